@@ -1,0 +1,1 @@
+"""Trundle: the motion controller of a differential-drive robot."""

@@ -1,0 +1,137 @@
+"""The numbers in the core's inputs and outputs. They are on the wire and in logs: never reuse one.
+
+`layouts` names them, and the words of each command and event.
+"""
+
+from trundle.compat import const
+
+# Raised whenever some inputs would give other outputs. Replay promises identity within one.
+CORE_REVISION = const(1)
+
+UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
+
+# Input flags of a tick.
+COUNTS_VALID = const(1)
+MOTOR_HEARD = const(2)
+HOST_HEARD = const(4)
+EMERGENCY_PIN = const(8)
+PROTECTIVE_PIN = const(16)
+
+# Commands.
+BEGIN = const(1)
+ROUTE = const(2)
+NODE = const(3)
+RESUME = const(4)
+PAUSE = const(5)
+CANCEL = const(6)
+REPLACE = const(7)
+LIMIT_SPEED = const(8)
+JOG = const(9)
+SET_POSE = const(10)
+FIX = const(11)
+CLEAR = const(12)
+PROTECTIVE_STOP = const(13)
+EMERGENCY_STOP = const(14)
+
+# Modes of BEGIN.
+MODE_DRIVE = const(0)
+MODE_OBSERVE = const(1)  # keeps the pose of wheels that something else turns; commands none
+MODE_PREVIEW = const(2)  # plans a route and skips along it; commands no wheel
+
+# Flags of NODE.
+NODE_STOP = const(1)
+NODE_REVERSE = const(2)  # the edge that arrives here is driven backwards
+NODE_MORE = const(4)  # another node follows at once, so wait for it before deciding a corner
+
+# Fallbacks.
+FALLBACK_AUTO = const(0)
+FALLBACK_STOP = const(1)
+FALLBACK_CHORD = const(2)
+
+# Events.
+EVENT_REFUSED = const(1)
+EVENT_CORNER = const(2)
+EVENT_SEGMENT = const(3)
+EVENT_PASSED = const(4)
+EVENT_ARRIVED = const(5)
+EVENT_FAULT = const(6)
+EVENT_FIX = const(7)
+EVENT_DRIFT = const(8)
+
+# Why a command was refused.
+ACCEPTED = const(0)
+REFUSED_MALFORMED = const(1)
+REFUSED_OUT_OF_RANGE = const(2)
+REFUSED_MOVING = const(3)
+REFUSED_FAULTED = const(4)
+REFUSED_NO_ROUTE = const(5)
+REFUSED_QUEUE_FULL = const(6)
+REFUSED_OUT_OF_ORDER = const(7)
+REFUSED_TOO_NARROW = const(8)
+REFUSED_TOO_LATE = const(9)
+REFUSED_STOP_HELD = const(10)
+REFUSED_WRONG_MODE = const(11)
+REFUSED_ROUTE_HELD = const(12)
+
+# What became of a fix.
+FIX_ACCEPTED = const(0)
+FIX_OUTLIER = const(1)
+FIX_TOO_OLD = const(2)
+FIX_TOO_NEW = const(3)
+FIX_GAP = const(4)
+FIX_EMPTY = const(5)
+
+# Corner kinds.
+CORNER_STRAIGHT = const(0)
+CORNER_ARC = const(1)
+CORNER_CHORD = const(2)
+CORNER_STOP = const(3)
+
+# Corner reasons.
+REASON_FITS = const(0)
+REASON_LATE = const(1)
+REASON_SHORT_LEG = const(2)
+REASON_OVERLAP = const(3)
+REASON_CLEARANCE = const(4)
+REASON_REVERSAL = const(5)
+REASON_ASKED = const(6)
+
+# Why a chord that was tried became a stop.
+NO_CHORD_KINK = const(1)
+NO_CHORD_BLEND = const(2)
+NO_CHORD_CLEARANCE = const(3)
+
+# Segment kinds.
+SEGMENT_LINE = const(0)
+SEGMENT_ARC = const(1)
+SEGMENT_SPIN = const(2)
+
+# States.
+STATE_IDLE = const(0)
+STATE_DRIVING = const(1)
+STATE_TURNING = const(2)
+STATE_ARRIVED = const(3)
+STATE_PAUSED = const(4)
+STATE_PROTECTIVE_STOP = const(5)
+STATE_JOGGING = const(6)
+STATE_FAULT = const(7)
+STATE_CANCELLING = const(8)
+
+# How hard a tick may brake.
+BRAKE_NORMAL = const(0)
+BRAKE_HARD = const(1)  # a protective stop
+BRAKE_CUT = const(2)  # an emergency stop
+
+# Faults, one bit each.
+FAULT_HOST_SILENT = const(1)
+FAULT_EMERGENCY_STOP = const(2)
+FAULT_MOTOR_SILENT = const(4)
+FAULT_ENCODER_FROZEN = const(8)
+FAULT_ENCODER_REVERSED = const(16)
+FAULT_ENCODER_JUMP = const(32)
+FAULT_UNCOMMANDED_MOTION = const(64)
+FAULT_PATH_ERROR = const(128)
+FAULT_CLEARANCE = const(256)
+FAULT_POSITION_LOST = const(512)
+FAULT_FIX_OUTLIERS = const(1024)
+FAULT_OVERRUN = const(2048)

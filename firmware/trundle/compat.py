@@ -1,0 +1,42 @@
+"""MicroPython's compiler hints, with stand-ins so that the same files run on CPython."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+__all__ = ["TYPE_CHECKING", "const", "micropython", "ptr8", "ptr16", "ptr32"]
+
+
+def const(value: int) -> int:
+    return value
+
+
+def ptr8(buffer: "Any") -> "Any":
+    """Outside viper a buffer indexes itself, so give each cast a buffer of its own width."""
+    return buffer
+
+
+ptr16 = ptr32 = ptr8
+
+if TYPE_CHECKING or sys.implementation.name != "micropython":
+
+    class micropython:
+        @staticmethod
+        def viper(function: "Function") -> "Function":
+            return function
+
+        @staticmethod
+        def heap_lock() -> None:
+            """CPython has no heap to lock."""
+
+        @staticmethod
+        def heap_unlock() -> int:
+            return 0
+
+else:
+    import micropython  # noqa: F401

@@ -1,0 +1,1 @@
+"""One module for each verb of the `trundle` command."""
