@@ -1,0 +1,24 @@
+"""Motor controllers. Each is a module here with a class `Driver`, chosen by `motor.driver`."""
+
+from trundle.compat import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from trundle.drivers.base import BaseDriver, Uart
+
+
+def driver_class(name: str) -> "type[BaseDriver]":
+    """Imports that driver alone, since a board keeps code in RAM."""
+    found: type[BaseDriver] = __import__("trundle.drivers." + name, None, None, ("Driver",)).Driver
+    return found
+
+
+def make_driver(
+    name: str, uart: "Uart", period_us: int, timeout_us: int, address: int = 0x80
+) -> "BaseDriver":
+    """The controller is told to stop by itself once it has heard nothing for `timeout_us`."""
+    return driver_class(name)(uart, period_us, timeout_us, address)
+
+
+def slowest_baud(name: str, rate_hz: int) -> int:
+    """The rate at which an exchange fills four fifths of a tick; the core needs the rest."""
+    return driver_class(name).EXCHANGE_BYTES * 10 * rate_hz * 5 // 4

@@ -1,0 +1,57 @@
+"""What the loop asks of a motor driver. In a tick none of it may block or allocate."""
+
+from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Uart(Protocol):
+        def any(self) -> int: ...
+        def readinto(self, __buffer: bytearray, __size: int) -> int | None: ...
+        def write(self, __buffer: bytearray, __size: int) -> int | None: ...
+
+
+UNKNOWN = const(-1)
+
+
+class BaseDriver:
+    """A tick calls `poll`, then `send`. So a reply has the rest of the tick to arrive."""
+
+    # Byte times from the start of a tick's request to the end of its reply.
+    EXCHANGE_BYTES = 0
+
+    def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
+        self.uart = uart
+        self.left = 0  # the controller's counts, modulo 2^30
+        self.right = 0
+        self.status = 0  # the controller's 16 error bits
+        self.warnings = 0  # and its 16 warning bits
+        self.battery_mv = 0  # 0 until it is known
+        self.top_counts_s = UNKNOWN  # the slower motor's top speed; 0 without a speed loop
+
+    def poll(self) -> int:
+        """Take in what has arrived. Returns MOTOR_HEARD and COUNTS_VALID, as they apply."""
+        raise NotImplementedError
+
+    def send(self, left_counts_s: int, right_counts_s: int) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Command zero now, whatever state an exception has left the driver in."""
+        self.send(0, 0)
+
+
+@micropython.viper
+def read_word(buffer: object, at: int) -> int:
+    """A big-endian 32-bit word modulo 2^30, which is a small int."""
+    data = ptr8(buffer)
+    word: int = (data[at] & 0x3F) << 24 | data[at + 1] << 16 | data[at + 2] << 8 | data[at + 3]
+    return word
+
+
+@micropython.viper
+def read_half(buffer: object, at: int) -> int:
+    """A big-endian 16-bit word."""
+    data = ptr8(buffer)
+    half: int = data[at] << 8 | data[at + 1]
+    return half

@@ -1,0 +1,155 @@
+"""Basicmicro's RoboClaw, by packet serial. M1 is the left wheel and M2 the right.
+
+A tick writes at once: at most one chore, the speeds, and a request for the counts. Replies have no
+framing, but come in that order, so they are read from the end of whatever has arrived. That way
+one lost or late byte costs one tick and never shifts the next.
+"""
+
+from struct import pack, pack_into
+
+from trundle.codes import COUNTS_VALID, MOTOR_HEARD
+from trundle.compat import TYPE_CHECKING, const
+from trundle.crc import crc16
+from trundle.drivers.base import UNKNOWN, BaseDriver, read_half, read_word
+
+if TYPE_CHECKING:
+    from trundle.drivers.base import Uart
+
+_SET_TIMEOUT = const(14)
+_READ_BATTERY = const(24)
+_SET_SPEEDS = const(37)
+_READ_LEFT_LOOP = const(55)
+_READ_RIGHT_LOOP = const(56)
+_READ_COUNTS = const(78)
+_READ_STATUS = const(90)
+
+_ACK = const(0xFF)
+_COUNTS_BYTES = const(10)
+_READ_BYTES = const(96)
+_GAP_US = const(10_000)  # the silence after which a RoboClaw drops a partial packet
+_CHORE_US = const(100_000)
+_MISSES_BEFORE_GAP = const(3)
+
+
+class _Request:
+    """The bytes of one tick, with one chore or none in front."""
+
+    def __init__(self, address: int, chore: bytes, reply_bytes: int) -> None:
+        routine = pack(">BBiiHBB", address, _SET_SPEEDS, 0, 0, 0, address, _READ_COUNTS)
+        self.data = bytearray(chore + routine)
+        self.size = len(self.data)
+        self.speeds_at = len(chore)
+        self.chore = chore[1] if chore else 0
+        self.reply_bytes = reply_bytes
+        self.seed = crc16(chore, 0, len(chore), 0)  # a reply's CRC covers its question too
+
+
+class Driver(BaseDriver):
+    EXCHANGE_BYTES = 29  # arming 5, speeds 12, asking 2, counts 10; the acknowledgements overlap
+
+    def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
+        super().__init__(uart, period_us, timeout_us, address)
+        arm = bytes((address, _SET_TIMEOUT, min((timeout_us + 99_999) // 100_000, 255)))
+        self._arm = _Request(address, arm + pack(">H", crc16(arm, 0, 3, 0)), 1)
+        self._plain = _Request(address, b"", 0)
+        self._chores = (
+            _Request(address, bytes((address, _READ_STATUS)), 6),
+            _Request(address, bytes((address, _READ_BATTERY)), 4),
+            _Request(address, bytes((address, _READ_LEFT_LOOP)), 18),
+            _Request(address, bytes((address, _READ_RIGHT_LOOP)), 18),
+            self._arm,
+        )
+        self._counts_seed = crc16(bytes((address, _READ_COUNTS)), 0, 2, 0)
+        self._received = bytearray(_READ_BYTES)
+        self._sent = self._arm
+        self._armed = False
+        self._misses = 0
+        self._gap_ticks = (2 * _GAP_US - 1) // period_us
+        self._quiet_ticks = 0
+        self._chore_ticks = _CHORE_US // period_us
+        self._until_chore = 0
+        self._next_chore = 0
+        self._left_top_counts_s = UNKNOWN
+
+    def poll(self) -> int:
+        uart = self.uart
+        received = self._received
+        size = uart.any()
+        if size:
+            size = uart.readinto(received, min(size, _READ_BYTES)) or 0
+        at = size - _COUNTS_BYTES
+        if at < 0 or crc16(received, at, size, self._counts_seed):
+            self._missed()
+            return 0
+        self.left = read_word(received, at)
+        self.right = read_word(received, at + 4)
+        self._misses = 0
+        if at == 0 or received[at - 1] != _ACK:
+            return COUNTS_VALID
+        if self._sent.chore:
+            self._take_chore(at - 1)
+        # A controller that will not promise to stop by itself is as good as silent.
+        return COUNTS_VALID | MOTOR_HEARD if self._armed else COUNTS_VALID
+
+    def send(self, left_counts_s: int, right_counts_s: int) -> None:
+        if not self._armed:
+            if self._quiet_ticks:
+                self._quiet_ticks -= 1
+                return
+            request = self._arm
+        elif self._until_chore:
+            self._until_chore -= 1
+            request = self._plain
+        else:
+            request = self._choose_chore(left_counts_s or right_counts_s)
+        self._sent = request
+        data = request.data
+        at = request.speeds_at
+        pack_into(">ii", data, at + 2, left_counts_s, right_counts_s)
+        pack_into(">H", data, at + 10, crc16(data, at, at + 10, 0))
+        self.uart.write(data, request.size)
+
+    def stop(self) -> None:
+        self._quiet_ticks = 0
+        self.send(0, 0)
+
+    def _missed(self) -> None:
+        """It may have restarted, and so be unarmed; or be stuck in a packet, and need a gap."""
+        self._armed = False
+        if not self._quiet_ticks:
+            self._misses += 1
+            if self._misses > _MISSES_BEFORE_GAP:
+                self._misses = 0
+                self._quiet_ticks = self._gap_ticks
+
+    def _choose_chore(self, moving: int) -> _Request:
+        request = self._chores[self._next_chore]
+        self._next_chore = (self._next_chore + 1) % len(self._chores)
+        self._until_chore = self._chore_ticks
+        if moving and request.reply_bytes > _COUNTS_BYTES:
+            return self._plain  # a speed loop's reply could make the counts late on a slow wire
+        return request
+
+    def _take_chore(self, end: int) -> None:
+        request = self._sent
+        received = self._received
+        at = end - request.reply_bytes
+        chore = request.chore
+        if at < 0:
+            return
+        if chore == _SET_TIMEOUT:
+            self._armed = received[at] == _ACK
+        elif crc16(received, at, end, request.seed):
+            return
+        elif chore == _READ_STATUS:
+            self.warnings = read_half(received, at)
+            self.status = read_half(received, at + 2)
+        elif chore == _READ_BATTERY:
+            self.battery_mv = 100 * read_half(received, at)
+        else:
+            has_gains = read_word(received, at) or read_word(received, at + 4)
+            top_counts_s = read_word(received, at + 12) if has_gains else 0
+            if chore == _READ_LEFT_LOOP:
+                self._left_top_counts_s = top_counts_s
+            else:
+                self.top_counts_s = min(self._left_top_counts_s, top_counts_s)

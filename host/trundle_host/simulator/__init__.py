@@ -1,0 +1,20 @@
+"""The simulated robot, behind a motor controller that sees only the bytes of the motor link."""
+
+from trundle_host.route import Pose
+from trundle_host.settings import Settings
+from trundle_host.simulator.controller import Controller
+from trundle_host.simulator.roboclaw import RoboClawController
+from trundle_host.simulator.robot import Robot, Wheel
+from trundle_host.simulator.trundle import TrundleController
+
+__all__ = ["Controller", "Robot", "Wheel", "make_controller"]
+
+_CONTROLLERS: dict[str, type[Controller]] = {
+    "trundle": TrundleController,
+    "roboclaw": RoboClawController,
+}
+
+
+def make_controller(settings: Settings, start: Pose) -> Controller:
+    """The controller that `motor.driver` names, with its `robot` standing at `start`."""
+    return _CONTROLLERS[settings.motor.driver](Robot(settings, start), settings)
