@@ -1,0 +1,128 @@
+"""What a board gives the loop. A file in boards/ fills in the wiring, as a class named `Board`."""
+
+import sys
+import time
+
+from trundle.compat import TYPE_CHECKING, const
+
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    from trundle.drivers.base import Uart
+
+    class Encoders(Protocol):
+        left: int  # raw counts, modulo 2^30
+        right: int
+
+        def read(self) -> None:
+            """Bring `left` and `right` up to date."""
+
+
+RESET_UNKNOWN = const(0)
+RESET_POWER = const(1)
+RESET_PIN = const(2)
+RESET_WATCHDOG = const(3)
+RESET_SOFT = const(4)
+RESET_SLEEP = const(5)
+
+_CLOCK_MASK = const(0x3FFF_FFFF)
+_CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
+
+_time: "Any" = time  # MicroPython's, which has the ticks functions
+
+
+class BaseBoard:
+    """Only the methods that start with `open` or `start` may allocate."""
+
+    name = "board"
+    config_path = "trundle.cfg"
+    reset_cause = RESET_UNKNOWN
+
+    window_bytes = 256  # what the host port takes without blocking while nobody reads it
+    ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
+    frame_bytes = 256  # the longest frame from the host
+
+    def open_host(self) -> "Uart":
+        return Console()
+
+    def open_motor(self, baud: int) -> "Uart":
+        raise NotImplementedError
+
+    def open_encoders(self) -> "Encoders | None":
+        """Called where counts come from the pins. Without any, the controller's are used."""
+        return None
+
+    def start_watchdog(self) -> None:
+        """Called once, just before the first tick."""
+
+    def feed_watchdog(self) -> None:
+        pass
+
+    def stop_pins(self) -> int:
+        """EMERGENCY_PIN and PROTECTIVE_PIN, for those that ask for a stop."""
+        return 0
+
+    def show(self, lit: int) -> None:
+        """Set the status LED. Called only when it changes."""
+
+    def now_us(self) -> int:
+        now_us: int = _time.ticks_us() & _CLOCK_MASK
+        return now_us
+
+    def sleep_us(self, span_us: int) -> None:
+        """Wait between ticks. It may return early."""
+        _time.sleep_us(span_us)
+
+    def writable(self, host: "Uart") -> bool:
+        """Whether the host port would take one byte without blocking."""
+        return not isinstance(host, Console) or host.writable()
+
+    def close(self) -> None:
+        """The loop has ended, and the motors have been told to stop."""
+
+
+class Console:
+    """The port of the REPL, as a UART that never waits for input.
+
+    Its reads block until they are filled and a poll vouches for one byte, so it reads singly.
+    """
+
+    def __init__(self) -> None:
+        import select
+
+        polls: Any = select
+        self._input: Any = sys.stdin.buffer
+        self._output: Any = sys.stdout.buffer
+        self._byte = bytearray(1)
+        self._readable = polls.poll()
+        self._readable.register(sys.stdin, polls.POLLIN)
+        self._writable = polls.poll()
+        self._writable.register(sys.stdout, polls.POLLOUT)
+
+    def any(self) -> int:
+        """The most that `readinto` would give, or 0."""
+        for _ in self._readable.ipoll(0):
+            return _CONSOLE_SLICE
+        return 0
+
+    def readinto(self, buffer: bytearray, size: int) -> int:
+        """Only after `any` has said that there is something."""
+        source = self._input
+        byte = self._byte
+        for count in range(size):
+            source.readinto(byte)
+            buffer[count] = byte[0]
+            for _ in self._readable.ipoll(0):
+                break
+            else:
+                return count + 1
+        return size
+
+    def writable(self) -> bool:
+        for _ in self._writable.ipoll(0):
+            return True
+        return False
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        written: int = self._output.write(buffer, size)
+        return written

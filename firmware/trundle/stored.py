@@ -1,0 +1,70 @@
+"""The configuration file on the board: a line with its version and checksum, then JSON.
+
+Errors are raised without `from`, which makes MicroPython print a warning.
+"""
+
+import json
+
+from trundle.compat import const
+from trundle.config import FIELDS, Config
+from trundle.crc import crc16
+
+TROUBLE_NONE = const(0)
+TROUBLE_MISSING = const(1)
+TROUBLE_DAMAGED = const(2)
+TROUBLE_VERSION = const(3)
+TROUBLE_UNUSABLE = const(4)  # sound, but the board lacks the memory or the driver for it
+
+_NAME = b"trundle-config"
+_VERSION = b"1"
+
+
+class ConfigError(Exception):
+    """Its one argument is a TROUBLE code."""
+
+
+class Stored:
+    def __init__(
+        self, config: Config, driver: str, baud: int, address: int, counts_from: str
+    ) -> None:
+        self.config = config
+        self.driver = driver
+        self.baud = baud
+        self.address = address
+        self.counts_from = counts_from  # "pins" or "controller"
+
+    def encode(self) -> bytes:
+        core = {name: getattr(self.config, name) for name in FIELDS.split()}
+        motor = [self.driver, self.baud, self.address, self.counts_from]
+        body = json.dumps({"core": core, "motor": motor}).encode()
+        return b" ".join((_NAME, _VERSION, _checksum(body))) + b"\n" + body
+
+
+def decode(data: bytes) -> Stored:
+    heading, _, body = data.partition(b"\n")
+    parts = heading.split()
+    if len(parts) != 3 or parts[0] != _NAME or parts[2] != _checksum(body):
+        raise ConfigError(TROUBLE_DAMAGED)
+    if parts[1] != _VERSION:
+        raise ConfigError(TROUBLE_VERSION)
+    try:
+        document = json.loads(body)
+        config = Config([document["core"][name] for name in FIELDS.split()])
+        return Stored(config, *document["motor"])
+    except KeyError:
+        raise ConfigError(TROUBLE_VERSION)  # noqa: B904
+    except (TypeError, ValueError):
+        raise ConfigError(TROUBLE_DAMAGED)  # noqa: B904
+
+
+def load(path: str) -> Stored:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError:
+        raise ConfigError(TROUBLE_MISSING)  # noqa: B904
+    return decode(data)
+
+
+def _checksum(body: bytes) -> bytes:
+    return str(crc16(body, 0, len(body), 0)).encode()

@@ -1,0 +1,1 @@
+"""The host end of the host link. docs/protocol.md describes the bytes."""

@@ -1,0 +1,7 @@
+"""Recorded runs, as MCAP files. docs/logs.md describes the format."""
+
+from trundle_host.log.model import FORMAT, TICK, Chunk, Entry, Meta, Status
+from trundle_host.log.reader import Log, open_log
+from trundle_host.log.writer import LogWriter
+
+__all__ = ["FORMAT", "TICK", "Chunk", "Entry", "Log", "LogWriter", "Meta", "Status", "open_log"]

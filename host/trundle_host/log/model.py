@@ -1,0 +1,128 @@
+"""What a log holds. Positions are in the board's frame: add `Meta.origin_m` for the map's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle import codes, layouts
+
+FORMAT = 1
+
+TICKS_TOPIC = "/trundle/ticks"
+META_TOPIC = "/trundle/meta"
+COMMANDS_TOPIC = "/trundle/commands"
+EVENTS_TOPIC = "/trundle/events"
+STATUS_TOPIC = "/trundle/status"
+END_TOPIC = "/trundle/end"
+
+INPUTS = layouts.INPUTS.split()
+OUTPUTS = layouts.OUTPUTS.split()
+
+# tick_us is how long the tick before took, I/O included; 0 where time is simulated in steps.
+TICK = np.dtype([(name, "<i4") for name in (*INPUTS, *OUTPUTS, "tick_us")])
+
+EVENT_NAMES = layouts.names("EVENT_")
+COMMAND_NAMES = {
+    code: name.lower()
+    for name in (
+        *("BEGIN", "ROUTE", "NODE", "RESUME", "PAUSE", "CANCEL", "REPLACE", "LIMIT_SPEED"),
+        *("JOG", "SET_POSE", "FIX", "CLEAR", "PROTECTIVE_STOP", "EMERGENCY_STOP"),
+    )
+    for code in [getattr(codes, name)]
+}
+
+
+@dataclass(frozen=True)
+class Meta:
+    where: str = ""  # where the firmware ran
+    real_drive: bool = False
+    title: str = ""  # what was run, such as the route's file
+    origin_m: tuple[float, float] = (0.0, 0.0)  # of the board's frame, on the map
+    graph_edges: Sequence[Sequence[float]] = ()  # x0, y0, x1, y1 on the map, for drawing
+    started_unix_s: float | None = None  # the wall clock at the first tick of a real drive
+    core_revision: int = codes.CORE_REVISION
+    format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A command or an event. `words` has the names and the order of `trundle.layouts`."""
+
+    tick: int
+    code: int
+    name: str
+    words: dict[str, int]
+    label: str = ""  # of a NODE command: the node's id
+
+    @classmethod
+    def command(cls, tick: int, code: int, values: Sequence[int] = (), label: str = "") -> Self:
+        name = COMMAND_NAMES.get(code, f"command_{code}")
+        return cls(tick, code, name, _named(layouts.COMMANDS.get(code, ""), values), label)
+
+    @classmethod
+    def event(cls, tick: int, code: int, values: Sequence[int]) -> Self:
+        name = EVENT_NAMES.get(code, f"event_{code}")
+        return cls(tick, code, name, _named(layouts.EVENTS.get(code, ""), values))
+
+
+def _named(layout: str, values: Sequence[int]) -> dict[str, int]:
+    names = layout.split()
+    names += [f"word_{index}" for index in range(len(names), len(values))]
+    return {name: int(value) for name, value in zip(names, values, strict=False)}
+
+
+@dataclass(frozen=True)
+class Status:
+    """The board's health, about once a second. `words` has the names of `wire.STATUS_WORDS`."""
+
+    tick: int
+    board: str
+    words: dict[str, int]
+
+
+@dataclass
+class Chunk:
+    """Consecutive ticks, and all that happened in them. Ticks are numbered from BEGIN, at 0."""
+
+    first_tick: int
+    t_s: NDArray[np.float64]
+    ticks: NDArray[np.void]  # of TICK
+    truth: NDArray[np.float64] | None = None  # rows of x_m, y_m, heading_rad; NaN where unknown
+    commands: list[Entry] = field(default_factory=list)
+    events: list[Entry] = field(default_factory=list)
+    statuses: list[Status] = field(default_factory=list)
+    lost: int = 0  # the hole before it: how many ticks are missing just before `first_tick`
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    @property
+    def end_tick(self) -> int:
+        return self.first_tick + len(self.ticks)
+
+    def time_of(self, entry: Entry | Status) -> float:
+        return float(self.t_s[entry.tick - self.first_tick])
+
+
+def join(chunks: Sequence[Chunk]) -> Chunk:
+    """One chunk of several that follow each other with no hole."""
+    if len(chunks) == 1:
+        return chunks[0]
+    truth = None
+    if any(chunk.truth is not None for chunk in chunks):
+        truth = np.concatenate(
+            [np.full((len(c), 3), np.nan) if c.truth is None else c.truth for c in chunks]
+        )
+    return Chunk(
+        chunks[0].first_tick,
+        np.concatenate([chunk.t_s for chunk in chunks]),
+        np.frombuffer(bytearray().join(chunk.ticks.tobytes() for chunk in chunks), TICK),
+        truth,
+        [entry for chunk in chunks for entry in chunk.commands],
+        [entry for chunk in chunks for entry in chunk.events],
+        [status for chunk in chunks for status in chunk.statuses],
+        chunks[0].lost,
+    )

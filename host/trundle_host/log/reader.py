@@ -1,0 +1,151 @@
+"""Reads a log as a stream of chunks, so that its length costs time but no memory."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from trundle import layouts
+from trundle.config import FIELDS, Config
+from trundle_host.errors import TrundleError
+from trundle_host.log import container, model
+from trundle_host.log.container import Batch, Damage
+from trundle_host.log.model import Chunk, Entry, Meta, Status
+
+CHUNK_TICKS = 20_000
+
+_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+
+
+def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
+    """Damage is an error when reading reaches it. With `salvage` it is a hole instead."""
+    return Log(Path(path), salvage)
+
+
+class Log:
+    meta: Meta
+    config: Config
+    complete: bool  # False where the recorder was cut off
+
+    def __init__(self, path: Path, salvage: bool) -> None:
+        self.path = path
+        self._salvage = salvage
+        with self._open() as file:
+            if not container.is_mcap(file):
+                raise TrundleError(f"{path}: not a Trundle log: it does not begin as MCAP does")
+            self.complete = container.is_closed(file)
+            self.size = path.stat().st_size
+            self.position = 0  # how far `chunks` has read, in bytes, for progress bars
+            first = next(container.batches(file), None)
+        if isinstance(first, Damage):
+            raise TrundleError(f"{path}: damaged at byte {first.offset}, in its settings")
+        if first is None or [topic for topic, _ in first.messages] != [model.META_TOPIC]:
+            raise TrundleError(f"{path}: holds no Trundle run, or is damaged or cut off before it")
+        try:
+            self._read_meta(json.loads(first.messages[0][1].data))
+        except _MALFORMED:
+            raise TrundleError(f"{path}: damaged at byte {first.offset}, in its settings") from None
+
+    def chunks(self, ticks: int = CHUNK_TICKS) -> Iterator[Chunk]:
+        """The run from its start, in pieces of about `ticks` that never span a hole."""
+        held: list[Chunk] = []
+        for piece in self._pieces():
+            if held and (piece.lost or piece.first_tick - held[0].first_tick >= ticks):
+                yield model.join(held)
+                held = []
+            held.append(piece)
+        if held:
+            yield model.join(held)
+
+    def _read_meta(self, document: dict[str, Any]) -> None:
+        if document["format"] > model.FORMAT:
+            raise TrundleError(
+                f"{self.path}: log format {document['format']} is newer than this Trundle reads "
+                f"({model.FORMAT}): upgrade it"
+            )
+        values = {field.name: document[field.name] for field in fields(Meta)}
+        x_m, y_m = values["origin_m"]
+        self.meta = Meta(**{**values, "origin_m": (float(x_m), float(y_m))})
+        self.config = Config([int(document["config"][name]) for name in FIELDS.split()])
+        if tuple(document["columns"]) != model.TICK.names:
+            raise ValueError
+
+    def _pieces(self) -> Iterator[Chunk]:
+        next_tick = sequence = 0
+        ended = False
+        with self._open() as file:
+            for batch in container.batches(file):
+                self.position = batch.offset
+                # Messages are numbered, which shows up a chunk that has gone whole.
+                if isinstance(batch, Damage) or not batch.messages:
+                    self._damaged(batch.offset, next_tick)
+                    continue
+                if batch.messages[0][1].sequence != sequence:
+                    self._damaged(batch.offset, next_tick)
+                sequence = batch.messages[-1][1].sequence + 1
+                ended = batch.messages[-1][0] == model.END_TOPIC
+                try:
+                    piece = _decode(batch, next_tick)
+                except _MALFORMED:
+                    self._damaged(batch.offset, next_tick)
+                    continue
+                if piece is not None:
+                    next_tick = piece.end_tick
+                    yield piece
+        if self.complete and not ended:
+            self._damaged(self.position, next_tick)
+        self.position = self.size
+
+    def _damaged(self, offset: int, tick: int) -> None:
+        if not self._salvage:
+            raise TrundleError(
+                f"{self.path}: damaged near byte {offset}: only the ticks before {tick} are sound"
+            )
+
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        try:
+            with self.path.open("rb") as file:
+                yield file
+        except OSError as error:
+            cause = (error.strerror or str(error)).lower()
+            raise TrundleError(f"{self.path}: cannot read the log: {cause}") from None
+
+
+def _decode(batch: Batch, next_tick: int) -> Chunk | None:
+    topic, message = batch.messages[0]
+    if topic != model.TICKS_TOPIC:
+        return None
+    chunk = _decode_ticks(bytearray(message.data))
+    chunk.lost = chunk.first_tick - next_tick
+    if chunk.lost < 0:
+        raise ValueError
+    for topic, message in batch.messages[1:]:
+        document = json.loads(message.data)
+        if not chunk.first_tick <= document["tick"] < chunk.end_tick:
+            raise ValueError
+        if topic == model.COMMANDS_TOPIC:
+            chunk.commands.append(Entry(**document))
+        elif topic == model.EVENTS_TOPIC:
+            event = Entry(**document)
+            if not event.words.keys() >= set(layouts.EVENTS.get(event.code, "").split()):
+                raise ValueError
+            chunk.events.append(event)
+        elif topic == model.STATUS_TOPIC:
+            chunk.statuses.append(Status(**document))
+    return chunk
+
+
+def _decode_ticks(data: bytearray) -> Chunk:
+    first_tick, count = (int(word) for word in np.frombuffer(data, "<u8", 2))
+    if not count:
+        raise ValueError
+    t_s = np.frombuffer(data, "<f8", count, 16)
+    ticks = np.frombuffer(data, model.TICK, count, 16 + t_s.nbytes)
+    rest = 16 + t_s.nbytes + ticks.nbytes
+    truth = np.frombuffer(data, "<f8", -1, rest).reshape(count, 3) if rest < len(data) else None
+    return Chunk(first_tick, t_s, ticks, truth)

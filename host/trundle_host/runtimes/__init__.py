@@ -1,0 +1,1 @@
+"""Where the firmware runs: the choices of `--on`."""

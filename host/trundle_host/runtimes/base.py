@@ -1,0 +1,43 @@
+"""A place where the firmware runs, seen from the host: a byte pipe and a clock."""
+
+from abc import ABC, abstractmethod
+from types import TracebackType
+from typing import Self
+
+from trundle_host.route import Pose
+
+
+class Runtime(ABC):
+    where: str  # for people, and for the log: "MicroPython 1.29 (unix)", "/dev/ttyACM0"
+
+    # True where time passes by itself. Otherwise it passes only inside `exchange`.
+    real_time = False
+
+    # True where the wheels are real, so that the log cannot be made again.
+    real_robot = False
+
+    @abstractmethod
+    def exchange(self, data: bytes) -> bytes:
+        """Send `data` to the board, let at most about a tick pass, and return what it has said."""
+
+    @abstractmethod
+    def now(self) -> float:
+        """The host's steady clock, in seconds: simulated unless `real_time`."""
+
+    def truth(self, now_us: int) -> Pose | None:
+        """Where a simulated robot was at the tick with that stamp. Asked in order of time."""
+        return None
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()
