@@ -1,0 +1,84 @@
+"""The map-from-odometry transform, kept as one pose that is known in both frames.
+
+Turning about that anchor, and not about a far origin, keeps the error of a sine from growing with
+the distance to it.
+
+Range budget: the anchor follows the robot to within 2^23 µm, so the odometry frame may wrap. It
+saturates at ±10^9 µm, and the corrected position at ±2^29 µm.
+"""
+
+from trundle.compat import const
+from trundle.fixed import ONE_Q, clamp, cos_q, dot, hypot, sin_q, wrap_angle, wrap_diff
+
+_EDGE_UM = const((1 << 29) - 1)
+_FURTHEST_UM = const(1_000_000_000)
+_REACH_UM = const(1 << 23)
+
+
+def within(x_um: int, y_um: int, radius_um: int) -> bool:
+    """Whether (x, y) is in a circle. Most points are settled by the squares in and around it."""
+    x_um = abs(x_um)
+    y_um = abs(y_um)
+    if x_um > radius_um or y_um > radius_um:
+        return False
+    return x_um <= radius_um - y_um or hypot(x_um, y_um) <= radius_um
+
+
+class Correction:
+    """`apply` leaves a pose's place on the map in `x_um`, `y_um` and `heading_urad`."""
+
+    def __init__(self) -> None:
+        self.x_um = 0
+        self.y_um = 0
+        self.heading_urad = 0
+        self._turn_urad = 0
+        self._cos_q = ONE_Q
+        self._sin_q = 0
+        self._settle(0, 0, 0, 0)
+
+    def anchor(self, odom_x_um: int, odom_y_um: int, x_um: int, y_um: int, turn_urad: int) -> None:
+        """This place in the odometry frame is that on the map, where headings are `turn` more."""
+        self._turn_urad = turn_urad = wrap_angle(turn_urad)
+        self._cos_q = cos_q(turn_urad)
+        self._sin_q = sin_q(turn_urad)
+        self._settle(odom_x_um, odom_y_um, x_um, y_um)
+
+    def apply(self, odom_x_um: int, odom_y_um: int, odom_heading_urad: int) -> None:
+        x_um = odom_x_um - self._odom_x_um
+        y_um = odom_y_um - self._odom_y_um
+        reach_um = self._reach_um
+        turn_urad = self._turn_urad
+        if not (-reach_um < x_um < reach_um and -reach_um < y_um < reach_um):
+            self._follow(odom_x_um, odom_y_um)
+        elif turn_urad:
+            cosine_q = self._cos_q
+            sine_q = self._sin_q
+            self.x_um = self._map_x_um + dot(x_um, y_um, cosine_q, -sine_q)
+            self.y_um = self._map_y_um + dot(x_um, y_um, sine_q, cosine_q)
+        else:
+            self.x_um = self._map_x_um + x_um
+            self.y_um = self._map_y_um + y_um
+        self.heading_urad = wrap_angle(odom_heading_urad + turn_urad)
+
+    def _follow(self, odom_x_um: int, odom_y_um: int) -> None:
+        x_um = wrap_diff(odom_x_um, self._odom_x_um)
+        y_um = wrap_diff(odom_y_um, self._odom_y_um)
+        map_x_um = _moved(self._map_x_um, dot(x_um, y_um, self._cos_q, -self._sin_q))
+        map_y_um = _moved(self._map_y_um, dot(x_um, y_um, self._sin_q, self._cos_q))
+        self._settle(odom_x_um, odom_y_um, map_x_um, map_y_um)
+        self.x_um = clamp(map_x_um, -_EDGE_UM, _EDGE_UM)
+        self.y_um = clamp(map_y_um, -_EDGE_UM, _EDGE_UM)
+
+    def _settle(self, odom_x_um: int, odom_y_um: int, x_um: int, y_um: int) -> None:
+        self._odom_x_um = odom_x_um
+        self._odom_y_um = odom_y_um
+        self._map_x_um = x_um
+        self._map_y_um = y_um
+        # Near the edge there is no reach, so that every pose goes through `_follow` and its clamp.
+        self._reach_um = _REACH_UM if max(abs(x_um), abs(y_um)) < _EDGE_UM - 2 * _REACH_UM else 0
+
+
+def _moved(position_um: int, step_um: int) -> int:
+    if step_um > 0:
+        return min(position_um, _FURTHEST_UM - step_um) + step_um
+    return max(position_um, -_FURTHEST_UM - step_um) + step_um

@@ -1,0 +1,203 @@
+"""Counts → odometry → history → correction: where the robot is, and what late fixes make of it.
+
+Range budget: the corrected position saturates at ±2^29 µm and a fix is clamped there, so a residual
+is a small int. `blind_um` saturates at 10^9.
+"""
+
+from struct import pack_into
+
+from trundle import codes
+from trundle.compat import TYPE_CHECKING, const
+from trundle.correction import Correction, within
+from trundle.drift import Drift
+from trundle.fixed import clamp, micro, mul, wrap_angle
+from trundle.history import History
+from trundle.odometry import Odometry
+from trundle.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
+from trundle.trail import Trail
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.outbox import Outbox
+
+_EDGE_UM = const(536_000_000)
+_BLINDEST_UM = const(1_000_000_000)
+_SHORTEST_GAP_US = const(250_000)
+_PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
+_LONGEST_WAIT_US = const(60_000_000)
+
+# What becomes of a fix, by the status of its lookup.
+_FATES = bytes(
+    (
+        codes.FIX_ACCEPTED,
+        codes.FIX_ACCEPTED,
+        codes.FIX_TOO_OLD,
+        codes.FIX_TOO_NEW,
+        codes.FIX_GAP,
+        codes.FIX_EMPTY,
+    )
+)
+
+
+class Estimator:
+    def __init__(
+        self, config: "Config", x_um: int, y_um: int, heading_urad: int, reject_jumps: bool = True
+    ) -> None:
+        self.odometry = Odometry(config, x_um, y_um, heading_urad)
+        self.history = History(
+            config.recent_poses,
+            max(_SHORTEST_GAP_US, config.overrun_us, config.motor_timeout_us),
+            Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad),
+        )
+        self.drift = Drift(config)
+        self.now_us = 0
+        self.lap = 0  # wraps of the clock
+        self.blind_um = 0  # driven since the last accepted fix, once fixes are in use
+        self.outliers = 0  # the present run of outliers that agree with each other
+        self.preserve = False  # keep the recent history as it is
+        self._config = config
+        self._fixes_in_use = False
+        self._correction = Correction()
+        self._suspect = Correction()  # what the last outlier would have made of it
+        self._then = Pose()
+        self._counted_us = 0  # the time of the last counts
+        self._counted_lap = 0
+        self._reject_jumps = reject_jumps
+        self._usual_us = config.period_us + config.period_us // 4
+        self._usual_um = self._possible_um(self._usual_us)
+        self.set_pose(x_um, y_um, heading_urad)
+
+    def wait(self, now_us: int) -> None:
+        """A tick with no counts. The clock must be seen once a lap, or laps go missing."""
+        if now_us < self.now_us:
+            self.lap += 1
+        self.now_us = now_us
+
+    def update(self, now_us: int, left: int, right: int) -> None:
+        """A tick with counts."""
+        lap = self.lap
+        if now_us < self.now_us:
+            self.lap = lap = lap + 1
+        step_us = elapsed_us(self._counted_us, self._counted_lap, now_us, lap)
+        self.now_us = self._counted_us = now_us
+        self._counted_lap = lap
+
+        odometry = self.odometry
+        limit_um = self._usual_um if step_us <= self._usual_us else self._possible_um(step_us)
+        odometry.update(left, right, limit_um)
+        x_um = odometry.x_um
+        y_um = odometry.y_um
+        heading_urad = odometry.heading_urad
+        history = self.history
+        history.preserve = self.preserve
+        history.push(now_us, x_um, y_um, heading_urad, lap)
+
+        correction = self._correction
+        correction.apply(x_um, y_um, heading_urad)
+        self.x_um = correction.x_um
+        self.y_um = correction.y_um
+        self.heading_urad = correction.heading_urad
+        if self._fixes_in_use and not odometry.jumped and self.blind_um < _BLINDEST_UM:
+            self.blind_um += min(abs(odometry.left_um + odometry.right_um) >> 1, 50_000_000)
+
+    def set_pose(self, x_um: int, y_um: int, heading_urad: int) -> None:
+        """The robot is here now, whatever the gate would say. Earlier fixes no longer count."""
+        odometry = self.odometry
+        turn_urad = wrap_angle(heading_urad) - odometry.heading_urad
+        self._correction.anchor(odometry.x_um, odometry.y_um, x_um, y_um, turn_urad)
+        self._set_us = self.now_us
+        self._set_lap = self.lap
+        self.drift.restart()
+        self.forgive()
+        self._correct()
+
+    def forgive(self) -> None:
+        self.blind_um = 0
+        self.outliers = 0
+
+    def fix(
+        self,
+        stamp_us: int,
+        x_um: int,
+        y_um: int,
+        heading_urad: int,
+        weight_q: int,
+        outbox: "Outbox",
+    ) -> None:
+        """The robot was here at `stamp_us`. Move the correction `weight_q` of the way to agree."""
+        self._fixes_in_use = True
+        then = self._then
+        status = self._recall(stamp_us, then)
+        if status > INTERPOLATED:
+            _report(outbox, _FATES[status], stamp_us, 0, 0, 0)
+            return
+        x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
+        y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
+        heading_urad = wrap_angle(heading_urad)
+        believed = self._correction
+        believed.apply(then.x_um, then.y_um, then.heading_urad)
+        off_x_um = x_um - believed.x_um
+        off_y_um = y_um - believed.y_um
+        off_urad = wrap_angle(heading_urad - believed.heading_urad)
+        if not self._in_gate(off_x_um, off_y_um, off_urad):
+            _report(outbox, codes.FIX_OUTLIER, stamp_us, off_x_um, off_y_um, off_urad)
+            self._count_outlier(then, x_um, y_um, heading_urad)
+            return
+
+        _report(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
+        believed.anchor(
+            then.x_um,
+            then.y_um,
+            believed.x_um + mul(off_x_um, weight_q),
+            believed.y_um + mul(off_y_um, weight_q),
+            believed.heading_urad + mul(off_urad, weight_q) - then.heading_urad,
+        )
+        self._correct()
+        self.drift.add(then, x_um, y_um, heading_urad, self.blind_um, outbox)
+        self.blind_um = self.outliers = 0
+
+    def _recall(self, stamp_us: int, pose: Pose) -> int:
+        """Odometry at a fix's stamp. The trail is too coarse, except while it alone is filled."""
+        history = self.history
+        lap = nearest_lap(stamp_us, self.now_us, self.lap)
+        status = history.among_samples(stamp_us, lap, pose)
+        if status == GAP:
+            status = history.at(stamp_us, pose, lap)
+        if status <= INTERPOLATED and elapsed_us(self._set_us, self._set_lap, stamp_us, lap) < 0:
+            return TOO_OLD
+        return status
+
+    def _in_gate(self, x_um: int, y_um: int, turn_urad: int) -> bool:
+        config = self._config
+        return abs(turn_urad) <= config.gate_urad and within(x_um, y_um, config.gate_um)
+
+    def _count_outlier(self, then: Pose, x_um: int, y_um: int, heading_urad: int) -> None:
+        """Outliers that agree with each other say that it is the robot that is wrong."""
+        suspect = self._suspect
+        suspect.apply(then.x_um, then.y_um, then.heading_urad)
+        off_urad = wrap_angle(heading_urad - suspect.heading_urad)
+        if not self._in_gate(x_um - suspect.x_um, y_um - suspect.y_um, off_urad):
+            self.outliers = 0
+        self.outliers += 1
+        suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
+
+    def _correct(self) -> None:
+        odometry = self.odometry
+        correction = self._correction
+        correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad)
+        self.x_um = correction.x_um
+        self.y_um = correction.y_um
+        self.heading_urad = correction.heading_urad
+
+    def _possible_um(self, step_us: int) -> int:
+        """The furthest that a wheel can really go in a time. Counts may come a tick late."""
+        odometry = self.odometry
+        if not self._reject_jumps:
+            return odometry.longest_um
+        speed_um_s = 2 * self._config.wheel_speed_um_s + _PUSHED_UM_S
+        travel_um = micro(speed_um_s, min(step_us, _LONGEST_WAIT_US)) + 2 * odometry.count_um
+        return min(travel_um, odometry.longest_um)
+
+
+def _report(outbox: "Outbox", fate: int, stamp_us: int, x_um: int, y_um: int, urad: int) -> None:
+    pack_into("<5i", outbox.data, outbox.add(codes.EVENT_FIX, 5), fate, stamp_us, x_um, y_um, urad)
