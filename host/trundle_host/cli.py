@@ -1,0 +1,110 @@
+"""The `trundle` command. Each verb is the function `run` in commands/<verb>.py."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from trundle_host import terminal
+from trundle_host.errors import TrundleError
+
+VERBS = {
+    "Without hardware": {
+        "demo": "Drive, replay, check and report on an example route.",
+        "plan": "Show what the smoother decides at each corner.",
+        "sim": "Let the firmware drive a simulated robot.",
+        "explore": "Look at the corner trade-off in a browser.",
+        "bench": "Time the tick beside a plain float controller.",
+    },
+    "With a robot": {
+        "flash": "Put the firmware and the robot's settings on a board.",
+        "doctor": "Find swapped or reversed wiring at first power-up.",
+        "drive": "Drive a route and record it.",
+        "jog": "Drive by keyboard.",
+        "monitor": "Show pose, state and health, live.",
+        "clear": "Clear latched faults.",
+        "dump": "Fetch the pose history from the board.",
+    },
+    "With a log": {
+        "inspect": "Say what happened, or where the robot was at a time.",
+        "check": "Judge limits, path error, clearance, arrival, timing and faults.",
+        "replay": "Run a log's inputs, or an encoder CSV, through the firmware again.",
+        "export": "Write a log as CSV, TUM, or MCAP for Foxglove.",
+        "calibrate": "Fit the track and wheel diameters.",
+    },
+}
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        from trundle.codes import CORE_REVISION
+
+        terminal.say(f"trundle {version('trundle')}, core revision {CORE_REVISION}")
+        raise typer.Exit
+
+
+def _trundle(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Motion control for differential-drive robots. Start with `trundle demo`.
+
+    Exit status: 0 fine, 1 a check failed or a replay differs, 2 bad input.
+    """
+
+
+def _listed_only() -> None:
+    """Stands for a verb that is not being run, so that its imports cost nothing."""
+
+
+def _app(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(
+        callback=_trundle,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for panel, verbs in VERBS.items():
+        for verb, summary in verbs.items():
+            run = import_module(f"trundle_host.commands.{verb}").run if verb == chosen else None
+            app.command(verb, short_help=summary, rich_help_panel=panel)(run or _listed_only)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    chosen = next((word for word in words if not word.startswith("-")), None)
+    try:
+        status = _app(chosen)(words, prog_name="trundle", standalone_mode=False)
+        sys.stdout.flush()
+    except TrundleError as error:
+        return _refuse(str(error))
+    except typer.TyperException as error:
+        return _refuse(error.format_message())
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes again on exit, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _refuse(f"{place}{error.strerror or error}")
+    return status if isinstance(status, int) else 0
+
+
+def _refuse(message: str) -> int:
+    terminal.errors.print(terminal.safe(f"trundle: {message}"), style="red")
+    return BAD_INPUT

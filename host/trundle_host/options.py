@@ -1,0 +1,63 @@
+"""The arguments and options that several verbs share, each spelled and explained once."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trundle_host.errors import TrundleError
+from trundle_host.readers.text import number, quote
+from trundle_host.route import Pose
+
+RouteFile = Annotated[
+    Path, Argument(metavar="ROUTE", help="A route as JSON or CSV, or a Nav2 GeoJSON graph.")
+]
+LogFile = Annotated[Path, Argument(metavar="LOG", help="A recorded run (.mcap).")]
+
+On = Annotated[
+    str | None,
+    Option(
+        "--on",
+        metavar="WHERE",
+        help="Where the firmware runs: cpython, unix, wasm, pico-emu, or a serial port.",
+    ),
+]
+Robot = Annotated[
+    Path | None,
+    Option("--robot", metavar="FILE", help="The robot's settings. Default: the reference robot."),
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting: corner.radius_m=2. Repeatable."),
+]
+Start = Annotated[
+    str | None, Option("--start", metavar="X,Y,HEADING_DEG", help="The robot's pose at the start.")
+]
+From = Annotated[str | None, Option("--from", metavar="ID", help="The node to start from.")]
+To = Annotated[str | None, Option("--to", metavar="ID", help="The node to go to.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Html = Annotated[
+    Path | None, Option("--html", metavar="OUT", help="Write a report that opens offline.")
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="LOG", help="The log to write.")]
+OptionalOutput = Annotated[
+    Path | None, Option("--output", "-o", metavar="LOG", help="The log to write.")
+]
+Force = Annotated[
+    bool, Option("--force", help="Overwrite the output even if it records a real drive.")
+]
+
+
+def parse_start(text: str | None) -> Pose | None:
+    """The value of `--start`. With decimal commas, its parts are split by semicolons."""
+    if text is None:
+        return None
+    parts = text.strip("()[] ").split(";" if ";" in text else ",")
+    try:
+        if len(parts) != 3:
+            raise ValueError("write it as X,Y,HEADING_DEG, such as 1.5,0,90")
+        x_m, y_m, heading_deg = (number(part) for part in parts)
+    except ValueError as error:
+        raise TrundleError(f"--start {quote(text)}: {error}") from None
+    return Pose(x_m, y_m, math.radians(math.remainder(heading_deg, 360)))

@@ -1,0 +1,92 @@
+"""A route as the firmware plans it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from trundle import codes
+from trundle.config import Config
+from trundle_host.corners import Corner
+from trundle_host.route import Node, Pose
+from trundle_host.segments import Point, Profile, Segment, speed_profiles
+from trundle_host.settings import Settings
+
+__all__ = ["Corner", "Plan", "Segment", "plan_from_events", "plan_route"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes: Sequence[Node]
+    corners: list[Corner]  # one for each inner node, in order
+    segments: list[Segment]  # the path as it is driven, with a chord's kinks blended
+    profiles: list[Profile]  # the speed along each segment
+    length_m: float  # of the ideal path, on which a chord is straight
+
+    @property
+    def duration_s(self) -> float:
+        """At the limits, with wheels that answer at once and a turn rate that can step."""
+        return sum(profile.duration_s for profile in self.profiles)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "length_m": round(self.length_m, 6),
+            "duration_s": round(self.duration_s, 3),
+            "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.nodes],
+            "corners": [corner.as_json() for corner in self.corners],
+            "segments": [asdict(segment) for segment in self.segments],
+        }
+
+
+def plan_route(nodes: Sequence[Node], settings: Settings, start: Pose | None = None) -> Plan:
+    """Ask the firmware's smoother. By default the robot starts on the first node, facing onward."""
+    from trundle_host.preview import preview
+
+    events, origin_m = preview(nodes, settings, start)
+    pairs = ((event.code, event.words) for event in events)
+    return plan_from_events(nodes, pairs, settings.config(), origin_m)
+
+
+def plan_from_events(
+    nodes: Sequence[Node],
+    events: Iterable[tuple[int, Mapping[str, int]]],
+    config: Config,
+    origin_m: Point = (0, 0),
+) -> Plan:
+    """From each event's code and words, for one route."""
+    decided: dict[int, Corner] = {}
+    segments: list[Segment] = []
+    for code, words in events:
+        if code == codes.EVENT_CORNER:
+            decided[words["node"]] = Corner.from_event(words, nodes[words["node"]].id, origin_m)
+        elif code == codes.EVENT_SEGMENT:
+            while segments and segments[-1].serial >= words["serial"]:
+                segments.pop()
+            segments.append(Segment.from_event(words, origin_m))
+    corners = [
+        decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
+    ]
+    length_m = _ideal_length(nodes, decided, segments)
+    return Plan(nodes, corners, segments, speed_profiles(segments, config), length_m)
+
+
+def _ideal_length(
+    nodes: Sequence[Node], decided: Mapping[int, Corner], segments: Sequence[Segment]
+) -> float:
+    if not any(corner.kind == "chord" for corner in decided.values()):
+        return sum(segment.length_m for segment in segments)
+    first = next(segment for segment in segments if segment.kind != "spin")
+    here, length_m = first.point(0), 0.0
+    for index, corner in sorted(decided.items()):
+        # Node 0's corner is where a robot that starts off the route joins it.
+        apex = (nodes[index].x, nodes[index].y) if index else first.point(1)
+        enter = corner.arc_start or corner.chord_start or apex
+        leave = corner.arc_end or corner.chord_end or apex
+        if corner.kind == "straight" and abs(corner.turn_deg) < 1e-3:
+            continue  # it may lie inside a neighbour's cut
+        across_m = math.dist(enter, leave)
+        if corner.kind == "arc":
+            across_m = corner.radius_m * math.radians(abs(corner.turn_deg))
+        length_m += math.dist(here, enter) + across_m
+        here = leave
+    return length_m + math.dist(here, (nodes[-1].x, nodes[-1].y))

@@ -1,0 +1,1 @@
+"""Readers for the files that users hand in, as users really save them."""
