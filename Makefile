@@ -1,0 +1,60 @@
+# Everything is installed inside .venv; delete that folder to start again.
+PYTHON ?= python3
+BIN := .venv/bin
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+# Later than the package's `latest` tag, which has no ulab.
+WASM := @micropython/micropython-webassembly-pyscript@1.29.0-6
+
+.PHONY: demo setup dev runtimes test lint bench soak flash
+
+demo: setup
+	$(BIN)/trundle demo
+
+setup: .venv/installed runtimes
+
+dev: .venv/installed-dev runtimes
+
+test: dev
+	$(BIN)/pytest -n auto $(ARGS)
+
+soak: dev
+	$(BIN)/pytest -n auto -m soak $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: dev
+	$(BIN)/trundle bench $(if $(ON),--on $(ON))
+
+flash: .venv/installed
+	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))
+	$(BIN)/trundle flash --board $(BOARD) $(if $(PORT),--on "$(PORT)") $(if $(ROBOT),--robot "$(ROBOT)")
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Trundle needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,emulator]'
+	@touch $@ .venv/installed
+
+# Both are optional: without them the same firmware runs on CPython, and says so.
+runtimes: | $(BIN)/pip
+	@if [ -n "$$TRUNDLE_MICROPYTHON" ] || command -v micropython >/dev/null || [ -x .venv/micropython/bin/micropython ]; then :; \
+	elif [ -z "$(CONDA)" ]; then echo "No micropython on PATH, and no conda to install it: going on without the unix runtime."; \
+	else echo "Installing MicroPython from conda-forge"; \
+		"$(CONDA)" create --quiet --yes --prefix "$(CURDIR)/.venv/micropython" --override-channels --channel conda-forge micropython >/dev/null \
+		|| echo "That failed: going on without the unix runtime."; \
+	fi
+	@if [ -n "$$TRUNDLE_WASM" ] || [ -d .venv/wasm/node_modules/@micropython ]; then :; \
+	elif ! command -v npm >/dev/null; then echo "No npm: going on without the wasm runtime."; \
+	else echo "Installing MicroPython for WebAssembly from npm"; \
+		npm install --silent --no-audit --no-fund --prefix .venv/wasm $(WASM) \
+		|| echo "That failed: going on without the wasm runtime."; \
+	fi
