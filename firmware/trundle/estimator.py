@@ -19,6 +19,7 @@ from trundle.trail import Trail
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.outbox import Outbox
+    from trundle.track import Track
 
 _EDGE_UM = const(536_000_000)
 _BLINDEST_UM = const(1_000_000_000)
@@ -50,6 +51,7 @@ class Estimator:
             Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad),
         )
         self.drift = Drift(config)
+        self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
         self.now_us = 0
         self.lap = 0  # wraps of the clock
         self.blind_um = 0  # driven since the last accepted fix, once fixes are in use

@@ -55,7 +55,7 @@ class Ring:
         self.width = width
         self.count = 0
         self.newest = 0  # a slot
-        self.refused = 0  # records that came with an older stamp
+        self.refused = 0  # records that were not taken
 
     def claim(self, stamp_us: int, lap: int) -> int:
         """The slot to fill for this time: a new one, the newest again, or -1 for an older time."""
@@ -67,7 +67,7 @@ class Ring:
             if order <= 0:
                 if not order:
                     return slot
-                self.refused = min(self.refused, LARGEST - 1) + 1
+                self.refuse()
                 return -1
         if count < self.capacity:
             self.count = count + 1
@@ -75,6 +75,10 @@ class Ring:
         words[slot] = stamp_us
         words[slot + _LAP] = lap
         return slot
+
+    def refuse(self) -> bool:
+        self.refused = min(self.refused, LARGEST - 1) + 1
+        return False
 
     def slot(self, index: int) -> int:
         """Where a record lies. The oldest has index 0."""
@@ -84,6 +88,13 @@ class Ring:
         """How many records are no later than this time, by bisection."""
         words = self.words
         return _rank(words, len(words), self.width, self.slot(0), self.count, stamp_us, lap)
+
+    def spacing_us(self, index: int) -> int:
+        """The time to a record from the one before it."""
+        words = self.words
+        slot = self.slot(index)
+        earlier = (slot - self.width) % len(words)
+        return elapsed_us(words[earlier], words[earlier + _LAP], words[slot], words[slot + _LAP])
 
     def lap_of(self, stamp_us: int) -> int:
         """The lap that a bare stamp means. An empty ring takes it to be later than all it held."""
@@ -157,12 +168,19 @@ class PoseRing(Ring):
         pose.lap = lap
         return INTERPOLATED if past_us else EXACT
 
-    def motion(self, from_us: int, to_us: int, pose: Pose) -> int:
+    def motion(
+        self,
+        from_us: int,
+        to_us: int,
+        pose: Pose,
+        from_lap: "int | None" = None,
+        to_lap: "int | None" = None,
+    ) -> int:
         """The pose at `to_us` as seen from the pose at `from_us`."""
-        first = self.at(from_us, self._start)
+        first = self.at(from_us, self._start, from_lap)
         if first > INTERPOLATED:
             return first
-        second = self.at(to_us, pose)
+        second = self.at(to_us, pose, to_lap)
         if second <= INTERPOLATED:
             self._relate(self._start, pose)
         return max(first, second)
