@@ -64,7 +64,7 @@ class Driver(BaseDriver):
         self._sent = self._arm
         self._armed = False
         self._misses = 0
-        self._gap_ticks = (2 * _GAP_US - 1) // period_us
+        self._gap_ticks = (_GAP_US + period_us * 4 // 5) // period_us  # beyond an exchange
         self._quiet_ticks = 0
         self._chore_ticks = _CHORE_US // period_us
         self._until_chore = 0

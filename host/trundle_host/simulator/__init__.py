@@ -1,5 +1,6 @@
 """The simulated robot, behind a motor controller that sees only the bytes of the motor link."""
 
+from trundle_host.errors import TrundleError
 from trundle_host.route import Pose
 from trundle_host.settings import Settings
 from trundle_host.simulator.controller import Controller
@@ -17,4 +18,7 @@ _CONTROLLERS: dict[str, type[Controller]] = {
 
 def make_controller(settings: Settings, start: Pose) -> Controller:
     """The controller that `motor.driver` names, with its `robot` standing at `start`."""
-    return _CONTROLLERS[settings.motor.driver](Robot(settings, start), settings)
+    name = settings.motor.driver
+    if name not in _CONTROLLERS:
+        raise TrundleError(f"motor.driver: no {name} is simulated; add --set motor.driver=trundle")
+    return _CONTROLLERS[name](Robot(settings, start), settings)

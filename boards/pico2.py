@@ -1,0 +1,17 @@
+"""Raspberry Pi Pico 2 and Pico 2 W, with the Arm image. Pins are GPIO numbers."""
+
+from trundle.hardware.rp2 import Rp2Board
+
+
+class Board(Rp2Board):
+    name = "pico2"
+    architecture = "armv7emsp"
+
+    motor_uart = 0
+    motor_tx = 0
+    motor_rx = 1
+    left_encoder = (2, 3)
+    right_encoder = (4, 5)
+    emergency_stop = 6
+    protective_stop = 7
+    led = "LED"

@@ -1,0 +1,1 @@
+"""What real boards share. `machine` is imported late, so that the host can read their wiring."""

@@ -1,0 +1,84 @@
+"""Quadrature counting in PIO, all four edges, at no cost to the processor.
+
+The program counts whole cycles in x: one up when A rises with B low, one down when A falls with B
+low. It publishes x above the two pins that it sampled, which give the quarter within the cycle. So
+it needs no jump table, and can be loaded at any address.
+"""
+
+# The assembler gives the program its names.
+# ruff: noqa: F821
+# mypy: disable-error-code="name-defined, untyped-decorator"
+
+from array import array
+
+import rp2
+from machine import Pin
+
+from trundle.compat import const
+
+_CLOCK_HZ = const(12_500_000)  # a sample takes at most 12 cycles: a million counts a second
+_FIFO_WORDS = const(4)
+_TO_QUARTER = b"\x03\x01\x00\x02"  # XOR for pins BA = 00, 01, 10, 11: quarters 3, 0, 2, 1
+
+
+@rp2.asm_pio(in_shiftdir=rp2.PIO.SHIFT_RIGHT, out_shiftdir=rp2.PIO.SHIFT_RIGHT)
+def quadrature() -> None:
+    # A was low.
+    mov(osr, pins)
+    in_(osr, 2)
+    out(y, 1)
+    jmp(not_y, "publish_low")
+    out(y, 1)
+    jmp(y_dec, "publish_high")
+    mov(x, invert(x))  # PIO can only count down
+    jmp(x_dec, "counted")
+    label("counted")
+    mov(x, invert(x))
+    label("publish_high")
+    in_(x, 28)
+    in_(null, 2)  # 30 bits in all: a small int
+    push(noblock)
+
+    # A was high.
+    mov(osr, pins)
+    in_(osr, 2)
+    out(y, 1)
+    jmp(y_dec, "publish_high")
+    out(y, 1)
+    jmp(y_dec, "publish_low")
+    jmp(x_dec, "publish_low")
+    label("publish_low")
+    in_(x, 28)
+    in_(null, 2)
+    push(noblock)
+
+
+class PioEncoders:
+    """Takes state machines 0 and 1."""
+
+    def __init__(self, left_pins: "tuple[int, int]", right_pins: "tuple[int, int]") -> None:
+        self.left = 0
+        self.right = 0
+        self._words = array("i", [0] * (_FIFO_WORDS + 1))
+        self._left = _start(0, left_pins)
+        self._right = _start(1, right_pins)
+
+    def read(self) -> None:
+        # The FIFO filled just after the last read, so only the word behind it is fresh.
+        words = self._words
+        self._left.get(words)
+        word = words[_FIFO_WORDS]
+        self.left = word ^ _TO_QUARTER[word & 3]
+        self._right.get(words)
+        word = words[_FIFO_WORDS]
+        self.right = word ^ _TO_QUARTER[word & 3]
+
+
+def _start(number: int, pin_numbers: "tuple[int, int]") -> "rp2.StateMachine":
+    a, b = pin_numbers
+    if b != a + 1:
+        raise ValueError("an encoder's B must be on the pin after its A")
+    Pin(b, Pin.IN, Pin.PULL_UP)
+    machine = rp2.StateMachine(number, quadrature, _CLOCK_HZ, in_base=Pin(a, Pin.IN, Pin.PULL_UP))
+    machine.active(1)
+    return machine

@@ -1,0 +1,72 @@
+"""A board that is described by its pin numbers, through MicroPython's `machine`."""
+
+from trundle.board import BaseBoard
+from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN
+from trundle.compat import TYPE_CHECKING
+from trundle.hardware.watchdog import disarm_watchdog
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from trundle.drivers.base import Uart
+
+
+class WiredBoard(BaseBoard):
+    """Each stop input is a closed switch to ground, so that a broken wire stops the robot too."""
+
+    # What `trundle flash` expects to find.
+    platform: str
+    architecture: str
+    usb_ids: "tuple[tuple[int, int], ...]"
+
+    motor_uart: int
+    motor_tx: int
+    motor_rx: int
+    left_encoder: "tuple[int, int]"  # A and B; the count rises when A leads
+    right_encoder: "tuple[int, int]"
+    emergency_stop: "int | None"
+    protective_stop: "int | None"
+    led: "int | str"
+
+    # The motor controller stops by itself long before this, so it leaves time to rebuild the core.
+    watchdog_ms = 3000
+
+    def __init__(self) -> None:
+        from machine import Pin
+
+        self._led = Pin(self.led, Pin.OUT, value=0)
+        self._emergency, self._protective = [
+            _closed if number is None else Pin(number, Pin.IN, Pin.PULL_UP)
+            for number in (self.emergency_stop, self.protective_stop)
+        ]
+        self._watchdog: Any = None
+
+    def open_motor(self, baud: int) -> "Uart":
+        from machine import UART, Pin
+
+        uart: Uart = UART(self.motor_uart, baud, tx=Pin(self.motor_tx), rx=Pin(self.motor_rx))
+        return uart
+
+    def start_watchdog(self) -> None:
+        from machine import WDT
+
+        self._watchdog = WDT(timeout=self.watchdog_ms)
+
+    def feed_watchdog(self) -> None:
+        if self._watchdog:
+            self._watchdog.feed()
+
+    def stop_pins(self) -> int:
+        pins = EMERGENCY_PIN if self._emergency() else 0
+        return pins | PROTECTIVE_PIN if self._protective() else pins
+
+    def show(self, lit: int) -> None:
+        self._led(lit)
+
+    def close(self) -> None:
+        self._led(0)
+        disarm_watchdog()
+
+
+def _closed() -> int:
+    return 0

@@ -1,0 +1,59 @@
+"""A driver and a simulated controller, joined by a wire that a test can tamper with."""
+
+from trundle.drivers import make_driver
+from trundle_host.route import Pose
+from trundle_host.settings import load_settings
+from trundle_host.simulator import make_controller
+
+
+class Wire:
+    """The board's end of a UART. Reading more than has arrived would block a real one."""
+
+    def __init__(self):
+        self.arrived = bytearray()
+        self.written = bytearray()
+
+    def any(self):
+        return len(self.arrived)
+
+    def readinto(self, buffer, size):
+        assert 0 < size <= min(len(self.arrived), len(buffer))
+        buffer[:size] = self.arrived[:size]
+        del self.arrived[:size]
+        return size
+
+    def write(self, buffer, size):
+        self.written += buffer[:size]
+        return size
+
+    def take(self):
+        data = bytes(self.written)
+        self.written.clear()
+        return data
+
+
+class MotorLink:
+    def __init__(self, driver, *overrides):
+        self.settings = load_settings(None, [f"motor.driver={driver}", *overrides])
+        self.config = config = self.settings.config()
+        self.controller = make_controller(self.settings, Pose(0, 0, 0))
+        self.robot = self.controller.robot
+        self.wire = Wire()
+        address = self.settings.motor.address
+        self.driver = make_driver(
+            driver, self.wire, config.period_us, config.motor_timeout_us, address
+        )
+
+    def exchange(self, left=0, right=0, out=bytes, back=bytes):
+        """Send, let a tick pass, and poll. `out` and `back` may change the bytes on the way."""
+        self.driver.send(left, right)
+        reply = self.controller.exchange(out(self.wire.take()), self.config.period_us)
+        self.wire.arrived += back(reply)
+        return self.driver.poll()
+
+    def run(self, ticks, left=0, right=0, **tampering):
+        return [self.exchange(left, right, **tampering) for _ in range(ticks)]
+
+
+def lose(data):
+    return b""
