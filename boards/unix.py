@@ -1,0 +1,134 @@
+"""The virtual board: MicroPython on a computer, with both of its ports on pseudo-terminals.
+
+    micropython unix.py CONFIG HOST MOTOR [CLOCK]
+
+Each port is a path, or the number of an open file. With a CLOCK the board runs in lock step:
+it makes a tick whenever the simulator says, and is told the time.
+"""
+
+import select
+import sys
+from array import array
+
+from trundle.board import RESET_POWER, BaseBoard
+from trundle.compat import TYPE_CHECKING, micropython
+from trundle.loop import Loop
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from trundle.drivers.base import Uart
+
+
+def _open(port: str) -> "Any":
+    return open(int(port) if port.isdigit() else port, "r+b")
+
+
+class Port:
+    """A file that does not block, as a UART."""
+
+    def __init__(self, port: str) -> None:
+        polls: Any = select
+        self._file = _open(port)
+        self._readable = polls.poll()
+        self._readable.register(self._file, polls.POLLIN)
+
+    def any(self) -> int:
+        for _ in self._readable.ipoll(0):
+            return 4096
+        return 0
+
+    def readinto(self, buffer: bytearray, size: int) -> int:
+        return self._file.readinto(buffer, size) or 0
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        return self._file.write(buffer, size) or 0
+
+
+class CountedPort:
+    """A file that blocks. Both ends are told how much was sent, so a run always goes the same."""
+
+    def __init__(self, port: str) -> None:
+        self._file = _open(port)
+        self.waiting = 0
+        self.written = 0
+
+    def any(self) -> int:
+        return self.waiting
+
+    def readinto(self, buffer: bytearray, size: int) -> int:
+        self.waiting -= size
+        count: int = self._file.readinto(buffer, size)
+        return count
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        self.written += size
+        count: int = self._file.write(buffer, size)
+        return count
+
+
+class Board(BaseBoard):
+    name = "unix"
+    reset_cause = RESET_POWER
+    window_bytes = 2048
+    ring_bytes = 32_768
+    frame_bytes = 2048
+
+    def __init__(self, config_path: str, host: "Uart", motor: "Uart") -> None:
+        self.config_path = config_path
+        self._host = host
+        self._motor = motor
+
+    def open_host(self) -> "Uart":
+        return self._host
+
+    def open_motor(self, baud: int) -> "Uart":
+        return self._motor
+
+
+class SteppedBoard(Board):
+    window_bytes = 32_768  # the simulator reads while the board writes
+    frame_bytes = 4096
+
+    def __init__(self, config_path: str, host: str, motor: str, clock: str) -> None:
+        self._ports = CountedPort(host), CountedPort(motor)
+        super().__init__(config_path, *self._ports)
+        self._clock = _open(clock)
+        self._step = array("i", [0, 0, 0, 0])  # the time, the stop pins, bytes sent to each port
+        self._done = array("i", [0, 0])  # bytes written to each port
+
+    def now_us(self) -> int:
+        return self._step[0]
+
+    def stop_pins(self) -> int:
+        return self._step[1]
+
+    def next_step(self) -> bool:
+        """Say what the last tick wrote, and wait for the next. False once the simulator is gone."""
+        host, motor = self._ports
+        self._done[0] = host.written
+        self._done[1] = motor.written
+        host.written = motor.written = 0
+        self._clock.write(self._done)
+        if not self._clock.readinto(self._step):
+            return False
+        host.waiting += self._step[2]
+        motor.waiting += self._step[3]
+        return True
+
+
+def main(config_path: str, host: str, motor: str, clock: str = "") -> None:
+    runtime: Any = micropython
+    if hasattr(runtime, "alloc_emergency_exception_buf"):
+        runtime.alloc_emergency_exception_buf(256)
+    if not clock:
+        Loop(Board(config_path, Port(host), Port(motor))).run()
+        return
+    board = SteppedBoard(config_path, host, motor, clock)
+    with Loop(board) as loop:
+        while board.next_step():
+            loop.step()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,247 @@
+"""The loop: reads the board, gives the core one tick, and writes to both links."""
+
+import gc
+import sys
+from array import array
+
+from trundle import stored, wire
+from trundle.codes import BEGIN, COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
+from trundle.compat import TYPE_CHECKING, const, micropython
+from trundle.core import Core
+from trundle.drivers import make_driver
+from trundle.fixed import wrap_add, wrap_diff
+from trundle.health import BEAT_US, Health
+from trundle.inbox import NO_SESSION, Inbox
+from trundle.queries import Queries
+from trundle.requests import Requests
+from trundle.stream import Stream
+from trundle.telemetry import UNASKED, Telemetry
+
+if TYPE_CHECKING:
+    from trundle.board import BaseBoard, Encoders
+    from trundle.config import Config
+    from trundle.drivers.base import BaseDriver
+    from trundle.replayer import Replayer
+
+    Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
+
+_DEFAULT_PERIOD_US = const(10_000)
+_LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
+_NAP_US = const(2000)
+
+
+class Loop:
+    """`run` keeps time by the board's clock. A simulator calls `step` instead, once a tick.
+
+    Use it in a `with`: however that ends, the motors are told to stop before anything else.
+    """
+
+    def __init__(self, board: "BaseBoard") -> None:
+        self.board = board
+        port = board.open_host()
+        self.stream = Stream(board, port)
+        self.inbox = Inbox(port, self.stream, board.frame_bytes)
+        self.telemetry = Telemetry(self.stream)
+        self.health = Health(self)
+        self.requests = Requests(self)
+        self.queries = Queries()
+        self.core: Core | None = None
+        self.driver: BaseDriver | None = None
+        self.encoders: Encoders | None = None
+        self.replayer: Replayer | None = None
+        self.period_us = _DEFAULT_PERIOD_US
+        self.piloted = False  # a program on the board stands in for the host
+
+        # The inputs of the present tick.
+        self.now_us = self.left = self.right = self.flags = 0
+        self.command = array("i", [0] * wire.COMMAND_WORDS)
+        self.length = 0
+        self.sequence = UNASKED  # the request that brought the command
+
+        self.tick_us = 0  # how long the last tick took
+        self._configure()
+        self.keep_time()
+        self._beat_in_us = 0
+
+    def run(self) -> None:
+        with self:
+            self.board.start_watchdog()
+            while True:
+                self.wait()
+                self.tick()
+
+    def step(self) -> None:
+        micropython.heap_lock()
+        self.inbox.receive()
+        micropython.heap_unlock()
+        self.tick()
+
+    def wait(self) -> None:
+        """Listen to the host until the next tick is due, so that its bytes delay no motor frame."""
+        micropython.heap_lock()
+        board = self.board
+        while True:
+            heard = self.inbox.receive()
+            if heard:
+                self.stream.send()
+            early_us = wrap_diff(self._due_us, board.now_us())
+            if early_us <= _LISTEN_MARGIN_US or early_us > self.period_us:
+                break
+            if not heard:
+                board.sleep_us(min(early_us - _LISTEN_MARGIN_US, _NAP_US))
+        if 0 < early_us <= _LISTEN_MARGIN_US:
+            board.sleep_us(early_us)
+        elif abs(early_us) > self.period_us >> 2:
+            self._due_us = board.now_us()  # too late to catch up: short ticks would miss replies
+        self._due_us = wrap_add(self._due_us, self.period_us)
+        micropython.heap_unlock()
+
+    def tick(self) -> None:
+        micropython.heap_lock()
+        self._started_us = self.board.now_us()
+        if self.inbox.request:
+            self.requests.serve()
+        if self.core is None or self.replayer is not None:
+            self._stand()
+        else:
+            self.sense()
+            self.control()
+            self.actuate()
+            self.record()
+        self.stream.send()
+        self.tend()
+        micropython.heap_unlock()
+
+    # The stages of a tick.
+
+    def sense(self) -> None:
+        driver = self.driver
+        assert driver is not None
+        now_us = self.board.now_us()
+        if wrap_diff(now_us, self.now_us) > self.period_us * 3 >> 1:
+            self.health.count_overrun()
+        self.now_us = now_us
+        encoders = self.encoders
+        if encoders is None:
+            flags = driver.poll()
+            self.left = driver.left
+            self.right = driver.right
+        else:
+            encoders.read()
+            flags = driver.poll() & MOTOR_HEARD | COUNTS_VALID
+            self.left = encoders.left
+            self.right = encoders.right
+        # A host that only watches cannot stand in for the one that has gone silent.
+        if (self.inbox.heard and self.requests.in_command) or self.piloted:
+            self.inbox.heard = False
+            flags |= HOST_HEARD
+        self.flags = flags | self.board.stop_pins()
+
+    def control(self) -> None:
+        assert self.core is not None
+        length = self.length
+        if length and self.command[0] == BEGIN:
+            length = 0  # it has made this core, and is only here to be recorded
+        self.core.tick(self.now_us, self.left, self.right, self.flags, self.command, length)
+
+    def actuate(self) -> None:
+        core = self.core
+        assert core is not None and self.driver is not None
+        self.driver.send(core.left_counts_s, core.right_counts_s)
+
+    def record(self) -> None:
+        self.telemetry.tick(self, self.sequence)
+        if self.length:
+            self.requests.taken()
+
+    def tend(self) -> None:
+        self.board.feed_watchdog()
+        self._beat_in_us -= self.period_us
+        if self._beat_in_us <= 0:
+            self._beat_in_us += BEAT_US
+            self.health.beat()
+        if self.replayer is None:
+            self.tick_us = max(wrap_diff(self.board.now_us(), self._started_us), 0)
+            if self.tick_us > self.health.worst_tick_us:
+                self.health.worst_tick_us = self.tick_us
+
+    # What happens between runs.
+
+    def rebuild(
+        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
+    ) -> None:
+        """Needs the heap. A board has no room for two cores, so the old one goes first."""
+        self.core = None
+        gc.collect()
+        self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
+        self.period_us = config.period_us
+        self.keep_time()
+
+    def keepsake(self) -> "Keepsake | None":
+        """What `restore` needs to make a core like the present one. Needs the heap."""
+        core = self.core
+        if core is None:
+            return None
+        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.faults
+
+    def restore(self, keepsake: "Keepsake | None") -> None:
+        self.core = None
+        if keepsake is not None:
+            micropython.heap_unlock()
+            self.rebuild(*keepsake)
+            micropython.heap_lock()
+
+    def keep_time(self) -> None:
+        """After a pause that was meant, and is no overrun."""
+        self.now_us = self._started_us = self.board.now_us()
+        self._due_us = wrap_add(self.now_us, self.period_us)
+
+    def __enter__(self) -> "Loop":
+        return self
+
+    def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> None:
+        try:
+            if self.driver is not None:
+                self.driver.stop()
+        finally:
+            micropython.heap_lock()
+            while micropython.heap_unlock():
+                pass
+            self.board.close()
+            if error is not None and self.inbox.session != NO_SESSION:
+                self.stream.send_last_words(_traceback(error))
+
+    def _stand(self) -> None:
+        if self.driver is not None:
+            self.driver.poll()
+            self.driver.stop()
+
+    def _configure(self) -> None:
+        try:
+            file = stored.load(self.board.config_path)
+            config = file.config
+            uart = self.board.open_motor(file.baud)
+            self.driver = make_driver(
+                file.driver, uart, config.period_us, config.motor_timeout_us, file.address
+            )
+            self.driver.stop()
+            if file.counts_from == "pins":
+                self.encoders = self.board.open_encoders()
+            self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)
+            self.health.flashed = array("i", config.values())
+        except stored.ConfigError as error:
+            self.health.trouble = error.args[0]
+        except Exception:
+            self.health.trouble = stored.TROUBLE_UNUSABLE
+
+
+def _traceback(error: BaseException) -> bytes:
+    if sys.implementation.name != "micropython":
+        import traceback
+
+        return "".join(traceback.format_exception(error)).encode()
+    import io
+
+    text = io.StringIO()
+    sys.print_exception(error, text)  # type: ignore[attr-defined]
+    return text.getvalue().encode()

@@ -1,0 +1,162 @@
+"""The bytes of the host link, for both of its ends. docs/protocol.md describes them."""
+
+from trundle.compat import const, micropython, ptr8, ptr32
+from trundle.crc import crc16
+
+VERSION = const(1)
+
+END = const(0x7E)
+ESCAPE = const(0x7D)
+_INTERRUPT = const(0x03)  # Ctrl-C: never on the wire, so that it always means Ctrl-C
+_FLIP = const(0x20)
+
+# A frame is a head byte (version × 16 + kind), a 16-bit stream offset, a body and a CRC.
+HEAD_SIZE = const(3)
+CRC_SIZE = const(2)
+OFFSET_MASK = const(0xFFFF)
+
+# Frames from the host. Their offset acknowledges the stream up to there.
+HELLO = const(1)
+ACK = const(2)
+RESEND = const(3)
+COMMAND = const(4)
+REPLAY = const(5)
+
+# Frames from the board.
+DATA = const(8)
+DATA_URGENT = const(9)  # acknowledge at once: the board can send little more until then
+STRANGER = const(10)  # it has no session with this host, or speaks another version
+CRASH = const(11)
+
+# The board's stream is a row of records, each led by its size, kind and a request's number.
+RECORD_HEAD = "<HBB"
+RECORD_HEAD_SIZE = const(4)
+RECORD_TICK = const(1)
+RECORD_ANSWER = const(2)  # a tick that took the host's command
+RECORD_HOLE = const(3)
+RECORD_REPLY = const(4)  # to a request that no tick took
+RECORD_STATUS = const(5)
+RECORD_CONFIG = const(6)
+
+TICK_FORMAT = "<HBBBBBBHH15i"
+TICK_SIZE = const(72)
+TICK_WORDS = (
+    "size kind sequence command_words flags state braking faults tick_us now_us left right "
+    "v_um_s w_urad_s left_counts_s right_counts_s x_um y_um heading_urad "
+    "odom_x_um odom_y_um odom_heading_urad segment path_error_um"
+)
+
+STATUS_WORDS = (
+    "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
+    "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
+    "bad_frames resends lost_ticks overruns worst_tick_us"
+)
+
+# Requests that the loop serves itself. Those below are the core's commands.
+QUERY = const(64)
+SET_ORIGIN = const(65)
+COMMAND_WORDS = const(56)  # the most, with the code
+
+# Why the loop refused a request, beyond the core's reasons.
+REFUSED_NOT_CONFIGURED = const(64)
+REFUSED_NO_MEMORY = const(65)
+REFUSED_PROGRAM_RUNNING = const(66)
+REFUSED_REPLAYING = const(67)
+
+
+def encode(frame: bytearray, size: int, out: bytearray) -> int:
+    """Seal frame[:size], which has room for its CRC, into `out`. Returns the size on the wire."""
+    crc = crc16(frame, 0, size, 0)
+    frame[size] = crc >> 8
+    frame[size + 1] = crc & 0xFF
+    return _stuff(frame, size + CRC_SIZE, out)
+
+
+def decode(frame: bytearray, size: int) -> int:
+    """Open, in place, what came between two ENDs. Returns its size without the CRC, or 0."""
+    size = _unstuff(frame, size)
+    if size < HEAD_SIZE + CRC_SIZE or crc16(frame, 0, size, 0):
+        return 0
+    return size - CRC_SIZE
+
+
+@micropython.viper
+def _stuff(frame: object, size: int, out: object) -> int:
+    source = ptr8(frame)
+    target = ptr8(out)
+    target[0] = END
+    at = 1
+    for index in range(size):
+        byte = source[index]
+        if byte == END or byte == ESCAPE or byte == _INTERRUPT:  # noqa: SIM109
+            target[at] = ESCAPE
+            at += 1
+            byte ^= _FLIP
+        target[at] = byte
+        at += 1
+    target[at] = END
+    return at + 1
+
+
+@micropython.viper
+def _unstuff(frame: object, size: int) -> int:
+    data = ptr8(frame)
+    at = 0
+    flip = 0
+    for index in range(size):
+        byte = data[index]
+        if byte == ESCAPE:
+            flip = _FLIP
+        else:
+            data[at] = byte ^ flip
+            at += 1
+            flip = 0
+    return at
+
+
+@micropython.viper
+def find_end(buffer: object, start: int, end: int) -> int:
+    """The index of the first END in buffer[start:end], or `end`."""
+    data = ptr8(buffer)
+    while start < end and data[start] != END:
+        start += 1
+    return start
+
+
+@micropython.viper
+def copy(target: object, at: int, source: object, start: int, size: int) -> int:
+    """Without a slice, which would allocate. Returns the index in `target` after the copy."""
+    to = ptr8(target)
+    data = ptr8(source)
+    for index in range(size):
+        to[at + index] = data[start + index]
+    return at + size
+
+
+@micropython.viper
+def read_words(words: object, count: int, buffer: object, at: int) -> int:
+    """Little-endian words into an array. Returns 0, having stopped, at one that is no small int."""
+    target = ptr32(words)
+    data = ptr8(buffer)
+    for index in range(count):
+        top = (data[at + 3] ^ 0x80) - 0x80
+        if top < -0x40 or top >= 0x40:
+            return 0
+        target[index] = top << 24 | data[at + 2] << 16 | data[at + 1] << 8 | data[at]
+        at += 4
+    return 1
+
+
+@micropython.viper
+def write_words(buffer: object, at: int, words: object, count: int) -> int:
+    """The reverse of `read_words`. Returns the index in `buffer` after them."""
+    data = ptr8(buffer)
+    source = ptr32(words)
+    for index in range(count):
+        word = source[index]
+        data[at] = word & 0xFF
+        data[at + 1] = word >> 8 & 0xFF
+        data[at + 2] = word >> 16 & 0xFF
+        data[at + 3] = word >> 24 & 0xFF
+        at += 4
+    return at

@@ -1,0 +1,55 @@
+"""The board's wrapping clock, laid beside the host's."""
+
+from collections import deque
+
+from trundle.fixed import LARGEST
+
+WRAP_US = LARGEST + 1
+
+_WINDOW_S = 4.0  # crystals that differ by 100 ppm part by 0.4 ms in this time
+_SLOWNESS_AFTER_S = 0.02
+
+
+class BoardClock:
+    """A record can only arrive late, so the quickest of the recent ones shows the offset best."""
+
+    def __init__(self) -> None:
+        self.board_us = 0  # of the latest tick, unwrapped
+        self.slowness = 1.0  # host seconds for each of the board's: large for an emulator
+        self._skipped_us = 0
+        self._first: tuple[float, float] | None = None
+        self._offset_s = 0.0
+        self._quickest: deque[tuple[float, float]] = deque()  # board time, offset; both rising
+
+    def observe(self, stamp_us: int, host_s: float) -> None:
+        if self._first is None:
+            self.board_us = stamp_us
+            self._first = stamp_us / 1e6, host_s
+        self.board_us = _nearest(stamp_us, self.board_us + self._skipped_us)
+        self._skipped_us = 0
+        board_s = self.board_us / 1e6
+        offset_s = host_s - board_s
+        quickest = self._quickest
+        while quickest and quickest[-1][1] >= offset_s:
+            quickest.pop()
+        quickest.append((board_s, offset_s))
+        while quickest[0][0] < board_s - _WINDOW_S:
+            quickest.popleft()
+        self._offset_s = quickest[0][1]
+        if (run_s := board_s - self._first[0]) >= _SLOWNESS_AFTER_S:
+            self.slowness = max(1.0, (host_s - self._first[1]) / run_s)
+
+    def skip(self, span_s: float) -> None:
+        """About this long went unreported, which may be more than the stamps can show."""
+        self._skipped_us += round(span_s * 1e6)
+
+    def stamp_us(self, host_s: float) -> int:
+        return round((host_s - self._offset_s) * 1e6) % WRAP_US
+
+    def host_s(self, stamp_us: int) -> float:
+        """For a stamp within nine minutes of the latest tick."""
+        return _nearest(stamp_us, self.board_us) / 1e6 + self._offset_s
+
+
+def _nearest(stamp_us: int, near_us: int) -> int:
+    return near_us + (stamp_us - near_us + WRAP_US // 2) % WRAP_US - WRAP_US // 2

@@ -1,0 +1,50 @@
+"""What can go wrong between the host and a board."""
+
+import re
+
+from trundle import codes, wire
+from trundle_host.errors import TrundleError
+
+_FRAME = re.compile(r'File "(?:.*/)?(.*?)", line (\d+), in (\S+)')
+
+_REFUSALS = {
+    codes.REFUSED_MALFORMED: "the board does not understand it; is its firmware this version?",
+    codes.REFUSED_OUT_OF_RANGE: "a value is out of range",
+    codes.REFUSED_MOVING: "the robot is moving",
+    codes.REFUSED_FAULTED: "a fault is latched",
+    codes.REFUSED_NO_ROUTE: "the robot holds no route",
+    codes.REFUSED_QUEUE_FULL: "the queue of nodes is full",
+    codes.REFUSED_OUT_OF_ORDER: "it is out of order",
+    codes.REFUSED_TOO_NARROW: "the clearance is less than the footprint and the margin",
+    codes.REFUSED_TOO_LATE: "the robot can no longer brake in time",
+    codes.REFUSED_STOP_HELD: "a stop input is still active",
+    codes.REFUSED_WRONG_MODE: "the board is only observing",
+    codes.REFUSED_ROUTE_HELD: "the robot holds a route; cancel that first",
+    wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
+    wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",
+    wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",
+    wire.REFUSED_REPLAYING: "the board is replaying a log",
+}
+
+
+class LinkError(TrundleError):
+    """The board cannot be reached, or can no longer be."""
+
+
+class FirmwareStopped(LinkError):
+    """An exception or Ctrl-C ended the loop, after it had told the motors to stop."""
+
+    def __init__(self, where: str, traceback: str) -> None:
+        self.traceback = traceback
+        lines = traceback.strip().splitlines() or ["it gave no reason"]
+        frames = [f"{file}:{line} in {name}" for file, line, name in _FRAME.findall(traceback)]
+        place = f" ({', from '.join(reversed(frames))})" if frames else ""
+        super().__init__(f"{where}: the firmware stopped: {lines[-1].rstrip(': ')}{place}")
+
+
+class Refused(TrundleError):
+    """The board said no, and carries on as before. `code` is one of the REFUSED codes."""
+
+    def __init__(self, what: str, code: int) -> None:
+        self.code = code
+        super().__init__(f"{what} was refused: {_REFUSALS.get(code, f'reason {code}')}")

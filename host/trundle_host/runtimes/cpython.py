@@ -1,0 +1,98 @@
+"""The firmware in this process."""
+
+import platform
+import tempfile
+from pathlib import Path
+
+from trundle.board import RESET_POWER, BaseBoard
+from trundle.loop import Loop
+from trundle_host.route import Pose
+from trundle_host.runtimes.firmware import config_file
+from trundle_host.runtimes.lockstep import LockStep
+from trundle_host.settings import Settings
+
+
+class MemoryPort:
+    def __init__(self) -> None:
+        self.incoming = bytearray()
+        self.outgoing = bytearray()
+
+    def any(self) -> int:
+        return len(self.incoming)
+
+    def readinto(self, buffer: bytearray, size: int) -> int:
+        data = self.incoming[:size]
+        buffer[: len(data)] = data
+        del self.incoming[:size]
+        return len(data)
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        self.outgoing += buffer[:size]
+        return size
+
+    def take(self) -> bytes:
+        data = bytes(self.outgoing)
+        self.outgoing.clear()
+        return data
+
+
+class MemoryBoard(BaseBoard):
+    """It has the ring, window and frame sizes of a real board."""
+
+    name = "cpython"
+    reset_cause = RESET_POWER
+
+    def __init__(self) -> None:
+        self.host = MemoryPort()
+        self.motor = MemoryPort()
+        self.clock_us = 0
+        self.pins = 0
+        self.lit = 0
+
+    def open_host(self) -> MemoryPort:
+        return self.host
+
+    def open_motor(self, baud: int) -> MemoryPort:
+        return self.motor
+
+    def now_us(self) -> int:
+        return self.clock_us
+
+    def stop_pins(self) -> int:
+        return self.pins
+
+    def show(self, lit: int) -> None:
+        self.lit = lit
+
+
+class InProcess(LockStep):
+    """Override `step` to damage either link, and call `reset` to restart the board."""
+
+    where = f"CPython {platform.python_version()}"
+
+    def __init__(self, settings: Settings, start: Pose, clock_us: int = 0) -> None:
+        super().__init__(settings, start, clock_us)
+        self.board = MemoryBoard()
+        self.board.clock_us = clock_us
+        self.config_file: bytes | None = config_file(settings)
+        self.reset()
+
+    def reset(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, BaseBoard.config_path)
+            if self.config_file is not None:
+                path.write_bytes(self.config_file)
+            self.board.config_path = str(path)
+            self.loop = Loop(self.board)
+
+    def step(self, now_us: int, from_host: bytes, from_motor: bytes) -> tuple[bytes, bytes]:
+        board = self.board
+        board.clock_us = now_us
+        board.pins = self.pins
+        board.host.incoming += from_host
+        board.motor.incoming += from_motor
+        self.loop.step()
+        return board.host.take(), board.motor.take()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,104 @@
+"""Starts boards/unix.py on a real MicroPython, with its ports on pseudo-terminals."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import tty
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from trundle_host.errors import TrundleError
+from trundle_host.runtimes.find import find_unix, find_wasm
+from trundle_host.runtimes.firmware import boards_dir, package_dir
+
+_HEAP = "8M"  # the longest history that the settings allow needs a few
+_VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)
+
+
+class BoardProcess:
+    """`host_path` and `motor_path` are its serial ports. `clock` is an open file, for lock step."""
+
+    def __init__(self, kind: str, config: bytes | None, clock: int | None = None) -> None:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")))
+            if config is not None:
+                (folder / "trundle.cfg").write_bytes(config)
+            _stage(folder, viper=kind == "unix")
+            self.host_path, host = _terminal(stack)
+            self.motor_path, motor = _terminal(stack)
+            files = [host, motor] if clock is None else [host, motor, clock]
+            try:
+                os.set_blocking(host, clock is not None)
+                os.set_blocking(motor, clock is not None)
+                self._errors = folder / "errors.txt"
+                with self._errors.open("wb") as errors:
+                    # In a session of its own, so that the user's Ctrl-C reaches only the host.
+                    self.process = subprocess.Popen(
+                        _command(kind, files),
+                        cwd=folder,
+                        env={**os.environ, "MICROPYPATH": f"{folder}:.frozen"},
+                        stdin=subprocess.DEVNULL,
+                        stdout=errors,
+                        stderr=errors,
+                        pass_fds=files,
+                        start_new_session=True,
+                    )
+            finally:
+                os.close(host)
+                os.close(motor)
+            self._stack = stack.pop_all()
+
+    def last_words(self) -> str:
+        """What it printed, once it has ended."""
+        self.process.wait()
+        return self._errors.read_text(errors="replace")
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._stack.close()
+
+
+def _terminal(stack: ExitStack) -> tuple[str, int]:
+    """The path of the host's end, which is held open between users, and the board's end."""
+    board_end, host_end = os.openpty()
+    stack.callback(os.close, host_end)
+    tty.setraw(host_end)
+    return os.ttyname(host_end), board_end
+
+
+def _stage(folder: Path, viper: bool) -> None:
+    """A copy, so that MicroPython sees the firmware and none of CPython's other packages."""
+    shutil.copy(boards_dir() / "unix.py", folder)
+    shutil.copytree(package_dir(), folder / "trundle", ignore=shutil.ignore_patterns("__pycache__"))
+    if not viper:
+        for path in folder.rglob("*.py"):
+            path.write_text(_VIPER.sub("", path.read_text("utf-8")), "utf-8")
+
+
+def _command(kind: str, files: Sequence[int]) -> list[str]:
+    numbers = [str(file) for file in files]
+    if kind == "unix":
+        program = find_unix()
+        if program is None:
+            raise TrundleError(
+                "--on unix: no `micropython` was found; put one on PATH, or use --on cpython"
+            )
+        return [
+            str(program.absolute()),
+            "-X",
+            f"heapsize={_HEAP}",
+            "unix.py",
+            "trundle.cfg",
+            *numbers,
+        ]
+    package = find_wasm()
+    if package is None:
+        raise TrundleError(
+            "--on wasm: needs Node.js and MicroPython's npm package; run `make setup`, "
+            "or name the package's folder in TRUNDLE_WASM"
+        )
+    return ["node", str(Path(__file__).with_name("wasm.mjs")), str(package), *numbers]

@@ -1,0 +1,44 @@
+"""A board and a simulated robot that take turns, so that time passes as fast as they can go."""
+
+from abc import abstractmethod
+from collections import deque
+
+from trundle.fixed import LARGEST, wrap_diff
+from trundle_host.route import Pose
+from trundle_host.runtimes.base import Runtime
+from trundle_host.settings import Settings
+from trundle_host.simulator import make_controller
+
+_TRUTH_TICKS = 1024  # more than a board's ring can hold back
+
+
+class LockStep(Runtime):
+    """Set `pins` to press a stop button, and see `controller.robot` for other trouble."""
+
+    def __init__(self, settings: Settings, start: Pose, clock_us: int = 0) -> None:
+        self.controller = make_controller(settings, start)
+        self.period_us = settings.config().period_us  # of the next tick
+        self.pins = 0
+        self._clock_us = clock_us
+        self._to_motor = b""
+        self._truths: deque[tuple[int, Pose]] = deque(maxlen=_TRUTH_TICKS)
+
+    @abstractmethod
+    def step(self, now_us: int, from_host: bytes, from_motor: bytes) -> tuple[bytes, bytes]:
+        """Give the board one tick. Returns what it wrote to the host and to the motors."""
+
+    def exchange(self, data: bytes) -> bytes:
+        from_motor = self.controller.exchange(self._to_motor, self.period_us)
+        now_us = (self._clock_us + self.controller.robot.time_us) & LARGEST
+        self._truths.append((now_us, self.controller.robot.pose))
+        to_host, self._to_motor = self.step(now_us, data, from_motor)
+        return to_host
+
+    def now(self) -> float:
+        return self.controller.robot.time_us / 1e6
+
+    def truth(self, now_us: int) -> Pose | None:
+        truths = self._truths
+        while truths and wrap_diff(truths[0][0], now_us) < 0:
+            truths.popleft()
+        return truths[0][1] if truths and truths[0][0] == now_us else None

@@ -1,0 +1,61 @@
+"""A board at the end of anything that pyserial opens."""
+
+import errno
+import time
+from contextlib import suppress
+
+import serial
+
+from trundle_host.link.errors import LinkError
+from trundle_host.readers.text import suggest
+from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.base import Runtime
+
+BAUD = 115_200  # of a board whose console is a UART; USB takes no notice
+
+_LISTEN_S = 0.002  # also the longest that a new command waits to be sent
+_WRITE_S = 1.0
+
+
+class SerialPort(Runtime):
+    real_time = True
+    real_robot = True
+
+    def __init__(self, port: str) -> None:
+        self.where = port
+        try:
+            self._port = serial.serial_for_url(
+                port, BAUD, timeout=_LISTEN_S, write_timeout=_WRITE_S, exclusive=True
+            )
+        except (OSError, ValueError) as error:
+            raise LinkError(f"{port}: {_why_not(port, error)}") from None
+
+    def exchange(self, data: bytes) -> bytes:
+        try:
+            if data:
+                self._port.write(data)
+            first = self._port.read(1)
+            return first + self._port.read(self._port.in_waiting) if first else b""
+        except serial.SerialTimeoutException:
+            raise LinkError(f"{self.where}: the board takes no input; reset it") from None
+        except OSError:
+            raise LinkError(f"{self.where}: the port has gone; was the board unplugged?") from None
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.close()
+
+
+def _why_not(port: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code == errno.ENOENT:
+        others = f"; is the board plugged in? Without one, use {', '.join(SIMULATED)}"
+        return "no such port" + (suggest(port, SIMULATED) or others)
+    if code in (errno.EBUSY, errno.EAGAIN):
+        return "the port is busy; another program has it open"
+    if code == errno.EACCES:
+        return "no permission to open the port; on Linux, join the group that owns it"
+    return f"cannot be opened as a serial port: {error}"

@@ -1,0 +1,91 @@
+"""A simulated robot that lives in real time behind a serial port, for trying out live programs."""
+
+import os
+import select
+import threading
+import time
+from types import TracebackType
+from typing import Self
+
+from trundle_host.route import Pose
+from trundle_host.runtimes.base import Runtime
+from trundle_host.runtimes.firmware import config_file
+from trundle_host.runtimes.launch import BoardProcess
+from trundle_host.settings import Settings
+from trundle_host.simulator import make_controller
+
+_HOME = Pose(0.0, 0.0, 0.0)
+
+
+class VirtualBoard:
+    """The firmware on MicroPython for unix. Open `port` exactly as you would a board's."""
+
+    def __init__(self, settings: Settings | None = None, start: Pose = _HOME) -> None:
+        settings = settings or Settings()
+        self.controller = make_controller(settings, start)
+        self._board = BoardProcess("unix", config_file(settings))
+        self.process = self._board.process
+        self.port = self._board.host_path
+        self._motor = os.open(self._board.motor_path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._turn_wheels, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        if not self._closed.is_set():
+            self._closed.set()
+            self._thread.join()
+            os.close(self._motor)
+            self._board.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def _turn_wheels(self) -> None:
+        controller = self.controller
+        started_s = time.monotonic()
+        while not self._closed.is_set():
+            ready = select.select([self._motor], [], [], 0.02)[0]
+            now_us = round((time.monotonic() - started_s) * 1e6)
+            controller.advance(now_us - controller.robot.time_us)
+            try:
+                if ready:
+                    data = os.read(self._motor, 4096)
+                    controller.receive(data)
+                    os.write(self._motor, controller.reply())
+                    if not data:
+                        raise EOFError
+            except (OSError, EOFError):
+                self._closed.wait(0.02)  # the board is gone, and the wheels roll on
+
+
+class Paced(Runtime):
+    """Holds a simulation back to the wall clock, so that a person or a localiser can join in."""
+
+    real_time = True
+
+    def __init__(self, simulation: Runtime) -> None:
+        self._simulation = simulation
+        self.where = simulation.where
+        self._ahead_s = time.monotonic() - simulation.now()
+
+    def exchange(self, data: bytes) -> bytes:
+        time.sleep(max(0.0, self.now() - time.monotonic()))
+        return self._simulation.exchange(data)
+
+    def now(self) -> float:
+        return self._simulation.now() + self._ahead_s
+
+    def truth(self, now_us: int) -> Pose | None:
+        return self._simulation.truth(now_us)
+
+    def close(self) -> None:
+        self._simulation.close()
