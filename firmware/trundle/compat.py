@@ -39,4 +39,4 @@ if TYPE_CHECKING or sys.implementation.name != "micropython":
             return 0
 
 else:
-    import micropython  # noqa: F401
+    import micropython

@@ -1,0 +1,127 @@
+"""The control core: a pure function of time, counts and commands that allocates nothing.
+
+counts → estimator → guard → pilot (smoother, follower, limiter) → wheel speeds
+"""
+
+from struct import pack_into
+
+from trundle import codes
+from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
+from trundle.commands import Commands
+from trundle.compat import TYPE_CHECKING, const
+from trundle.estimator import Estimator
+from trundle.fixed import clamp, wrap_diff
+from trundle.guard import ENCODER_FAULTS, Guard
+from trundle.outbox import Outbox
+from trundle.pilot import Pilot
+from trundle.wheels import Wheel
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from trundle.config import Config
+
+_LONGEST_TICK_US = const(1_000_000)
+
+
+class Core:
+    """A `tick` answers in the outbox and in the attributes that `layouts.OUTPUTS` names."""
+
+    def __init__(
+        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
+    ) -> None:
+        self.config = config
+        self.mode = mode
+        self.outbox = Outbox()
+        self.estimator = Estimator(config, x_um, y_um, heading_urad, mode != MODE_OBSERVE)
+        self.pilot = Pilot(config, self.estimator, self.outbox)
+        self.guard = Guard(config, self.pilot, self.outbox, faults)
+        self.commands = Commands(self.pilot, self.guard, mode)
+        self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
+        self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
+        self.last_us = -1
+        self.fixed = False  # the last tick's one job was a fix
+        self._answer()
+
+    def tick(
+        self, now_us: int, left: int, right: int, flags: int, command: "Sequence[int]", length: int
+    ) -> None:
+        """`command` holds a code and its words, `length` of them in all; 0 for no command."""
+        pilot = self.pilot
+        guard = self.guard
+        self.outbox.size = 0
+        dt_us = self.config.period_us
+        if self.last_us >= 0:
+            dt_us = clamp(wrap_diff(now_us, self.last_us), 0, _LONGEST_TICK_US)
+        self.last_us = now_us
+
+        if not flags & COUNTS_VALID:
+            self.estimator.wait(now_us)
+        elif self.config.swap_encoders:
+            self.estimator.update(now_us, right, left)
+        else:
+            self.estimator.update(now_us, left, right)
+        # A fix takes the smoother's turn, but not twice running: a fast localiser would starve it.
+        self.fixed = length != 0 and command[0] == codes.FIX and not self.fixed
+        if length:
+            self._obey(command, length, flags)
+
+        if self.mode == MODE_DRIVE:
+            guard.watch(flags, dt_us)
+            faults = guard.faults
+            if flags & codes.PROTECTIVE_PIN:
+                self.commands.protect(True)
+            if faults or self.commands.protective:
+                pilot.hold()
+                if faults & codes.FAULT_EMERGENCY_STOP:
+                    pilot.limiter.cut()
+            sighted = flags & COUNTS_VALID != 0 and not faults & ENCODER_FAULTS
+            pilot.drive(dt_us, not self.fixed, sighted)
+        else:
+            pilot.preview()
+        self._answer()
+
+    def _obey(self, command: "Sequence[int]", length: int, flags: int) -> None:
+        why = self.commands.apply(command, length, flags)
+        if why != codes.ACCEPTED:
+            at = self.outbox.add(codes.EVENT_REFUSED, 2)
+            pack_into("<2i", self.outbox.data, at, command[0], why)
+
+    def _answer(self) -> None:
+        pilot = self.pilot
+        limiter = pilot.limiter
+        state = pilot.activity
+        braking = codes.BRAKE_NORMAL
+        if self.commands.protective:
+            state = codes.STATE_PROTECTIVE_STOP
+            braking = codes.BRAKE_HARD
+        faults = self.faults = self.guard.faults
+        if faults:
+            state = codes.STATE_FAULT
+            if faults & codes.FAULT_EMERGENCY_STOP:
+                braking = codes.BRAKE_CUT
+        elif pilot.follower.turn_sense and state == codes.STATE_DRIVING:
+            state = codes.STATE_TURNING
+        self.state = state
+        self.braking = braking
+        self.at_rest = pilot.at_rest
+
+        v_um_s = self.v_um_s = limiter.v_um_s
+        self.w_urad_s = limiter.w_urad_s
+        left = self.left.counts_s(v_um_s - limiter.rim_um_s)
+        right = self.right.counts_s(v_um_s + limiter.rim_um_s)
+        if self.config.swap_motors:
+            left, right = right, left
+        self.left_counts_s = left
+        self.right_counts_s = right
+
+        pose = self.estimator
+        self.x_um = pose.x_um
+        self.y_um = pose.y_um
+        self.heading_urad = pose.heading_urad
+        odometry = pose.odometry
+        self.odom_x_um = odometry.x_um
+        self.odom_y_um = odometry.y_um
+        self.odom_heading_urad = odometry.heading_urad
+        self.segment = pilot.path.head.serial
+        self.path_error_um = pilot.path_error_um

@@ -1,0 +1,162 @@
+"""Drives the path in closed loop.
+
+Speed is the highest from which the robot can still brake for everything ahead. Steering aims at the
+path's direction one preview T ahead, bent towards the path by the sideways error e:
+
+    ω = (course(s + v·T) - e / reach - heading) / T
+
+On an arc that is v / R exactly. At a tangent point the limiter shapes it into a ramp centred there.
+"""
+
+from trundle.codes import SEGMENT_SPIN
+from trundle.compat import TYPE_CHECKING, const
+from trundle.cursor import Cursor
+from trundle.fixed import MICRO, PI_URAD, clamp, micro, muldiv, sqrt_product, wrap_angle
+from trundle.speeds import with_headroom
+
+if TYPE_CHECKING:
+    from trundle.estimator import Estimator
+    from trundle.lead import Lead
+    from trundle.limiter import Limiter
+    from trundle.path import Path
+
+_AIM_SHORT_UM = const(50)  # aim just short, or the last count would be crept up on
+_AIM_SHORT_URAD = const(300)
+_REACHED_UM = const(500)
+_REACHED_URAD = const(1500)
+_GOAL_URAD = const(4000)  # a heading further off than this at the goal gets one last turn
+_ASKEW_URAD = const(150_000)  # a robot at rest that points further off its path turns first
+_STEEPEST_URAD = const(300_000)  # back towards the path
+_SHORTEST_REACH_MM = const(80)
+
+
+class Follower:
+    def __init__(self, path: "Path", limiter: "Limiter", lead: "Lead", pose: "Estimator") -> None:
+        speeds = path.speeds
+        config = speeds.config
+        self.path = path
+        self.limiter = limiter
+        self.lead = lead
+        self.pose = pose
+        self.cursor = Cursor(path)
+        self.preview_us = speeds.preview_us
+        self.steer_gain = muldiv(MICRO, MICRO, speeds.preview_us)
+        self.twice_brake_um_s2 = 2 * speeds.brake_um_s2
+        self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
+        self.goal_urad = max(_GOAL_URAD, muldiv(pose.odometry.count_um, MICRO, config.track_um))
+        self.settle_us = 3 * config.motor_lag_us
+        self.turn_to_urad = self.turn_half_urad = 0
+        self.clear()
+
+    def clear(self) -> None:
+        self.cursor.look_again()
+        self.cursor.passed = -1
+        self.cursor.across_um = 0
+        self.turn_sense = 0  # of a turn on the spot, while one goes on
+        self.reached = True  # the end of the head; latched, so that drift cannot restart it
+        self.trimmed = False
+        self.settled_us = 0
+
+    def look_again(self) -> None:
+        """The path ahead has been cut back, which may have lengthened the head."""
+        head = self.path.head
+        self.cursor.look_again()
+        if head.length_um - self.path.along_um > _REACHED_UM:
+            self.reached = False
+
+    def step(self, cap_um_s: int, dt_us: int, sighted: bool) -> None:
+        """One tick at no more than `cap_um_s`. Not `sighted`: the pose is stale or not trusted."""
+        limiter = self.limiter
+        path = self.path
+        cursor = self.cursor
+        if self.turn_sense and self._turn(cap_um_s, dt_us, sighted):
+            return
+        speed_um_s = abs(limiter.v_um_s)
+        step_um = micro(speed_um_s, dt_us)
+        if speed_um_s:
+            cursor.advance(step_um)
+            if sighted:
+                cursor.sight(self.pose, self.lead, False)
+        elif not (cap_um_s and sighted and self._set_off()):
+            limiter.step(0, 0, dt_us)
+            return
+
+        head = path.head
+        run_um = head.length_um - path.along_um + min(head.exit_um, path.open_um)
+        v_um_s = sqrt_product(self.twice_brake_um_s2, run_um - (step_um >> 1) - _AIM_SHORT_UM)
+        v_um_s = min(v_um_s, head.speed_um_s, cap_um_s)
+        if sighted:
+            preview_um = micro(speed_um_s, self.preview_us)
+            reach_mm = max(preview_um // 360, _SHORTEST_REACH_MM)  # 2.8 previews: damping of 0.83
+            back_urad = clamp(cursor.across_um, -MICRO, MICRO) * 1000 // reach_mm
+            aim_urad = cursor.course_ahead_urad(preview_um) - clamp(
+                back_urad, -_STEEPEST_URAD, _STEEPEST_URAD
+            )
+            w_urad_s = micro(wrap_angle(aim_urad - cursor.course_urad), self.steer_gain)
+        else:
+            w_urad_s = micro(head.curvature_urad_m, min(speed_um_s, head.speed_um_s))
+        limiter.step(-v_um_s if head.reverse else v_um_s, w_urad_s, dt_us)
+
+    def has_settled(self, dt_us: int) -> bool:
+        """Call each tick once the path is complete. True when the robot stands at its end."""
+        if not self.reached or self.turn_sense or self.path.head is not self.path.tail:
+            return False
+        error_urad = self.goal_error_urad()
+        if abs(error_urad) > self.goal_urad and not self.trimmed:
+            self.trimmed = True
+            self._turn_by(-error_urad)
+        self.settled_us = 0 if self.turn_sense else self.settled_us + dt_us
+        return self.settled_us > self.settle_us and not self.limiter.w_urad_s
+
+    def goal_error_urad(self) -> int:
+        head = self.path.head
+        goal_urad = head.course_urad + head.turn_urad + PI_URAD * head.reverse
+        return wrap_angle(self.pose.heading_urad + self.lead.turn_urad - goal_urad)
+
+    def _set_off(self) -> bool:
+        """From rest: pass what is done, and start a turn if one is due. True to drive on."""
+        path = self.path
+        cursor = self.cursor
+        if self.reached:
+            if path.head is path.tail:
+                return False
+            cursor.hop()
+            self.reached = self.trimmed = False
+            self.settled_us = path.along_um = 0
+        head = path.head
+        if head.kind == SEGMENT_SPIN:
+            self.reached = True
+            off_urad = wrap_angle(self.pose.heading_urad + self.lead.turn_urad - head.course_urad)
+            self._turn_by(head.turn_urad - off_urad)
+            return False
+        cursor.sight(self.pose, self.lead, True)
+        if head.length_um - path.along_um <= _REACHED_UM:
+            self.reached = True
+        elif abs(cursor.askew_urad) > _ASKEW_URAD:
+            self._turn_by(-cursor.askew_urad)
+        return not (self.reached or self.turn_sense)
+
+    def _turn_by(self, turn_urad: int) -> None:
+        self.turn_sense = 1 if turn_urad > 0 else -1
+        self.turn_half_urad = turn_urad >> 1
+        self.turn_to_urad = self.pose.heading_urad + self.lead.turn_urad + turn_urad
+
+    def _turn(self, cap_um_s: int, dt_us: int, sighted: bool) -> bool:
+        """One tick of a turn on the spot. False once it is over."""
+        limiter = self.limiter
+        sense = self.turn_sense
+        spin_urad_s = abs(limiter.w_urad_s)
+        # Wrapped about the turn's middle, so that half a turn does not flip to the other side.
+        half_urad = self.turn_half_urad
+        off_urad = self.turn_to_urad - self.pose.heading_urad - self.lead.turn_urad
+        left_urad = sense * (wrap_angle(off_urad - half_urad) + half_urad)
+        if left_urad <= _REACHED_URAD and not spin_urad_s:
+            self.turn_sense = 0
+            return False
+        if not cap_um_s:
+            spin_urad_s = 0
+        elif sighted:
+            left_urad -= (micro(spin_urad_s, dt_us) >> 1) + _AIM_SHORT_URAD
+            spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, left_urad)
+        limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
+        return True

@@ -1,0 +1,138 @@
+"""Watches for everything that must stop the robot, and latches it by name."""
+
+from struct import pack_into
+
+from trundle import codes
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import micro
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.estimator import Estimator
+    from trundle.outbox import Outbox
+    from trundle.pilot import Pilot
+
+ENCODER_FAULTS = (
+    codes.FAULT_ENCODER_FROZEN | codes.FAULT_ENCODER_REVERSED | codes.FAULT_ENCODER_JUMP
+)
+LEFT = const(1)  # the detail of a wheel's fault
+RIGHT = const(2)
+
+_WHEEL_CHECK_US = const(100_000)
+_EVIDENCE_UM = const(40_000)  # enough travel that lag, backlash and a dead band prove nothing
+_LONG_US = const(100_000_000)  # timers stop here
+
+
+class WheelWatch:
+    """Sums what one wheel was told and what it did, until either is enough to judge by."""
+
+    def __init__(self, count_um: int) -> None:
+        self.evidence_um = max(_EVIDENCE_UM, 8 * count_um)
+        self.told_um = self.moved_um = 0
+
+    def judge(self, told_um: int, moved_um: int) -> int:
+        told_um = self.told_um = self.told_um + told_um
+        moved_um = self.moved_um = self.moved_um + moved_um
+        if max(abs(told_um), abs(moved_um)) < self.evidence_um:
+            return 0
+        self.told_um = self.moved_um = 0
+        if abs(moved_um) > 4 * abs(told_um):
+            return codes.FAULT_UNCOMMANDED_MOTION
+        if 8 * abs(moved_um) < abs(told_um):
+            return codes.FAULT_ENCODER_FROZEN
+        return codes.FAULT_ENCODER_REVERSED if (told_um > 0) != (moved_um > 0) else 0
+
+
+class Guard:
+    def __init__(self, config: "Config", pilot: "Pilot", outbox: "Outbox", faults: int) -> None:
+        self.config = config
+        self.pilot = pilot
+        self.pose: Estimator = pilot.pose
+        self.outbox = outbox
+        self.faults = faults
+        self.host_quiet_us = self.motor_quiet_us = 0
+        self.excused_um = 0  # the path error that a person has seen and cleared
+        self.left = WheelWatch(self.pose.odometry.count_um)
+        self.right = WheelWatch(self.pose.odometry.count_um)
+        self._start_window()
+
+    def trip(self, fault: int, detail: int) -> None:
+        if fault and not self.faults & fault:
+            self.faults |= fault
+            self.pose.preserve = True
+            pack_into("<2i", self.outbox.data, self.outbox.add(codes.EVENT_FAULT, 2), fault, detail)
+
+    def clear(self) -> None:
+        self.faults = 0
+        self.pose.preserve = False
+        self.pose.forgive()
+        self.excused_um = min(abs(self.pilot.path_error_um), 2 * self.config.max_path_error_um)
+        self.left.told_um = self.left.moved_um = self.right.told_um = self.right.moved_um = 0
+        self._start_window()
+
+    def watch(self, flags: int, dt_us: int) -> None:
+        """Judge the tick that has just gone by."""
+        config = self.config
+        pilot = self.pilot
+        if flags & codes.EMERGENCY_PIN:
+            self.trip(codes.FAULT_EMERGENCY_STOP, 0)
+        if flags & codes.HOST_HEARD:
+            self.host_quiet_us = 0
+        elif self.host_quiet_us < _LONG_US:
+            self.host_quiet_us += dt_us
+        if flags & codes.MOTOR_HEARD and flags & codes.COUNTS_VALID:
+            self.motor_quiet_us = 0
+        elif self.motor_quiet_us < _LONG_US:
+            self.motor_quiet_us += dt_us
+        self._watch_wheels(flags, dt_us)
+        if pilot.at_rest:
+            return  # silence and slow ticks endanger nobody
+        if self.host_quiet_us >= config.host_timeout_us:
+            self.trip(codes.FAULT_HOST_SILENT, self.host_quiet_us)
+        if self.motor_quiet_us >= config.motor_timeout_us:
+            self.trip(codes.FAULT_MOTOR_SILENT, self.motor_quiet_us)
+        if dt_us >= config.overrun_us:
+            self.trip(codes.FAULT_OVERRUN, dt_us)
+        pose = self.pose
+        if pose.blind_um > config.max_blind_um:
+            self.trip(codes.FAULT_POSITION_LOST, pose.blind_um)
+        if pose.outliers >= config.outlier_run:
+            self.trip(codes.FAULT_FIX_OUTLIERS, pose.outliers)
+        error_um = abs(pilot.path_error_um)
+        if error_um < self.excused_um:
+            self.excused_um = error_um
+        if error_um - self.excused_um > config.max_path_error_um:
+            self.trip(codes.FAULT_PATH_ERROR, error_um)
+        if error_um - self.excused_um > pilot.path.head.slack_um:
+            self.trip(codes.FAULT_CLEARANCE, error_um)
+
+    def _start_window(self) -> None:
+        lead = self.pilot.lead
+        self.window_us = self.left_um = self.right_um = 0
+        self.ahead_um = lead.ahead_um
+        self.turn_urad = lead.turn_urad
+
+    def _watch_wheels(self, flags: int, dt_us: int) -> None:
+        limiter = self.pilot.limiter
+        self.ahead_um += micro(limiter.v_um_s, dt_us)
+        self.turn_urad += micro(limiter.w_urad_s, dt_us)
+        if not flags & codes.COUNTS_VALID:
+            return
+        odometry = self.pose.odometry
+        if odometry.jumped:
+            wheel = LEFT if abs(odometry.left_um) > abs(odometry.right_um) else RIGHT
+            self.trip(codes.FAULT_ENCODER_JUMP, wheel)
+            return
+        self.left_um += odometry.left_um
+        self.right_um += odometry.right_um
+        self.window_us += dt_us
+        if self.window_us < _WHEEL_CHECK_US:
+            return
+        lead = self.pilot.lead
+        ahead_um = self.ahead_um - lead.ahead_um
+        rim_um = micro(self.turn_urad - lead.turn_urad, limiter.half_track_um)
+        # After an emergency stop the wheels coast as they please.
+        if not self.faults & codes.FAULT_EMERGENCY_STOP:
+            self.trip(self.left.judge(ahead_um - rim_um, self.left_um), LEFT)
+            self.trip(self.right.judge(ahead_um + rim_um, self.right_um), RIGHT)
+        self._start_window()

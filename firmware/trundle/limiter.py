@@ -1,0 +1,82 @@
+"""The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit."""
+
+from trundle.compat import TYPE_CHECKING
+from trundle.fixed import MICRO, clamp, micro, muldiv
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.speeds import Speeds
+
+
+class Limiter:
+    def __init__(self, config: "Config", speeds: "Speeds") -> None:
+        self.config = config
+        self.accel_um_s2 = config.accel_um_s2
+        self.lateral_um_s2 = config.lateral_um_s2
+        self.wheel_um_s = config.wheel_speed_um_s
+        self.half_track_um = (config.track_um + 1) >> 1
+        self.spin_urad_s = speeds.spin_urad_s
+        self.v_um_s = self.w_urad_s = 0
+        self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
+        self.brake_hard(False)
+
+    def brake_hard(self, hard: bool) -> None:
+        """The turn rate may fall faster by the same ratio, so that the robot keeps to its curve."""
+        config = self.config
+        self.brake_um_s2 = config.hard_brake_um_s2 if hard else config.brake_um_s2
+        self.turn_accel_urad_s2 = min(
+            muldiv(config.turn_accel_urad_s2, self.brake_um_s2, config.brake_um_s2), 1000 * MICRO
+        )
+
+    def cut(self) -> None:
+        self.v_um_s = self.w_urad_s = self.rim_um_s = 0
+
+    def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
+        """Move towards a speed that is itself within the limit, and a turn rate.
+
+        Where the two do not fit together the speed gives way, so that the robot stays on its path.
+        """
+        was_um_s = self.v_um_s
+        sense = 1
+        if was_um_s < 0 or (was_um_s == 0 and v_um_s < 0):
+            sense = -1
+            was_um_s = -was_um_s
+            v_um_s = -v_um_s
+        top_urad_s = self.spin_urad_s
+        wanted_urad_s = abs(w_urad_s)
+        if wanted_urad_s > top_urad_s:
+            w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
+            wanted_urad_s = top_urad_s
+            v_um_s = 0
+        change = micro(self.turn_accel_urad_s2, dt_us)
+        w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
+        if v_um_s > was_um_s:
+            v_um_s = clamp(v_um_s, 0, was_um_s + micro(self.accel_um_s2, dt_us))
+        elif v_um_s < was_um_s:
+            v_um_s = max(v_um_s, was_um_s - micro(self.brake_um_s2, dt_us), 0)
+
+        spin_urad_s = max(wanted_urad_s, abs(w_urad_s))
+        if (
+            micro(v_um_s, spin_urad_s) >= self.lateral_um_s2
+            or v_um_s + micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
+        ):
+            slowest_um_s = max(was_um_s - micro(self.brake_um_s2, dt_us), 0)
+            v_um_s = clamp(self.fastest_um_s(spin_urad_s), slowest_um_s, v_um_s)
+            if v_um_s == slowest_um_s:
+                # The brakes are not enough. The last turn rate fitted a higher speed, so it fits.
+                top_urad_s = max(self._sharpest_urad_s(v_um_s), abs(self.w_urad_s))
+                w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
+        self.v_um_s = sense * v_um_s
+        self.w_urad_s = w_urad_s
+        self.rim_um_s = micro(w_urad_s, self.half_track_um)
+
+    def fastest_um_s(self, spin_urad_s: int) -> int:
+        """The top speed at this turn rate."""
+        rim_um_s = micro(spin_urad_s, self.half_track_um) + 1
+        return min(muldiv(self.lateral_um_s2, MICRO, spin_urad_s), self.wheel_um_s - rim_um_s)
+
+    def _sharpest_urad_s(self, speed_um_s: int) -> int:
+        return min(
+            muldiv(self.lateral_um_s2, MICRO, speed_um_s),
+            muldiv(self.wheel_um_s - speed_um_s, MICRO, self.half_track_um),
+        )

@@ -1,0 +1,156 @@
+"""The core and the simulated robot, joined directly, for tests that choose every tick."""
+
+import math
+import struct
+from collections import deque
+from types import SimpleNamespace
+
+from trundle import codes, layouts
+from trundle.core import Core
+from trundle_host.route import Node, Pose
+from trundle_host.settings import load_settings
+from trundle_host.simulator.robot import Robot
+
+HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
+FALLBACKS = {name: code for code, name in layouts.names("FALLBACK_").items()}
+KINDS = layouts.names("CORNER_")
+REASONS = layouts.names("REASON_")
+EVENT_NAMES = layouts.names("EVENT_")
+
+
+def micro(value):
+    return codes.UNSET if value is None else round(value * 1e6)
+
+
+def nodes_of(points):
+    return [point if isinstance(point, Node) else Node(*point) for point in points]
+
+
+def facing_first_edge(nodes):
+    first = nodes[0]
+    for node in nodes[1:]:
+        if math.hypot(node.x - first.x, node.y - first.y) > 1e-4:
+            course = math.atan2(node.y - first.y, node.x - first.x)
+            return Pose(
+                first.x, first.y, math.remainder(course + math.pi * node.edge.reverse, math.tau)
+            )
+    return Pose(first.x, first.y, 0.0)
+
+
+def node_command(index, node, more):
+    heading = None if node.heading_deg is None else math.radians(node.heading_deg)
+    flags = codes.NODE_STOP * node.stop | codes.NODE_REVERSE * node.edge.reverse
+    return (
+        *(codes.NODE, index, micro(node.x), micro(node.y), flags | codes.NODE_MORE * more),
+        *(micro(node.radius_m), FALLBACKS.get(node.fallback, codes.UNSET), micro(heading)),
+        *(micro(node.edge.speed_m_s), micro(node.edge.clearance_m)),
+    )
+
+
+class Rig:
+    """`settings` are as for --set. A tick sends one queued command, while the core has room."""
+
+    def __init__(self, *settings, start=(0.0, 0.0, 0.0), mode=codes.MODE_DRIVE, now_us=0):
+        self.settings = load_settings(None, settings)
+        self.config = self.settings.config()
+        self.robot = Robot(self.settings, Pose(*start))
+        self.begin = (mode, *map(micro, start), 0)
+        self.core = Core(self.config, *self.begin)
+        self.flags = HEALTHY
+        self.clock_us = now_us
+        self.nodes = []
+        self.queue = deque()
+        self.inputs = []  # the arguments of every tick
+        self.rows = []  # t, v, w, true x, y and heading, segment
+        self.events = {name: [] for name in EVENT_NAMES.values()}
+        self.segments = {}
+        self.passed = -1
+
+    @classmethod
+    def driving(cls, points, *settings, start=None, **options):
+        nodes = nodes_of(points)
+        rig = cls(*settings, start=start or facing_first_edge(nodes), **options)
+        rig.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
+        rig.extend(nodes)
+        return rig
+
+    def extend(self, points):
+        nodes = nodes_of(points)
+        for node in nodes:
+            self.queue.append(node_command(len(self.nodes), node, node is not nodes[-1]))
+            self.nodes.append(node)
+
+    def send(self, *command):
+        """Tick with this command. Returns ACCEPTED, or why not."""
+        refused = self.events["refused"]
+        before = len(refused)
+        self.tick(command)
+        return refused.pop().why if len(refused) > before else codes.ACCEPTED
+
+    def tick(self, command=(), dt_us=None):
+        queue = self.queue
+        if not command and queue:
+            waits = (
+                queue[0][0] == codes.NODE and queue[0][1] - self.passed > self.config.queue_nodes
+            )
+            command = () if waits else queue.popleft()
+        core, robot = self.core, self.robot
+        left, right = robot.counts
+        now_us = (self.clock_us + robot.time_us) % 2**30
+        inputs = (now_us, left % 2**30, right % 2**30, self.flags, command, len(command))
+        self.inputs.append(inputs)
+        core.tick(*inputs)
+        self.rows.append(
+            (robot.time_us / 1e6, core.v_um_s / 1e6, core.w_urad_s / 1e6, *robot.pose, core.segment)
+        )
+        if core.outbox.size:
+            self._read_events(core.outbox)
+        robot.command(core.left_counts_s, core.right_counts_s)
+        robot.advance(dt_us or self.config.period_us)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds * 1e6 / self.config.period_us)):
+            self.tick()
+        return self
+
+    def until(self, done, seconds=3600):
+        for _ in range(round(seconds * 1e6 / self.config.period_us)):
+            if done():
+                return self
+            self.tick()
+        raise AssertionError(f"still waiting after {seconds} s, in state {self.core.state}")
+
+    def finish(self):
+        """Run to the goal, with no fault or refusal on the way."""
+        core = self.core
+        refused = self.events["refused"]
+        self.until(
+            lambda: core.faults or refused or (core.state == codes.STATE_ARRIVED and not self.queue)
+        )
+        assert not core.faults, self.events["fault"]
+        assert not refused
+        return self
+
+    @property
+    def decisions(self):
+        return [(KINDS[each.kind], REASONS[each.reason]) for each in self.events["corner"]]
+
+    @property
+    def length_m(self):
+        return sum(segment.length_um for segment in self.segments.values()) / 1e6
+
+    def _read_events(self, outbox):
+        at = 0
+        while at < outbox.size:
+            code, count = outbox.data[at : at + 2]
+            words = struct.unpack_from(f"<{count}i", outbox.data, at + 2)
+            at += 2 + 4 * count
+            event = SimpleNamespace(**dict(zip(layouts.EVENTS[code].split(), words, strict=True)))
+            event.tick = len(self.rows) - 1
+            self.events[EVENT_NAMES[code]].append(event)
+            if code == codes.EVENT_PASSED:
+                self.passed = event.last
+            elif code == codes.EVENT_SEGMENT:
+                while self.segments and next(reversed(self.segments)) >= event.serial:
+                    self.segments.popitem()
+                self.segments[event.serial] = event
