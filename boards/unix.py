@@ -32,6 +32,7 @@ class Port:
         self._file = _open(port)
         self._readable = polls.poll()
         self._readable.register(self._file, polls.POLLIN)
+        self.any()  # the first use of a poll allocates
 
     def any(self) -> int:
         for _ in self._readable.ipoll(0):

@@ -98,6 +98,8 @@ class Console:
         self._readable.register(sys.stdin, polls.POLLIN)
         self._writable = polls.poll()
         self._writable.register(sys.stdout, polls.POLLOUT)
+        self.any()  # the first use of a poll allocates
+        self.writable()
 
     def any(self) -> int:
         """The most that `readinto` would give, or 0."""

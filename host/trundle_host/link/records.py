@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle import codes, wire
-from trundle_host.log.model import TICK, Entry
+from trundle_host.entries import Entry, events_in
+from trundle_host.log.model import TICK
 
 _TICK = struct.Struct(wire.TICK_FORMAT)
 _WORDS = wire.TICK_WORDS.split()
@@ -51,14 +52,6 @@ def command_of(record: bytes) -> tuple[int, ...]:
 
 def events_of(record: bytes, tick: int) -> Iterator[Entry]:
     return events_in(record[wire.TICK_SIZE + 4 * record[_COMMAND_WORDS_AT] :], tick)
-
-
-def events_in(outbox: bytes, tick: int) -> Iterator[Entry]:
-    at = 0
-    while at < len(outbox):
-        code, count = outbox[at : at + 2]
-        yield Entry.event(tick, code, struct.unpack_from(f"<{count}i", outbox, at + 2))
-        at += 2 + 4 * count
 
 
 def refusal_of(record: bytes) -> int:

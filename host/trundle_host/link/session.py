@@ -56,6 +56,12 @@ class Request:
         assert self.answer is not None
         return records.refusal_of(self.answer)
 
+    @property
+    def reply(self) -> tuple[int, ...]:
+        """The words that came back, for a request that no tick takes."""
+        assert self.answer is not None
+        return records.words_of(self.answer[wire.RECORD_HEAD_SIZE : -4])
+
 
 class Session:
     """`submit` may be called from any thread; all else belongs to the one that pumps."""
@@ -99,6 +105,10 @@ class Session:
         """Requests go in order, one at a time. A stop waits for none of them."""
         (self._stops if request.is_stop else self._waiting).append(request)
         return request
+
+    @property
+    def idle(self) -> bool:
+        return not (self._flying or self._waiting or self._stops)
 
     def ask(self, request: Request) -> Request:
         self.submit(request)

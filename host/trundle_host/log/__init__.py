@@ -1,6 +1,7 @@
 """Recorded runs, as MCAP files. docs/logs.md describes the format."""
 
-from trundle_host.log.model import FORMAT, TICK, Chunk, Entry, Meta, Status
+from trundle_host.entries import Entry
+from trundle_host.log.model import FORMAT, TICK, Chunk, Meta, Status
 from trundle_host.log.reader import Log, open_log
 from trundle_host.log.writer import LogWriter
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle import codes, layouts
+from trundle_host.entries import Entry
 
 FORMAT = 1
 
@@ -24,16 +25,6 @@ OUTPUTS = layouts.OUTPUTS.split()
 # tick_us is how long the tick before took, I/O included; 0 where time is simulated in steps.
 TICK = np.dtype([(name, "<i4") for name in (*INPUTS, *OUTPUTS, "tick_us")])
 
-EVENT_NAMES = layouts.names("EVENT_")
-COMMAND_NAMES = {
-    code: name.lower()
-    for name in (
-        *("BEGIN", "ROUTE", "NODE", "RESUME", "PAUSE", "CANCEL", "REPLACE", "LIMIT_SPEED"),
-        *("JOG", "SET_POSE", "FIX", "CLEAR", "PROTECTIVE_STOP", "EMERGENCY_STOP"),
-    )
-    for code in [getattr(codes, name)]
-}
-
 
 @dataclass(frozen=True)
 class Meta:
@@ -45,33 +36,6 @@ class Meta:
     started_unix_s: float | None = None  # the wall clock at the first tick of a real drive
     core_revision: int = codes.CORE_REVISION
     format: int = FORMAT
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A command or an event. `words` has the names and the order of `trundle.layouts`."""
-
-    tick: int
-    code: int
-    name: str
-    words: dict[str, int]
-    label: str = ""  # of a NODE command: the node's id
-
-    @classmethod
-    def command(cls, tick: int, code: int, values: Sequence[int] = (), label: str = "") -> Self:
-        name = COMMAND_NAMES.get(code, f"command_{code}")
-        return cls(tick, code, name, _named(layouts.COMMANDS.get(code, ""), values), label)
-
-    @classmethod
-    def event(cls, tick: int, code: int, values: Sequence[int]) -> Self:
-        name = EVENT_NAMES.get(code, f"event_{code}")
-        return cls(tick, code, name, _named(layouts.EVENTS.get(code, ""), values))
-
-
-def _named(layout: str, values: Sequence[int]) -> dict[str, int]:
-    names = layout.split()
-    names += [f"word_{index}" for index in range(len(names), len(values))]
-    return {name: int(value) for name, value in zip(names, values, strict=False)}
 
 
 @dataclass(frozen=True)
@@ -95,6 +59,11 @@ class Chunk:
     events: list[Entry] = field(default_factory=list)
     statuses: list[Status] = field(default_factory=list)
     lost: int = 0  # the hole before it: how many ticks are missing just before `first_tick`
+
+    @classmethod
+    def blank(cls, first_tick: int, count: int) -> Self:
+        """All zeros, for inputs to be filled in."""
+        return cls(first_tick, np.zeros(count), np.zeros(count, TICK))
 
     def __len__(self) -> int:
         return len(self.ticks)

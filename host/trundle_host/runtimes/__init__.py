@@ -1,13 +1,16 @@
 """Where the firmware runs: the choices of `--on`."""
 
+import platform
+
 from trundle_host.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.runtimes.find import find_unix
 from trundle_host.settings import Settings
 
-__all__ = ["SIMULATED", "Runtime", "open_runtime"]
+__all__ = ["CPYTHON", "SIMULATED", "Runtime", "open_runtime"]
 
 SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
+CPYTHON = f"CPython {platform.python_version()}"
 
 _HOME = Pose(0.0, 0.0, 0.0)
 

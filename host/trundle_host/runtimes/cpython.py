@@ -1,12 +1,12 @@
 """The firmware in this process."""
 
-import platform
 import tempfile
 from pathlib import Path
 
 from trundle.board import RESET_POWER, BaseBoard
 from trundle.loop import Loop
 from trundle_host.route import Pose
+from trundle_host.runtimes import CPYTHON
 from trundle_host.runtimes.firmware import config_file
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
@@ -65,14 +65,23 @@ class MemoryBoard(BaseBoard):
         self.lit = lit
 
 
+class RoomyBoard(MemoryBoard):
+    """With the sizes of boards/unix.py in lock step, a simulation goes the same way on both."""
+
+    window_bytes = ring_bytes = 32_768
+    frame_bytes = 4096
+
+
 class InProcess(LockStep):
     """Override `step` to damage either link, and call `reset` to restart the board."""
 
-    where = f"CPython {platform.python_version()}"
+    where = CPYTHON
 
-    def __init__(self, settings: Settings, start: Pose, clock_us: int = 0) -> None:
+    def __init__(
+        self, settings: Settings, start: Pose, clock_us: int = 0, board: MemoryBoard | None = None
+    ) -> None:
         super().__init__(settings, start, clock_us)
-        self.board = MemoryBoard()
+        self.board = board or RoomyBoard()
         self.board.clock_us = clock_us
         self.config_file: bytes | None = config_file(settings)
         self.reset()

@@ -1,0 +1,41 @@
+"""Drive a robot, real or simulated, from Python. docs/client.md is the manual."""
+
+from trundle_host.client.connect import connect
+from trundle_host.client.events import (
+    Arrived,
+    CornerDecided,
+    Drift,
+    Event,
+    Fault,
+    Faulted,
+    FixJudged,
+    Health,
+    NodePassed,
+    State,
+)
+from trundle_host.client.robot import Robot
+from trundle_host.errors import TrundleError
+from trundle_host.link.errors import FirmwareStopped, LinkError, Refused
+from trundle_host.route import Edge, Node, Pose
+
+__all__ = [
+    "Arrived",
+    "CornerDecided",
+    "Drift",
+    "Edge",
+    "Event",
+    "Fault",
+    "Faulted",
+    "FirmwareStopped",
+    "FixJudged",
+    "Health",
+    "LinkError",
+    "Node",
+    "NodePassed",
+    "Pose",
+    "Refused",
+    "Robot",
+    "State",
+    "TrundleError",
+    "connect",
+]

@@ -1,0 +1,69 @@
+"""Opens a robot."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from trundle_host.client.robot import Nodes, Robot, as_nodes
+from trundle_host.link.session import Session
+from trundle_host.log import Meta
+from trundle_host.outputs import guard_output
+from trundle_host.route import Pose
+from trundle_host.runtimes import Runtime, open_runtime
+from trundle_host.settings import Settings
+from trundle_host.words import origin_for
+
+
+def connect(
+    on: str | Runtime | None = None,
+    settings: Settings | None = None,
+    *,
+    start: Pose | None = None,
+    log: Path | str | None = None,
+    overwrite: bool = False,
+    around: Nodes = (),
+    take_over: bool = True,
+) -> Robot:
+    """Connect to a serial port, or to a simulated robot: "cpython", "unix", "wasm", "pico-emu".
+
+    settings   for this run only. By default a board uses those it was flashed with
+    start      the robot's pose. By default it keeps the one it has
+    log        where to record; an earlier real drive there is kept unless `overwrite`
+    around     places that the robot will go to, so that a far-out map's origin can be shifted
+    take_over  False leaves the board's route, history and settings as they are, and records nothing
+    """
+    if log is not None:
+        if not take_over:
+            raise ValueError("a log starts from a fresh core, so it needs take_over")
+        guard_output(Path(log), (), overwrite)
+    with ExitStack() as owned:
+        if not isinstance(on, Runtime):
+            on = owned.enter_context(open_runtime(on, settings, start or Pose(0.0, 0.0, 0.0)))
+        session = Session(on)
+        session.greet()
+        robot = Robot(session, owned.pop_all(), (settings or Settings()).fixes.weight)
+    if take_over:
+        with ExitStack() as unless_done:
+            unless_done.enter_context(robot)
+            begin(robot, settings, start, around, None if log is None else Path(log))
+            unless_done.pop_all()
+    return robot
+
+
+def begin(
+    robot: Robot,
+    settings: Settings | None,
+    start: Pose | None,
+    around: Nodes,
+    log: Path | None,
+    title: str = "",
+    edges: Sequence[Sequence[float]] = (),
+) -> None:
+    """Take over a robot that was connected without."""
+    places = [(node.x, node.y) for node in as_nodes(around)]
+    if start is None:
+        origin_m = origin_for(places, robot.origin_m)
+    else:
+        origin_m = origin_for([*places, (start[0], start[1])])
+    config = settings.config() if settings else None
+    robot.begin(config, start, origin_m, log, Meta(title=title, graph_edges=edges))

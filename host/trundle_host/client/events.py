@@ -1,0 +1,155 @@
+"""What the robot reports, in SI units on the map. Each `time_s` is on the clock of `Robot.now`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from trundle import layouts, stored
+from trundle_host.corners import Corner
+from trundle_host.errors import TrundleError
+from trundle_host.link.session import RESET_CAUSES
+from trundle_host.log import Status
+from trundle_host.route import Pose
+from trundle_host.words import Point
+
+FAULTS = layouts.names("FAULT_")
+FIX_STATUSES = layouts.names("FIX_")
+_STATES = layouts.names("STATE_")
+_TROUBLES = {
+    stored.TROUBLE_MISSING: "its configuration is missing",
+    stored.TROUBLE_DAMAGED: "its configuration is damaged",
+    stored.TROUBLE_VERSION: "its configuration is for another version of Trundle",
+    stored.TROUBLE_UNUSABLE: "its configuration asks for more memory or hardware than it has",
+}
+
+
+def fault_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in sorted(FAULTS.items()) if bits & bit)
+
+
+@dataclass(frozen=True)
+class State:
+    """One tick."""
+
+    time_s: float
+    activity: str  # idle, driving, turning, arrived, paused, protective_stop, jogging, fault…
+    faults: tuple[str, ...]
+    pose: Pose  # corrected by fixes
+    odometry: Pose  # by the wheels alone: it drifts, but never jumps
+    v_m_s: float  # as commanded
+    w_rad_s: float
+    path_error_m: float  # positive to the left
+
+    @classmethod
+    def of(
+        cls, tick: Mapping[str, int], time_s: float, origin_m: Point, odometry_um: tuple[int, int]
+    ) -> Self:
+        def pose(x_um: int, y_um: int, heading_urad: int) -> Pose:
+            return Pose(x_um / 1e6 + origin_m[0], y_um / 1e6 + origin_m[1], heading_urad / 1e6)
+
+        return cls(
+            time_s,
+            _STATES.get(tick["state"], "unknown"),
+            fault_names(tick["faults"]) if tick["faults"] else (),
+            pose(tick["x_um"], tick["y_um"], tick["heading_urad"]),
+            pose(*odometry_um, tick["odom_heading_urad"]),
+            tick["v_um_s"] / 1e6,
+            tick["w_urad_s"] / 1e6,
+            tick["path_error_um"] / 1e6,
+        )
+
+
+@dataclass(frozen=True)
+class Health:
+    """The board's own account, renewed every second."""
+
+    board: str
+    core_revision: int
+    reset_cause: str  # power, pin, watchdog, soft, sleep or unknown
+    trouble: str | None  # why it stands still and takes no command
+    has_ulab: bool
+    pose_known: bool  # it has been told where it is, since it was reset
+    program_running: bool
+    battery_v: float | None
+    motor_errors: int  # the controller's own bits
+    motor_warnings: int
+    bad_frames: int
+    resends: int
+    lost_ticks: int
+    overruns: int
+    worst_tick_s: float
+
+    @classmethod
+    def of(cls, status: Status) -> Self:
+        words = status.words
+        return cls(
+            status.board,
+            words["core_revision"],
+            RESET_CAUSES.get(words["reset_cause"], "unknown"),
+            _TROUBLES.get(words["trouble"]),
+            bool(words["ulab"]),
+            bool(words["pose_known"]),
+            bool(words["program"]),
+            words["battery_mv"] / 1e3 or None,
+            words["motor_status"],
+            words["motor_warnings"],
+            words["bad_frames"],
+            words["resends"],
+            words["lost_ticks"],
+            words["overruns"],
+            words["worst_tick_us"] / 1e6,
+        )
+
+
+@dataclass(frozen=True)
+class NodePassed:
+    time_s: float
+    node: str  # its id, or else its index
+    index: int
+
+
+@dataclass(frozen=True)
+class CornerDecided:
+    """A later one for the same node, after a replacement, supersedes it."""
+
+    time_s: float
+    corner: Corner
+
+
+@dataclass(frozen=True)
+class Arrived:
+    time_s: float
+    node: str
+    error_m: float  # by the robot's own reckoning
+    error_rad: float
+
+
+@dataclass(frozen=True)
+class Fault:
+    time_s: float
+    name: str
+
+
+@dataclass(frozen=True)
+class FixJudged:
+    time_s: float
+    stamp_s: float
+    status: str  # accepted, outlier, too_old, too_new, gap or empty
+    residual: Pose
+
+
+@dataclass(frozen=True)
+class Drift:
+    time_s: float
+    m_per_m: float
+    rad_per_turn: float
+    warning: bool
+
+
+Event = NodePassed | CornerDecided | Arrived | Fault | FixJudged | Drift
+
+
+class Faulted(TrundleError):
+    def __init__(self, faults: tuple[str, ...]) -> None:
+        self.faults = faults
+        super().__init__(f"the robot is stopped by a fault: {', '.join(faults)}")
