@@ -153,7 +153,7 @@ def test_an_echo_is_not_a_controller(link):
 def test_our_frame_is_as_documented():
     link = MotorLink("trundle")
     link.driver.send(1000, -1000)
-    assert link.wire.take().hex(" ") == "a5 01 00 00 03 e8 ff ff fc 18 00 64 49 5d"
+    assert link.wire.take().hex(" ") == "a5 01 00 64 00 00 03 e8 ff ff fc 18 c0 b7"
     link.wire.arrived += bytes.fromhex("5a 01 00 00 03 e8 ff ff fc 18 00 00 00 00 5d c0 28 5c")
     assert link.driver.poll() == ANSWERED
     assert (link.driver.left, link.driver.right) == (1000, -1000 & LARGEST)

@@ -1,6 +1,7 @@
 """What the loop asks of a motor driver. In a tick none of it may block or allocate."""
 
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
+from trundle.crc import crc16
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -39,6 +40,20 @@ class BaseDriver:
     def stop(self) -> None:
         """Command zero now, whatever state an exception has left the driver in."""
         self.send(0, 0)
+
+
+@micropython.viper
+def seal_speeds(buffer: object, at: int, left: int, right: int, crc: int) -> int:
+    """Write two big-endian words, and then `crc` carried on over them. Returns the end."""
+    data = ptr8(buffer)
+    for shift in range(24, -8, -8):
+        data[at] = left >> shift & 0xFF
+        data[at + 4] = right >> shift & 0xFF
+        at += 1
+    crc = int(crc16(buffer, at - 4, at + 4, crc))
+    data[at + 4] = crc >> 8
+    data[at + 5] = crc & 0xFF
+    return at + 6
 
 
 @micropython.viper

@@ -5,12 +5,12 @@ framing, but come in that order, so they are read from the end of whatever has a
 one lost or late byte costs one tick and never shifts the next.
 """
 
-from struct import pack, pack_into
+from struct import pack
 
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const
 from trundle.crc import crc16
-from trundle.drivers.base import UNKNOWN, BaseDriver, read_half, read_word
+from trundle.drivers.base import UNKNOWN, BaseDriver, read_half, read_word, seal_speeds
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
@@ -38,7 +38,7 @@ class _Request:
         routine = pack(">BBiiHBB", address, _SET_SPEEDS, 0, 0, 0, address, _READ_COUNTS)
         self.data = bytearray(chore + routine)
         self.size = len(self.data)
-        self.speeds_at = len(chore)
+        self.speeds_at = len(chore) + 2
         self.chore = chore[1] if chore else 0
         self.reply_bytes = reply_bytes
         self.seed = crc16(chore, 0, len(chore), 0)  # a reply's CRC covers its question too
@@ -59,6 +59,7 @@ class Driver(BaseDriver):
             _Request(address, bytes((address, _READ_RIGHT_LOOP)), 18),
             self._arm,
         )
+        self._speeds_seed = crc16(bytes((address, _SET_SPEEDS)), 0, 2, 0)
         self._counts_seed = crc16(bytes((address, _READ_COUNTS)), 0, 2, 0)
         self._received = bytearray(_READ_BYTES)
         self._sent = self._arm
@@ -104,9 +105,7 @@ class Driver(BaseDriver):
             request = self._choose_chore(left_counts_s or right_counts_s)
         self._sent = request
         data = request.data
-        at = request.speeds_at
-        pack_into(">ii", data, at + 2, left_counts_s, right_counts_s)
-        pack_into(">H", data, at + 10, crc16(data, at, at + 10, 0))
+        seal_speeds(data, request.speeds_at, left_counts_s, right_counts_s, self._speeds_seed)
         self.uart.write(data, request.size)
 
     def stop(self) -> None:

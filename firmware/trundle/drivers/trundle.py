@@ -1,6 +1,6 @@
 """Trundle's own motor frame, for a controller that you program yourself. Big-endian throughout.
 
-    command  A5 01  left i32  right i32 (counts/s)  timeout u16 (ms)                  CRC u16
+    command  A5 01  timeout u16 (ms)  left i32  right i32 (counts/s)                  CRC u16
     reply    5A 01  left u32  right u32 (counts)    warnings, errors, battery (mV) u16  CRC u16
 
 Every command carries the stop-on-silence time, so a controller that restarts is never unarmed.
@@ -11,7 +11,7 @@ from struct import pack_into
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
 from trundle.crc import crc16
-from trundle.drivers.base import BaseDriver, read_half, read_word
+from trundle.drivers.base import BaseDriver, read_half, read_word, seal_speeds
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
@@ -21,7 +21,7 @@ _REPLY_START = const(0x5A)
 _VERSION = const(1)
 _COMMAND_BYTES = const(14)
 _REPLY_BYTES = const(18)
-_CRC_AT = const(12)
+_SPEEDS_AT = const(4)
 
 _READ_BYTES = const(96)  # the most that one tick takes in, so that noise cannot stretch it
 _HEALTH_EVERY = const(8)  # replies
@@ -61,7 +61,8 @@ class Driver(BaseDriver):
         super().__init__(uart, period_us, timeout_us, address)
         self._command = bytearray(_COMMAND_BYTES)
         timeout_ms = min((timeout_us + 999) // 1000, 0xFFFF)
-        pack_into(">BBiiH", self._command, 0, _COMMAND_START, _VERSION, 0, 0, timeout_ms)
+        pack_into(">BBH", self._command, 0, _COMMAND_START, _VERSION, timeout_ms)
+        self._head_crc = crc16(self._command, 0, _SPEEDS_AT, 0)
         self._received = bytearray(_REPLY_BYTES + _READ_BYTES)
         self._held = 0  # bytes at the front of `_received` that may start a reply
         self._more = bytearray(_READ_BYTES)
@@ -101,10 +102,7 @@ class Driver(BaseDriver):
 
     def send(self, left_counts_s: int, right_counts_s: int) -> None:
         command = self._command
-        pack_into(">ii", command, 2, left_counts_s, right_counts_s)
-        crc = crc16(command, 0, _CRC_AT, 0)
-        command[_CRC_AT] = crc >> 8
-        command[_CRC_AT + 1] = crc & 0xFF
+        seal_speeds(command, _SPEEDS_AT, left_counts_s, right_counts_s, self._head_crc)
         self.uart.write(command, _COMMAND_BYTES)
 
     def _hold(self, start: int, end: int) -> None:

@@ -5,7 +5,7 @@ from struct import Struct
 
 from trundle_host.simulator.controller import Controller, with_crc
 
-_COMMAND = Struct(">2siiHH")
+_COMMAND = Struct(">2sHiiH")
 _REPLY = Struct(">2sIIIH")
 
 
@@ -13,7 +13,7 @@ class TrundleController(Controller):
     def _parse(self, unread: bytearray) -> int:
         if len(unread) < _COMMAND.size:
             return 0
-        start, first_counts_s, second_counts_s, timeout_ms, _ = _COMMAND.unpack_from(unread)
+        start, timeout_ms, first_counts_s, second_counts_s, _ = _COMMAND.unpack_from(unread)
         if start != b"\xa5\x01" or crc_hqx(unread[: _COMMAND.size], 0):
             return 1
         self.timeout_us = 1000 * timeout_ms

@@ -1,0 +1,105 @@
+"""The emulated Pico in its robot, and the ways to talk to it."""
+
+import os
+import select
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from trundle.hardware.wired import WiredBoard
+from trundle_host.deploy.bundle import MAIN, bundle, load_board
+from trundle_host.emulator.chip import Chip
+from trundle_host.emulator.wires import Wires
+from trundle_host.errors import TrundleError
+from trundle_host.route import Pose
+from trundle_host.settings import Settings
+from trundle_host.simulator import make_controller
+
+_ORIGIN = Pose(0, 0, 0)
+_SLICE_US = 1000
+_PROMPT_US = 5_000_000
+
+
+class Pico:
+    """Powered up with `files` in its flash: by default, what `trundle flash` would put there.
+
+    It runs only inside these calls, so the host takes none of the board's time.
+    """
+
+    def __init__(
+        self,
+        image: Path,
+        settings: Settings,
+        start: Pose = _ORIGIN,
+        files: Mapping[str, bytes] | None = None,
+        start_firmware: bool = True,
+    ) -> None:
+        board = load_board("pico")
+        assert issubclass(board.wiring, WiredBoard)
+        if files is None:
+            files = bundle(board, board.wiring.architecture, settings)
+        if not start_firmware:
+            files = {path: data for path, data in files.items() if path != MAIN}
+        self.chip = Chip(image, files)
+        self.controller = make_controller(settings, start)
+        self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor.baud)
+
+    def exchange(self, data: bytes, duration_us: float) -> bytes:
+        """Write to the USB port, let time pass, and take what has come back."""
+        self.chip.write(data)
+        self.chip.run(duration_us)
+        output = bytes(self.chip.output)
+        self.chip.output.clear()
+        return output
+
+    def execute(self, script: str, timeout_s: float = 600) -> str:
+        """Stop what is running, run `script` on a fresh heap, and return what it prints."""
+        self.exchange(b"\r\x03", 200_000)
+        self._until(b"\r\x01", b"raw REPL; CTRL-B to exit\r\n>", _PROMPT_US)
+        self._until(b"\x04", b"raw REPL; CTRL-B to exit\r\n>", _PROMPT_US)
+        reply = self._until(script.encode() + b"\x04", b"\x04>", timeout_s * 1e6)
+        output, error = reply.removeprefix(b"OK").decode(errors="replace").split("\x04")[-3:-1]
+        if error:
+            raise TrundleError(f"pico-emu: {' '.join(error.split())}")
+        return output.replace("\r\n", "\n")
+
+    @contextmanager
+    def on_port(self) -> Iterator[str]:
+        """Run freely behind a pseudo-terminal, for programs such as mpremote. Gives its name."""
+        import tty  # POSIX only
+
+        near, far = os.openpty()
+        tty.setraw(far)
+        os.set_blocking(near, False)
+        done = threading.Event()
+        thread = threading.Thread(target=self._serve, args=(near, done), daemon=True)
+        thread.start()
+        try:
+            yield os.ttyname(far)
+        finally:
+            done.set()
+            thread.join()
+            os.close(near)
+            os.close(far)
+
+    def _until(self, data: bytes, ending: bytes, timeout_us: float) -> bytes:
+        deadline_us = self.chip.time_us + timeout_us
+        reply = self.exchange(data, _SLICE_US)
+        while not reply.endswith(ending):
+            if self.chip.time_us > deadline_us:
+                raise TrundleError(f"pico-emu: no answer in {timeout_us / 1e6:g} emulated seconds")
+            reply += self.exchange(b"", _SLICE_US)
+        return reply
+
+    def _serve(self, port: int, done: threading.Event) -> None:
+        chip = self.chip
+        while not done.is_set():
+            # Waiting here keeps a sleeping chip from running ahead of the wall clock.
+            wait_s = _SLICE_US / 1e6 if chip.mcu.core.waiting else 0
+            readable, writable, _ = select.select([port], [port] if chip.output else [], [], wait_s)
+            if readable:
+                chip.write(os.read(port, 4096))
+            if writable:
+                del chip.output[: os.write(port, chip.output)]
+            chip.run(_SLICE_US)

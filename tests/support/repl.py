@@ -1,0 +1,48 @@
+"""MicroPython for unix at its REPL on a pseudo-terminal: a board as far as mpremote can tell."""
+
+import os
+import subprocess
+import sys
+import tty
+from contextlib import contextmanager
+
+import pytest
+
+from trundle_host.runtimes.find import find_unix
+
+
+def unix_program():
+    program = find_unix()
+    if program is None:
+        pytest.skip("MicroPython for unix is not installed")
+    return str(program.absolute())
+
+
+@contextmanager
+def repl_in(folder):
+    """The port of a REPL whose file system is `folder`."""
+    board_end, host_end = os.openpty()
+    tty.setraw(host_end)
+    process = subprocess.Popen(
+        [unix_program()],
+        cwd=folder,
+        env={"MICROPYPATH": ":.frozen:lib", "HOME": str(folder.parent)},
+        stdin=board_end,
+        stdout=board_end,
+        stderr=board_end,
+    )
+    try:
+        os.read(host_end, 1)  # its banner: it has set the terminal up
+        yield os.ttyname(host_end)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(board_end)
+        os.close(host_end)
+
+
+def mpremote(port, *arguments, timeout_s=60):
+    command = [sys.executable, "-m", "mpremote", "connect", port, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout_s)
+    assert done.returncode == 0, done
+    return done.stdout
