@@ -108,6 +108,7 @@ class Loop:
             self.control()
             self.actuate()
             self.record()
+        self.stream.burst = self.board.burst_bytes
         self.stream.send()
         self.tend()
         micropython.heap_unlock()
@@ -155,10 +156,10 @@ class Loop:
             self.requests.taken()
 
     def tend(self) -> None:
-        self.board.feed_watchdog()
         self._beat_in_us -= self.period_us
         if self._beat_in_us <= 0:
             self._beat_in_us += BEAT_US
+            self.board.feed_watchdog()
             self.health.beat()
         if self.replayer is None:
             self.tick_us = max(wrap_diff(self.board.now_us(), self._started_us), 0)

@@ -35,6 +35,7 @@ class Stream:
         self._frame = bytearray(board.frame_bytes)
         self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
+        self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
         self.restart(0)
         self.room = 0  # nothing is kept until a host has said hello
 
@@ -74,16 +75,20 @@ class Stream:
         self._probing = True
 
     def send(self) -> None:
-        while self._sent != self._head and self._credit >= _PROBE:
+        while self._sent != self._head:
+            credit = min(self._credit, self.burst)
+            if credit < _PROBE:
+                return
             start = self._sent % self._size
-            space = self._credit - _OVERHEAD
+            space = credit - _OVERHEAD
             size = min((self._head - self._sent) & _MASK, self._size - start, self._longest, space)
             wire_size = self._seal(start, size)
-            if wire_size > self._credit:
+            if wire_size > credit:
                 size = space >> 1  # fits even if every byte is escaped
                 wire_size = self._seal(start, size)
             self._sent = (self._sent + size) & _MASK
             self._credit -= wire_size
+            self.burst -= wire_size
             if self._probing:
                 self._offer(wire_size)
             else:

@@ -48,7 +48,6 @@ def preview(
 def _plan(
     nodes: Sequence[Node], settings: Settings, start: Pose, origin_m: Point
 ) -> tuple[list[Entry], list[Entry]]:
-    """As the client does it: the queue is filled before the robot is let go."""
     config = settings.config()
     feeder = Feeder(nodes, start, config, origin_m)
     begin = [codes.MODE_PREVIEW, *pose_words(start, origin_m), 0]
@@ -79,8 +78,8 @@ def _plan(
 
     step()
     step(codes.ROUTE)
-    feed()
     step(codes.RESUME)
+    feed()
     while not (core.state == codes.STATE_ARRIVED and feeder.all_sent):
         step()
         feed()

@@ -73,7 +73,7 @@ class Verdict:
         else:
             yield f"Identical on {self.where}: {self.ticks:,} ticks, {self.duration_s:.2f} s."
         if self.hole_ticks:
-            yield f"Cannot verify from tick {self.ticks}: {self.hole_ticks:,} ticks were lost there."
+            yield f"Cannot verify from tick {self.ticks}: {self.hole_ticks:,} are missing there."
         if not self.complete:
             yield "The recording was cut off: the run may have gone on."
 

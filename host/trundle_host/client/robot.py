@@ -11,6 +11,7 @@ from trundle import codes, wire
 from trundle.config import Config
 from trundle.fixed import ONE_Q
 from trundle_host.client.connection import Connection
+from trundle_host.client.events import Faulted
 from trundle_host.client.recorder import Recorder
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
@@ -42,13 +43,18 @@ class Robot(Connection):
             raise TrundleError("a route needs at least one node")
         assert self.config is not None
         feeder = Feeder(route, pose, self.config, self.origin_m)
+        if go and self.state.faults:
+            raise Faulted(self.state.faults)
         self._in_command = True
+        with self._lock:
+            if self._is_at_rest():
+                self._watcher.feeder = None  # so that no node of the old route follows
         self._ask("a new route", codes.ROUTE)
         with self._lock:
             self._watcher.start_route(feeder)
-        self._until(lambda: self._watcher.fed)
         if go:
             self.resume()
+        self._until(lambda: self._watcher.fed)
 
     def extend(self, nodes: Nodes) -> None:
         """Add to the end of the route, at any time. A robot that has arrived sets off again."""
@@ -105,7 +111,7 @@ class Robot(Connection):
         self._ask("the pose", codes.SET_POSE, *pose_words(pose, self.origin_m))
 
     def fix(self, pose: Pose, time_s: float, weight: float | None = None) -> None:
-        """Say where the robot was at `time_s`. It never waits: `FixJudged` tells what came of it."""
+        """Say where the robot was at `time_s`. It never waits: see the event `FixJudged`."""
         weight = self._fix_weight if weight is None else weight
         if not 0 <= weight <= 1:
             raise TrundleError(f"a fix's weight must be from 0 to 1, not {weight:g}")

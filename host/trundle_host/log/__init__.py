@@ -2,7 +2,18 @@
 
 from trundle_host.entries import Entry
 from trundle_host.log.model import FORMAT, TICK, Chunk, Meta, Status
-from trundle_host.log.reader import Log, open_log
+from trundle_host.log.reader import Log, is_log, open_log
 from trundle_host.log.writer import LogWriter
 
-__all__ = ["FORMAT", "TICK", "Chunk", "Entry", "Log", "LogWriter", "Meta", "Status", "open_log"]
+__all__ = [
+    "FORMAT",
+    "TICK",
+    "Chunk",
+    "Entry",
+    "Log",
+    "LogWriter",
+    "Meta",
+    "Status",
+    "is_log",
+    "open_log",
+]

@@ -27,6 +27,16 @@ def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
     return Log(Path(path), salvage)
 
 
+def is_log(path: Path) -> bool:
+    """By its name or its first bytes, so that a damaged log is not taken for something else."""
+    if path.suffix.lower() == ".mcap":
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return container.is_mcap(file)
+
+
 class Log:
     meta: Meta
     config: Config

@@ -1,0 +1,30 @@
+"""A simulation at the speed of life."""
+
+import time
+
+from trundle_host.route import Pose
+from trundle_host.runtimes.base import Runtime
+
+
+class Paced(Runtime):
+    """Holds a simulation back to the wall clock, so that a person or a localiser can join in."""
+
+    real_time = True
+
+    def __init__(self, simulation: Runtime) -> None:
+        self._simulation = simulation
+        self.where = simulation.where
+        self._ahead_s = time.monotonic() - simulation.now()
+
+    def exchange(self, data: bytes) -> bytes:
+        time.sleep(max(0.0, self.now() - time.monotonic()))
+        return self._simulation.exchange(data)
+
+    def now(self) -> float:
+        return self._simulation.now() + self._ahead_s
+
+    def truth(self, now_us: int) -> Pose | None:
+        return self._simulation.truth(now_us)
+
+    def close(self) -> None:
+        self._simulation.close()
