@@ -11,7 +11,7 @@ import sys
 from array import array
 
 from trundle.board import RESET_POWER, BaseBoard
-from trundle.compat import TYPE_CHECKING, micropython
+from trundle.compat import TYPE_CHECKING
 from trundle.loop import Loop
 
 if TYPE_CHECKING:
@@ -119,9 +119,6 @@ class SteppedBoard(Board):
 
 
 def main(config_path: str, host: str, motor: str, clock: str = "") -> None:
-    runtime: Any = micropython
-    if hasattr(runtime, "alloc_emergency_exception_buf"):
-        runtime.alloc_emergency_exception_buf(256)
     if not clock:
         Loop(Board(config_path, Port(host), Port(motor))).run()
         return

@@ -37,6 +37,9 @@ class Loop:
     """
 
     def __init__(self, board: "BaseBoard") -> None:
+        if hasattr(micropython, "alloc_emergency_exception_buf"):
+            # Without it, an exception under the heap lock loses its traceback.
+            micropython.alloc_emergency_exception_buf(256)
         self.board = board
         port = board.open_host()
         self.stream = Stream(board, port)
@@ -59,9 +62,9 @@ class Loop:
         self.sequence = UNASKED  # the request that brought the command
 
         self.tick_us = 0  # how long the last tick took
+        self._started_us = self._due_us = self._beat_in_us = 0
         self._configure()
         self.keep_time()
-        self._beat_in_us = 0
 
     def run(self) -> None:
         with self:

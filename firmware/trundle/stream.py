@@ -36,12 +36,14 @@ class Stream:
         self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
         self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
-        self.restart(0)
+        self._head = self._sent = self._acked = self._credit = 0
+        self._probing = False
+        self.at = 0  # where in `ring` the next record goes
         self.room = 0  # nothing is kept until a host has said hello
 
     def restart(self, offset: int) -> None:
         self._head = self._acked = offset
-        self.at = offset % self._size  # where in `ring` the next record goes
+        self.at = offset % self._size
         self.room = self._size
         self.rewind()
 

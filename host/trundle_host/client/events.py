@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import layouts, stored
+from trundle import codes, layouts, stored
 from trundle_host.corners import Corner
 from trundle_host.errors import TrundleError
 from trundle_host.link.session import RESET_CAUSES
@@ -15,6 +15,7 @@ from trundle_host.words import Point
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
 _STATES = layouts.names("STATE_")
+_STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
     stored.TROUBLE_DAMAGED: "its configuration is damaged",
@@ -39,6 +40,9 @@ class State:
     v_m_s: float  # as commanded
     w_rad_s: float
     path_error_m: float  # positive to the left
+    counts: tuple[int, int]  # as the two counters read, before any swap or sign
+    motor_heard: bool
+    stop_inputs: tuple[str, ...]  # emergency, protective: the pins that ask for a stop
 
     @classmethod
     def of(
@@ -56,6 +60,9 @@ class State:
             tick["v_um_s"] / 1e6,
             tick["w_urad_s"] / 1e6,
             tick["path_error_um"] / 1e6,
+            (tick["left"], tick["right"]),
+            bool(tick["flags"] & codes.MOTOR_HEARD),
+            tuple(name for pin, name in _STOP_INPUTS.items() if tick["flags"] & pin),
         )
 
 
@@ -73,6 +80,7 @@ class Health:
     battery_v: float | None
     motor_errors: int  # the controller's own bits
     motor_warnings: int
+    top_counts_s: int | None  # the most that its speed loop is set up for
     bad_frames: int
     resends: int
     lost_ticks: int
@@ -93,6 +101,7 @@ class Health:
             words["battery_mv"] / 1e3 or None,
             words["motor_status"],
             words["motor_warnings"],
+            None if words["top_counts_s"] < 0 else words["top_counts_s"],
             words["bad_frames"],
             words["resends"],
             words["lost_ticks"],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from mcap.writer import IndexType, Writer
 
@@ -35,7 +35,7 @@ class LogWriter:
         self._time_ns = round(self._started_s * 1e9)
         with self._writing():
             self._file = path.open("wb")
-            self._mcap = Writer(self._file, chunk_size=_NEVER, index_types=IndexType.CHUNK)
+            self._mcap: Any = Writer(self._file, chunk_size=_NEVER, index_types=IndexType.CHUNK)
             self._mcap.start(library="trundle")
             self._channels = self._register()
             settings = dict(zip(FIELDS.split(), config.values(), strict=True))

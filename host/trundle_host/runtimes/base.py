@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from trundle_host.route import Pose
+
+if TYPE_CHECKING:
+    from trundle_host.simulator import Controller
 
 
 class Runtime(ABC):
@@ -15,6 +18,8 @@ class Runtime(ABC):
 
     # True where the wheels are real, so that the log cannot be made again.
     real_robot = False
+
+    controller: "Controller | None" = None  # the simulated one, and with it the simulated robot
 
     @abstractmethod
     def exchange(self, data: bytes) -> bytes:

@@ -7,13 +7,15 @@ from trundle.fixed import LARGEST, wrap_diff
 from trundle_host.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
-from trundle_host.simulator import make_controller
+from trundle_host.simulator import Controller, make_controller
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 
 
 class LockStep(Runtime):
     """Set `pins` to press a stop button, and see `controller.robot` for other trouble."""
+
+    controller: Controller
 
     def __init__(self, settings: Settings, start: Pose, clock_us: int = 0) -> None:
         self.controller = make_controller(settings, start)

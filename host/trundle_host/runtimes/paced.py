@@ -14,6 +14,7 @@ class Paced(Runtime):
     def __init__(self, simulation: Runtime) -> None:
         self._simulation = simulation
         self.where = simulation.where
+        self.controller = simulation.controller
         self._ahead_s = time.monotonic() - simulation.now()
 
     def exchange(self, data: bytes) -> bytes:

@@ -57,7 +57,8 @@ class SteppedProcess(LockStep):
         """Reads as the board writes, since a long answer does not fit a terminal's buffer."""
         to_host = b""
         try:
-            while self._clock not in select.select([self._clock, self._host], [], [])[0]:
+            clock = self._clock.fileno()
+            while clock not in select.select([clock, self._host], [], [])[0]:
                 to_host += self._read(self._host)
             host_size, motor_size = _DONE.unpack(self._clock.recv(_DONE.size, socket.MSG_WAITALL))
             while len(to_host) < host_size:
