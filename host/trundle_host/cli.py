@@ -1,5 +1,6 @@
 """The `trundle` command. Each verb is the function `run` in commands/<verb>.py."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -85,6 +86,8 @@ def _app(chosen: str | None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ° and µ
     chosen = next((word for word in words if not word.startswith("-")), None)
     try:
         status = _app(chosen)(words, prog_name="trundle", standalone_mode=False)

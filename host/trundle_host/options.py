@@ -44,6 +44,17 @@ Output = Annotated[Path, Option("--output", "-o", metavar="LOG", help="The log t
 OptionalOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="LOG", help="The log to write.")
 ]
+Tolerance = Annotated[
+    float | None,
+    Option(
+        "--tolerance",
+        metavar="METRES",
+        help="The path and goal error to allow. Default: 0.025, or 0.05 for a real drive.",
+    ),
+]
+Salvage = Annotated[
+    bool, Option("--salvage", help="Read past damage in the log, and treat it as a hole.")
+]
 Force = Annotated[
     bool, Option("--force", help="Overwrite the output even if it records a real drive.")
 ]

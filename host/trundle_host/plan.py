@@ -1,18 +1,16 @@
 """A route as the firmware plans it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from trundle import codes
-from trundle.config import Config
 from trundle_host.corners import Corner
+from trundle_host.preview import preview
 from trundle_host.route import Node, Pose
-from trundle_host.segments import Point, Profile, Segment, speed_profiles
+from trundle_host.segments import Profile, Segment, speed_profiles
 from trundle_host.settings import Settings
-
-__all__ = ["Corner", "Plan", "Segment", "plan_from_events", "plan_route"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,7 @@ class Plan:
     segments: list[Segment]  # the path as it is driven, with a chord's kinks blended
     profiles: list[Profile]  # the speed along each segment
     length_m: float  # of the ideal path, on which a chord is straight
+    where: str  # the firmware ran
 
     @property
     def duration_s(self) -> float:
@@ -30,6 +29,7 @@ class Plan:
 
     def as_json(self) -> dict[str, Any]:
         return {
+            "where": self.where,
             "length_m": round(self.length_m, 6),
             "duration_s": round(self.duration_s, 3),
             "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.nodes],
@@ -38,36 +38,25 @@ class Plan:
         }
 
 
-def plan_route(nodes: Sequence[Node], settings: Settings, start: Pose | None = None) -> Plan:
-    """Ask the firmware's smoother. By default the robot starts on the first node, facing onward."""
-    from trundle_host.preview import preview
-
-    events, origin_m = preview(nodes, settings, start)
-    pairs = ((event.code, event.words) for event in events)
-    return plan_from_events(nodes, pairs, settings.config(), origin_m)
-
-
-def plan_from_events(
-    nodes: Sequence[Node],
-    events: Iterable[tuple[int, Mapping[str, int]]],
-    config: Config,
-    origin_m: Point = (0, 0),
+def plan_route(
+    nodes: Sequence[Node], settings: Settings, start: Pose | None = None, on: str | None = None
 ) -> Plan:
-    """From each event's code and words, for one route."""
+    """Ask the firmware's smoother. By default the robot starts on the first node, facing onward."""
+    events, origin_m, where = preview(nodes, settings, start, on)
     decided: dict[int, Corner] = {}
     segments: list[Segment] = []
-    for code, words in events:
+    for code, words in ((event.code, event.words) for event in events):
         if code == codes.EVENT_CORNER:
             decided[words["node"]] = Corner.from_event(words, nodes[words["node"]].id, origin_m)
         elif code == codes.EVENT_SEGMENT:
-            while segments and segments[-1].serial >= words["serial"]:
-                segments.pop()
-            segments.append(Segment.from_event(words, origin_m))
+            Segment.from_event(words, origin_m).extend(segments)
     corners = [
         decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
     ]
     length_m = _ideal_length(nodes, decided, segments)
-    return Plan(nodes, corners, segments, speed_profiles(segments, config), length_m)
+    return Plan(
+        nodes, corners, segments, speed_profiles(segments, settings.config()), length_m, where
+    )
 
 
 def _ideal_length(

@@ -47,6 +47,12 @@ class Segment:
             words["entry_um_s"] / 1e6,
         )
 
+    def extend(self, path: "list[Segment]") -> None:
+        """Join the end of `path`. A serial seen before replaces that segment and all after it."""
+        while path and path[-1].serial >= self.serial:
+            path.pop()
+        path.append(self)
+
     def point(self, fraction: float) -> Point:
         """The place that far along, from 0 to 1."""
         half_turn = self.turn_rad * fraction / 2 if self.kind == "arc" else 0

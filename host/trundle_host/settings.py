@@ -7,26 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
-from trundle import codes
-from trundle.config import FIELDS, Config
+from trundle.config import Config
 from trundle.drivers import slowest_baud
-from trundle_host import sections
+from trundle_host import conversion, sections
 from trundle_host.errors import TrundleError
 from trundle_host.readers.model import Model, first_problem, key_error, key_name
 from trundle_host.readers.text import MEGABYTE, quote, read_text, suggest
 
 LONGEST_BRAKING_M = 400
-_COUNTER_WRAP = 1 << 30
-
-
-def _micro(value: float) -> int:
-    return round(value * 1e6)
-
-
-def _urad(degrees: float) -> int:
-    return _micro(math.radians(degrees))
+_MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
 
 
 class Settings(Model):
@@ -58,7 +49,7 @@ class Settings(Model):
                     f"makes a count {count_m * 1e3:.3g} mm of travel; it must be 0.001 to 10 mm",
                 )
         modulus = robot.counter_modulus
-        if 0 < modulus < 16 or (modulus > _COUNTER_WRAP and modulus.bit_count() != 1):
+        if 0 < modulus < 16 or (modulus > conversion.COUNTER_WRAP and modulus.bit_count() != 1):
             raise key_error("robot.counter_modulus", "must be 0, 16 to 2^30, or a power of two")
         braking_m = limits.speed_m_s**2 / (2 * limits.brake_m_s2)
         if braking_m > LONGEST_BRAKING_M:
@@ -71,6 +62,12 @@ class Settings(Model):
         for key, seconds in self.safety:
             if key.endswith("_s") and (seconds or math.inf) < 2 / self.loop.rate_hz:
                 raise key_error(f"safety.{key}", "must be at least two ticks of loop.rate_hz")
+        return self
+
+    @model_validator(mode="after")
+    def _baud_keeps_up(self, info: ValidationInfo) -> Self:
+        if info.context == _MOTOR_UNKNOWN:
+            return self
         baud = slowest_baud(self.motor.driver, math.ceil(self.loop.rate_hz))
         if self.motor.baud < baud:
             fastest_hz = math.ceil(self.loop.rate_hz) * self.motor.baud // baud
@@ -83,62 +80,24 @@ class Settings(Model):
 
     def config(self) -> Config:
         """The integers that the core uses."""
-        robot, limits, corner, safety = self.robot, self.limits, self.corner, self.safety
-        history, fixes = self.history, self.fixes
-        period_s = 1 / self.loop.rate_hz
-        clearance_m = corner.clearance_m
-        values = {
-            "track_um": _micro(robot.track_m),
-            "diameter_left_nm": round(robot.diameter_left_m * 1e9),
-            "diameter_right_nm": round(robot.diameter_right_m * 1e9),
-            "counts_per_1000_revs": round(robot.counts_per_rev * 1000),
-            "counter_modulus": robot.counter_modulus * (robot.counter_modulus < _COUNTER_WRAP),
-            "encoder_sign_left": robot.encoder_sign_left,
-            "encoder_sign_right": robot.encoder_sign_right,
-            "motor_sign_left": robot.motor_sign_left,
-            "motor_sign_right": robot.motor_sign_right,
-            "swap_encoders": int(robot.swap_encoders),
-            "swap_motors": int(robot.swap_motors),
-            "footprint_um": _micro(robot.footprint_radius_m),
-            "motor_lag_us": _micro(robot.motor_lag_s),
-            "speed_um_s": _micro(limits.speed_m_s),
-            "accel_um_s2": _micro(limits.accel_m_s2),
-            "brake_um_s2": _micro(limits.brake_m_s2),
-            "hard_brake_um_s2": _micro(limits.hard_brake_m_s2 or min(2 * limits.brake_m_s2, 50)),
-            "lateral_um_s2": _micro(limits.lateral_m_s2),
-            "turn_urad_s": _micro(limits.turn_rad_s),
-            "turn_accel_urad_s2": _micro(limits.turn_accel_rad_s2),
-            "wheel_speed_um_s": _micro(limits.wheel_speed_m_s),
-            "radius_um": _micro(corner.radius_m),
-            "min_radius_um": _micro(corner.min_radius_m or robot.track_m / 2),
-            "margin_um": _micro(corner.margin_m),
-            "clearance_um": codes.UNSET if clearance_m is None else _micro(clearance_m),
-            "fallback": getattr(codes, f"FALLBACK_{corner.fallback.upper()}"),
-            "period_us": _micro(period_s),
-            "queue_nodes": self.loop.queue_nodes,
-            "host_timeout_us": _micro(safety.host_timeout_s),
-            "motor_timeout_us": _micro(safety.motor_timeout_s or max(0.1, 3 * period_s)),
-            "jog_timeout_us": _micro(safety.jog_timeout_s),
-            "overrun_us": _micro(safety.overrun_s or max(0.1, 4 * period_s)),
-            "max_path_error_um": _micro(safety.max_path_error_m),
-            "max_blind_um": _micro(safety.max_blind_m),
-            "recent_poses": history.recent_poses,
-            "trail_bytes": history.trail_bytes,
-            "trail_error_um": _micro(history.trail_error_m),
-            "trail_error_urad": _urad(history.trail_error_deg),
-            "gate_um": _micro(fixes.gate_m),
-            "gate_urad": _urad(fixes.gate_deg),
-            "outlier_run": fixes.outlier_run,
-            "drift_um_per_m": _micro(fixes.drift_m_per_m),
-            "drift_urad_per_turn": _urad(fixes.drift_deg_per_turn),
-        }
-        return Config([values[name] for name in FIELDS.split()])
+        return conversion.to_config(
+            {f"{name}.{key}": value for name, section in self for key, value in section}
+        )
+
+    @classmethod
+    def from_config(cls, config: Config) -> "Settings":
+        """The settings of a log or a board. `motor` and `sim` are not among the core's."""
+        return load_settings(base=config)
 
 
-def load_settings(path: Path | None = None, overrides: Sequence[str] | None = ()) -> Settings:
-    """The reference robot, changed by the file and then by each `section.key=value`."""
-    text = read_text(path, MEGABYTE) if path else ""
-    values: dict[str, Any] = {}
+def load_settings(
+    path: Path | None = None, overrides: Sequence[str] | None = (), base: Config | None = None
+) -> Settings:
+    """The file, else `base`, over the reference robot; and then each `section.key=value`."""
+    text = read_text(path, MEGABYTE).replace("\u00a0", " ") if path else ""
+    if path and not text.strip():
+        raise TrundleError(f"{path}: is empty; leave out --robot for the reference robot")
+    values = conversion.from_config(base) if base and not path else {}
     places: dict[str, str] = {}
     for name, value in _flatten(_parse(text, path)):
         place = f"{path}{_line_of(name, text)}"
@@ -158,11 +117,14 @@ def load_settings(path: Path | None = None, overrides: Sequence[str] | None = ()
         section, key = name.split(".")
         tables.setdefault(section, {})[key] = value
     try:
-        return Settings.model_validate(tables)
+        return Settings.model_validate(
+            tables, context=_MOTOR_UNKNOWN if base and not path else None
+        )
     except ValidationError as error:
         keys, cause = first_problem(error)
         name = ".".join(map(str, keys))
-        raise TrundleError(f"{places.get(name, path or '--set')}: {name}: {cause}") from None
+        place = places.get(name, str(path or ("--set" if overrides else "the recorded settings")))
+        raise TrundleError(f"{place}: {name}: {cause}") from None
 
 
 def _parse(text: str, path: Path | None) -> dict[str, Any]:

@@ -105,7 +105,9 @@ def read_encoder_csv(
         moved = _unwrap(table, side, steps[:, index], counter, t_us, lines, robot, notes)
         wheels.append(np.concatenate(([0], np.cumsum(moved))))
     keep = np.append(np.diff(t_us) > 0, True)  # an equal stamp replaces its row
-    known = truth[keep] if np.isfinite(truth).any() else None
+    known = truth[keep] if truth.shape[1] == len(_TRUTH) and np.isfinite(truth).any() else None
+    if truth.shape[1] and known is None:
+        notes.append(f"{path}: the truth is left out, as it needs all of {', '.join(_TRUTH)}")
     left, right = (counts[keep] - counts[keep][0] for counts in wheels)
     return EncoderRun(float(start_s), t_us[keep], left, right, known, notes)
 
@@ -131,9 +133,6 @@ def _name_columns(table: Table, columns: str | None) -> None:
         if table.header:
             raise table.refuse_header(_NEEDED, _REMEDY)
         raise table.error(f"there is no header; {_REMEDY}")
-    given = [name for name in _TRUTH if name in table.found]
-    if 0 < len(given) < len(_TRUTH):
-        raise table.error(f"{given[0]} needs all of {', '.join(_TRUTH)}")
 
 
 def _read_rows(table: Table) -> tuple[Stamps, Counts, NDArray[np.float64]]:
@@ -144,7 +143,7 @@ def _read_rows(table: Table) -> tuple[Stamps, Counts, NDArray[np.float64]]:
         counts.append(_count(table, cells, "left"))
         counts.append(_count(table, cells, "right"))
         if any(cells[position].casefold() in _UNKNOWN for _, position in true_columns):
-            truth.extend([math.nan] * 3)
+            truth.extend([math.nan] * len(true_columns))
         else:
             truth.extend([table.number(cells, name) for name, _ in true_columns])
     rows = len(stamps.lines)

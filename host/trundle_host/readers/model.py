@@ -74,9 +74,9 @@ def first_problem(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
         case "missing":
             return place, "is missing"
         case "greater_than_equal":
-            return place, f"must be at least {context['ge']:g}, not {value}"
+            return place, f"must be at least {context['ge']:g}, not {quote(value)[1:-1]}"
         case "less_than_equal":
-            return place, f"must be at most {context['le']:g}, not {str(value)[:40]}"
+            return place, f"must be at most {context['le']:g}, not {quote(value)[1:-1]}"
         case "model_type":
             return place, f"must hold keys and values, not {quote(value)}"
     return place, f"{problem['msg'].replace('Input should', 'must')}, not {quote(value)}"

@@ -34,6 +34,7 @@ _COLUMNS = {
 }
 _WORDS = ("id", "fallback", "stop", "reverse")
 _REMARKS = ("name", "description", "comment", "$schema")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|average):?", re.IGNORECASE)
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 
 
@@ -172,6 +173,8 @@ def _csv_nodes(path: Path, text: str) -> list[Node]:
         rows.append((table.line, cells))
         if len(rows) > MOST_NODES:
             raise table.error(f"more than the limit of {MOST_NODES} nodes")
+    if "id" in table.found and _TOTAL.fullmatch(rows[-1][1][table.found["id"].position]):
+        raise table.error("a row of totals is not a node; delete it, or give it another id")
     nodes: list[Node] = []
     for table.line, cells in rows:
         keys: dict[str, Any] = {

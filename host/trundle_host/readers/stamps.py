@@ -47,7 +47,7 @@ class Stamps:
             stamp = self._date(cells[self._table.found["t"].position], error)
         if self._first is None:
             self._first = stamp
-        self._since.append(stamp - self._first)
+        self._since.append(float(stamp - self._first))
         self.lines.append(self._table.line)
 
     def seconds(

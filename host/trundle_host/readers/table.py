@@ -18,8 +18,10 @@ from trundle_host.readers.text import plain_number, quote, suggest
 _DELIMITERS = (";", "\t", "|", " ", ",")
 _SAMPLE_LINES = 300
 _LONGEST_LINE = 65_536
-_COMMENTS = ("#", "%", "//")
+# A spreadsheet's error, such as #DIV/0!, is a bad value and not a comment.
+_COMMENT = re.compile(r"\s*(%|//|```|#(?!DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!))")
 _LOOKS_NUMERIC = re.compile(r"'?[-+−]?[.,]?\d([\d.,'’ \u00a0\u202f]*[\d.])?([eE][-+]?\d+)?")
+_OPEN_QUOTE = re.compile(r'(?!#)(?:[^"]*+"[^"]*+")*+(?:[^"]*[,;\t])?"[^"]*+\Z')
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 Units = Mapping[str, float]
@@ -61,10 +63,15 @@ class Table:
         self._rest = self._lines(lines)
         sample = list(islice(self._rest, _SAMPLE_LINES))
         sample = sample[self._find_header(sample, needed) :]
-        self._sample = [(n, text) for n, text in sample if not text.lstrip().startswith(_COMMENTS)]
+        self._sample = [(n, text) for n, text in sample if not _COMMENT.match(text)]
         self._delimiter = max(_DELIMITERS, key=self._numeric_rows)
         rows = [_split(text, self._delimiter) for _, text in self._sample]
         self.decimal_comma = _decimal_comma(rows, self._delimiter)
+        # "#" and a tab may head a column of row numbers, or only mark the header as a comment.
+        short = max(map(len, rows), default=0) == len(self.header) - 1
+        if short and not self.header[0] and set(self._match(self.header[-1:])) & set(needed):
+            self.header = self.header[1:]
+            self.found = self._match(self.header)
         skipped = self._skip_preamble(rows)
         self.first_row = rows[skipped]
 
@@ -74,7 +81,7 @@ class Table:
         for line, text in chain(self._sample, self._rest):
             self.line = line
             cells = _split(text, self._delimiter)
-            if not cells or cells[0].startswith(_COMMENTS) or cells == self.header:
+            if not cells or cells == self.header or _COMMENT.match(text):
                 continue
             if len(cells) > width and (self.header or len(cells) > len(self.found)):
                 raise self.error(
@@ -125,11 +132,16 @@ class Table:
                 raise self.error(f"unknown column {quote(cell)}{suggest(word, free)}")
 
     def _lines(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-        for line, text in enumerate(lines, 1):
+        numbered = enumerate(lines, 1)
+        for line, text in numbered:
+            while '"' in text and len(text) <= _LONGEST_LINE and _OPEN_QUOTE.match(text):
+                if (more := next(numbered, None)) is None:
+                    raise self.error("a quote is never closed", line)
+                text += more[1]
             if len(text) > _LONGEST_LINE:
                 raise self.error(f"longer than the limit of {_LONGEST_LINE} characters", line)
-            if text.strip(' \t\n,;|"\x1a\ufeff\u00a0'):
-                yield line, text.strip("\n\x1a\ufeff")
+            if text.strip(' \t\n,;|"\0\x1a\ufeff\u00a0'):
+                yield line, text.strip("\n\0\x1a\ufeff").replace("\n", " ")
 
     def _find_header(self, sample: list[tuple[int, str]], needed: Sequence[str]) -> int:
         for index, (self.line, text) in enumerate(sample):
@@ -185,7 +197,7 @@ class Table:
         units = {
             name: _header_word(cells[found.position])
             for name, found in self.found.items()
-            if found.position < len(cells)
+            if found.position < len(cells) and len(self._known[name].units) > 1
         }
         if not all(unit in self._known[name].units for name, unit in units.items()):
             return False

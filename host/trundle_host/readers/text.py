@@ -56,7 +56,7 @@ def open_text(path: Path, limit_bytes: int) -> io.TextIOWrapper:
     if data.startswith(b"\x1f\x8b"):
         raise TrundleError(f"{path}: compressed with gzip; unpack it first")
     encoding = _encoding(data)
-    if "\0" in data[:4096].decode(encoding, "replace"):
+    if data[:4096].decode(encoding, "replace").rstrip("\0").count("\0") > 2:
         raise TrundleError(f"{path}: binary data, not text")
     errors = "trundle.windows" if encoding == "utf-8-sig" else "replace"
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors)
@@ -112,7 +112,10 @@ def number(text: str, decimal_comma: bool | None = None) -> float:
 
 def quote(value: object) -> str:
     """A user's value, short enough for a one-line message."""
-    text = value if isinstance(value, str) else str(value)
+    try:
+        text = str(value)
+    except (ValueError, RecursionError):  # thousands of digits, or of brackets
+        text = "…"
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
 
 
