@@ -1,13 +1,14 @@
 """Array work on the history, written once for ulab and NumPy. It allocates, so only at rest.
 
-Importing this raises ImportError on a board without ulab. Boards have 32-bit floats, so every
-column has its first value taken off while it is still whole, and long stretches go piece by piece.
+Importing this raises ImportError on a board without ulab. Long stretches go piece by piece, which
+keeps them small in memory and accurate in a board's 32-bit floats.
 """
 
 import math
 from array import array
 
 from trundle import drift
+from trundle.columns import column, floats, np, unwrapped, views
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, wrap_angle
 from trundle.pose import EXACT, GAP, INTERPOLATED, Pose, elapsed_us, wrap_position
@@ -15,21 +16,10 @@ from trundle.pose import EXACT, GAP, INTERPOLATED, Pose, elapsed_us, wrap_positi
 if TYPE_CHECKING:
     from typing import Any
 
+    from trundle.columns import Floats
     from trundle.history import History
     from trundle.ring import Ring
-
-    np: Any
-    Floats = Any
-    FLOAT: Any
-else:
-    try:
-        from ulab import numpy as np
-
-        FLOAT = np.float
-    except ImportError:
-        import numpy as np
-
-        FLOAT = np.float64
+    from trundle.trail import Trail
 
 _WIDTH = const(5)  # of a record of the history: stamp, lap, x, y, heading
 _MOST_SAMPLES = const(64)  # in a piece, which bounds its memory and its time
@@ -54,19 +44,35 @@ class Piece:
         if self.status > INTERPOLATED:
             return
         span_us = max(0, min(elapsed_us(from_us, from_lap, to_us, to_lap), _LONGEST_US))
-        inner, span_us = _samples(history, start, span_us) if span_us else ([], 0)
+        rank = history.rank(from_us, from_lap)
+        trail = history.trail
+        inner: list[Any] = []
+        if not span_us or rank == history.count:
+            trail = None
+        elif trail is None or (rank and history.spacing_us(rank) <= history.gap_us):
+            trail = None
+            inner, span_us = _recent(history, rank, start, span_us)
+        else:
+            history.get(rank, end)  # the recent poses take over there
+            history.on_trail(trail, from_us, from_lap, start)
+            inner, span_us = _frames(trail, start, min(span_us, _since(start, end)))
         end_us = (from_us + span_us) & LARGEST
-        self.status = max(self.status, history.at(end_us, end, from_lap + (end_us < from_us)))
+        end_lap = from_lap + (end_us < from_us)
+        # Both ends come from one store, or the step between the two would pass for speed.
+        if trail is None:
+            self.status = history.at(end_us, end, end_lap)
+        else:
+            self.status = history.on_trail(trail, end_us, end_lap, end)
         if self.status > INTERPOLATED:
             return
         self.span_us = span_us
         blocks = [_record(start)]
         blocks += inner
         blocks.append(_record(end))
-        self.t_s = _column(blocks, _WIDTH, 0)
-        self.x_m = _column(blocks, _WIDTH, 2)
-        self.y_m = _column(blocks, _WIDTH, 3)
-        self.heading_rad = _unwrapped(_column(blocks, _WIDTH, 4), _TURN)
+        self.t_s = column(blocks, _WIDTH, 0)
+        self.x_m = column(blocks, _WIDTH, 2)
+        self.y_m = column(blocks, _WIDTH, 3)
+        self.heading_rad = unwrapped(column(blocks, _WIDTH, 4), _TURN)
 
     def length_m(self) -> float:
         return float(np.sum(self._steps_m()))
@@ -77,8 +83,10 @@ class Piece:
     def resample(self, step_us: int, most: int) -> "list[tuple[int, int, int]]":
         """x_um, y_um and heading_urad at the start and at every step that the piece covers."""
         start = self.start
+        if not self.span_us:
+            return [(start.x_um, start.y_um, start.heading_urad)]
         count = min(most, self.span_us // step_us + 1)
-        t_s = np.array([index * step_us / MICRO for index in range(count)], dtype=FLOAT)
+        t_s = floats([index * step_us / MICRO for index in range(count)])
         x_m = np.interp(t_s, self.t_s, self.x_m)
         y_m = np.interp(t_s, self.t_s, self.y_m)
         heading_rad = np.interp(t_s, self.t_s, self.heading_rad)
@@ -105,7 +113,7 @@ def fit_drift(fixes: "Ring") -> "tuple[float | None, float | None, float | None]
     """
     if fixes.count < 4:
         return None, None, None
-    blocks = _views(fixes, 0, fixes.count)
+    blocks = views(fixes, 0, fixes.count)
     forward_m, turn_rad = _motions(blocks, fixes.width, drift.ODOM_X)
     true_m, true_rad = _motions(blocks, fixes.width, drift.FIX_X)
     error_rad = true_rad - turn_rad
@@ -138,40 +146,39 @@ def fit_drift(fixes: "Ring") -> "tuple[float | None, float | None, float | None]
 
 def _motions(blocks: "list[Any]", width: int, first: int) -> "tuple[Floats, Floats]":
     """How far forward, and round, each pose of a column of x, y and heading is from the last."""
-    x_m = np.diff(_column(blocks, width, first))
-    y_m = np.diff(_column(blocks, width, first + 1))
-    heading_rad = _unwrapped(_column(blocks, width, first + 2), _TURN)
+    x_m = np.diff(column(blocks, width, first))
+    y_m = np.diff(column(blocks, width, first + 1))
+    heading_rad = unwrapped(column(blocks, width, first + 2), _TURN)
     turn_rad = np.diff(heading_rad)
     chord_rad = heading_rad[1:] - turn_rad / 2 + blocks[0][first + 2] / MICRO
     return x_m * np.cos(chord_rad) + y_m * np.sin(chord_rad), turn_rad
 
 
-def _samples(history: "History", start: Pose, span_us: int) -> "tuple[list[Any], int]":
+def _recent(history: "History", rank: int, start: Pose, span_us: int) -> "tuple[list[Any], int]":
     """The records inside the piece that begins at `start`, and how much of the span it covers."""
+    last = rank
+    while (
+        last + 1 < min(history.count, rank + _MOST_SAMPLES)
+        and history.spacing_us(last + 1) <= history.gap_us
+    ):
+        last += 1
     pose = Pose()
-    rank = history.rank(start.stamp_us, start.lap)
-    if rank == history.count:
-        return [], span_us
-    if rank and history.spacing_us(rank) <= history.gap_us:
-        last = rank
-        while (
-            last + 1 < min(history.count, rank + _MOST_SAMPLES)
-            and history.spacing_us(last + 1) <= history.gap_us
-        ):
-            last += 1
-        history.get(last, pose)
-        span_us = min(span_us, _since(start, pose))
-        end_us = (start.stamp_us + span_us - 1) & LARGEST
-        end = history.rank(end_us, start.lap + (end_us < start.stamp_us))
-        return _views(history, rank, end), span_us
+    history.get(last, pose)
+    span_us = min(span_us, _since(start, pose))
+    if history.spacing_us(rank) > history.gap_us:
+        return [], 1  # a step into the gap, to report it
+    inside_us = (start.stamp_us + span_us - 1) & LARGEST
+    end = history.rank(inside_us, start.lap + (inside_us < start.stamp_us))
+    return views(history, rank, end), span_us
 
-    history.get(rank, pose)
-    span_us = min(span_us, _since(start, pose))  # the recent poses take over there
+
+def _frames(trail: "Trail", start: Pose, span_us: int) -> "tuple[list[Any], int]":
+    """As `_recent`, for key frames."""
+    pose = Pose()
     frames = array("i")
-    trail = history.trail
-    status = trail.after(start.stamp_us, start.lap, pose) if trail else GAP
     reached_us = 0
-    while trail and status == EXACT and _since(start, pose) < span_us:
+    status = trail.after(start.stamp_us, start.lap, pose)
+    while status == EXACT and _since(start, pose) < span_us:
         reached_us = _since(start, pose)
         if len(frames) == _MOST_SAMPLES * _WIDTH:
             return [frames], reached_us
@@ -181,35 +188,6 @@ def _samples(history: "History", start: Pose, span_us: int) -> "tuple[list[Any],
         frames = frames[:-_WIDTH]
         span_us = reached_us or 1
     return [frames] if frames else [], span_us
-
-
-def _views(ring: "Ring", first: int, end: int) -> "list[Any]":
-    """Records of a ring, uncopied: in two runs where they pass the end of its storage."""
-    words = memoryview(ring.words)
-    start = ring.slot(first)
-    stop = start + (end - first) * ring.width
-    runs = (words[start : min(stop, len(words))], words[: max(0, stop - len(words))])
-    return [run for run in runs if len(run)]
-
-
-def _column(blocks: "list[Any]", width: int, word: int) -> "Floats":
-    """One word of every record, less the first, in SI units. ulab has no int32, so by halves."""
-    low = _halves(blocks, np.uint16, 2 * word, 2 * width)
-    high = _unwrapped(_halves(blocks, np.int16, 2 * word + 1, 2 * width), 1 << 14)
-    return (high * 65536 + low) / MICRO
-
-
-def _halves(blocks: "list[Any]", dtype: object, first: int, step: int) -> "Floats":
-    parts = [np.frombuffer(block, dtype=dtype)[first::step] for block in blocks]
-    halves = np.concatenate(tuple(np.array(part, dtype=FLOAT) for part in parts))
-    return halves - halves[0]
-
-
-def _unwrapped(values: "Floats", period: float) -> "Floats":
-    steps = np.diff(values)
-    for index in np.nonzero(abs(steps) > period / 2)[0]:
-        values[index + 1 :] = values[index + 1 :] - math.copysign(period, steps[index])
-    return values
 
 
 def _record(pose: Pose) -> "array[int]":

@@ -40,6 +40,11 @@ _FATES = bytes(
 )
 
 
+def gap_us(config: "Config") -> int:
+    """Counts further apart than this say nothing of the poses between them."""
+    return max(_SHORTEST_GAP_US, config.overrun_us, config.motor_timeout_us)
+
+
 class Estimator:
     def __init__(
         self, config: "Config", x_um: int, y_um: int, heading_urad: int, reject_jumps: bool = True
@@ -47,7 +52,7 @@ class Estimator:
         self.odometry = Odometry(config, x_um, y_um, heading_urad)
         self.history = History(
             config.recent_poses,
-            max(_SHORTEST_GAP_US, config.overrun_us, config.motor_timeout_us),
+            gap_us(config),
             Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad),
         )
         self.drift = Drift(config)

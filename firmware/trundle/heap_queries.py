@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from trundle.estimator import Estimator
 
 MOST_TRACKS = const(8)
-MOST_TRACK_POSES = const(4096)
 
 
 def answer(estimator: "Estimator", request: "array[int]") -> "tuple[int, list[int]]":
@@ -65,7 +64,7 @@ def _open_track(estimator: "Estimator", request: "array[int]") -> "tuple[int, li
     for number, track in enumerate(tracks):
         if track.name == name:
             return queries.OK, [number]
-    if not name or not 0 < capacity <= MOST_TRACK_POSES or gap_us < 0:
+    if not name or not 0 < capacity <= queries.MOST_TRACK_POSES or gap_us < 0:
         return queries.MALFORMED, []
     if len(tracks) >= MOST_TRACKS:
         return queries.NO_ROOM, []

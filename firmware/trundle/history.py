@@ -113,7 +113,7 @@ class History(PoseRing):
         words = self.words
         pose.slide(words[slot + _X], words[slot + _Y], words[slot + _HEADING], fraction_q)
 
-    def _relate(self, origin: Pose, pose: Pose) -> None:
+    def _relate(self, origin: Pose, pose: Pose) -> bool:
         x_um = wrap_diff(pose.x_um, origin.x_um)
         y_um = wrap_diff(pose.y_um, origin.y_um)
         cosine_q = cos_q(origin.heading_urad)
@@ -123,3 +123,4 @@ class History(PoseRing):
             dot(x_um, y_um, -sine_q, cosine_q),
             wrap_angle(pose.heading_urad - origin.heading_urad),
         )
+        return True

@@ -5,12 +5,12 @@ lookup's or one of those below, and the board's time as a stamp and a lap. A sto
 track's number. Each answer takes a bounded time; docs/history.md gives the replies.
 """
 
+from array import array
+
 from trundle.compat import TYPE_CHECKING, const
 from trundle.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, Pose
 
 if TYPE_CHECKING:
-    from array import array
-
     from trundle.core import Core
     from trundle.estimator import Estimator
     from trundle.ring import PoseRing
@@ -34,6 +34,7 @@ ODOMETRY = const(-1)
 NAME_WORDS = const(8)  # three bytes of UTF-8 in each, lowest first
 HEAD = const(3)  # words of a reply before its body
 MOST_WORDS = const(48)
+MOST_TRACK_POSES = const(4096)
 
 OK = const(0)
 MALFORMED = const(6)
@@ -52,6 +53,7 @@ _FURTHEST_LAP = const(1 << 28)
 class Queries:
     def __init__(self) -> None:
         self._pose = Pose()
+        self._reply = array("i")
         self._size = 0
 
     def needs_heap(self, request: "array[int]") -> bool:

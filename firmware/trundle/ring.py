@@ -181,8 +181,8 @@ class PoseRing(Ring):
         if first > INTERPOLATED:
             return first
         second = self.at(to_us, pose, to_lap)
-        if second <= INTERPOLATED:
-            self._relate(self._start, pose)
+        if second <= INTERPOLATED and not self._relate(self._start, pose):
+            return GAP
         return max(first, second)
 
     def between(self, from_us: int, to_us: int, pose: Pose) -> "Iterator[Pose]":
@@ -204,5 +204,6 @@ class PoseRing(Ring):
     def _blend(self, slot: int, later: int, fraction_q: int, pose: Pose) -> None:
         raise NotImplementedError
 
-    def _relate(self, origin: Pose, pose: Pose) -> None:
+    def _relate(self, origin: Pose, pose: Pose) -> bool:
+        """Put `pose` in the frame of `origin`. False if they are too far apart for that."""
         raise NotImplementedError

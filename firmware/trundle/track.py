@@ -107,8 +107,7 @@ class Track(PoseRing):
             dot(aw, nw, a_q, n_q),
         )
 
-    def _relate(self, origin: Pose, pose: Pose) -> None:
-        """Good for poses less than 1,000 m apart."""
+    def _relate(self, origin: Pose, pose: Pose) -> bool:
         x = origin.qx_q
         y = origin.qy_q
         z = origin.qz_q
@@ -116,6 +115,8 @@ class Track(PoseRing):
         dx_um = pose.x_um - origin.x_um
         dy_um = pose.y_um - origin.y_um
         dz_um = pose.z_um - origin.z_um
+        if max(abs(dx_um), abs(dy_um), abs(dz_um)) > REACH_UM:
+            return False
         # The parts of the step along the origin's three axes: its rotation matrix, by columns.
         pose.x_um = _along(
             dx_um, dy_um, dz_um, _diagonal(y, z), _twice(x, y, w, z), _twice(x, z, -w, y)
@@ -138,6 +139,7 @@ class Track(PoseRing):
             dot(qz, qw, w, -z) + dot(qx, qy, y, -x),
             dot(qw, qx, w, x) + dot(qy, qz, y, z),
         )
+        return True
 
 
 def _unit(value_q: int) -> int:

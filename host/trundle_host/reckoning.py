@@ -1,0 +1,52 @@
+"""The firmware's odometry over arrays of counts, and the planar pose algebra that goes with it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle.config import Config
+from trundle.fixed import LARGEST
+from trundle.odometry import Odometry
+
+Counts = NDArray[np.int64]
+Poses = NDArray[np.float64]  # x_m, y_m and heading_rad along the last axis
+
+
+def changed(config: Config, **fields: int) -> Config:
+    copy = Config(config.values())
+    vars(copy).update(fields)
+    return copy
+
+
+def reckon(config: Config, left: Counts, right: Counts) -> Poses:
+    """The pose at each pair of unwrapped counts, from (0, 0, 0). Nothing in it wraps."""
+    odometry = Odometry(changed(config, counter_modulus=0))
+    poses = []
+    for counts in zip((left & LARGEST).tolist(), (right & LARGEST).tolist(), strict=True):
+        odometry.update(counts[0], counts[1], odometry.longest_um)
+        poses.append((odometry.x_um, odometry.y_um, odometry.heading_urad))
+    x_um, y_um, heading_urad = np.array(poses, float).T
+    x_um, y_um = np.unwrap([x_um, y_um], period=LARGEST + 1)
+    return np.column_stack((x_um / 1e6, y_um / 1e6, np.unwrap(heading_urad / 1e6)))
+
+
+def metres_per_count(config: Config) -> NDArray[np.float64]:
+    """For the left wheel and the right, with their signs."""
+    diameters_nm = np.array([config.diameter_left_nm, config.diameter_right_nm], float)
+    signs = [config.encoder_sign_left, config.encoder_sign_right]
+    return np.asarray(diameters_nm * signs * np.pi / config.counts_per_1000_revs / 1e6, float)
+
+
+def wrapped(angle_rad: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
+
+
+def compose(origin: Poses, step: Poses) -> Poses:
+    """Where a step, given in the frame of `origin`, leads."""
+    cos, sin = np.cos(origin[..., 2]), np.sin(origin[..., 2])
+    x_m = origin[..., 0] + cos * step[..., 0] - sin * step[..., 1]
+    y_m = origin[..., 1] + sin * step[..., 0] + cos * step[..., 1]
+    return np.stack((x_m, y_m, origin[..., 2] + step[..., 2]), axis=-1)
+
+
+def inverse(pose: Poses) -> Poses:
+    return compose(pose * [0, 0, -1], pose * [-1, -1, 0])
