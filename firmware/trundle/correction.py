@@ -7,12 +7,22 @@ Range budget: the anchor follows the robot to within 2^23 µm, so the odometry f
 saturates at ±10^9 µm, and the corrected position at ±2^29 µm.
 """
 
-from trundle.compat import const
+from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import ONE_Q, clamp, cos_q, dot, hypot, sin_q, wrap_angle, wrap_diff
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Planar(Protocol):
+        x_um: int
+        y_um: int
+        heading_urad: int
+
 
 _EDGE_UM = const((1 << 29) - 1)
 _FURTHEST_UM = const(1_000_000_000)
 _REACH_UM = const(1 << 23)
+_INNER_UM = const(_EDGE_UM - 2 * _REACH_UM)
 
 
 def within(x_um: int, y_um: int, radius_um: int) -> bool:
@@ -25,12 +35,7 @@ def within(x_um: int, y_um: int, radius_um: int) -> bool:
 
 
 class Correction:
-    """`apply` leaves a pose's place on the map in `x_um`, `y_um` and `heading_urad`."""
-
     def __init__(self) -> None:
-        self.x_um = 0
-        self.y_um = 0
-        self.heading_urad = 0
         self._turn_urad = 0
         self._cos_q = ONE_Q
         self._sin_q = 0
@@ -43,22 +48,25 @@ class Correction:
         self._sin_q = sin_q(turn_urad)
         self._settle(odom_x_um, odom_y_um, x_um, y_um)
 
-    def apply(self, odom_x_um: int, odom_y_um: int, odom_heading_urad: int) -> None:
+    def apply(self, odom_x_um: int, odom_y_um: int, odom_heading_urad: int, pose: "Planar") -> None:
+        """Set `pose` to where this pose of the odometry frame is on the map."""
         x_um = odom_x_um - self._odom_x_um
         y_um = odom_y_um - self._odom_y_um
         reach_um = self._reach_um
         turn_urad = self._turn_urad
         if not (-reach_um < x_um < reach_um and -reach_um < y_um < reach_um):
             self._follow(odom_x_um, odom_y_um)
+            pose.x_um = clamp(self._map_x_um, -_EDGE_UM, _EDGE_UM)
+            pose.y_um = clamp(self._map_y_um, -_EDGE_UM, _EDGE_UM)
         elif turn_urad:
             cosine_q = self._cos_q
             sine_q = self._sin_q
-            self.x_um = self._map_x_um + dot(x_um, y_um, cosine_q, -sine_q)
-            self.y_um = self._map_y_um + dot(x_um, y_um, sine_q, cosine_q)
+            pose.x_um = self._map_x_um + dot(x_um, y_um, cosine_q, -sine_q)
+            pose.y_um = self._map_y_um + dot(x_um, y_um, sine_q, cosine_q)
         else:
-            self.x_um = self._map_x_um + x_um
-            self.y_um = self._map_y_um + y_um
-        self.heading_urad = wrap_angle(odom_heading_urad + turn_urad)
+            pose.x_um = self._map_x_um + x_um
+            pose.y_um = self._map_y_um + y_um
+        pose.heading_urad = wrap_angle(odom_heading_urad + turn_urad)
 
     def _follow(self, odom_x_um: int, odom_y_um: int) -> None:
         x_um = wrap_diff(odom_x_um, self._odom_x_um)
@@ -66,8 +74,6 @@ class Correction:
         map_x_um = _moved(self._map_x_um, dot(x_um, y_um, self._cos_q, -self._sin_q))
         map_y_um = _moved(self._map_y_um, dot(x_um, y_um, self._sin_q, self._cos_q))
         self._settle(odom_x_um, odom_y_um, map_x_um, map_y_um)
-        self.x_um = clamp(map_x_um, -_EDGE_UM, _EDGE_UM)
-        self.y_um = clamp(map_y_um, -_EDGE_UM, _EDGE_UM)
 
     def _settle(self, odom_x_um: int, odom_y_um: int, x_um: int, y_um: int) -> None:
         self._odom_x_um = odom_x_um
@@ -75,7 +81,9 @@ class Correction:
         self._map_x_um = x_um
         self._map_y_um = y_um
         # Near the edge there is no reach, so that every pose goes through `_follow` and its clamp.
-        self._reach_um = _REACH_UM if max(abs(x_um), abs(y_um)) < _EDGE_UM - 2 * _REACH_UM else 0
+        self._reach_um = (
+            _REACH_UM if -_INNER_UM < x_um < _INNER_UM and -_INNER_UM < y_um < _INNER_UM else 0
+        )
 
 
 def _moved(position_um: int, step_um: int) -> int:

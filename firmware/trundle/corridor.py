@@ -5,7 +5,8 @@ have, by a door above and a door below on each of x, y and heading. Six doors so
 number of samples, and a step costs the same however long the line.
 
 Range budget: values are in quanta, within ±2^15, and spans within 2^25 µs. Their products are
-formed from halves of the span, and stay under 2^29.
+formed from halves of the span, and stay under 2^29. Viper on x64 reads a negative word as unsigned,
+so signed words are only copied, or subtracted modulo 2^30.
 """
 
 from array import array
@@ -16,62 +17,96 @@ SLACK = const(31)  # quanta that a line may miss a sample by, on each axis
 LONGEST_US = const(1 << 25)
 FURTHEST = const(32_000)  # quanta
 
-_DOORS = const(6)
-_BIAS = const(1 << 15)  # keeps the stored values positive, for viper on x64
+# The words of a corridor. It begins with its last sample, as a record of the history.
+STAMP = const(0)
+LAP = const(1)
+X = const(2)
+Y = const(3)
+HEADING = const(4)
+SPAN = const(5)  # the time from the key frame to that sample
+KEY = const(4)  # added to X, Y or HEADING: the key frame's
+QUANTUM = const(7)  # likewise: the size of a quantum
+_DOORS = const(12)  # for each of six, the value and the time that it passes through
+
+_BIAS = const(1 << 15)  # keeps a door's value positive
+_LARGEST = const(0x3FFF_FFFF)
+_HALF_WRAP = const(1 << 29)
+_PI_URAD = const(3_141_593)
+_TURN_URAD = const(6_283_185)
 _MOST_TURN_URAD = const(3_000_000)  # under π, so that the short way round is the way it went
 
 
-def new_doors() -> "array[int]":
-    """For each door, the value and the time that it passes through."""
-    doors = array("i", [0] * (2 * _DOORS))
-    open_doors(doors)
-    return doors
+def new_corridor(quantum_um: int, quantum_urad: int) -> "array[int]":
+    corridor = array("i", [0] * (_DOORS + 12))
+    corridor[QUANTUM + X] = corridor[QUANTUM + Y] = quantum_um
+    corridor[QUANTUM + HEADING] = quantum_urad
+    corridor[LAP] = _LARGEST  # so that no first sample follows on from it
+    return corridor
 
 
 @micropython.viper
-def open_doors(doors: object) -> int:
-    words = ptr32(doors)
-    for door in range(_DOORS):
-        words[2 * door] = _BIAS + 1
-        words[2 * door + 1] = 0
+def restart(corridor: object) -> int:
+    """Open the doors wide, for a new key frame at the time of the last sample."""
+    line = ptr32(corridor)
+    line[SPAN] = 0
+    for door in range(6):
+        line[_DOORS + 2 * door] = _BIAS + 1
+        line[_DOORS + 2 * door + 1] = 0
     return 0
 
 
 @micropython.viper
-def admit(
-    doors: object,
-    span_us: int,
-    x_um: int,
-    y_um: int,
-    turn_urad: int,
-    quantum_um: int,
-    quantum_urad: int,
-) -> bool:
-    """Whether the line may end at this sample, relative to the key frame. Narrows the doors."""
-    if span_us > LONGEST_US or turn_urad > _MOST_TURN_URAD or turn_urad < 0 - _MOST_TURN_URAD:
+def allows_standing(corridor: object) -> bool:
+    """Whether the key frame's own pose is close to every sample."""
+    line = ptr32(corridor)
+    for door in range(6):  # noqa: SIM110
+        if line[_DOORS + 2 * door] < _BIAS:
+            return False
+    return True
+
+
+@micropython.viper
+def extend(corridor: object, records: object, slot: int, gap_us: int) -> bool:
+    """Let the line end at the record in `slot`, if it can and there is no gap before it."""
+    line = ptr32(corridor)
+    words = ptr32(records)
+    stamp_us = words[slot + STAMP]
+    step_us = (stamp_us - line[STAMP]) & _LARGEST
+    lap = words[slot + LAP]
+    if stamp_us < line[STAMP]:
+        lap -= 1
+    if lap != line[LAP] or step_us > gap_us or step_us > LONGEST_US - line[SPAN]:
         return False
-    words = ptr32(doors)
+    span_us = line[SPAN] + step_us
     span_high = span_us >> 12
     span_low = span_us & 0xFFF
-    value = 0
-    for door in range(_DOORS):
-        if door & 1:
-            value = 0 - value  # a door below is a door above, mirrored
-        else:
-            offset = x_um if door == 0 else y_um if door == 2 else turn_urad
-            quantum = quantum_urad if door == 4 else quantum_um
-            if offset > FURTHEST * quantum or offset < 0 - FURTHEST * quantum:
+    door = _DOORS
+    for axis in range(X, HEADING + 1):
+        offset = (words[slot + axis] - line[KEY + axis]) & _LARGEST
+        if offset >= _HALF_WRAP:
+            offset = offset - _HALF_WRAP - _HALF_WRAP
+        if axis == HEADING:
+            offset = (offset + _PI_URAD) % _TURN_URAD - _PI_URAD
+            if offset > _MOST_TURN_URAD or offset < 0 - _MOST_TURN_URAD:
                 return False
-            value = (offset + (quantum >> 1)) // quantum
-        # Slopes are compared as cross products: door's value × span against value × door's time.
-        limit = words[2 * door] - _BIAS
-        time_high = words[2 * door + 1] >> 12
-        time_low = words[2 * door + 1] & 0xFFF
-        room_high = limit * span_high - value * time_high
-        room_low = limit * span_low - value * time_low
-        if room_high + (room_low >> 12) < 0:
+        value = (offset + (line[QUANTUM + axis] >> 1)) // line[QUANTUM + axis]
+        if value > FURTHEST or value < 0 - FURTHEST:
             return False
-        if room_high - SLACK * time_high + ((room_low - SLACK * time_low) >> 12) >= 0:
-            words[2 * door] = value + SLACK + _BIAS
-            words[2 * door + 1] = span_us
+        for _ in range(2):
+            # Slopes are compared crosswise: the door's value × span, and value × the door's time.
+            limit = line[door] - _BIAS
+            time_high = line[door + 1] >> 12
+            time_low = line[door + 1] & 0xFFF
+            room_high = limit * span_high - value * time_high
+            room_low = limit * span_low - value * time_low
+            if room_high + (room_low >> 12) < 0:
+                return False
+            if room_high - SLACK * time_high + ((room_low - SLACK * time_low) >> 12) >= 0:
+                line[door] = value + SLACK + _BIAS
+                line[door + 1] = span_us
+            value = 0 - value  # the door below is a door above, mirrored
+            door += 2
+    for word in range(HEADING + 1):
+        line[word] = words[slot + word]
+    line[SPAN] = span_us
     return True

@@ -13,12 +13,12 @@ from trundle import codes
 from trundle.compat import TYPE_CHECKING, const
 from trundle.correction import Correction
 from trundle.fixed import MICRO, PI_URAD, TURN_URAD, clamp, hypot, muldiv, wrap_angle
+from trundle.pose import Pose
 from trundle.ring import Ring
 
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.outbox import Outbox
-    from trundle.pose import Pose
 
 # The bits of a warning.
 PER_METRE = const(1)
@@ -48,7 +48,8 @@ class Drift:
         self.warning = 0
         self.fixes = Ring(_STORED, FIX_HEADING + 1)
         self._config = config
-        self._reckoned = Correction()  # dead reckoning from the fix that began the stretch
+        self._reckoning = Correction()  # from the fix that began the stretch
+        self._reckoned = Pose()
         self._apart_um = 0
         self._stretch_um = 0
         self._driven_um = 0
@@ -63,7 +64,7 @@ class Drift:
 
     def add(
         self,
-        odom: "Pose",
+        odom: Pose,
         x_um: int,
         y_um: int,
         heading_urad: int,
@@ -102,7 +103,7 @@ class Drift:
         if first:
             self._stretch_um = 0
             turn_urad = heading_urad - odom.heading_urad
-            self._reckoned.anchor(odom.x_um, odom.y_um, x_um, y_um, turn_urad)
+            self._reckoning.anchor(odom.x_um, odom.y_um, x_um, y_um, turn_urad)
         if changed:
             self._report(outbox)
 
@@ -118,9 +119,9 @@ class Drift:
         self._error_urad -= self._error_urad >> 2
         return True
 
-    def _end_stretch(self, odom: "Pose", x_um: int, y_um: int) -> None:
+    def _end_stretch(self, odom: Pose, x_um: int, y_um: int) -> None:
         reckoned = self._reckoned
-        reckoned.apply(odom.x_um, odom.y_um, 0)
+        self._reckoning.apply(odom.x_um, odom.y_um, 0, reckoned)
         self._driven_um += self._stretch_um - (self._driven_um >> 2)
         self._error_um += hypot(
             clamp(x_um - reckoned.x_um, -_WORST_UM, _WORST_UM),

@@ -1,7 +1,7 @@
 """Counts → odometry → history → correction: where the robot is, and what late fixes make of it.
 
 Range budget: the corrected position saturates at ±2^29 µm and a fix is clamped there, so a residual
-is a small int. `blind_um` saturates at 10^9.
+is a small int. `blind_um` stops growing at 900 m.
 """
 
 from struct import pack_into
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trundle.track import Track
 
 _EDGE_UM = const(536_000_000)
-_BLINDEST_UM = const(1_000_000_000)
+_BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
 _PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
 _LONGEST_WAIT_US = const(60_000_000)
@@ -57,6 +57,7 @@ class Estimator:
         )
         self.drift = Drift(config)
         self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
+        self.x_um = self.y_um = self.heading_urad = 0  # on the map
         self.now_us = 0
         self.lap = 0  # wraps of the clock
         self.blind_um = 0  # driven since the last accepted fix, once fixes are in use
@@ -64,11 +65,11 @@ class Estimator:
         self.preserve = False  # keep the recent history as it is
         self._config = config
         self._fixes_in_use = False
+        self._waited = False
         self._correction = Correction()
         self._suspect = Correction()  # what the last outlier would have made of it
         self._then = Pose()
-        self._counted_us = 0  # the time of the last counts
-        self._counted_lap = 0
+        self._believed = Pose()
         self._reject_jumps = reject_jumps
         self._usual_us = config.period_us + config.period_us // 4
         self._usual_um = self._possible_um(self._usual_us)
@@ -79,33 +80,31 @@ class Estimator:
         if now_us < self.now_us:
             self.lap += 1
         self.now_us = now_us
+        self._waited = True
 
     def update(self, now_us: int, left: int, right: int) -> None:
         """A tick with counts."""
-        lap = self.lap
-        if now_us < self.now_us:
-            self.lap = lap = lap + 1
-        step_us = elapsed_us(self._counted_us, self._counted_lap, now_us, lap)
-        self.now_us = self._counted_us = now_us
-        self._counted_lap = lap
-
+        step_us = now_us - self.now_us
+        self.now_us = now_us
+        history = self.history
         odometry = self.odometry
-        limit_um = self._usual_um if step_us <= self._usual_us else self._possible_um(step_us)
-        odometry.update(left, right, limit_um)
+        if 0 <= step_us <= self._usual_us and not self._waited:
+            odometry.update(left, right, self._usual_um)
+        else:
+            self.lap += step_us < 0
+            self._waited = False
+            words = history.words
+            step_us = elapsed_us(words[history.newest], words[history.newest + 1], now_us, self.lap)
+            odometry.update(left, right, self._possible_um(max(step_us, self._usual_us)))
+
         x_um = odometry.x_um
         y_um = odometry.y_um
         heading_urad = odometry.heading_urad
-        history = self.history
         history.preserve = self.preserve
-        history.push(now_us, x_um, y_um, heading_urad, lap)
-
-        correction = self._correction
-        correction.apply(x_um, y_um, heading_urad)
-        self.x_um = correction.x_um
-        self.y_um = correction.y_um
-        self.heading_urad = correction.heading_urad
-        if self._fixes_in_use and not odometry.jumped and self.blind_um < _BLINDEST_UM:
-            self.blind_um += min(abs(odometry.left_um + odometry.right_um) >> 1, 50_000_000)
+        history.push(now_us, x_um, y_um, heading_urad, self.lap)
+        self._correction.apply(x_um, y_um, heading_urad, self)
+        if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
+            self.blind_um += odometry.driven_um
 
     def set_pose(self, x_um: int, y_um: int, heading_urad: int) -> None:
         """The robot is here now, whatever the gate would say. Earlier fixes no longer count."""
@@ -141,8 +140,8 @@ class Estimator:
         x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
         y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
         heading_urad = wrap_angle(heading_urad)
-        believed = self._correction
-        believed.apply(then.x_um, then.y_um, then.heading_urad)
+        believed = self._believed
+        self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)
         off_x_um = x_um - believed.x_um
         off_y_um = y_um - believed.y_um
         off_urad = wrap_angle(heading_urad - believed.heading_urad)
@@ -152,7 +151,7 @@ class Estimator:
             return
 
         _report(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
-        believed.anchor(
+        self._correction.anchor(
             then.x_um,
             then.y_um,
             believed.x_um + mul(off_x_um, weight_q),
@@ -180,21 +179,17 @@ class Estimator:
 
     def _count_outlier(self, then: Pose, x_um: int, y_um: int, heading_urad: int) -> None:
         """Outliers that agree with each other say that it is the robot that is wrong."""
-        suspect = self._suspect
-        suspect.apply(then.x_um, then.y_um, then.heading_urad)
+        suspect = self._believed
+        self._suspect.apply(then.x_um, then.y_um, then.heading_urad, suspect)
         off_urad = wrap_angle(heading_urad - suspect.heading_urad)
         if not self._in_gate(x_um - suspect.x_um, y_um - suspect.y_um, off_urad):
             self.outliers = 0
         self.outliers += 1
-        suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
+        self._suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
 
     def _correct(self) -> None:
         odometry = self.odometry
-        correction = self._correction
-        correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad)
-        self.x_um = correction.x_um
-        self.y_um = correction.y_um
-        self.heading_urad = correction.heading_urad
+        self._correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self)
 
     def _possible_um(self, step_us: int) -> int:
         """The furthest that a wheel can really go in a time. Counts may come a tick late."""

@@ -5,6 +5,7 @@ poses less than 536 m apart.
 """
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.corridor import extend
 from trundle.fixed import ONE_Q, cos_q, dot, muldiv, sin_q, wrap_angle, wrap_diff
 from trundle.pose import GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
 from trundle.ring import PoseRing
@@ -40,27 +41,24 @@ class History(PoseRing):
             lap = self.lap_of(stamp_us)
         words = self.words
         slot = self.newest
-        last_us = words[slot]
-        last_lap = words[slot + _LAP]
-        if self.count and (lap - last_lap or stamp_us - last_us) > 0:
+        count = self.count
+        if count and (lap - words[slot + _LAP] or stamp_us - words[slot]) > 0:
             # The trail is one sample behind, as only now can that one no longer be replaced.
             trail = self.trail
-            if trail is not None:
-                trail.add(
-                    last_us,
-                    last_lap,
-                    words[slot + _X],
-                    words[slot + _Y],
-                    words[slot + _HEADING],
-                    self.gap_us,
-                )
-            if self.preserve and self._holding:
-                words[slot] = stamp_us
-                words[slot + _LAP] = lap
-            self._holding = self.preserve
-        slot = self.claim(stamp_us, lap)
-        if slot < 0:
-            return False
+            if trail is not None and not extend(trail.line, words, slot, self.gap_us):
+                trail.bend(words, slot, self.gap_us)
+            # What `claim` would do, without the cost of a call in every tick.
+            if not (self.preserve and self._holding):
+                self._holding = self.preserve
+                self.newest = slot = (slot + _WIDTH) % len(words)
+                if count < self.capacity:
+                    self.count = count + 1
+            words[slot] = stamp_us
+            words[slot + _LAP] = lap
+        else:
+            slot = self.claim(stamp_us, lap)
+            if slot < 0:
+                return False
         words[slot + _X] = x_um
         words[slot + _Y] = y_um
         words[slot + _HEADING] = heading_urad
@@ -82,14 +80,14 @@ class History(PoseRing):
         # Between the trail's end and the newest sample.
         words = self.words
         slot = self.newest
-        end = trail.end
-        span_us = elapsed_us(end.stamp_us, end.lap, words[slot], words[slot + _LAP])
+        line = trail.line
+        span_us = elapsed_us(line[0], line[_LAP], words[slot], words[slot + _LAP])
         if span_us > self.gap_us:
             return GAP
-        past_us = elapsed_us(end.stamp_us, end.lap, stamp_us, lap)
+        past_us = elapsed_us(line[0], line[_LAP], stamp_us, lap)
+        trail.read_end(pose)
         pose.stamp_us = stamp_us
         pose.lap = lap
-        pose.place(end.x_um, end.y_um, end.heading_urad)
         self._slide(slot, muldiv(ONE_Q, past_us, span_us), pose)
         return INTERPOLATED
 

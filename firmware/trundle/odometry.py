@@ -83,6 +83,7 @@ class Odometry:
         self.heading_urad = wrap_angle(heading_urad)
         self.left_um = 0  # each wheel's travel in the last update
         self.right_um = 0
+        self.driven_um = 0  # and the robot's, unsigned
         self.jumped = False
 
         counts = config.counts_per_1000_revs
@@ -108,7 +109,7 @@ class Odometry:
         self._left = left
         self._right = right
         if old_left < 0 or (left == old_left and right == old_right):
-            self.left_um = self.right_um = 0
+            self.left_um = self.right_um = self.driven_um = 0
             self.jumped = False
             return
 
@@ -121,6 +122,7 @@ class Odometry:
         self.right_um = right_um = _carry(kept, _RIGHT, right * self._right_scale, self._right_q)
         self.jumped = jumped = abs(left_um) > limit_um or abs(right_um) > limit_um
         if jumped:
+            self.driven_um = 0
             return
 
         # An arc's chord is its length × sinc(turn / 2), and points half way through its turn.
@@ -131,6 +133,7 @@ class Odometry:
         else:
             half_sinc_q = muldiv(sin_q(size_urad >> 1), MICRO, size_urad)
         chord_um = _carry(kept, _CHORD, left_um + right_um, half_sinc_q)
+        self.driven_um = abs(chord_um)
         heading_urad = self.heading_urad
         chord_urad = heading_urad + (turn_urad >> 1)
         self.x_um = wrap_position(

@@ -46,7 +46,8 @@ REFUSED = const(11)
 
 _LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1))
 _STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0))  # a bit for each word that is a stamp
-_FRAMES_A_PAGE = const(3)  # each costs a lookup
+_FRAMES_AT_REST = const(7)  # in a reply; each costs a lookup
+_FRAMES_MOVING = const(2)
 _FURTHEST_LAP = const(1 << 28)
 
 
@@ -75,6 +76,9 @@ class Queries:
         reply[2] = estimator.lap
         if not _well_formed(request, length):
             reply[0] = MALFORMED
+        elif request[0] == FRAMES:
+            most = _FRAMES_AT_REST if core.at_rest else _FRAMES_MOVING
+            reply[0] = self._frames(estimator, request[1], request[2], most)
         elif not self.needs_heap(request):
             reply[0] = self._at_once(estimator, request)
         elif heap:
@@ -87,8 +91,6 @@ class Queries:
         code = request[0]
         if code == SUMMARY:
             return self._summary(estimator)
-        if code == FRAMES:
-            return self._frames(estimator, request[1], request[2])
         number = request[1]
         store: PoseRing = estimator.history
         if 0 <= number < len(estimator.tracks):
@@ -156,10 +158,10 @@ class Queries:
         self._size = size
         return OK
 
-    def _frames(self, estimator: "Estimator", stamp_us: int, lap: int) -> int:
+    def _frames(self, estimator: "Estimator", stamp_us: int, lap: int, most: int) -> int:
         trail = estimator.history.trail
         pose = self._pose
-        for _ in range(_FRAMES_A_PAGE):
+        for _ in range(most):
             status = TOO_NEW if trail is None else trail.after(stamp_us, lap, pose)
             if status != EXACT and status != GAP:
                 break

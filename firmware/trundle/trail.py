@@ -9,14 +9,24 @@ within a block, which so spans under 2^29 µs. Anything longer opens a new block
 
 from array import array
 
+from trundle import corridor
 from trundle.compat import const, micropython, ptr16, ptr32
-from trundle.corridor import FURTHEST, LONGEST_US, SLACK, admit, new_doors, open_doors
-from trundle.fixed import LARGEST, ONE_Q, clamp, muldiv, wrap_add, wrap_angle
-from trundle.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
+from trundle.corridor import FURTHEST, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
+from trundle.fixed import ONE_Q, clamp, muldiv, wrap_add, wrap_angle, wrap_diff
+from trundle.pose import (
+    EXACT,
+    GAP,
+    INTERPOLATED,
+    TOO_NEW,
+    TOO_OLD,
+    Pose,
+    elapsed_us,
+    wrap_position,
+)
 from trundle.ring import Ring
 
 _FRAMES = const(16)
-_LAP = const(1)
+_LAP = const(1)  # a block, like a corridor, begins as a record of the history does
 _X = const(2)
 _Y = const(3)
 _HEADING = const(4)
@@ -26,16 +36,21 @@ _WIDTH = const(_TIMES + _FRAMES)
 _STEPS = const(3 * (_FRAMES - 1))
 _BLOCK_BYTES = const(4 * _WIDTH + 2 * _STEPS)
 _BIAS = const(1 << 15)
+_HALF_WRAP = const(1 << 29)
 _STANDING = const(2)  # quanta that an encoder may flicker by
 
 
 @micropython.viper
-def _total(steps: object, first: int, frames: int) -> int:
+def _walk(start: int, steps: object, first: int, frames: int, quantum: int) -> int:
+    """Where so many steps lead, on a scale that wraps in ±2^29."""
     halves = ptr16(steps)
-    total = 0
     for frame in range(frames):
-        total += halves[first + 3 * frame] - _BIAS
-    return total
+        start += (halves[first + 3 * frame] - _BIAS) * quantum
+        if start >= _HALF_WRAP:
+            start = start - _HALF_WRAP - _HALF_WRAP
+        elif start < 0 - _HALF_WRAP:
+            start = start + _HALF_WRAP + _HALF_WRAP
+    return start
 
 
 @micropython.viper
@@ -56,43 +71,34 @@ class Trail(Ring):
         super().__init__(max(size_bytes // _BLOCK_BYTES, 2), _WIDTH)
         self._steps = array("H", bytes(2 * _STEPS * self.capacity))
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
-        self._quantum_um = clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096)
-        self._quantum_urad = clamp(error_urad // (SLACK + 2), 1, 4096)
-        self._doors = new_doors()
-        self._key = Pose()  # the last key frame
-        self.end = Pose()  # the last sample, where the line from that frame ends for now
-        self._span_us = 0  # between those two
+        self.line = corridor.new_corridor(
+            clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),
+            clamp(error_urad // (SLACK + 2), 1, 4096),
+        )
         self._standing = False
         self._next = Pose()
         self._floor_us = 0  # all up to here is forgotten
         self._floor_lap = -1
 
-    def add(
-        self, stamp_us: int, lap: int, x_um: int, y_um: int, heading_urad: int, gap_us: int
-    ) -> None:
-        """Follow the track to a later sample."""
-        end = self.end
-        step_us = elapsed_us(end.stamp_us, end.lap, stamp_us, lap)
-        gap = step_us > gap_us or not self.count
-        joined = not gap and self._extend(step_us, x_um, y_um, heading_urad)
-        if not joined and self._span_us:
+    def bend(self, records: "array[int]", slot: int, gap_us: int) -> None:
+        """Take a sample that `corridor.extend` would not, by way of a new key frame."""
+        line = self.line
+        if line[SPAN]:
             self._keep_end(False)
-            joined = not gap and self._extend(step_us, x_um, y_um, heading_urad)
-        end.stamp_us = stamp_us
-        end.lap = lap
-        end.x_um = x_um
-        end.y_um = y_um
-        end.heading_urad = heading_urad
-        if not joined:
-            self._span_us = step_us
-            self._keep_end(gap)
+            if corridor.extend(line, records, slot, gap_us):
+                return
+        step_us = elapsed_us(line[0], line[_LAP], records[slot], records[slot + _LAP])
+        for word in range(_HEADING + 1):
+            line[word] = records[slot + word]
+        line[SPAN] = step_us
+        self._keep_end(step_us > gap_us or not self.count)
 
     def at(self, stamp_us: int, lap: int, pose: Pose) -> int:
         """The pose at a time, which is never EXACT: even a key frame is rounded."""
         rank = self.rank(stamp_us, lap)
         if not rank or elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) <= 0:
             return TOO_OLD
-        if elapsed_us(self.end.stamp_us, self.end.lap, stamp_us, lap) > 0:
+        if elapsed_us(self.line[0], self.line[_LAP], stamp_us, lap) > 0:
             return TOO_NEW
         slot = self.slot(rank - 1)
         block_us = elapsed_us(self.words[slot], self.words[slot + _LAP], stamp_us, lap)
@@ -115,7 +121,7 @@ class Trail(Ring):
         if elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) < 0:
             stamp_us = self._floor_us
             lap = self._floor_lap
-        if not self.count or elapsed_us(self.end.stamp_us, self.end.lap, stamp_us, lap) >= 0:
+        if not self.count or elapsed_us(self.line[0], self.line[_LAP], stamp_us, lap) >= 0:
             return TOO_NEW
         rank = self.rank(stamp_us, lap)
         frame = _FRAMES
@@ -127,77 +133,65 @@ class Trail(Ring):
         pose.place(pose.x_um, pose.y_um, pose.heading_urad)
         return GAP if gap else EXACT
 
+    def read_end(self, pose: Pose) -> None:
+        """The last sample, where the line from the last key frame ends for now."""
+        line = self.line
+        pose.stamp_us = line[0]
+        pose.lap = line[_LAP]
+        pose.x_um = line[_X]
+        pose.y_um = line[_Y]
+        pose.heading_urad = wrap_angle(line[_HEADING])
+
     def forget_through(self, stamp_us: int, lap: int) -> None:
         # A block may hold frames from both sides of that time, so it is hidden, not dropped.
         if elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) > 0:
             self._floor_us = stamp_us
             self._floor_lap = lap
 
-    def _extend(self, step_us: int, x_um: int, y_um: int, heading_urad: int) -> bool:
-        key = self._key
-        span_us = self._span_us + step_us if step_us <= LONGEST_US else LARGEST
-        if not admit(
-            self._doors,
-            span_us,
-            x_um - key.x_um,
-            y_um - key.y_um,
-            wrap_angle(heading_urad - key.heading_urad),
-            self._quantum_um,
-            self._quantum_urad,
-        ):
-            return False
-        self._span_us = span_us
-        return True
-
     def _keep_end(self, gap: bool) -> None:
         """Make the last sample a key frame."""
-        end = self.end
-        key = self._key
-        quantum_um = self._quantum_um
-        quantum_urad = self._quantum_urad
-        x = _quanta(end.x_um - key.x_um, quantum_um)
-        y = _quanta(end.y_um - key.y_um, quantum_um)
-        turn = _quanta(wrap_angle(end.heading_urad - key.heading_urad), quantum_urad)
+        line = self.line
+        quantum_um = line[QUANTUM + _X]
+        quantum_urad = line[QUANTUM + _HEADING]
+        x = _quanta(wrap_diff(line[_X], line[KEY + _X]), quantum_um)
+        y = _quanta(wrap_diff(line[_Y], line[KEY + _Y]), quantum_um)
+        turn = _quanta(wrap_angle(line[_HEADING] - line[KEY + _HEADING]), quantum_urad)
         step = max(abs(x), abs(y), abs(turn))
-        span_us = self._span_us
+        span_us = line[SPAN]
         words = self.words
         slot = self.newest
         frame = words[slot + _COUNT]
-        standing = (
-            span_us > LONGEST_US // 2
-            and step <= _STANDING
-            and not gap
-            and admit(self._doors, span_us, 0, 0, 0, 1, 1)
-        )
+        standing = span_us > LONGEST_US // 2 and step <= _STANDING and not gap
+        standing = standing and corridor.allows_standing(line)
         if standing and self._standing:  # however long it stands, the robot uses one block
-            words[slot] = end.stamp_us
-            words[slot + _LAP] = end.lap
+            words[slot] = line[0]
+            words[slot + _LAP] = line[_LAP]
         elif standing:
-            self._open_block(key, False)
+            self._open_block(KEY, False)
         elif frame == _FRAMES or step > FURTHEST or span_us > LONGEST_US or not self.count:
-            self._open_block(end, gap)
+            self._open_block(0, gap)
         else:
             words[slot + _COUNT] = frame + 1
             times = slot + _TIMES + frame
             words[times] = 2 * ((words[times - 1] >> 1) + span_us) + gap
+            steps = self._steps
             first = slot // _WIDTH * _STEPS + 3 * (frame - 1)
-            self._steps[first] = x + _BIAS
-            self._steps[first + 1] = y + _BIAS
-            self._steps[first + 2] = turn + _BIAS
-            key.x_um += x * quantum_um
-            key.y_um += y * quantum_um
-            key.heading_urad = wrap_angle(key.heading_urad + turn * quantum_urad)
+            steps[first] = x + _BIAS
+            steps[first + 1] = y + _BIAS
+            steps[first + 2] = turn + _BIAS
+            line[KEY + _X] = wrap_position(line[KEY + _X] + x * quantum_um)
+            line[KEY + _Y] = wrap_position(line[KEY + _Y] + y * quantum_um)
+            line[KEY + _HEADING] = wrap_angle(line[KEY + _HEADING] + turn * quantum_urad)
         self._standing = standing
-        self._span_us = 0
-        open_doors(self._doors)
+        corridor.restart(line)
 
-    def _open_block(self, pose: Pose, gap: bool) -> None:
-        slot = self.claim(self.end.stamp_us, self.end.lap)
+    def _open_block(self, source: int, gap: bool) -> None:
+        """At the last sample's time, with its pose (source 0) or the last key frame's (KEY)."""
+        line = self.line
         words = self.words
-        key = self._key
-        words[slot + _X] = key.x_um = pose.x_um
-        words[slot + _Y] = key.y_um = pose.y_um
-        words[slot + _HEADING] = key.heading_urad = pose.heading_urad
+        slot = self.claim(line[0], line[_LAP])
+        for word in range(_X, _HEADING + 1):
+            words[slot + word] = line[KEY + word] = line[source + word]
         words[slot + _COUNT] = 1
         words[slot + _TIMES] = int(gap)
 
@@ -209,10 +203,12 @@ class Trail(Ring):
         pose.lap = words[slot + _LAP] + (pose.stamp_us < words[slot])
         steps = self._steps
         first = slot // _WIDTH * _STEPS
-        pose.x_um = words[slot + _X] + _total(steps, first, frame) * self._quantum_um
-        pose.y_um = words[slot + _Y] + _total(steps, first + 1, frame) * self._quantum_um
-        turn_urad = _total(steps, first + 2, frame) * self._quantum_urad
-        pose.heading_urad = wrap_angle(words[slot + _HEADING] + turn_urad)
+        quantum_um = self.line[QUANTUM + _X]
+        pose.x_um = _walk(words[slot + _X], steps, first, frame, quantum_um)
+        pose.y_um = _walk(words[slot + _Y], steps, first + 1, frame, quantum_um)
+        pose.heading_urad = wrap_angle(
+            _walk(words[slot + _HEADING], steps, first + 2, frame, self.line[QUANTUM + _HEADING])
+        )
         return time & 1
 
     def _read_next(self, rank: int, frame: int, pose: Pose) -> int:
@@ -222,15 +218,9 @@ class Trail(Ring):
             return self._read(slot, frame + 1, pose)
         if rank < self.count:
             return self._read(self.slot(rank), 0, pose)
-        end = self.end
-        pose.stamp_us = end.stamp_us
-        pose.lap = end.lap
-        pose.x_um = end.x_um
-        pose.y_um = end.y_um
-        pose.heading_urad = wrap_angle(end.heading_urad)
+        self.read_end(pose)
         return 0
 
 
 def _quanta(offset: int, quantum: int) -> int:
-    reach = (FURTHEST + 1) * quantum
-    return (clamp(offset, -reach, reach) + (quantum >> 1)) // quantum
+    return (offset + (quantum >> 1)) // quantum

@@ -9,7 +9,7 @@ from trundle_host.calibration.runs import Floats, Recording
 from trundle_host.reckoning import metres_per_count
 
 _LONGEST_S = 0.5
-_WINDOW_S = 0.1  # speeds are compared over this, which averages out single counts
+_WINDOW_S = 0.5  # speeds are compared over this, in which a gradual lag looks like a plain delay
 _MOST_TICKS = 200_000  # of a stretch
 _LEAST_EXPLAINED = 0.8  # of the wheels' motion, by the commands
 _LEAST_CHANGE_M_S = 0.02

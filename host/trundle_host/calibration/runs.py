@@ -18,6 +18,7 @@ from trundle_host.reckoning import Counts, Poses, metres_per_count
 Floats = NDArray[np.float64]
 
 _STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
+_TURN_M = 0.5  # a radian counts as this much more of it, as a turn that starts within a step errs
 _LONGEST_M = 30  # of wheel travel in a run; beyond it slip swamps the wheels' sizes
 _IMPOSSIBLE_M_S = 12
 _FEWEST_POSES = 3
@@ -55,8 +56,9 @@ class Recording:
     def runs(self) -> Iterator[Run]:
         for rows in self.stretches():
             t_s, counts = self.t_s[rows], self.counts[rows]
-            steps_m = np.abs(np.diff(counts, axis=0, prepend=counts[:1]))
-            travel_m = np.cumsum((steps_m * np.abs(metres_per_count(self.config))).max(axis=1))
+            steps_m = np.diff(counts, axis=0, prepend=counts[:1]) * metres_per_count(self.config)
+            travel_m = np.cumsum(np.abs(steps_m).max(axis=1))
+            turned_rad = np.cumsum(np.abs(np.diff(steps_m)[:, 0])) / (self.config.track_um / 1e6)
             if self.truth is None:
                 seen = self.fixes[(self.fixes[:, 0] >= t_s[0]) & (self.fixes[:, 0] <= t_s[-1])]
             else:
@@ -65,7 +67,7 @@ class Recording:
             seen_m = np.interp(seen[:, 0], t_s, travel_m)
             keep = _thinned(seen_m)
             seen, seen_m = seen[keep], seen_m[keep]
-            steps_s = t_s[_thinned(travel_m)]
+            steps_s = t_s[_thinned(travel_m + turned_rad * _TURN_M)]
             pieces = int(np.ptp(seen_m) // _LONGEST_M) + 1 if len(seen) else 1
             for piece in np.array_split(seen, pieces):
                 if len(piece) >= _FEWEST_POSES:

@@ -69,20 +69,23 @@ def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
     every = -(-sum(len(run.left) for run in runs) // _MOST_STEPS)
     runs = runs[:: max(every, 1)]
     _refuse_one_motion(runs, source)
+    _refuse_miswired(runs, source)
     nominal = np.array(Sizes.of(runs[0].config))
 
     def sizes(scales: Floats) -> Sizes:
         return Sizes(*(nominal * np.exp(scales)).tolist())
 
     # Short hops lead to the right valley from afar; whole runs then find its floor.
-    scales, _ = solve(lambda x: np.concatenate([_hops(run, sizes(x)) for run in runs]), np.zeros(3))
+    scales, _ = solve(
+        lambda x: np.concatenate([_hop_misses(run, sizes(x)) for run in runs]), np.zeros(3)
+    )
     scales, doubt = solve(
         lambda x: _weighted([_misses(run, sizes(x)) for run in runs], runs), scales
     )
     if np.abs(scales).max() > 0.99 * np.log(_FURTHEST):
         raise TrundleError(
             f"{source}: no wheels near the configured sizes explain the poses; check "
-            "robot.counts_per_rev, the encoder signs, and which wheel is which"
+            "robot.counts_per_rev"
         )
     if not doubt < _LEAST_CERTAIN:
         raise TrundleError(
@@ -129,13 +132,18 @@ def _reckoned(run: Run, sizes: Sizes | None) -> Poses:
     return reckon(config, run.left, run.right)[run.known]
 
 
-def _hops(run: Run, sizes: Sizes) -> Floats:
-    """How odometry misses each known pose, starting from one a little before it."""
+def _hops(run: Run, sizes: Sizes | None) -> tuple[Poses, Poses]:
+    """Short motions between known poses: as odometry has them, and as they were."""
     stride = max(1, min(_HOP_STEPS * len(run.known) // len(run.left), len(run.known) - 1))
     reckoned, known = _reckoned(run, sizes)[::stride], run.poses[::stride]
-    misses = compose(known[:-1], compose(inverse(reckoned[:-1]), reckoned[1:])) - known[1:]
-    misses[:, 2] = wrapped(misses[:, 2]) * run.config.track_um / 1e6
-    return misses.ravel()
+    ours, theirs = (compose(inverse(poses[:-1]), poses[1:]) for poses in (reckoned, known))
+    theirs[:, 2] = ours[:, 2] + wrapped(theirs[:, 2] - ours[:, 2])
+    return ours, theirs
+
+
+def _hop_misses(run: Run, sizes: Sizes) -> Floats:
+    ours, theirs = _hops(run, sizes)
+    return np.ravel((ours - theirs) * [1, 1, run.config.track_um / 1e6])
 
 
 def _misses(run: Run, sizes: Sizes | None) -> Floats:
@@ -159,6 +167,15 @@ def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
         if not run.noisy
     ]
     return np.concatenate([*misses, *ends]).ravel()
+
+
+def _refuse_miswired(runs: Sequence[Run], source: str) -> None:
+    agreement = sum(np.prod(_hops(run, None), axis=0).sum(axis=0) for run in runs)
+    if min(np.take(agreement, [0, 2])) <= 0:
+        raise TrundleError(
+            f"{source}: odometry drives or turns the opposite way to the poses; "
+            "check the encoder signs, and which wheel is which"
+        )
 
 
 def _refuse_one_motion(runs: Sequence[Run], source: str) -> None:

@@ -1,0 +1,118 @@
+"""Seeded counts, times, fixes and queries, from ordinary to absurd, with the heap locked."""
+
+from array import array
+
+from trundle import queries
+from trundle.compat import micropython
+from trundle.config import Config
+from trundle.estimator import Estimator
+from trundle.fixed import LARGEST, ONE_Q, clamp, wrap_add
+from trundle.outbox import Outbox
+from trundle.track import Track
+
+
+class Dice:
+    def __init__(self, seed):
+        self.state = seed
+        self.sum = 0
+
+    def below(self, top):
+        self.state = (self.state * 1021 + 221_591) % 1_048_573
+        return self.state % top
+
+    def any(self, bits=30):
+        """A number of any size up to that many bits, of either sign."""
+        size = (self.below(1 << 15) << 15 | self.below(1 << 15)) >> (30 - bits)
+        if not self.below(8):
+            size = LARGEST >> (30 - bits)
+        elif self.below(2):
+            size >>= self.below(bits)
+        return size if self.below(2) else -size
+
+    def note(self, word):
+        self.sum = (self.sum * 31 + (word & 0x7FFF) + (word >> 15 & 0x7FFF)) % 16_777_213
+
+
+class Board:
+    def __init__(self, config, seed, reject_jumps):
+        self.at_rest = False
+        self.estimator = Estimator(config, 499_000_000, -499_000_000, 3_000_000, reject_jumps)
+        self.estimator.tracks.append(Track("lift", 7, 400_000_000))
+        self.dice = Dice(seed)
+        self.outbox = Outbox()
+        self.queries = queries.Queries()
+        self.request = array("i", [0] * 16)
+        self.reply = array("i", [0] * queries.MOST_WORDS)
+        self.statuses = array("i", [0] * 12)
+        self.fates = array("i", [0] * 6)
+
+    def drive(self, ticks):
+        dice, estimator = self.dice, self.estimator
+        now_us, left, right = LARGEST - 50_000, 5, LARGEST - 5
+        left_step = right_step = 0
+        for tick in range(ticks):
+            wild = tick // 500 % 3 == 2
+            if not dice.below(40):
+                left_step = dice.any(29 if wild else 7)
+                right_step = left_step if dice.below(2) else dice.any(29 if wild else 7)
+            now_us = wrap_add(now_us, abs(dice.any(29)) if wild and not dice.below(9) else 10_000)
+            left, right = wrap_add(left, left_step), wrap_add(right, right_step)
+            estimator.preserve = tick // 300 % 7 == 6
+            if dice.below(50):
+                estimator.update(now_us, left, right)
+            else:
+                estimator.wait(now_us)
+            if not dice.below(4):
+                self.fix(wrap_add(now_us, 20_000 - dice.below(100_000)), 28 if wild else 15)
+            if not dice.below(700):
+                estimator.set_pose(dice.any(28), dice.any(28), dice.any(24))
+            self.ask(now_us)
+            dice.note(estimator.x_um)
+            dice.note(estimator.y_um)
+            dice.note(estimator.heading_urad)
+            dice.note(estimator.blind_um)
+
+    def fix(self, stamp_us, bits):
+        dice, estimator, outbox = self.dice, self.estimator, self.outbox
+        outbox.size = 0
+        x_um = estimator.x_um + dice.any(bits) if dice.below(30) else dice.any()
+        y_um = estimator.y_um + dice.any(bits)
+        heading_urad = estimator.heading_urad + dice.any(min(bits, 24))
+        estimator.fix(stamp_us, x_um, y_um, heading_urad, ONE_Q >> dice.below(3), outbox)
+        self.fates[outbox.data[2]] += 1
+        for index in range(outbox.size):
+            dice.note(outbox.data[index])
+
+    def ask(self, now_us):
+        dice, request = self.dice, self.request
+        request[0] = code = dice.below(queries.OPEN + 1)
+        for index in range(1, 11):
+            request[index] = dice.any()
+        if dice.below(8):
+            first = 1 if code == queries.FRAMES else 2
+            request[1] = dice.below(2) - 1
+            for index in range(2):
+                at = first + 2 * index
+                request[at] = wrap_add(now_us, -abs(dice.any(29 if dice.below(2) else 21)))
+                request[at + 1] = self.estimator.lap - (request[at] > now_us)
+            if code == queries.PUSH:
+                request[2], request[3] = now_us, self.estimator.lap
+                for index in range(4, 7):
+                    request[index] = clamp(dice.any(), -500_000_000, 500_000_000)
+        size = self.queries.answer(self, request, queries._LENGTHS[code], self.reply)
+        self.statuses[self.reply[0]] += 1
+        for index in range(size):
+            dice.note(self.reply[index])
+
+
+def run(cases):
+    results = []
+    for values, seed, reject_jumps, ticks in cases:
+        board = Board(Config(values), seed, reject_jumps)
+        micropython.heap_lock()
+        try:
+            board.drive(ticks)
+        finally:
+            micropython.heap_unlock()
+        results.append([board.dice.sum, list(board.fates), list(board.statuses)])
+    return results

@@ -1,0 +1,90 @@
+"""The history as the client and `trundle dump` reach it, over the link."""
+
+import math
+
+import numpy as np
+import pytest
+
+from support.scripts import MICROPYTHONS, require
+from trundle_host.client import Pose, TrundleError, connect
+from trundle_host.runtimes.virtual import VirtualBoard
+from trundle_host.settings import load_settings
+
+ROUTE = [(1000, 0), (1004, 0), (1004, 9)]
+START = Pose(1000, 0, 0)
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_queries_and_tracks_work_while_the_robot_drives(kind):
+    require(kind)
+    with connect(kind, start=START) as robot:
+        history = robot.history
+        lift = history.track("hübe ↑", capacity=3)
+        assert lift.latest().status == "empty"
+        began_s = robot.now()
+        robot.follow(ROUTE)
+        robot.sleep(8)
+
+        state = robot.state
+        found = history.at(state.time_s)
+        assert found.position_m[:2] == pytest.approx(state.pose[:2], abs=1e-4)
+        assert history.at(history.get(-100).t_s).status == "exact"
+        assert history.at(began_s + 0.5).status == "interpolated"
+        assert history.at(began_s - 5000).status == "too_old"
+        assert history.at(robot.now() + 1).status == "too_new"
+        ahead = history.motion(state.time_s - 0.1, state.time_s).position_m
+        assert ahead == pytest.approx((0.1 * state.v_m_s, 0, 0), abs=0.01)
+
+        now_s = robot.now()
+        assert lift.push(now_s - 1, (1000, 0, 0), euler_rad=(0, 0, 0))
+        assert lift.push(now_s - 0.5, (1000, 0, 2), matrix=[(1, 0, 0), (0, 0, -1), (0, 1, 0)])
+        assert not lift.push(now_s - 2, (1000, 0, 0), quaternion_xyzw=(0, 0, 0, 1))
+        half = lift.at(now_s - 0.75)
+        assert half.position_m == pytest.approx((1000, 0, 1), abs=1e-5)
+        eighth = (math.sin(math.pi / 8), 0, 0, math.cos(math.pi / 8))
+        assert half.quaternion_xyzw == pytest.approx(eighth, abs=1e-5)
+        assert (len(lift), lift.refused, len(lift.between())) == (2, 1, 2)
+        lift.purge(0.9)
+        assert [each.position_m[2] for each in lift.between()] == [2]
+
+        with pytest.raises(TrundleError, match="at rest"):
+            history.fit_drift()
+        dump = history.dump()
+        assert robot.state.v_m_s > 0
+        times_s = np.array([each.t_s for each in dump])
+        assert (np.diff(times_s) > 0).all()
+        assert times_s[0] == pytest.approx(began_s, abs=0.1)
+        assert np.diff(times_s[-500:]) == pytest.approx(0.01, abs=1e-5)
+        assert len(dump) < 560
+
+        robot.wait()
+        assert len(history.track("hübe ↑")) == 1
+        if kind == "wasm":
+            assert history.travel(began_s, robot.now() - 0.1).length_m == pytest.approx(
+                12 + math.pi / 4, abs=0.02
+            )
+        else:
+            with pytest.raises(TrundleError, match="no ulab"):
+                history.travel(began_s, robot.now() - 0.1)
+
+
+def test_dump_fetches_what_led_to_a_fault_from_a_board_on_a_port(cli, tmp_path):
+    require("unix")
+    patient = [f"safety.{name}_s=30" for name in ("host_timeout", "motor_timeout", "overrun")]
+    settings = load_settings(None, [*patient, "history.recent_poses=20"])
+    with VirtualBoard(settings) as board:
+        with connect(board.port, start=Pose(0, 0, 0)) as robot:
+            robot.set_pose(Pose(5, 5, math.pi / 2))
+            robot.follow([(5, 5), (5, 9)])
+            stopped = next(state for state in robot.states() if state.pose.y_m > 5.1)
+            robot.emergency_stop()
+            robot.sleep(0.5)
+        path = tmp_path / "history.tum"
+        assert "recent poses" in cli("dump", "--on", board.port, "-o", path, "--map").out
+        odometry = np.loadtxt(cli("dump", "--on", board.port).out.splitlines())
+    on_map = np.loadtxt(path)
+    assert on_map[0, 1:] == pytest.approx((5, 5, 0, 0, 0, 0.5**0.5, 0.5**0.5), abs=1e-4)
+    assert odometry[0, 1:] == pytest.approx((0, 0, 0, 0, 0, 0, 1), abs=1e-4)
+    assert on_map[-1, 2] - 5 == pytest.approx(odometry[-1, 1], abs=0.001)
+    assert odometry[-1, 1] > stopped.pose.y_m - 5
+    assert np.sum((odometry[:, 1] > 0.02) & (odometry[:, 1] < odometry[-1, 1] - 0.005)) >= 10
