@@ -1,0 +1,93 @@
+"""Programs on the board that drive with no host."""
+
+import math
+import re
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from support.links import HOME
+from support.scripts import MICROPYTHONS, run_script
+from trundle import codes
+from trundle.program import Node, Robot, Stopped
+from trundle_host.runtimes.cpython import MemoryBoard
+from trundle_host.runtimes.firmware import config_file
+from trundle_host.settings import Settings, load_settings
+from trundle_host.simulator import make_controller
+
+MANUAL = Path(__file__).parents[2] / "docs" / "client.md"
+
+
+class Board(MemoryBoard):
+    """The simulated robot moves while the program sleeps."""
+
+    def __init__(self, folder, pins_at=lambda t_s: 0):
+        super().__init__()
+        self.config_path = str(folder / "trundle.cfg")
+        Path(self.config_path).write_bytes(config_file(Settings()))
+        self.controller = make_controller(Settings(), HOME)
+        self.pins_at = pins_at
+
+    def sleep_us(self, span_us):
+        self.clock_us += span_us
+        self.motor.incoming += self.controller.exchange(self.motor.take(), span_us)
+        self.pins = self.pins_at(self.clock_us / 1e6)
+
+
+def test_the_program_in_the_manual_drives_its_route(tmp_path, monkeypatch):
+    (program,) = [
+        code
+        for code in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+        if "trundle_board" in code
+    ]
+    board = Board(tmp_path)
+    monkeypatch.setitem(sys.modules, "trundle_board", types.SimpleNamespace(Board=lambda: board))
+    exec(program, {})
+    x_m, y_m, heading_rad = board.controller.robot.pose
+    assert math.hypot(x_m, y_m) < 0.005
+    assert abs(heading_rad) < 0.01
+    assert board.controller.moving_frames > 500
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_it_streams_on_micropython_and_allocates_nothing_while_it_moves(kind):
+    settings = load_settings(None, ["loop.queue_nodes=8", "robot.motor_lag_s=0.01"])
+    script = Path(__file__).with_name("scripts") / "hostless.py"
+    (x_m, y_m, degrees), allocated, why = run_script(kind, script, config_file(settings).decode())
+    assert (x_m, y_m, abs(degrees) / 100) == pytest.approx((2.1, 1, 1.8), abs=0.005)
+    assert allocated == 0
+    assert why == ["emergency_stop"]
+
+
+def test_it_goes_on_once_the_aisle_has_been_clear_for_a_while(tmp_path):
+    def duration_s(clear_s):
+        board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (1 < t_s < 3))
+        with Robot(board) as robot:
+            robot.drive([(0, 0), (2, 0)], clear_s)
+        assert board.controller.robot.pose.x_m == pytest.approx(2, abs=0.003)
+        return board.clock_us / 1e6
+
+    assert duration_s(3) - duration_s(1) == pytest.approx(2, abs=0.05)
+
+
+def test_a_fault_is_raised_at_rest_and_can_be_cleared(tmp_path):
+    board = Board(tmp_path, lambda t_s: codes.EMERGENCY_PIN * (1 < t_s < 2))
+    with Robot(board) as robot:
+        with pytest.raises(Stopped, match="emergency_stop"):
+            robot.drive([(0, 0), (2, 0)])
+        with pytest.raises(Stopped, match="stop_held"):
+            robot.clear()
+        robot.sleep(1.5)
+        robot.clear()
+        board.sleep_us(5_000_000)  # the program does something else
+        robot.drive([(2, 0)])
+    assert board.controller.robot.pose.x_m == pytest.approx(2, abs=0.003)
+
+
+def test_a_refused_node_stops_the_robot(tmp_path):
+    board = Board(tmp_path)
+    with Robot(board) as robot, pytest.raises(Stopped, match="too_narrow"):
+        robot.drive([(0, 0), (2, 0), Node(2, 2, clearance_m=0.1)])
+    assert robot.core.at_rest

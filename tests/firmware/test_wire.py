@@ -1,0 +1,100 @@
+"""The host link's framing, and the board's parser."""
+
+import struct
+from array import array
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trundle import wire
+from trundle.inbox import BODY, Inbox
+from trundle.stream import Stream
+from trundle_host.link.channel import seal
+from trundle_host.runtimes.cpython import MemoryBoard
+
+
+def greeted_inbox():
+    board = MemoryBoard()
+    inbox = Inbox(board.host, Stream(board, board.host), board.frame_bytes)
+    assert requests(inbox, seal(wire.HELLO, 0, b"\0")) == [b""]
+    return inbox
+
+
+def requests(inbox, data, piece=1000):
+    """The bodies of the requests that the loop would be given."""
+    bodies = []
+    for at in range(0, len(data), piece):
+        inbox._port.incoming += data[at : at + piece]
+        while inbox.receive():
+            if inbox.request:
+                bodies.append(bytes(inbox.frame[BODY : max(inbox.size, BODY)]))
+                inbox.request = 0
+    return bodies
+
+
+def command(sequence, body):
+    return seal(wire.COMMAND, 0, bytes([sequence]) + body)
+
+
+def test_the_frames_in_the_manual():
+    assert seal(wire.HELLO, 0, b"\0").hex(" ") == "7e 11 00 00 00 6d 13 7e"
+    jog = command(1, struct.pack("<3i", 9, 200_000, 0))
+    assert jog.hex(" ") == "7e 14 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 2c 5c 7e"
+
+
+@pytest.mark.parametrize("piece", [1, 7, 1000])
+def test_all_256_byte_values_arrive_intact_and_ctrl_c_is_never_sent(piece):
+    halves = [bytes(range(128)), bytes(range(128, 256)), b"\x03\x7d\x7e" * 80]
+    data = b"".join(command(number, body) for number, body in enumerate(halves, 1))
+    assert 0x03 not in data
+    assert requests(greeted_inbox(), data, piece) == halves
+
+
+@pytest.mark.parametrize("at", range(0, 110, 9))
+def test_40_bytes_lost_in_mid_frame_cost_no_later_frame(at):
+    first = command(1, bytes(range(100, 200)))
+    inbox = greeted_inbox()
+    assert requests(inbox, first[:at] + first[at + 40 :] + command(2, b"next")) == [b"next"]
+    assert inbox.bad_frames == 1
+
+
+def test_no_single_flipped_bit_changes_a_request():
+    frame = command(1, b"\x03\x7d\x7e some words")
+    for bit in range(8 * len(frame)):
+        damaged = bytearray(frame)
+        damaged[bit // 8] ^= 1 << bit % 8
+        assert requests(greeted_inbox(), bytes(damaged)) in ([], [b"\x03\x7d\x7e some words"])
+
+
+def test_repeats_and_overtaken_requests_are_dropped_across_the_wrap():
+    numbers = [100, 100, 200, 199, 255, 0, 0, 255, 1]
+    data = b"".join(command(number, bytes([number])) for number in numbers)
+    assert b"".join(requests(greeted_inbox(), data)) == bytes([100, 200, 255, 0, 1])
+
+
+@given(st.binary(max_size=2000), st.integers(1, 600))
+def test_the_parser_recovers_from_any_noise(noise, piece):
+    data = noise + b"no end in sight" * 50 + command(1, b"after")
+    assert requests(greeted_inbox(), data, piece)[-1] == b"after"
+
+
+def test_a_board_does_not_answer_the_echo_of_its_own_frames():
+    board = MemoryBoard()
+    inbox = Inbox(board.host, Stream(board, board.host), board.frame_bytes)
+    requests(inbox, seal(wire.ACK, 0))
+    answer = board.host.take()
+    assert answer == seal(wire.STRANGER, 0)
+    requests(inbox, answer)
+    assert board.host.take() == b""
+
+
+@given(st.integers(-(2**31), 2**31 - 1))
+def test_only_small_ints_get_in(word):
+    words, packed = array("i", [0]), struct.pack("<i", word)
+    small = -(2**30) <= word < 2**30
+    assert wire.read_words(words, 1, packed, 0) == small
+    if small:
+        back = bytearray(4)
+        wire.write_words(back, 0, words, 1)
+        assert (words[0], back) == (word, packed)
