@@ -1,10 +1,12 @@
 """What every driver must do, each against its simulated controller."""
 
 import random
+from pathlib import Path
 
 import pytest
 
 from support.motor_link import MotorLink, lose
+from support.scripts import MICROPYTHONS, run_script
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.fixed import LARGEST, wrap_diff
 
@@ -148,6 +150,30 @@ def test_an_echo_is_not_a_controller(link):
         link.driver.send(1000, 1000)
         link.wire.arrived += link.wire.take()
         assert link.driver.poll() == 0
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_micropython_does_the_same_with_its_heap_locked(link, kind):
+    chance = random.Random(2)
+    link.controller.status = 0xFFFF_FFFF
+    ticks, expected = [], []
+    for tick in range(300):
+        speeds = [chance.randint(-(2**30), 2**30 - 1) * (tick > 100) for _ in range(2)]
+        link.robot.left.sensed_counts = chance.getrandbits(32)
+        driver = link.driver
+        driver.send(*speeds)
+        written = link.wire.take()
+        reply = link.controller.exchange(written, 10_000)
+        if tick > 200:
+            noise = chance.randbytes(chance.randrange(40))
+            reply = chance.choice([reply, b"", reply[:7], noise + reply, reply + noise])
+        link.wire.arrived += reply
+        ticks.append([*speeds, reply.hex()])
+        flags = driver.poll()
+        health = [driver.status, driver.warnings, driver.battery_mv, driver.top_counts_s]
+        expected.append([written.hex(), flags, driver.left, driver.right, health])
+    script = Path(__file__).parent / "scripts/drivers.py"
+    assert run_script(kind, script, [link.settings.motor.driver, ticks]) == expected
 
 
 def test_our_frame_is_as_documented():

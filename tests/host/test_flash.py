@@ -3,17 +3,20 @@
 import dataclasses
 import functools
 import shutil
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from support.repl import mpremote, repl_in
+from support.repl import mpremote, repl_in, unix_program
 from trundle import stored
+from trundle_host.commands.flash import await_greeting
 from trundle_host.deploy import bundle, install, remote
 from trundle_host.deploy.bundle import load_board
 from trundle_host.deploy.survey import Survey, require_fit, require_same_format
 from trundle_host.errors import TrundleError
+from trundle_host.runtimes.virtual import VirtualBoard
 
 PICO = Survey("rp2", [1, 28, 0], 4870, None, 4096, 350, {}, False)
 
@@ -184,6 +187,14 @@ def test_the_port_is_found_by_its_usb_id(monkeypatch):
     ports.append(SimpleNamespace(device="/dev/ttyACM4", vid=0x2E8A, pid=5))
     with pytest.raises(TrundleError, match="ttyACM3 and /dev/ttyACM4"):
         find()
+
+
+def test_the_greeting_is_awaited_on_a_port_that_comes_back_late(tmp_path):
+    unix_program()
+    port = tmp_path / "tty"
+    with VirtualBoard() as board:
+        threading.Timer(0.8, port.symlink_to, [board.port]).start()
+        assert await_greeting(str(port)).board == "unix"
 
 
 def test_bad_arguments_get_one_line(cli, tmp_path):

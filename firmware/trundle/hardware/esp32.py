@@ -23,6 +23,8 @@ class Esp32Board(WiredBoard):
         (0x0403, 0x6001),
     )
 
+    burst_bytes = 110  # its console is a UART, which blocks once its FIFO of 128 is full
+
     def __init__(self) -> None:
         import machine
 

@@ -5,25 +5,25 @@ from typing import Annotated
 
 from typer import Option
 
-from trundle import stored
 from trundle.hardware.wired import WiredBoard
 from trundle_host import options, terminal
+from trundle_host.client import Health, Pose
 from trundle_host.deploy.bundle import BoardFile, load_board
 from trundle_host.deploy.install import install
 from trundle_host.deploy.remote import Remote, find_port
 from trundle_host.deploy.survey import COMPUTERS
-from trundle_host.emulator import find_image
 from trundle_host.errors import TrundleError
 from trundle_host.link.errors import FirmwareStopped, LinkError
 from trundle_host.link.session import Session
 from trundle_host.log.model import Status
 from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.runtimes.port import SerialPort
 from trundle_host.settings import Settings, load_settings
 
 _RESET_S = 0.5  # until the old port has gone
 _GREETING_S = 15
-_EMULATED_PATIENCE = 40
+_EMULATED_PATIENCE = 100
 
 
 def run(
@@ -46,48 +46,44 @@ def run(
     chosen = load_board(board)
     if on is None:
         usb_ids = chosen.wiring.usb_ids if issubclass(chosen.wiring, WiredBoard) else ()
-        flash(Remote(find_port(chosen.wiring.name, usb_ids)), chosen, settings)
-    elif on.lower() == "pico-emu":
-        image = find_image()
-        from trundle_host.emulator.pico import Pico
-
-        with Pico(image, settings, files={}).on_port() as port:
-            terminal.say(f"An emulated Pico is on {port}, until this command ends.")
-            flash(Remote(port, _EMULATED_PATIENCE), chosen, settings)
+        on = find_port(chosen.wiring.name, usb_ids)
+    if on.lower() == "pico-emu":
+        status = flash_emulated(PicoEmu(settings, Pose(0, 0, 0), files={}), chosen, settings)
     elif on.lower() in SIMULATED:
         raise TrundleError(f"--on {on}: runs the firmware in place, so there is nothing to flash")
     else:
-        flash(Remote(on), chosen, settings)
+        SerialPort(on).close()  # says why a port cannot be had, which mpremote does not
+        remote = Remote(on)
+        if install(remote, chosen, settings).platform in COMPUTERS:
+            terminal.say("MicroPython on a computer cannot be reset, so start it yourself.")
+            return
+        remote.reset()
+        status = await_greeting(on)
+    if trouble := Health.of(status).trouble:
+        raise TrundleError(f"{on}: the firmware runs but stands still, as {trouble}")
+    terminal.say(f"Trundle is running on the {status.board}. Next: trundle doctor --on {on}")
     if robot is None:
         terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
 
 
-def flash(remote: Remote, board: BoardFile, settings: Settings) -> None:
-    SerialPort(remote.port).close()  # says why a port cannot be had, which mpremote does not
-    if install(remote, board, settings).platform in COMPUTERS:
-        terminal.say("MicroPython on a computer cannot be reset, so start the firmware yourself.")
-        return
-    remote.reset()
-    status = _greeting(remote)
-    if trouble := status.words["trouble"]:
-        unusable = trouble == stored.TROUBLE_UNUSABLE
-        cause = "too little memory, or pins that it lacks" if unusable else "they are damaged"
-        raise TrundleError(
-            f"{remote.port}: the firmware runs, but not with these settings: {cause}"
-        )
-    terminal.say(
-        f"Trundle is running on the {status.board}. Next: trundle doctor --on {remote.port}"
-    )
+def flash_emulated(runtime: PicoEmu, board: BoardFile, settings: Settings) -> Status:
+    with runtime.pico.on_port() as port:
+        terminal.say(f"An emulated Pico is on {port}. This takes some minutes.")
+        remote = Remote(port, _EMULATED_PATIENCE)
+        install(remote, board, settings)
+        remote.reset()
+    runtime.await_firmware()
+    return Session(runtime).greet()
 
 
-def _greeting(remote: Remote) -> Status:
+def await_greeting(port: str) -> Status:
     """A USB port goes away in a reset, and may take some seconds to come back."""
-    deadline_s = time.monotonic() + _GREETING_S * remote.patience
+    deadline_s = time.monotonic() + _GREETING_S
     while True:
         time.sleep(_RESET_S)
         try:
-            with SerialPort(remote.port) as port:
-                return Session(port).greet()
+            with SerialPort(port) as runtime:
+                return Session(runtime).greet()
         except FirmwareStopped:
             raise
         except LinkError as error:

@@ -1,32 +1,41 @@
 """Stock MicroPython on an emulated Pico, which keeps its own time and runs the deployed files."""
 
+from collections.abc import Mapping
+
 from trundle_host.emulator import find_image
 from trundle_host.link.errors import LinkError
 from trundle_host.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 
-WHERE = "MicroPython (emulated Pico)"
-
 _SLICE_US = 1000  # a USB frame
 _START_S = 10
 
 
 class PicoEmu(Runtime):
-    where = WHERE
+    where = "MicroPython (emulated Pico)"
 
-    def __init__(self, settings: Settings, start: Pose) -> None:
+    def __init__(
+        self, settings: Settings, start: Pose, files: Mapping[str, bytes] | None = None
+    ) -> None:
+        """With `files` in place of the firmware, it is left to boot whatever they are."""
         image = find_image()
         from trundle_host.emulator.pico import Pico
 
-        self.pico = Pico(image, settings, start)
+        self.pico = Pico(image, settings, start, files)
         self.controller = self.pico.controller
-        # Its first word to the motors is a stop; then it builds its core, and ticks.
-        while self.controller.speed_frames < 2:
-            self.pico.chip.run(_SLICE_US)
-            said = self.pico.chip.output.decode(errors="replace")
-            if ">>>" in said or self.now() > _START_S:
-                raise LinkError(f"pico-emu: the firmware did not start: {' '.join(said.split())}")
+        if files is None:
+            self.await_firmware()
+
+    def await_firmware(self) -> None:
+        """Its first word to the motors is a stop; then it builds its core, and ticks."""
+        chip, controller = self.pico.chip, self.pico.controller
+        frames, deadline_s = controller.speed_frames + 2, self.now() + _START_S
+        while controller.speed_frames < frames:
+            chip.run(_SLICE_US)
+            if self.now() > deadline_s:
+                said = " ".join(chip.output.decode(errors="replace").split())
+                raise LinkError(f"pico-emu: the firmware did not start: {said}")
 
     def exchange(self, data: bytes) -> bytes:
         return self.pico.exchange(data, _SLICE_US)

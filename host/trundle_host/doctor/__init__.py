@@ -1,0 +1,1 @@
+"""First power-up: what is wrong with the wiring, and the settings that mend it."""

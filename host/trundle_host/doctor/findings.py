@@ -1,0 +1,24 @@
+"""What the doctor says as it goes, and what it leaves to be done."""
+
+from dataclasses import dataclass, field
+
+from trundle_host import terminal
+
+SIDES = ("left", "right")
+
+
+@dataclass
+class Findings:
+    problems: list[str] = field(default_factory=list)
+    mends: dict[str, str] = field(default_factory=dict)  # keys of [robot], and their TOML values
+
+    def fine(self, text: str) -> None:
+        terminal.say(f"ok       {text}", style="green")
+
+    def note(self, text: str) -> None:
+        terminal.say(f"note     {text}")
+
+    def problem(self, text: str, **mends: int) -> None:
+        terminal.say(f"PROBLEM  {text}", style="red")
+        self.problems.append(text)
+        self.mends.update({key: str(value).lower() for key, value in mends.items()})

@@ -1,0 +1,80 @@
+"""The two experiments: a wheel turned by hand, and one motor output given a short nudge."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+
+from trundle.codes import MODE_OBSERVE
+from trundle.config import Config
+from trundle.fixed import LARGEST
+from trundle.odometry import count_step
+from trundle_host.client import Faulted, Robot, State
+from trundle_host.doctor.board import metres_per_count
+
+NUDGE_M_S = 0.1
+NUDGE_S = 1.0
+
+_JOG_EVERY_S = 0.02
+_SETTLE_S = 0.5
+
+Counts = tuple[int, int]  # by encoder input, as they are wired
+
+
+def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> Counts:
+    robot.begin(config, mode=MODE_OBSERVE)
+    return _counted(_during(robot, turn), config)
+
+
+def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float]:
+    """What the encoders count when that output is sent a positive speed, and the counts it asked.
+
+    The guard stays on. It cuts the nudge short if the wiring is wrong, by when enough is known.
+    """
+    plain = Config(config.values())
+    plain.motor_sign_left = plain.motor_sign_right = 1
+    plain.swap_motors = 0
+    track_m = config.track_um / 1e6
+    # Speed and turn rate must ramp in step, or the other wheel would turn too.
+    rim_um_s2 = round(config.turn_accel_urad_s2 * track_m / 2)
+    plain.accel_um_s2 = plain.brake_um_s2 = min(config.accel_um_s2, config.brake_um_s2, rim_um_s2)
+    plain.turn_accel_urad_s2 = round(2 * plain.accel_um_s2 / track_m)
+    towards = 1 if output else -1
+    speed_m_s = min(NUDGE_M_S, config.speed_um_s / 1e6, config.turn_urad_s / 1e6 * track_m)
+
+    def nudge() -> None:
+        until_s = robot.now() + NUDGE_S
+        with suppress(Faulted):
+            while robot.now() < until_s:
+                robot.jog(speed_m_s / 2, towards * speed_m_s / track_m)
+                robot.sleep(_JOG_EVERY_S)
+            robot.cancel()
+        robot.wait_for_rest()
+
+    robot.begin(plain)
+    robot.clear()
+    states = _during(robot, nudge)
+    robot.clear()
+    asked_m = sum(state.v_m_s + towards * state.w_rad_s * track_m / 2 for state in states)
+    return _counted(states, config), asked_m * config.period_us / 1e6 / metres_per_count(config)
+
+
+def _during(robot: Robot, action: Callable[[], None]) -> list[State]:
+    """Every tick from before the action until the wheels have settled."""
+    stream = robot.states()
+    states = [next(stream)]
+    action()
+    until_s = robot.now() + _SETTLE_S
+    while states[-1].time_s < until_s:
+        states.append(next(stream))
+    return states
+
+
+def _counted(states: list[State], config: Config) -> Counts:
+    first, second = (
+        sum(
+            count_step(new.counts[index], old.counts[index], config.counter_modulus, LARGEST)
+            for old, new in pairwise(states)
+        )
+        for index in (0, 1)
+    )
+    return first, second

@@ -1,0 +1,107 @@
+"""Stock MicroPython on an emulated Pico. These take minutes, and need TRUNDLE_PICO_IMAGE."""
+
+import math
+from unittest.mock import patch
+
+import pytest
+
+from support.repl import mpremote
+from trundle_host.check import check_log
+from trundle_host.client import Health, Node, Pose, connect
+from trundle_host.commands.flash import flash_emulated
+from trundle_host.deploy.bundle import bundle, load_board
+from trundle_host.emulator import find_image
+from trundle_host.errors import TrundleError
+from trundle_host.log import open_log
+from trundle_host.runtimes import open_runtime
+from trundle_host.runtimes.pico_emu import PicoEmu
+from trundle_host.settings import Settings, load_settings
+from trundle_host.simulation import simulate
+from trundle_host.verify import verify
+
+pytestmark = pytest.mark.soak
+
+CORNER = [Node(0, 0), Node(0.35, 0, radius_m=0.25), Node(0.35, 0.35)]
+
+
+@pytest.fixture(autouse=True)
+def image():
+    try:
+        find_image()
+    except TrundleError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize(
+    "overrides", [[], ["motor.driver=roboclaw", "motor.baud=38400", "motor.counts_from=controller"]]
+)
+def test_drives_a_corner_that_replays_on_cpython(overrides, tmp_path):
+    settings = load_settings(None, overrides)
+    log = tmp_path / "run.mcap"
+    with open_runtime("pico-emu", settings) as runtime:
+        assert simulate(CORNER, settings, log, on=runtime).arrived
+        assert math.dist(runtime.controller.robot.pose[:2], (0.35, 0.35)) < 0.003
+    assert check_log(log).passed
+    assert verify(open_log(log), "cpython").identical
+
+
+def test_replays_a_unix_log_and_only_ever_says_stop(tmp_path):
+    log = tmp_path / "run.mcap"
+    simulate(CORNER, Settings(), log, on="unix")
+    runtime = open_runtime("pico-emu")
+    with patch("trundle_host.verify.open_runtime", return_value=runtime):
+        verdict = verify(open_log(log), "pico-emu")
+    assert verdict.identical and verdict.ticks > 200
+    assert runtime.controller.speed_frames > 2 and runtime.controller.moving_frames == 0
+
+
+def test_mpremote_gets_in_while_it_drives():
+    runtime = open_runtime("pico-emu")
+    controller, chip = runtime.controller, runtime.pico.chip
+    settings = load_settings(None, ["safety.host_timeout_s=60"])  # only mpremote can stop it
+    robot = connect(runtime, settings, start=Pose(0, 0, 0))
+    robot.follow([(0, 0), (50, 0)])
+    robot.sleep(0.4)
+    assert min(controller.speeds) > 1000
+    with runtime.pico.on_port() as port:
+        assert mpremote(port, "exec", "print(6 * 7)", timeout_s=300).strip() == "42"
+    assert controller.speeds == (0, 0)
+    chip.run(4e6)  # longer than the watchdog
+    assert chip.resets == 0 and abs(controller.robot.v_m_s) < 0.001
+
+
+def test_the_stop_pins_and_the_watchdog():
+    runtime = open_runtime("pico-emu")
+    wires, chip = runtime.pico.wires, runtime.pico.chip
+    robot = connect(runtime, take_over=False)
+    assert (robot.health.reset_cause, robot.state.stop_inputs) == ("power", ())
+    wires.protective_stop.release_input()  # a broken wire
+    robot.sleep(0.05)
+    assert robot.state.activity == "protective_stop"
+    wires.emergency_stop.release_input()
+    robot.sleep(0.05)
+    assert robot.state.faults == ("emergency_stop",)
+
+    hang = "import time, trundle_board\ntrundle_board.Board().start_watchdog()\ntime.sleep(60)"
+    with pytest.raises(TrundleError, match="no answer"):
+        runtime.pico.execute(hang, timeout_s=5.5)
+    assert chip.resets == 1
+    assert connect(runtime, take_over=False).health.reset_cause == "watchdog"
+    assert runtime.controller.moving_frames == 0
+
+
+def test_flash_over_a_program_with_its_watchdog_armed():
+    older = (
+        b"import machine, time\n"
+        b"dog = machine.WDT(timeout=500)\n"
+        b"while True: dog.feed(); time.sleep_ms(50)\n"
+    )
+    runtime = PicoEmu(Settings(), Pose(0, 0, 0), {"main.py": older, "notes.txt": b"mine"})
+    chip, controller = runtime.pico.chip, runtime.controller
+    chip.run(1e6)
+    status = flash_emulated(runtime, load_board("pico"), Settings())
+    assert (status.board, Health.of(status).trouble) == ("pico", None)
+    assert (chip.resets, Health.of(status).reset_cause) == (1, "soft")  # not the watchdog
+    expected = bundle(load_board("pico"), "armv6m", Settings())
+    assert chip.files() == {**expected, "main_saved_1.py": older, "notes.txt": b"mine"}
+    assert controller.speed_frames > 0 and controller.moving_frames == 0
