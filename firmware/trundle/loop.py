@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
 
+_ON_MICROPYTHON = sys.implementation.name == "micropython"
 _DEFAULT_PERIOD_US = const(10_000)
 _LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
 _NAP_US = const(2000)
@@ -176,7 +177,8 @@ class Loop:
     ) -> None:
         """Needs the heap. A board has no room for two cores, so the old one goes first."""
         self.core = None
-        gc.collect()
+        if _ON_MICROPYTHON:
+            gc.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
         self.period_us = config.period_us
         self.keep_time()
@@ -240,7 +242,7 @@ class Loop:
 
 
 def _traceback(error: BaseException) -> bytes:
-    if sys.implementation.name != "micropython":
+    if not _ON_MICROPYTHON:
         import traceback
 
         return "".join(traceback.format_exception(error)).encode()

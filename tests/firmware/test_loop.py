@@ -2,6 +2,7 @@
 
 import random
 import struct
+from itertools import pairwise
 
 import pytest
 
@@ -151,7 +152,7 @@ def test_run_keeps_its_rate_and_does_not_race_after_a_late_tick():
         timed.tick()
         stamps.append(timed.now_us)
         board.sleep_us(35_000 if tick == 4 else 1500)
-    gaps = [(after - before) & LARGEST for before, after in zip(stamps, stamps[1:], strict=False)]
+    gaps = [(after - before) & LARGEST for before, after in pairwise(stamps)]
     assert gaps == [10_000] * 4 + [35_000] + [10_000] * 2
 
 

@@ -2,14 +2,17 @@
 
 import struct
 from array import array
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trundle import wire
+from trundle import codes, layouts, outbox, wire
+from trundle.config import FIELDS
 from trundle.inbox import BODY, Inbox
-from trundle.stream import Stream
+from trundle.stream import LONGEST_RECORD, Stream
+from trundle_host.entries import COMMAND_NAMES, EVENT_NAMES
 from trundle_host.link.channel import seal
 from trundle_host.runtimes.cpython import MemoryBoard
 
@@ -98,3 +101,25 @@ def test_only_small_ints_get_in(word):
         back = bytearray(4)
         wire.write_words(back, 0, words, 1)
         assert (words[0], back) == (word, packed)
+
+
+def test_the_manual_has_every_command_event_and_status_word():
+    manual = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text("utf-8")
+    for code, words in layouts.COMMANDS.items():
+        assert f"| {code} | `{COMMAND_NAMES[code].upper()}` |" in manual
+        assert words.removesuffix(" " + FIELDS) in manual
+    for code, words in layouts.EVENTS.items():
+        assert f"| {code} | `{EVENT_NAMES[code]}` | `{words}` |" in manual
+    for family in ("STATE_", "FAULT_", "REFUSED_", "REASON_", "FIX_"):
+        assert all(
+            f"{code} `{name}`" in " ".join(manual.split())
+            for code, name in layouts.names(family).items()
+        )
+    assert all(f"`{word}`" in manual for word in wire.STATUS_WORDS.split())
+
+
+def test_a_tick_carries_every_input_and_output_of_the_core():
+    assert set(wire.TICK_WORDS.split()) >= {*layouts.INPUTS.split(), *layouts.OUTPUTS.split()}
+    assert struct.calcsize(wire.TICK_FORMAT) == wire.TICK_SIZE
+    assert wire.TICK_SIZE + 4 * wire.COMMAND_WORDS + outbox.CAPACITY <= LONGEST_RECORD
+    assert 1 + len(layouts.COMMANDS[codes.BEGIN].split()) <= wire.COMMAND_WORDS

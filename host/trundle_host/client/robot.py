@@ -199,6 +199,8 @@ class Robot(Connection):
             started_unix_s=self.host_s(self._watcher.tick["now_us"]) if real else None,
             core_revision=self.health.core_revision,
         )
+        if self._watcher.recorder:
+            self._watcher.recorder.close()
         writer = LogWriter(path, config, meta)
         self._watcher.recorder = Recorder(writer, self.origin_m, self.runtime.real_time)
 

@@ -1,5 +1,6 @@
 """The board's wrapping clock, laid beside the host's."""
 
+import math
 from collections import deque
 
 from trundle.fixed import LARGEST
@@ -16,6 +17,7 @@ class BoardClock:
     def __init__(self) -> None:
         self.board_us = 0  # of the latest tick, unwrapped
         self.slowness = 1.0  # host seconds for each of the board's: large for an emulator
+        self._least_ratio = math.inf  # the least, so that a backlog does not pass for slowness
         self._skipped_us = 0
         self._first: tuple[float, float] | None = None
         self._offset_s = 0.0
@@ -37,7 +39,8 @@ class BoardClock:
             quickest.popleft()
         self._offset_s = quickest[0][1]
         if (run_s := board_s - self._first[0]) >= _SLOWNESS_AFTER_S:
-            self.slowness = max(1.0, (host_s - self._first[1]) / run_s)
+            self._least_ratio = min(self._least_ratio, (host_s - self._first[1]) / run_s)
+            self.slowness = max(1.0, self._least_ratio)
 
     def skip(self, span_s: float) -> None:
         """About this long went unreported, which may be more than the stamps can show."""

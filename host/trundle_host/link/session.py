@@ -1,5 +1,6 @@
 """One conversation with a board: every request is applied once, and every record arrives once."""
 
+import math
 import random
 import struct
 from collections import deque
@@ -27,6 +28,7 @@ RESET_CAUSES = {
 
 _HELLO_EVERY_S = 0.25
 _RETRY_S = 0.03  # and two ticks
+_BYTE_S = 0.0015
 _HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
 _STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP)
 _ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
@@ -135,7 +137,7 @@ class Session:
         if stalled or (channel.gap and self._rewound_at != channel.offset):
             self._rewound_s, self._rewound_at = now_s, channel.offset
             data = seal(wire.RESEND, channel.offset)
-        if self._launch() or (self._flying and now_s - self._asked_s > retry_s):
+        if self._launch() or now_s - self._asked_s > retry_s + self._patience_s():
             self._asked_s = now_s
             request = self._flying[-1]
             data += seal(request.kind, channel.offset, bytes([request.sequence]) + request.body)
@@ -162,6 +164,12 @@ class Session:
             > (SILENCE_S if self.greeted else GREETING_S) * self.clock.slowness
         ):
             raise self._silent()
+
+    def _patience_s(self) -> float:
+        """A board takes longer over a long command, such as BEGIN."""
+        if not self._flying:
+            return math.inf
+        return min(len(self._flying[-1].body), 256) * _BYTE_S * self.clock.slowness
 
     def _launch(self) -> bool:
         """Whether a new request has been put in flight."""

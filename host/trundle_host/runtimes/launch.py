@@ -47,8 +47,11 @@ class BoardProcess:
                         start_new_session=True,
                     )
             finally:
-                os.close(host)
-                os.close(motor)
+                for end in (host, motor):
+                    if clock is None:
+                        stack.callback(os.close, end)  # a hang-up would lose its last words
+                    else:
+                        os.close(end)
             self._stack = stack.pop_all()
 
     def last_words(self) -> str:

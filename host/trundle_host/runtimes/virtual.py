@@ -4,6 +4,7 @@ import os
 import select
 import threading
 import time
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -55,12 +56,7 @@ class VirtualBoard:
             ready = select.select([self._motor], [], [], 0.02)[0]
             now_us = round((time.monotonic() - started_s) * 1e6)
             controller.advance(now_us - controller.robot.time_us)
-            try:
-                if ready:
-                    data = os.read(self._motor, 4096)
-                    controller.receive(data)
+            if ready:
+                controller.receive(os.read(self._motor, 4096))
+                with suppress(BlockingIOError):  # a board that has ended reads no replies
                     os.write(self._motor, controller.reply())
-                    if not data:
-                        raise EOFError
-            except (OSError, EOFError):
-                self._closed.wait(0.02)  # the board is gone, and the wheels roll on
