@@ -71,7 +71,9 @@ def _derived(values: Mapping[str, Any]) -> dict[str, float]:
 
 
 def to_config(values: Mapping[str, Any]) -> Config:
-    given = _derived(values) | {name: value for name, value in values.items() if value is not None}
+    given: dict[str, Any] = _derived(values) | {
+        name: value for name, value in values.items() if value is not None
+    }
     words = {
         field: round(given[name] * scale) if name in given else codes.UNSET
         for field, (name, scale) in _SCALED.items()

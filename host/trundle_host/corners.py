@@ -84,6 +84,8 @@ class Corner:
         """The reason, as a phrase."""
         if self.kind == "straight" and self.reason == "fits":
             return "no turn to make"
+        if (self.reason, self.no_chord) == ("clearance", "clearance"):
+            return "an arc or a chord would leave the clearance"
         why = _WHY.get(self.reason, self.reason)
         return f"{why}, and {_WHY_NO_CHORD[self.no_chord]}" if self.no_chord else why
 

@@ -12,6 +12,8 @@ from trundle_host.route import Node, Pose
 from trundle_host.segments import Profile, Segment, speed_profiles
 from trundle_host.settings import Settings
 
+_STEERED_OUT_RAD = math.radians(1)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -50,6 +52,8 @@ def plan_route(
             decided[words["node"]] = Corner.from_event(words, nodes[words["node"]].id, origin_m)
         elif code == codes.EVENT_SEGMENT:
             Segment.from_event(words, origin_m).extend(segments)
+    if start and segments:
+        segments[:0] = _first_turn(start, segments[0])
     corners = [
         decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
     ]
@@ -57,6 +61,14 @@ def plan_route(
     return Plan(
         nodes, corners, segments, speed_profiles(segments, settings.config()), length_m, where
     )
+
+
+def _first_turn(start: Pose, first: Segment) -> list[Segment]:
+    """The firmware lays no segment for turning to face the path, but that takes time too."""
+    facing_rad = first.heading_rad + math.pi * (first.reverse and first.kind != "spin")
+    turn_rad = math.remainder(facing_rad - start.heading_rad, math.tau)
+    spin = Segment(0, "spin", -1, False, *first.point(0), start.heading_rad, 0, turn_rad, 0, 0, 0)
+    return [spin] if abs(turn_rad) > _STEERED_OUT_RAD else []
 
 
 def _ideal_length(

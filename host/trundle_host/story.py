@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle import codes, layouts
+from trundle_host.client.events import fault_names
 from trundle_host.corners import Corner
 from trundle_host.entries import COMMAND_NAMES
 from trundle_host.log import Chunk, Entry, Log
 from trundle_host.route import Edge, Node, Pose
 from trundle_host.segments import Segment
 
-_FAULTS = layouts.names("FAULT_")
 _FIXES = layouts.names("FIX_")
 _REFUSALS = layouts.names("REFUSED_")
 _REMARKABLE = {
@@ -100,7 +100,7 @@ class Story:
         self.trips: list[Trip] = []
         self.laid: dict[int, list[Laid]] = {}  # by serial; a later entry replaced the earlier
         self.faults: list[Moment] = []
-        self.latched: list[str] = []  # at the end
+        self.latched: tuple[str, ...] = ()  # at the end
         self.remarks: list[Moment] = []
         self.holes: list[tuple[float, Moment]] = []  # when each began, and where ticks resume
         self.fixes: list[Fix] = []
@@ -223,10 +223,10 @@ class Story:
         faults = chunk.ticks["faults"]
         raised = faults & ~np.concatenate(([self._faults or 0], faults[:-1]))
         for row in np.flatnonzero(raised):
-            for name in _fault_names(int(raised[row])):
+            for name in fault_names(int(raised[row])):
                 self.faults.append(Moment(float(chunk.t_s[row]), chunk.first_tick + int(row), name))
         self._faults = int(faults[-1])
-        self.latched = _fault_names(self._faults)
+        self.latched = fault_names(self._faults)
 
     def _place(self, x_um: int, y_um: int) -> tuple[float, float]:
         return round(x_um / 1e6 + self.origin_m[0], 6), round(y_um / 1e6 + self.origin_m[1], 6)
@@ -240,7 +240,3 @@ class Story:
             return pose, None
         x_m, y_m, heading_rad = map(float, chunk.truth[row])
         return pose, Pose(x_m + self.origin_m[0], y_m + self.origin_m[1], heading_rad)
-
-
-def _fault_names(bits: int) -> list[str]:
-    return [_FAULTS.get(1 << bit, f"fault_{bit}") for bit in range(16) if bits >> bit & 1]

@@ -42,8 +42,8 @@ def verdict(results: Sequence["Result"]) -> str:
 def print_plan(plan: "Plan") -> None:
     first, last = plan.nodes[0], plan.nodes[-1]
     terminal.say(
-        f"{first.id} → {last.id}: {plan.length_m:.3f} m, {duration(plan.duration_s)} at the limits, "
-        + corner_tally(plan.corners),
+        f"{first.id} → {last.id}: {plan.length_m:.3f} m, "
+        f"{duration(plan.duration_s)} at the limits, {corner_tally(plan.corners)}",
         style="bold",
     )
     print_corners(plan.corners)

@@ -8,10 +8,10 @@ import numpy as np
 
 from trundle import codes
 from trundle.config import Config
-from trundle_host.check.geometry import to_line, to_segment
+from trundle_host.check import corridor
+from trundle_host.check.geometry import to_segment
 from trundle_host.check.results import Gauge, Result
 from trundle_host.log import Chunk
-from trundle_host.route import Node
 from trundle_host.signals import Floats, Signals
 from trundle_host.story import Laid, Story
 
@@ -52,7 +52,7 @@ class Tracking:
             if ahead := self._laid(laid.segment.serial + 1, chunk.first_tick + rows.start):
                 near.append(ahead.segment)
             self.errors_m[:, rows] = np.min([to_segment(here, segment) for segment in near], axis=0)
-            off_graph_m[:, rows], room_m[:, rows] = self._corridor(here, laid)
+            off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid)
             top_m_s[rows] = self._top_speed(laid)
         self.allowed_m = self.tolerance_m + self._fix_allowance(chunk)
         self._path.add(at, self.errors_m[0], self.allowed_m)
@@ -107,58 +107,28 @@ class Tracking:
         while sum(known.segment.length_m for known in followed[1:-1]) > lead_m + _BEHIND_M:
             del followed[0]
 
-    def _edges(self, first: Laid, last: Laid, beyond: int) -> list[tuple[Node, Node]]:
-        """Those that the segments from `first` to `last` run along, and `beyond` more."""
-        before = self._laid(first.segment.serial - 1, first.tick)
-        start = before.segment.node if before and before.trip is first.trip else 0
-        nodes = last.trip.nodes
-        end = min(max(last.segment.node + beyond, start + 1), last.trip.last)
-        pairs = ((nodes.get(index), nodes.get(index + 1)) for index in range(max(start, 0), end))
-        return [(a, b) for a, b in pairs if a and b]
+    def _node_before(self, laid: Laid) -> int:
+        before = self._laid(laid.segment.serial - 1, laid.tick)
+        return before.segment.node if before and before.trip is laid.trip else 0
 
     def _top_speed(self, laid: Laid) -> float:
-        speeds = [node.edge.speed_m_s or math.inf for _, node in self._edges(laid, laid, 1)]
-        if laid.segment.kind == "line" and self._at_node(laid):
-            speeds = speeds[:-1] or speeds
-        return max(speeds, default=math.inf)
+        """That of the fastest edge under the segment, as it may lead from one to another."""
+        segment, trip = laid.segment, laid.trip
+        ends_on_node = corridor.is_at(trip, segment.node, segment.point(1))
+        edges = corridor.edges_along(trip, self._node_before(laid), segment.node, not ends_on_node)
+        return max((node.edge.speed_m_s or math.inf for _, node in edges), default=math.inf)
 
-    def _at_node(self, laid: Laid) -> bool:
-        node = laid.trip.nodes.get(laid.segment.node)
-        ends_there = node and math.dist(laid.segment.point(1), (node.x, node.y)) < 1e-3
-        return bool(ends_there) and laid.segment.node < laid.trip.last
-
-    def _corridor(self, points: Floats, laid: Laid) -> tuple[Floats, Floats]:
-        """How far each point is from the edge that leaves it most room, and how far it may be."""
-        off_m, room_m, nearest_m = np.full((3, *points.shape[:-1]), np.inf)
-        stated = np.zeros(off_m.shape, bool)
-        room_m[:] = 0
-        default_um = self._config.clearance_um
-        default_m = None if default_um == codes.UNSET else default_um / 1e6
-        edges = self._edges(self._followed[0], laid, 2)
-        clearances_m = [
-            default_m if b.edge.clearance_m is None else b.edge.clearance_m for _, b in edges
-        ]
-        if all(clearance_m is None for clearance_m in clearances_m):
-            self._joined = self._joined or laid.segment.node > 0
-            return off_m * np.nan, room_m
-        for (a, b), clearance_m in zip(edges, clearances_m, strict=True):
-            distance_m = to_line(points, (a.x, a.y), (b.x, b.y))
-            if (a.x, a.y) != (b.x, b.y):
-                stated = np.where(distance_m < nearest_m, clearance_m is not None, stated)
-                nearest_m = np.fmin(nearest_m, distance_m)
-            if clearance_m is not None:
-                free_m = clearance_m - self._config.footprint_um / 1e6
-                better = distance_m - free_m < off_m - room_m
-                off_m, room_m = (
-                    np.where(better, distance_m, off_m),
-                    np.where(better, free_m, room_m),
-                )
-        # The leg from a start off the route is not on the graph.
-        if not self._joined and laid.segment.node < 1:
+    def _room(self, points: Floats, laid: Laid) -> tuple[Floats, Floats]:
+        trip, node = laid.trip, laid.segment.node
+        edges = corridor.edges_along(trip, self._node_before(self._followed[0]), node, 2)
+        off_m, room_m = corridor.room(points, edges, self._config)
+        # The leg from a start off the route is not on the graph, so judge once it has been joined.
+        if not self._joined and not corridor.edges_along(trip, 0, node, 0):
             inside = np.logical_or.accumulate(off_m <= room_m, axis=1)
-            stated &= inside
             self._joined = bool(inside[0, -1])
-        return np.where(stated, off_m, np.nan), room_m
+            return np.where(inside, off_m, np.nan), room_m
+        self._joined = True
+        return off_m, room_m
 
     def _fix_allowance(self, chunk: Chunk) -> Floats:
         """A fix moves the pose at once, and the robot needs some metres to steer back."""

@@ -25,7 +25,7 @@ class Chart {
     this.canvas = container.appendChild(element("canvas"));
     this.canvas.setAttribute("role", "img");
     this.canvas.setAttribute("aria-label", title);
-    [this.least, this.most] = [0, limit ?? 0];
+    [this.least, this.most] = [0, limit ?? 10 ** (2 - digits)]; // never so tight that noise fills it
     for (const { low, high } of lines) {
       for (const value of low) if (value < this.least) this.least = value;
       for (const value of high) if (value > this.most) this.most = value;
@@ -37,7 +37,7 @@ class Chart {
     this.lines.forEach(({ low, high }, i) => {
       const value = Math.abs(low[index]) > Math.abs(high[index]) ? low[index] : high[index];
       const text = Number.isNaN(value) ? "–" : `${value.toFixed(this.digits)} ${this.unit}`;
-      this.readouts[i].value = text.replace("-", "−");
+      this.readouts[i].value = text.replace(/^-(?=[0.]+ )/, "").replace("-", "−");
     });
   }
 

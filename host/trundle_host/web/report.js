@@ -155,7 +155,7 @@ function fillPage() {
   byId("verdict").textContent = data.verdict;
   byId("verdict").classList.add(failures.length ? "fail" : "pass");
   for (const { rule, status, t_s: t, detail } of new Set([...failures, ...data.checks])) {
-    byId("checks").append(row(t, rule.replace("_", " "), badge(status), figure(t, 2, "s"), detail));
+    byId("checks").append(row(t, rule.replaceAll("_", " "), badge(status), figure(t, 2, "s"), detail));
   }
   byId("corners-card").hidden = !data.corners.length;
   byId("tally").textContent = data.tally;

@@ -1,0 +1,111 @@
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+
+from trundle_host.plan import plan_route
+from trundle_host.route import Edge, Node, Pose
+from trundle_host.runtimes.find import find_unix
+from trundle_host.settings import load_settings
+from trundle_host.simulation import simulate
+
+
+def near(value):
+    return pytest.approx(value, abs=5e-4)
+
+
+@pytest.fixture
+def plan(cli, tmp_path):
+    def plan(*options, leg_m=4, shift_m=0):
+        points = {"A": (-4, 0), "B": (0, 0), "C": (0, leg_m)}
+        nodes = [{"id": name, "x": x + shift_m, "y": y} for name, (x, y) in points.items()]
+        (tmp_path / "route.json").write_text(json.dumps({"nodes": nodes}))
+        return cli("plan", tmp_path / "route.json", "--set", "corner.radius_m=2", *options)
+
+    return plan
+
+
+@pytest.mark.parametrize("shift_m", [0, 654_321])
+def test_the_reference_corner(plan, shift_m):
+    planned = plan("--json", shift_m=shift_m).json()
+    (corner,) = planned["corners"]
+    assert (corner["node"], corner["kind"], corner["reason"]) == ("B", "arc", "fits")
+    assert [corner[key] for key in ("tangent_m", "room_m", "chord_lead_m")] == near([2, 2, 2])
+    assert corner["arc_start"] == near([shift_m - 2, 0])
+    assert corner["arc_end"] == near([shift_m, 2])
+    assert corner["centre"] == near([shift_m - 2, 2])
+    assert corner["deviation_m"] == near(2 - math.sqrt(2))
+    assert "chord_start" not in corner
+    assert planned["length_m"] == near(4 + math.pi)
+    assert planned["duration_s"] == pytest.approx(6 + math.pi, abs=0.1)
+    assert planned["nodes"][1] == {"id": "B", "x": shift_m, "y": 0}
+
+
+@pytest.mark.parametrize(
+    ("options", "leg_m", "reason", "start", "end", "chord_m", "stop_m"),
+    [
+        (["--start", "-1,0,0"], 4, "late", [-1, 0], [0, 2], math.sqrt(5) + 2, 5),
+        ([], 1, "short_leg", [-2, 0], [0, 0.9], 2.1 + math.hypot(2, 0.9), 5),
+    ],
+)
+def test_both_fallbacks(plan, options, leg_m, reason, start, end, chord_m, stop_m):
+    chord, stop = (
+        plan("--json", "--set", f"corner.fallback={fallback}", *options, leg_m=leg_m).json()
+        for fallback in ("chord", "stop")
+    )
+    for planned, kind, length_m in ((chord, "chord", chord_m), (stop, "stop", stop_m)):
+        assert [(c["kind"], c["reason"]) for c in planned["corners"]] == [(kind, reason)]
+        assert planned["length_m"] == near(length_m)
+    assert chord["corners"][0]["chord_start"] == near(start)
+    assert chord["corners"][0]["chord_end"] == near(end)
+
+
+def test_every_inner_node_is_reported():
+    nodes = [Node(0, 0, "a"), Node(1, 0, "b"), Node(1, 0, "c"), Node(1, 1, "d")]
+    planned = plan_route(nodes, load_settings(None, ["corner.radius_m=0.3"]))
+    assert [corner.node for corner in planned.corners] == ["b", "c"]
+    assert sorted(corner.kind for corner in planned.corners) == ["arc", "straight"]
+    assert planned.length_m == near(1.8712)
+
+
+def test_duration_by_hand():
+    settings = load_settings(None, ["limits.brake_m_s2=0.25"])
+    line = [Node(0, 0), Node(10, 0)]
+    assert plan_route(line, settings).duration_s == pytest.approx(2 + 7 + 4, abs=0.1)
+    facing_left = plan_route(line, settings, Pose(0, 0, math.pi / 2))
+    assert facing_left.duration_s == pytest.approx(13 + 0.5 + math.pi / 4, abs=0.1)
+
+
+def test_duration_is_near_that_of_the_run():
+    nodes = [
+        Node(0, 0),
+        Node(2, 0),
+        Node(2, 2, stop=True),
+        Node(3, 2, edge=Edge(0.4, reverse=True)),
+    ]
+    settings, start = load_settings(), Pose(0, 0, 2)
+    driven_s = simulate(nodes, settings, None, on="cpython", start=start).duration_s
+    assert 0 < driven_s - plan_route(nodes, settings, start).duration_s < 0.08 * driven_s
+
+
+@pytest.mark.skipif(not find_unix(), reason="MicroPython for unix is not installed")
+def test_micropython_plans_the_same(plan):
+    here, there = plan("--json").json(), plan("--json", "--on", "unix").json()
+    assert "MicroPython" in there.pop("where") and "CPython" in here.pop("where")
+    assert here == there
+
+
+def test_a_refusal_names_the_file_and_the_edge(plan):
+    line = plan("--set", "corner.clearance_m=0.1").refusal()
+    assert "route.json" in line and "A" in line and "B" in line
+
+
+def test_plan_starts_without_the_slow_libraries(plan, tmp_path):
+    plan()
+    script = "import sys, trundle_host.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "plan", tmp_path / "route.json"]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert "trundle.smoother" in loaded
+    assert not loaded & {"numpy", "scipy", "mcap", "networkx"}
