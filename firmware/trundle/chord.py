@@ -48,7 +48,7 @@ class Chord:
         self.approach = approach
         self.tightest_um = 1000  # the smallest blend that can be driven at the slowest speed
         while (
-            speeds.into_arc(self.tightest_um, speeds.top_um_s) < SLOWEST_BLEND_UM_S
+            speeds.along_arc(self.tightest_um, speeds.top_um_s) < SLOWEST_BLEND_UM_S
             and self.tightest_um < 10 * MICRO
         ):
             self.tightest_um += self.tightest_um >> 4
@@ -110,7 +110,7 @@ class Chord:
 
     def _place(self) -> bool:
         first = self.first
-        entry_um_s = self.speeds.into_arc(first.radius_um, self.speed_um_s)
+        entry_um_s = self.speeds.along_arc(first.radius_um, self.speed_um_s)
         earliest_um = self.approach.earliest_um(entry_um_s, self.cut_um, _TICKS_TO_LAY)
         reach_um = fillet.tangent_um(first.radius_um, self.widest_urad)
         first.kink_um = min(self.cut_um, earliest_um - reach_um)
@@ -141,7 +141,7 @@ class Chord:
         )
         # The second blend may be the slower, and the route may end with it.
         second_um = min(
-            self.speeds.stopping_um(self.speeds.into_arc(second.radius_um, self.speed_um_s)),
+            self.speeds.stopping_um(self.speeds.along_arc(second.radius_um, self.speed_um_s)),
             micro(second.radius_um, second.turn_urad),
         )
         run_um = self.length_um - second.tangent_um + second_um

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from trundle.speeds import Speeds
 
 UNDECIDED = const(-1)
-_SHRINK = const(16)  # a late arc gives up one part in this at each try, to outrun the robot
 
 
 class Corner:
@@ -110,11 +109,10 @@ class Corner:
                 min(speeds.config.min_radius_um, node.radius_um),
             )
         if approach.speed_um_s:
-            entry_um_s = speeds.into_arc(self.radius_um, self.speed_um_s)
+            entry_um_s = speeds.along_arc(self.radius_um, self.speed_um_s)
             arc_um = micro(self.radius_um, abs(node.turn_urad))
-            earliest_um = approach.earliest_um(entry_um_s, arc_um, 1)
-            if earliest_um + SLACK_UM < self.tangent_um:
-                self.tangent_um = earliest_um - self.tangent_um // _SHRINK
+            if approach.earliest_um(entry_um_s, arc_um, 1) + SLACK_UM < self.tangent_um:
+                self.tangent_um = approach.smaller_um(self.tangent_um, entry_um_s, arc_um)
                 self.reason = codes.REASON_LATE
                 return
         self.kind = codes.CORNER_ARC

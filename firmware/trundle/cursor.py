@@ -86,12 +86,22 @@ class Cursor:
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
         path.along_um = found_um if at_rest else (found_um + along_um) >> 1
 
+    def reckon(self, turn_urad: int) -> None:
+        """With no pose to go by, trust the commands, and chase no error that cannot be seen."""
+        self.course_urad = wrap_angle(self.course_urad + turn_urad)
+        self.across_um -= self.across_um >> 3
+
     def course_ahead_urad(self, preview_um: int) -> int:
         """The path's direction this far past the cursor, or at the next stop if that is nearer."""
         path = self.path
         seen = self.seen
         into_um = path.along_um + preview_um - self.seen_at_um
         hops = _HOPS
+        while into_um < 0 and seen is not path.head and hops:
+            seen = self.seen = seen.previous
+            into_um += seen.length_um
+            self.seen_at_um -= seen.length_um
+            hops -= 1
         while into_um > seen.length_um and seen is not path.tail and seen.next.entry_um and hops:
             into_um -= seen.length_um
             self.seen_at_um += seen.length_um

@@ -182,6 +182,8 @@ def atan2(y: int, x: int) -> int:
     """The direction of (x, y) in µrad, within 1, by CORDIC. Zero for (0, 0)."""
     if y == 0:
         return PI_URAD if x < 0 else 0
+    if x == 0:
+        return RIGHT_ANGLE_URAD if y > 0 else 0 - RIGHT_ANGLE_URAD
     behind = x < 0
     below = y < 0
     if behind:

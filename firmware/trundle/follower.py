@@ -5,7 +5,8 @@ path's direction one preview T ahead, bent towards the path by the sideways erro
 
     ω = (course(s + v·T) - e / reach - heading) / T
 
-On an arc that is v / R exactly. At a tangent point the limiter shapes it into a ramp centred there.
+On an arc that is v / R exactly, whatever T is. Near a tangent point T is about half the time that
+the turn rate needs for its step, so the limiter shapes the step into a ramp centred on the point.
 """
 
 from trundle.codes import SEGMENT_SPIN
@@ -28,6 +29,7 @@ _GOAL_URAD = const(4000)  # a heading further off than this at the goal gets one
 _ASKEW_URAD = const(150_000)  # a robot at rest that points further off its path turns first
 _STEEPEST_URAD = const(300_000)  # back towards the path
 _SHORTEST_REACH_MM = const(80)
+_LONGEST_PREVIEW_MS = const(2000)
 
 
 class Follower:
@@ -39,8 +41,9 @@ class Follower:
         self.lead = lead
         self.pose = pose
         self.cursor = Cursor(path)
-        self.preview_us = speeds.preview_us
-        self.steer_gain = muldiv(MICRO, MICRO, speeds.preview_us)
+        self.preview_ms = speeds.preview_us // 1000
+        self.swing_per_ms = config.turn_accel_urad_s2 // 450  # 45% of a ramp comes before its point
+        self.behind_urad_s = micro(config.turn_accel_urad_s2, speeds.preview_us >> 1)
         self.twice_brake_um_s2 = 2 * speeds.brake_um_s2
         self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
         self.goal_urad = max(_GOAL_URAD, muldiv(pose.odometry.count_um, MICRO, config.track_um))
@@ -77,6 +80,8 @@ class Follower:
             cursor.advance(step_um)
             if sighted:
                 cursor.sight(self.pose, self.lead, False)
+            else:
+                cursor.reckon(micro(limiter.w_urad_s, dt_us))
         elif not (cap_um_s and sighted and self._set_off()):
             limiter.step(0, 0, dt_us)
             return
@@ -85,33 +90,40 @@ class Follower:
         run_um = head.length_um - path.along_um + min(head.exit_um, path.open_um)
         v_um_s = sqrt_product(self.twice_brake_um_s2, run_um - (step_um >> 1) - _AIM_SHORT_UM)
         v_um_s = min(v_um_s, head.speed_um_s, cap_um_s)
-        if sighted:
-            preview_um = micro(speed_um_s, self.preview_us)
-            reach_mm = max(preview_um // 360, _SHORTEST_REACH_MM)  # 2.8 previews: damping of 0.83
-            back_urad = clamp(cursor.across_um, -MICRO, MICRO) * 1000 // reach_mm
-            aim_urad = cursor.course_ahead_urad(preview_um) - clamp(
-                back_urad, -_STEEPEST_URAD, _STEEPEST_URAD
-            )
-            w_urad_s = micro(wrap_angle(aim_urad - cursor.course_urad), self.steer_gain)
-        else:
-            w_urad_s = micro(head.curvature_urad_m, min(speed_um_s, head.speed_um_s))
+        w_urad_s = self._steer(speed_um_s, head.then_urad_s)
+        if abs(w_urad_s - limiter.w_urad_s) > self.behind_urad_s and v_um_s > speed_um_s:
+            v_um_s = speed_um_s  # more speed would only leave the steering further behind
         limiter.step(-v_um_s if head.reverse else v_um_s, w_urad_s, dt_us)
 
     def has_settled(self, dt_us: int) -> bool:
         """Call each tick once the path is complete. True when the robot stands at its end."""
-        if not self.reached or self.turn_sense or self.path.head is not self.path.tail:
+        path = self.path
+        if not self.reached or path.head is not path.tail or self.limiter.w_urad_s:
             return False
         error_urad = self.goal_error_urad()
-        if abs(error_urad) > self.goal_urad and not self.trimmed:
+        if abs(error_urad) > self.goal_urad and not (self.trimmed or self.turn_sense):
             self.trimmed = True
             self._turn_by(-error_urad)
         self.settled_us = 0 if self.turn_sense else self.settled_us + dt_us
-        return self.settled_us > self.settle_us and not self.limiter.w_urad_s
+        return self.settled_us > self.settle_us
 
     def goal_error_urad(self) -> int:
         head = self.path.head
         goal_urad = head.course_urad + head.turn_urad + PI_URAD * head.reverse
         return wrap_angle(self.pose.heading_urad + self.lead.turn_urad - goal_urad)
+
+    def _steer(self, speed_um_s: int, then_urad_s: int) -> int:
+        cursor = self.cursor
+        w_urad_s = self.limiter.w_urad_s
+        swing_urad_s = max(abs(w_urad_s), abs(then_urad_s - w_urad_s))
+        preview_ms = clamp(swing_urad_s // self.swing_per_ms, self.preview_ms, _LONGEST_PREVIEW_MS)
+        preview_um = micro(speed_um_s, preview_ms * 1000)
+        reach_mm = max(preview_um // 360, _SHORTEST_REACH_MM)  # 2.8 previews: damping of 0.83
+        back_urad = clamp(cursor.across_um, -MICRO, MICRO) * 1000 // reach_mm
+        aim_urad = cursor.course_ahead_urad(preview_um) - clamp(
+            back_urad, -_STEEPEST_URAD, _STEEPEST_URAD
+        )
+        return clamp(wrap_angle(aim_urad - cursor.course_urad), -MICRO, MICRO) * 1000 // preview_ms
 
     def _set_off(self) -> bool:
         """From rest: pass what is done, and start a turn if one is due. True to drive on."""

@@ -37,6 +37,7 @@ class Segment:
         self.length_um = self.turn_urad = 0
         self.radius_um = self.curvature_urad_m = 0  # both negative to the right
         self.slack_um = 0  # the path error at which the footprint leaves the clearance
+        self.then_urad_s = 0  # the turn rate to be on the way to at its end
         self.speed_um_s = 0
         self.entry_um = 0  # the top speed at its start, as a stopping distance; 0 is a stop
         self.exit_um = 0  # likewise at its end, for all that follows but the end of the path
@@ -63,7 +64,7 @@ class Path:
         """Leave only a finished spin, so that there is always a head and the robot sets off."""
         stand = self.head = self.tail
         stand.kind = SEGMENT_SPIN
-        stand.serial = stand.length_um = stand.entry_um = stand.curvature_urad_m = 0
+        stand.serial = stand.length_um = stand.entry_um = stand.radius_um = 0
         stand.node = -1
         self.along_um = self.beyond_um = self.open_um = 0
         self.unplanned = None
@@ -88,6 +89,7 @@ class Path:
         segment = self.tail.next
         segment.kind = kind
         segment.node = node
+        segment.then_urad_s = 0
         segment.length_um = segment.turn_urad = segment.radius_um = segment.curvature_urad_m = 0
         return segment
 
@@ -111,8 +113,12 @@ class Path:
         return arc
 
     def lay(self, segment: Segment, from_rest: bool) -> None:
-        entry_um_s = 0 if from_rest else self._entry_um_s(segment)
-        segment.entry_um = 0 if from_rest else max(self.speeds.stopping_um(entry_um_s), 1)
+        entry_um_s = segment.entry_um = 0
+        if not from_rest:
+            entry_um_s = self._link(segment)
+            segment.entry_um = HORIZON_UM
+            if entry_um_s < segment.previous.speed_um_s:
+                segment.entry_um = max(self.speeds.stopping_um(entry_um_s), 1)
         segment.serial = self.serial + 1
         self.beyond_um += segment.length_um
         self._end_with(segment, entry_um_s)
@@ -128,7 +134,9 @@ class Path:
         self.open_um = min(self.open_um, self.beyond_um)
         line.length_um = length_um
         line.node = node
-        self._end_with(line, sqrt_product(2 * self.speeds.brake_um_s2, line.entry_um))
+        line.then_urad_s = 0
+        entry_um_s = sqrt_product(2 * self.speeds.brake_um_s2, line.entry_um)
+        self._end_with(line, min(entry_um_s, line.speed_um_s))
 
     def plan_speeds(self, steps: int = _PLAN_SLICE) -> None:
         """A slice of the backward pass, which ends where it changes nothing."""
@@ -145,20 +153,22 @@ class Path:
                 segment = before
         self.unplanned = segment
 
-    def _entry_um_s(self, segment: Segment) -> int:
-        speeds = self.speeds
+    def _link(self, segment: Segment) -> int:
+        """Tell the segments before what turn is coming. Returns the top speed into it."""
         before = segment.previous
         speed_um_s = min(segment.speed_um_s, before.speed_um_s)
         bend = segment.curvature_urad_m
-        if bend != before.curvature_urad_m:
-            speed_um_s = min(speed_um_s, speeds.across_step(abs(bend - before.curvature_urad_m)))
-        earlier = before.previous.curvature_urad_m
-        if bend and earlier and before.entry_um and (bend > 0) != (earlier > 0):
-            # An S-bend is one step, but for what the turn rate can change on the line between.
-            step_urad_m = (abs(bend) >> 1) + (abs(earlier) >> 1)
-            swing = muldiv(before.length_um, speeds.config.turn_accel_urad_s2 >> 1, step_urad_m)
-            s_bend_um_s = max(speeds.across_step(step_urad_m) >> 1, sqrt_product(swing, 1_000_000))
-            speed_um_s = min(speed_um_s, s_bend_um_s)
+        if not bend:
+            return speed_um_s
+        earlier = before.previous
+        if before.entry_um and earlier.radius_um and (bend > 0) != (earlier.radius_um > 0):
+            step_urad_m = (abs(bend) >> 1) + (abs(earlier.curvature_urad_m) >> 1)
+            speed_um_s = min(speed_um_s, self.speeds.through_s_bend(step_urad_m, before.length_um))
+            # The line between takes care of some of the swing, or of all.
+            on_line = muldiv(before.length_um, self.speeds.config.turn_accel_urad_s2, speed_um_s)
+            early_urad_s = max(micro(abs(bend), speed_um_s) - on_line, 0)
+            earlier.then_urad_s = early_urad_s if bend > 0 else -early_urad_s
+        before.then_urad_s = micro(bend, speed_um_s)
         return speed_um_s
 
     def _end_with(self, segment: Segment, entry_um_s: int) -> None:

@@ -85,7 +85,9 @@ class Pilot:
             return codes.REFUSED_TOO_LATE
         node = route.find(after)
         if node is not route.tail:
-            if not self.smoother.end_at(node, abs(self.limiter.v_um_s)):
+            speed_um_s = abs(self.limiter.v_um_s)
+            steering_in = speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial
+            if steering_in or not self.smoother.end_at(node, speed_um_s):
                 return codes.REFUSED_TOO_LATE
             self.follower.look_again()
         route.tail = node

@@ -10,7 +10,7 @@ from trundle.fixed import MICRO, micro, muldiv, sqrt_product
 if TYPE_CHECKING:
     from trundle.config import Config
 
-_RAMP_ERROR_UM = const(4000)  # how far easing into a curve may take the robot off it
+_RAMP_ERROR_UM = const(4400)  # how far easing into a curve may take the robot off it
 _HEADROOM = const(64)  # plans leave one part in this of a limit to the feedback
 
 
@@ -31,16 +31,11 @@ class Speeds:
         self.spin_urad_s = min(
             config.turn_urad_s, muldiv(2 * config.wheel_speed_um_s, MICRO, config.track_um)
         )
-        # The follower steers for the heading this far ahead, which cuts a curve by ½·a·T². It must
-        # also outlast the wheels' lag and a few ticks, or the steering would ring.
-        self.preview_us = max(
-            sqrt_product(muldiv(2 * _RAMP_ERROR_UM, MICRO, config.lateral_um_s2), MICRO),
-            config.motor_lag_us * 3 // 2,
-            config.period_us * 5 // 2,
-        )
-        # A ramp that starts one preview before a tangent point and ends one after it makes a step
-        # of 2·α·T in the turn rate. A fifth more is made up for within the same error.
-        self.step_urad_s = micro(config.turn_accel_urad_s2, self.preview_us * 12 // 5)
+        # Easing into a curve at the lateral limit a over a time T puts the robot a·T²/24 off it.
+        ramp_us = sqrt_product(muldiv(24 * _RAMP_ERROR_UM, MICRO, config.lateral_um_s2), MICRO)
+        self.step_urad_s = micro(config.turn_accel_urad_s2, ramp_us)  # the largest step allowed
+        # The shortest preview outlasts the wheels' lag and a few ticks, or the steering would ring.
+        self.preview_us = max(ramp_us // 4, config.motor_lag_us, config.period_us * 5 // 2)
         # In a tighter curve than this, a change of speed outruns the turn acceleration.
         self.tight_um = muldiv(
             max(config.accel_um_s2, config.brake_um_s2), MICRO, config.turn_accel_urad_s2
@@ -52,9 +47,8 @@ class Speeds:
     def along_arc(self, radius_um: int, edge_um_s: int) -> int:
         """The top speed round an arc, on edges that allow `edge_um_s`."""
         config = self.config
-        turn_urad_s = config.turn_urad_s
-        if radius_um < self.tight_um:
-            turn_urad_s = min(turn_urad_s, self.step_urad_s)
+        step_urad_s = self.step_urad_s if radius_um >= self.tight_um else self.step_urad_s >> 1
+        turn_urad_s = min(config.turn_urad_s, step_urad_s)
         speed_um_s = min(
             sqrt_product(config.lateral_um_s2, radius_um),
             muldiv(radius_um, turn_urad_s, MICRO),
@@ -62,10 +56,12 @@ class Speeds:
         )
         return min(with_headroom(speed_um_s), edge_um_s)
 
-    def across_step(self, step_urad_m: int) -> int:
-        """The top speed through a point where the curvature steps by this much."""
-        return muldiv(self.step_urad_s, MICRO, step_urad_m)
+    def through_s_bend(self, step_urad_m: int, between_um: int) -> int:
+        """The top speed from one arc into another that bends the other way.
 
-    def into_arc(self, radius_um: int, edge_um_s: int) -> int:
-        """The top speed at which an arc can be entered from a line."""
-        return min(self.along_arc(radius_um, edge_um_s), muldiv(radius_um, self.step_urad_s, MICRO))
+        That is one step of twice `step_urad_m`, unless the line between is long enough for the turn
+        rate to swing across on it: v² = α·length / step. Both get seven tenths, for two ramps meet.
+        """
+        at_once_um_s = muldiv(self.step_urad_s, 350_000, step_urad_m)
+        swing = muldiv(between_um, self.config.turn_accel_urad_s2, step_urad_m)
+        return max(at_once_um_s, sqrt_product(swing, 350_000))

@@ -129,3 +129,14 @@ def allowed_time_s(rig):
         ideal += (peak - first) / accel + (peak - last) / brake + cruise / peak
         steps += first * abs(bend - (pieces[i - 1][2] if i else 0))
     return 1.08 * (ideal + steps / (2 * limits.turn_accel_rad_s2)) + 0.5
+
+
+def clearance_left_m(rig):
+    """The least free floor beside the footprint, on the edge that leaves the most."""
+    points = track(rig)
+    free = np.full(len(points), -np.inf)
+    for before, node in itertools.pairwise(rig.nodes):
+        clearance = node.edge.clearance_m or rig.settings.corner.clearance_m or np.inf
+        off = _to_line(points, complex(before.x, before.y), complex(node.x, node.y))
+        free = np.maximum(free, clearance - rig.settings.robot.footprint_radius_m - off)
+    return free.min()
