@@ -37,6 +37,7 @@ _CHUNK_TICKS = 2000
 _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's clock, which wraps
 _NEAR_M = 100  # a start further out moves the origin
 _FIRST_FIXES = 5
+_NOWHERE = Pose(0, 0, 0)
 _FATES = layouts.names("FIX_")
 
 
@@ -46,7 +47,7 @@ class CsvReplay:
 
     where: str
     ticks: int = 0
-    end: Pose = Pose(0, 0, 0)  # noqa: RUF009
+    end: Pose = _NOWHERE
     fixes: Counter[str] = field(default_factory=Counter)  # by what became of them
     drift: dict[str, int] | None = None  # the words of the last drift event
     errors_m: list[NDArray[np.float64]] = field(default_factory=list)  # against the truth
@@ -179,6 +180,8 @@ def _read_fixes(path: Path, run: EncoderRun) -> tuple[Counts, Poses]:
             f"{path}: its stamps, {track.t_s[0]:.3f} to {track.t_s[-1]:.3f} s, miss the counts', "
             f"{run.start_s:.3f} to {run.start_s + run.t_us[-1] / 1e6:.3f} s; both need one clock"
         )
+    if not inside.all():
+        terminal.warn(f"{path}: {(~inside).sum()} fixes lie outside the run's time, and are unused")
     x, y, z, w = track.quaternion_xyzw[inside].T
     heading_rad = np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
     poses = np.column_stack((track.position_m[inside, :2], heading_rad))
@@ -186,8 +189,7 @@ def _read_fixes(path: Path, run: EncoderRun) -> tuple[Counts, Poses]:
 
 
 def _find_start(run: EncoderRun, config: Config, fix_us: Counts, fix_poses: Poses) -> Poses:
-    """Reckon back from the first known pose; from the middle one of the first fixes, as any one
-    of them may be an outlier."""
+    """Reckon back from the first true pose, or from the most central of the first few fixes."""
     if run.truth is not None:
         rows = np.flatnonzero(np.isfinite(run.truth[:, 0]))[:1]
         known = run.truth[rows]

@@ -70,7 +70,7 @@ def test_a_real_robot_ends_within_25_mm(cli, public_data, tmp_path, name):
     for path, log in zip(paths, logs, strict=True):
         optiodom.replay(cli, public_data, path, log)
     fit = cli("calibrate", *logs, "--json").json()
-    print(name, fit)
+    print(name, worst_end_m(paths, fit), fit)
     assert worst_end_m(paths, fit) <= 0.025
     assert fit["after"]["worst_end_m"] == pytest.approx(worst_end_m(paths, fit), abs=0.0005)
     assert fit["after"]["rms_m"] < fit["before"]["rms_m"]
@@ -139,5 +139,6 @@ def test_tape_measured_squares_give_the_track_and_the_ratio(cli):
     fit = cli("calibrate", "--umbmark", 4, *ends, "--json").json()
     assert sizes_of(fit) == pytest.approx(true, rel=2e-5)
     assert fit["before"]["worst_end_m"] > 0.3 > 0.001 > fit["after"]["worst_end_m"]
+    assert "explain little" in cli("calibrate", "--umbmark=4", "--cw=.1,-.1", "--ccw=.1,.1").err
     assert "both ways" in cli("calibrate", "--umbmark", 4, ends[0]).refusal()
     assert "in metres" in cli("calibrate", "--umbmark", 4, ends[0], "--ccw", "32,40").refusal()

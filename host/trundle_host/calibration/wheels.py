@@ -26,7 +26,6 @@ _FURTHEST = 3.0  # a fit may scale a size by this, either way
 _LEAST_VARIETY = 0.05  # metres or radians, RMS, by which driving and turning part company
 _LEAST_CERTAIN = 0.01
 _HOP_STEPS = 12
-_END_WEIGHT = 3.0
 
 
 class Sizes(NamedTuple):
@@ -160,9 +159,9 @@ def _misses(run: Run, sizes: Sizes | None) -> Floats:
 
 
 def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
-    """A true end also counts by itself, since that is where a robot docks or sets down a load."""
+    """A true end counts as much as its whole run, as that is where a robot has to dock."""
     ends = [
-        _END_WEIGHT * np.sqrt(len(miss)) * miss[-1:]
+        np.sqrt(len(miss)) * miss[-1:]
         for miss, run in zip(misses, runs, strict=True)
         if not run.noisy
     ]

@@ -16,6 +16,7 @@ from trundle_host.readers.text import number, quote
 from trundle_host.settings import load_settings
 
 _END = "Where a {} square ended: metres ahead of its start, and to the left. Repeatable."
+_SLIGHT_M = 0.02
 
 
 def run(
@@ -48,6 +49,11 @@ def run(
     else:
         raise TrundleError("name a log with truth or fixes, or give --umbmark SIDE_M")
 
+    if fit.after.rms_m > max(0.8 * fit.before.rms_m, _SLIGHT_M):
+        terminal.warn(
+            "The sizes explain little of the error: look for slip, noise, or poses measured in "
+            "another frame."
+        )
     values = {name: round(size_m, 7) for name, size_m in fit.sizes._asdict().items()}
     if lag_s is not None:
         values["motor_lag_s"] = round(lag_s, 3)

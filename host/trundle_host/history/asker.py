@@ -1,6 +1,7 @@
 """Queries to the board, and its stamps and laps as times on the host's clock."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -16,6 +17,7 @@ _REFUSALS = {
     queries.NO_TRACK: "the board no longer has that track: a new drive begins without tracks",
 }
 _CLOCK_SLACK_S = 0.001
+_FRESH_S = 10  # crystals that differ by 100 ppm use up that slack in this time
 _FURTHEST_S = 1e9
 
 
@@ -44,11 +46,14 @@ class Asker:
         if abs(zero_s - self.zero_s) > _CLOCK_SLACK_S:
             self.zero_s = zero_s
         self.now_s = self.seconds(stamp_us, lap)
+        self._asked_s = time.monotonic()
         return status, body
 
     def moment(self, t_s: float) -> tuple[int, int]:
         if not math.isfinite(t_s):
             raise ValueError("a time must be a finite number of seconds")
+        if time.monotonic() - self._asked_s > _FRESH_S:
+            self.ask(queries.SUMMARY)
         since_s = max(-_FURTHEST_S, min(t_s - self.zero_s, _FURTHEST_S))
         lap, stamp_us = divmod(round(since_s * 1e6), LAP_US)
         return stamp_us, lap

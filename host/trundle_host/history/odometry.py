@@ -18,7 +18,7 @@ _DRIFT_NAMES = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_t
 
 
 @dataclass(frozen=True)
-class Drift:
+class DriftEstimate:
     """The running estimate, which the board keeps in integers."""
 
     m_per_m: float
@@ -68,10 +68,10 @@ class History(Store):
         words = self._asker.ask(queries.SUMMARY)[1]
         return self._planar(words[:3]), self._planar(words[3:6])
 
-    def drift(self) -> Drift:
+    def drift(self) -> DriftEstimate:
         um_per_m, urad_per_turn, warning = self._asker.ask(queries.SUMMARY)[1][6:9]
         names = tuple(name for bit, name in _DRIFT_NAMES.items() if warning & bit)
-        return Drift(um_per_m / 1e6, urad_per_turn / 1e6, names)
+        return DriftEstimate(um_per_m / 1e6, urad_per_turn / 1e6, names)
 
     def track(self, name: str, capacity: int = 64, gap_s: float = 1.0) -> Track:
         """The track of that name, made if it is new. Only at rest."""

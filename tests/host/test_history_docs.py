@@ -1,0 +1,30 @@
+"""The examples in docs/history.md run as they are printed."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support.scripts import MICROPYTHONS, run_script
+
+PAGE = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
+ON_THE_HOST, ON_A_BOARD = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+def test_the_client_example():
+    printed = []
+    exec(ON_THE_HOST, {"print": printed.append})
+    position_m, _, quaternion, length_m = printed
+    assert 1 < position_m[0] < 2 < length_m < 3
+    assert quaternion == pytest.approx((0, 0, 0.38268, 0.92388), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_the_history_by_itself(kind, tmp_path):
+    script = tmp_path / "example.py"
+    script.write_text(
+        f"printed = []\nprint = lambda *words: printed.append(words)\n{ON_A_BOARD}\n"
+        "run = lambda _: printed\n"
+    )
+    planar, (position_m, quaternion) = run_script(kind, script)
+    assert planar == [25_000, 100_000]
+    assert position_m + quaternion == pytest.approx([0.1, 0, 0.5, 0, 0.14944, 0, 0.98877], abs=1e-5)
