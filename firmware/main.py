@@ -1,7 +1,12 @@
-"""Trundle's start-up. To drive with no host, replace the last line: see docs/client.md."""
+"""Trundle's start-up. To drive with no host, see docs/client.md."""
 
-from trundle_board import Board  # type: ignore[import-not-found]
+import gc
 
-from trundle.loop import Loop
+# Collect as the imports go, or their garbage splits the heap into pieces too small for the rings.
+gc.threshold(4096)  # type: ignore[attr-defined]
+
+from trundle_board import Board  # type: ignore[import-not-found]  # noqa: E402
+
+from trundle.loop import Loop  # noqa: E402
 
 Loop(Board()).run()

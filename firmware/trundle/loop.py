@@ -29,6 +29,9 @@ _ON_MICROPYTHON = sys.implementation.name == "micropython"
 _DEFAULT_PERIOD_US = const(10_000)
 _LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
 _NAP_US = const(2000)
+_CLOCK_MASK = const(0x3FFF_FFFF)
+_LONGEST_RECORDED_US = const(0xFFFF)
+_BATCH_TICKS = const(3)  # the most that one frame holds
 
 
 class Loop:
@@ -102,9 +105,7 @@ class Loop:
 
     def tick(self) -> None:
         micropython.heap_lock()
-        self._started_us = self.board.now_us()
-        if self.inbox.request:
-            self.requests.serve()
+        self.serve()
         if self.core is None or self.replayer is not None:
             self._stand()
         else:
@@ -112,18 +113,22 @@ class Loop:
             self.control()
             self.actuate()
             self.record()
-        self.stream.burst = self.board.burst_bytes
-        self.stream.send()
+        self.send()
         self.tend()
         micropython.heap_unlock()
 
-    # The stages of a tick.
+    # The stages of a tick, in order.
+
+    def serve(self) -> None:
+        self._started_us = self.board.now_us()
+        if self.inbox.request:
+            self.requests.serve()
 
     def sense(self) -> None:
         driver = self.driver
         assert driver is not None
-        now_us = self.board.now_us()
-        if wrap_diff(now_us, self.now_us) > self.period_us * 3 >> 1:
+        now_us = self._started_us
+        if (now_us - self.now_us) & _CLOCK_MASK > self.period_us * 3 >> 1:
             self.health.count_overrun()
         self.now_us = now_us
         encoders = self.encoders
@@ -159,6 +164,10 @@ class Loop:
         if self.length:
             self.requests.taken()
 
+    def send(self) -> None:
+        self.stream.burst = self.board.burst_bytes
+        self.stream.send()
+
     def tend(self) -> None:
         self._beat_in_us -= self.period_us
         if self._beat_in_us <= 0:
@@ -166,9 +175,10 @@ class Loop:
             self.board.feed_watchdog()
             self.health.beat()
         if self.replayer is None:
-            self.tick_us = max(wrap_diff(self.board.now_us(), self._started_us), 0)
-            if self.tick_us > self.health.worst_tick_us:
-                self.health.worst_tick_us = self.tick_us
+            tick_us = (self.board.now_us() - self._started_us) & _CLOCK_MASK
+            self.tick_us = tick_us if tick_us < _LONGEST_RECORDED_US else _LONGEST_RECORDED_US
+            if tick_us > self.health.worst_tick_us:
+                self.health.worst_tick_us = tick_us
 
     # What happens between runs.
 
@@ -181,6 +191,9 @@ class Loop:
             gc.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
         self.period_us = config.period_us
+        self.stream.batch = (
+            min(self.board.batch_us // self.period_us, _BATCH_TICKS) * wire.TICK_SIZE
+        )
         self.keep_time()
 
     def keepsake(self) -> "Keepsake | None":

@@ -23,7 +23,7 @@ _LOW_CREDIT = const(96)  # too little to count on for another tick's record
 
 
 class Stream:
-    """Offsets count the session's bytes modulo 2^16, and run `_acked` ≤ `_sent` ≤ `_head`."""
+    """Offsets count the session's bytes modulo 2^16, and run `_acked` ≤ `sent` ≤ `_head`."""
 
     def __init__(self, board: "BaseBoard", port: "Uart") -> None:
         self._board = board
@@ -36,8 +36,12 @@ class Stream:
         self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
         self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
-        self._head = self._sent = self._acked = self._credit = 0
+        self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
+        self.batch = 0  # bytes of routine ticks that are worth a frame
+        self.hold = (
+            0  # the same, or 0 from when something that cannot wait goes in until it is sent
+        )
         self.at = 0  # where in `ring` the next record goes
         self.room = 0  # nothing is kept until a host has said hello
 
@@ -61,8 +65,8 @@ class Stream:
         freed = (offset - self._acked) & _MASK
         if not freed or freed > self._size - self.room:
             return
-        if freed >= (self._sent - self._acked) & _MASK:
-            self._sent = offset
+        if freed >= (self.sent - self._acked) & _MASK:
+            self.sent = offset
             self._credit = self._board.window_bytes
             self._probing = False
         elif not self._probing:
@@ -72,29 +76,34 @@ class Stream:
 
     def rewind(self) -> None:
         """Send again all that is unacknowledged, starting with a probe."""
-        self._sent = self._acked
+        self.sent = self._acked
         self._credit = _PROBE
         self._probing = True
+        self.hold = 0
 
     def send(self) -> None:
-        while self._sent != self._head:
-            credit = min(self._credit, self.burst)
+        unsent = (self._head - self.sent) & _MASK
+        if unsent < self.hold:
+            return
+        while unsent:
+            credit = self._credit if self._credit < self.burst else self.burst
             if credit < _PROBE:
                 return
-            start = self._sent % self._size
-            space = credit - _OVERHEAD
-            size = min((self._head - self._sent) & _MASK, self._size - start, self._longest, space)
+            start = self.sent % self._size
+            size = min(unsent, self._size - start, self._longest, credit - _OVERHEAD)
             wire_size = self._seal(start, size)
             if wire_size > credit:
-                size = space >> 1  # fits even if every byte is escaped
+                size = (credit - _OVERHEAD) >> 1  # fits even if every byte is escaped
                 wire_size = self._seal(start, size)
-            self._sent = (self._sent + size) & _MASK
+            self.sent = (self.sent + size) & _MASK
             self._credit -= wire_size
             self.burst -= wire_size
+            unsent -= size
             if self._probing:
                 self._offer(wire_size)
             else:
                 self._port.write(self._out, wire_size)
+        self.hold = self.batch
 
     def send_aside(self, kind: int) -> None:
         """A frame outside the stream, which is sent once and only as far as the port has room."""
@@ -110,7 +119,7 @@ class Stream:
     def _seal(self, start: int, size: int) -> int:
         frame = self._frame
         kind = wire.DATA_URGENT if self._credit - size < _LOW_CREDIT else wire.DATA
-        pack_into("<BH", frame, 0, wire.VERSION << 4 | kind, self._sent)
+        pack_into("<BH", frame, 0, wire.VERSION << 4 | kind, self.sent)
         return encode(frame, copy(frame, wire.HEAD_SIZE, self.ring, start, size), self._out)
 
     def _offer(self, size: int) -> None:

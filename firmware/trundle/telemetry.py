@@ -5,7 +5,7 @@ from struct import pack_into
 from trundle import wire
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
-from trundle.wire import TICK_FORMAT, TICK_SIZE, copy, write_words
+from trundle.wire import RECORD_TICK, TICK_FORMAT, TICK_SIZE, copy, write_words
 
 if TYPE_CHECKING:
     from array import array
@@ -20,7 +20,6 @@ UNASKED = const(-1)  # in place of a request's number
 ROUTINE_RESERVE = const(2048)
 _EVENT_RESERVE = const(1024)
 _HOLE_SIZE = const(8)
-_LONGEST_TICK_US = const(0xFFFF)
 
 
 class Telemetry:
@@ -40,7 +39,7 @@ class Telemetry:
         length = loop.length
         events = core.outbox.size
         size = TICK_SIZE + 4 * length + events
-        kind = wire.RECORD_TICK
+        kind = RECORD_TICK
         if sequence != UNASKED:
             kind = wire.RECORD_ANSWER
             reserve = _HOLE_SIZE
@@ -59,7 +58,7 @@ class Telemetry:
         pack_into(
             TICK_FORMAT, stream.ring, stream.at,
             size, kind, sequence & 0xFF, length, loop.flags,
-            core.state, core.braking, core.faults, min(loop.tick_us, _LONGEST_TICK_US),
+            core.state, core.braking, core.faults, loop.tick_us,
             loop.now_us, loop.left, loop.right,
             core.v_um_s, core.w_urad_s, core.left_counts_s, core.right_counts_s,
             core.x_um, core.y_um, core.heading_urad,
@@ -70,6 +69,7 @@ class Telemetry:
         if size > TICK_SIZE:
             at = write_words(stream.ring, stream.at + TICK_SIZE, loop.command, length)
             copy(stream.ring, at, core.outbox.data, 0, events)
+            stream.hold = 0
         stream.commit(size)
 
     def words(
@@ -83,4 +83,5 @@ class Telemetry:
         pack_into(wire.RECORD_HEAD, stream.ring, stream.at, size, kind, sequence & 0xFF)
         at = write_words(stream.ring, stream.at + wire.RECORD_HEAD_SIZE, words, count)
         copy(stream.ring, at, text, 0, len(text))
+        stream.hold = 0
         stream.commit(size)

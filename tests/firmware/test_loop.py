@@ -4,6 +4,7 @@ import random
 import struct
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from support.links import CORNER, HOME, Lossy, small_board, whole
@@ -131,15 +132,15 @@ def unknown_driver(data):
 def test_a_60_ms_tick_is_measured_and_counted(tmp_path):
     board = small_board()
     with driving(board, log=tmp_path / "run.mcap") as robot:
-        before = robot.state.pose.x_m
         board.period_us = 60_000
         robot.sleep(0.06)
         board.period_us = 10_000
-        assert robot.state.pose.x_m - before == pytest.approx(0.06, abs=0.012)
         robot.sleep(1.1)
         assert (robot.health.overruns, robot.state.faults) == (1, ())
-    stamps = whole(tmp_path / "run.mcap").ticks["now_us"]
-    assert sorted(set(stamps[1:] - stamps[:-1])) == [10_000, 60_000]
+    ticks = whole(tmp_path / "run.mcap").ticks
+    gaps_us, steps_um = np.diff(ticks["now_us"]), np.diff(ticks["x_um"])
+    assert sorted(set(gaps_us)) == [10_000, 60_000]
+    assert steps_um[gaps_us.argmax()] == pytest.approx(60_000, abs=500)
 
 
 def test_run_keeps_its_rate_and_does_not_race_after_a_late_tick():

@@ -44,6 +44,7 @@ def test_the_program_in_the_manual_drives_its_route(tmp_path, monkeypatch):
     ]
     board = Board(tmp_path)
     monkeypatch.setitem(sys.modules, "trundle_board", types.SimpleNamespace(Board=lambda: board))
+    monkeypatch.setattr("gc.threshold", lambda size: None, raising=False)
     exec(program, {})
     x_m, y_m, heading_rad = board.controller.robot.pose
     assert math.hypot(x_m, y_m) < 0.005

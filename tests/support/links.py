@@ -1,27 +1,17 @@
-"""Boards and host links for tests: real sizes, lost frames, and runtimes that may be missing."""
+"""Boards and host links for tests: real sizes, and lost frames."""
 
-import os
 import random
 import re
-
-import pytest
 
 from trundle_host.log import open_log
 from trundle_host.log.model import join
 from trundle_host.route import Pose
 from trundle_host.runtimes import Runtime
 from trundle_host.runtimes.cpython import InProcess, MemoryBoard
-from trundle_host.runtimes.find import find_unix, find_wasm
 from trundle_host.settings import load_settings
 
 HOME = Pose(0.0, 0.0, 0.0)
 CORNER = [(0, 0), (1, 0), (1, 1)]
-
-
-def require(kind):
-    """Skips where that MicroPython is missing, except in CI."""
-    if kind != "cpython" and {"unix": find_unix, "wasm": find_wasm}[kind]() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no MicroPython for {kind}")
 
 
 def small_board(*settings, start=HOME, clock_us=0):

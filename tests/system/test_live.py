@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 import serial
 
-from support.links import HOME, require, whole
+from support.links import HOME, whole
+from support.scripts import require
 from trundle import codes
 from trundle_host.client import FirmwareStopped, LinkError, connect
 from trundle_host.commands.jog import Stick

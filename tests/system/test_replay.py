@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from support.links import require, whole
+from support.links import whole
+from support.scripts import require
 from trundle_host.cli import main
 from trundle_host.log import LogWriter, open_log
 

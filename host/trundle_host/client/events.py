@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import codes, layouts, stored
+from trundle import codes, drift, layouts, stored
 from trundle_host.corners import Corner
 from trundle_host.errors import TrundleError
 from trundle_host.link.session import RESET_CAUSES
@@ -15,6 +15,7 @@ from trundle_host.words import Point
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
 _STATES = layouts.names("STATE_")
+_DRIFTS = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
@@ -26,6 +27,10 @@ _TROUBLES = {
 
 def fault_names(bits: int) -> tuple[str, ...]:
     return tuple(name for bit, name in sorted(FAULTS.items()) if bits & bit)
+
+
+def drift_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in _DRIFTS.items() if bits & bit)
 
 
 @dataclass(frozen=True)
@@ -152,7 +157,7 @@ class Drift:
     time_s: float
     m_per_m: float
     rad_per_turn: float
-    warning: bool
+    warnings: tuple[str, ...]  # drift_per_metre, drift_per_turn
 
 
 Event = NodePassed | CornerDecided | Arrived | Fault | FixJudged | Drift

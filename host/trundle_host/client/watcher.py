@@ -146,7 +146,7 @@ class Watcher:
             self.events.append(events.FixJudged(time_s, stamp_s, status, Pose(*residual)))
         elif entry.code == codes.EVENT_DRIFT:
             rates = words["um_per_m"] / 1e6, words["urad_per_turn"] / 1e6
-            self.events.append(events.Drift(time_s, *rates, bool(words["warning"])))
+            self.events.append(events.Drift(time_s, *rates, events.drift_names(words["warning"])))
         elif feeder is None:
             return
         elif entry.code == codes.EVENT_CORNER:

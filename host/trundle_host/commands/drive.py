@@ -107,7 +107,7 @@ class _Progress:
         self._robot = robot
         self._nodes = nodes
         self._passed = 0
-        self._drifting = False
+        self._drifts: tuple[str, ...] = ()
         self.fixes: Counter[str] = Counter()
 
     def line(self) -> str:
@@ -124,10 +124,11 @@ class _Progress:
                 return f"Corner at {corner.node}: {corner.kind} ({corner.why})."
             case Fault():
                 return f"Fault: {event.name}."
-            case Drift() if event.warning != self._drifting:
-                self._drifting = event.warning
-                if event.warning:
-                    return "The odometry drifts past its threshold: try `trundle calibrate`."
+            case Drift():
+                new = [name for name in event.warnings if name not in self._drifts]
+                self._drifts = event.warnings
+                if new:
+                    return f"Warning: {', '.join(new)}. `trundle calibrate` may mend it."
         return None
 
 

@@ -70,6 +70,7 @@ class RoomyBoard(MemoryBoard):
 
     window_bytes = ring_bytes = 32_768
     frame_bytes = 4096
+    batch_us = 0
 
 
 class InProcess(LockStep):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import tty
 from collections.abc import Sequence
@@ -11,11 +12,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from trundle_host.errors import TrundleError
+from trundle_host.link.errors import FirmwareStopped
 from trundle_host.runtimes.find import find_unix, find_wasm
 from trundle_host.runtimes.firmware import boards_dir, package_dir
 
 _HEAP = "8M"  # the longest history that the settings allow needs a few
 _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)
+
+# Both launchers start `unix.main`, so this takes the board's place.
+_RUN_SOURCE = """
+import source
+def main(): pass
+"""
 
 
 class BoardProcess:
@@ -39,7 +47,7 @@ class BoardProcess:
                     self.process = subprocess.Popen(
                         _command(kind, files),
                         cwd=folder,
-                        env={**os.environ, "MICROPYPATH": f"{folder}:.frozen"},
+                        env=_environment(folder),
                         stdin=subprocess.DEVNULL,
                         stdout=errors,
                         stderr=errors,
@@ -63,6 +71,31 @@ class BoardProcess:
         self.process.kill()
         self.process.wait()
         self._stack.close()
+
+
+def run_source(kind: str, source: str, timeout_s: float | None = None) -> str:
+    """What `source` prints, run beside the firmware on cpython, unix or wasm."""
+    with tempfile.TemporaryDirectory(prefix="trundle-") as name:
+        folder = Path(name)
+        _stage(folder, viper=kind != "wasm")
+        (folder / "source.py").write_text(source, "utf-8")
+        (folder / "unix.py").write_text(_RUN_SOURCE, "utf-8")
+        done = subprocess.run(
+            [sys.executable, "unix.py"] if kind == "cpython" else _command(kind, []),
+            cwd=folder,
+            env=_environment(folder),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout_s,
+        )
+    if done.returncode:
+        raise FirmwareStopped(kind, done.stdout + done.stderr)
+    return done.stdout
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    return {**os.environ, "MICROPYPATH": f"{folder}:.frozen"}
 
 
 def _terminal(stack: ExitStack) -> tuple[str, int]:
