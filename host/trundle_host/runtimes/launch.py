@@ -22,7 +22,7 @@ _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)
 # Both launchers start `unix.main`, so this takes the board's place.
 _RUN_SOURCE = """
 import source
-def main(): pass
+def main(*ports): pass
 """
 
 
