@@ -10,7 +10,7 @@ from trundle_host.check import Review
 from trundle_host.story import Moment, Story, Trip
 from trundle_host.wording import duration
 
-_MOST = 10  # of each kind of thing, in a line
+_MOST = 5  # routes, faults or events that are told one by one
 
 
 def as_json(review: Review) -> dict[str, Any]:
@@ -72,11 +72,14 @@ def facts(review: Review) -> list[tuple[str, str]]:
         ("Run", f"{kind}, on {meta.where or 'an unnamed target'}"),
         ("Time", f"{duration(story.end_s - story.start_s)}, {story.ticks} ticks"),
         ("Distance", f"{review.tracking.distance_m:.2f} m"),
-        *(("Route", _trip_line(trip)) for trip in story.trips[:_MOST]),
     ]
+    if not story.trips or not story.trips[-1].arrival:
+        x_m, y_m, heading_rad = story.end_pose
+        lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
     if len(story.trips) > _MOST:
-        outcomes = Counter(trip.outcome for trip in story.trips[_MOST:])
-        lines.append(("More routes", _counted(outcomes)))
+        lines.append(("Routes", _counted(Counter(trip.outcome for trip in story.trips))))
+    else:
+        lines += [("Route", _trip_line(trip)) for trip in story.trips]
     lines.append(("Faults", _moments(story.faults) or "none"))
     if story.remarks:
         lines.append(("Events", _moments(story.remarks)))

@@ -27,9 +27,11 @@ def run(
     route = read_route(file, from_id, to_id, settings)
     try:
         with terminal.progress(f"Planning {len(route.nodes)} nodes"):
-            plan = plan_route(route.nodes, settings, pose, on)
+            plan = plan_route(route.nodes, settings, pose)
     except TrundleError as error:
         raise TrundleError(f"{file}: {error}") from None
+    if on:  # the route is sound, so what fails now is not the file's fault
+        plan = plan_route(route.nodes, settings, pose, on)
 
     if html:
         from trundle_host.report.of_plan import write_plan_report  # NumPy is slow to import

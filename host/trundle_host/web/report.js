@@ -5,8 +5,12 @@ const data = JSON.parse(byId("data").textContent);
 const ROWS_AT_ONCE = 200;
 const CLOSE_UP_S = 60;
 
-const unpack = (text, Type = Float32Array) =>
-  new Type(Uint8Array.from(atob(text), (character) => character.charCodeAt(0)).buffer);
+function unpack(base64, Type = Float32Array) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Type(bytes.buffer);
+}
 
 /** Rows of x, y and heading. They come measured from the origin, to fit 32 bits. */
 function unpackPoses(text) {

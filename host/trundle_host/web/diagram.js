@@ -1,0 +1,97 @@
+// The explorer's picture and table of one corner. Every point and length comes from the server.
+
+/** Never "−0.00". */
+const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
+
+/** An arrowhead halfway from one point to the next. */
+function arrowhead(pen, from, to, colour) {
+  const heading = Math.atan2(to[1] - from[1], to[0] - from[0]);
+  const tip = [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2];
+  const barb = (side) => {
+    const length = 10 / pen.map.scale;
+    return [tip[0] - length * Math.cos(heading + side), tip[1] - length * Math.sin(heading + side)];
+  };
+  pen.lines([[barb(0.6), tip, barb(-0.6)]], colour, 2);
+}
+
+function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance_m, allowance_m }) {
+  const { corner, path } = plans[fallback];
+  const chord = plans.chord.corner;
+  const layer = (shown, name, colour, shape, draw) =>
+    shown ? [{ name, colour, shape, draw: (pen) => draw(pen, colour) }] : [];
+  return [
+    ...layer(clearance_m !== null, "clearance", "clearance", "band", (pen, colour) => pen.band(graph, clearance_m, colour)),
+    ...layer(allowance_m > 0, "room for the centre", "corridor", "band", (pen, colour) => pen.band(graph, allowance_m, colour)),
+    ...layer(hook, "hook, if refitted", "hook", "band", (pen, colour) => {
+      const middle = hook.length >> 1;
+      pen.lines([hook], colour, 9);
+      arrowhead(pen, hook[0], hook[1], "fail");
+      arrowhead(pen, hook[middle], hook[middle + 1], "fail");
+    }),
+    ...layer(true, "graph edges", "route", "", (pen, colour) => {
+      pen.lines([graph], colour, 2);
+      pen.dots(graph, colour, 4);
+    }),
+    ...layer(fillet, "fillet construction", "arc", "", (pen, colour) => {
+      pen.circle(fillet.centre, fillet.radius_m, colour, 1, [4, 5]);
+      pen.lines([[fillet.arc_start, fillet.centre, fillet.arc_end]], colour, 1, [1, 4]);
+      pen.lines([[fillet.arc_start, graph[1], fillet.arc_end]], colour, 1, [1, 4]);
+    }),
+    ...layer(chord.kind === "chord", "ideal chord", "chord", "", (pen, colour) => {
+      pen.lines([[chord.chord_start, chord.chord_end]], colour, 1.5, [6, 5]);
+    }),
+    ...layer(true, "smoother’s output", "driven", "", (pen, colour) => {
+      pen.lines([path], colour, 3.5);
+      if (corner.kind === "arc") pen.dots([corner.arc_start, corner.arc_end], colour, 4);
+      if (corner.kind === "stop") pen.dots([graph[1]], "stop", 6);
+    }),
+    ...layer(fillet, "centre, tangent points", "arc", "dot", (pen, colour) => {
+      pen.dots([fillet.arc_start, fillet.arc_end, fillet.centre], colour, 4.5);
+      for (const name of ["arc_start", "arc_end", "centre"]) pen.label(fillet[name], name, colour);
+    }),
+    ...layer(rejoin, "chord’s rejoin point", "chord", "dot", (pen, colour) => {
+      // A ring, and its name a line lower: at a right angle it often lies on arc_end.
+      pen.circle(rejoin, 7 / pen.map.scale, colour, 2);
+      pen.label([rejoin[0] + 2 / pen.map.scale, rejoin[1] - 24 / pen.map.scale], "rejoin", colour);
+    }),
+    ...layer(true, "", "", "", (pen) => {
+      pen.label(graph[1], "apex", "muted");
+      pen.label(graph[2], "goal", "muted");
+    }),
+  ];
+}
+
+/** What should be in view: the edges with their clearance, and the fillet unless it is huge. */
+function diagramExtent({ graph, fillet, clearance_m }) {
+  const construction = fillet && fillet.tangent_m < 10 ? [fillet.arc_start, fillet.arc_end, fillet.centre] : [];
+  const pad = Math.min(clearance_m ?? 0, 1) / 2;
+  return [...construction, ...graph.flatMap(([x, y]) => [[x - pad, y - pad], [x + pad, y + pad]])];
+}
+
+function numberRows({ fillet, plans, fallback, chord_lead_m }) {
+  const { corner, length_m } = plans[fallback];
+  const arc = corner.kind === "arc" ? corner : null;
+  const cell = (value) => {
+    const text = Array.isArray(value) ? `(${value.map((part) => fixed(part)).join(", ")})` : fixed(value ?? NaN);
+    return element("td", "number", value === undefined ? "–" : text);
+  };
+  const room = (value) => {
+    const made = cell(value);
+    if (/^[1-9]|^0\.0?[1-9]/.test(made.textContent)) made.prepend("+");
+    made.classList.toggle("lacking", made.textContent.startsWith("−"));
+    return made;
+  };
+  const row = (name, ...cells) => element("tr", "", element("th", "", ...[name].flat()), ...cells);
+  const both = (name, key, make = cell) => row(name, make(fillet?.[key]), make(arc?.[key]));
+  return [
+    both("radius", "radius_m"),
+    both("tangent length t", "tangent_m"),
+    both("arc_start", "arc_start"),
+    both("arc_end", "arc_end"),
+    both("centre", "centre"),
+    both(["l", element("sub", "", "in"), " − t"], "room_m", room),
+    row("chord lead", element("td"), cell(fillet ? chord_lead_m : undefined)),
+    row("deviation", cell(fillet?.deviation_m), cell(corner.deviation_m)),
+    row("path length", element("td"), cell(length_m)),
+  ];
+}
