@@ -214,6 +214,7 @@ class Loop:
         """After a pause that was meant, and is no overrun."""
         self.now_us = self._started_us = self.board.now_us()
         self._due_us = wrap_add(self.now_us, self.period_us)
+        self.board.feed_watchdog()
 
     def __enter__(self) -> "Loop":
         return self
@@ -231,6 +232,7 @@ class Loop:
                 self.stream.send_last_words(_traceback(error))
 
     def _stand(self) -> None:
+        self.board.feed_watchdog()  # a replay's ticks may be far longer than its period
         if self.driver is not None:
             self.driver.poll()
             self.driver.stop()

@@ -112,6 +112,8 @@ class Stream:
 
     def send_last_words(self, text: bytes) -> None:
         """Once the motors are stopped, as this allocates and may block."""
+        self.hold = 0
+        self.send()
         frame = bytearray((wire.VERSION << 4 | wire.CRASH, 0, 0)) + text + bytes(wire.CRC_SIZE)
         out = bytearray(2 * len(frame) + 2)
         self._port.write(out, encode(frame, wire.HEAD_SIZE + len(text), out))

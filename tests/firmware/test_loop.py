@@ -81,7 +81,7 @@ def test_an_exception_stops_the_motors_first_and_then_tells_the_host(error):
     board.loop.core.tick = broken_tick
     with pytest.raises(type(error)), board.loop:
         board.loop.step()
-    assert order == ["motor", "host"]
+    assert order[:2] == ["motor", "host"]
     board.controller.receive(board.board.motor.take())
     assert board.controller.speeds == (0, 0)
     with pytest.raises(FirmwareStopped, match=f"{type(error).__name__}.*in broken_tick"):

@@ -53,6 +53,19 @@ def test_after_a_long_hole_replay_says_where_it_can_no_longer_verify(tmp_path, c
     assert "Differs" not in result.out
 
 
+def test_an_arrival_that_fell_into_a_hole_is_still_reported(tmp_path):
+    line = Lossy(small_board())
+    with connect(line, start=HOME, log=tmp_path / "run.mcap") as robot:
+        robot.follow([(step / 20, 0) for step in range(30)])
+        line.cut = "down"
+        robot.sleep(4.5)
+        line.cut = ""
+        assert [e.index for e in robot.events() if isinstance(e, NodePassed)] == list(range(30))
+        assert robot.wait().error_m < 0.003
+    chunks = open_log(tmp_path / "run.mcap").chunks()
+    assert "arrived" not in [event.name for chunk in chunks for event in chunk.events]
+
+
 def test_a_fault_inside_a_hole_is_still_in_the_log(tmp_path):
     line = Lossy(small_board("safety.host_timeout_s=2"))
     with connect(line, start=HOME, log=tmp_path / "run.mcap") as robot:

@@ -1,5 +1,6 @@
 """Follows the board's records, and sends the nodes and fixes that no caller waits for."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -108,6 +109,7 @@ class Watcher:
             self.feeder = None
         else:
             feeder.sent += 1
+            self.arrival = None
 
     def _on_tick(self, record: bytes, request: Request | None) -> None:
         before, tick = self.tick, records.tick_of(record)
@@ -134,8 +136,23 @@ class Watcher:
             self.events += [events.Fault(time_s, name) for name in events.fault_names(new_faults)]
         if tick["state"] in (codes.STATE_IDLE, codes.STATE_JOGGING):
             self.feeder = None
+        elif tick["state"] == codes.STATE_ARRIVED and self.arrival is None:
+            self._arrived_in_a_hole()
         for listener in self.listeners:
             listener.append(self.state())
+
+    def _arrived_in_a_hole(self) -> None:
+        if self.feeder and self.feeder.all_sent:
+            state, goal, last = self.state(), self.feeder.nodes[-1], len(self.feeder.nodes) - 1
+            error_um = round(math.dist(state.pose[:2], (goal.x, goal.y)) * 1e6)
+            facing_rad = (
+                state.pose[2] if goal.heading_deg is None else math.radians(goal.heading_deg)
+            )
+            error_urad = round(math.remainder(facing_rad - state.pose[2], math.tau) * 1e6)
+            self._on_event(Entry.event(0, codes.EVENT_PASSED, (last, last)), state.time_s)
+            self._on_event(
+                Entry.event(0, codes.EVENT_ARRIVED, (last, error_um, error_urad)), state.time_s
+            )
 
     def _on_event(self, entry: Entry, time_s: float) -> None:
         words, feeder = entry.words, self.feeder

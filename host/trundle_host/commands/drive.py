@@ -29,6 +29,8 @@ Odometry = Annotated[
     Option("--odometry-out", metavar="FILE|-", help="Write each tick's odometry as a TUM line."),
 ]
 
+_LAST_LINES_S = 1.0  # how long a slow reader of odometry may hold up the exit
+
 
 def run(
     route: options.RouteFile,
@@ -57,7 +59,8 @@ def run(
         console.print(terminal.safe(text), style=style)
 
     with ExitStack() as stack:
-        stack.push(lambda kind, *_: _note_interrupt(kind, output))
+        stack.push(_note_interrupt)
+        after_closing = stack.enter_context(ExitStack())
         robot, settings = stack.enter_context(attach(on, robot_file, overrides, pose))
         read = read_route(route, from_id, to_id, settings)
         check_route(route, read.nodes, pose, settings)
@@ -69,7 +72,9 @@ def run(
             )
         begin(robot, settings, pose, read.nodes, output, route.name, read.edges)
         if odometry_out is not None:
-            OdometryOut(robot, odometry_out).start()
+            writer = OdometryOut(robot, odometry_out)
+            writer.start()
+            after_closing.callback(writer.join, _LAST_LINES_S)
         if fixes is not None:
             reader = FixesIn(robot, fixes, settings.fixes.weight)
             stack.callback(setattr, reader, "closed", True)
@@ -146,6 +151,6 @@ def _guard_files(
         guard_output(Path(odometry), inputs, force)
 
 
-def _note_interrupt(kind: type[BaseException] | None, output: Path) -> None:
+def _note_interrupt(kind: type[BaseException] | None, error: object, traceback: object) -> None:
     if kind is KeyboardInterrupt:
-        terminal.warn(f"Interrupted: the robot has been stopped, and {output} is closed.")
+        terminal.warn("Interrupted: the robot was told to stop.")

@@ -3,7 +3,7 @@
 import struct
 
 from trundle import wire
-from trundle_host.link.errors import FirmwareStopped, LinkError
+from trundle_host.link.errors import LinkError
 
 _END = bytes([wire.END])
 _LONGEST_FRAME = 1 << 16
@@ -23,13 +23,14 @@ class Channel:
         self.urgent = False  # the board is waiting for an acknowledgement
         self.gap = False  # bytes have come from beyond `offset`
         self.stranger = False  # the board does not know this session
+        self.crash: str | None = None  # the traceback with which its loop ended
         self.bad_frames = 0
         self.noise = b""  # the latest bytes that were no frame, such as a REPL's
         self._partial = b""
         self._stream = bytearray()
 
     def receive(self, data: bytes) -> list[bytes]:
-        """The records that `data` completes. Raises if the board says that it cannot go on."""
+        """The records that `data` completes. Raises for a board of another protocol."""
         *frames, partial = (self._partial + data).split(_END)
         self._partial = partial[-_LONGEST_FRAME:]
         for frame in frames:
@@ -67,8 +68,8 @@ class Channel:
             )
         body = frame[wire.HEAD_SIZE : size]
         if kind == wire.CRASH:
-            raise FirmwareStopped(self._where, body.decode(errors="replace"))
-        if kind == wire.STRANGER:
+            self.crash = body.decode(errors="replace")
+        elif kind == wire.STRANGER:
             self.stranger = True
         elif kind in (wire.DATA, wire.DATA_URGENT):
             self._take(frame[1] | frame[2] << 8, body, kind == wire.DATA_URGENT)

@@ -28,6 +28,7 @@ RESET_CAUSES = {
 
 _HELLO_EVERY_S = 0.25
 _RETRY_S = 0.05  # and two ticks: longer than a board gathers ticks for
+_AWAY_S = 2.0
 _BYTE_S = 0.0015
 _HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
 _STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP)
@@ -90,7 +91,7 @@ class Session:
         self._stops: deque[Request] = deque()
         self._flying: list[Request] = []
         self._rewound_at = -1
-        self._heard_s = now_s
+        self._heard_s = self._taken_s = now_s
         self._sent_s = self._asked_s = self._rewound_s = now_s - 1
 
     def greet(self) -> Status:
@@ -150,12 +151,17 @@ class Session:
 
     def take(self, data: bytes) -> None:
         now_s = self.runtime.now()
+        if now_s - self._taken_s > _AWAY_S:
+            self._heard_s = now_s  # it was the host that did not listen
+        self._taken_s = now_s
         before = self.channel.offset
         for record in self.channel.receive(data) if data else ():
             self._handle(record, now_s)
         if self.channel.offset != before:
             self._heard_s = now_s
             self._answered = True
+        if self.channel.crash is not None:
+            raise FirmwareStopped(self.runtime.where, self.channel.crash)
         if self.channel.stranger and self.greeted:
             raise self._restarted()
         self.channel.stranger = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from mcap.writer import IndexType, Writer
 
@@ -35,7 +35,7 @@ class LogWriter:
         self._time_ns = round(self._started_s * 1e9)
         with self._writing():
             self._file = path.open("wb")
-            self._mcap: Any = Writer(self._file, chunk_size=_NEVER, index_types=IndexType.CHUNK)
+            self._mcap = _open_mcap(self._file)
             self._mcap.start(library="trundle")
             self._channels = self._register()
             settings = dict(zip(FIELDS.split(), config.values(), strict=True))
@@ -117,3 +117,8 @@ class LogWriter:
                 self._file.close()
             cause = (error.strerror or str(error)).lower()
             raise TrundleError(f"{self.path}: cannot write the log: {cause}") from None
+
+
+def _open_mcap(file: BinaryIO) -> Any:
+    """As Any, since half of the writer's methods have no types."""
+    return Writer(file, chunk_size=_NEVER, index_types=IndexType.CHUNK)
