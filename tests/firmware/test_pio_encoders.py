@@ -12,6 +12,7 @@ from trundle.fixed import LARGEST, wrap_diff
 pytest.importorskip("rp2040py", reason="the emulator extra is not installed")
 
 from support.pio import board_modules
+from trundle_host.emulator.chip import OnDemandPio
 from trundle_host.emulator.wires import EncoderPins
 
 LEFT, RIGHT = (2, 3), (4, 5)
@@ -21,7 +22,8 @@ PHASES = ((0, 0), (1, 0), (1, 1), (0, 1))
 class Bench:
     def __init__(self, start=0):
         self.mcu, modules = board_modules()
-        self.left, self.right = EncoderPins(self.mcu, LEFT), EncoderPins(self.mcu, RIGHT)
+        pio = OnDemandPio(self.mcu.pio[0])
+        self.left, self.right = (EncoderPins(self.mcu, pio, pins) for pins in (LEFT, RIGHT))
         self.left.turn_to(start)
         with patch.dict(sys.modules, modules):
             self.module = runpy.run_module("trundle.hardware.pio_encoders")

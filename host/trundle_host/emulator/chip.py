@@ -20,6 +20,31 @@ _BLOCKS = 352
 _FILES = slice(0xA0000, 0xA0000 + _BLOCKS * _BLOCK_BYTES)
 
 _BOOT_US = 2_000_000
+_PIO_PAGES = (0x50200, 0x50300)
+_PIO_FIFO_STATUS = 4
+
+
+class OnDemandPio:
+    """A PIO block that runs when a pin changes or its FIFO is looked at.
+
+    rp2040py would step it with the processor: at half the speed, and not at all in a sleep.
+    """
+
+    def __init__(self, block: Any) -> None:
+        self.block = block
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.block, name)
+
+    def run(self, steps: int) -> None:
+        for machine in self.block.machines:
+            for _ in range(steps if machine.enabled else 0):
+                machine.step()
+
+    def read_uint32(self, offset: int) -> Any:
+        if offset == _PIO_FIFO_STATUS:
+            self.run(8)
+        return self.block.read_uint32(offset)
 
 
 class Chip:
@@ -39,6 +64,9 @@ class Chip:
         self.mcu.flash[_FILES] = _file_system(files)
         for uart in self.mcu.uart:
             _mend_uart(uart)
+        self.pio = [OnDemandPio(block) for block in self.mcu.pio]
+        self.mcu.pio = []
+        self.mcu.peripherals.update(zip(_PIO_PAGES, self.pio, strict=True))
 
         self.output = bytearray()  # what the board has written to USB; take it from the front
         self.resets = 0
@@ -94,7 +122,9 @@ class Chip:
         self.resets += 1
         self._input.clear()
         self._room = 0
+        self.mcu.pio = [pio.block for pio in self.pio]
         self.mcu.enter_reset(from_watchdog=True)
+        self.mcu.pio = []
         self.mcu.leave_reset()
 
     def _offered(self, endpoint: int, size: int) -> None:

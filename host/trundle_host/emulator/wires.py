@@ -5,7 +5,7 @@ from typing import Any
 
 from trundle.fixed import LARGEST, wrap_diff
 from trundle.hardware.wired import WiredBoard
-from trundle_host.emulator.chip import Chip
+from trundle_host.emulator.chip import Chip, OnDemandPio
 from trundle_host.route import Pose
 from trundle_host.simulator import Controller
 
@@ -19,8 +19,8 @@ _PIO_STEPS = 24  # two samples
 class EncoderPins:
     """Puts quadrature edges on two pins of an rp2040py chip."""
 
-    def __init__(self, mcu: Any, pins: tuple[int, int]) -> None:
-        self._mcu = mcu
+    def __init__(self, mcu: Any, pio: OnDemandPio, pins: tuple[int, int]) -> None:
+        self._pio = pio
         self._a, self._b = (mcu.gpio[number] for number in pins)
         self._count = 0
         self._set()
@@ -34,12 +34,7 @@ class EncoderPins:
         a, b = _PHASES[self._count % 4]
         self._a.set_input_value(a)
         self._b.set_input_value(b)
-        # rp2040py steps PIO along with the processor, so hardly at all while that sleeps.
-        for pio in self._mcu.pio:
-            for machine in pio.machines:
-                for _ in range(_PIO_STEPS if machine.enabled else 0):
-                    machine.step()
-            pio.recompute_due()
+        self._pio.run(_PIO_STEPS)
 
 
 class Wires:
@@ -50,7 +45,8 @@ class Wires:
         self._controller = controller
         self._started_us = chip.time_us
         self._encoders = [
-            EncoderPins(chip.mcu, pins) for pins in (board.left_encoder, board.right_encoder)
+            EncoderPins(chip.mcu, chip.pio[0], pins)
+            for pins in (board.left_encoder, board.right_encoder)
         ]
         self.emergency_stop = chip.mcu.gpio[board.emergency_stop]
         self.protective_stop = chip.mcu.gpio[board.protective_stop]
