@@ -14,7 +14,7 @@ from trundle.fixed import clamp, wrap_diff
 from trundle.guard import ENCODER_FAULTS, Guard
 from trundle.outbox import Outbox
 from trundle.pilot import Pilot
-from trundle.wheels import Wheel
+from trundle.wheels import Wheels
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -37,8 +37,7 @@ class Core:
         self.pilot = Pilot(config, self.estimator, self.outbox)
         self.guard = Guard(config, self.pilot, self.outbox, faults)
         self.commands = Commands(self.pilot, self.guard, mode)
-        self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
-        self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
+        self.wheels = Wheels(config)
         self.last_us = -1
         self.fixed = False  # the last tick's one job was a fix
         self._answer()
@@ -108,12 +107,12 @@ class Core:
 
         v_um_s = self.v_um_s = limiter.v_um_s
         self.w_urad_s = limiter.w_urad_s
-        left = self.left.counts_s(v_um_s - limiter.rim_um_s)
-        right = self.right.counts_s(v_um_s + limiter.rim_um_s)
+        wheels = self.wheels
+        wheels.turn(v_um_s - limiter.rim_um_s, v_um_s + limiter.rim_um_s)
         if self.config.swap_motors:
-            left, right = right, left
-        self.left_counts_s = left
-        self.right_counts_s = right
+            self.left_counts_s, self.right_counts_s = wheels.right_counts_s, wheels.left_counts_s
+        else:
+            self.left_counts_s, self.right_counts_s = wheels.left_counts_s, wheels.right_counts_s
 
         pose = self.estimator
         self.x_um = pose.x_um

@@ -39,18 +39,14 @@ class Cursor:
         else:
             self.seen_at_um -= head.length_um
 
-    def advance(self, step_um: int) -> None:
-        """Move on by what was commanded."""
+    def roll_on(self) -> None:
+        """Pass the segments that the cursor has run off, unless the robot must stop first."""
         path = self.path
-        path.along_um += step_um
-        hops = _HOPS
-        head = path.head
-        while path.along_um >= head.length_um and head is not path.tail and head.next.entry_um:
-            self.hop()
+        for _ in range(_HOPS):
             head = path.head
-            hops -= 1
-            if not hops:
-                break
+            if path.along_um < head.length_um or head is path.tail or not head.next.entry_um:
+                return
+            self.hop()
 
     def sight(self, pose: "Estimator", lead: "Lead", at_rest: bool) -> None:
         """Compare the cursor with the pose."""

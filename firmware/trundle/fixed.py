@@ -37,6 +37,16 @@ def clamp(value: int, low: int, high: int) -> int:
 
 
 @micropython.viper
+def larger_size(a: int, b: int) -> int:
+    """max(|a|, |b|), at a quarter of what those three calls cost on a board."""
+    if a < 0:
+        a = 0 - a
+    if b < 0:
+        b = 0 - b
+    return a if a > b else b
+
+
+@micropython.viper
 def micro(a: int, b: int) -> int:
     """a × b / 10^6, rounded down: speed × time, curvature × length. For |a|, |b| ≤ 10^9."""
     a_high = a // 1000
@@ -173,8 +183,11 @@ def sin_q(angle_urad: int) -> int:
     return sign * sine
 
 
+@micropython.viper
 def cos_q(angle_urad: int) -> int:
-    return sin_q(RIGHT_ANGLE_URAD - abs(angle_urad))
+    if angle_urad > 0:
+        angle_urad = 0 - angle_urad
+    return int(sin_q(RIGHT_ANGLE_URAD + angle_urad))
 
 
 @micropython.viper

@@ -10,9 +10,18 @@ the turn rate needs for its step, so the limiter shapes the step into a ramp cen
 """
 
 from trundle.codes import SEGMENT_SPIN
-from trundle.compat import TYPE_CHECKING, const
+from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.cursor import Cursor
-from trundle.fixed import MICRO, PI_URAD, clamp, micro, muldiv, sqrt_product, wrap_angle
+from trundle.fixed import (
+    MICRO,
+    PI_URAD,
+    clamp,
+    larger_size,
+    micro,
+    muldiv,
+    sqrt_product,
+    wrap_angle,
+)
 from trundle.speeds import with_headroom
 
 if TYPE_CHECKING:
@@ -27,9 +36,23 @@ _REACHED_UM = const(500)
 _REACHED_URAD = const(1500)
 _GOAL_URAD = const(4000)  # a heading further off than this at the goal gets one last turn
 _ASKEW_URAD = const(150_000)  # a robot at rest that points further off its path turns first
-_STEEPEST_URAD = const(300_000)  # back towards the path
+_STEEPEST_MRAD = const(300)  # back towards the path
 _SHORTEST_REACH_MM = const(80)
 _LONGEST_PREVIEW_MS = const(2000)
+
+
+@micropython.viper
+def _steer_urad_s(off_urad: int, across_um: int, preview_um: int, preview_ms: int) -> int:
+    """ω = (off - across / reach) / T"""
+    reach_mm = preview_um // 360  # 2.8 previews, for a damping of 0.83
+    if reach_mm < _SHORTEST_REACH_MM:
+        reach_mm = _SHORTEST_REACH_MM
+    steepest_um = _STEEPEST_MRAD * reach_mm
+    if across_um > steepest_um:
+        across_um = steepest_um
+    elif across_um < 0 - steepest_um:
+        across_um = 0 - steepest_um
+    return (off_urad - across_um * 125 // reach_mm * 8) * 100 // preview_ms * 10
 
 
 class Follower:
@@ -74,26 +97,37 @@ class Follower:
         cursor = self.cursor
         if self.turn_sense and self._turn(cap_um_s, dt_us, sighted):
             return
-        speed_um_s = abs(limiter.v_um_s)
+        speed_um_s = limiter.speed_um_s
+        w_urad_s = limiter.w_urad_s
         step_um = micro(speed_um_s, dt_us)
         if speed_um_s:
-            cursor.advance(step_um)
+            path.along_um += step_um
+            if path.along_um >= path.head.length_um:
+                cursor.roll_on()
             if sighted:
                 cursor.sight(self.pose, self.lead, False)
             else:
-                cursor.reckon(micro(limiter.w_urad_s, dt_us))
+                cursor.reckon(micro(w_urad_s, dt_us))
         elif not (cap_um_s and sighted and self._set_off()):
             limiter.step(0, 0, dt_us)
             return
-
         head = path.head
-        run_um = head.length_um - path.along_um + min(head.exit_um, path.open_um)
-        v_um_s = sqrt_product(self.twice_brake_um_s2, run_um - (step_um >> 1) - _AIM_SHORT_UM)
-        v_um_s = min(v_um_s, head.speed_um_s, cap_um_s)
-        w_urad_s = self._steer(speed_um_s, head.then_urad_s)
-        if abs(w_urad_s - limiter.w_urad_s) > self.behind_urad_s and v_um_s > speed_um_s:
-            v_um_s = speed_um_s  # more speed would only leave the steering further behind
-        limiter.step(-v_um_s if head.reverse else v_um_s, w_urad_s, dt_us)
+
+        swing_urad_s = larger_size(w_urad_s, head.then_urad_s - w_urad_s)
+        preview_ms = clamp(swing_urad_s // self.swing_per_ms, self.preview_ms, _LONGEST_PREVIEW_MS)
+        preview_um = micro(speed_um_s, preview_ms * 1000)
+        off_urad = wrap_angle(cursor.course_ahead_urad(preview_um) - cursor.course_urad)
+        steer_urad_s = _steer_urad_s(off_urad, cursor.across_um, preview_um, preview_ms)
+
+        beyond_um = head.exit_um if head.exit_um < path.open_um else path.open_um
+        run_um = head.length_um - path.along_um + beyond_um - (step_um >> 1) - _AIM_SHORT_UM
+        if cap_um_s > head.speed_um_s:
+            cap_um_s = head.speed_um_s
+        behind_urad_s = self.behind_urad_s
+        if cap_um_s > speed_um_s and not -behind_urad_s < steer_urad_s - w_urad_s < behind_urad_s:
+            cap_um_s = speed_um_s  # more speed would only leave the steering further behind
+        v_um_s = clamp(sqrt_product(self.twice_brake_um_s2, run_um), 0, cap_um_s)
+        limiter.step(-v_um_s if head.reverse else v_um_s, steer_urad_s, dt_us)
 
     def has_settled(self, dt_us: int) -> bool:
         """Call each tick once the path is complete. True when the robot stands at its end."""
@@ -111,19 +145,6 @@ class Follower:
         head = self.path.head
         goal_urad = head.course_urad + head.turn_urad + PI_URAD * head.reverse
         return wrap_angle(self.pose.heading_urad + self.lead.turn_urad - goal_urad)
-
-    def _steer(self, speed_um_s: int, then_urad_s: int) -> int:
-        cursor = self.cursor
-        w_urad_s = self.limiter.w_urad_s
-        swing_urad_s = max(abs(w_urad_s), abs(then_urad_s - w_urad_s))
-        preview_ms = clamp(swing_urad_s // self.swing_per_ms, self.preview_ms, _LONGEST_PREVIEW_MS)
-        preview_um = micro(speed_um_s, preview_ms * 1000)
-        reach_mm = max(preview_um // 360, _SHORTEST_REACH_MM)  # 2.8 previews: damping of 0.83
-        back_urad = clamp(cursor.across_um, -MICRO, MICRO) * 1000 // reach_mm
-        aim_urad = cursor.course_ahead_urad(preview_um) - clamp(
-            back_urad, -_STEEPEST_URAD, _STEEPEST_URAD
-        )
-        return clamp(wrap_angle(aim_urad - cursor.course_urad), -MICRO, MICRO) * 1000 // preview_ms
 
     def _set_off(self) -> bool:
         """From rest: pass what is done, and start a turn if one is due. True to drive on."""

@@ -1,11 +1,26 @@
 """The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit."""
 
-from trundle.compat import TYPE_CHECKING
-from trundle.fixed import MICRO, clamp, micro, muldiv
+from trundle.compat import TYPE_CHECKING, micropython
+from trundle.fixed import MICRO, clamp, larger_size, micro, muldiv
 
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.speeds import Speeds
+
+
+@micropython.viper
+def _ramp_speed(now: int, wanted: int, gain: int, loss: int) -> int:
+    """A step towards `wanted`, up by at most `gain` or down by `loss`, and never through zero."""
+    sense = 1
+    if now < 0 or (now == 0 and wanted < 0):
+        sense = -1
+    now *= sense
+    wanted *= sense
+    if wanted > now + gain:
+        wanted = now + gain
+    if wanted < now - loss:
+        wanted = now - loss
+    return sense * wanted if wanted > 0 else 0
 
 
 class Limiter:
@@ -17,6 +32,7 @@ class Limiter:
         self.half_track_um = (config.track_um + 1) >> 1
         self.spin_urad_s = speeds.spin_urad_s
         self.v_um_s = self.w_urad_s = 0
+        self.speed_um_s = 0  # the size of v
         self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
         self.brake_hard(False)
 
@@ -29,49 +45,42 @@ class Limiter:
         )
 
     def cut(self) -> None:
-        self.v_um_s = self.w_urad_s = self.rim_um_s = 0
+        self.v_um_s = self.w_urad_s = self.speed_um_s = self.rim_um_s = 0
 
     def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
         """Move towards a speed that is itself within the limit, and a turn rate.
 
         Where the two do not fit together the speed gives way, so that the robot stays on its path.
         """
-        was_um_s = self.v_um_s
-        sense = 1
-        if was_um_s < 0 or (was_um_s == 0 and v_um_s < 0):
-            sense = -1
-            was_um_s = -was_um_s
-            v_um_s = -v_um_s
         top_urad_s = self.spin_urad_s
-        wanted_urad_s = abs(w_urad_s)
-        if wanted_urad_s > top_urad_s:
+        if not -top_urad_s <= w_urad_s <= top_urad_s:
             w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
-            wanted_urad_s = top_urad_s
             v_um_s = 0
+        wanted_urad_s = w_urad_s
         change = micro(self.turn_accel_urad_s2, dt_us)
         w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
-        if v_um_s > was_um_s:
-            v_um_s = clamp(v_um_s, 0, was_um_s + micro(self.accel_um_s2, dt_us))
-        elif v_um_s < was_um_s:
-            v_um_s = max(v_um_s, was_um_s - micro(self.brake_um_s2, dt_us), 0)
-
-        spin_urad_s = max(wanted_urad_s, abs(w_urad_s))
+        if v_um_s != self.v_um_s:
+            gain_um_s = micro(self.accel_um_s2, dt_us)
+            v_um_s = _ramp_speed(self.v_um_s, v_um_s, gain_um_s, micro(self.brake_um_s2, dt_us))
+        speed_um_s = v_um_s if v_um_s > 0 else -v_um_s
+        spin_urad_s = larger_size(wanted_urad_s, w_urad_s)
         if (
-            micro(v_um_s, spin_urad_s) >= self.lateral_um_s2
-            or v_um_s + micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
+            micro(speed_um_s, spin_urad_s) >= self.lateral_um_s2
+            or speed_um_s + micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
         ):
-            slowest_um_s = max(was_um_s - micro(self.brake_um_s2, dt_us), 0)
-            v_um_s = clamp(self.fastest_um_s(spin_urad_s), slowest_um_s, v_um_s)
-            if v_um_s == slowest_um_s:
+            slowest_um_s = max(self.speed_um_s - micro(self.brake_um_s2, dt_us), 0)
+            speed_um_s = clamp(self._fastest_um_s(spin_urad_s), slowest_um_s, speed_um_s)
+            v_um_s = speed_um_s if v_um_s > 0 else -speed_um_s
+            if speed_um_s == slowest_um_s:
                 # The brakes are not enough. The last turn rate fitted a higher speed, so it fits.
-                top_urad_s = max(self._sharpest_urad_s(v_um_s), abs(self.w_urad_s))
+                top_urad_s = max(self._sharpest_urad_s(speed_um_s), abs(self.w_urad_s))
                 w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
-        self.v_um_s = sense * v_um_s
+        self.v_um_s = v_um_s
         self.w_urad_s = w_urad_s
+        self.speed_um_s = speed_um_s
         self.rim_um_s = micro(w_urad_s, self.half_track_um)
 
-    def fastest_um_s(self, spin_urad_s: int) -> int:
-        """The top speed at this turn rate."""
+    def _fastest_um_s(self, spin_urad_s: int) -> int:
         rim_um_s = micro(spin_urad_s, self.half_track_um) + 1
         return min(muldiv(self.lateral_um_s2, MICRO, spin_urad_s), self.wheel_um_s - rim_um_s)
 

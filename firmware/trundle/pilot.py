@@ -12,7 +12,7 @@ from trundle.codes import (
     STATE_JOGGING,
     STATE_PAUSED,
 )
-from trundle.compat import TYPE_CHECKING
+from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, clamp, hypot, micro, muldiv, sqrt_product
 from trundle.follower import Follower
 from trundle.lead import Lead
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.estimator import Estimator
     from trundle.outbox import Outbox
+
+_NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a node comes
 
 
 class Pilot:
@@ -48,7 +50,8 @@ class Pilot:
         self.cap_um_s = self.speeds.top_um_s
         self.path_error_um = 0
         self.jog_um_s = self.jog_urad_s = self.jog_left_us = 0
-        self.starved_us = 0
+        self.starved_us = 0  # standing at the end of the path, for want of a promised node
+        self.nap_ticks = 0
 
     def start_route(self) -> None:
         pose = self.pose
@@ -68,7 +71,7 @@ class Pilot:
     def add_node(self, words: "Sequence[int]") -> int:
         refusal = self.route.add(words)
         if refusal == ACCEPTED:
-            self.starved_us = 0
+            self.starved_us = self.nap_ticks = 0
             if self.smoother.line is not None and self.smoother.node is self.route.tail:
                 self.path.tail.node = self.route.tail.last  # the goal, repeated
             if self.activity == STATE_ARRIVED:
@@ -85,13 +88,14 @@ class Pilot:
             return codes.REFUSED_TOO_LATE
         node = route.find(after)
         if node is not route.tail:
-            speed_um_s = abs(self.limiter.v_um_s)
+            speed_um_s = self.limiter.speed_um_s
             steering_in = speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial
             if steering_in or not self.smoother.end_at(node, speed_um_s):
                 return codes.REFUSED_TOO_LATE
             self.follower.look_again()
         route.tail = node
         route.more = False
+        self.nap_ticks = 0
         node.last = after
         if self.smoother.line is not None and self.smoother.node is node:
             self.path.tail.node = after
@@ -132,10 +136,13 @@ class Pilot:
             self._jog(dt_us)
         elif self.on_route and activity != STATE_ARRIVED:
             follower = self.follower
-            busy = may_plan and self.smoother.work(abs(limiter.v_um_s))
+            if self.nap_ticks:
+                self.nap_ticks -= 1
+            elif may_plan and not self.smoother.work(limiter.speed_um_s):
+                self.nap_ticks = _NAP_TICKS
             follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
             self.path_error_um = follower.cursor.across_um
-            if not limiter.v_um_s and not busy:
+            if not limiter.v_um_s:
                 self._stand(dt_us)
             if follower.cursor.passed > self.route.passed:
                 self._report_passed()
@@ -174,7 +181,7 @@ class Pilot:
             self.activity = STATE_IDLE
 
     def _stand(self, dt_us: int) -> None:
-        """The robot is not rolling, and the smoother has nothing to do."""
+        """The robot is not rolling."""
         follower = self.follower
         if self.activity == STATE_CANCELLING:
             if not self.limiter.w_urad_s:

@@ -7,7 +7,7 @@ Each node gives a line along its leg, and then whatever its corner needs:
 """
 
 from trundle import codes, fillet
-from trundle.codes import CORNER_ARC, CORNER_CHORD, CORNER_STOP, UNSET
+from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.corner import UNDECIDED, Corner
 from trundle.fixed import micro, wrap_angle
@@ -50,6 +50,7 @@ class Smoother:
         self.line: Segment | None = None  # its line, if that was laid as the end of the route
         self.from_rest = True
         self.taken_um = 0  # of its leg, by the corner before
+        self.held_um = 0  # and by its ideal chord, which may reach further than the driven one
         self.starting = True  # its leg begins where the robot stood
 
     def finished(self) -> bool:
@@ -99,7 +100,7 @@ class Smoother:
             path.amend(line, line.pivot_um, node.last)
             self.node = node
             self.line = line
-            self.taken_um = node.length_um - line.pivot_um
+            self.taken_um = self.held_um = node.length_um - line.pivot_um
             self.starting = False
             self.corner.kind = UNDECIDED
             self.job = _NEXT if node.heading_urad == UNSET else _FACE
@@ -138,7 +139,7 @@ class Smoother:
 
     def _note_approach(self, speed_um_s: int) -> None:
         approach = self.corner.approach
-        approach.leg_um = max(self.node.length_um - self.taken_um, 0)
+        approach.leg_um = max(self.node.length_um - self.held_um, 0)
         if self.line is None:
             approach.ahead_um = approach.leg_um
             approach.speed_um_s = 0
@@ -213,7 +214,9 @@ class Smoother:
         if not starts_here:
             corner.report(self.path.outbox)
         self.from_rest = corner.kind == CORNER_STOP
-        self.taken_um = corner.after_um
+        self.taken_um = self.held_um = corner.after_um
+        if corner.kind == codes.CORNER_CHORD:
+            self.held_um = max(corner.after_um, corner.chord.lead_um)
         self.starting = starts_here
         self.node = node.next
         self.line = None

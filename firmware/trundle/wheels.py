@@ -1,4 +1,4 @@
-"""Speed and turn rate, as the counts per second that a motor controller takes."""
+"""Wheel speeds, as the counts per second that a motor controller takes."""
 
 from trundle.compat import TYPE_CHECKING, const
 
@@ -6,19 +6,28 @@ if TYPE_CHECKING:
     from trundle.config import Config
 
 _PARTS = const(128)  # of a µm; 6 m/s in these still fits a small int
-_PI_E9 = 3_141_592_654  # a big int, used only at start-up
 
 
-class Wheel:
+def _count_parts(config: "Config", diameter_nm: int) -> int:
+    return _PARTS * diameter_nm * 314_159_265 // (config.counts_per_1000_revs * 100_000_000)
+
+
+class Wheels:
     """Carries what rounding leaves over, so that coarse encoders get the right mean speed."""
 
-    def __init__(self, config: "Config", diameter_nm: int, sign: int) -> None:
-        self.count_parts = _PARTS * _PI_E9 * diameter_nm // (config.counts_per_1000_revs * 10**9)
-        self.sign = sign
-        self.carry_parts = self.count_parts >> 1
+    def __init__(self, config: "Config") -> None:
+        self.left_size = _count_parts(config, config.diameter_left_nm)
+        self.right_size = _count_parts(config, config.diameter_right_nm)
+        self.left_sign = config.motor_sign_left
+        self.right_sign = config.motor_sign_right
+        self.left_parts = self.left_size >> 1
+        self.right_parts = self.right_size >> 1
+        self.left_counts_s = self.right_counts_s = 0
 
-    def counts_s(self, speed_um_s: int) -> int:
-        parts = speed_um_s * _PARTS + self.carry_parts
-        counts = parts // self.count_parts
-        self.carry_parts = parts - counts * self.count_parts
-        return self.sign * counts
+    def turn(self, left_um_s: int, right_um_s: int) -> None:
+        left_parts = self.left_parts % self.left_size + left_um_s * _PARTS
+        right_parts = self.right_parts % self.right_size + right_um_s * _PARTS
+        self.left_counts_s = left_parts // self.left_size * self.left_sign
+        self.right_counts_s = right_parts // self.right_size * self.right_sign
+        self.left_parts = left_parts
+        self.right_parts = right_parts

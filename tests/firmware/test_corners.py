@@ -3,9 +3,9 @@
 import math
 
 import pytest
+
 from support import judge
 from support.rig import Rig
-
 from trundle import codes
 from trundle_host.route import Edge, Node
 
@@ -153,6 +153,13 @@ def test_a_chord_is_driven_without_a_stop_and_inside_its_deviation():
     deviation = rig.events["corner"][0].deviation_um / 1e6
     assert deviation == pytest.approx(2 * 0.9 / 2.9, abs=1e-4)
     assert 0.8 * deviation < judge.from_graph_m(rig).max() < deviation + 0.01
+
+
+def test_the_corner_after_a_chord_starts_no_sooner_than_the_ideal_chord_ends():
+    points = [(-0.2, 0), Node(0, 0, radius_m=1, fallback="chord"), (0, 1), (-0.4, 3)]
+    chord, arc = plan(points, R2).events["corner"]
+    assert (chord.kind, arc.kind) == (codes.CORNER_CHORD, codes.CORNER_ARC)
+    assert chord.end_y_um <= arc.start_y_um + 100
 
 
 def test_a_repeat_with_a_heading_then_a_reverse_edge():

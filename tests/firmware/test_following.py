@@ -3,9 +3,9 @@
 import math
 
 import pytest
+
 from support import judge
 from support.rig import Rig
-
 from trundle import codes
 from trundle_host.route import Edge, Node
 

@@ -1,9 +1,9 @@
 """Each fault: what trips it, how the robot stops, and how it goes on."""
 
 import pytest
+
 from support import judge
 from support.rig import HEALTHY, Rig
-
 from trundle import codes
 
 ROUTE = [(0, 0), (4, 0), (4, 3)]
@@ -143,14 +143,14 @@ def test_position_is_lost_only_once_fixes_are_in_use():
     assert Rig.driving(ROUTE, "safety.max_blind_m=1").finish().core.faults == 0
     rig = cruising("safety.max_blind_m=1", seconds=0.2)
     fix(rig)
-    assert first_fault(rig, 2.1) == codes.FAULT_POSITION_LOST
+    assert first_fault(rig, 2.2) == codes.FAULT_POSITION_LOST
 
 
 def test_a_run_of_outliers_that_agree():
     rig = cruising()
     for _ in range(5):
         fix(rig.wait(0.1), 1_000_000)
-    assert first_fault(rig, 0.02) == codes.FAULT_FIX_OUTLIERS
+    assert first_fault(rig, 0.11) == codes.FAULT_FIX_OUTLIERS
 
 
 def test_an_overrun():

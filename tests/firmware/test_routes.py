@@ -6,9 +6,9 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support import judge
 from support.rig import Rig
-
 from trundle_host.errors import TrundleError
 from trundle_host.readers.routes import read_route
 from trundle_host.route import Edge, Node

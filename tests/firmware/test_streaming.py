@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
+
 from support import judge
 from support.rig import Rig, node_command
-
 from trundle import codes
 from trundle_host.route import Node
 
@@ -15,7 +15,7 @@ APEX = [(-3, 0), (0, 0)]
 
 
 def moments(rig, first_x, every):
-    """Copies of the rig, one for every few ticks from where it passes `first_x` until it arrives."""
+    """A copy of the rig for every few ticks, from where it passes `first_x` until it arrives."""
     rig.until(lambda: rig.robot.x_m >= first_x)
     while not rig.events["arrived"]:
         history = rig.rows, rig.inputs

@@ -1,0 +1,1 @@
+"""Benchmarks: the tick on any target, and corners beside other controllers."""
