@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trundle.pilot import Pilot
 
 # By code, how many words a command has with the code itself. BEGIN is the loop's to apply.
-_LENGTHS = bytes((0, 0, 1, 10, 1, 1, 1, 2, 2, 3, 4, 6, 1, 1, 1))
+LENGTHS = bytes((0, 0, 1, 10, 1, 1, 1, 2, 2, 3, 4, 6, 1, 1, 1))
 _FASTEST_JOG = const(30_000_000)  # µm/s and µrad/s: their product must fit
 _FURTHEST_MOVE_UM = const(10_000_000)  # by SET_POSE, of a robot that keeps its route
 
@@ -30,7 +30,7 @@ class Commands:
         """Returns ACCEPTED, or why not."""
         code = words[0]
         pilot = self.pilot
-        if not 0 <= code < len(_LENGTHS) or length != _LENGTHS[code]:
+        if not 0 <= code < len(LENGTHS) or length != LENGTHS[code]:
             return codes.REFUSED_MALFORMED
         if code == codes.FIX:
             if words[1] < 0 or not 0 <= words[5] <= ONE_Q or not _is_pose(words, 2):

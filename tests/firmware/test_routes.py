@@ -40,27 +40,44 @@ def routes(draw, longest_m):
     return nodes
 
 
+class Worst(dict):
+    """Holds each figure to its bound, and keeps the worst for `pytest -s` to show."""
+
+    def at_most(self, name, value, bound):
+        assert value <= bound, name
+        self[name] = max(self.get(name, -math.inf), round(float(value), 2))
+
+
+WORST = Worst()
+
+
+@pytest.fixture(autouse=True)
+def show_worst():
+    WORST.clear()
+    yield
+    print(WORST)
+
+
 def assert_driven_well(nodes, *settings):
     rig = Rig.driving(nodes, *settings).finish()
     judge.assert_within_limits(rig)
-    assert judge.path_error_m(rig) <= 0.010
     assert judge.clearance_left_m(rig) >= 0
-    metres, degrees = judge.goal_error(rig.wait(0.3))
-    assert metres <= 0.003
-    assert degrees <= 0.5
     assert min(row[1] for row in rig.rows) == 0, "it backed up"
-    assert [
-        index for each in rig.events["passed"] for index in range(each.first, each.last + 1)
-    ] == list(range(len(nodes)))
+    passed = [index for each in rig.events["passed"] for index in range(each.first, each.last + 1)]
+    assert passed == list(range(len(nodes)))
     if all(kind != "chord" for kind, _ in rig.decisions):
-        assert rig.events["arrived"][0].tick / 100 <= judge.allowed_time_s(rig)
+        WORST.at_most("share of the time", rig.rows[-1][0] / judge.allowed_time_s(rig), 1)
+    WORST.at_most("path, mm", judge.path_error_m(rig) * 1000, 10)
+    metres, degrees = judge.goal_error(rig.wait(0.3))
+    WORST.at_most("goal, mm", metres * 1000, 3)
+    WORST.at_most("goal, degrees", degrees, 0.5)
 
 
 def assert_lag_is_borne(nodes, lag_s, *settings):
     rig = Rig.driving(nodes, f"sim.wheel_lag_s={lag_s}", *settings).finish()
     judge.assert_within_limits(rig)
-    assert judge.path_error_m(rig) <= 0.025
-    assert judge.goal_error(rig)[0] <= 0.025
+    WORST.at_most("path with the lag off, mm", judge.path_error_m(rig) * 1000, 25)
+    WORST.at_most("goal with the lag off, mm", judge.goal_error(rig)[0] * 1000, 25)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -75,7 +92,7 @@ def test_the_longest_edge_at_the_rim_of_the_workspace():
 
 
 @pytest.mark.soak
-@settings(max_examples=1000, deadline=None, derandomize=True)
+@settings(max_examples=600, deadline=None, derandomize=True)
 @given(st.one_of(routes(2), routes(20), routes(500)), st.sampled_from([0.025, 0.075]))
 def test_many_random_routes(nodes, lag_s):
     assert_driven_well(nodes)

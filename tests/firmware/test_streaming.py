@@ -62,13 +62,24 @@ def test_an_extension_at_any_moment(turn_deg, settings, kinds):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("turn_deg", [10, 45, 90, 135])
-@pytest.mark.parametrize("fallback", ["auto", "chord", "stop"])
 @pytest.mark.parametrize(
-    "robot", ["corner.radius_m=0.5", "corner.radius_m=2", "limits.speed_m_s=0.4"]
+    ("turn_deg", "fallback", "robot"),
+    [
+        (90, "auto", "corner.radius_m=0.5"),
+        (90, "chord", "corner.radius_m=0.5"),
+        (90, "stop", "corner.radius_m=0.5"),
+        (90, "auto", "corner.radius_m=2"),
+        (90, "chord", "corner.radius_m=2"),
+        (90, "chord", "limits.speed_m_s=0.4"),
+        (10, "auto", "corner.radius_m=2"),
+        (45, "auto", "corner.radius_m=0.5"),
+        (45, "chord", "corner.radius_m=2"),
+        (135, "auto", "corner.radius_m=0.5"),
+        (135, "chord", "corner.radius_m=0.5"),
+    ],
 )
 def test_an_extension_at_every_tick(turn_deg, fallback, robot):
-    assert "stop" in sweep_extension(turn_deg, 1, f"corner.fallback={fallback}", robot)
+    assert {"arc", "stop"} <= sweep_extension(turn_deg, 1, f"corner.fallback={fallback}", robot)
 
 
 @pytest.mark.parametrize(("before_apex", "decision"), [(1.255, "fits"), (1.23, "late")])

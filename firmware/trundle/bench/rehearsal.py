@@ -35,11 +35,12 @@ class Nowhere:
 
 
 def _board(wired: bool) -> "BaseBoard":
+    from trundle.bench.meter import clock_us
+    from trundle.board import BaseBoard
+
     if wired:
         board: BaseBoard = __import__("trundle_board").Board()
         return board
-    from trundle.bench.meter import clock_us
-    from trundle.board import BaseBoard
 
     class Unwired(BaseBoard):
         def open_host(self) -> "Uart":
