@@ -73,7 +73,6 @@ class Board(BaseBoard):
     reset_cause = RESET_POWER
     window_bytes = 2048
     ring_bytes = 32_768
-    batch_us = 0
     frame_bytes = 2048
 
     def __init__(self, config_path: str, host: "Uart", motor: "Uart") -> None:

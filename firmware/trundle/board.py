@@ -41,7 +41,6 @@ class BaseBoard:
     window_bytes = 256  # what the host port takes without blocking while nobody reads it
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
     burst_bytes = 0x3FFF_FFFF  # the most that it takes in one tick, where the port is slow
-    batch_us = 30_000  # routine ticks of this span share a frame, since each write is costly
     frame_bytes = 256  # the longest frame from the host
 
     def open_host(self) -> "Uart":

@@ -31,7 +31,6 @@ _LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this lo
 _NAP_US = const(2000)
 _CLOCK_MASK = const(0x3FFF_FFFF)
 _LONGEST_RECORDED_US = const(0xFFFF)
-_BATCH_TICKS = const(3)  # the most that one frame holds
 
 
 class Loop:
@@ -191,9 +190,6 @@ class Loop:
             gc.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
         self.period_us = config.period_us
-        self.stream.batch = (
-            min(self.board.batch_us // self.period_us, _BATCH_TICKS) * wire.TICK_SIZE
-        )
         self.keep_time()
 
     def keepsake(self) -> "Keepsake | None":

@@ -8,7 +8,7 @@ from struct import pack_into
 
 from trundle import wire
 from trundle.compat import TYPE_CHECKING, const
-from trundle.wire import copy, encode
+from trundle.wire import HEAD_SIZE, copy, encode
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 LONGEST_RECORD = const(560)  # a tick with the longest command and a full outbox
 
+_DATA_HEAD = wire.VERSION << 4 | wire.DATA
+_URGENT_HEAD = wire.VERSION << 4 | wire.DATA_URGENT
 _MASK = const(0xFFFF)
 _OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
 _PROBE = const(24)  # what is offered to a host that has not shown that it reads
@@ -38,10 +40,6 @@ class Stream:
         self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
-        self.batch = 0  # bytes of routine ticks that are worth a frame
-        self.hold = (
-            0  # the same, or 0 from when something that cannot wait goes in until it is sent
-        )
         self.at = 0  # where in `ring` the next record goes
         self.room = 0  # nothing is kept until a host has said hello
 
@@ -79,12 +77,9 @@ class Stream:
         self.sent = self._acked
         self._credit = _PROBE
         self._probing = True
-        self.hold = 0
 
     def send(self) -> None:
         unsent = (self._head - self.sent) & _MASK
-        if unsent < self.hold:
-            return
         while unsent:
             credit = self._credit if self._credit < self.burst else self.burst
             if credit < _PROBE:
@@ -103,26 +98,24 @@ class Stream:
                 self._offer(wire_size)
             else:
                 self._port.write(self._out, wire_size)
-        self.hold = self.batch
 
     def send_aside(self, kind: int) -> None:
         """A frame outside the stream, which is sent once and only as far as the port has room."""
         pack_into("<BH", self._frame, 0, wire.VERSION << 4 | kind, 0)
-        self._offer(encode(self._frame, wire.HEAD_SIZE, self._out))
+        self._offer(encode(self._frame, HEAD_SIZE, self._out))
 
     def send_last_words(self, text: bytes) -> None:
         """Once the motors are stopped, as this allocates and may block."""
-        self.hold = 0
         self.send()
         frame = bytearray((wire.VERSION << 4 | wire.CRASH, 0, 0)) + text + bytes(wire.CRC_SIZE)
         out = bytearray(2 * len(frame) + 2)
-        self._port.write(out, encode(frame, wire.HEAD_SIZE + len(text), out))
+        self._port.write(out, encode(frame, HEAD_SIZE + len(text), out))
 
     def _seal(self, start: int, size: int) -> int:
         frame = self._frame
-        kind = wire.DATA_URGENT if self._credit - size < _LOW_CREDIT else wire.DATA
-        pack_into("<BH", frame, 0, wire.VERSION << 4 | kind, self.sent)
-        return encode(frame, copy(frame, wire.HEAD_SIZE, self.ring, start, size), self._out)
+        head = _URGENT_HEAD if self._credit - size < _LOW_CREDIT else _DATA_HEAD
+        pack_into("<BH", frame, 0, head, self.sent)
+        return encode(frame, copy(frame, HEAD_SIZE, self.ring, start, size), self._out)
 
     def _offer(self, size: int) -> None:
         for index in range(size):

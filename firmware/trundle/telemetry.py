@@ -69,7 +69,6 @@ class Telemetry:
         if size > TICK_SIZE:
             at = write_words(stream.ring, stream.at + TICK_SIZE, loop.command, length)
             copy(stream.ring, at, core.outbox.data, 0, events)
-            stream.hold = 0
         stream.commit(size)
 
     def words(
@@ -83,5 +82,4 @@ class Telemetry:
         pack_into(wire.RECORD_HEAD, stream.ring, stream.at, size, kind, sequence & 0xFF)
         at = write_words(stream.ring, stream.at + wire.RECORD_HEAD_SIZE, words, count)
         copy(stream.ring, at, text, 0, len(text))
-        stream.hold = 0
         stream.commit(size)

@@ -27,7 +27,7 @@ RESET_CAUSES = {
 }
 
 _HELLO_EVERY_S = 0.25
-_RETRY_S = 0.05  # and two ticks: longer than a board gathers ticks for
+_RETRY_S = 0.03  # and two ticks
 _AWAY_S = 2.0
 _BYTE_S = 0.0015
 _HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost

@@ -70,7 +70,6 @@ class RoomyBoard(MemoryBoard):
 
     window_bytes = ring_bytes = 32_768
     frame_bytes = 4096
-    batch_us = 0
 
 
 class InProcess(LockStep):
