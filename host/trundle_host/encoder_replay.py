@@ -55,7 +55,7 @@ class CsvReplay:
     def __str__(self) -> str:
         x_m, y_m, heading_rad = self.end
         lines = [
-            f"Replayed {self.ticks:,} rows on {self.where}.",
+            f"Replayed {self.ticks:,} row{'s' * (self.ticks > 1)} on {self.where}.",
             f"Ends at x {x_m:.4f} m, y {y_m:.4f} m, heading {np.degrees(heading_rad):.3f}°.",
         ]
         if self.errors_m:

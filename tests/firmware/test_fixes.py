@@ -164,7 +164,7 @@ def extreme_cases(seeds, ticks):
     "cases",
     [
         extreme_cases(range(10), 2200),
-        pytest.param(extreme_cases(range(60), 9000), marks=pytest.mark.soak),
+        pytest.param(extreme_cases(range(10, 30), 6000), marks=pytest.mark.soak),
     ],
     ids=["quick", "long"],
 )

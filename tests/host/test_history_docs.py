@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support.scripts import MICROPYTHONS, run_script
 
 PAGE = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
