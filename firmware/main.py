@@ -3,10 +3,12 @@
 import gc
 
 # Collect as the imports go, or their garbage splits the heap into pieces too small for the rings.
-gc.threshold(4096)  # type: ignore[attr-defined]
+gc.threshold(16384)  # type: ignore[attr-defined]
 
 from trundle_board import Board  # type: ignore[import-not-found]  # noqa: E402
 
 from trundle.loop import Loop  # noqa: E402
+
+gc.threshold(-1)  # type: ignore[attr-defined]
 
 Loop(Board()).run()

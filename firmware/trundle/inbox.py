@@ -78,7 +78,7 @@ class Inbox:
             if kind == wire.RESEND:
                 self.resends = wrap_add(self.resends, 1)
                 self._stream.rewind()
-            elif size > BODY and self._is_new(frame[3]):
+            elif wire.COMMAND <= kind <= wire.REPLAY and size > BODY and self._is_new(frame[3]):
                 self.request = kind
                 self.sequence = frame[3]
                 self.size = size

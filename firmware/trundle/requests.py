@@ -6,6 +6,7 @@ from trundle import codes, wire
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import Config
 from trundle.inbox import BODY
+from trundle.ranges import fits, may_begin
 from trundle.telemetry import UNASKED
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 BEGIN_HEAD = const(6)  # its code, mode, pose and faults; then comes the configuration
 
 _REPLY_WORDS = const(48)
-_SHORTEST_PERIOD_US = const(1000)
-_LONGEST_PERIOD_US = const(50_000)
 
 
 class Requests:
@@ -36,7 +35,7 @@ class Requests:
             self._greet()
         elif kind == wire.REPLAY:
             self._replay()
-        elif kind == wire.COMMAND:
+        else:
             length = (inbox.size - BODY) >> 2
             if inbox.size - BODY != 4 * length or length > wire.COMMAND_WORDS:
                 self.reply(codes.REFUSED_MALFORMED)
@@ -44,8 +43,6 @@ class Requests:
                 self.reply(codes.REFUSED_OUT_OF_RANGE)
             else:
                 self._command(loop.command[0], length)
-        else:
-            self.reply(codes.REFUSED_MALFORMED)
 
     def reply(self, status: int, count: int = 0) -> None:
         """The answer to a request that no tick takes: a status, after `count` words."""
@@ -69,7 +66,7 @@ class Requests:
         micropython.heap_unlock()
         try:
             config = Config(words[BEGIN_HEAD:length])
-            if not _SHORTEST_PERIOD_US <= config.period_us <= _LONGEST_PERIOD_US:
+            if not (fits(config) and may_begin(words)):
                 return codes.REFUSED_OUT_OF_RANGE
             loop.rebuild(config, words[1], words[2], words[3], words[4], words[5])
         except MemoryError:

@@ -8,6 +8,7 @@ import json
 from trundle.compat import const
 from trundle.config import FIELDS, Config
 from trundle.crc import crc16
+from trundle.ranges import fits
 
 TROUBLE_NONE = const(0)
 TROUBLE_MISSING = const(1)
@@ -50,6 +51,8 @@ def decode(data: bytes) -> Stored:
     try:
         document = json.loads(body)
         config = Config([document["core"][name] for name in FIELDS.split()])
+        if not fits(config):
+            raise ConfigError(TROUBLE_DAMAGED)
         return Stored(config, *document["motor"])
     except KeyError:
         raise ConfigError(TROUBLE_VERSION)  # noqa: B904

@@ -15,6 +15,11 @@ HEAD_SIZE = const(3)
 CRC_SIZE = const(2)
 OFFSET_MASK = const(0xFFFF)
 
+# The CRC starts as ones and is sent inverted. Otherwise two frames that had lost the END between
+# them, or a frame with a zero added, would pass for one sound frame.
+_ONES = const(0xFFFF)
+_SOUND = const(0x1D0F)  # what a frame and its CRC then come to
+
 # Frames from the host. Their offset acknowledges the stream up to there.
 HELLO = const(1)
 ACK = const(2)
@@ -66,7 +71,7 @@ REFUSED_REPLAYING = const(67)
 
 def encode(frame: bytearray, size: int, out: bytearray) -> int:
     """Seal frame[:size], which has room for its CRC, into `out`. Returns the size on the wire."""
-    crc = crc16(frame, 0, size, 0)
+    crc = crc16(frame, 0, size, _ONES) ^ _ONES
     frame[size] = crc >> 8
     frame[size + 1] = crc & 0xFF
     return _stuff(frame, size + CRC_SIZE, out)
@@ -75,7 +80,7 @@ def encode(frame: bytearray, size: int, out: bytearray) -> int:
 def decode(frame: bytearray, size: int) -> int:
     """Open, in place, what came between two ENDs. Returns its size without the CRC, or 0."""
     size = _unstuff(frame, size)
-    if size < HEAD_SIZE + CRC_SIZE or crc16(frame, 0, size, 0):
+    if size < HEAD_SIZE + CRC_SIZE or crc16(frame, 0, size, _ONES) != _SOUND:
         return 0
     return size - CRC_SIZE
 

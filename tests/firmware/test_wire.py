@@ -41,9 +41,9 @@ def command(sequence, body):
 
 
 def test_the_frames_in_the_manual():
-    assert seal(wire.HELLO, 0, b"\0").hex(" ") == "7e 11 00 00 00 6d 13 7e"
+    assert seal(wire.HELLO, 0, b"\0").hex(" ") == "7e 11 00 00 00 16 2c 7e"
     jog = command(1, struct.pack("<3i", 9, 200_000, 0))
-    assert jog.hex(" ") == "7e 14 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 2c 5c 7e"
+    assert jog.hex(" ") == "7e 14 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 b9 a9 7e"
 
 
 @pytest.mark.parametrize("piece", [1, 7, 1000])
@@ -68,6 +68,17 @@ def test_no_single_flipped_bit_changes_a_request():
         damaged = bytearray(frame)
         damaged[bit // 8] ^= 1 << bit % 8
         assert requests(greeted_inbox(), bytes(damaged)) in ([], [b"\x03\x7d\x7e some words"])
+
+
+@pytest.mark.parametrize("tail", [b"\0", bytes(4), seal(wire.ACK, 0)[1:-1]])
+def test_a_frame_that_runs_on_into_another_or_into_zeros_is_not_sound(tail):
+    assert requests(greeted_inbox(), command(1, b"word")[:-1] + tail + b"\x7e") == []
+
+
+def test_the_crc_is_the_catalogued_one():
+    frame = bytearray(b"123456789" + bytes(2))
+    wire.encode(frame, 9, bytearray(30))
+    assert frame[9:] == b"\xd6\x4e"
 
 
 def test_repeats_and_overtaken_requests_are_dropped_across_the_wrap():
