@@ -99,6 +99,16 @@ def test_other_robots_are_well_too(doctor, setting):
     assert "All is well" in doctor(board([setting], [setting])).out
 
 
+def test_the_history_of_a_fault_is_not_dropped_unasked(doctor):
+    runtime = board()
+    with connect(runtime) as robot:
+        robot.emergency_stop()
+    core = runtime.loop.core
+    assert "latched faults: emergency_stop" in doctor(runtime, answers="").out
+    assert runtime.loop.core is core
+    assert "All is well" in doctor(runtime, answers="\ny\n").out
+
+
 ROBOCLAW = ["motor.driver=roboclaw"]
 
 

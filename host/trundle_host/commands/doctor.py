@@ -35,7 +35,12 @@ def run(
     with connect(on, load_settings(robot, overrides), take_over=False) as connected:
         if connected.runtime.real_robot and (robot or overrides):
             terminal.warn("--robot and --set are not used: the board has its flashed settings.")
-        finished = examine(connected, findings, by_eye)
+        try:
+            finished = examine(connected, findings, by_eye)
+        except EOFError:
+            terminal.say()
+            findings.note("nobody answers, so the rest was not tried")
+            finished = False
     if findings.mends:
         terminal.say("Put these under [robot] in robot.toml, and run `trundle flash` again:")
         for key, value in findings.mends.items():
@@ -61,6 +66,8 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
     if health.program_running or before.activity in _IN_USE:
         findings.note("the robot is in use, so its wheels were not tried")
         return False
+    if before.faults:
+        ask("Going on loses the history of the fault, which `trundle dump` can fetch. Press Enter.")
 
     person = User()
     if controller := robot.runtime.controller:
@@ -73,10 +80,6 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
             return False
         wheels.try_motors()
         return True
-    except EOFError:
-        terminal.say()
-        findings.note("nobody answers, so the rest was not tried")
-        return False
     finally:
         # However it ends, the board gets its own settings back, and the pose that it knew.
         with suppress(LinkError):
