@@ -3,6 +3,9 @@
 /** Never "−0.00". */
 const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
 
+/** A point that is some pixels from another, for a label. */
+const nudged = (pen, [x, y], right, down) => [x + right / pen.map.scale, y - down / pen.map.scale];
+
 /** An arrowhead halfway from one point to the next. */
 function arrowhead(pen, from, to, colour) {
   const heading = Math.atan2(to[1] - from[1], to[0] - from[0]);
@@ -17,6 +20,7 @@ function arrowhead(pen, from, to, colour) {
 function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance_m, allowance_m }) {
   const { corner, path } = plans[fallback];
   const chord = plans.chord.corner;
+  const others = Object.entries(plans).filter(([, plan]) => plan.length_m !== plans[fallback].length_m);
   const layer = (shown, name, colour, shape, draw) =>
     shown ? [{ name, colour, shape, draw: (pen) => draw(pen, colour) }] : [];
   return [
@@ -32,30 +36,34 @@ function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance
       pen.lines([graph], colour, 2);
       pen.dots(graph, colour, 4);
     }),
-    ...layer(fillet, "fillet construction", "arc", "", (pen, colour) => {
+    ...layer(fillet, "fillet construction", "arc", "dashed", (pen, colour) => {
       pen.circle(fillet.centre, fillet.radius_m, colour, 1, [4, 5]);
       pen.lines([[fillet.arc_start, fillet.centre, fillet.arc_end]], colour, 1, [1, 4]);
       pen.lines([[fillet.arc_start, graph[1], fillet.arc_end]], colour, 1, [1, 4]);
     }),
-    ...layer(chord.kind === "chord", "ideal chord", "chord", "", (pen, colour) => {
+    ...layer(chord.kind === "chord", "ideal chord", "chord", "dashed", (pen, colour) => {
       pen.lines([[chord.chord_start, chord.chord_end]], colour, 1.5, [6, 5]);
     }),
-    ...layer(true, "smoother’s output", "driven", "", (pen, colour) => {
+    ...layer(others.length, "other fallbacks", "graph", "", (pen) => {
+      for (const [name, plan] of others) pen.lines([plan.path], name, 1.25);
+    }),
+    ...layer(true, "smoother’s output", fallback, "", (pen, colour) => {
       pen.lines([path], colour, 3.5);
       if (corner.kind === "arc") pen.dots([corner.arc_start, corner.arc_end], colour, 4);
-      if (corner.kind === "stop") pen.dots([graph[1]], "stop", 6);
+      if (corner.kind === "stop") pen.dots([graph[1]], colour, 6);
     }),
     ...layer(fillet, "centre, tangent points", "arc", "dot", (pen, colour) => {
       pen.dots([fillet.arc_start, fillet.arc_end, fillet.centre], colour, 4.5);
-      for (const name of ["arc_start", "arc_end", "centre"]) pen.label(fillet[name], name, colour);
+      pen.label(nudged(pen, fillet.arc_start, -34, 28), "arc_start", colour);
+      for (const name of ["arc_end", "centre"]) pen.label(fillet[name], name, colour);
     }),
-    ...layer(rejoin, "chord’s rejoin point", "chord", "dot", (pen, colour) => {
+    ...layer(rejoin, "chord’s rejoin point", "chord", "dot ring", (pen, colour) => {
       // A ring, and its name a line lower: at a right angle it often lies on arc_end.
       pen.circle(rejoin, 7 / pen.map.scale, colour, 2);
-      pen.label([rejoin[0] + 2 / pen.map.scale, rejoin[1] - 24 / pen.map.scale], "rejoin", colour);
+      pen.label(nudged(pen, rejoin, 2, 24), "rejoin", colour);
     }),
     ...layer(true, "", "", "", (pen) => {
-      pen.label(graph[1], "apex", "muted");
+      pen.label(nudged(pen, graph[1], 2, 28), "apex", "muted");
       pen.label(graph[2], "goal", "muted");
     }),
   ];
@@ -63,7 +71,8 @@ function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance
 
 /** What should be in view: the edges with their clearance, and the fillet unless it is huge. */
 function diagramExtent({ graph, fillet, clearance_m }) {
-  const construction = fillet && fillet.tangent_m < 10 ? [fillet.arc_start, fillet.arc_end, fillet.centre] : [];
+  const construction = fillet?.tangent_m < 10 ? [fillet.arc_start, fillet.arc_end, fillet.centre] : [];
+  if (fillet?.tangent_m < 10 && fillet.radius_m <= 2) construction.push([fillet.centre[0], 2 * fillet.centre[1]]);
   const pad = Math.min(clearance_m ?? 0, 1) / 2;
   return [...construction, ...graph.flatMap(([x, y]) => [[x - pad, y - pad], [x + pad, y + pad]])];
 }
@@ -72,13 +81,13 @@ function numberRows({ fillet, plans, fallback, chord_lead_m }) {
   const { corner, length_m } = plans[fallback];
   const arc = corner.kind === "arc" ? corner : null;
   const cell = (value) => {
-    const text = Array.isArray(value) ? `(${value.map((part) => fixed(part)).join(", ")})` : fixed(value ?? NaN);
-    return element("td", "number", value === undefined ? "–" : text);
+    const parts = [value ?? []].flat().map((part) => fixed(part));
+    return element("td", "number", parts.length > 1 ? `(${parts.join(", ")})` : (parts[0] ?? "–"));
   };
   const room = (value) => {
     const made = cell(value);
-    if (/^[1-9]|^0\.0?[1-9]/.test(made.textContent)) made.prepend("+");
-    made.classList.toggle("lacking", made.textContent.startsWith("−"));
+    if (value >= 0.005) made.prepend("+");
+    made.classList.toggle("lacking", value <= -0.005);
     return made;
   };
   const row = (name, ...cells) => element("tr", "", element("th", "", ...[name].flat()), ...cells);

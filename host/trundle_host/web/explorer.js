@@ -73,7 +73,7 @@ const showDiagram = newestOnly(async (query) => {
   }
   byId("numbers").replaceChildren(...numberRows(diagram));
   byId("run").ariaBusy = "true";
-  player.park(diagram.start);
+  player.park(diagram.start, diagram.fallback);
   map.setLayers(diagramLayers(diagram));
   if (map.moved) map.draw();
   else map.fit(diagramExtent(diagram));

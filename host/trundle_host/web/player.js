@@ -22,11 +22,11 @@ class Player {
   }
 
   /** Between runs, the robot waits at the start. */
-  park(pose) {
+  park(pose, chosen) {
     cancelAnimationFrame(this.frame);
     this.shown = [];
     this.now = 0;
-    this.map.animate((pen) => pen.robot(pose, this.footprint_m, "driven"));
+    this.map.animate((pen) => pen.robot(pose, this.footprint_m, chosen));
   }
 
   load({ runs, step_s }, chosen) {
@@ -53,17 +53,12 @@ class Player {
     if (!this.shown.length) return;
     this.now = clamp(t, 0, this.timeline.end);
     const indexIn = (run) => Math.min(Math.round(this.now / this.step_s), run.poses.length - 1);
-    const [[, run], ...others] = this.shown;
+    const [[chosen, run], ...others] = this.shown;
     const index = indexIn(run);
     this.timeline.point(this.now);
     this.map.animate((pen) => {
-      for (const [name, other] of others) {
-        const pose = other.poses[indexIn(other)];
-        pen.lines([other.poses.slice(0, indexIn(other) + 1)], name, 1.25);
-        pen.robot(pose, 0, name);
-        pen.label([pose[0] + 4 / this.map.scale, pose[1]], name, name);
-      }
-      pen.robot(run.poses[index], this.footprint_m, "driven");
+      for (const [name, other] of others) pen.robot(other.poses[indexIn(other)], 0, name);
+      pen.robot(run.poses[index], this.footprint_m, chosen);
     });
     byId("clock").value = `${fixed(this.now)} s`;
     byId("phase").textContent = run.phases[index];

@@ -1,0 +1,99 @@
+"""The firmware's core on the simulated robot, with no link or log between: for many quick runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from trundle import codes
+from trundle.core import Core
+from trundle.fixed import LARGEST
+from trundle_host.check.geometry import to_line
+from trundle_host.client.events import fault_names
+from trundle_host.entries import events_in
+from trundle_host.errors import TrundleError
+from trundle_host.feeder import Feeder
+from trundle_host.route import Node, Pose
+from trundle_host.segments import Point, Segment
+from trundle_host.settings import Settings
+from trundle_host.signals import Floats
+from trundle_host.simulator import Robot
+from trundle_host.words import pose_words
+
+_HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
+_ORIGIN_M = (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Track:
+    """What a controller made of a route, a row a tick."""
+
+    t_s: Floats
+    pose: Floats  # the truth: x_m, y_m, heading_rad
+    v_m_s: Floats  # as commanded
+    w_rad_s: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[float]]) -> Self:
+        table = np.array(rows, float)
+        return cls(table[:, 0], table[:, 1:4], table[:, 4], table[:, 5])
+
+    def distance_m(self, line: Sequence[Point]) -> Floats:
+        """From the line through these points, at each tick."""
+        nearest = np.full(len(self.t_s), math.inf)
+        for start, end in pairwise(line):
+            nearest = np.minimum(nearest, to_line(self.pose, start, end))
+        return nearest
+
+
+@dataclass(frozen=True)
+class Trial:
+    track: Track
+    segments: list[Segment]
+    following: list[int]  # the serial of the segment being followed, at each tick
+    states: list[int]
+    faults: tuple[str, ...]
+
+    @property
+    def arrived(self) -> bool:
+        return self.states[-1] == codes.STATE_ARRIVED
+
+
+def drive(nodes: Sequence[Node], settings: Settings, start: Pose, most_ticks: int) -> Trial:
+    """Until the robot arrives, a fault has stopped it, or the ticks run out."""
+    config = settings.config()
+    feeder = Feeder(nodes, start, config, _ORIGIN_M)
+    x_um, y_um, heading_urad = pose_words(start, _ORIGIN_M)
+    core = Core(config, codes.MODE_DRIVE, x_um, y_um, heading_urad, 0)
+    robot = Robot(settings, start)
+    opening = [[codes.ROUTE], [codes.RESUME]]
+    segments: list[Segment] = []
+    rows, following, states = [], [], []
+
+    for tick in range(most_ticks):
+        command = opening.pop(0) if opening else []
+        if not command and feeder.has_next:
+            command = feeder.next_command()
+            feeder.sent += 1
+        left, right = robot.counts
+        now_us = robot.time_us & LARGEST
+        core.tick(now_us, left & LARGEST, right & LARGEST, _HEALTHY, command, len(command))
+        for event in events_in(bytes(core.outbox.data[: core.outbox.size]), tick):
+            if event.code == codes.EVENT_SEGMENT:
+                Segment.from_event(event.words).extend(segments)
+            elif event.code == codes.EVENT_PASSED:
+                feeder.passed = event.words["last"]
+            elif event.code == codes.EVENT_REFUSED:
+                raise TrundleError(f"node {feeder.name(feeder.sent - 1)}: the core refused it")
+        rows.append((robot.time_us / 1e6, *robot.pose, core.v_um_s / 1e6, core.w_urad_s / 1e6))
+        following.append(core.segment)
+        states.append(core.state)
+        arrived = core.state == codes.STATE_ARRIVED and feeder.all_sent
+        if arrived or (core.faults and core.at_rest):
+            break
+        robot.command(core.left_counts_s, core.right_counts_s)
+        robot.advance(config.period_us)
+    return Trial(Track.of(rows), segments, following, states, fault_names(core.faults))

@@ -1,0 +1,17 @@
+"""An explorer on a free loopback port."""
+
+import threading
+from contextlib import contextmanager
+
+from trundle_host.explorer.server import Explorer
+from trundle_host.settings import load_settings
+
+
+@contextmanager
+def serving(*overrides, name="the reference robot"):
+    with Explorer(load_settings(None, overrides), name, 0) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
