@@ -1,0 +1,57 @@
+"""One yardstick for every controller: the simulated robot's true track, and its commands."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trundle_host.route import Node
+from trundle_host.settings import Settings
+from trundle_host.signals import Floats
+from trundle_host.trial import Track
+
+_THERE_M = 0.005
+_WINDOW_S = 0.1  # for accelerations: one count's jitter between two ticks should not decide them
+
+
+@dataclass(frozen=True)
+class Score:
+    time_s: float  # until the robot stays near the place where it ends
+    tracking_m: float  # the furthest from the controller's own planned path
+    off_graph_m: float
+    goal_m: float
+    limit: str  # the one that the commands use most
+    limit_share: float  # over 1 breaks it
+
+
+def score(track: Track, off_path_m: Floats, nodes: Sequence[Node], settings: Settings) -> Score:
+    places = track.pose[:, :2]
+    away = np.flatnonzero(np.linalg.norm(places - places[-1], axis=1) > _THERE_M)
+    shares = limit_shares(track, settings)
+    limit = max(shares, key=shares.__getitem__)
+    return Score(
+        time_s=float(track.t_s[away[-1] + 1]),
+        tracking_m=float(off_path_m.max()),
+        off_graph_m=float(track.distance_m([(node.x, node.y) for node in nodes]).max()),
+        goal_m=math.dist(places[-1], (nodes[-1].x, nodes[-1].y)),
+        limit=limit,
+        limit_share=shares[limit],
+    )
+
+
+def limit_shares(track: Track, settings: Settings) -> dict[str, float]:
+    limits, v, w = settings.limits, np.abs(track.v_m_s), track.w_rad_s
+    ticks = round(_WINDOW_S * settings.loop.rate_hz)
+    span_s = track.t_s[ticks] - track.t_s[0]
+    gain = (v[ticks:] - v[:-ticks]) / span_s
+    shares = {
+        "speed": v / limits.speed_m_s,
+        "acceleration": gain / limits.accel_m_s2,
+        "braking": -gain / limits.brake_m_s2,
+        "lateral": v * np.abs(w) / limits.lateral_m_s2,
+        "turn rate": np.abs(w) / limits.turn_rad_s,
+        "turn acceleration": np.abs(w[ticks:] - w[:-ticks]) / span_s / limits.turn_accel_rad_s2,
+        "wheel speed": (v + np.abs(w) * settings.robot.track_m / 2) / limits.wheel_speed_m_s,
+    }
+    return {name: float(share.max()) for name, share in shares.items()}
