@@ -27,6 +27,7 @@ lint: .venv/installed-dev
 
 bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
+	$(BIN)/python -m trundle_host.bench.corners
 
 flash: .venv/installed
 	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))
@@ -42,6 +43,8 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,emulator]'
+	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary robotpy-wpimath --editable '.[bench]' \
+		|| echo "WPILib did not install: going on without it in the benchmark."
 	@touch $@ .venv/installed
 
 # Both are optional: without them the same firmware runs on CPython, and says so.
