@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from trundle.config import Config
 
+_MOST_PUT_OFF = const(2)
 _LONGEST_TICK_US = const(1_000_000)
 
 
@@ -39,7 +40,7 @@ class Core:
         self.commands = Commands(self.pilot, self.guard, mode)
         self.wheels = Wheels(config)
         self.last_us = -1
-        self.fixed = False  # the last tick's one job was a fix
+        self.put_off = 0  # ticks in a row that the smoother has had to wait
         self._answer()
 
     def tick(
@@ -60,10 +61,12 @@ class Core:
             self.estimator.update(now_us, right, left)
         else:
             self.estimator.update(now_us, left, right)
-        # A fix takes the smoother's turn, but not twice running: a fast localiser would starve it.
-        self.fixed = length != 0 and command[0] == codes.FIX and not self.fixed
+        # The estimator's jobs take the smoother's turn, but not for ever.
+        busy = self.estimator.busy
         if length:
             self._obey(command, length, flags)
+            busy = busy or command[0] == codes.FIX
+        self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
 
         if self.mode == MODE_DRIVE:
             guard.watch(flags, dt_us)
@@ -75,7 +78,7 @@ class Core:
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
             sighted = flags & COUNTS_VALID != 0 and not faults & ENCODER_FAULTS
-            pilot.drive(dt_us, not self.fixed, sighted)
+            pilot.drive(dt_us, not self.put_off, sighted)
         else:
             pilot.preview()
         self._answer()

@@ -138,8 +138,8 @@ class Pilot:
             follower = self.follower
             if self.nap_ticks:
                 self.nap_ticks -= 1
-            elif may_plan and not self.smoother.work(limiter.speed_um_s):
-                self.nap_ticks = _NAP_TICKS
+            elif may_plan or self.smoother.line is not None:  # an extension may be late: no delay
+                self.nap_ticks = 0 if self.smoother.work(limiter.speed_um_s) else _NAP_TICKS
             follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
             self.path_error_um = follower.cursor.across_um
             if not limiter.v_um_s:

@@ -43,7 +43,11 @@ def race(make: "Callable[[], Contestant]") -> "dict[str, Any]":
     """`make` does its own imports, so that their code is weighed too."""
     slowest = array("i", [0] * _KEPT)
     before = _start_weighing()
+    if _MICROPYTHON:
+        _gc.threshold(16384)  # as at start-up, or the imports' garbage splits the heap
     contestant = make()
+    if _MICROPYTHON:
+        _gc.threshold(-1)
     gc.collect()
     ram_bytes = _stop_weighing(before, False)
     stages = contestant.stages
