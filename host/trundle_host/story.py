@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle import codes, layouts
-from trundle_host.client.events import fault_names
+from trundle_host.client.events import FIX_STATUSES, drift_names, fault_names
 from trundle_host.corners import Corner
 from trundle_host.entries import COMMAND_NAMES
 from trundle_host.log import Chunk, Entry, Log
 from trundle_host.route import Edge, Node, Pose
 from trundle_host.segments import Segment
 
-_FIXES = layouts.names("FIX_")
 _REFUSALS = layouts.names("REFUSED_")
 _REMARKABLE = {
     codes.PAUSE: "paused",
@@ -201,8 +200,8 @@ class Story:
                 command = COMMAND_NAMES.get(words["command"], "a command")
                 self.refusals[f"{command}: {_REFUSALS.get(words['why'], 'unknown')}"] += 1
             case codes.EVENT_DRIFT:
-                if words["warning"] and not self.drift.get("warning"):
-                    self.remarks.append(Moment(t_s, entry.tick, "drift warning"))
+                for name in drift_names(words["warning"] & ~self.drift.get("warning", 0)):
+                    self.remarks.append(Moment(t_s, entry.tick, f"warning {name}"))
                 self.drift = words
 
     def _fix(self, command: Entry, event: Entry, t_s: float) -> None:
@@ -211,7 +210,7 @@ class Story:
             Fix(
                 t_s,
                 event.tick,
-                _FIXES.get(words["status"], "unknown"),
+                FIX_STATUSES.get(words["status"], "unknown"),
                 *self._place(command.words["x_um"], command.words["y_um"]),
                 math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6,
                 words["residual_urad"] / 1e6,

@@ -7,6 +7,7 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.check import Review
+from trundle_host.client.events import drift_names
 from trundle_host.story import Moment, Story, Trip
 from trundle_host.wording import duration
 
@@ -36,7 +37,7 @@ def as_json(review: Review) -> dict[str, Any]:
         "drift": {
             "m_per_m": drift["um_per_m"] / 1e6,
             "rad_per_turn": drift["urad_per_turn"] / 1e6,
-            "warning": bool(drift["warning"]),
+            "warnings": drift_names(drift["warning"]),
         }
         if drift
         else None,
@@ -112,7 +113,8 @@ def _fix_lines(story: Story) -> list[tuple[str, str]]:
     if story.drift:
         per_turn_deg = math.degrees(story.drift["urad_per_turn"] / 1e6)
         drift = f"{story.drift['um_per_m'] / 1e3:.1f} mm a metre, {per_turn_deg:.2f}° a turn"
-        lines.append(("Drift", drift + (": over the threshold" if story.drift["warning"] else "")))
+        warnings = [f"warning {name}" for name in drift_names(story.drift["warning"])]
+        lines.append(("Drift", "; ".join([drift, *warnings])))
     return lines
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from support.forgery import cut, good_run, write
-from trundle import codes
+from trundle import codes, drift
+from trundle_host.log import Entry
 
 TUM = "10 0 0 0 0 0 0 1\n11 3 4 0 0 0 1 0\n"
 
@@ -35,6 +36,17 @@ def test_faults_and_timing_are_told_without_failing(cli, tmp_path):
     assert result.code == 0
     assert f"host_silent at {run.t_s[450]:.2f} s" in result.out
     assert "a tick takes 1010 µs, at worst 6000 µs" in result.out
+
+
+def test_fixes_and_drift_are_told(cli, tmp_path):
+    run = good_run()
+    for tick, status in ((300, codes.FIX_ACCEPTED), (350, codes.FIX_OUTLIER)):
+        run.commands.append(Entry.command(tick, codes.FIX, [0, 0, 0, 0, 0]))
+        run.events.append(Entry.event(tick, codes.EVENT_FIX, [status, 0, 10 * tick, 4000, 0]))
+    run.events.append(Entry.event(400, codes.EVENT_DRIFT, [34_000, 0, drift.PER_METRE]))
+    out = cli("inspect", write(tmp_path / "run.mcap", run)).out
+    assert "1 accepted, 1 outlier; largest correction 5.0 mm" in out
+    assert "34.0 mm a metre, 0.00° a turn; warning drift_per_metre" in out
 
 
 def test_damage_is_refused_or_salvaged(cli, log):

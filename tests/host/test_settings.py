@@ -1,10 +1,12 @@
 import re
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 from trundle import codes
+from trundle.ranges import fits
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings, load_settings
 
@@ -46,6 +48,16 @@ def test_the_docs_give_its_default_and_range(name, default, span):
             if not (isinstance(getattr(model(), key), int) and beyond % 1):
                 with pytest.raises(TrundleError, match=f"must be at {cause}"):
                     load_settings(None, [f"{name}={beyond}"])
+
+
+def test_a_board_takes_the_ends_of_every_range():
+    taken = 0
+    for name, _, span in DOCUMENTED:
+        for end in re.findall(r"^[\d.]+(?= to)|(?<=to )[\d.]+$", span):
+            with suppress(TrundleError):  # at odds with another default
+                assert fits(load_settings(None, [f"{name}={end}"]).config()), (name, end)
+                taken += 1
+    assert taken > len(DOCUMENTED)
 
 
 def test_the_example_is_the_reference_robot():

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trundle_host.errors import TrundleError
 from trundle_host.readers.stamps import TIME, TIME_UNITS, Stamps
 from trundle_host.readers.table import METRES, RADIANS, Column, Table
-from trundle_host.readers.text import MEGABYTE, open_text, quote, suggest
+from trundle_host.readers.text import MEGABYTE, quote, read_lines, suggest
 from trundle_host.sections import Robot
 
 LIMIT_BYTES = 512 * MEGABYTE
@@ -74,11 +74,12 @@ def read_encoder_csv(
     """`robot` gives the counters' modulus, and the size of a count to tell a wrap from motion."""
     if time_unit is not None and time_unit not in TIME_UNITS:
         raise TrundleError(f"--time-unit {quote(time_unit)}: must be s, ms, us or ns")
-    table = Table(path, open_text(path, LIMIT_BYTES), _COLUMNS, _NEEDED)
-    word = table.found["left"].word if table.found else ""
-    deltas = deltas or "delta" in word or word.startswith("d") or word.endswith("_d")
-    _name_columns(table, columns)
-    stamps, raw, truth = _read_rows(table)
+    with read_lines(path, LIMIT_BYTES) as text:
+        table = Table(path, text, _COLUMNS, _NEEDED)
+        word = table.found["left"].word if table.found else ""
+        deltas = deltas or "delta" in word or word.startswith("d") or word.endswith("_d")
+        _name_columns(table, columns)
+        stamps, raw, truth = _read_rows(table)
 
     notes: list[str] = []
     start_s, since_s = stamps.seconds(time_unit, _LONGEST_STEP_S, notes)

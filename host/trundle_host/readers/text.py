@@ -6,8 +6,10 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from trundle_host import terminal
 from trundle_host.errors import TrundleError
 
 MEGABYTE = 1 << 20
@@ -48,7 +50,7 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
     return data
 
 
-def open_text(path: Path, limit_bytes: int) -> io.TextIOWrapper:
+def _open_text(path: Path, limit_bytes: int) -> io.TextIOWrapper:
     """The file as text, whatever its encoding and line ends."""
     data = read_bytes(path, limit_bytes)
     if data.startswith(b"PK\x03\x04"):
@@ -63,7 +65,21 @@ def open_text(path: Path, limit_bytes: int) -> io.TextIOWrapper:
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
-    return open_text(path, limit_bytes).read().rstrip("\x1a")
+    return _open_text(path, limit_bytes).read().rstrip("\x1a")
+
+
+@contextmanager
+def read_lines(path: Path, limit_bytes: int) -> Iterator[Iterator[str]]:
+    """The lines of a file that may be long, with a progress bar."""
+    text = _open_text(path, limit_bytes)
+    with terminal.progress(f"Reading {path.name}", path.stat().st_size or None) as done:
+
+        def lines() -> Iterator[str]:
+            for megabytes, batch in enumerate(iter(lambda: text.readlines(MEGABYTE), [])):
+                done(megabytes * MEGABYTE)
+                yield from batch
+
+        yield lines()
 
 
 def _encoding(data: bytes) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trundle_host.readers.stamps import TIME, Stamps
 from trundle_host.readers.table import METRES, Column, Table
-from trundle_host.readers.text import MEGABYTE, number, open_text
+from trundle_host.readers.text import MEGABYTE, number, read_lines
 
 LIMIT_BYTES = 512 * MEGABYTE
 
@@ -36,20 +36,21 @@ class Trajectory:
 
 
 def read_tum(path: Path) -> Trajectory:
-    table = Table(path, open_text(path, LIMIT_BYTES), _COLUMNS, _NAMES)
-    if not table.found:
-        if table.header:
-            raise table.refuse_header(_NAMES, _FORM)
-        if len(table.first_row) != len(_NAMES):
-            raise table.error(f"{len(table.first_row)} values, but {_FORM}")
-        table.assume(_NAMES)
-    stamps, values = Stamps(table), array("d")
-    for cells in table.rows():
-        stamps.add(cells)
-        try:
-            values.extend(_pose([table.number(cells, name) for name in _NAMES[1:]]))
-        except ValueError as error:
-            raise table.error(str(error)) from None
+    with read_lines(path, LIMIT_BYTES) as text:
+        table = Table(path, text, _COLUMNS, _NAMES)
+        if not table.found:
+            if table.header:
+                raise table.refuse_header(_NAMES, _FORM)
+            if len(table.first_row) != len(_NAMES):
+                raise table.error(f"{len(table.first_row)} values, but {_FORM}")
+            table.assume(_NAMES)
+        stamps, values = Stamps(table), array("d")
+        for cells in table.rows():
+            stamps.add(cells)
+            try:
+                values.extend(_pose([table.number(cells, name) for name in _NAMES[1:]]))
+            except ValueError as error:
+                raise table.error(str(error)) from None
 
     notes: list[str] = []
     first_s, since_s = stamps.seconds(None, _LONGEST_STEP_S, notes)
