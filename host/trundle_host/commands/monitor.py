@@ -66,7 +66,7 @@ def _lines(robot: Robot, state: State | None) -> list[str]:
         lines = [board, f"It stands still, as {health.trouble}. Run `trundle flash`."]
     else:
         unknown = "" if health.pose_known else "  (pose never set)"
-        lines = [board, state_line(state) + unknown, _motors(health), _loop(health)]
+        lines = [board, state_line(state) + unknown, _motors(health), *_counters(health)]
     return [terminal.safe(line) for line in lines]
 
 
@@ -78,8 +78,9 @@ def _motors(health: Health) -> str:
     )
 
 
-def _loop(health: Health) -> str:
+def _counters(health: Health) -> tuple[str, str]:
     return (
-        f"loop: worst tick {health.worst_tick_s * 1e6:,.0f} µs, {health.overruns} overruns; link: "
-        f"{health.bad_frames} bad frames, {health.resends} resends, {health.lost_ticks} lost ticks"
+        f"loop: worst tick {health.worst_tick_s * 1e6:,.0f} µs, {health.overruns} overruns",
+        f"link: {health.bad_frames} bad frames, {health.resends} resends, "
+        f"{health.lost_ticks} lost ticks",
     )
