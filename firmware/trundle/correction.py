@@ -7,8 +7,8 @@ Range budget: the anchor follows the robot to within 2^23 µm, so the odometry f
 saturates at ±10^9 µm, and the corrected position at ±2^29 µm.
 """
 
-from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import ONE_Q, clamp, cos_q, dot, hypot, sin_q, wrap_angle, wrap_diff
+from trundle.compat import TYPE_CHECKING, const, micropython
+from trundle.fixed import ONE_Q, clamp, cos_q, dot, sin_q, wrap_angle, wrap_diff
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -25,13 +25,16 @@ _REACH_UM = const(1 << 23)
 _INNER_UM = const(_EDGE_UM - 2 * _REACH_UM)
 
 
+@micropython.viper
 def within(x_um: int, y_um: int, radius_um: int) -> bool:
-    """Whether (x, y) is in a circle. Most points are settled by the squares in and around it."""
-    x_um = abs(x_um)
-    y_um = abs(y_um)
-    if x_um > radius_um or y_um > radius_um:
+    """Whether (x, y) is in a circle, to 1 part in 5,000 of its radius."""
+    if x_um > radius_um or y_um > radius_um or x_um < 0 - radius_um or y_um < 0 - radius_um:
         return False
-    return x_um <= radius_um - y_um or hypot(x_um, y_um) <= radius_um
+    while radius_um >> 14:
+        x_um >>= 1
+        y_um >>= 1
+        radius_um >>= 1
+    return x_um * x_um + y_um * y_um <= radius_um * radius_um
 
 
 class Correction:

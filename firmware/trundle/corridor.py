@@ -11,11 +11,11 @@ so signed words are only copied, or subtracted modulo 2^30.
 
 from array import array
 
-from trundle.compat import const, micropython, ptr32
+from trundle.compat import const, micropython, ptr16, ptr32
 
 SLACK = const(31)  # quanta that a line may miss a sample by, on each axis
 LONGEST_US = const(1 << 25)
-FURTHEST = const(32_000)  # quanta
+_FURTHEST = const(32_000)  # quanta
 
 # The words of a corridor. It begins with its last sample, as a record of the history.
 STAMP = const(0)
@@ -26,9 +26,12 @@ HEADING = const(4)
 SPAN = const(5)  # the time from the key frame to that sample
 KEY = const(4)  # added to X, Y or HEADING: the key frame's
 QUANTUM = const(7)  # likewise: the size of a quantum
-_DOORS = const(12)  # for each of six, the value and the time that it passes through
+STEP = const(10)  # likewise: the last sample's quanta from the key frame, plus BIAS
+_TRIAL = const(13)  # likewise: those of a sample on trial
+_DOORS = const(18)  # for each of six, the value and the time that it passes through
 
-_BIAS = const(1 << 15)  # keeps a door's value positive
+BIAS = const(1 << 15)  # keeps a count of quanta positive
+_FLICKER = const(2)  # quanta by which a standing robot's encoders may waver
 _LARGEST = const(0x3FFF_FFFF)
 _HALF_WRAP = const(1 << 29)
 _PI_URAD = const(3_141_593)
@@ -50,17 +53,37 @@ def restart(corridor: object) -> int:
     line = ptr32(corridor)
     line[SPAN] = 0
     for door in range(6):
-        line[_DOORS + 2 * door] = _BIAS + 1
+        line[_DOORS + 2 * door] = BIAS + 1
         line[_DOORS + 2 * door + 1] = 0
     return 0
 
 
 @micropython.viper
-def allows_standing(corridor: object) -> bool:
-    """Whether the key frame's own pose is close to every sample."""
+def keep(corridor: object, steps: object, first: int) -> int:
+    """Write the last sample's three steps at `first`, and move the key frame by them."""
     line = ptr32(corridor)
+    halves = ptr16(steps)
+    for axis in range(X, HEADING + 1):
+        halves[first + axis - X] = line[STEP + axis]
+        key = ((line[KEY + axis] + _HALF_WRAP) & _LARGEST) - _HALF_WRAP
+        key += (line[STEP + axis] - BIAS) * line[QUANTUM + axis]
+        if key >= _HALF_WRAP:
+            key = key - _HALF_WRAP - _HALF_WRAP
+        elif key < 0 - _HALF_WRAP:
+            key = key + _HALF_WRAP + _HALF_WRAP
+        line[KEY + axis] = key
+    return 0
+
+
+@micropython.viper
+def allows_standing(corridor: object) -> bool:
+    """Whether the key frame's own pose is close to every sample, and very close to the last."""
+    line = ptr32(corridor)
+    for axis in range(X, HEADING + 1):
+        if line[STEP + axis] > BIAS + _FLICKER or line[STEP + axis] < BIAS - _FLICKER:
+            return False
     for door in range(6):  # noqa: SIM110
-        if line[_DOORS + 2 * door] < _BIAS:
+        if line[_DOORS + 2 * door] < BIAS:
             return False
     return True
 
@@ -90,11 +113,12 @@ def extend(corridor: object, records: object, slot: int, gap_us: int) -> bool:
             if offset > _MOST_TURN_URAD or offset < 0 - _MOST_TURN_URAD:
                 return False
         value = (offset + (line[QUANTUM + axis] >> 1)) // line[QUANTUM + axis]
-        if value > FURTHEST or value < 0 - FURTHEST:
+        if value > _FURTHEST or value < 0 - _FURTHEST:
             return False
+        line[_TRIAL + axis] = value + BIAS
         for _ in range(2):
             # Slopes are compared crosswise: the door's value × span, and value × the door's time.
-            limit = line[door] - _BIAS
+            limit = line[door] - BIAS
             time_high = line[door + 1] >> 12
             time_low = line[door + 1] & 0xFFF
             room_high = limit * span_high - value * time_high
@@ -102,11 +126,13 @@ def extend(corridor: object, records: object, slot: int, gap_us: int) -> bool:
             if room_high + (room_low >> 12) < 0:
                 return False
             if room_high - SLACK * time_high + ((room_low - SLACK * time_low) >> 12) >= 0:
-                line[door] = value + SLACK + _BIAS
+                line[door] = value + SLACK + BIAS
                 line[door + 1] = span_us
             value = 0 - value  # the door below is a door above, mirrored
             door += 2
     for word in range(HEADING + 1):
         line[word] = words[slot + word]
+    for axis in range(X, HEADING + 1):
+        line[STEP + axis] = line[_TRIAL + axis]
     line[SPAN] = span_us
     return True

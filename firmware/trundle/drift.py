@@ -62,72 +62,76 @@ class Drift:
         """The robot was put somewhere else, so later fixes cannot be compared with earlier."""
         self.fixes.count = 0
 
-    def add(
-        self,
-        odom: Pose,
-        x_um: int,
-        y_um: int,
-        heading_urad: int,
-        driven_um: int,
-        outbox: "Outbox",
-    ) -> None:
-        """Take an accepted fix, odometry at its stamp, and the distance since the fix before."""
+    def add(self, odom: Pose, fix: Pose, driven_um: int) -> bool:
+        """Take an accepted fix, odometry at its stamp, and the distance since the fix before.
+
+        It is stored if it is far enough from the last. True if `measure` is then due.
+        """
         fixes = self.fixes
         words = fixes.words
         last = fixes.newest
         first = not fixes.count
-        self._apart_um = apart_um = min(self._apart_um + min(driven_um, _LONGEST_UM), _LONGEST_UM)
+        apart_um = clamp(self._apart_um + clamp(driven_um, 0, _LONGEST_UM), 0, _LONGEST_UM)
+        self._apart_um = apart_um
         turn_urad = wrap_angle(odom.heading_urad - words[last + ODOM_HEADING])
-        if not first and apart_um < _APART_UM and abs(turn_urad) < _APART_URAD:
-            return
-        error_urad = wrap_angle(heading_urad - words[last + FIX_HEADING] - turn_urad)
+        if not first and apart_um < _APART_UM and -_APART_URAD < turn_urad < _APART_URAD:
+            return False
+        error_urad = wrap_angle(fix.heading_urad - words[last + FIX_HEADING] - turn_urad)
         slot = fixes.claim(odom.stamp_us, odom.lap)
         if slot < 0:
-            return
+            return False
         words[slot + ODOM_X] = odom.x_um
         words[slot + ODOM_Y] = odom.y_um
         words[slot + ODOM_HEADING] = odom.heading_urad
-        words[slot + FIX_X] = x_um
-        words[slot + FIX_Y] = y_um
-        words[slot + FIX_HEADING] = heading_urad
+        words[slot + FIX_X] = fix.x_um
+        words[slot + FIX_Y] = fix.y_um
+        words[slot + FIX_HEADING] = fix.heading_urad
         self._apart_um = 0
-
-        changed = False
-        if not first:
-            if abs(turn_urad) * _TURNING_RADIUS_M >= apart_um:
-                changed = self._add_turn(turn_urad, error_urad)
-            self._stretch_um += apart_um
-            if self._stretch_um >= _STRETCH_UM:
-                self._end_stretch(odom, x_um, y_um)
-                changed = first = True
         if first:
-            self._stretch_um = 0
-            turn_urad = heading_urad - odom.heading_urad
-            self._reckoning.anchor(odom.x_um, odom.y_um, x_um, y_um, turn_urad)
-        if changed:
-            self._report(outbox)
-
-    def _add_turn(self, turn_urad: int, error_urad: int) -> bool:
-        self._bend_urad += abs(turn_urad)
-        self._turned_urad += abs(turn_urad)
-        self._error_urad += error_urad if turn_urad > 0 else -error_urad
-        if self._bend_urad < PI_URAD:
+            self._begin_stretch()
             return False
-        self.urad_per_turn = muldiv(self._error_urad, TURN_URAD, self._turned_urad)
-        self._bend_urad = 0
-        self._turned_urad -= self._turned_urad >> 2
-        self._error_urad -= self._error_urad >> 2
-        return True
+        self._stretch_um = clamp(self._stretch_um + apart_um, 0, _LONGEST_UM)
+        if turn_urad < 0:
+            turn_urad = -turn_urad
+            error_urad = -error_urad
+        if turn_urad * _TURNING_RADIUS_M >= apart_um and self._bend_urad < TURN_URAD:
+            self._bend_urad += turn_urad
+            self._turned_urad += turn_urad
+            self._error_urad += error_urad
+        return self._stretch_um >= _STRETCH_UM or self._bend_urad >= PI_URAD
 
-    def _end_stretch(self, odom: Pose, x_um: int, y_um: int) -> None:
-        reckoned = self._reckoned
-        self._reckoning.apply(odom.x_um, odom.y_um, 0, reckoned)
-        self._driven_um += self._stretch_um - (self._driven_um >> 2)
-        self._error_um += hypot(
-            clamp(x_um - reckoned.x_um, -_WORST_UM, _WORST_UM),
-            clamp(y_um - reckoned.y_um, -_WORST_UM, _WORST_UM),
-        ) - (self._error_um >> 2)
-        self.um_per_m = muldiv(self._error_um, MICRO, self._driven_um)
+    def measure(self, outbox: "Outbox") -> None:
+        """Close the stretch or the half turn that the newest stored fix completed, and report."""
+        if self._bend_urad >= PI_URAD:
+            self.urad_per_turn = muldiv(self._error_urad, TURN_URAD, self._turned_urad)
+            self._bend_urad = 0
+            self._turned_urad -= self._turned_urad >> 2
+            self._error_urad -= self._error_urad >> 2
+        if self._stretch_um >= _STRETCH_UM:
+            words = self.fixes.words
+            slot = self.fixes.newest
+            reckoned = self._reckoned
+            self._reckoning.apply(words[slot + ODOM_X], words[slot + ODOM_Y], 0, reckoned)
+            self._driven_um += self._stretch_um - (self._driven_um >> 2)
+            self._error_um += hypot(
+                clamp(words[slot + FIX_X] - reckoned.x_um, -_WORST_UM, _WORST_UM),
+                clamp(words[slot + FIX_Y] - reckoned.y_um, -_WORST_UM, _WORST_UM),
+            ) - (self._error_um >> 2)
+            self.um_per_m = muldiv(self._error_um, MICRO, self._driven_um)
+            self._begin_stretch()
+        self._report(outbox)
+
+    def _begin_stretch(self) -> None:
+        words = self.fixes.words
+        slot = self.fixes.newest
+        self._stretch_um = 0
+        self._reckoning.anchor(
+            words[slot + ODOM_X],
+            words[slot + ODOM_Y],
+            words[slot + FIX_X],
+            words[slot + FIX_Y],
+            words[slot + FIX_HEADING] - words[slot + ODOM_HEADING],
+        )
 
     def _report(self, outbox: "Outbox") -> None:
         self.warning = 0

@@ -27,6 +27,10 @@ _SHORTEST_GAP_US = const(250_000)
 _PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
 _LONGEST_WAIT_US = const(60_000_000)
 
+# The work on drift that may be due.
+_ADD = const(1)
+_MEASURE = const(2)
+
 # What becomes of a fix, by the status of its lookup.
 _FATES = bytes(
     (
@@ -50,11 +54,8 @@ class Estimator:
         self, config: "Config", x_um: int, y_um: int, heading_urad: int, reject_jumps: bool = True
     ) -> None:
         self.odometry = Odometry(config, x_um, y_um, heading_urad)
-        self.history = History(
-            config.recent_poses,
-            gap_us(config),
-            Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad),
-        )
+        self._trail = Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad)
+        self.history = History(config.recent_poses, gap_us(config), self._trail)
         self.drift = Drift(config)
         self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
         self.x_um = self.y_um = self.heading_urad = 0  # on the map
@@ -63,6 +64,7 @@ class Estimator:
         self.blind_um = 0  # driven since the last accepted fix, once fixes are in use
         self.outliers = 0  # the present run of outliers that agree with each other
         self.preserve = False  # keep the recent history as it is
+        self.busy = False  # the last update did a job: a key frame, or a step of drift
         self._config = config
         self._fixes_in_use = False
         self._waited = False
@@ -70,6 +72,9 @@ class Estimator:
         self._suspect = Correction()  # what the last outlier would have made of it
         self._then = Pose()
         self._believed = Pose()
+        self._seen = Pose()  # the last fix
+        self._seen_after_um = 0
+        self._outbox: Outbox | None = None
         self._reject_jumps = reject_jumps
         self._usual_us = config.period_us + config.period_us // 4
         self._usual_um = self._possible_um(self._usual_us)
@@ -81,6 +86,7 @@ class Estimator:
             self.lap += 1
         self.now_us = now_us
         self._waited = True
+        self.busy = False
 
     def update(self, now_us: int, left: int, right: int) -> None:
         """A tick with counts."""
@@ -105,6 +111,11 @@ class Estimator:
         self._correction.apply(x_um, y_um, heading_urad, self)
         if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
             self.blind_um += odometry.driven_um
+        self.busy = self._trail.bent
+        if self.busy:
+            self._trail.bent = False
+        elif self._due:
+            self._work_on_drift()
 
     def set_pose(self, x_um: int, y_um: int, heading_urad: int) -> None:
         """The robot is here now, whatever the gate would say. Earlier fixes no longer count."""
@@ -114,6 +125,7 @@ class Estimator:
         self._set_us = self.now_us
         self._set_lap = self.lap
         self.drift.restart()
+        self._due = 0
         self.forgive()
         self._correct()
 
@@ -132,14 +144,17 @@ class Estimator:
     ) -> None:
         """The robot was here at `stamp_us`. Move the correction `weight_q` of the way to agree."""
         self._fixes_in_use = True
+        if self._due & _ADD:  # the last fix's poses are about to be overwritten
+            self._add_to_drift()
         then = self._then
         status = self._recall(stamp_us, then)
         if status > INTERPOLATED:
             _report(outbox, _FATES[status], stamp_us, 0, 0, 0)
             return
-        x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
-        y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
-        heading_urad = wrap_angle(heading_urad)
+        seen = self._seen
+        seen.x_um = x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
+        seen.y_um = y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
+        seen.heading_urad = heading_urad = wrap_angle(heading_urad)
         believed = self._believed
         self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)
         off_x_um = x_um - believed.x_um
@@ -159,8 +174,24 @@ class Estimator:
             believed.heading_urad + mul(off_urad, weight_q) - then.heading_urad,
         )
         self._correct()
-        self.drift.add(then, x_um, y_um, heading_urad, self.blind_um, outbox)
+        self._seen_after_um = self.blind_um
         self.blind_um = self.outliers = 0
+        self._outbox = outbox
+        self._due |= _ADD
+
+    def _work_on_drift(self) -> None:
+        """Left for the ticks after a fix, a step in each, as a fix is a tick's work by itself."""
+        self.busy = True
+        if self._due & _MEASURE and self._outbox is not None:
+            self._due &= ~_MEASURE
+            self.drift.measure(self._outbox)
+        else:
+            self._add_to_drift()
+
+    def _add_to_drift(self) -> None:
+        self._due &= ~_ADD
+        if self.drift.add(self._then, self._seen, self._seen_after_um):
+            self._due |= _MEASURE
 
     def _recall(self, stamp_us: int, pose: Pose) -> int:
         """Odometry at a fix's stamp. The trail is too coarse, except while it alone is filled."""
@@ -174,8 +205,8 @@ class Estimator:
         return status
 
     def _in_gate(self, x_um: int, y_um: int, turn_urad: int) -> bool:
-        config = self._config
-        return abs(turn_urad) <= config.gate_urad and within(x_um, y_um, config.gate_um)
+        gate_urad = self._config.gate_urad
+        return -gate_urad <= turn_urad <= gate_urad and within(x_um, y_um, self._config.gate_um)
 
     def _count_outlier(self, then: Pose, x_um: int, y_um: int, heading_urad: int) -> None:
         """Outliers that agree with each other say that it is the robot that is wrong."""

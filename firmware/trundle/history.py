@@ -50,7 +50,7 @@ class History(PoseRing):
             # What `claim` would do, without the cost of a call in every tick.
             if not (self.preserve and self._holding):
                 self._holding = self.preserve
-                self.newest = slot = (slot + _WIDTH) % len(words)
+                self.newest = slot = (slot + _WIDTH) % self.size
                 if count < self.capacity:
                     self.count = count + 1
             words[slot] = stamp_us
@@ -70,7 +70,9 @@ class History(PoseRing):
             lap = self.lap_of(stamp_us)
         status = self.among_samples(stamp_us, lap, pose)
         if status in _MISSED and self.trail is not None:
-            return self.on_trail(self.trail, stamp_us, lap, pose)
+            status = self.on_trail(self.trail, stamp_us, lap, pose)
+        if status <= INTERPOLATED:  # only here, as a fix has no use for the quaternion
+            pose.place(pose.x_um, pose.y_um, wrap_angle(pose.heading_urad))
         return status
 
     def on_trail(self, trail: "Trail", stamp_us: int, lap: int, pose: Pose) -> int:
@@ -88,7 +90,8 @@ class History(PoseRing):
         trail.read_end(pose)
         pose.stamp_us = stamp_us
         pose.lap = lap
-        self._slide(slot, muldiv(ONE_Q, past_us, span_us), pose)
+        fraction_q = muldiv(ONE_Q, past_us, span_us)
+        pose.slide(words[slot + _X], words[slot + _Y], words[slot + _HEADING], fraction_q)
         return INTERPOLATED
 
     def forget_through(self, stamp_us: int, lap: int) -> None:
@@ -105,11 +108,7 @@ class History(PoseRing):
         pose.x_um = words[slot + _X]
         pose.y_um = words[slot + _Y]
         pose.heading_urad = words[slot + _HEADING]
-        self._slide(later, fraction_q, pose)
-
-    def _slide(self, slot: int, fraction_q: int, pose: Pose) -> None:
-        words = self.words
-        pose.slide(words[slot + _X], words[slot + _Y], words[slot + _HEADING], fraction_q)
+        pose.slide(words[later + _X], words[later + _Y], words[later + _HEADING], fraction_q)
 
     def _relate(self, origin: Pose, pose: Pose) -> bool:
         x_um = wrap_diff(pose.x_um, origin.x_um)

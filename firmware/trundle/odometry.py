@@ -9,7 +9,7 @@ bound. Each product carries its remainder to the next step, so rounding never ad
 from array import array
 
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr32
-from trundle.fixed import MICRO, ONE_Q, RIGHT_ANGLE_URAD, muldiv, sin_q, wrap_angle
+from trundle.fixed import MICRO, ONE_Q, cos_q, muldiv, sin_q, wrap_angle
 from trundle.pose import wrap_position
 
 if TYPE_CHECKING:
@@ -108,9 +108,9 @@ class Odometry:
         old_right = self._right
         self._left = left
         self._right = right
+        self.jumped = False
         if old_left < 0 or (left == old_left and right == old_right):
             self.left_um = self.right_um = self.driven_um = 0
-            self.jumped = False
             return
 
         kept = self._remainders
@@ -120,24 +120,22 @@ class Odometry:
         right = count_step(right, old_right, modulus, most)
         self.left_um = left_um = _carry(kept, _LEFT, left * self._left_scale, self._left_q)
         self.right_um = right_um = _carry(kept, _RIGHT, right * self._right_scale, self._right_q)
-        self.jumped = jumped = abs(left_um) > limit_um or abs(right_um) > limit_um
-        if jumped:
+        if not (-limit_um <= left_um <= limit_um and -limit_um <= right_um <= limit_um):
+            self.jumped = True
             self.driven_um = 0
             return
 
         # An arc's chord is its length × sinc(turn / 2), and points half way through its turn.
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)
-        size_urad = abs(turn_urad)
+        size_urad = turn_urad if turn_urad > 0 else -turn_urad
         if size_urad < _SLIGHT_TURN_URAD:
             half_sinc_q = _HALF_Q - (size_urad >> 2) * (size_urad >> 2) // 5588
         else:
             half_sinc_q = muldiv(sin_q(size_urad >> 1), MICRO, size_urad)
         chord_um = _carry(kept, _CHORD, left_um + right_um, half_sinc_q)
-        self.driven_um = abs(chord_um)
+        self.driven_um = chord_um if chord_um > 0 else -chord_um
         heading_urad = self.heading_urad
         chord_urad = heading_urad + (turn_urad >> 1)
-        self.x_um = wrap_position(
-            self.x_um + _carry(kept, _X, chord_um, sin_q(RIGHT_ANGLE_URAD - abs(chord_urad)))
-        )
+        self.x_um = wrap_position(self.x_um + _carry(kept, _X, chord_um, cos_q(chord_urad)))
         self.y_um = wrap_position(self.y_um + _carry(kept, _Y, chord_um, sin_q(chord_urad)))
         self.heading_urad = wrap_angle(heading_urad + turn_urad)

@@ -85,10 +85,8 @@ class Pose:
         self.qw_q = cos_q(heading_urad >> 1)
 
     def slide(self, x_um: int, y_um: int, heading_urad: int, fraction_q: int) -> None:
-        """Move part of the way to another pose on the floor. There, SLERP is linear in heading."""
-        from_urad = self.heading_urad
-        self.place(
-            wrap_position(self.x_um + mul(wrap_diff(x_um, self.x_um), fraction_q)),
-            wrap_position(self.y_um + mul(wrap_diff(y_um, self.y_um), fraction_q)),
-            wrap_angle(from_urad + mul(wrap_angle(heading_urad - from_urad), fraction_q)),
-        )
+        """Move x, y and heading part of the way to others: on the floor, that is SLERP."""
+        self.x_um = wrap_position(self.x_um + mul(wrap_diff(x_um, self.x_um), fraction_q))
+        self.y_um = wrap_position(self.y_um + mul(wrap_diff(y_um, self.y_um), fraction_q))
+        turn_urad = wrap_angle(heading_urad - self.heading_urad)
+        self.heading_urad = wrap_angle(self.heading_urad + mul(turn_urad, fraction_q))

@@ -28,15 +28,16 @@ _LAP = const(1)  # every record begins with its stamp and its lap
 
 @micropython.viper
 def _rank(
-    records: object, size: int, width: int, oldest: int, count: int, stamp_us: int, lap: int
+    records: object, size: int, width: int, newest: int, count: int, stamp_us: int, lap: int
 ) -> int:
     words = ptr32(records)
+    last = count - 1
     low = 0
     while low < count:
         middle = (low + count) >> 1
-        slot = oldest + middle * width
-        if slot >= size:
-            slot -= size
+        slot = newest - (last - middle) * width
+        if slot < 0:
+            slot += size
         if words[slot + _LAP] < lap or (words[slot + _LAP] == lap and words[slot] <= stamp_us):
             low = middle + 1
         else:
@@ -51,6 +52,7 @@ class Ring:
         if capacity < 1:
             raise ValueError("a ring needs room for a record")
         self.words = array("i", bytes(4 * capacity * width))
+        self.size = capacity * width
         self.capacity = capacity
         self.width = width
         self.count = 0
@@ -71,7 +73,7 @@ class Ring:
                 return -1
         if count < self.capacity:
             self.count = count + 1
-        self.newest = slot = (slot + self.width) % len(words)
+        self.newest = slot = (slot + self.width) % self.size
         words[slot] = stamp_us
         words[slot + _LAP] = lap
         return slot
@@ -82,18 +84,17 @@ class Ring:
 
     def slot(self, index: int) -> int:
         """Where a record lies. The oldest has index 0."""
-        return (self.newest - (self.count - 1 - index) * self.width) % len(self.words)
+        return (self.newest - (self.count - 1 - index) * self.width) % self.size
 
     def rank(self, stamp_us: int, lap: int) -> int:
         """How many records are no later than this time, by bisection."""
-        words = self.words
-        return _rank(words, len(words), self.width, self.slot(0), self.count, stamp_us, lap)
+        return _rank(self.words, self.size, self.width, self.newest, self.count, stamp_us, lap)
 
     def spacing_us(self, index: int) -> int:
         """The time to a record from the one before it."""
         words = self.words
         slot = self.slot(index)
-        earlier = (slot - self.width) % len(words)
+        earlier = (slot - self.width) % self.size
         return elapsed_us(words[earlier], words[earlier + _LAP], words[slot], words[slot + _LAP])
 
     def lap_of(self, stamp_us: int) -> int:
@@ -157,7 +158,7 @@ class PoseRing(Ring):
         if past_us:
             if rank == self.count:
                 return TOO_NEW
-            later = (slot + self.width) % len(words)
+            later = (slot + self.width) % self.size
             span_us = elapsed_us(from_us, from_lap, words[later], words[later + _LAP])
             if span_us > self.gap_us:
                 return GAP

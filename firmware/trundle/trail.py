@@ -11,8 +11,8 @@ from array import array
 
 from trundle import corridor
 from trundle.compat import const, micropython, ptr16, ptr32
-from trundle.corridor import FURTHEST, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
-from trundle.fixed import ONE_Q, clamp, muldiv, wrap_add, wrap_angle, wrap_diff
+from trundle.corridor import KEY, LONGEST_US, QUANTUM, SLACK, SPAN
+from trundle.fixed import ONE_Q, clamp, muldiv, wrap_add, wrap_angle
 from trundle.pose import (
     EXACT,
     GAP,
@@ -21,7 +21,6 @@ from trundle.pose import (
     TOO_OLD,
     Pose,
     elapsed_us,
-    wrap_position,
 )
 from trundle.ring import Ring
 
@@ -31,13 +30,12 @@ _X = const(2)
 _Y = const(3)
 _HEADING = const(4)
 _COUNT = const(5)
-_TIMES = const(6)  # for each frame, twice its time since the first, plus 1 if a gap precedes it
+_TIMES = const(6)  # for each frame, twice its time since the first; plus 1 for a first after a gap
 _WIDTH = const(_TIMES + _FRAMES)
 _STEPS = const(3 * (_FRAMES - 1))
 _BLOCK_BYTES = const(4 * _WIDTH + 2 * _STEPS)
 _BIAS = const(1 << 15)
 _HALF_WRAP = const(1 << 29)
-_STANDING = const(2)  # quanta that an encoder may flicker by
 
 
 @micropython.viper
@@ -75,6 +73,7 @@ class Trail(Ring):
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),
             clamp(error_urad // (SLACK + 2), 1, 4096),
         )
+        self.bent = False  # set by each key frame, for a caller that budgets its ticks
         self._standing = False
         self._next = Pose()
         self._floor_us = 0  # all up to here is forgotten
@@ -82,16 +81,19 @@ class Trail(Ring):
 
     def bend(self, records: "array[int]", slot: int, gap_us: int) -> None:
         """Take a sample that `corridor.extend` would not, by way of a new key frame."""
+        self.bent = True
         line = self.line
         if line[SPAN]:
-            self._keep_end(False)
+            self._keep_end()
             if corridor.extend(line, records, slot, gap_us):
                 return
+        # After a gap, or out of a step's reach.
         step_us = elapsed_us(line[0], line[_LAP], records[slot], records[slot + _LAP])
         for word in range(_HEADING + 1):
             line[word] = records[slot + word]
-        line[SPAN] = step_us
-        self._keep_end(step_us > gap_us or not self.count)
+        self._open_block(0, step_us > gap_us or not self.count)
+        self._standing = False
+        corridor.restart(line)
 
     def at(self, stamp_us: int, lap: int, pose: Pose) -> int:
         """The pose at a time, which is never EXACT: even a key frame is rounded."""
@@ -148,40 +150,24 @@ class Trail(Ring):
             self._floor_us = stamp_us
             self._floor_lap = lap
 
-    def _keep_end(self, gap: bool) -> None:
+    def _keep_end(self) -> None:
         """Make the last sample a key frame."""
         line = self.line
-        quantum_um = line[QUANTUM + _X]
-        quantum_urad = line[QUANTUM + _HEADING]
-        x = _quanta(wrap_diff(line[_X], line[KEY + _X]), quantum_um)
-        y = _quanta(wrap_diff(line[_Y], line[KEY + _Y]), quantum_um)
-        turn = _quanta(wrap_angle(line[_HEADING] - line[KEY + _HEADING]), quantum_urad)
-        step = max(abs(x), abs(y), abs(turn))
         span_us = line[SPAN]
         words = self.words
         slot = self.newest
         frame = words[slot + _COUNT]
-        standing = span_us > LONGEST_US // 2 and step <= _STANDING and not gap
-        standing = standing and corridor.allows_standing(line)
+        standing = span_us > LONGEST_US // 2 and corridor.allows_standing(line)
         if standing and self._standing:  # however long it stands, the robot uses one block
             words[slot] = line[0]
             words[slot + _LAP] = line[_LAP]
-        elif standing:
-            self._open_block(KEY, False)
-        elif frame == _FRAMES or step > FURTHEST or span_us > LONGEST_US or not self.count:
-            self._open_block(0, gap)
+        elif standing or frame == _FRAMES:
+            self._open_block(KEY if standing else 0, False)
         else:
             words[slot + _COUNT] = frame + 1
             times = slot + _TIMES + frame
-            words[times] = 2 * ((words[times - 1] >> 1) + span_us) + gap
-            steps = self._steps
-            first = slot // _WIDTH * _STEPS + 3 * (frame - 1)
-            steps[first] = x + _BIAS
-            steps[first + 1] = y + _BIAS
-            steps[first + 2] = turn + _BIAS
-            line[KEY + _X] = wrap_position(line[KEY + _X] + x * quantum_um)
-            line[KEY + _Y] = wrap_position(line[KEY + _Y] + y * quantum_um)
-            line[KEY + _HEADING] = wrap_angle(line[KEY + _HEADING] + turn * quantum_urad)
+            words[times] = 2 * ((words[times - 1] >> 1) + span_us)
+            corridor.keep(line, self._steps, slot // _WIDTH * _STEPS + 3 * (frame - 1))
         self._standing = standing
         corridor.restart(line)
 
@@ -190,6 +176,7 @@ class Trail(Ring):
         line = self.line
         words = self.words
         slot = self.claim(line[0], line[_LAP])
+        line[KEY + _HEADING] = wrap_angle(line[KEY + _HEADING])
         for word in range(_X, _HEADING + 1):
             words[slot + word] = line[KEY + word] = line[source + word]
         words[slot + _COUNT] = 1
@@ -220,7 +207,3 @@ class Trail(Ring):
             return self._read(self.slot(rank), 0, pose)
         self.read_end(pose)
         return 0
-
-
-def _quanta(offset: int, quantum: int) -> int:
-    return (offset + (quantum >> 1)) // quantum

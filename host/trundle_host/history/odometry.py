@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from trundle import drift, queries
+from trundle import queries
 from trundle.codes import UNSET
 from trundle.pose import INTERPOLATED, STATUS_NAMES
 from trundle.pose import Pose as BoardPose
+from trundle_host.client.events import drift_names
 from trundle_host.errors import TrundleError
 from trundle_host.history.asker import Asker, Link
 from trundle_host.history.stores import LONG_AGO_S, POSE_WORDS, Store, Track
 from trundle_host.lookup import LAP_US, Lookup
 from trundle_host.route import Pose
-
-_DRIFT_NAMES = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class History(Store):
 
     def drift(self) -> DriftEstimate:
         um_per_m, urad_per_turn, warning = self._asker.ask(queries.SUMMARY)[1][6:9]
-        names = tuple(name for bit, name in _DRIFT_NAMES.items() if warning & bit)
+        names = drift_names(warning)
         return DriftEstimate(um_per_m / 1e6, urad_per_turn / 1e6, names)
 
     def track(self, name: str, capacity: int = 64, gap_s: float = 1.0) -> Track:
