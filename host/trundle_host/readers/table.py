@@ -141,7 +141,7 @@ class Table:
             if len(text) > _LONGEST_LINE:
                 raise self.error(f"longer than the limit of {_LONGEST_LINE} characters", line)
             if text.strip(' \t\n,;|"\0\x1a\ufeff\u00a0'):
-                yield line, text.strip("\n\0\x1a\ufeff").replace("\n", " ")
+                yield line, text.strip("\n\0\x1a\ufeff").replace("\n", " ").replace("\0", " ")
 
     def _find_header(self, sample: list[tuple[int, str]], needed: Sequence[str]) -> int:
         for index, (self.line, text) in enumerate(sample):
