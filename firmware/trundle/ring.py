@@ -51,7 +51,9 @@ class Ring:
     def __init__(self, capacity: int, width: int) -> None:
         if capacity < 1:
             raise ValueError("a ring needs room for a record")
-        self.words = array("i", bytes(4 * capacity * width))
+        # From a range, as zeroed bytes would need the room twice over in a board's small heap.
+        self.words = array("i", range(capacity * width))
+        self.words[_LAP] = 0
         self.size = capacity * width
         self.capacity = capacity
         self.width = width

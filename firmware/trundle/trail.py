@@ -67,7 +67,8 @@ class Trail(Ring):
         self, size_bytes: int = 16_384, error_um: int = 10_000, error_urad: int = 17_453
     ) -> None:
         super().__init__(max(size_bytes // _BLOCK_BYTES, 2), _WIDTH)
-        self._steps = array("H", bytes(2 * _STEPS * self.capacity))
+        size = _STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
+        self._steps = array("H", range(size) if size <= 0xFFFF else bytes(2 * size))
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
         self.line = corridor.new_corridor(
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),

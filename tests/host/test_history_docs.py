@@ -24,7 +24,7 @@ def test_the_history_by_itself(kind, tmp_path):
     script = tmp_path / "example.py"
     script.write_text(
         f"printed = []\nprint = lambda *words: printed.append(words)\n{ON_A_BOARD}\n"
-        "run = lambda _: printed\n"
+        "del print\nrun = lambda _: printed\n"
     )
     planar, (position_m, quaternion) = run_script(kind, script)
     assert planar == [25_000, 100_000]
