@@ -109,6 +109,9 @@ class Follower:
             else:
                 cursor.reckon(micro(w_urad_s, dt_us))
         elif not (cap_um_s and sighted and self._set_off()):
+            if sighted and not (cap_um_s or self.reached):  # held, it may coast or be pushed
+                cursor.roll_on()
+                cursor.sight(self.pose, self.lead, False)
             limiter.step(0, 0, dt_us)
             return
         head = path.head

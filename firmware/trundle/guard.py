@@ -154,9 +154,8 @@ class Guard:
             if left_fault | right_fault and not self.faults & codes.FAULT_EMERGENCY_STOP:
                 self.trip(left_fault, LEFT)
                 self.trip(right_fault, RIGHT)
-        if not pilot.at_rest:
-            pose = self.pose
-            if pose.blind_um > self.config.max_blind_um:
-                self.trip(codes.FAULT_POSITION_LOST, pose.blind_um)
-            if pose.outliers >= self.config.outlier_run:
-                self.trip(codes.FAULT_FIX_OUTLIERS, pose.outliers)
+        pose = self.pose
+        if pose.blind_um > self.config.max_blind_um and not pilot.at_rest:
+            self.trip(codes.FAULT_POSITION_LOST, pose.blind_um)
+        if pose.outliers >= self.config.outlier_run:
+            self.trip(codes.FAULT_FIX_OUTLIERS, pose.outliers)

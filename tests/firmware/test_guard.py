@@ -73,6 +73,21 @@ def test_an_emergency_stop_is_zero_at_once_and_clears_only_when_released():
     assert rig.wait(1).core.state == codes.STATE_PAUSED
 
 
+def test_a_robot_that_coasts_after_an_emergency_stop_goes_on_from_where_it_ends():
+    rig = cruising("corner.radius_m=2", seconds=3.6)
+    rig.send(codes.EMERGENCY_STOP)
+    left, right = rig.robot.left, rig.robot.right
+    left.forced_m_s, right.forced_m_s = 0.925, 1.075  # round the arc, for 0.6 m
+    rig.wait(0.6)
+    left.forced_m_s = right.forced_m_s = None
+    rig.wait(1)
+    assert rig.send(codes.CLEAR) == rig.send(codes.RESUME) == codes.ACCEPTED
+    resumed = len(rig.rows)
+    assert rig.wait(0.1).core.state == codes.STATE_DRIVING
+    assert judge.goal_error(rig.finish())[0] < 0.003
+    assert min(row[2] for row in rig.rows[resumed : resumed + 100]) > -0.3, "it turned back"
+
+
 @pytest.mark.parametrize("seconds", [2.5, 4.9, 5.5])
 def test_a_protective_stop_brakes_hard_on_the_path_and_waits_for_resume(seconds):
     rig = cruising("limits.hard_brake_m_s2=2", seconds=seconds)
@@ -146,8 +161,9 @@ def test_position_is_lost_only_once_fixes_are_in_use():
     assert first_fault(rig, 2.2) == codes.FAULT_POSITION_LOST
 
 
-def test_a_run_of_outliers_that_agree():
-    rig = cruising()
+@pytest.mark.parametrize("make", [cruising, Rig])
+def test_a_run_of_outliers_that_agree(make):
+    rig = make()
     for _ in range(5):
         fix(rig.wait(0.1), 1_000_000)
     assert first_fault(rig, 0.11) == codes.FAULT_FIX_OUTLIERS

@@ -216,7 +216,8 @@ class Robot(Connection):
                 if not self._is_at_rest() and not self.state.faults:
                     self.cancel()
                 self._pump.until(self._is_at_rest)
-                self._pump.until(lambda: False, _SETTLE_S)
+                if self.state.activity != "arrived":  # which waits for the wheels by itself
+                    self._pump.until(lambda: False, _SETTLE_S)
             except KeyboardInterrupt:
                 if not self._is_at_rest():
                     self.emergency_stop()
