@@ -5,13 +5,13 @@ from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED, STATE_C
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
 from trundle.fixed import ONE_Q, TURN_URAD, wrap_angle
-from trundle.route import SLOWEST_UM_S
+from trundle.planning.route import SLOWEST_UM_S
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from trundle.guard import Guard
-    from trundle.pilot import Pilot
+    from trundle.motion.guard import Guard
+    from trundle.motion.pilot import Pilot
 
 # By code, how many words a command has with the code itself. BEGIN is the loop's to apply.
 LENGTHS = bytes((0, 0, 1, 10, 1, 1, 1, 2, 2, 3, 4, 6, 1, 1, 1))

@@ -9,12 +9,12 @@ from trundle import codes
 from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
-from trundle.estimator import Estimator
 from trundle.fixed import clamp, wrap_diff
-from trundle.guard import ENCODER_FAULTS, Guard
+from trundle.motion.guard import ENCODER_FAULTS, Guard
+from trundle.motion.pilot import Pilot
+from trundle.motion.wheels import Wheels
 from trundle.outbox import Outbox
-from trundle.pilot import Pilot
-from trundle.wheels import Wheels
+from trundle.poses.estimator import Estimator
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -4,24 +4,25 @@ import gc
 import sys
 from array import array
 
-from trundle import stored, wire
+from trundle import stored
 from trundle.codes import BEGIN, COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.core import Core
 from trundle.drivers import make_driver
 from trundle.fixed import wrap_add, wrap_diff
-from trundle.health import BEAT_US, Health
-from trundle.inbox import NO_SESSION, Inbox
-from trundle.queries import Queries
-from trundle.requests import Requests
-from trundle.stream import Stream
-from trundle.telemetry import UNASKED, Telemetry
+from trundle.link import wire
+from trundle.link.health import BEAT_US, Health
+from trundle.link.inbox import NO_SESSION, Inbox
+from trundle.link.queries import Queries
+from trundle.link.requests import Requests
+from trundle.link.stream import Stream
+from trundle.link.telemetry import UNASKED, Telemetry
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard, Encoders
     from trundle.config import Config
     from trundle.drivers.base import BaseDriver
-    from trundle.replayer import Replayer
+    from trundle.link.replayer import Replayer
 
     Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
 

@@ -9,10 +9,10 @@ from typing import Literal, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle import si
-from trundle.estimator import gap_us
-from trundle.pose import INTERPOLATED, STATUS_NAMES, Pose
-from trundle.track import REACH_UM, Track
+from trundle.poses import si
+from trundle.poses.estimator import gap_us
+from trundle.poses.pose import INTERPOLATED, STATUS_NAMES, Pose
+from trundle.poses.track import REACH_UM, Track
 from trundle_host import terminal
 from trundle_host.errors import TrundleError
 from trundle_host.log import Log, is_log, open_log

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from trundle.config import Config
 from trundle.fixed import LARGEST
-from trundle.odometry import Odometry
+from trundle.poses.odometry import Odometry
 
 Counts = NDArray[np.int64]
 Poses = NDArray[np.float64]  # x_m, y_m and heading_rad along the last axis

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from trundle import codes
 from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Config
 from trundle.fixed import LARGEST
-from trundle.route import SLOWEST_UM_S, Route
+from trundle.planning.route import SLOWEST_UM_S, Route
 from trundle_host.errors import TrundleError
 from trundle_host.route import Node, Pose
 

@@ -10,8 +10,9 @@ import pytest
 
 import trundle
 from support.scripts import run_script
-from trundle import analysis, columns, queries
-from trundle.ring import Ring
+from trundle.link import queries
+from trundle.poses import analysis, columns
+from trundle.poses.ring import Ring
 from trundle_host.errors import TrundleError
 from trundle_host.history import History
 from trundle_host.settings import Settings
@@ -83,7 +84,7 @@ def test_a_board_without_ulab_says_so(monkeypatch):
     assert [reply[0] for reply in replies] == [queries.NO_ULAB] * 2
 
     monkeypatch.delattr(trundle, "analysis")
-    monkeypatch.setitem(sys.modules, "trundle.analysis", None)
+    monkeypatch.setitem(sys.modules, "trundle.poses.analysis", None)
     with pytest.raises(TrundleError, match="no ulab"):
         History(Link()).fit_drift()
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trundle import si
-from trundle.history import History
-from trundle.pose import EMPTY, EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose
-from trundle.trail import Trail
+from trundle.poses import si
+from trundle.poses.history import History
+from trundle.poses.pose import EMPTY, EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose
+from trundle.poses.trail import Trail
 
 WRAP = 2**30
 

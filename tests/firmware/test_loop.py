@@ -9,14 +9,15 @@ import pytest
 
 from support.links import CORNER, HOME, Lossy, small_board, whole
 from trundle import board as boards
-from trundle import codes, loop, stored, wire
+from trundle import codes, loop, stored
 from trundle.fixed import LARGEST
+from trundle.link import wire
 from trundle_host.client import FirmwareStopped, LinkError, Pose, Refused, TrundleError, connect
 from trundle_host.link.channel import Channel, seal
 from trundle_host.link.session import Request, Session
 from trundle_host.log import open_log
+from trundle_host.replay.verify import verify
 from trundle_host.settings import load_settings
-from trundle_host.verify import verify
 
 
 def driving(board, **options):

@@ -149,18 +149,19 @@ def test_a_goal_repeated_many_times_is_arrived_at():
 
 
 @pytest.mark.parametrize(
-    ("index", "node", "why"),
+    ("changes", "why"),
     [
-        (3, Node(1, 1), codes.REFUSED_OUT_OF_ORDER),
-        (1, Node(1, 1), codes.REFUSED_OUT_OF_ORDER),
-        (2, Node(500.1, 0), codes.REFUSED_OUT_OF_RANGE),
-        (2, Node(400, 400), codes.REFUSED_OUT_OF_RANGE),
-        (2, Node(1, 1, radius_m=-1), codes.REFUSED_OUT_OF_RANGE),
+        ({1: 3}, codes.REFUSED_OUT_OF_ORDER),
+        ({1: 1}, codes.REFUSED_OUT_OF_ORDER),
+        ({2: 500_100_000, 3: 0}, codes.REFUSED_OUT_OF_RANGE),  # off the map
+        ({2: 400_000_000, 3: 400_000_000}, codes.REFUSED_OUT_OF_RANGE),  # too long an edge
+        ({5: -1}, codes.REFUSED_OUT_OF_RANGE),  # the radius
     ],
 )
-def test_a_bad_node_is_refused_and_the_route_goes_on(index, node, why):
+def test_a_bad_node_is_refused_and_the_route_goes_on(changes, why):
     rig = Rig.driving([(0, 0), (1, 0)]).wait(0.2)
-    assert rig.send(*node_command(index, node, False)) == why
+    words = [changes.get(at, word) for at, word in enumerate(node_command(2, Node(1, 1), False))]
+    assert rig.send(*words) == why
     assert rig.finish().passed == 1
 
 

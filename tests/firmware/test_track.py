@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
-from trundle import si
 from trundle.fixed import ONE_Q
-from trundle.pose import EXACT, INTERPOLATED, Pose
-from trundle.track import Track
+from trundle.poses import si
+from trundle.poses.pose import EXACT, INTERPOLATED, Pose
+from trundle.poses.track import Track
 
 ORIGIN = (0, 0, 0)
 

@@ -6,9 +6,9 @@ import pytest
 
 from support import optiodom
 from support.rig import Rig
-from trundle.history import History
-from trundle.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose
-from trundle.trail import Trail
+from trundle.poses.history import History
+from trundle.poses.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose
+from trundle.poses.trail import Trail
 from trundle_host.readers.routes import read_route
 from trundle_host.reckoning import reckon, wrapped
 from trundle_host.settings import load_settings

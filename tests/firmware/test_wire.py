@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trundle import codes, layouts, outbox, wire
+from trundle import codes, layouts, outbox
 from trundle.config import FIELDS
-from trundle.inbox import BODY, Inbox
-from trundle.stream import LONGEST_RECORD, Stream
+from trundle.link import wire
+from trundle.link.inbox import BODY, Inbox
+from trundle.link.stream import LONGEST_RECORD, Stream
 from trundle_host.entries import COMMAND_NAMES, EVENT_NAMES
 from trundle_host.link.channel import seal
 from trundle_host.runtimes.cpython import MemoryBoard

@@ -13,10 +13,10 @@ from trundle_host.check import Review, check_log
 from trundle_host.check.geometry import to_segment
 from trundle_host.client import connect
 from trundle_host.log import open_log
+from trundle_host.log.signals import Signals
+from trundle_host.planning.segments import Segment
 from trundle_host.route import Edge, Node, Pose
-from trundle_host.segments import Segment
 from trundle_host.settings import load_settings
-from trundle_host.signals import Signals
 from trundle_host.simulation import simulate
 
 CRUISING = 400  # a tick at 1 m/s along y = 0, where the clearance is 0.7 m

@@ -25,7 +25,7 @@ from trundle_host.client import (
     connect,
 )
 from trundle_host.log import open_log
-from trundle_host.verify import verify
+from trundle_host.replay.verify import verify
 
 MANUAL = Path(__file__).parents[2] / "docs" / "client.md"
 

@@ -1,7 +1,8 @@
 import pytest
 
 from support.forgery import cut, good_run, write
-from trundle import codes, drift
+from trundle import codes
+from trundle.poses import drift
 from trundle_host.log import Entry
 
 TUM = "10 0 0 0 0 0 0 1\n11 3 4 0 0 0 1 0\n"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from trundle_host.plan import plan_route
+from trundle_host.planning.plan import plan_route
 from trundle_host.route import Edge, Node, Pose
 from trundle_host.runtimes.find import find_unix
 from trundle_host.settings import load_settings
@@ -107,5 +107,5 @@ def test_plan_starts_without_the_slow_libraries(plan, tmp_path):
     script = "import sys, trundle_host.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, "plan", tmp_path / "route.json"]
     loaded = set(subprocess.check_output(command, text=True).split())
-    assert "trundle.smoother" in loaded
+    assert "trundle.planning.smoother" in loaded
     assert not loaded & {"numpy", "scipy", "mcap", "networkx"}

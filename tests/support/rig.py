@@ -1,50 +1,33 @@
 """The core and the simulated robot, joined directly, for tests that choose every tick."""
 
-import math
-import struct
 from collections import deque
 from types import SimpleNamespace
 
 from trundle import codes, layouts
 from trundle.core import Core
+from trundle_host.entries import EVENT_NAMES, events_in
 from trundle_host.route import Node, Pose
 from trundle_host.settings import load_settings
 from trundle_host.simulator.robot import Robot
+from trundle_host.words import default_start, node_words, pose_words
 
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
-FALLBACKS = {name: code for code, name in layouts.names("FALLBACK_").items()}
 KINDS = layouts.names("CORNER_")
 REASONS = layouts.names("REASON_")
-EVENT_NAMES = layouts.names("EVENT_")
 
 
 def micro(value):
-    return codes.UNSET if value is None else round(value * 1e6)
+    return round(value * 1e6)
 
 
 def nodes_of(points):
     return [point if isinstance(point, Node) else Node(*point) for point in points]
 
 
-def facing_first_edge(nodes):
-    first = nodes[0]
-    for node in nodes[1:]:
-        if math.hypot(node.x - first.x, node.y - first.y) > 1e-4:
-            course = math.atan2(node.y - first.y, node.x - first.x)
-            return Pose(
-                first.x, first.y, math.remainder(course + math.pi * node.edge.reverse, math.tau)
-            )
-    return Pose(first.x, first.y, 0.0)
-
-
 def node_command(index, node, more):
-    heading = None if node.heading_deg is None else math.radians(node.heading_deg)
-    flags = codes.NODE_STOP * node.stop | codes.NODE_REVERSE * node.edge.reverse
-    return (
-        *(codes.NODE, index, micro(node.x), micro(node.y), flags | codes.NODE_MORE * more),
-        *(micro(node.radius_m), FALLBACKS.get(node.fallback, codes.UNSET), micro(heading)),
-        *(micro(node.edge.speed_m_s), micro(node.edge.clearance_m)),
-    )
+    words = node_words(node, index, (0, 0))
+    words[4] |= codes.NODE_MORE * more
+    return tuple(words)
 
 
 class Rig:
@@ -54,7 +37,7 @@ class Rig:
         self.settings = load_settings(None, settings)
         self.config = self.settings.config()
         self.robot = Robot(self.settings, Pose(*start))
-        self.begin = (mode, *map(micro, start), 0)
+        self.begin = (mode, *pose_words(Pose(*start), (0, 0)), 0)
         self.core = Core(self.config, *self.begin)
         self.flags = HEALTHY
         self.clock_us = now_us
@@ -69,7 +52,7 @@ class Rig:
     @classmethod
     def driving(cls, points, *settings, start=None, **options):
         nodes = nodes_of(points)
-        rig = cls(*settings, start=start or facing_first_edge(nodes), **options)
+        rig = cls(*settings, start=start or default_start(nodes), **options)
         rig.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
         rig.extend(nodes)
         return rig
@@ -140,17 +123,12 @@ class Rig:
         return sum(segment.length_um for segment in self.segments.values()) / 1e6
 
     def _read_events(self, outbox):
-        at = 0
-        while at < outbox.size:
-            code, count = outbox.data[at : at + 2]
-            words = struct.unpack_from(f"<{count}i", outbox.data, at + 2)
-            at += 2 + 4 * count
-            event = SimpleNamespace(**dict(zip(layouts.EVENTS[code].split(), words, strict=True)))
-            event.tick = len(self.rows) - 1
-            self.events[EVENT_NAMES[code]].append(event)
-            if code == codes.EVENT_PASSED:
+        for entry in events_in(outbox.data[: outbox.size], len(self.rows) - 1):
+            event = SimpleNamespace(tick=entry.tick, **entry.words)
+            self.events[entry.name].append(event)
+            if entry.code == codes.EVENT_PASSED:
                 self.passed = event.last
-            elif code == codes.EVENT_SEGMENT:
+            elif entry.code == codes.EVENT_SEGMENT:
                 while self.segments and next(reversed(self.segments)) >= event.serial:
                     self.segments.popitem()
                 self.segments[event.serial] = event

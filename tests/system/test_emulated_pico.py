@@ -13,11 +13,11 @@ from trundle_host.deploy.bundle import bundle, load_board
 from trundle_host.emulator import find_image
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
+from trundle_host.replay.verify import verify
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.settings import Settings, load_settings
 from trundle_host.simulation import simulate
-from trundle_host.verify import verify
 
 pytestmark = pytest.mark.soak
 

@@ -31,8 +31,8 @@ def baseline(laps: int) -> None:
 
 def lookup(poses: int) -> None:
     """The mean time to find a pose between two samples of a full ring."""
-    from trundle.history import History
-    from trundle.pose import Pose
+    from trundle.poses.history import History
+    from trundle.poses.pose import Pose
 
     history = History(poses)
     for index in range(poses):

@@ -57,9 +57,10 @@ def _board(wired: bool) -> "BaseBoard":
 
 class Rehearsal:
     def __init__(self, values: "Sequence[int]", laps: int, wired: bool) -> None:
-        from trundle import codes, wire
+        from trundle import codes
         from trundle.config import Config
         from trundle.drivers import make_driver
+        from trundle.link import wire
         from trundle.loop import Loop
 
         self.codes = codes

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trundle_host.log.signals import Floats
 from trundle_host.route import Node
 from trundle_host.settings import Settings
-from trundle_host.signals import Floats
 from trundle_host.trial import Track
 
 _THERE_M = 0.005

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trundle import codes
 from trundle.config import Config
 from trundle.fixed import LARGEST, wrap_diff
-from trundle.odometry import count_step
+from trundle.poses.odometry import count_step
 from trundle_host import terminal
 from trundle_host.log import Log
 from trundle_host.reckoning import Counts, Poses, metres_per_count

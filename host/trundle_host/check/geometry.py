@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from trundle_host.segments import Point, Segment
-from trundle_host.signals import Floats
+from trundle_host.log.signals import Floats
+from trundle_host.planning.segments import Point, Segment
 
 
 def to_line(points: Floats, start: Point, end: Point) -> Floats:

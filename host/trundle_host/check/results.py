@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from trundle_host.signals import Floats, Signals
+from trundle_host.log.signals import Floats, Signals
 
 Status = Literal["pass", "fail", "not checked"]
 

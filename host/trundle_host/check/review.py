@@ -13,8 +13,8 @@ from trundle_host.check.results import Result
 from trundle_host.check.tracking import Tracking
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log, open_log
-from trundle_host.signals import Signals
-from trundle_host.story import Story
+from trundle_host.log.signals import Signals
+from trundle_host.log.story import Story
 
 SIMULATED_TOLERANCE_M = 0.025
 REAL_TOLERANCE_M = 0.05  # real wheels slip, and answer less evenly than a first-order lag

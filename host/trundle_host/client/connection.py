@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from trundle import codes, wire
+from trundle import codes
 from trundle.config import Config
+from trundle.link import wire
 from trundle_host.client.events import Arrived, Event, Faulted, Health, State, fault_names
 from trundle_host.client.pump import Pump
 from trundle_host.client.watcher import KEPT, Watcher
@@ -122,7 +123,7 @@ class Connection:
                 self._watcher.listeners[:] = [q for q in self._watcher.listeners if q is not queue]
 
     def query(self, words: Sequence[int]) -> list[int]:
-        """A request to `trundle.queries`. `history` is the pleasant way."""
+        """A request to `trundle.link.queries`. `history` is the pleasant way."""
         return list(self._ask("the query", wire.QUERY, *words).reply)
 
     def _ask(self, what: str, *words: int) -> Request:

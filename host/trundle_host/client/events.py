@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import codes, drift, layouts, stored
-from trundle_host.corners import Corner
+from trundle import codes, layouts, stored
+from trundle.poses import drift
 from trundle_host.errors import TrundleError
 from trundle_host.link.session import RESET_CAUSES
 from trundle_host.log import Status
+from trundle_host.planning.corners import Corner
 from trundle_host.route import Pose
 from trundle_host.words import Point
 

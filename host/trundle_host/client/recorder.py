@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from trundle import wire
+from trundle.link import wire
 from trundle_host.entries import Entry
 from trundle_host.errors import TrundleError
 from trundle_host.link import records

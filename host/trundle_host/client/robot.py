@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
-from trundle import codes, wire
+from trundle import codes
 from trundle.config import Config
 from trundle.fixed import ONE_Q
+from trundle.link import wire
 from trundle_host.client.connection import Connection
 from trundle_host.client.events import Faulted
 from trundle_host.client.recorder import Recorder
+from trundle_host.closing import Closing
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
 from trundle_host.link.errors import LinkError, Refused
@@ -26,7 +26,7 @@ Nodes = Iterable[Node | Sequence[float]]
 _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
 
 
-class Robot(Connection):
+class Robot(Connection, Closing):
     """Made by `connect`. Leaving its `with` brakes the robot, and then closes the log."""
 
     def __init__(self, session: Session, owned: ExitStack, fix_weight: float) -> None:
@@ -144,17 +144,6 @@ class Robot(Connection):
                     recorder.close()
             if recorder and recorder.failure and self._watcher.has_unreported(recorder.failure):
                 raise recorder.failure
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close()
 
     def begin(
         self,

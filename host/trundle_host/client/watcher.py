@@ -4,18 +4,19 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from trundle import codes, wire
+from trundle import codes
 from trundle.fixed import wrap_diff
+from trundle.link import wire
 from trundle_host.client import events
 from trundle_host.client.events import Event, State
 from trundle_host.client.recorder import Recorder
-from trundle_host.corners import Corner
 from trundle_host.entries import Entry
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
 from trundle_host.link import records
 from trundle_host.link.errors import Refused
 from trundle_host.link.session import Request, Session
+from trundle_host.planning.corners import Corner
 from trundle_host.route import Pose
 from trundle_host.words import Point
 

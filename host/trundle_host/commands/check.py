@@ -1,7 +1,8 @@
 """`trundle check`."""
 
-from trundle_host import options, terminal, wording
+from trundle_host import options, terminal
 from trundle_host.check import check_log
+from trundle_host.report import wording
 
 
 def run(

@@ -6,19 +6,20 @@ from typing import Annotated
 
 from typer import Option
 
-from trundle_host import options, terminal, wording
+from trundle_host import options, terminal
 from trundle_host.check import check_log
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
 from trundle_host.outputs import guard_output
-from trundle_host.plan import plan_route
+from trundle_host.planning.plan import plan_route
 from trundle_host.readers.routes import read_route
+from trundle_host.replay.verify import verify
+from trundle_host.report import wording
 from trundle_host.report.of_log import LogReport
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import find_unix, find_wasm
 from trundle_host.settings import Settings
 from trundle_host.simulation import simulate
-from trundle_host.verify import verify
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -7,13 +7,14 @@ from typing import Annotated
 import numpy as np
 from typer import Argument, Option
 
-from trundle_host import options, summary, terminal, wording
+from trundle_host import options, terminal
 from trundle_host.check import Review, check_log
 from trundle_host.errors import TrundleError
 from trundle_host.log import is_log
 from trundle_host.lookup import Lookup, poses_at
 from trundle_host.outputs import guard_output
 from trundle_host.readers.tum import read_tum
+from trundle_host.report import summary, wording
 from trundle_host.report.of_log import LogReport
 
 _MOST_CORNERS = 200

@@ -1,10 +1,11 @@
 """`trundle plan`."""
 
-from trundle_host import options, terminal, wording
+from trundle_host import options, terminal
 from trundle_host.errors import TrundleError
 from trundle_host.outputs import guard_output
-from trundle_host.plan import plan_route
+from trundle_host.planning.plan import plan_route
 from trundle_host.readers.routes import read_route
+from trundle_host.report import wording
 from trundle_host.settings import load_settings
 
 

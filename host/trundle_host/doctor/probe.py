@@ -7,7 +7,7 @@ from itertools import pairwise
 from trundle.codes import MODE_OBSERVE
 from trundle.config import Config
 from trundle.fixed import LARGEST
-from trundle.odometry import count_step
+from trundle.poses.odometry import count_step
 from trundle_host.client import Faulted, Robot, State
 from trundle_host.doctor.board import metres_per_count
 

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 from mcap.writer import Writer
 
 from trundle_host.log import Chunk, Log
-from trundle_host.segments import Segment
-from trundle_host.signals import Signals
-from trundle_host.story import Story
+from trundle_host.log.signals import Signals
+from trundle_host.log.story import Story
+from trundle_host.planning.segments import Segment
 
 Json = dict[str, Any]
 

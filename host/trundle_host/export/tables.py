@@ -9,8 +9,8 @@ import numpy as np
 from trundle import layouts
 from trundle_host import terminal
 from trundle_host.log import Chunk, Log
-from trundle_host.signals import Signals
-from trundle_host.story import Story
+from trundle_host.log.signals import Signals
+from trundle_host.log.story import Story
 
 _COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
 _TRUTH = ["true_x_m", "true_y_m", "true_heading_rad"]

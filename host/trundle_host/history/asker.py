@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Protocol
 
-from trundle import queries
+from trundle.link import queries
 from trundle_host.errors import TrundleError
 from trundle_host.lookup import LAP_US
 

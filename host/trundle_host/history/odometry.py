@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from trundle import queries
 from trundle.codes import UNSET
-from trundle.pose import INTERPOLATED, STATUS_NAMES
-from trundle.pose import Pose as BoardPose
+from trundle.link import queries
+from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
+from trundle.poses.pose import Pose as BoardPose
 from trundle_host.client.events import drift_names
 from trundle_host.errors import TrundleError
 from trundle_host.history.asker import Asker, Link

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from trundle import queries, si
 from trundle.fixed import LARGEST
-from trundle.pose import INTERPOLATED
-from trundle.pose import Pose as BoardPose
+from trundle.link import queries
+from trundle.poses import si
+from trundle.poses.pose import INTERPOLATED
+from trundle.poses.pose import Pose as BoardPose
 from trundle_host.history.asker import Asker
 from trundle_host.lookup import Lookup
 

@@ -2,7 +2,7 @@
 
 import struct
 
-from trundle import wire
+from trundle.link import wire
 from trundle_host.link.errors import LinkError
 
 _END = bytes([wire.END])

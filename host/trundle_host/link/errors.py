@@ -2,7 +2,8 @@
 
 import re
 
-from trundle import codes, wire
+from trundle import codes
+from trundle.link import wire
 from trundle_host.errors import TrundleError
 
 _FRAME = re.compile(r'File "(?:.*/)?(.*?)", line (\d+), in (\S+)')

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle import codes, wire
+from trundle import codes
+from trundle.link import wire
 from trundle_host.entries import Entry, events_in
 from trundle_host.log.model import TICK
 

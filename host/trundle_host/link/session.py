@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from trundle import board, codes, wire
+from trundle import board, codes
 from trundle.config import FIELDS, Config
+from trundle.link import wire
 from trundle_host.errors import TrundleError
 from trundle_host.link import records
 from trundle_host.link.channel import Channel, seal

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import TracebackType
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO
 
 from mcap.writer import IndexType, Writer
 
 from trundle.config import FIELDS, Config
+from trundle_host.closing import Closing
 from trundle_host.errors import TrundleError
 from trundle_host.log import model
 from trundle_host.log.model import Chunk, Meta
@@ -24,7 +24,7 @@ _JSON_TOPICS = (
 _NEVER = 1 << 62  # MCAP chunks end where `write` ends, so each holds whole ticks
 
 
-class LogWriter:
+class LogWriter(Closing):
     """Each `write` is one checksummed MCAP chunk, handed to the system before it returns."""
 
     def __init__(self, path: Path, config: Config, meta: Meta) -> None:
@@ -75,17 +75,6 @@ class LogWriter:
             self._add_json(model.END_TOPIC, {})
             self._mcap.finish()
             self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close()
 
     def _register(self) -> dict[str, int]:
         anything = self._mcap.register_schema("trundle.Object", "jsonschema", b'{"type":"object"}')

@@ -13,7 +13,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.readers.stamps import TIME, TIME_UNITS, Stamps
 from trundle_host.readers.table import METRES, RADIANS, Column, Table
 from trundle_host.readers.text import MEGABYTE, quote, read_lines, suggest
-from trundle_host.sections import Robot
+from trundle_host.settings.sections import Robot
 
 LIMIT_BYTES = 512 * MEGABYTE
 

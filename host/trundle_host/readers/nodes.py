@@ -9,7 +9,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.readers.model import Flag, Model, Number, Word, first_problem
 from trundle_host.readers.text import quote, suggest
 from trundle_host.route import Edge, Fallback, Node
-from trundle_host.sections import Clearance, Radius
+from trundle_host.settings.sections import Clearance, Radius
 
 MOST_NODES = 200_000
 _FARTHEST_M = 1e8  # beyond any map projection of the Earth

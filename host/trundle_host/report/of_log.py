@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from trundle import codes
-from trundle_host import summary, wording
 from trundle_host.check import Review
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
-from trundle_host.report import document
+from trundle_host.log.signals import Floats, Signals
+from trundle_host.report import document, summary, wording
 from trundle_host.report.document import Json, chart
 from trundle_host.report.envelope import Envelope
-from trundle_host.signals import Floats, Signals
 
 _MOST_FIXES = 20_000
 _MEASURED = ("v", "w", "path", "true_path", "allowed", "fix", "drift", "tick")

@@ -1,16 +1,16 @@
 """A place where the firmware runs, seen from the host: a byte pipe and a clock."""
 
-from abc import ABC, abstractmethod
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from abc import abstractmethod
+from typing import TYPE_CHECKING
 
+from trundle_host.closing import Closing
 from trundle_host.route import Pose
 
 if TYPE_CHECKING:
     from trundle_host.simulator import Controller
 
 
-class Runtime(ABC):
+class Runtime(Closing):
     where: str  # for people, and for the log: "MicroPython 1.29 (unix)", "/dev/ttyACM0"
 
     # True where time passes by itself. Otherwise it passes only inside `exchange`.
@@ -32,17 +32,3 @@ class Runtime(ABC):
     def truth(self, now_us: int) -> Pose | None:
         """Where a simulated robot was at the tick with that stamp. Asked in order of time."""
         return None
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close()

@@ -5,9 +5,8 @@ import select
 import threading
 import time
 from contextlib import suppress
-from types import TracebackType
-from typing import Self
 
+from trundle_host.closing import Closing
 from trundle_host.route import Pose
 from trundle_host.runtimes.firmware import config_file
 from trundle_host.runtimes.launch import BoardProcess
@@ -17,7 +16,7 @@ from trundle_host.simulator import make_controller
 _HOME = Pose(0.0, 0.0, 0.0)
 
 
-class VirtualBoard:
+class VirtualBoard(Closing):
     """The firmware on MicroPython for unix. Open `port` exactly as you would a board's."""
 
     def __init__(self, settings: Settings | None = None, start: Pose = _HOME) -> None:
@@ -37,17 +36,6 @@ class VirtualBoard:
             self._thread.join()
             os.close(self._motor)
             self._board.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close()
 
     def _turn_wheels(self) -> None:
         controller = self.controller

@@ -2,13 +2,13 @@
 
 from array import array
 
-from trundle import queries
 from trundle.compat import micropython
 from trundle.config import Config
-from trundle.estimator import Estimator
 from trundle.fixed import LARGEST, ONE_Q, clamp, wrap_add
+from trundle.link import queries
 from trundle.outbox import Outbox
-from trundle.track import Track
+from trundle.poses.estimator import Estimator
+from trundle.poses.track import Track
 
 
 class Dice:

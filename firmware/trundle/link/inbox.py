@@ -1,0 +1,98 @@
+"""The host's half of the host link: frames in, and at most one request held for the loop."""
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import wrap_add
+from trundle.link import wire
+from trundle.link.wire import copy, decode, find_end
+
+if TYPE_CHECKING:
+    from trundle.drivers.base import Uart
+    from trundle.link.stream import Stream
+
+NO_SESSION = const(-1)
+BODY = const(4)  # where a request starts in its frame: after the head and the request's number
+
+
+class Inbox:
+    """While `request` is set, `frame[BODY:size]` is its body and nothing more is read."""
+
+    def __init__(self, port: "Uart", stream: "Stream", frame_bytes: int) -> None:
+        self._port = port
+        self._stream = stream
+        self._chunk = bytearray(frame_bytes)
+        self._at = self._end = 0  # what is unread of the chunk
+        self.frame = bytearray(2 * frame_bytes)  # each byte may come escaped
+        self._filled = 0
+        self.size = 0
+        self.request = 0  # HELLO, COMMAND or REPLAY
+        self.sequence = 0  # of the latest request
+        self.session = NO_SESSION
+        self.heard = False
+        self.bad_frames = 0
+        self.resends = 0
+
+    def receive(self) -> bool:
+        """Take in what one read gives. Returns whether there was anything."""
+        if self.request:
+            return False
+        chunk = self._chunk
+        at = self._at
+        end = self._end
+        if at >= end:
+            waiting = self._port.any()
+            if not waiting:
+                return False
+            at = 0
+            end = self._end = self._port.readinto(chunk, min(waiting, len(chunk))) or 0
+        while at < end and not self.request:
+            stop = find_end(chunk, at, end)
+            filled = self._filled + stop - at
+            if filled <= len(self.frame):
+                copy(self.frame, self._filled, chunk, at, stop - at)
+            if stop < end and filled:
+                self._filled = 0
+                self._open(filled)
+            else:
+                self._filled = min(filled, len(self.frame) + 1)
+            at = stop + 1
+        self._at = at
+        return True
+
+    def _open(self, filled: int) -> None:
+        frame = self.frame
+        size = decode(frame, filled) if filled <= len(frame) else 0
+        kind = frame[0] - (wire.VERSION << 4)
+        if not size:
+            self.bad_frames = wrap_add(self.bad_frames, 1)
+            return
+        if frame[0] & 0x0F >= wire.DATA:
+            return  # a board's own frame, echoed: an answer would echo for ever
+        offset = frame[1] | frame[2] << 8
+        if kind == wire.HELLO and size == BODY:
+            self._greet(offset, frame[3])
+        elif not 0 <= kind < wire.DATA or self.session == NO_SESSION:
+            self._stream.send_aside(wire.STRANGER)
+        else:
+            self.heard = True
+            self._stream.acknowledge(offset)
+            if kind == wire.RESEND:
+                self.resends = wrap_add(self.resends, 1)
+                self._stream.rewind()
+            elif wire.COMMAND <= kind <= wire.REPLAY and size > BODY and self._is_new(frame[3]):
+                self.request = kind
+                self.sequence = frame[3]
+                self.size = size
+
+    def _greet(self, offset: int, sequence: int) -> None:
+        session = sequence << 16 | offset
+        if session == self.session:
+            self._stream.rewind()
+            return
+        self.session = session
+        self.sequence = sequence
+        self.request = wire.HELLO
+        self._stream.restart(offset)
+
+    def _is_new(self, sequence: int) -> bool:
+        """A repeat is not, and neither is a request that a later one has overtaken."""
+        return 0 < (sequence - self.sequence) & 0xFF < 0x80

@@ -1,0 +1,197 @@
+"""Requests that read the history or feed tracks. None is an input of the core, so none is logged.
+
+A request is its code and the words named beside it. Every reply begins with a status, which is a
+lookup's or one of those below, and the board's time as a stamp and a lap. A store is ODOMETRY or a
+track's number. Each answer takes a bounded time; docs/history.md gives the replies.
+"""
+
+from array import array
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.poses.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, Pose
+
+if TYPE_CHECKING:
+    from trundle.core import Core
+    from trundle.poses.estimator import Estimator
+    from trundle.poses.ring import PoseRing
+
+SUMMARY = const(0)
+FRAMES = const(1)  # stamp, lap: the trail's key frames after that time
+AT = const(2)  # store, stamp, lap
+GET = const(3)  # store, index
+MOTION = const(4)  # store, stamp, lap, stamp, lap
+PAGE = const(5)  # store, stamp, lap: the records after that time
+DESCRIBE = const(6)  # store
+PUSH = const(7)  # track, stamp, lap, x, y, z, qx, qy, qz, qw
+FORGET = const(8)  # track, stamp, lap: that time and all before it
+# The rest need the heap, and so a robot at rest.
+OPEN = const(9)  # capacity, gap_us, NAME_WORDS of name
+MEASURE = const(10)  # stamp, lap, stamp, lap
+RESAMPLE = const(11)  # stamp, lap, step_us, count
+FIT_DRIFT = const(12)
+
+ODOMETRY = const(-1)
+NAME_WORDS = const(8)  # three bytes of UTF-8 in each, lowest first
+HEAD = const(3)  # words of a reply before its body
+MOST_WORDS = const(48)
+MOST_TRACK_POSES = const(4096)
+
+OK = const(0)
+MALFORMED = const(6)
+MOVING = const(7)
+NO_ULAB = const(8)
+NO_ROOM = const(9)
+NO_TRACK = const(10)
+REFUSED = const(11)
+
+_LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1))
+_STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0))  # a bit for each word that is a stamp
+_FRAMES_AT_REST = const(7)  # in a reply; each costs a lookup
+_FRAMES_MOVING = const(2)
+_FURTHEST_LAP = const(1 << 28)
+
+
+class Queries:
+    def __init__(self) -> None:
+        self._pose = Pose()
+        self._reply = array("i")
+        self._size = 0
+
+    def needs_heap(self, request: "array[int]") -> bool:
+        return request[0] >= OPEN
+
+    def answer(
+        self,
+        core: "Core",
+        request: "array[int]",
+        length: int,
+        reply: "array[int]",
+        heap: bool = False,
+    ) -> int:
+        """Fill `reply` and return its length. `heap` says that it is at rest and unlocked."""
+        estimator = core.estimator
+        self._reply = reply
+        self._size = HEAD
+        reply[1] = estimator.now_us
+        reply[2] = estimator.lap
+        if not _well_formed(request, length):
+            reply[0] = MALFORMED
+        elif request[0] == FRAMES:
+            most = _FRAMES_AT_REST if core.at_rest else _FRAMES_MOVING
+            reply[0] = self._frames(estimator, request[1], request[2], most)
+        elif not self.needs_heap(request):
+            reply[0] = self._at_once(estimator, request)
+        elif heap:
+            reply[0] = self._at_rest(estimator, request)
+        else:
+            reply[0] = MOVING
+        return self._size
+
+    def _at_once(self, estimator: "Estimator", request: "array[int]") -> int:
+        code = request[0]
+        if code == SUMMARY:
+            return self._summary(estimator)
+        number = request[1]
+        store: PoseRing = estimator.history
+        if 0 <= number < len(estimator.tracks):
+            store = estimator.tracks[number]
+        elif number != ODOMETRY or code >= PUSH:  # fixes read the odometry, so it is read-only
+            return NO_TRACK
+        pose = self._pose
+        if code == AT:
+            return self._found(store.at(request[2], pose, request[3]))
+        if code == GET:
+            return self._found(store.get(request[2], pose))
+        if code == MOTION:
+            return self._found(store.motion(request[2], request[4], pose, request[3], request[5]))
+        if code == PAGE:
+            return self._page(store, request[2], request[3])
+        if code == DESCRIBE:
+            self._put(store.count, store.capacity, store.refused)
+            self._put(store.gap_us, store.width, len(estimator.tracks))
+            return OK
+        track = estimator.tracks[number]
+        if code == FORGET:
+            track.forget_through(request[2], request[3])
+            return OK
+        r = request
+        taken = r[3] >= 0 and track.push(r[2], r[4], r[5], r[6], r[7], r[8], r[9], r[10], r[3])
+        return OK if taken else REFUSED
+
+    def _at_rest(self, estimator: "Estimator", request: "array[int]") -> int:
+        try:
+            from trundle.link import heap_queries
+
+            status, words = heap_queries.answer(estimator, request)
+        except MemoryError:
+            return NO_ROOM
+        for word in words:
+            self._reply[self._size] = word
+            self._size += 1
+        return status
+
+    def _summary(self, estimator: "Estimator") -> int:
+        odometry = estimator.odometry
+        drift = estimator.drift
+        self._put(odometry.x_um, odometry.y_um, odometry.heading_urad)
+        self._put(estimator.x_um, estimator.y_um, estimator.heading_urad)
+        self._put(drift.um_per_m, drift.urad_per_turn, drift.warning)
+        return OK
+
+    def _found(self, status: int) -> int:
+        if status <= INTERPOLATED:
+            pose = self._pose
+            self._put(pose.stamp_us, pose.lap, pose.x_um)
+            self._put(pose.y_um, pose.z_um, pose.qx_q)
+            self._put(pose.qy_q, pose.qz_q, pose.qw_q)
+        return status
+
+    def _page(self, store: "PoseRing", stamp_us: int, lap: int) -> int:
+        rank = store.rank(stamp_us, lap)
+        width = store.width
+        size = HEAD + min(store.count - rank, (MOST_WORDS - HEAD) // width) * width
+        words = store.words
+        start = store.slot(rank) - HEAD - len(words)  # from the end, so that it runs on round
+        reply = self._reply
+        for index in range(HEAD, size):
+            reply[index] = words[start + index]
+        self._size = size
+        return OK
+
+    def _frames(self, estimator: "Estimator", stamp_us: int, lap: int, most: int) -> int:
+        trail = estimator.history.trail
+        pose = self._pose
+        for _ in range(most):
+            status = TOO_NEW if trail is None else trail.after(stamp_us, lap, pose)
+            if status != EXACT and status != GAP:
+                break
+            stamp_us = pose.stamp_us
+            lap = pose.lap
+            self._put(stamp_us, lap, pose.x_um)
+            self._put(pose.y_um, pose.heading_urad, int(status == GAP))
+        return OK
+
+    def _put(self, first: int, second: int, third: int) -> None:
+        reply = self._reply
+        size = self._size
+        reply[size] = first
+        reply[size + 1] = second
+        reply[size + 2] = third
+        self._size = size + 3
+
+
+def _well_formed(request: "array[int]", length: int) -> bool:
+    code = request[0]
+    if not length or not 0 <= code < len(_LENGTHS) or length != _LENGTHS[code]:
+        return False
+    for index in range(1, length):
+        word = request[index]
+        if word < -0x3FFF_FFFF:
+            return False
+        if _STAMPS[code] >> index & 1 and (word < 0 or not _is_lap(request[index + 1])):
+            return False
+    return True
+
+
+def _is_lap(word: int) -> bool:
+    return -_FURTHEST_LAP < word < _FURTHEST_LAP

@@ -1,0 +1,63 @@
+"""Gives the core recorded inputs in place of the board's. Its outputs reach only the host."""
+
+from array import array
+
+from trundle import codes
+from trundle.compat import TYPE_CHECKING, const
+from trundle.link import wire
+from trundle.link.inbox import BODY
+from trundle.link.stream import LONGEST_RECORD
+from trundle.link.telemetry import ROUTINE_RESERVE, UNASKED
+from trundle.link.wire import read_words
+
+if TYPE_CHECKING:
+    from trundle.loop import Loop
+
+_INPUT_SIZE = const(14)  # flags, the command's length, then the time and both counts as words
+
+
+class Replayer:
+    """It lasts until the next hello, which brings back the robot's own settings and pose."""
+
+    def __init__(self, loop: "Loop") -> None:
+        self._loop = loop
+        self._inputs = array("i", [0, 0, 0])
+        self.before = loop.keepsake()
+        self.played = 0  # of the latest batch: the ring may not have room for it all
+        loop.core = None
+        loop.tick_us = 0
+
+    def play(self) -> int:
+        """Play the batch in the inbox. Returns why its next tick cannot be played, or ACCEPTED."""
+        loop = self._loop
+        frame = loop.inbox.frame
+        end = loop.inbox.size
+        inputs = self._inputs
+        at = BODY
+        self.played = 0
+        while at < end and loop.stream.room >= ROUTINE_RESERVE + LONGEST_RECORD:
+            length = frame[at + 1]
+            after = at + _INPUT_SIZE + 4 * length
+            if after > end or length > wire.COMMAND_WORDS:
+                return codes.REFUSED_MALFORMED
+            if not read_words(inputs, 3, frame, at + 2):
+                return codes.REFUSED_OUT_OF_RANGE
+            if length:
+                if not read_words(loop.command, length, frame, at + _INPUT_SIZE):
+                    return codes.REFUSED_OUT_OF_RANGE
+                refusal = loop.requests.build(length) if loop.command[0] == codes.BEGIN else 0
+                if refusal:
+                    return refusal
+            if loop.core is None:
+                return wire.REFUSED_NOT_CONFIGURED
+            loop.flags = frame[at]
+            loop.now_us = inputs[0]
+            loop.left = inputs[1]
+            loop.right = inputs[2]
+            loop.length = length
+            loop.control()
+            loop.telemetry.tick(loop, UNASKED)
+            loop.length = 0
+            self.played += 1
+            at = after
+        return codes.ACCEPTED

@@ -1,0 +1,125 @@
+"""The board's half of the host link: a ring of bytes that wait until the host has them.
+
+A USB port that is open but unread blocks a write for half a second. So no more is ever written
+than the port is known to have room for, and only an acknowledgement makes that known.
+"""
+
+from struct import pack_into
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.link import wire
+from trundle.link.wire import HEAD_SIZE, copy, encode
+
+if TYPE_CHECKING:
+    from trundle.board import BaseBoard
+    from trundle.drivers.base import Uart
+
+LONGEST_RECORD = const(560)  # a tick with the longest command and a full outbox
+
+_DATA_HEAD = wire.VERSION << 4 | wire.DATA
+_URGENT_HEAD = wire.VERSION << 4 | wire.DATA_URGENT
+_MASK = const(0xFFFF)
+_OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
+_PROBE = const(24)  # what is offered to a host that has not shown that it reads
+_LOW_CREDIT = const(96)  # too little to count on for another tick's record
+
+
+class Stream:
+    """Offsets count the session's bytes modulo 2^16, and run `_acked` ≤ `sent` ≤ `_head`."""
+
+    def __init__(self, board: "BaseBoard", port: "Uart") -> None:
+        self._board = board
+        self._port = port
+        self._size = board.ring_bytes
+        self._longest = board.frame_bytes - _OVERHEAD
+        # A record is packed in one piece, and what overhangs the ring is then moved to its start.
+        self.ring = bytearray(self._size + LONGEST_RECORD)
+        self._frame = bytearray(board.frame_bytes)
+        self._out = bytearray(2 * board.frame_bytes)
+        self._byte = bytearray(1)
+        self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
+        self._head = self.sent = self._acked = self._credit = 0
+        self._probing = False
+        self.at = 0  # where in `ring` the next record goes
+        self.room = 0  # nothing is kept until a host has said hello
+
+    def restart(self, offset: int) -> None:
+        self._head = self._acked = offset
+        self.at = offset % self._size
+        self.room = self._size
+        self.rewind()
+
+    def commit(self, size: int) -> None:
+        """Take in the record that was packed at `at`."""
+        end = self.at + size
+        if end >= self._size:
+            end -= self._size
+            copy(self.ring, 0, self.ring, self._size, end)
+        self.at = end
+        self.room -= size
+        self._head = (self._head + size) & _MASK
+
+    def acknowledge(self, offset: int) -> None:
+        freed = (offset - self._acked) & _MASK
+        if not freed or freed > self._size - self.room:
+            return
+        if freed >= (self.sent - self._acked) & _MASK:
+            self.sent = offset
+            self._credit = self._board.window_bytes
+            self._probing = False
+        elif not self._probing:
+            self._credit += freed
+        self._acked = offset
+        self.room += freed
+
+    def rewind(self) -> None:
+        """Send again all that is unacknowledged, starting with a probe."""
+        self.sent = self._acked
+        self._credit = _PROBE
+        self._probing = True
+
+    def send(self) -> None:
+        unsent = (self._head - self.sent) & _MASK
+        while unsent:
+            credit = self._credit if self._credit < self.burst else self.burst
+            if credit < _PROBE:
+                return
+            start = self.sent % self._size
+            size = min(unsent, self._size - start, self._longest, credit - _OVERHEAD)
+            wire_size = self._seal(start, size)
+            if wire_size > credit:
+                size = (credit - _OVERHEAD) >> 1  # fits even if every byte is escaped
+                wire_size = self._seal(start, size)
+            self.sent = (self.sent + size) & _MASK
+            self._credit -= wire_size
+            self.burst -= wire_size
+            unsent -= size
+            if self._probing:
+                self._offer(wire_size)
+            else:
+                self._port.write(self._out, wire_size)
+
+    def send_aside(self, kind: int) -> None:
+        """A frame outside the stream, which is sent once and only as far as the port has room."""
+        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | kind, 0)
+        self._offer(encode(self._frame, HEAD_SIZE, self._out))
+
+    def send_last_words(self, text: bytes) -> None:
+        """Once the motors are stopped, as this allocates and may block."""
+        self.send()
+        frame = bytearray((wire.VERSION << 4 | wire.CRASH, 0, 0)) + text + bytes(wire.CRC_SIZE)
+        out = bytearray(2 * len(frame) + 2)
+        self._port.write(out, encode(frame, HEAD_SIZE + len(text), out))
+
+    def _seal(self, start: int, size: int) -> int:
+        frame = self._frame
+        head = _URGENT_HEAD if self._credit - size < _LOW_CREDIT else _DATA_HEAD
+        pack_into("<BH", frame, 0, head, self.sent)
+        return encode(frame, copy(frame, HEAD_SIZE, self.ring, start, size), self._out)
+
+    def _offer(self, size: int) -> None:
+        for index in range(size):
+            if not self._board.writable(self._port):
+                return
+            self._byte[0] = self._out[index]
+            self._port.write(self._byte, 1)

@@ -1,0 +1,1 @@
+"""Drives the path within the limits, and stops the robot when something is wrong."""

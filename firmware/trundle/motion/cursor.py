@@ -1,0 +1,110 @@
+"""Where on the path the robot is.
+
+The cursor only ever moves on to the next segment, so a route that crosses or doubles back on itself
+cannot capture it. It marks the robot's pose plus its lead.
+"""
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import PI_URAD, clamp, cos_q, dot, micro, sin_q, wrap_angle
+
+if TYPE_CHECKING:
+    from trundle.motion.lead import Lead
+    from trundle.planning.path import Path
+    from trundle.poses.estimator import Estimator
+
+_HOPS = const(6)  # segments that one tick may pass
+
+
+class Cursor:
+    def __init__(self, path: "Path") -> None:
+        self.path = path
+        self.across_um = 0  # from the path to the robot, left of the direction of travel positive
+        self.course_urad = 0  # the robot's direction of travel, with its lead
+        self.askew_urad = 0  # that, less the path's
+        self.passed = -1  # the last node behind the cursor
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Start the preview afresh, because the path under it has changed."""
+        self.seen = self.path.head  # the segment under the preview
+        self.seen_at_um = 0  # its start, from the head's
+
+    def hop(self) -> None:
+        path = self.path
+        head = path.head
+        self.passed = max(self.passed, head.node)
+        path.drop_head()
+        if self.seen is head:
+            self.seen = path.head
+        else:
+            self.seen_at_um -= head.length_um
+
+    def roll_on(self) -> None:
+        """Pass the segments that the cursor has run off, unless the robot must stop first."""
+        path = self.path
+        for _ in range(_HOPS):
+            head = path.head
+            if path.along_um < head.length_um or head is path.tail or not head.next.entry_um:
+                return
+            self.hop()
+
+    def sight(self, pose: "Estimator", lead: "Lead", at_rest: bool) -> None:
+        """Compare the cursor with the pose."""
+        path = self.path
+        head = path.head
+        along_um = path.along_um
+        path_urad = head.course_urad
+        if head.radius_um:
+            mark_um = clamp(along_um, 0, head.length_um)
+            path_urad += micro(head.curvature_urad_m, mark_um)
+            x_q = cos_q(path_urad)
+            y_q = sin_q(path_urad)
+        else:
+            mark_um = head.pivot_um
+            x_q = head.x_q
+            y_q = head.y_q
+        course_urad = pose.heading_urad + lead.turn_urad
+        lead_um = lead.ahead_um
+        if head.reverse:
+            course_urad += PI_URAD
+            lead_um = -lead_um
+        askew_urad = wrap_angle(course_urad - path_urad)
+        dx_um = pose.x_um - head.x_um
+        dy_um = pose.y_um - head.y_um
+        self.course_urad = course_urad
+        self.askew_urad = askew_urad
+        self.across_um = (
+            dot(dx_um, dy_um, -y_q, x_q)
+            + head.radius_um
+            + micro(lead_um, askew_urad - (lead.turn_urad >> 1))
+        )
+        # Moving, take half of the difference: that calms a fix's jump and keeps tight arcs stable.
+        found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
+        path.along_um = found_um if at_rest else (found_um + along_um) >> 1
+
+    def reckon(self, turn_urad: int) -> None:
+        """With no pose to go by, trust the commands, and chase no error that cannot be seen."""
+        self.course_urad = wrap_angle(self.course_urad + turn_urad)
+        self.across_um -= self.across_um >> 3
+
+    def course_ahead_urad(self, preview_um: int) -> int:
+        """The path's direction this far past the cursor, or at the next stop if that is nearer."""
+        path = self.path
+        seen = self.seen
+        into_um = path.along_um + preview_um - self.seen_at_um
+        hops = _HOPS
+        while into_um < 0 and seen is not path.head and hops:
+            seen = self.seen = seen.previous
+            into_um += seen.length_um
+            self.seen_at_um -= seen.length_um
+            hops -= 1
+        while into_um > seen.length_um and seen is not path.tail and seen.next.entry_um and hops:
+            into_um -= seen.length_um
+            self.seen_at_um += seen.length_um
+            seen = self.seen = seen.next
+            hops -= 1
+        if seen.radius_um:
+            return seen.course_urad + micro(
+                seen.curvature_urad_m, clamp(into_um, 0, seen.length_um)
+            )
+        return seen.course_urad

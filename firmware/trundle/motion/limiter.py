@@ -1,0 +1,91 @@
+"""The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit."""
+
+from trundle.compat import TYPE_CHECKING, micropython
+from trundle.fixed import MICRO, clamp, larger_size, micro, muldiv
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.planning.speeds import Speeds
+
+
+@micropython.viper
+def _ramp_speed(now: int, wanted: int, gain: int, loss: int) -> int:
+    """A step towards `wanted`, up by at most `gain` or down by `loss`, and never through zero."""
+    sense = 1
+    if now < 0 or (now == 0 and wanted < 0):
+        sense = -1
+    now *= sense
+    wanted *= sense
+    if wanted > now + gain:
+        wanted = now + gain
+    if wanted < now - loss:
+        wanted = now - loss
+    return sense * wanted if wanted > 0 else 0
+
+
+class Limiter:
+    def __init__(self, config: "Config", speeds: "Speeds") -> None:
+        self.config = config
+        self.accel_um_s2 = config.accel_um_s2
+        self.lateral_um_s2 = config.lateral_um_s2
+        self.wheel_um_s = config.wheel_speed_um_s
+        self.half_track_um = (config.track_um + 1) >> 1
+        self.spin_urad_s = speeds.spin_urad_s
+        self.v_um_s = self.w_urad_s = 0
+        self.speed_um_s = 0  # the size of v
+        self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
+        self.brake_hard(False)
+
+    def brake_hard(self, hard: bool) -> None:
+        """The turn rate may fall faster by the same ratio, so that the robot keeps to its curve."""
+        config = self.config
+        self.brake_um_s2 = config.hard_brake_um_s2 if hard else config.brake_um_s2
+        self.turn_accel_urad_s2 = min(
+            muldiv(config.turn_accel_urad_s2, self.brake_um_s2, config.brake_um_s2), 1000 * MICRO
+        )
+
+    def cut(self) -> None:
+        self.v_um_s = self.w_urad_s = self.speed_um_s = self.rim_um_s = 0
+
+    def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
+        """Move towards a speed that is itself within the limit, and a turn rate.
+
+        Where the two do not fit together the speed gives way, so that the robot stays on its path.
+        """
+        top_urad_s = self.spin_urad_s
+        if not -top_urad_s <= w_urad_s <= top_urad_s:
+            w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
+            v_um_s = 0
+        wanted_urad_s = w_urad_s
+        change = micro(self.turn_accel_urad_s2, dt_us)
+        w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
+        if v_um_s != self.v_um_s:
+            gain_um_s = micro(self.accel_um_s2, dt_us)
+            v_um_s = _ramp_speed(self.v_um_s, v_um_s, gain_um_s, micro(self.brake_um_s2, dt_us))
+        speed_um_s = v_um_s if v_um_s > 0 else -v_um_s
+        spin_urad_s = larger_size(wanted_urad_s, w_urad_s)
+        if (
+            micro(speed_um_s, spin_urad_s) >= self.lateral_um_s2
+            or speed_um_s + micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
+        ):
+            slowest_um_s = max(self.speed_um_s - micro(self.brake_um_s2, dt_us), 0)
+            speed_um_s = clamp(self._fastest_um_s(spin_urad_s), slowest_um_s, speed_um_s)
+            v_um_s = speed_um_s if v_um_s > 0 else -speed_um_s
+            if speed_um_s == slowest_um_s:
+                # The brakes are not enough. The last turn rate fitted a higher speed, so it fits.
+                top_urad_s = max(self._sharpest_urad_s(speed_um_s), abs(self.w_urad_s))
+                w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
+        self.v_um_s = v_um_s
+        self.w_urad_s = w_urad_s
+        self.speed_um_s = speed_um_s
+        self.rim_um_s = micro(w_urad_s, self.half_track_um)
+
+    def _fastest_um_s(self, spin_urad_s: int) -> int:
+        rim_um_s = micro(spin_urad_s, self.half_track_um) + 1
+        return min(muldiv(self.lateral_um_s2, MICRO, spin_urad_s), self.wheel_um_s - rim_um_s)
+
+    def _sharpest_urad_s(self, speed_um_s: int) -> int:
+        return min(
+            muldiv(self.lateral_um_s2, MICRO, speed_um_s),
+            muldiv(self.wheel_um_s - speed_um_s, MICRO, self.half_track_um),
+        )

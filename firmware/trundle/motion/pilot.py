@@ -1,0 +1,216 @@
+"""What the robot is doing: following a route, holding on it, jogging, or nothing."""
+
+from struct import pack_into
+
+from trundle import codes
+from trundle.codes import (
+    ACCEPTED,
+    STATE_ARRIVED,
+    STATE_CANCELLING,
+    STATE_DRIVING,
+    STATE_IDLE,
+    STATE_JOGGING,
+    STATE_PAUSED,
+)
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import MICRO, clamp, hypot, micro, muldiv, sqrt_product
+from trundle.motion.follower import Follower
+from trundle.motion.lead import Lead
+from trundle.motion.limiter import Limiter
+from trundle.planning.path import Path
+from trundle.planning.route import Route
+from trundle.planning.smoother import Smoother
+from trundle.planning.speeds import Speeds
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from trundle.config import Config
+    from trundle.outbox import Outbox
+    from trundle.poses.estimator import Estimator
+
+_NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a node comes
+
+
+class Pilot:
+    def __init__(self, config: "Config", pose: "Estimator", outbox: "Outbox") -> None:
+        self.config = config
+        self.pose = pose
+        self.outbox = outbox
+        self.speeds = Speeds(config)
+        self.route = Route(config)
+        self.path = Path(2 * config.queue_nodes, self.speeds, outbox)
+        self.smoother = Smoother(self.route, self.path)
+        self.limiter = Limiter(config, self.speeds)
+        self.lead = Lead(config.motor_lag_us, config.period_us)
+        self.follower = Follower(self.path, self.limiter, self.lead, pose)
+        self.activity = STATE_IDLE
+        self.on_route = False  # a route is held, whether driven, paused or arrived at
+        self.at_rest = True  # no motion commanded, and none about to be
+        self.cap_um_s = self.speeds.top_um_s
+        self.path_error_um = 0
+        self.jog_um_s = self.jog_urad_s = self.jog_left_us = 0
+        self.starved_us = 0  # standing at the end of the path, for want of a promised node
+        self.nap_ticks = 0
+
+    def start_route(self) -> None:
+        pose = self.pose
+        self.route.clear(pose.x_um, pose.y_um, pose.heading_urad)
+        self.drop_route()
+        self.on_route = True
+        self.activity = STATE_PAUSED
+
+    def drop_route(self) -> None:
+        self.path.clear()
+        self.smoother.clear()
+        self.follower.clear()
+        self.path_error_um = 0
+        self.on_route = False
+        self.activity = STATE_IDLE
+
+    def add_node(self, words: "Sequence[int]") -> int:
+        refusal = self.route.add(words)
+        if refusal == ACCEPTED:
+            self.starved_us = self.nap_ticks = 0
+            if self.smoother.line is not None and self.smoother.node is self.route.tail:
+                self.path.tail.node = self.route.tail.last  # the goal, repeated
+            if self.activity == STATE_ARRIVED:
+                self.activity = STATE_DRIVING
+        return refusal
+
+    def replace(self, after: int) -> int:
+        route = self.route
+        if after == route.tail.last:
+            return ACCEPTED
+        if not 0 <= after < route.tail.last:
+            return codes.REFUSED_OUT_OF_RANGE
+        if after <= route.passed:
+            return codes.REFUSED_TOO_LATE
+        node = route.find(after)
+        if node is not route.tail:
+            speed_um_s = self.limiter.speed_um_s
+            steering_in = speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial
+            if steering_in or not self.smoother.end_at(node, speed_um_s):
+                return codes.REFUSED_TOO_LATE
+            self.follower.look_again()
+        route.tail = node
+        route.more = False
+        self.nap_ticks = 0
+        node.last = after
+        if self.smoother.line is not None and self.smoother.node is node:
+            self.path.tail.node = after
+        return ACCEPTED
+
+    def hold(self) -> None:
+        """Brake, along the path if there is one, and stay until told to go on."""
+        self.jog_left_us = 0
+        if self.activity == STATE_DRIVING:
+            self.activity = STATE_PAUSED
+
+    def jog(self, v_um_s: int, w_urad_s: int) -> None:
+        """Aim for this velocity, with both parts scaled alike until it keeps the limits."""
+        if self.on_route:
+            self.drop_route()
+        config = self.config
+        speed_um_s = abs(v_um_s)
+        spin_urad_s = abs(w_urad_s)
+        outer_um_s = speed_um_s + micro(spin_urad_s, self.limiter.half_track_um)
+        scale = min(
+            MICRO,
+            muldiv(self.cap_um_s, MICRO, speed_um_s),
+            muldiv(self.speeds.spin_urad_s, MICRO, spin_urad_s),
+            muldiv(config.wheel_speed_um_s, MICRO, outer_um_s),
+            sqrt_product(
+                muldiv(config.lateral_um_s2, MICRO, micro(speed_um_s, spin_urad_s)), MICRO
+            ),
+        )
+        self.jog_um_s = muldiv(v_um_s, scale, MICRO)
+        self.jog_urad_s = muldiv(w_urad_s, scale, MICRO)
+        self.jog_left_us = config.jog_timeout_us
+        self.activity = STATE_JOGGING
+
+    def drive(self, dt_us: int, may_plan: bool, sighted: bool) -> None:
+        limiter = self.limiter
+        activity = self.activity
+        if activity == STATE_JOGGING:
+            self._jog(dt_us)
+        elif self.on_route and activity != STATE_ARRIVED:
+            follower = self.follower
+            if self.nap_ticks:
+                self.nap_ticks -= 1
+            elif may_plan or self.smoother.line is not None:  # an extension may be late: no delay
+                self.nap_ticks = 0 if self.smoother.work(limiter.speed_um_s) else _NAP_TICKS
+            follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
+            self.path_error_um = follower.cursor.across_um
+            if not limiter.v_um_s:
+                self._stand(dt_us)
+            if follower.cursor.passed > self.route.passed:
+                self._report_passed()
+        self.lead.update(limiter.v_um_s, limiter.w_urad_s)
+        self.at_rest = not (limiter.v_um_s or limiter.w_urad_s) and (
+            self.activity != STATE_DRIVING and self.activity != STATE_JOGGING
+        )
+
+    def preview(self) -> None:
+        """Plan, and skip along the path instead of driving it."""
+        if not self.on_route or self.smoother.work(0):
+            return
+        path = self.path
+        cursor = self.follower.cursor
+        if self.activity == STATE_CANCELLING:
+            self.drop_route()
+        elif self.activity == STATE_DRIVING:
+            if path.head is not path.tail:
+                cursor.hop()
+                path.along_um = path.head.length_um
+                self._report_passed()
+            elif self.smoother.finished():
+                self._arrive(0, 0)
+
+    def _jog(self, dt_us: int) -> None:
+        limiter = self.limiter
+        self.jog_left_us -= dt_us
+        if self.jog_left_us > 0:
+            limiter.step(
+                clamp(self.jog_um_s, -self.cap_um_s, self.cap_um_s), self.jog_urad_s, dt_us
+            )
+            return
+        self.jog_left_us = 0
+        limiter.step(0, 0, dt_us)
+        if not (limiter.v_um_s or limiter.w_urad_s):
+            self.activity = STATE_IDLE
+
+    def _stand(self, dt_us: int) -> None:
+        """The robot is not rolling."""
+        follower = self.follower
+        if self.activity == STATE_CANCELLING:
+            if not self.limiter.w_urad_s:
+                self.drop_route()
+        elif self.activity == STATE_DRIVING:
+            if self.smoother.finished():
+                if follower.has_settled(dt_us):
+                    goal = self.route.tail
+                    error_um = hypot(self.pose.x_um - goal.x_um, self.pose.y_um - goal.y_um)
+                    self._arrive(error_um, follower.goal_error_urad())
+            elif self.path.head is self.path.tail and self.route.tail.last >= 0:
+                # A promised node that does not come must not strand the robot short of the last.
+                self.starved_us += dt_us
+                if self.starved_us > self.config.host_timeout_us:
+                    self.starved_us = 0
+                    self.route.more = False
+
+    def _arrive(self, error_um: int, error_urad: int) -> None:
+        self.activity = STATE_ARRIVED
+        goal = self.follower.cursor.passed = self.route.tail.last
+        self._report_passed()
+        outbox = self.outbox
+        pack_into(
+            "<3i", outbox.data, outbox.add(codes.EVENT_ARRIVED, 3), goal, error_um, error_urad
+        )
+
+    def _report_passed(self) -> None:
+        first = self.route.passed + 1
+        last = self.follower.cursor.passed
+        if last >= first:
+            self.route.passed = last
+            pack_into("<2i", self.outbox.data, self.outbox.add(codes.EVENT_PASSED, 2), first, last)

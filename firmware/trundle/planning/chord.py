@@ -1,0 +1,174 @@
+"""The chord across a corner, and the two blends that let a robot drive it without stopping.
+
+                      ● lead      The ideal chord runs from `cut` before the apex to `lead`
+                    ╱ │           after it. Each kink is rounded by a small arc. Where a
+                  ╱   │           blend has no room outside the chord, or the robot could not
+───────────────●──────● apex      brake for it, that kink moves towards the apex. So the
+              cut                 driven chord lies between the ideal one and the graph.
+"""
+
+from trundle import codes
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import MICRO, RIGHT_ANGLE_URAD, atan2, cos_q, dot, micro, mul, muldiv, sin_q
+from trundle.planning import fillet
+
+if TYPE_CHECKING:
+    from trundle.planning.approach import Approach
+    from trundle.planning.route import Node
+    from trundle.planning.speeds import Speeds
+
+SLOWEST_BLEND_UM_S = const(50_000)
+_SHARPEST_KINK_URAD = const(1_570_900)  # a right angle, and its rounding
+_TICKS_TO_LAY = const(5)  # from placing the kinks to the first blend's being on the path
+
+# The steps of `blend`, a tick each.
+_SIZE = const(0)
+_PLACE = const(1)
+_ROUND = const(2)
+_VERIFY = const(3)
+
+
+def lead_um(node: "Node") -> int:
+    """How far along the outgoing leg a chord rejoins it: min(R, 0.9·l_out)"""
+    return min(node.radius_um, node.next.length_um // 10 * 9)
+
+
+class Blend:
+    """The arc at one kink."""
+
+    def __init__(self) -> None:
+        self.kink_um = 0  # from the apex
+        self.radius_um = self.tangent_um = self.turn_urad = 0
+
+
+class Chord:
+    node: "Node"
+
+    def __init__(self, speeds: "Speeds", approach: "Approach") -> None:
+        self.speeds = speeds
+        self.approach = approach
+        self.tightest_um = 1000  # the smallest blend that can be driven at the slowest speed
+        while (
+            speeds.along_arc(self.tightest_um, speeds.top_um_s) < SLOWEST_BLEND_UM_S
+            and self.tightest_um < 10 * MICRO
+        ):
+            self.tightest_um += self.tightest_um >> 4
+        self.cut_um = self.lead_um = self.deviation_um = 0  # of the ideal chord
+        self.first = Blend()
+        self.second = Blend()
+        self.length_um = 0  # between the kinks, as driven
+        self.strays_um = 0  # from the graph, as driven
+        self.speed_um_s = self.allowance_um = 0
+        self.cos_q = self.sin_q = self.widest_urad = 0
+        self.step = self.tries = self.failure = 0
+        self.blended = False
+
+    def begin(self, node: "Node", speed_um_s: int, allowance_um: int) -> None:
+        """Draw the ideal chord. Sets `failure` if even that will not do."""
+        self.node = node
+        self.speed_um_s = speed_um_s
+        self.allowance_um = allowance_um
+        self.step = _SIZE
+        self.tries = self.failure = 0
+        self.blended = False
+        turn_urad = abs(node.turn_urad)
+        self.cos_q = cos_q(turn_urad)
+        self.sin_q = sin_q(turn_urad)
+        self.widest_urad = min(turn_urad, RIGHT_ANGLE_URAD)
+        cut_um = self.cut_um = min(self.approach.room_um(), node.tangent_um)
+        self.lead_um = lead_um(node)
+        # It is furthest from both legs where it crosses the corner's bisector.
+        self.deviation_um = muldiv(mul(self.lead_um, self.sin_q), cut_um, cut_um + self.lead_um)
+        if not self._aim(cut_um, self.lead_um):
+            self.failure = codes.NO_CHORD_KINK
+        elif self.deviation_um > allowance_um:
+            self.failure = codes.NO_CHORD_CLEARANCE
+
+    def blend(self, next_tangent_um: int) -> None:
+        """One step of the search for blends. In the end it sets `blended` or `failure`."""
+        step = self.step
+        self.step += 1
+        if step == _SIZE:
+            self._size(next_tangent_um)
+        elif not (
+            self._place() if step == _PLACE else self._round() if step == _ROUND else self._verify()
+        ):
+            self._retry()
+
+    def _size(self, next_tangent_um: int) -> None:
+        spare_um = max(self.node.next.length_um - self.lead_um - next_tangent_um, 0)
+        second = self.second
+        second.radius_um = self._radius_um(self.lead_um, spare_um)
+        reach_um = fillet.tangent_um(second.radius_um, self.widest_urad)
+        second.kink_um = self.lead_um - max(reach_um - spare_um, 0)
+        self.first.radius_um = self._radius_um(self.cut_um, self.approach.room_um() - self.cut_um)
+
+    def _radius_um(self, side_um: int, spare_um: int) -> int:
+        """A blend small enough to leave the chord a chord, and smaller if its kink must move."""
+        reach_um = max(side_um // 5, min(spare_um, side_um // 3))
+        radius_um = min(fillet.radius_um(reach_um, self.widest_urad), self.node.radius_um >> 1)
+        return max(radius_um, self.tightest_um)
+
+    def _place(self) -> bool:
+        first = self.first
+        entry_um_s = self.speeds.along_arc(first.radius_um, self.speed_um_s)
+        earliest_um = self.approach.earliest_um(entry_um_s, self.cut_um, _TICKS_TO_LAY)
+        reach_um = fillet.tangent_um(first.radius_um, self.widest_urad)
+        first.kink_um = min(self.cut_um, earliest_um - reach_um)
+        return first.kink_um > 0 and self.second.kink_um > 0
+
+    def _round(self) -> bool:
+        first = self.first
+        second = self.second
+        if not self._aim(first.kink_um, second.kink_um):
+            return False
+        first.tangent_um = fillet.tangent_um(first.radius_um, first.turn_urad)
+        second.tangent_um = fillet.tangent_um(second.radius_um, second.turn_urad)
+        self.length_um = dot(
+            first.kink_um + mul(second.kink_um, self.cos_q),
+            mul(second.kink_um, self.sin_q),
+            cos_q(first.turn_urad),
+            sin_q(first.turn_urad),
+        )
+        return first.tangent_um + second.tangent_um <= self.length_um
+
+    def _verify(self) -> bool:
+        first = self.first
+        second = self.second
+        self.strays_um = max(
+            self.deviation_um,
+            mul(first.tangent_um, sin_q(first.turn_urad)),
+            mul(second.tangent_um, sin_q(second.turn_urad)),
+        )
+        # The second blend may be the slower, and the route may end with it.
+        second_um = min(
+            self.speeds.stopping_um(self.speeds.along_arc(second.radius_um, self.speed_um_s)),
+            micro(second.radius_um, second.turn_urad),
+        )
+        run_um = self.length_um - second.tangent_um + second_um
+        earliest_um = self.approach.earliest_um(self.speeds.top_um_s, run_um, 0)
+        self.blended = self.strays_um <= self.allowance_um and (
+            first.kink_um + first.tangent_um <= earliest_um
+        )
+        return self.blended
+
+    def _retry(self) -> None:
+        """Try a first blend wide enough for the present speed, and then the tightest there is."""
+        self.tries += 1
+        self.step = _PLACE
+        speed_um_s = self.approach.speed_um_s
+        if self.tries == 1:
+            wide_um = muldiv(speed_um_s, speed_um_s, self.speeds.config.lateral_um_s2)
+            self.first.radius_um = max(min(wide_um, self.node.radius_um), self.tightest_um)
+        elif self.tries == 2:
+            self.first.radius_um = self.tightest_um
+        else:
+            self.failure = codes.NO_CHORD_BLEND
+
+    def _aim(self, before_um: int, after_um: int) -> bool:
+        """Find both kinks of a chord between these distances from the apex. False if too sharp."""
+        first_urad = atan2(mul(after_um, self.sin_q), before_um + mul(after_um, self.cos_q))
+        second_urad = abs(self.node.turn_urad) - first_urad
+        self.first.turn_urad = first_urad
+        self.second.turn_urad = second_urad
+        return first_urad <= _SHARPEST_KINK_URAD and second_urad <= _SHARPEST_KINK_URAD

@@ -1,0 +1,78 @@
+"""The geometry of a fillet: an arc of radius R that touches both legs of a turn δ."""
+
+from trundle.codes import FALLBACK_AUTO
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import ONE_Q, clamp, cos_q, mul, muldiv, sin_q, wrap_angle
+from trundle.planning.route import SLACK_UM
+
+if TYPE_CHECKING:
+    from trundle.planning.route import Node
+
+REVERSAL_URAD = const(3_124_139)  # 179°
+_STRAIGHT_URAD = const(2000)
+_LONGEST_TANGENT_UM = const(1_000_000_000)
+
+
+def tangent_um(radius_um: int, turn_urad: int) -> int:
+    """t = R·tan(δ/2)"""
+    half_urad = abs(turn_urad) >> 1
+    return min(muldiv(sin_q(half_urad), radius_um, cos_q(half_urad)), _LONGEST_TANGENT_UM)
+
+
+def radius_um(tangent_um: int, turn_urad: int) -> int:
+    """R = t / tan(δ/2)"""
+    half_urad = abs(turn_urad) >> 1
+    return muldiv(cos_q(half_urad), tangent_um, sin_q(half_urad))
+
+
+def deviation_um(radius_um: int, turn_urad: int) -> int:
+    """From the middle of the arc to either leg: R·(1 - cos(δ/2))"""
+    return mul(radius_um, ONE_Q - cos_q(turn_urad >> 1))
+
+
+def is_reversal(node: "Node") -> bool:
+    return node.reverse != node.next.reverse or abs(node.turn_urad) > REVERSAL_URAD
+
+
+def is_straight(node: "Node") -> bool:
+    """A kink that the steering absorbs: tiny, and either sparse or mere rounding of the nodes."""
+    turn_urad = abs(node.turn_urad)
+    if turn_urad > _STRAIGHT_URAD:
+        return False
+    leg_um = max(min(node.length_um, node.next.length_um), 1)
+    return turn_urad <= leg_um // 10 + 3_000_000 // leg_um
+
+
+def size_up(node: "Node", min_radius_um: int) -> None:
+    """Work out the fillet that a node would like, once both its legs are measured."""
+    turn_urad = node.turn_urad = wrap_angle(node.next.course_urad - node.course_urad)
+    node.tangent_um = node.least_um = node.clear_um = 0
+    if node.stop or is_reversal(node) or is_straight(node):
+        return
+    wanted_um = max(tangent_um(node.radius_um, turn_urad), 1)
+    node.tangent_um = node.least_um = node.clear_um = wanted_um
+    if node.fallback == FALLBACK_AUTO and min_radius_um < node.radius_um:
+        node.least_um = muldiv(wanted_um, min_radius_um, node.radius_um)
+    allowance_um = min(node.allowance_um, node.next.allowance_um)
+    if allowance_um < node.radius_um:
+        strays_um = deviation_um(node.radius_um, turn_urad)
+        if strays_um > allowance_um:
+            # Less the slack that every fit is granted, because a clearance has none.
+            node.clear_um = muldiv(wanted_um, allowance_um, strays_um) - SLACK_UM - 1
+
+
+def claim_um(node: "Node") -> int:
+    """How much of the outgoing leg the next corner needs, where both may shrink to share it."""
+    other = node.next
+    leg_um = other.length_um
+    if node.fallback != FALLBACK_AUTO or other.fallback != FALLBACK_AUTO:
+        return 0
+    widest_um = min(other.clear_um, other.next.length_um)
+    if not other.tangent_um or widest_um + SLACK_UM < other.least_um:
+        return 0  # it will be no arc whatever it is left
+    if leg_um - node.least_um + SLACK_UM < other.least_um:
+        return 0  # there is room for one arc only, and the earlier corner has it
+    share_um = muldiv(
+        other.tangent_um >> 1, leg_um, (node.tangent_um >> 1) + (other.tangent_um >> 1)
+    )
+    return min(clamp(share_um, other.least_um, widest_um), leg_um - node.least_um)

@@ -1,0 +1,224 @@
+"""Turns the route's nodes into the path's segments, one bounded job a tick.
+
+Each node gives a line along its leg, and then whatever its corner needs:
+
+    straight   nothing          chord   blend, line, blend
+    arc        the arc          stop    a spin to the heading asked, a spin to the next leg
+"""
+
+from trundle import codes
+from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import micro, wrap_angle
+from trundle.planning import fillet
+from trundle.planning.corner import UNDECIDED, Corner
+from trundle.planning.join import join
+from trundle.planning.pen import Pen
+
+if TYPE_CHECKING:
+    from trundle.planning.path import Path, Segment
+    from trundle.planning.route import Node, Route
+
+# The jobs.
+_JOIN = const(0)
+_NEXT = const(1)
+_DECIDE = const(2)
+_REPORT = const(3)
+_LEG = const(4)
+_ARC = const(5)
+_FIRST_BLEND = const(6)
+_CHORD = const(7)
+_SECOND_BLEND = const(8)
+_FACE = const(9)
+_LEAVE = const(10)
+
+_SMALLEST_SPIN_URAD = const(5000)  # the steering takes up less as the robot sets off
+_NEAR_US = const(300_000)  # this near its braking point, a corner waits for no further node
+
+
+class Smoother:
+    def __init__(self, route: "Route", path: "Path") -> None:
+        self.route = route
+        self.path = path
+        self.pen = Pen(path)
+        self.corner = Corner(path.speeds, route.start)
+        self.clear()
+
+    def clear(self) -> None:
+        self.job = _JOIN
+        self.node = self.route.start.next  # whose leg and corner are laid next
+        self.measured = self.route.start  # the last node whose leg is known
+        self.line: Segment | None = None  # its line, if that was laid as the end of the route
+        self.from_rest = True
+        self.taken_um = 0  # of its leg, by the corner before
+        self.held_um = 0  # and by its ideal chord, which may reach further than the driven one
+        self.starting = True  # its leg begins where the robot stood
+
+    def finished(self) -> bool:
+        """Whether the path reaches the last node held."""
+        return self.job == _NEXT and self.line is not None and self.node is self.route.tail
+
+    def work(self, speed_um_s: int) -> bool:
+        """Do the next job. False if there was none."""
+        path = self.path
+        job = self.job
+        if path.unplanned is not None:
+            path.plan_speeds()
+        elif job == _NEXT:
+            return self._look_ahead(speed_um_s)
+        elif job == _DECIDE:
+            self._note_approach(speed_um_s)
+            self.corner.decide(self._next_tangent_um())
+            if self.corner.kind != UNDECIDED:
+                self.job = _LEG
+        elif job == _REPORT:
+            self._report()
+        elif job == _JOIN:
+            route = self.route
+            if route.tail is route.start or (route.tail is self.node and route.more):
+                return False
+            join(route)
+            self.job = _NEXT
+        elif path.has_room():
+            self._lay(job)
+        else:
+            return False
+        return True
+
+    def end_at(self, node: "Node", speed_um_s: int) -> bool:
+        """Forget what is planned beyond a node, unless the robot can no longer stop there."""
+        if node.serial:
+            path = self.path
+            line = path.head
+            if line.serial > node.serial:
+                return False
+            ahead_um = -path.along_um
+            while line.serial != node.serial:
+                ahead_um += line.length_um
+                line = line.next
+            if speed_um_s and ahead_um + line.pivot_um < path.speeds.stopping_um(speed_um_s):
+                return False
+            path.amend(line, line.pivot_um, node.last)
+            self.node = node
+            self.line = line
+            self.taken_um = self.held_um = node.length_um - line.pivot_um
+            self.starting = False
+            self.corner.kind = UNDECIDED
+            self.job = _NEXT if node.heading_urad == UNSET else _FACE
+        elif node is self.node and self.job != _JOIN:
+            self.job = _NEXT
+        if self.measured.first > node.first:
+            self.measured = node
+        return True
+
+    def _look_ahead(self, speed_um_s: int) -> bool:
+        route = self.route
+        node = self.node
+        measured = self.measured
+        if measured is not route.tail and measured is not node.next.next:
+            self.measured = measured.next
+            measured.next.measure_leg(measured)
+            if measured.first >= 0:
+                fillet.size_up(measured, route.config.min_radius_um)
+            return True
+        if node is route.tail:
+            if self.line is not None or route.more:
+                return False
+            self.corner.kind = UNDECIDED
+            self.job = _LEG
+            return True
+        self._note_approach(speed_um_s)
+        claim_um = 0
+        if node.next is not route.tail:
+            claim_um = fillet.claim_um(node) if node.tangent_um else 0
+        elif route.more and node.tangent_um and not self._is_near():
+            return False
+        short_in = codes.REASON_OVERLAP if self.taken_um else codes.REASON_SHORT_LEG
+        self.corner.begin(node, codes.REASON_LATE if self.starting else short_in, claim_um)
+        self.job = _DECIDE if self.corner.kind == UNDECIDED else _LEG
+        return True
+
+    def _note_approach(self, speed_um_s: int) -> None:
+        approach = self.corner.approach
+        approach.leg_um = max(self.node.length_um - self.held_um, 0)
+        if self.line is None:
+            approach.ahead_um = approach.leg_um
+            approach.speed_um_s = 0
+        else:
+            approach.ahead_um = max(self.path.ahead_um(), 0)
+            approach.speed_um_s = speed_um_s
+
+    def _is_near(self) -> bool:
+        approach = self.corner.approach
+        speed_um_s = approach.speed_um_s
+        reach_um = self.path.speeds.stopping_um(speed_um_s) + micro(speed_um_s, _NEAR_US)
+        return self.line is not None and approach.ahead_um - reach_um < self.node.tangent_um
+
+    def _next_tangent_um(self) -> int:
+        after = self.node.next
+        return 0 if after is self.measured else after.tangent_um
+
+    def _lay(self, job: int) -> None:
+        node = self.node
+        corner = self.corner
+        chord = corner.chord
+        pen = self.pen
+        self.job = _REPORT
+        if job == _LEG:
+            self._lay_leg()
+        elif job == _ARC:
+            pen.arc(corner, corner.radius_um, abs(node.turn_urad), node.last)
+        elif job == _FIRST_BLEND:
+            pen.arc(corner, chord.first.radius_um, chord.first.turn_urad, node.first - 1)
+            self.job = _CHORD
+        elif job == _CHORD:
+            pen.chord(corner, chord)
+            self.job = _SECOND_BLEND
+        elif job == _SECOND_BLEND:
+            pen.arc(corner, chord.second.radius_um, chord.second.turn_urad, node.last)
+        elif job == _FACE:
+            pen.spin(node, node.facing_urad(), node.heading_urad)
+            self.job = _NEXT if corner.kind == UNDECIDED else _LEAVE
+        else:
+            from_urad = node.leaving_urad()
+            to_urad = node.next.facing_urad()
+            if abs(wrap_angle(to_urad - from_urad)) > _SMALLEST_SPIN_URAD:
+                pen.spin(node, from_urad, to_urad)
+
+    def _lay_leg(self) -> None:
+        node = self.node
+        kind = self.corner.kind
+        short_um = 0
+        passed = node.last
+        if self.corner.before_um and kind != UNDECIDED:
+            short_um = self.corner.before_um
+            passed = node.first - 1
+            self.job = _ARC if kind == CORNER_ARC else _FIRST_BLEND
+        elif node.heading_urad != UNSET and self.line is None:
+            self.job = _FACE
+        elif kind == CORNER_STOP:
+            self.job = _LEAVE
+        elif kind == UNDECIDED:
+            self.job = _NEXT
+        if self.line is None:
+            room_um = max(node.length_um - self.taken_um, 0)
+            self.pen.leg(node, room_um, short_um, passed, self.from_rest)
+            if kind == UNDECIDED:
+                self.line = self.path.tail
+        elif short_um:
+            self.path.amend(self.line, max(self.line.pivot_um - short_um, 0), passed)
+
+    def _report(self) -> None:
+        node = self.node
+        corner = self.corner
+        starts_here = node.first == 0 and not node.length_um
+        if not starts_here:
+            corner.report(self.path.outbox)
+        self.from_rest = corner.kind == CORNER_STOP
+        self.taken_um = self.held_um = corner.after_um
+        if corner.kind == codes.CORNER_CHORD:
+            self.held_um = max(corner.after_um, corner.chord.lead_um)
+        self.starting = starts_here
+        self.node = node.next
+        self.line = None
+        self.job = _NEXT

@@ -1,0 +1,1 @@
+"""Where the robot is and has been: odometry, history, tracks and late fixes."""

@@ -1,0 +1,236 @@
+"""Counts → odometry → history → correction: where the robot is, and what late fixes make of it.
+
+Range budget: the corrected position saturates at ±2^29 µm and a fix is clamped there, so a residual
+is a small int. `blind_um` stops growing at 900 m.
+"""
+
+from struct import pack_into
+
+from trundle import codes
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import clamp, micro, mul, wrap_angle
+from trundle.poses.correction import Correction, within
+from trundle.poses.drift import Drift
+from trundle.poses.history import History
+from trundle.poses.odometry import Odometry
+from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
+from trundle.poses.trail import Trail
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.outbox import Outbox
+    from trundle.poses.track import Track
+
+_EDGE_UM = const(536_000_000)
+_BLINDEST_UM = const(900_000_000)
+_SHORTEST_GAP_US = const(250_000)
+_PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
+_LONGEST_WAIT_US = const(60_000_000)
+
+# The work on drift that may be due.
+_ADD = const(1)
+_MEASURE = const(2)
+
+# What becomes of a fix, by the status of its lookup.
+_FATES = bytes(
+    (
+        codes.FIX_ACCEPTED,
+        codes.FIX_ACCEPTED,
+        codes.FIX_TOO_OLD,
+        codes.FIX_TOO_NEW,
+        codes.FIX_GAP,
+        codes.FIX_EMPTY,
+    )
+)
+
+
+def gap_us(config: "Config") -> int:
+    """Counts further apart than this say nothing of the poses between them."""
+    return max(_SHORTEST_GAP_US, config.overrun_us, config.motor_timeout_us)
+
+
+class Estimator:
+    def __init__(
+        self, config: "Config", x_um: int, y_um: int, heading_urad: int, reject_jumps: bool = True
+    ) -> None:
+        self.odometry = Odometry(config, x_um, y_um, heading_urad)
+        self._trail = Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad)
+        self.history = History(config.recent_poses, gap_us(config), self._trail)
+        self.drift = Drift(config)
+        self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
+        self.x_um = self.y_um = self.heading_urad = 0  # on the map
+        self.now_us = 0
+        self.lap = 0  # wraps of the clock
+        self.blind_um = 0  # driven since the last accepted fix, once fixes are in use
+        self.outliers = 0  # the present run of outliers that agree with each other
+        self.preserve = False  # keep the recent history as it is
+        self.busy = False  # the last update did a job: a key frame, or a step of drift
+        self._config = config
+        self._fixes_in_use = False
+        self._waited = False
+        self._correction = Correction()
+        self._suspect = Correction()  # what the last outlier would have made of it
+        self._then = Pose()
+        self._believed = Pose()
+        self._seen = Pose()  # the last fix
+        self._seen_after_um = 0
+        self._outbox: Outbox | None = None
+        self._reject_jumps = reject_jumps
+        self._usual_us = config.period_us + config.period_us // 4
+        self._usual_um = self._possible_um(self._usual_us)
+        self.set_pose(x_um, y_um, heading_urad)
+
+    def wait(self, now_us: int) -> None:
+        """A tick with no counts. The clock must be seen once a lap, or laps go missing."""
+        if now_us < self.now_us:
+            self.lap += 1
+        self.now_us = now_us
+        self._waited = True
+        self.busy = False
+
+    def update(self, now_us: int, left: int, right: int) -> None:
+        """A tick with counts."""
+        step_us = now_us - self.now_us
+        self.now_us = now_us
+        history = self.history
+        odometry = self.odometry
+        if 0 <= step_us <= self._usual_us and not self._waited:
+            odometry.update(left, right, self._usual_um)
+        else:
+            self.lap += step_us < 0
+            self._waited = False
+            words = history.words
+            step_us = elapsed_us(words[history.newest], words[history.newest + 1], now_us, self.lap)
+            odometry.update(left, right, self._possible_um(max(step_us, self._usual_us)))
+
+        x_um = odometry.x_um
+        y_um = odometry.y_um
+        heading_urad = odometry.heading_urad
+        history.preserve = self.preserve
+        history.push(now_us, x_um, y_um, heading_urad, self.lap)
+        self._correction.apply(x_um, y_um, heading_urad, self)
+        if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
+            self.blind_um += odometry.driven_um
+        self.busy = self._trail.bent
+        if self.busy:
+            self._trail.bent = False
+        elif self._due:
+            self._work_on_drift()
+
+    def set_pose(self, x_um: int, y_um: int, heading_urad: int) -> None:
+        """The robot is here now, whatever the gate would say. Earlier fixes no longer count."""
+        odometry = self.odometry
+        turn_urad = wrap_angle(heading_urad) - odometry.heading_urad
+        self._correction.anchor(odometry.x_um, odometry.y_um, x_um, y_um, turn_urad)
+        self._set_us = self.now_us
+        self._set_lap = self.lap
+        self.drift.restart()
+        self._due = 0
+        self.forgive()
+        self._correct()
+
+    def forgive(self) -> None:
+        self.blind_um = 0
+        self.outliers = 0
+
+    def fix(
+        self,
+        stamp_us: int,
+        x_um: int,
+        y_um: int,
+        heading_urad: int,
+        weight_q: int,
+        outbox: "Outbox",
+    ) -> None:
+        """The robot was here at `stamp_us`. Move the correction `weight_q` of the way to agree."""
+        self._fixes_in_use = True
+        if self._due & _ADD:  # the last fix's poses are about to be overwritten
+            self._add_to_drift()
+        then = self._then
+        status = self._recall(stamp_us, then)
+        if status > INTERPOLATED:
+            _report(outbox, _FATES[status], stamp_us, 0, 0, 0)
+            return
+        seen = self._seen
+        seen.x_um = x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
+        seen.y_um = y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
+        seen.heading_urad = heading_urad = wrap_angle(heading_urad)
+        believed = self._believed
+        self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)
+        off_x_um = x_um - believed.x_um
+        off_y_um = y_um - believed.y_um
+        off_urad = wrap_angle(heading_urad - believed.heading_urad)
+        if not self._in_gate(off_x_um, off_y_um, off_urad):
+            _report(outbox, codes.FIX_OUTLIER, stamp_us, off_x_um, off_y_um, off_urad)
+            self._count_outlier(then, x_um, y_um, heading_urad)
+            return
+
+        _report(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
+        self._correction.anchor(
+            then.x_um,
+            then.y_um,
+            believed.x_um + mul(off_x_um, weight_q),
+            believed.y_um + mul(off_y_um, weight_q),
+            believed.heading_urad + mul(off_urad, weight_q) - then.heading_urad,
+        )
+        self._correct()
+        self._seen_after_um = self.blind_um
+        self.blind_um = self.outliers = 0
+        self._outbox = outbox
+        self._due |= _ADD
+
+    def _work_on_drift(self) -> None:
+        """Left for the ticks after a fix, a step in each, as a fix is a tick's work by itself."""
+        self.busy = True
+        if self._due & _MEASURE and self._outbox is not None:
+            self._due &= ~_MEASURE
+            self.drift.measure(self._outbox)
+        else:
+            self._add_to_drift()
+
+    def _add_to_drift(self) -> None:
+        self._due &= ~_ADD
+        if self.drift.add(self._then, self._seen, self._seen_after_um):
+            self._due |= _MEASURE
+
+    def _recall(self, stamp_us: int, pose: Pose) -> int:
+        """Odometry at a fix's stamp. The trail is too coarse, except while it alone is filled."""
+        history = self.history
+        lap = nearest_lap(stamp_us, self.now_us, self.lap)
+        status = history.among_samples(stamp_us, lap, pose)
+        if status == GAP:
+            status = history.at(stamp_us, pose, lap)
+        if status <= INTERPOLATED and elapsed_us(self._set_us, self._set_lap, stamp_us, lap) < 0:
+            return TOO_OLD
+        return status
+
+    def _in_gate(self, x_um: int, y_um: int, turn_urad: int) -> bool:
+        gate_urad = self._config.gate_urad
+        return -gate_urad <= turn_urad <= gate_urad and within(x_um, y_um, self._config.gate_um)
+
+    def _count_outlier(self, then: Pose, x_um: int, y_um: int, heading_urad: int) -> None:
+        """Outliers that agree with each other say that it is the robot that is wrong."""
+        suspect = self._believed
+        self._suspect.apply(then.x_um, then.y_um, then.heading_urad, suspect)
+        off_urad = wrap_angle(heading_urad - suspect.heading_urad)
+        if not self._in_gate(x_um - suspect.x_um, y_um - suspect.y_um, off_urad):
+            self.outliers = 0
+        self.outliers += 1
+        self._suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
+
+    def _correct(self) -> None:
+        odometry = self.odometry
+        self._correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self)
+
+    def _possible_um(self, step_us: int) -> int:
+        """The furthest that a wheel can really go in a time. Counts may come a tick late."""
+        odometry = self.odometry
+        if not self._reject_jumps:
+            return odometry.longest_um
+        speed_um_s = 2 * self._config.wheel_speed_um_s + _PUSHED_UM_S
+        travel_um = micro(speed_um_s, min(step_us, _LONGEST_WAIT_US)) + 2 * odometry.count_um
+        return min(travel_um, odometry.longest_um)
+
+
+def _report(outbox: "Outbox", fate: int, stamp_us: int, x_um: int, y_um: int, urad: int) -> None:
+    pack_into("<5i", outbox.data, outbox.add(codes.EVENT_FIX, 5), fate, stamp_us, x_um, y_um, urad)

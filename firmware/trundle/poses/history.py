@@ -1,0 +1,123 @@
+"""Where a robot on the floor has been: every recent pose, and a trail behind them.
+
+Range budget: x and y lie in ±2^29 µm and may wrap there; headings lie in ±π. `motion` is good for
+poses less than 536 m apart.
+"""
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import ONE_Q, cos_q, dot, muldiv, sin_q, wrap_angle, wrap_diff
+from trundle.poses.corridor import extend
+from trundle.poses.pose import GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
+from trundle.poses.ring import PoseRing
+
+if TYPE_CHECKING:
+    from trundle.poses.trail import Trail
+
+_LAP = const(1)
+_X = const(2)
+_Y = const(3)
+_HEADING = const(4)
+_WIDTH = const(5)
+
+_MISSED = (TOO_OLD, GAP)  # made here, as a tuple in a function would allocate
+
+
+class History(PoseRing):
+    """The last `capacity` poses, 20 bytes each. Lookups that miss them fall through to `trail`."""
+
+    def __init__(
+        self, capacity: int = 512, gap_us: int = 250_000, trail: "Trail | None" = None
+    ) -> None:
+        super().__init__(max(capacity, 2), _WIDTH, gap_us)
+        self.trail = trail
+        self.preserve = False  # while set, only the newest slot is used, and the trail goes on
+        self._holding = False
+
+    def push(
+        self, stamp_us: int, x_um: int, y_um: int, heading_urad: int, lap: "int | None" = None
+    ) -> bool:
+        """Add a pose. An equal stamp replaces its sample; an older one is refused."""
+        if lap is None:
+            lap = self.lap_of(stamp_us)
+        words = self.words
+        slot = self.newest
+        count = self.count
+        if count and (lap - words[slot + _LAP] or stamp_us - words[slot]) > 0:
+            # The trail is one sample behind, as only now can that one no longer be replaced.
+            trail = self.trail
+            if trail is not None and not extend(trail.line, words, slot, self.gap_us):
+                trail.bend(words, slot, self.gap_us)
+            # What `claim` would do, without the cost of a call in every tick.
+            if not (self.preserve and self._holding):
+                self._holding = self.preserve
+                self.newest = slot = (slot + _WIDTH) % self.size
+                if count < self.capacity:
+                    self.count = count + 1
+            words[slot] = stamp_us
+            words[slot + _LAP] = lap
+        else:
+            slot = self.claim(stamp_us, lap)
+            if slot < 0:
+                return False
+        words[slot + _X] = x_um
+        words[slot + _Y] = y_um
+        words[slot + _HEADING] = heading_urad
+        return True
+
+    def at(self, stamp_us: int, pose: Pose, lap: "int | None" = None) -> int:
+        """The pose at a time. One from the trail is INTERPOLATED, within the trail's error."""
+        if lap is None:
+            lap = self.lap_of(stamp_us)
+        status = self.among_samples(stamp_us, lap, pose)
+        if status in _MISSED and self.trail is not None:
+            status = self.on_trail(self.trail, stamp_us, lap, pose)
+        if status <= INTERPOLATED:  # only here, as a fix has no use for the quaternion
+            pose.place(pose.x_um, pose.y_um, wrap_angle(pose.heading_urad))
+        return status
+
+    def on_trail(self, trail: "Trail", stamp_us: int, lap: int, pose: Pose) -> int:
+        status = trail.at(stamp_us, lap, pose)
+        if status != TOO_NEW:
+            return status
+        # Between the trail's end and the newest sample.
+        words = self.words
+        slot = self.newest
+        line = trail.line
+        span_us = elapsed_us(line[0], line[_LAP], words[slot], words[slot + _LAP])
+        if span_us > self.gap_us:
+            return GAP
+        past_us = elapsed_us(line[0], line[_LAP], stamp_us, lap)
+        trail.read_end(pose)
+        pose.stamp_us = stamp_us
+        pose.lap = lap
+        fraction_q = muldiv(ONE_Q, past_us, span_us)
+        pose.slide(words[slot + _X], words[slot + _Y], words[slot + _HEADING], fraction_q)
+        return INTERPOLATED
+
+    def forget_through(self, stamp_us: int, lap: int) -> None:
+        super().forget_through(stamp_us, lap)
+        if self.trail is not None:
+            self.trail.forget_through(stamp_us, lap)
+
+    def _read(self, slot: int, pose: Pose) -> None:
+        words = self.words
+        pose.place(words[slot + _X], words[slot + _Y], wrap_angle(words[slot + _HEADING]))
+
+    def _blend(self, slot: int, later: int, fraction_q: int, pose: Pose) -> None:
+        words = self.words
+        pose.x_um = words[slot + _X]
+        pose.y_um = words[slot + _Y]
+        pose.heading_urad = words[slot + _HEADING]
+        pose.slide(words[later + _X], words[later + _Y], words[later + _HEADING], fraction_q)
+
+    def _relate(self, origin: Pose, pose: Pose) -> bool:
+        x_um = wrap_diff(pose.x_um, origin.x_um)
+        y_um = wrap_diff(pose.y_um, origin.y_um)
+        cosine_q = cos_q(origin.heading_urad)
+        sine_q = sin_q(origin.heading_urad)
+        pose.place(
+            dot(x_um, y_um, cosine_q, sine_q),
+            dot(x_um, y_um, -sine_q, cosine_q),
+            wrap_angle(pose.heading_urad - origin.heading_urad),
+        )
+        return True

@@ -1,0 +1,1 @@
+"""What the firmware makes of a route, in SI units."""

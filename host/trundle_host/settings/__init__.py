@@ -1,0 +1,178 @@
+"""The robot's settings: read from robot.toml and `--set`, checked, and turned into integers."""
+
+import math
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, ValidationInfo, model_validator
+
+from trundle.config import Config
+from trundle.drivers import slowest_baud
+from trundle_host.errors import TrundleError
+from trundle_host.readers.model import Model, first_problem, key_error, key_name
+from trundle_host.readers.text import MEGABYTE, quote, read_text, suggest
+from trundle_host.settings import conversion, sections
+
+LONGEST_BRAKING_M = 400
+_MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
+
+
+class Settings(Model):
+    """`Settings()` is the reference robot. docs/settings.md describes every key."""
+
+    robot: sections.Robot = Field(default_factory=sections.Robot)
+    limits: sections.Limits = Field(default_factory=sections.Limits)
+    corner: sections.Corner = Field(default_factory=sections.Corner)
+    loop: sections.Loop = Field(default_factory=sections.Loop)
+    safety: sections.Safety = Field(default_factory=sections.Safety)
+    history: sections.History = Field(default_factory=sections.History)
+    fixes: sections.Fixes = Field(default_factory=sections.Fixes)
+    motor: sections.Motor = Field(default_factory=sections.Motor)
+    sim: sections.Sim = Field(default_factory=sections.Sim)
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Every setting, as `section.key`."""
+        return [f"{name}.{key}" for name, section in cls() for key in type(section).model_fields]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        robot, limits = self.robot, self.limits
+        for diameter_m in (robot.diameter_left_m, robot.diameter_right_m):
+            count_m = math.pi * diameter_m / robot.counts_per_rev
+            if not 1e-6 <= count_m <= 0.01:
+                raise key_error(
+                    "robot.counts_per_rev",
+                    f"makes a count {count_m * 1e3:.3g} mm of travel; it must be 0.001 to 10 mm",
+                )
+        modulus = robot.counter_modulus
+        if 0 < modulus < 16 or (modulus > conversion.COUNTER_WRAP and modulus.bit_count() != 1):
+            raise key_error("robot.counter_modulus", "must be 0, 16 to 2^30, or a power of two")
+        braking_m = limits.speed_m_s**2 / (2 * limits.brake_m_s2)
+        if braking_m > LONGEST_BRAKING_M:
+            raise key_error(
+                "limits.brake_m_s2",
+                f"takes {braking_m:.0f} m to stop from top speed; the most is {LONGEST_BRAKING_M}",
+            )
+        if (limits.hard_brake_m_s2 or math.inf) < limits.brake_m_s2:
+            raise key_error("limits.hard_brake_m_s2", "must be at least limits.brake_m_s2")
+        for key, seconds in self.safety:
+            if key.endswith("_s") and (seconds or math.inf) < 2 / self.loop.rate_hz:
+                raise key_error(f"safety.{key}", "must be at least two ticks of loop.rate_hz")
+        return self
+
+    @model_validator(mode="after")
+    def _baud_keeps_up(self, info: ValidationInfo) -> Self:
+        if info.context == _MOTOR_UNKNOWN:
+            return self
+        baud = slowest_baud(self.motor.driver, math.ceil(self.loop.rate_hz))
+        if self.motor.baud < baud:
+            fastest_hz = math.ceil(self.loop.rate_hz) * self.motor.baud // baud
+            raise key_error(
+                "motor.baud",
+                f"{self.motor.baud} is too slow for {self.loop.rate_hz:g} Hz; use at least {baud}"
+                + (f", or a loop.rate_hz of at most {fastest_hz}" if fastest_hz >= 20 else ""),
+            )
+        return self
+
+    def config(self) -> Config:
+        """The integers that the core uses."""
+        return conversion.to_config(
+            {f"{name}.{key}": value for name, section in self for key, value in section}
+        )
+
+    @classmethod
+    def from_config(cls, config: Config) -> "Settings":
+        """The settings of a log or a board. `motor` and `sim` are not among the core's."""
+        return load_settings(base=config)
+
+
+def load_settings(
+    path: Path | None = None, overrides: Sequence[str] | None = (), base: Config | None = None
+) -> Settings:
+    """The file, else `base`, over the reference robot; and then each `section.key=value`."""
+    text = read_text(path, MEGABYTE).replace("\u00a0", " ") if path else ""
+    if path and not text.strip():
+        raise TrundleError(f"{path}: is empty; leave out --robot for the reference robot")
+    values = conversion.from_config(base) if base and not path else {}
+    places: dict[str, str] = {}
+    for name, value in _flatten(_parse(text, path)):
+        place = f"{path}{_line_of(name, text)}"
+        name = _known(name, place)
+        if name in values:
+            raise TrundleError(f"{place}: {name}: given twice")
+        values[name], places[name] = value, place
+    for override in overrides or ():
+        name, equals, word = (part.strip() for part in override.partition("="))
+        if not equals or not word:
+            raise TrundleError(f"--set {quote(override)}: write it as corner.radius_m=2")
+        name = _known(name, "--set")
+        values[name], places[name] = _value(word), "--set"
+
+    tables: dict[str, dict[str, Any]] = {}
+    for name, value in values.items():
+        section, key = name.split(".")
+        tables.setdefault(section, {})[key] = value
+    try:
+        return Settings.model_validate(
+            tables, context=_MOTOR_UNKNOWN if base and not path else None
+        )
+    except ValidationError as error:
+        keys, cause = first_problem(error)
+        name = ".".join(map(str, keys))
+        place = places.get(name, str(path or ("--set" if overrides else "the recorded settings")))
+        raise TrundleError(f"{place}: {name}: {cause}") from None
+
+
+def _parse(text: str, path: Path | None) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise TrundleError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        found = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", str(error))
+        if not found:
+            raise TrundleError(f"{path}: not TOML: {error}") from None
+        line = text.split("\n")[int(found[2]) - 1]
+        cause = "write decimals with a point" if re.search(r"=\s*-?\d+,\d", line) else found[1]
+        raise TrundleError(f"{path}: line {found[2]}: {quote(line.strip())}: {cause}") from None
+
+
+def _flatten(tables: dict[str, Any]) -> list[tuple[str, Any]]:
+    pairs: list[tuple[str, Any]] = []
+    for section, table in tables.items():
+        if isinstance(table, dict):
+            pairs += [(f"{section}.{key}", value) for key, value in table.items()]
+        else:
+            pairs.append((section, table))
+    return pairs
+
+
+def _known(written: str, place: str) -> str:
+    name = ".".join(key_name(part) for part in written.split("."))
+    names = Settings.names()
+    if name in names:
+        return name
+    # The right key under the wrong heading is a likelier slip than a near spelling.
+    elsewhere = [known for known in names if known.endswith("." + name.rpartition(".")[2])]
+    hint = suggest(elsewhere[0] if elsewhere else name, names)
+    raise TrundleError(f"{place}: unknown setting {quote(written)}{hint}")
+
+
+def _line_of(name: str, text: str) -> str:
+    section, _, key = name.rpartition(".")
+    heading = re.search(rf"^[ \t]*\[[ \t]*{re.escape(section)}[ \t]*\]", text, re.MULTILINE)
+    pattern = re.compile(rf"^[ \t]*\"?{re.escape(key)}\"?[ \t]*=", re.MULTILINE)
+    found = pattern.search(text, heading.end() if heading else 0)
+    return f": line {len(text[: found.start()].split(chr(10)))}" if found else ""
+
+
+def _value(word: str) -> object:
+    """What follows `=`: as in TOML, but words need no quotes."""
+    try:
+        return tomllib.loads(f"value = {word}")["value"]
+    except (ValueError, RecursionError):
+        return word
