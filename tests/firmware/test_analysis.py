@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import trundle
 from support.scripts import run_script
+from trundle import poses
 from trundle.link import queries
 from trundle.poses import analysis, columns
 from trundle.poses.ring import Ring
@@ -83,7 +83,7 @@ def test_a_board_without_ulab_says_so(monkeypatch):
     replies = run_script("unix", SCRIPT, {"config": CONFIG, "requests": requests})
     assert [reply[0] for reply in replies] == [queries.NO_ULAB] * 2
 
-    monkeypatch.delattr(trundle, "analysis")
+    monkeypatch.delattr(poses, "analysis")
     monkeypatch.setitem(sys.modules, "trundle.poses.analysis", None)
     with pytest.raises(TrundleError, match="no ulab"):
         History(Link()).fit_drift()

@@ -24,6 +24,7 @@ from trundle_host.words import Point, pose_words, to_micro
 Nodes = Iterable[Node | Sequence[float]]
 
 _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
+_ARRIVED_S = 0.1  # the board has waited for them already
 
 
 class Robot(Connection, Closing):
@@ -205,8 +206,8 @@ class Robot(Connection, Closing):
                 if not self._is_at_rest() and not self.state.faults:
                     self.cancel()
                 self._pump.until(self._is_at_rest)
-                if self.state.activity != "arrived":  # which waits for the wheels by itself
-                    self._pump.until(lambda: False, _SETTLE_S)
+                arrived = self.state.activity == "arrived"
+                self._pump.until(lambda: False, _ARRIVED_S if arrived else _SETTLE_S)
             except KeyboardInterrupt:
                 if not self._is_at_rest():
                     self.emergency_stop()
