@@ -62,6 +62,13 @@ def test_each_fallback(points, start, reason, chord, radius):
     assert (auto.decisions, radii(auto)) == ([("arc", reason)], [radius])
 
 
+@pytest.mark.parametrize("fallback", ["auto", "chord", "stop"])
+def test_a_start_at_the_apex_is_late(fallback):
+    rig = plan(REFERENCE, R2, f"corner.fallback={fallback}", start=(0, 0, 0))
+    assert (rig.decisions, spins_deg(rig)) == ([("stop", "late")], [90])
+    assert metres(rig.events["corner"][0], "tangent", "room") == [2, -2]
+
+
 @pytest.mark.parametrize(("leg", "kind"), [(0.49991, "arc"), (0.4998, "stop")])
 def test_an_arc_fits_to_within_a_tenth_of_a_millimetre(leg, kind):
     assert plan([(-2, 0), (0, 0), (0, leg)], "corner.fallback=stop").decisions[0][0] == kind

@@ -74,7 +74,12 @@ class Rehearsal:
             loop.driver = make_driver("trundle", Nowhere(), config.period_us, timeout_us, 0)
         assert loop.core is not None
         self.core = loop.core
+        # As after a host's greeting, which comes before any driving.
         loop.stream.restart(0)
+        loop.health.report()
+        loop.send()
+        loop.stream.acknowledge(loop.stream.sent)
+        loop.send()
         self.robot = course.Robot()
         self.goal = laps * len(course.LAP)
         self.sent = -3  # ROUTE and RESUME come before node 0

@@ -36,8 +36,10 @@ def join(route: "Route") -> None:
             short_um = max(second.length_um - along_um, 0)
             first.x_um = second.x_um - mul(short_um, second.x_q)
             first.y_um = second.y_um - mul(short_um, second.y_q)
-            first.stop = False  # the node itself lies behind the robot
+            first.stop = False  # what the node asked for lies behind the robot
             first.heading_urad = UNSET
+            first.radius_um = route.config.radius_um
     if on_route:
+        first.stop = True  # the robot stands there, and may have to turn
         start.x_um = first.x_um
         start.y_um = first.y_um

@@ -53,7 +53,6 @@ class Node:
         dy_um = self.y_um - before.y_um
         if abs(dx_um) + abs(dy_um) <= SLACK_UM:
             # A leg of no length has no direction of its own, so the robot stands as it stood.
-            self.stop = True
             self.reverse = before.reverse
             self.course_urad = wrap_angle(before.leaving_urad() - PI_URAD * before.reverse)
             dx_um = dy_um = 0
@@ -128,7 +127,7 @@ class Route:
             tail.serial = 0
             tail.x_um = x_um
             tail.y_um = y_um
-            tail.stop = stop
+            tail.stop = stop or repeat
             tail.heading_urad = UNSET if heading_urad == UNSET else wrap_angle(heading_urad)
             tail.radius_um = config.radius_um
             tail.fallback = config.fallback
