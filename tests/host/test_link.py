@@ -128,7 +128,7 @@ def test_replay_on_a_board_with_frames_lost_is_identical_and_leaves_it_as_it_was
 
 @given(st.binary(max_size=500))
 def test_the_host_finds_the_stream_after_any_noise(noise):
-    record = bytes([6, 0, wire.RECORD_REPLY, 0, 1, 2])
+    record = bytes([8, 0, wire.RECORD_REPLY, 0, 1, 2, 3, 4])
     assert Channel("port", 9).receive(noise + seal(wire.DATA, 9, record)) == [record]
 
 

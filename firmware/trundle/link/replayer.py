@@ -40,7 +40,7 @@ class Replayer:
             after = at + _INPUT_SIZE + 4 * length
             if after > end or length > wire.COMMAND_WORDS:
                 return codes.REFUSED_MALFORMED
-            if not read_words(inputs, 3, frame, at + 2):
+            if not read_words(inputs, 3, frame, at + 2) or inputs[0] | inputs[1] | inputs[2] < 0:
                 return codes.REFUSED_OUT_OF_RANGE
             if length:
                 if not read_words(loop.command, length, frame, at + _INPUT_SIZE):

@@ -158,7 +158,10 @@ class Robot(Connection, Closing):
         """What `connect` does to take over: a fresh core, from which a log can be replayed."""
         here = self.state.pose
         config = config or self._session.flashed
-        assert config is not None
+        if config is None:
+            raise TrundleError(
+                f"{self.where}: its settings are of another version; run `trundle flash`"
+            )
         origin_m = self.origin_m if origin_m is None else origin_m
         if start is None and origin_m != self.origin_m and self.health.pose_known:
             start = here

@@ -4,6 +4,7 @@ import struct
 
 from trundle.link import wire
 from trundle_host.link.errors import LinkError
+from trundle_host.link.records import is_whole
 
 _END = bytes([wire.END])
 _LONGEST_FRAME = 1 << 16
@@ -41,11 +42,11 @@ class Channel:
         at = 0
         while at + wire.RECORD_HEAD_SIZE <= len(stream):
             size = stream[at] | stream[at + 1] << 8
-            if size < wire.RECORD_HEAD_SIZE:
-                raise LinkError(f"{self._where}: the board's stream is garbled; reset the board")
             if at + size > len(stream):
                 break
             records.append(bytes(stream[at : at + size]))
+            if not is_whole(records[-1]):
+                raise LinkError(f"{self._where}: the board's stream is garbled; reset the board")
             at += size
         del stream[:at]
         return records

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle import codes
+from trundle import codes, layouts
 from trundle.link import wire
 from trundle_host.entries import Entry, events_in
 from trundle_host.log.model import TICK
@@ -23,6 +23,31 @@ def _columns() -> np.dtype[np.void]:
 
 _WIRE_TICK = _columns()
 _STAMP = struct.Struct(f"<{struct.calcsize(wire.TICK_FORMAT.removesuffix('15i'))}xi")
+_LEAST_WORDS = {
+    wire.RECORD_HOLE: 1,
+    wire.RECORD_REPLY: 1,
+    wire.RECORD_STATUS: len(wire.STATUS_WORDS.split()),
+}
+_EVENT_WORDS = {code: len(layout.split()) for code, layout in layouts.EVENTS.items()}
+
+
+def is_whole(record: bytes) -> bool:
+    """Whether it holds all that its kind promises, which every function below relies on."""
+    size = len(record)
+    if size < wire.RECORD_HEAD_SIZE:
+        return False
+    kind = record[2]
+    if kind not in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+        words = words_of(record[wire.RECORD_HEAD_SIZE :])
+        return len(words) >= _LEAST_WORDS.get(kind, 0) and (
+            kind != wire.RECORD_HOLE or words[0] > 0
+        )
+    if size < wire.TICK_SIZE:
+        return False
+    at = wire.TICK_SIZE + 4 * record[_COMMAND_WORDS_AT]
+    while at + 2 <= size and record[at + 1] >= _EVENT_WORDS.get(record[at], 0):
+        at += 2 + 4 * record[at + 1]
+    return at == size
 
 
 def words_of(data: bytes) -> tuple[int, ...]:

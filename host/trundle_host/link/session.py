@@ -71,6 +71,7 @@ class Session:
     """`submit` may be called from any thread; all else belongs to the one that pumps."""
 
     status: Status  # the latest, once greeted
+    _answered: bool  # the board has begun its greeting
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -81,13 +82,8 @@ class Session:
         self.heartbeat_s = 0.05
         self.greeted = False
         self.replaying = False  # the ticks' stamps are then a log's, not the board's
-        # A simulation must go the same way every time.
         now_s = runtime.now()
-        self._session = random.Random(None if runtime.real_time else now_s).getrandbits(24)
-        self._sequence, offset = divmod(self._session, 1 << 16)
-        self._hello = seal(wire.HELLO, offset, bytes([self._sequence]))
-        self.channel = Channel(runtime.where, offset)
-        self._answered = False
+        self._start(now_s)
         self._waiting: deque[Request] = deque()
         self._stops: deque[Request] = deque()
         self._flying: list[Request] = []
@@ -155,7 +151,7 @@ class Session:
         if now_s - self._taken_s > _AWAY_S:
             self._heard_s = now_s  # it was the host that did not listen
         self._taken_s = now_s
-        before = self.channel.offset
+        before, answered = self.channel.offset, self._answered
         for record in self.channel.receive(data) if data else ():
             self._handle(record, now_s)
         if self.channel.offset != before:
@@ -165,12 +161,23 @@ class Session:
             raise FirmwareStopped(self.runtime.where, self.channel.crash)
         if self.channel.stranger and self.greeted:
             raise self._restarted()
+        if self.channel.stranger and answered:
+            self._start(now_s)  # it has restarted in the middle of its greeting
         self.channel.stranger = False
         if (
             now_s - self._heard_s
             > (SILENCE_S if self.greeted else GREETING_S) * self.clock.slowness
         ):
             raise self._silent()
+
+    def _start(self, now_s: float) -> None:
+        runtime = self.runtime
+        # A simulation must go the same way every time.
+        self._session = random.Random(None if runtime.real_time else now_s).getrandbits(24)
+        self._sequence, offset = divmod(self._session, 1 << 16)
+        self._hello = seal(wire.HELLO, offset, bytes([self._sequence]))
+        self.channel = Channel(runtime.where, offset)
+        self._answered = False
 
     def _patience_s(self) -> float:
         """A board takes longer over a long command, such as BEGIN."""

@@ -137,18 +137,32 @@ def _decode(batch: Batch, next_tick: int) -> Chunk | None:
         raise ValueError
     for topic, message in batch.messages[1:]:
         document = json.loads(message.data)
-        if not chunk.first_tick <= document["tick"] < chunk.end_tick:
+        if not chunk.first_tick <= document["tick"] < chunk.end_tick or not _is_typed(document):
             raise ValueError
         if topic == model.COMMANDS_TOPIC:
-            chunk.commands.append(Entry(**document))
+            chunk.commands.append(_entry(document, layouts.COMMANDS))
         elif topic == model.EVENTS_TOPIC:
-            event = Entry(**document)
-            if not event.words.keys() >= set(layouts.EVENTS.get(event.code, "").split()):
-                raise ValueError
-            chunk.events.append(event)
+            chunk.events.append(_entry(document, layouts.EVENTS))
         elif topic == model.STATUS_TOPIC:
             chunk.statuses.append(Status(**document))
     return chunk
+
+
+def _entry(document: dict[str, Any], layout: dict[int, str]) -> Entry:
+    entry = Entry(**document)
+    if not entry.words.keys() >= set(layout.get(entry.code, "").split()):
+        raise ValueError
+    return entry
+
+
+def _is_typed(document: dict[str, Any]) -> bool:
+    """Of a command, an event or a status: a checksum does not say that Trundle wrote it."""
+    words = [document.get("code", 0), *document["words"].values()]
+    return (
+        type(document["tick"]) is int
+        and all(type(word) is int and abs(word) <= 1 << 31 for word in words)
+        and all(isinstance(document.get(key, ""), str) for key in ("name", "label", "board"))
+    )
 
 
 def _decode_ticks(data: bytearray) -> Chunk:
