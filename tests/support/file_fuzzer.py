@@ -10,6 +10,7 @@ import re
 import resource
 import signal
 import sys
+import traceback
 import warnings
 from pathlib import Path
 
@@ -106,26 +107,38 @@ def out_of_time(*_):
     raise RuntimeError(f"took over {CPU_S_EACH} s")
 
 
-def main(folder, first_seed, count):
+def capped(attempt, first_seed, count, named=""):
+    """Prints what became of `attempt(seed)`. A refusal must be short, and hold `named`."""
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     signal.signal(signal.SIGVTALRM, out_of_time)
     warnings.simplefilter("error")
-    path, outcomes = Path(folder, "fuzzed"), {"read": 0, "refused": 0, "failed": []}
+    outcomes = {"read": 0, "refused": 0, "failed": []}
     for seed in range(int(first_seed), int(first_seed) + int(count)):
-        reader, sample = SAMPLES[seed % len(SAMPLES)]
-        path.write_bytes(damaged(sample, random.Random(seed)))
         signal.setitimer(signal.ITIMER_VIRTUAL, CPU_S_EACH)
         try:
-            reader(path)
+            attempt(seed)
             outcomes["read"] += 1
         except TrundleError as error:
             outcomes["refused"] += 1
-            if str(path) not in str(error) or len(str(error)) > 500:
+            if named not in str(error) or len(str(error)) > 500:
                 outcomes["failed"].append(f"seed {seed}: a poor message: {str(error)[:200]}")
         except Exception as error:
-            outcomes["failed"].append(f"seed {seed}: {error!r:.200}")
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            outcomes["failed"].append(f"seed {seed}: {where}: {error!r:.200}")
     print(json.dumps(outcomes))
+
+
+def main(folder, first_seed, count):
+    path = Path(folder, "fuzzed")
+
+    def attempt(seed):
+        reader, sample = SAMPLES[seed % len(SAMPLES)]
+        path.write_bytes(damaged(sample, random.Random(seed)))
+        reader(path)
+
+    capped(attempt, first_seed, count, str(path))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,24 @@
+"""The fault simulator: the real loop and the real client, in a world that a seed makes hostile.
+
+`world` makes the trouble, `operator` drives through it, and `referee` judges every tick.
+"""
+
+import random
+
+from support.faults.operator import Operator
+from support.faults.world import World
+
+
+def run(seed):
+    """One run, which raises where a promise is broken. Returns its world."""
+    chance = random.Random(seed)
+    world = World(chance)
+    try:
+        Operator(world, chance).work()
+    except Exception as error:
+        error.add_note(f"At {world.now():.3f} s of {world}")
+        error.add_note(
+            f"To repeat: TRUNDLE_SEED={seed} pytest tests/system/test_faults.py -k one_seed"
+        )
+        raise
+    return world

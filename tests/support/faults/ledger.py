@@ -1,0 +1,55 @@
+"""Holds what the hosts asked and were told against what the board did."""
+
+from collections import Counter
+
+from trundle import codes
+from trundle.link import wire
+from trundle_host.link import records
+from trundle_host.link.session import Session
+
+_FIELDS = ("faults", "v_um_s", "w_urad_s", "x_um", "y_um", "heading_urad", "path_error_um")
+
+
+class Ledger:
+    def __init__(self):
+        self.owed = Counter()  # asked for, and not yet applied
+        self.ticks = {}
+
+    def note_tick(self, now_us, core, command):
+        if command:
+            assert self.owed[command] > 0, f"{command} was applied twice, or never sent"
+            self.owed[command] -= 1
+        self.ticks[now_us] = command, [getattr(core, name) for name in _FIELDS]
+
+    def check_record(self, record, request):
+        tick = records.tick_of(record)
+        command = _key(records.command_of(record))
+        told = command, [tick[name] for name in _FIELDS]
+        assert self.ticks.pop(tick["now_us"], None) == told, f"a false or repeated record: {tick}"
+        if request:
+            assert command == _key(records.words_of(request.body)), "answers another request"
+
+
+class AuditedSession(Session):
+    def __init__(self, world):
+        super().__init__(world)
+        self.ledger = world.referee.ledger
+
+    def submit(self, request):
+        self.ledger.owed[_key(records.words_of(request.body))] += 1
+        return super().submit(request)
+
+    def _handle(self, record, now_s):
+        flying = list(self._flying)
+        super()._handle(record, now_s)
+        request = next((each for each in flying if each.answer is record), None)
+        if record[2] in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+            self.ledger.check_record(record, request)
+        if request:
+            mangled = (codes.REFUSED_MALFORMED, codes.REFUSED_OUT_OF_ORDER)
+            assert request.refusal not in mangled, f"{records.words_of(request.body)} came mangled"
+
+
+def _key(words):
+    """The board fills in some of BEGIN's words."""
+    return words[:1] if words and words[0] == codes.BEGIN else words

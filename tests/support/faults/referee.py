@@ -1,0 +1,162 @@
+"""Judges every tick of a world, in floats, by what the simulated robot really does."""
+
+import math
+
+from support.faults.ledger import Ledger
+from support.faults.stop import Stop
+from support.limits import Limits
+from trundle import codes, layouts
+from trundle.link.requests import refusal_in
+
+FAULTS = layouts.names("FAULT_")
+
+_EVIDENCE_M = 0.04  # the guard judges a wheel after this much travel,
+_WINDOW_S = 0.1  # looking this often; a fault may begin just after it has looked
+
+# A fault needs one of these troubles, or it is a false alarm.
+_UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "board_reset"}
+_WHEELS = {"frozen", "reversed", "jump", "push", "stop", "emergency_pin"} | _UNSTEADY
+_CAUSES = {
+    "host_silent": {"host_noise", "host_cut", "host_restart", "late_ticks"},
+    "emergency_stop": {"emergency_pin", "stop"},
+    "motor_silent": _UNSTEADY,
+    "overrun": {"late_ticks"},
+    "position_lost": {"fixes"},
+    "fix_outliers": _WHEELS | {"slip"},
+    "path_error": _WHEELS | {"slip"},
+    "clearance": _WHEELS | {"slip"},
+}
+
+
+class Referee:
+    def __init__(self, world):
+        self.world = world
+        self.config = world.settings.config()
+        self.ledger = Ledger()
+        self.troubles = set()  # that have begun
+        self.worst_share = 0.0  # of a stop's allowed distance
+        self.sent = {(0, 0)}
+        self.time_s = self.host_s = self.motor_s = 0.0
+        self.stop = None
+        self.note_reset()
+
+    def note_reset(self):
+        self.limits = Limits(self.world.settings)
+        self.faults = 0
+        self.stop = None
+        self.sequence = None
+        self._meet(self.world.loop.core)
+
+    def judge(self, now_us, from_host, from_motor):
+        world = self.world
+        core = world.loop.core
+        time_s = world.now()
+        dt_s, self.time_s = time_s - self.time_s, time_s
+        command, self.command = self.command, ()
+        if core is not self.core:
+            assert not (self.limits.v or self.limits.w), "a new core took over a moving robot"
+            command = (codes.BEGIN,)
+            self._meet(core)
+        self.ledger.note_tick(now_us, core, command)
+        accepted = command[0] if command and not refusal_in(core.outbox) else None
+        self._follow(accepted)
+
+        was_v, was_w = self.limits.v, self.limits.w
+        v, w = core.v_um_s / 1e6, core.w_urad_s / 1e6
+        cut = bool(core.faults & codes.FAULT_EMERGENCY_STOP)
+        self.limits.judge(v, w, dt_s, self.protective, cut)
+        if not self.may_go:
+            assert abs(v) <= abs(was_v), "speeds up without leave"
+            assert was_v or abs(w) <= abs(was_w), "turns without leave"
+        self.sent.add((core.left_counts_s, core.right_counts_s))
+        assert world.controller.speeds in self.sent, "the motors took speeds that were never sent"
+
+        # Bytes wait in the inbox behind a request, and may be heard a tick later.
+        if from_host or world.loop.inbox.sequence != self.sequence:
+            self.host_s = time_s + dt_s * (world.loop.inbox.sequence != self.sequence)
+            self.sequence = world.loop.inbox.sequence
+        if from_motor:
+            self.motor_s = time_s
+        self._demand_faults(core.faults, dt_s, (was_v or was_w) and (v or w))
+        self._watch_stop(core.faults, accepted, was_v, was_w, dt_s)
+
+    def _meet(self, core):
+        """A new core stands still, and tells the referee of each command."""
+        tick = core.tick
+
+        def spy(now_us, left, right, flags, command, length):
+            self.command = tuple(command[:length])
+            tick(now_us, left, right, flags, command, length)
+
+        core.tick = spy
+        self.core = core
+        self.command = ()
+        self.protective = self.may_go = False
+        self.state = codes.STATE_IDLE
+        self._forgive()
+
+    def _forgive(self):
+        self.unseen_m = [0.0, 0.0]  # each wheel's travel that its encoder has hidden or belied
+        self.fastest_m_s = self.longest_s = 0.0
+
+    def _follow(self, accepted):
+        """Only a command lets the robot go, and only CLEAR ends a fault."""
+        core, pins = self.core, self.world.pins
+        extended = accepted == codes.NODE and self.state == codes.STATE_ARRIVED
+        if accepted in (codes.RESUME, codes.JOG) or extended:
+            self.may_go = True
+            self.protective &= accepted != codes.RESUME
+        if accepted == codes.CLEAR:
+            self.faults = 0
+            self._forgive()
+        assert not self.faults & ~core.faults, "a fault went away by itself"
+        self.protective |= accepted == codes.PROTECTIVE_STOP or bool(pins & codes.PROTECTIVE_PIN)
+        if accepted == codes.EMERGENCY_STOP or pins & codes.EMERGENCY_PIN:
+            assert core.faults & codes.FAULT_EMERGENCY_STOP, "an emergency stop was ignored"
+        if core.faults or self.protective or accepted in (codes.PAUSE, codes.CANCEL, codes.ROUTE):
+            self.may_go = False
+        self.state = core.state
+
+    def _demand_faults(self, faults, dt_s, moving):
+        """Each cause must have been noticed in its time."""
+        config, robot = self.config, self.world.robot
+        if moving:
+            for fault, quiet_s, most_us in (
+                (codes.FAULT_HOST_SILENT, self.time_s - self.host_s, config.host_timeout_us),
+                (codes.FAULT_MOTOR_SILENT, self.time_s - self.motor_s, config.motor_timeout_us),
+                (codes.FAULT_OVERRUN, dt_s, config.overrun_us),
+            ):
+                assert faults & fault or quiet_s * 1e6 < most_us + 1, f"no {FAULTS[fault]}"
+        if faults:
+            return
+        self.longest_s = max(self.longest_s, dt_s, self.time_s - self.motor_s)
+        for index, wheel in enumerate((robot.left, robot.right)):
+            speed_m_s = wheel.speed_counts_s * wheel.metres_per_count
+            self.fastest_m_s = max(self.fastest_m_s, abs(speed_m_s))
+            if wheel.forced_m_s is None:
+                hidden = wheel.frozen or wheel.encoder_sign < 0
+            else:
+                hidden = not (self.may_go or moving or wheel.frozen)
+            self.unseen_m[index] = self.unseen_m[index] + speed_m_s * dt_s if hidden else 0.0
+            most_m = 2 * (_EVIDENCE_M + self.fastest_m_s * (_WINDOW_S + self.longest_s))
+            assert abs(self.unseen_m[index]) <= most_m, "a wheel's fault went unnoticed"
+
+    def _watch_stop(self, faults, accepted, was_v, was_w, dt_s):
+        tally = self.world.tally
+        for bit, name in FAULTS.items() if faults != self.faults else ():
+            if faults & bit and not self.faults & bit:
+                assert self.troubles & _CAUSES.get(name, _WHEELS), f"a false alarm: {name}"
+                tally[name] += 1
+        self.faults = faults
+        if self.may_go:
+            self.stop = None
+        elif self.stop is None and (faults or self.protective):
+            limits = self.limits
+            brake_m_s2 = limits.hard_brake_m_s2 if self.protective else limits.limits.brake_m_s2
+            if faults & codes.FAULT_EMERGENCY_STOP:
+                brake_m_s2 = math.inf
+            self.stop = Stop(self.world, abs(was_v), abs(was_w), brake_m_s2)
+        elif self.stop and self.stop.ends(dt_s):
+            tally["stops from speed, motor link " + ("sound" if self.stop.sound else "harmed")] += 1
+            if self.stop.sound:
+                self.worst_share = max(self.worst_share, self.stop.share)

@@ -1,0 +1,72 @@
+"""One stop, from the tick that noticed its cause until the wheels are at rest."""
+
+import math
+
+_REST_M_S = 0.001
+_SLOW_M_S = 0.05
+
+
+class Stop:
+    """It may take the braking distance, and speed × (motor lag + one tick).
+
+    The tick is the longest of the stop. While the motor link is harmed, it is the longest that the
+    controller went without a speed.
+    """
+
+    def __init__(self, world, v_m_s, w_rad_s, brake_m_s2):
+        self.world = world
+        robot, settings = world.robot, world.settings
+        rims_m_s = sum(_rim_m_s(wheel) for wheel in (robot.left, robot.right))
+        told_m_s = sum(w.target_counts_s * w.metres_per_count for w in (robot.left, robot.right))
+        self.speed_m_s = max(v_m_s, abs(rims_m_s) / 2, abs(told_m_s) / 2)
+        self.braking_m = self.speed_m_s**2 / (2 * brake_m_s2)
+        self.lag_s = settings.robot.motor_lag_s
+        # Braking, then the last of the turn, and the wheels' lag dying away to 1 mm/s.
+        turning_s = settings.limits.turn_rad_s / settings.limits.turn_accel_rad_s2
+        self.left_s = v_m_s / brake_m_s2 + turning_s + 8 * self.lag_s
+        self.place = robot.x_m, robot.y_m
+        self.travel_m = self.tick_s = self.unheard_s = self.share = 0.0
+        self.frames = world.controller.speed_frames
+        self.sound = True
+        self.over = self._pushed()
+
+    def ends(self, dt_s):
+        """True once, when a robot that was at speed has come to rest."""
+        robot, controller = self.world.robot, self.world.controller
+        self.over |= self._pushed()
+        if self.over:
+            return False
+        self.unheard_s += dt_s
+        self.tick_s = max(self.tick_s, self.unheard_s)
+        if controller.speed_frames == self.frames:
+            self.sound = False
+            self.unheard_s += dt_s * (self.unheard_s == dt_s)  # and the tick of the last it heard
+        else:
+            self.unheard_s = 0.0
+        self.frames = controller.speed_frames
+        place, self.place = self.place, (robot.x_m, robot.y_m)
+        # Unequal grip turns a spin into travel, which no brake could prevent.
+        if robot.left.grip == robot.right.grip:
+            self.travel_m += math.dist(place, self.place)
+        allowed_m = self.braking_m + self.speed_m_s * (self.lag_s + self.tick_s)
+        # Each wheel's speed is rounded to a count a second.
+        assert self.travel_m <= allowed_m + robot.left.metres_per_count, (
+            f"from {self.speed_m_s:.3f} m/s it has gone {self.travel_m:.4f} of {allowed_m:.4f} m"
+        )
+        self.left_s -= dt_s
+        core = self.world.loop.core
+        wheels_m_s = max(abs(_rim_m_s(robot.left)), abs(_rim_m_s(robot.right)))
+        self.over = wheels_m_s < _REST_M_S and not (core.v_um_s or core.w_urad_s)
+        assert self.over or self.left_s + 2 * self.tick_s > 0, "it has not come to rest"
+        if self.over and self.speed_m_s > _SLOW_M_S:
+            self.share = self.travel_m / allowed_m
+            return True
+        return False
+
+    def _pushed(self):
+        robot = self.world.robot
+        return robot.left.forced_m_s is not None or robot.right.forced_m_s is not None
+
+
+def _rim_m_s(wheel):
+    return wheel.speed_counts_s * wheel.metres_per_count

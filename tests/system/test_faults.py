@@ -1,0 +1,59 @@
+"""Seeded runs of the real loop and the real client through every kind of trouble."""
+
+import os
+from collections import Counter
+
+import pytest
+
+from support import faults
+from support.scripts import MICROPYTHONS
+from support.taped import played_on
+from trundle import layouts
+
+KEPT_SEEDS = {
+    34: "a cancelled route was held until the smoother had finished with it",
+    76: "two frames with the end of the first lost passed the CRC as one",
+    362: "a board that restarted during its greeting was never greeted again",
+}
+
+
+def batch(seeds):
+    """Runs them all before it fails, so that one long batch shows every kind of failure."""
+    tally, failures, worst_share = Counter(), {}, 0.0
+    for seed in seeds:
+        try:
+            world = faults.run(seed)
+        except Exception as error:
+            failures[seed] = error
+            print(f"seed {seed}: {error!r:.200}", flush=True)
+            continue
+        tally += world.tally + Counter(ticks=len(world.steps))
+        worst_share = max(worst_share, world.referee.worst_share)
+    print(f"{dict(sorted(tally.items()))}; the longest stop took {worst_share:.1%} of its bound")
+    if failures:
+        raise ExceptionGroup(f"seeds {list(failures)} failed", list(failures.values())[:5])
+    assert worst_share > 0.9, "no stop came near its bound"
+    return tally
+
+
+def test_a_quick_batch():
+    tally = batch(range(150))
+    assert set(layouts.names("FAULT_").values()) - set(tally) <= {"clearance", "path_error"}
+
+
+@pytest.mark.soak
+def test_10_000_runs():
+    assert set(layouts.names("FAULT_").values()) <= set(batch(range(10_000)))
+
+
+@pytest.mark.parametrize(
+    "seed", [int(os.environ["TRUNDLE_SEED"])] if "TRUNDLE_SEED" in os.environ else KEPT_SEEDS
+)
+def test_one_seed_goes_the_same_way_twice(seed):
+    assert faults.run(seed).steps == faults.run(seed).steps
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_micropython_writes_the_same_bytes_with_its_heap_locked(kind):
+    worlds = [faults.run(seed) for seed in range(20 if kind == "unix" else 3)]
+    assert played_on(kind, worlds) == [world.digests() for world in worlds]

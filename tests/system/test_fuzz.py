@@ -1,0 +1,72 @@
+"""Every parser but the file readers', fed nonsense under a cap on time and memory."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import parser_fuzzer
+from support.board_fuzzer import Fuzzer
+from support.links import small_board
+from support.scripts import MICROPYTHONS
+from support.taped import played_on
+from trundle import codes, layouts
+from trundle.link import wire
+from trundle_host.link.channel import seal
+from trundle_host.link.session import Request, Session
+
+
+def sizes(quick, full):
+    return [quick, pytest.param(full, marks=pytest.mark.soak)]
+
+
+# These include the seeds that have found something: up to 322 on the link, and 418 in a log.
+@pytest.mark.parametrize("count", sizes(450, 10_000))
+@pytest.mark.parametrize("target", parser_fuzzer.TARGETS)
+def test_nonsense_is_read_or_refused_in_one_line(tmp_path, target, count):
+    command = [sys.executable, "-m", parser_fuzzer.__name__, target, tmp_path, "0", str(count)]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
+    output = subprocess.check_output(command, env=environment, cwd=Path(__file__).parents[1])
+    outcomes = json.loads(output)
+    assert outcomes["failed"] == []
+    assert min(outcomes["read"], outcomes["refused"]) > count / 50
+
+
+@pytest.mark.parametrize("count", sizes(30, 3000))
+def test_nothing_that_a_host_sends_ends_the_loop_or_breaks_a_limit(count):
+    refusals, moving_ticks = set(), 0
+    for seed in range(count):
+        board = Fuzzer(seed).run()
+        refusals |= board.refusals
+        moving_ticks += board.moving_ticks
+    assert refusals >= set(layouts.names("REFUSED_"))
+    assert moving_ticks > 50 * count
+
+
+@pytest.mark.parametrize("count", sizes(2, 100))
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_nor_does_it_allocate_or_overflow_31_bits(kind, count):
+    for first in range(0, count, 20):
+        boards = [Fuzzer(seed).run() for seed in range(first, min(first + 20, count))]
+        # Not the host's bytes: NumPy answers some queries that ulab, or nothing, answers there.
+        to_motors = [to_motor for _, to_motor in played_on(kind, boards)]
+        assert to_motors == [board.digests()[1] for board in boards]
+
+
+@pytest.mark.parametrize("inputs", [(-1, 0, 0), (0, -1, 0), (0, 0, -1)])
+def test_a_replayed_time_or_count_below_zero_is_refused(inputs):
+    session = Session(small_board())
+    session.greet()
+    request = session.ask(Request(wire.REPLAY, struct.pack("<BB3i", 0, 0, *inputs)))
+    assert request.refusal == codes.REFUSED_OUT_OF_RANGE
+
+
+def test_frames_that_run_together_or_gain_a_zero_fail_the_crc():
+    for offset in range(300):
+        frame = seal(wire.ACK, offset)[1:-1]
+        for wrong in (frame + frame, frame + b"\0", b"\0" + frame, frame[:-1]):
+            assert not wire.decode(bytearray(wrong), len(wrong))
