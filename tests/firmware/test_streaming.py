@@ -118,6 +118,16 @@ def test_a_replacement_while_the_route_is_still_being_planned(ticks):
     assert judge.path_error_m(rig) < 0.01
 
 
+def test_a_replacement_is_not_confused_by_the_nodes_of_an_earlier_route():
+    rig = Rig.driving([(0, 0), (0.1, 0), (0.2, 0)]).finish()
+    rig.nodes = []
+    rig.passed = -1
+    rig.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
+    rig.extend([(0.2, 0), (2, 0), (2, 2)])
+    assert rig.wait(0.5).send(codes.REPLACE, 1) == codes.ACCEPTED
+    assert rig.finish().robot.pose == pytest.approx((2, 0, 0), abs=0.003)
+
+
 def test_a_long_route_streams_without_slowing():
     rig = Rig.driving([(step * 0.1, 0) for step in range(200)]).finish()
     assert min(row[1] for row in rig.rows if 1.1 < row[3] < 18.7) == 1

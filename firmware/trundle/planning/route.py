@@ -20,6 +20,7 @@ class Node:
     """A node, the leg that arrives at it, and the fillet that it would like."""
 
     next: "Node"
+    previous: "Node"
 
     def __init__(self) -> None:
         self.first = self.last = -1  # indices on the route: repeats of a node share it
@@ -71,7 +72,8 @@ class Route:
         # Two spare: the start, or the node just passed, still gives the first leg its origin.
         nodes = [Node() for _ in range(config.queue_nodes + 2)]
         for index, node in enumerate(nodes):
-            nodes[index - 1].next = node
+            node.previous = nodes[index - 1]
+            node.previous.next = node
         self.start = self.tail = nodes[0]
         self.passed = -1  # the index of the last node passed
         self.more = False  # the host has promised another node
@@ -147,8 +149,8 @@ class Route:
     def find(self, index: int) -> Node:
         """The node with this index, which must be held and not yet passed."""
         node = self.tail
-        while not node.first <= index <= node.last:
-            node = node.next
+        while node.first > index:  # backwards, as the free slots still hold older routes
+            node = node.previous
         return node
 
 
