@@ -5,9 +5,11 @@ Most of what it sends is nearly right, so that the robot gets far enough to meet
 
 import math
 import random
+import signal
 import struct
 from contextlib import suppress
 
+from support.file_fuzzer import CPU_S_EACH, out_of_time
 from support.limits import Limits
 from support.taped import WRAP, TapedBoard
 from trundle import codes, layouts
@@ -56,6 +58,7 @@ RANGES = _ranges()
 
 class Fuzzer(TapedBoard):
     def __init__(self, seed):
+        self.seed = seed
         self.chance = chance = random.Random(seed)
         settings, self.overrides = any_settings(chance)
         super().__init__(settings, WRAP - chance.randrange(1, 10**6))
@@ -71,6 +74,17 @@ class Fuzzer(TapedBoard):
         self.refusals = set()
 
     def run(self):
+        signal.signal(signal.SIGVTALRM, out_of_time)
+        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_S_EACH)  # so that an endless loop is a failure
+        try:
+            return self.talk_on()
+        except Exception as error:
+            error.add_note(f"In Fuzzer({self.seed}).run(), with {' '.join(self.overrides)}")
+            raise
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+    def talk_on(self):
         chance = self.chance
         session = Session(self)
         session.greet()

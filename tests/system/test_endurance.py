@@ -29,7 +29,7 @@ def drive(kind, seconds):
     print(day)
     assert day["faults"] == day["lost_ticks"] == 0
     assert day["driven_m"] > 0.85 * seconds
-    assert day["passed"] >= 6 * (day["driven_m"] // 160)
+    assert day["passed"] >= 6 * (day["driven_m"] // 162)  # a lap of 160 m, and its slip
     assert day["fixes"] == seconds * RATE_HZ // 4
     assert day["pose_error_um"] < 10_000  # 8 mm slip away between fixes
     assert day["path_error_um"] < 25_000
