@@ -112,6 +112,12 @@ def test_the_earlier_corner_keeps_its_arc_unless_both_may_shrink(fallback):
     assert rig.decisions == [("arc", "fits"), (fallback, "overlap")]
 
 
+@pytest.mark.parametrize("middle", [[], [(2, 0.31)], [(2, 0.3), (2, 0.32)]])
+def test_an_s_bend_is_eased_whatever_nodes_lie_between_its_arcs(middle):
+    rig = Rig.driving([(0, 0), (2, 0), *middle, (2, 0.62), (4, 0.62)], "corner.radius_m=0.3")
+    assert judge.path_error_m(rig.finish()) < 0.01
+
+
 def test_a_lone_corner_uses_the_whole_edge():
     assert ends(plan([(0, 0), (0.6, 0), (0.6, 3)]).events["corner"][0]) == [0.1, 0, 0.6, 0.5]
     before_a_stop = plan([(0, 0), (2, 0), Node(2, 0.5, stop=True), (4, 0.5)])

@@ -120,10 +120,7 @@ def test_a_replacement_while_the_route_is_still_being_planned(ticks):
 
 def test_a_replacement_is_not_confused_by_the_nodes_of_an_earlier_route():
     rig = Rig.driving([(0, 0), (0.1, 0), (0.2, 0)]).finish()
-    rig.nodes = []
-    rig.passed = -1
-    rig.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
-    rig.extend([(0.2, 0), (2, 0), (2, 2)])
+    rig.follow([(0.2, 0), (2, 0), (2, 2)])
     assert rig.wait(0.5).send(codes.REPLACE, 1) == codes.ACCEPTED
     assert rig.finish().robot.pose == pytest.approx((2, 0, 0), abs=0.003)
 

@@ -67,7 +67,7 @@ def track(rig):
 def path_error_m(rig):
     """The true position's worst distance from the segments followed in the last 0.4 s."""
     points = track(rig)
-    serials = np.array(rig.rows)[:, 6]
+    serials = np.maximum.accumulate(np.array(rig.rows)[:, 6])  # it is 0 between routes
     trailing = serials[np.maximum(np.arange(len(serials)) - 400_000 // rig.config.period_us, 0)]
     errors = np.where(serials == 0, 0.0, np.inf)
     for serial, segment in rig.segments.items():

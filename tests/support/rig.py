@@ -52,10 +52,14 @@ class Rig:
     @classmethod
     def driving(cls, points, *settings, start=None, **options):
         nodes = nodes_of(points)
-        rig = cls(*settings, start=start or default_start(nodes), **options)
-        rig.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
-        rig.extend(nodes)
-        return rig
+        return cls(*settings, start=start or default_start(nodes), **options).follow(nodes)
+
+    def follow(self, points):
+        self.nodes = []
+        self.passed = -1
+        self.queue.extend([(codes.ROUTE,), (codes.RESUME,)])
+        self.extend(points)
+        return self
 
     def extend(self, points):
         nodes = nodes_of(points)

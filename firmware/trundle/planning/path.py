@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from trundle.planning.speeds import Speeds
 
 HORIZON_UM = const(450_000_000)  # further than any robot needs to stop
+_NEIGHBOURS = const(4)  # segments before an arc that may have to prepare for it
 _PLAN_SLICE = const(8)  # segments whose speed one tick may revise
 
 
@@ -48,6 +49,7 @@ class Path:
 
     def __init__(self, size: int, speeds: "Speeds", outbox: "Outbox") -> None:
         self.speeds = speeds
+        self.turn_accel_urad_s2 = speeds.config.turn_accel_urad_s2
         self.outbox = outbox
         segments = [Segment() for _ in range(size)]
         for index, segment in enumerate(segments):
@@ -157,19 +159,37 @@ class Path:
         """Tell the segments before what turn is coming. Returns the top speed into it."""
         before = segment.previous
         speed_um_s = min(segment.speed_um_s, before.speed_um_s)
-        bend = segment.curvature_urad_m
-        if not bend:
+        if not segment.radius_um:
             return speed_um_s
-        earlier = before.previous
-        if before.entry_um and earlier.radius_um and (bend > 0) != (earlier.radius_um > 0):
-            step_urad_m = (abs(bend) >> 1) + (abs(earlier.curvature_urad_m) >> 1)
-            speed_um_s = min(speed_um_s, self.speeds.through_s_bend(step_urad_m, before.length_um))
-            # The line between takes care of some of the swing, or of all.
-            on_line = muldiv(before.length_um, self.speeds.config.turn_accel_urad_s2, speed_um_s)
-            early_urad_s = max(micro(abs(bend), speed_um_s) - on_line, 0)
-            earlier.then_urad_s = early_urad_s if bend > 0 else -early_urad_s
-        before.then_urad_s = micro(bend, speed_um_s)
+        speed_um_s = min(speed_um_s, self._s_bend_um_s(segment))
+        side = 1 if segment.radius_um > 0 else -1
+        turn_urad_s = micro(side * segment.curvature_urad_m, speed_um_s)
+        for _ in range(_NEIGHBOURS):
+            if side * before.radius_um > 0:
+                break  # it turns this way already
+            before.then_urad_s = side * turn_urad_s
+            # A line takes care of some of the swing, or of all.
+            turn_urad_s -= muldiv(before.length_um, self.turn_accel_urad_s2, speed_um_s)
+            if turn_urad_s <= 0 or before.radius_um or not before.entry_um:
+                break
+            before = before.previous
         return speed_um_s
+
+    def _s_bend_um_s(self, arc: Segment) -> int:
+        """The top speed into an arc, if it closely follows one that bends the other way."""
+        between_um = 0
+        before = arc.previous
+        for _ in range(_NEIGHBOURS):
+            if before.radius_um:
+                if (before.radius_um > 0) == (arc.radius_um > 0):
+                    break
+                step_urad_m = (abs(arc.curvature_urad_m) >> 1) + (abs(before.curvature_urad_m) >> 1)
+                return self.speeds.through_s_bend(step_urad_m, between_um)
+            between_um += before.length_um
+            if not before.entry_um or between_um > HORIZON_UM:
+                break
+            before = before.previous
+        return arc.speed_um_s
 
     def _end_with(self, segment: Segment, entry_um_s: int) -> None:
         self.tail = self.unplanned = segment
