@@ -9,6 +9,7 @@ import pytest
 from mcap.reader import make_reader
 
 from support.links import CORNER, HOME, whole
+from trundle.codes import CORE_REVISION
 from trundle_host.client import Node, TrundleError, connect
 from trundle_host.log import LogWriter, Meta, container, open_log
 from trundle_host.log.model import join
@@ -95,6 +96,7 @@ def test_a_missing_stretch_is_reported_and_the_rest_can_be_salvaged(
 def test_a_full_disk_pauses_the_robot_and_leaves_a_log_that_replays(tmp_path, cli):
     program = f"""
 import resource, signal
+from trundle.codes import CORE_REVISION
 from trundle_host.client import *
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 with connect("cpython", start=Pose(0, 0, 0), log={str(tmp_path / "run.mcap")!r}) as robot:
@@ -143,4 +145,6 @@ def test_the_kept_log_of_format_1_still_opens(cli):
     assert [c.label for c in run.commands if c.name == "node"] == ["A", "B", "C"]
     assert [e.words["radius_um"] for e in run.events if e.name == "corner"] == [500_000]
     assert (run.ticks["x_um"][-1], run.ticks["y_um"][-1]) == pytest.approx((6e5, 6e5), abs=3000)
-    assert cli("replay", FORMAT_1, "--on", "cpython", "--json").json()["ticks"] == len(run)
+    verdict = cli("replay", FORMAT_1, "--on", "cpython", "--json").json()
+    assert verdict["ticks"] == len(run)
+    assert verdict["identical"] or log.meta.core_revision < CORE_REVISION, "raise CORE_REVISION"
