@@ -49,7 +49,7 @@ def test_replays_a_unix_log_and_only_ever_says_stop(tmp_path):
     log = tmp_path / "run.mcap"
     simulate(CORNER, Settings(), log, on="unix")
     runtime = open_runtime("pico-emu")
-    with patch("trundle_host.verify.open_runtime", return_value=runtime):
+    with patch("trundle_host.replay.verify.open_runtime", return_value=runtime):
         verdict = verify(open_log(log), "pico-emu")
     assert verdict.identical and verdict.ticks > 200
     assert runtime.controller.speed_frames > 2 and runtime.controller.moving_frames == 0
