@@ -117,7 +117,7 @@ class MapView {
     this.hiddenNames = new Set();
     this.drawMoving = () => {};
     this.bounds = [-1, -1, 1, 1];
-    this.moved = false;
+    this.home(); // now, as a robot may be drawn before the first resize is reported
     this.listen();
     redrawOnChange(container, () => (this.moved ? this.draw() : this.home()));
   }
