@@ -57,12 +57,17 @@ def state_line(state: State) -> str:
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
-    """So that a service manager's stop also brakes the robot and closes the log."""
+    """So that a service manager's stop also brakes the robot and closes the log.
+
+    A shell starts a background job with SIGINT ignored, and a robot must not ignore it.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for stop, handler in zip(stops, before, strict=True):
+            signal.signal(stop, handler)
