@@ -245,7 +245,7 @@ class Fuzzer(TapedBoard):
             return written
         if core is not self.core:
             self.core = core
-            self.limits = Limits(Settings.from_config(core.config))
+            self.limits = Limits.of_core(core.config)
         self.limits.judge(
             *(core.v_um_s / 1e6, core.w_urad_s / 1e6, self.period_us / 1e6),
             hard=core.braking == codes.BRAKE_HARD,

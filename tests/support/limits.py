@@ -1,5 +1,7 @@
 """The limits on one tick's command, in floats."""
 
+from types import SimpleNamespace
+
 _ROUNDING = 2e-6
 
 
@@ -9,6 +11,18 @@ class Limits:
         self.half_track_m = settings.robot.track_m / 2
         self.hard_brake_m_s2 = limits.hard_brake_m_s2 or min(2 * limits.brake_m_s2, 50)
         self.v = self.w = 0.0
+
+    @classmethod
+    def of_core(cls, config):
+        """Not by way of the host's settings, which refuse some that a board can safely run."""
+        names = {
+            *("speed_m_s", "accel_m_s2", "brake_m_s2", "hard_brake_m_s2", "lateral_m_s2"),
+            *("turn_rad_s", "turn_accel_rad_s2", "wheel_speed_m_s"),
+        }
+        micro = {name: name.replace("_m_", "_um_").replace("_rad_", "_urad_") for name in names}
+        limits = SimpleNamespace(**{name: getattr(config, micro[name]) / 1e6 for name in names})
+        robot = SimpleNamespace(track_m=config.track_um / 1e6)
+        return cls(SimpleNamespace(limits=limits, robot=robot))
 
     def judge(self, v, w, dt_s, hard=False, cut=False):
         """`hard` in a protective stop, `cut` in an emergency stop."""
