@@ -12,6 +12,7 @@ from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
 from trundle.crc import crc16
 from trundle.drivers.base import BaseDriver, read_half, read_word, seal_speeds
+from trundle.link.wire import copy
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
@@ -42,18 +43,6 @@ def _newest_reply(buffer: object, size: int) -> int:
     return -1
 
 
-@micropython.viper
-def _copy(target: object, to: int, source: object, start: int, end: int) -> int:
-    """target[to:] = source[start:end] without a slice. Returns the end in `target`."""
-    target_bytes = ptr8(target)
-    source_bytes = ptr8(source)
-    while start < end:
-        target_bytes[to] = source_bytes[start]
-        to += 1
-        start += 1
-    return to
-
-
 class Driver(BaseDriver):
     EXCHANGE_BYTES = _COMMAND_BYTES + _REPLY_BYTES
 
@@ -78,7 +67,7 @@ class Driver(BaseDriver):
         received = self._received
         if self._held:
             size = uart.readinto(self._more, size) or 0
-            size = _copy(received, self._held, self._more, 0, size)
+            size = copy(received, self._held, self._more, 0, size)
             self._held = 0
         else:
             size = uart.readinto(received, size) or 0
@@ -108,4 +97,4 @@ class Driver(BaseDriver):
     def _hold(self, start: int, end: int) -> None:
         """Keep the unread tail, as far back as an unfinished reply could reach."""
         start = max(start, end - _REPLY_BYTES + 1)
-        self._held = _copy(self._received, 0, self._received, start, end)
+        self._held = copy(self._received, 0, self._received, start, end - start)
