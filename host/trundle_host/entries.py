@@ -1,4 +1,4 @@
-"""The core's commands and events, with their words by name."""
+"""The core's commands, events and faults, by name."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from trundle import codes, layouts
+from trundle.poses import drift
 
 EVENT_NAMES = layouts.names("EVENT_")
+FAULTS = layouts.names("FAULT_")
+FIX_STATUSES = layouts.names("FIX_")
 COMMAND_NAMES = {
     getattr(codes, name.upper()): name
     for name in (
@@ -15,6 +18,15 @@ COMMAND_NAMES = {
         *("jog", "set_pose", "fix", "clear", "protective_stop", "emergency_stop"),
     )
 }
+_DRIFTS = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
+
+
+def fault_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in sorted(FAULTS.items()) if bits & bit)
+
+
+def drift_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in _DRIFTS.items() if bits & bit)
 
 
 @dataclass(frozen=True)

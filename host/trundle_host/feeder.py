@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from trundle import codes
 from trundle.config import Config
 from trundle_host.errors import TrundleError
-from trundle_host.route import Node, Pose
-from trundle_host.words import NODE_FLAGS, Point, name_of, route_words
+from trundle_host.route import Node, Point, Pose
+from trundle_host.words import NODE_FLAGS, name_of, route_words
 
 
 class Feeder:

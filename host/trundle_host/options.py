@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.text import number, quote
 from trundle_host.route import Pose
+from trundle_host.text import number, quote
 
 RouteFile = Annotated[
     Path, Argument(metavar="ROUTE", help="A route as JSON or CSV, or a Nav2 GeoJSON graph.")

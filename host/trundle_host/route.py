@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Fallback = Literal["auto", "stop", "chord"]
+Point = tuple[float, float]
 
 
 class Pose(NamedTuple):

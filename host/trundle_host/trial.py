@@ -12,13 +12,12 @@ from trundle import codes
 from trundle.core import Core
 from trundle.fixed import LARGEST
 from trundle_host.check.geometry import to_line
-from trundle_host.client.events import fault_names
-from trundle_host.entries import events_in
+from trundle_host.entries import events_in, fault_names
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
 from trundle_host.log.signals import Floats
-from trundle_host.planning.segments import Point, Segment
-from trundle_host.route import Node, Pose
+from trundle_host.route import Node, Point, Pose
+from trundle_host.segments import Segment
 from trundle_host.settings import Settings
 from trundle_host.simulator import Robot
 from trundle_host.words import pose_words

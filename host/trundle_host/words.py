@@ -8,9 +8,7 @@ from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Con
 from trundle.fixed import LARGEST
 from trundle.planning.route import SLOWEST_UM_S, Route
 from trundle_host.errors import TrundleError
-from trundle_host.route import Node, Pose
-
-Point = tuple[float, float]
+from trundle_host.route import Node, Point, Pose
 
 NODE_FLAGS = 4  # the place of the flags among a NODE's words
 

@@ -16,8 +16,7 @@ from trundle_host import terminal
 from trundle_host.bench.scores import Score, score
 from trundle_host.check.geometry import to_segment
 from trundle_host.planning.plan import plan_route
-from trundle_host.planning.segments import Point
-from trundle_host.route import Node
+from trundle_host.route import Node, Point
 from trundle_host.runtimes import CPYTHON
 from trundle_host.settings import Settings
 from trundle_host.trial import drive

@@ -13,8 +13,8 @@ from wpimath.trajectory.constraint import (
     TrajectoryConstraint,
 )
 
-from trundle_host.planning.segments import Point, Segment
-from trundle_host.route import Node, Pose
+from trundle_host.route import Node, Point, Pose
+from trundle_host.segments import Segment
 from trundle_host.settings import Settings
 from trundle_host.simulator import Robot
 from trundle_host.trial import Track

@@ -9,11 +9,10 @@ from trundle_host.calibration.runs import Floats, Run
 from trundle_host.calibration.wheels import Fit, Sizes, errors, solve
 from trundle_host.errors import TrundleError
 from trundle_host.reckoning import changed, metres_per_count, reckon
+from trundle_host.route import Point
 
 _STEPS_A_LEG = 16
 _COUNT_UM = 2  # of the counts that stand for a perfect square
-
-Point = tuple[float, float]
 
 
 def fit_square(

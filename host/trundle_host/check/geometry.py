@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from trundle_host.log.signals import Floats
-from trundle_host.planning.segments import Point, Segment
+from trundle_host.route import Point
+from trundle_host.segments import Segment
 
 
 def to_line(points: Floats, start: Point, end: Point) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from trundle_host.check.results import Result, amount
 from trundle_host.log.story import Story, Trip
-from trundle_host.readers.text import quote
+from trundle_host.text import quote
 
 _HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
 

@@ -14,8 +14,8 @@ from trundle_host.client.events import (
     State,
 )
 from trundle_host.client.robot import Robot
-from trundle_host.errors import TrundleError
-from trundle_host.link.errors import FirmwareStopped, LinkError, Refused
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
+from trundle_host.link.errors import Refused
 from trundle_host.route import Edge, Node, Pose
 
 __all__ = [

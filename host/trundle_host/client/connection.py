@@ -3,21 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
-from trundle_host.client.events import Arrived, Event, Faulted, Health, State, fault_names
+from trundle_host.client.events import Arrived, Event, Faulted, Health, State
 from trundle_host.client.pump import Pump
 from trundle_host.client.watcher import KEPT, Watcher
+from trundle_host.entries import fault_names
 from trundle_host.errors import TrundleError
+from trundle_host.history import History
 from trundle_host.link.errors import Refused
 from trundle_host.link.session import Request, Session
-from trundle_host.words import Point
-
-if TYPE_CHECKING:
-    from trundle_host.history import History
+from trundle_host.route import Point
 
 _FARTHEST_STAMP_S = 300.0  # the board's clock orders no more than nine minutes
 
@@ -53,10 +51,8 @@ class Connection:
             return self._watcher.state()
 
     @cached_property
-    def history(self) -> "History":
+    def history(self) -> History:
         """The poses that the board remembers."""
-        from trundle_host.history import History
-
         return History(self)
 
     def now(self) -> float:

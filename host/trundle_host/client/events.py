@@ -5,18 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from trundle import codes, layouts, stored
-from trundle.poses import drift
+from trundle_host.corners import Corner
+from trundle_host.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.errors import TrundleError
 from trundle_host.link.session import RESET_CAUSES
 from trundle_host.log import Status
-from trundle_host.planning.corners import Corner
-from trundle_host.route import Pose
-from trundle_host.words import Point
+from trundle_host.route import Point, Pose
 
-FAULTS = layouts.names("FAULT_")
-FIX_STATUSES = layouts.names("FIX_")
 _STATES = layouts.names("STATE_")
-_DRIFTS = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
@@ -24,14 +20,6 @@ _TROUBLES = {
     stored.TROUBLE_VERSION: "its configuration is for another version of Trundle",
     stored.TROUBLE_UNUSABLE: "its configuration asks for more memory or hardware than it has",
 }
-
-
-def fault_names(bits: int) -> tuple[str, ...]:
-    return tuple(name for bit, name in sorted(FAULTS.items()) if bits & bit)
-
-
-def drift_names(bits: int) -> tuple[str, ...]:
-    return tuple(name for bit, name in _DRIFTS.items() if bits & bit)
 
 
 @dataclass(frozen=True)

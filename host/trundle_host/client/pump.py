@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from trundle_host.link.errors import LinkError
+from trundle_host.errors import LinkError
 from trundle_host.link.session import Session
 
 _WAKE_S = 0.1

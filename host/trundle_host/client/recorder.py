@@ -12,8 +12,7 @@ from trundle_host.entries import Entry
 from trundle_host.errors import TrundleError
 from trundle_host.link import records
 from trundle_host.log import Chunk, LogWriter, Status
-from trundle_host.route import Pose
-from trundle_host.words import Point
+from trundle_host.route import Point, Pose
 
 _CHUNK_US = 400_000  # with the link's delay, a recorder that dies loses under a second
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)

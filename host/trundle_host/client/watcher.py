@@ -10,15 +10,14 @@ from trundle.link import wire
 from trundle_host.client import events
 from trundle_host.client.events import Event, State
 from trundle_host.client.recorder import Recorder
-from trundle_host.entries import Entry
+from trundle_host.corners import Corner
+from trundle_host.entries import FIX_STATUSES, Entry, drift_names, fault_names
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
 from trundle_host.link import records
 from trundle_host.link.errors import Refused
 from trundle_host.link.session import Request, Session
-from trundle_host.planning.corners import Corner
-from trundle_host.route import Pose
-from trundle_host.words import Point
+from trundle_host.route import Point, Pose
 
 KEPT = 10_000  # events or states that nobody has read; beyond that the oldest go
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
@@ -134,7 +133,7 @@ class Watcher:
         # From the latched bits, which no hole can hide.
         if new_faults := tick["faults"] & ~before.get("faults", 0):
             time_s = self.host_s(tick["now_us"])
-            self.events += [events.Fault(time_s, name) for name in events.fault_names(new_faults)]
+            self.events += [events.Fault(time_s, name) for name in fault_names(new_faults)]
         if tick["state"] in (codes.STATE_IDLE, codes.STATE_JOGGING):
             self.feeder = None
         elif tick["state"] == codes.STATE_ARRIVED and self.arrival is None:
@@ -159,12 +158,12 @@ class Watcher:
         words, feeder = entry.words, self.feeder
         if entry.code == codes.EVENT_FIX:
             residual = (words[f"residual_{part}"] / 1e6 for part in ("x_um", "y_um", "urad"))
-            status = events.FIX_STATUSES.get(words["status"], "unknown")
+            status = FIX_STATUSES.get(words["status"], "unknown")
             stamp_s = self.host_s(words["stamp_us"])
             self.events.append(events.FixJudged(time_s, stamp_s, status, Pose(*residual)))
         elif entry.code == codes.EVENT_DRIFT:
             rates = words["um_per_m"] / 1e6, words["urad_per_turn"] / 1e6
-            self.events.append(events.Drift(time_s, *rates, events.drift_names(words["warning"])))
+            self.events.append(events.Drift(time_s, *rates, drift_names(words["warning"])))
         elif feeder is None:
             return
         elif entry.code == codes.EVENT_CORNER:

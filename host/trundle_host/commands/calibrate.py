@@ -8,12 +8,13 @@ from typer import Argument, Option
 from trundle_host import options, terminal
 from trundle_host.calibration.lag import fit_lag
 from trundle_host.calibration.runs import Run, read_recording
-from trundle_host.calibration.umbmark import Point, fit_square
+from trundle_host.calibration.umbmark import fit_square
 from trundle_host.calibration.wheels import Fit, fit_wheels
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
-from trundle_host.readers.text import number, quote
+from trundle_host.route import Point
 from trundle_host.settings import load_settings
+from trundle_host.text import number, quote
 
 _END = "Where a {} square ended: metres ahead of its start, and to the left. Repeatable."
 _SLIGHT_M = 0.02

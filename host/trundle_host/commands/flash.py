@@ -12,8 +12,7 @@ from trundle_host.deploy.bundle import BoardFile, load_board
 from trundle_host.deploy.install import install
 from trundle_host.deploy.remote import Remote, find_port
 from trundle_host.deploy.survey import COMPUTERS
-from trundle_host.errors import TrundleError
-from trundle_host.link.errors import FirmwareStopped, LinkError
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.link.session import Session
 from trundle_host.log.model import Status
 from trundle_host.runtimes import SIMULATED

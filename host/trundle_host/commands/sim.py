@@ -5,10 +5,10 @@ from trundle_host.client import Event, NodePassed
 from trundle_host.errors import TrundleError
 from trundle_host.outputs import guard_output
 from trundle_host.readers.routes import read_route
-from trundle_host.readers.text import suggest
 from trundle_host.runtimes import SIMULATED
 from trundle_host.settings import load_settings
 from trundle_host.simulation import check_route, simulate
+from trundle_host.text import suggest
 
 
 def run(

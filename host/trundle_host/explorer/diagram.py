@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
+from trundle_host.corners import Corner
 from trundle_host.explorer.scene import FALLBACKS, Scene, needed_m
 from trundle_host.explorer.sentence import case_of, sentence
-from trundle_host.planning.corners import Corner
 from trundle_host.planning.plan import Plan, plan_route
-from trundle_host.planning.segments import Point
-from trundle_host.route import Fallback
+from trundle_host.route import Fallback, Point
 from trundle_host.settings import Settings
 
 _AMPLE_M = 480  # longer than the tangent of any radius and turn that a scene can have

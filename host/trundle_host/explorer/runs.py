@@ -7,7 +7,7 @@ import numpy as np
 from trundle import codes
 from trundle_host.explorer.diagram import plans_for
 from trundle_host.explorer.scene import Scene
-from trundle_host.planning.segments import Segment
+from trundle_host.segments import Segment
 from trundle_host.settings import Settings
 from trundle_host.trial import Trial, drive
 

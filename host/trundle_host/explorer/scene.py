@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl
 from pydantic import Field, ValidationError
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.model import Model, Number, Word, first_problem
-from trundle_host.readers.text import quote
+from trundle_host.keys import Model, Number, Word, first_problem
 from trundle_host.route import Fallback, Node, Pose
 from trundle_host.settings import Settings
+from trundle_host.text import quote
 
 FALLBACKS: tuple[Fallback, ...] = get_args(Fallback)
 

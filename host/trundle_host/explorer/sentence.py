@@ -1,7 +1,7 @@
 """Which case a corner is, why, and what the robot does about it, in one sentence."""
 
+from trundle_host.corners import Corner
 from trundle_host.explorer.scene import Scene
-from trundle_host.planning.corners import Corner
 
 _NO_CHORD = {
     "kink": "would kink by over 90°",

@@ -10,7 +10,7 @@ from mcap.writer import Writer
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.story import Story
-from trundle_host.planning.segments import Segment
+from trundle_host.segments import Segment
 
 Json = dict[str, Any]
 

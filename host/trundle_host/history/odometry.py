@@ -8,7 +8,7 @@ from trundle.codes import UNSET
 from trundle.link import queries
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
 from trundle.poses.pose import Pose as BoardPose
-from trundle_host.client.events import drift_names
+from trundle_host.entries import drift_names
 from trundle_host.errors import TrundleError
 from trundle_host.history.asker import Asker, Link
 from trundle_host.history.stores import LONG_AGO_S, POSE_WORDS, Store, Track

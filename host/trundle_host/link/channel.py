@@ -3,7 +3,7 @@
 import struct
 
 from trundle.link import wire
-from trundle_host.link.errors import LinkError
+from trundle_host.errors import LinkError
 from trundle_host.link.records import is_whole
 
 _END = bytes([wire.END])

@@ -1,12 +1,8 @@
-"""What can go wrong between the host and a board."""
-
-import re
+"""Why a board refuses a request, in words."""
 
 from trundle import codes
 from trundle.link import wire
-from trundle_host.errors import TrundleError
-
-_FRAME = re.compile(r'File "(?:.*/)?(.*?)", line (\d+), in (\S+)')
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError  # noqa: F401
 
 _REFUSALS = {
     codes.REFUSED_MALFORMED: "the board does not understand it; is its firmware this version?",
@@ -26,21 +22,6 @@ _REFUSALS = {
     wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",
     wire.REFUSED_REPLAYING: "the board is replaying a log",
 }
-
-
-class LinkError(TrundleError):
-    """The board cannot be reached, or can no longer be."""
-
-
-class FirmwareStopped(LinkError):
-    """An exception or Ctrl-C ended the loop, after it had told the motors to stop."""
-
-    def __init__(self, where: str, traceback: str) -> None:
-        self.traceback = traceback
-        lines = traceback.strip().splitlines() or ["it gave no reason"]
-        frames = [f"{file}:{line} in {name}" for file, line, name in _FRAME.findall(traceback)]
-        place = f" ({', from '.join(reversed(frames))})" if frames else ""
-        super().__init__(f"{where}: the firmware stopped: {lines[-1].rstrip(': ')}{place}")
 
 
 class Refused(TrundleError):

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from trundle import board, codes
 from trundle.config import FIELDS, Config
 from trundle.link import wire
-from trundle_host.errors import TrundleError
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.link import records
 from trundle_host.link.channel import Channel, seal
 from trundle_host.link.clock import BoardClock
-from trundle_host.link.errors import FirmwareStopped, LinkError
 from trundle_host.log.model import Status
 from trundle_host.runtimes.base import Runtime
 

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from trundle import codes
-from trundle_host.planning.corners import Corner
+from trundle_host.corners import Corner
 from trundle_host.planning.preview import preview
-from trundle_host.planning.segments import Profile, Segment, speed_profiles
+from trundle_host.planning.segments import Profile, speed_profiles
 from trundle_host.route import Node, Pose
+from trundle_host.segments import Segment
 from trundle_host.settings import Settings
 
 _STEERED_OUT_RAD = math.radians(1)

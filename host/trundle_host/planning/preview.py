@@ -9,10 +9,10 @@ from trundle.fixed import LARGEST
 from trundle_host.entries import Entry, events_in
 from trundle_host.errors import TrundleError
 from trundle_host.feeder import Feeder
-from trundle_host.route import Node, Pose
+from trundle_host.route import Node, Point, Pose
 from trundle_host.runtimes import CPYTHON, open_runtime
 from trundle_host.settings import Settings
-from trundle_host.words import Point, default_start, origin_for, pose_words
+from trundle_host.words import default_start, origin_for, pose_words
 
 _QUIET_TICKS = 10_000  # with no event, after which the planner is taken to be stuck
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from trundle_host.errors import TrundleError
 from trundle_host.readers.stamps import TIME, TIME_UNITS, Stamps
 from trundle_host.readers.table import METRES, RADIANS, Column, Table
-from trundle_host.readers.text import MEGABYTE, quote, read_lines, suggest
 from trundle_host.settings.sections import Robot
+from trundle_host.text import MEGABYTE, quote, read_lines, suggest
 
 LIMIT_BYTES = 512 * MEGABYTE
 

@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.model import key_name
+from trundle_host.keys import key_name
 from trundle_host.readers.nodes import (
     MOST_NODES,
     EdgeKeys,
@@ -19,8 +19,8 @@ from trundle_host.readers.nodes import (
     make_node,
     node_id,
 )
-from trundle_host.readers.text import number, quote
 from trundle_host.route import Edge, Node
+from trundle_host.text import number, quote
 
 _MOST_FEATURES = 5 * MOST_NODES
 _NODE_KEYS = set(NodeKeys.model_fields) - {"x", "y", "edge"}

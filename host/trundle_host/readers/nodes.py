@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationError
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.model import Flag, Model, Number, Word, first_problem
-from trundle_host.readers.text import quote, suggest
+from trundle_host.keys import Flag, Model, Number, Word, first_problem
 from trundle_host.route import Edge, Fallback, Node
 from trundle_host.settings.sections import Clearance, Radius
+from trundle_host.text import quote, suggest
 
 MOST_NODES = 200_000
 _FARTHEST_M = 1e8  # beyond any map projection of the Earth

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.model import key_name
+from trundle_host.keys import key_name
 from trundle_host.readers.nodes import MOST_NODES, EdgeKeys, find_node, make_node
 from trundle_host.readers.table import METRES, RADIANS, Column, Table
-from trundle_host.readers.text import MEGABYTE, number, quote, read_text, suggest
 from trundle_host.route import Edge, Node
 from trundle_host.settings import Settings
+from trundle_host.text import MEGABYTE, number, quote, read_text, suggest
 
 LIMIT_BYTES = 64 * MEGABYTE
 DEEPEST = 32

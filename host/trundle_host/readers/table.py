@@ -11,8 +11,8 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.model import key_name
-from trundle_host.readers.text import plain_number, quote, suggest
+from trundle_host.keys import key_name
+from trundle_host.text import plain_number, quote, suggest
 
 # Where several split the rows equally well the first wins: a comma may be a decimal one.
 _DELIMITERS = (";", "\t", "|", " ", ",")

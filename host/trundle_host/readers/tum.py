@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trundle_host.readers.stamps import TIME, Stamps
 from trundle_host.readers.table import METRES, Column, Table
-from trundle_host.readers.text import MEGABYTE, number, read_lines
+from trundle_host.text import MEGABYTE, number, read_lines
 
 LIMIT_BYTES = 512 * MEGABYTE
 

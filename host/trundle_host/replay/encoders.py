@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle import codes, layouts
+from trundle import codes
 from trundle.config import WORKSPACE_UM, Config
 from trundle.fixed import LARGEST, ONE_Q
 from trundle.poses import drift
 from trundle.poses.odometry import Odometry
 from trundle_host import terminal
+from trundle_host.entries import FIX_STATUSES
 from trundle_host.errors import TrundleError
 from trundle_host.log import TICK, Chunk, Entry, LogWriter, Meta
 from trundle_host.outputs import replacing
@@ -39,7 +40,6 @@ _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's c
 _NEAR_M = 100  # a start further out moves the origin
 _FIRST_FIXES = 5
 _NOWHERE = Pose(0, 0, 0)
-_FATES = layouts.names("FIX_")
 
 
 @dataclass
@@ -87,7 +87,7 @@ class CsvReplay:
                 self.errors_m.append(errors_m[np.isfinite(errors_m)])
         for event in chunk.events:
             if event.code == codes.EVENT_FIX:
-                self.fixes[_FATES[event.words["status"]]] += 1
+                self.fixes[FIX_STATUSES[event.words["status"]]] += 1
             elif event.code == codes.EVENT_DRIFT:
                 self.drift = event.words
             elif event.code == codes.EVENT_REFUSED:

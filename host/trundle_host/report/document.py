@@ -11,11 +11,11 @@ import numpy as np
 from trundle import codes, layouts
 from trundle.config import Config
 from trundle_host import terminal, web
+from trundle_host.corners import Corner
 from trundle_host.log.signals import Floats
 from trundle_host.outputs import replacing
-from trundle_host.planning.corners import Corner
-from trundle_host.planning.segments import Point, Segment
-from trundle_host.route import Node
+from trundle_host.route import Node, Point
+from trundle_host.segments import Segment
 
 Json = dict[str, Any]
 

@@ -9,9 +9,10 @@ import numpy as np
 from trundle import codes
 from trundle.config import Config
 from trundle_host.planning.plan import Plan
-from trundle_host.planning.segments import Profile, Segment
+from trundle_host.planning.segments import Profile
 from trundle_host.report import document, wording
 from trundle_host.report.envelope import MOST_SAMPLES
+from trundle_host.segments import Segment
 
 
 def write_plan_report(

@@ -7,7 +7,7 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.check import Review
-from trundle_host.client.events import drift_names
+from trundle_host.entries import drift_names
 from trundle_host.log.story import Moment, Story, Trip
 from trundle_host.report.wording import duration
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from trundle_host import terminal
-from trundle_host.planning.corners import Corner
+from trundle_host.corners import Corner
 
 if TYPE_CHECKING:
     from trundle_host.check import Result

@@ -1,16 +1,11 @@
 """Where the firmware runs: the choices of `--on`."""
 
-import platform
-
 from trundle_host.route import Pose
-from trundle_host.runtimes.base import Runtime
+from trundle_host.runtimes.base import CPYTHON, SIMULATED, Runtime
 from trundle_host.runtimes.find import find_unix
 from trundle_host.settings import Settings
 
 __all__ = ["CPYTHON", "SIMULATED", "Runtime", "open_runtime"]
-
-SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
-CPYTHON = f"CPython {platform.python_version()}"
 
 _HOME = Pose(0.0, 0.0, 0.0)
 
@@ -23,6 +18,7 @@ def open_runtime(on: str | None, settings: Settings | None = None, start: Pose =
     if on is None:
         on = "unix" if find_unix() else "cpython"
     name = on.lower()
+    # Each is imported when it is chosen: some are slow to import, and some need POSIX.
     if name not in SIMULATED:
         from trundle_host.runtimes.port import SerialPort
 

@@ -1,5 +1,6 @@
 """A place where the firmware runs, seen from the host: a byte pipe and a clock."""
 
+import platform
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,9 @@ from trundle_host.route import Pose
 
 if TYPE_CHECKING:
     from trundle_host.simulator import Controller
+
+SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
+CPYTHON = f"CPython {platform.python_version()}"
 
 
 class Runtime(Closing):

@@ -6,10 +6,10 @@ from pathlib import Path
 from trundle.board import RESET_POWER, BaseBoard
 from trundle.loop import Loop
 from trundle_host.route import Pose
-from trundle_host.runtimes import CPYTHON
-from trundle_host.runtimes.firmware import config_file
+from trundle_host.runtimes.base import CPYTHON
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
+from trundle_host.sources import config_file
 
 
 class MemoryPort:

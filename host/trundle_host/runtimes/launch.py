@@ -11,10 +11,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from trundle_host.errors import TrundleError
-from trundle_host.link.errors import FirmwareStopped
+from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.runtimes.find import find_unix, find_wasm
-from trundle_host.runtimes.firmware import boards_dir, package_dir
+from trundle_host.sources import boards_dir, package_dir
 
 _HEAP = "8M"  # the longest history that the settings allow needs a few
 _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from trundle_host.emulator import find_image
-from trundle_host.link.errors import LinkError
+from trundle_host.errors import LinkError
 from trundle_host.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from trundle_host.closing import Closing
 from trundle_host.route import Pose
-from trundle_host.runtimes.firmware import config_file
 from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.settings import Settings
 from trundle_host.simulator import make_controller
+from trundle_host.sources import config_file
 
 _HOME = Pose(0.0, 0.0, 0.0)
 
