@@ -9,21 +9,15 @@ from typing import Self
 import numpy as np
 
 from trundle import codes
-from trundle.core import Core
-from trundle.fixed import LARGEST
 from trundle_host.check.geometry import to_line
-from trundle_host.entries import events_in, fault_names
-from trundle_host.errors import TrundleError
-from trundle_host.feeder import Feeder
+from trundle_host.entries import fault_names
+from trundle_host.fed_core import FedCore
 from trundle_host.log.signals import Floats
 from trundle_host.route import Node, Point, Pose
 from trundle_host.segments import Segment
 from trundle_host.settings import Settings
 from trundle_host.simulator import Robot
-from trundle_host.words import pose_words
-
-_HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
-_ORIGIN_M = (0.0, 0.0)
+from trundle_host.words import HEALTHY
 
 
 @dataclass(frozen=True)
@@ -64,34 +58,19 @@ class Trial:
 def drive(nodes: Sequence[Node], settings: Settings, start: Pose, most_ticks: int) -> Trial:
     """Until the robot arrives, a fault has stopped it, or the ticks run out."""
     config = settings.config()
-    feeder = Feeder(nodes, start, config, _ORIGIN_M)
-    x_um, y_um, heading_urad = pose_words(start, _ORIGIN_M)
-    core = Core(config, codes.MODE_DRIVE, x_um, y_um, heading_urad, 0)
-    robot = Robot(settings, start)
-    opening = [[codes.ROUTE], [codes.RESUME]]
+    fed = FedCore(nodes, start, config, (0, 0), codes.MODE_DRIVE)
+    core, robot = fed.core, Robot(settings, start)
     segments: list[Segment] = []
     rows, following, states = [], [], []
 
     for tick in range(most_ticks):
-        command = opening.pop(0) if opening else []
-        if not command and feeder.has_next:
-            command = feeder.next_command()
-            feeder.sent += 1
-        left, right = robot.counts
-        now_us = robot.time_us & LARGEST
-        core.tick(now_us, left & LARGEST, right & LARGEST, _HEALTHY, command, len(command))
-        for event in events_in(bytes(core.outbox.data[: core.outbox.size]), tick):
+        for event in fed.step(tick, robot.time_us, *robot.counts, HEALTHY):
             if event.code == codes.EVENT_SEGMENT:
                 Segment.from_event(event.words).extend(segments)
-            elif event.code == codes.EVENT_PASSED:
-                feeder.passed = event.words["last"]
-            elif event.code == codes.EVENT_REFUSED:
-                raise TrundleError(f"node {feeder.name(feeder.sent - 1)}: the core refused it")
         rows.append((robot.time_us / 1e6, *robot.pose, core.v_um_s / 1e6, core.w_urad_s / 1e6))
         following.append(core.segment)
         states.append(core.state)
-        arrived = core.state == codes.STATE_ARRIVED and feeder.all_sent
-        if arrived or (core.faults and core.at_rest):
+        if fed.arrived or (core.faults and core.at_rest):
             break
         robot.command(core.left_counts_s, core.right_counts_s)
         robot.advance(config.period_us)

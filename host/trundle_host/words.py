@@ -11,6 +11,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.route import Node, Point, Pose
 
 NODE_FLAGS = 4  # the place of the flags among a NODE's words
+HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
 _REACH_M = WORKSPACE_UM / 1e6
 _FARTHEST_ORIGIN_M = 1e9

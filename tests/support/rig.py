@@ -1,4 +1,7 @@
-"""The core and the simulated robot, joined directly, for tests that choose every tick."""
+"""The core and the simulated robot, joined directly, for tests that choose every tick.
+
+Unlike the host's `FedCore`, it checks no command beforehand, so that the core's refusals show.
+"""
 
 from collections import deque
 from types import SimpleNamespace
@@ -9,9 +12,8 @@ from trundle_host.entries import EVENT_NAMES, events_in
 from trundle_host.route import Node, Pose
 from trundle_host.settings import load_settings
 from trundle_host.simulator.robot import Robot
-from trundle_host.words import default_start, node_words, pose_words
+from trundle_host.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
 
-HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
 KINDS = layouts.names("CORNER_")
 REASONS = layouts.names("REASON_")
 
@@ -26,7 +28,7 @@ def nodes_of(points):
 
 def node_command(index, node, more):
     words = node_words(node, index, (0, 0))
-    words[4] |= codes.NODE_MORE * more
+    words[NODE_FLAGS] |= codes.NODE_MORE * more
     return tuple(words)
 
 

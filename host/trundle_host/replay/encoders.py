@@ -34,6 +34,7 @@ from trundle_host.replay.rerun import rerun
 from trundle_host.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
+from trundle_host.words import HEALTHY
 
 _CHUNK_TICKS = 2000
 _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's clock, which wraps
@@ -223,7 +224,7 @@ def _chunks(
         ticks["now_us"] = board_us[rows] & LARGEST
         ticks["left"] = run.left[rows] & LARGEST
         ticks["right"] = run.right[rows] & LARGEST
-        ticks["flags"] = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
+        ticks["flags"] = HEALTHY
         yield Chunk(
             first,
             run.start_s + run.t_us[rows] / 1e6,
