@@ -1,6 +1,7 @@
 """Stock MicroPython on an emulated Pico. These take minutes, and need TRUNDLE_PICO_IMAGE."""
 
 import math
+import time
 from unittest.mock import patch
 
 import pytest
@@ -88,6 +89,19 @@ def test_the_stop_pins_and_the_watchdog():
     assert chip.resets == 1
     assert connect(runtime, take_over=False).health.reset_cause == "watchdog"
     assert runtime.controller.moving_frames == 0
+
+
+def test_bench_on_a_port_names_a_missing_firmware_and_gives_the_board_back(cli, monkeypatch):
+    monkeypatch.setattr("trundle_host.raw_repl._PROMPT_S", 300)  # an emulator is slow
+    main = b"import time\nwith open('starts', 'a') as file: file.write('x')\ntime.sleep(600)\n"
+    pico = PicoEmu(Settings(), Pose(0, 0, 0), {"main.py": main}).pico
+    pico.chip.run(1e6)
+    with pico.on_port() as port:
+        line = cli("bench", "--on", port).refusal()
+        time.sleep(1)  # for the port's last bytes to reach the chip
+    assert "no module named 'trundle'; run `trundle flash` first" in line
+    pico.chip.run(1e6)
+    assert pico.chip.files()["starts"] == b"xx"
 
 
 def test_flash_over_a_program_with_its_watchdog_armed():

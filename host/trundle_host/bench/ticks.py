@@ -1,21 +1,19 @@
 """Runs the heats of the firmware's `trundle.bench` on a target."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from trundle.bench.heats import MARK
 from trundle_host.errors import TrundleError
+from trundle_host.raw_repl import RawRepl
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.launch import run_source
 from trundle_host.runtimes.port import SerialPort
 from trundle_host.settings import Settings
 
 LONG = 10  # times the usual route and ring
-_PROMPT = b"raw REPL; CTRL-B to exit\r\n>"
-_PROMPT_S = 5
 _HEAT_S = 600
 
 Execute = Callable[[str], str]
@@ -55,28 +53,17 @@ def _target(on: str) -> Iterator[Execute]:
         yield lambda source: run_source(on, source)
     else:
         with SerialPort(on) as port:
-            _converse(port, b"\r\x03\x03", b"", 0)
-            _converse(port, b"\r\x01", _PROMPT, _PROMPT_S)
-            yield lambda source: _execute(port, source)
-            port.exchange(b"\x02\x04")  # leave the raw REPL, and start the firmware again
+            repl = RawRepl(port.exchange, port.now)
+            yield lambda source: _execute(repl, on, source)
+            repl.leave()
 
 
-def _execute(port: SerialPort, source: str) -> str:
-    """Not through mpremote, which would take a byte of the telemetry for the end of the output."""
-    _converse(port, b"\x04", _PROMPT, _PROMPT_S)
-    printed = _converse(port, source.encode() + b"\x04", b"\x04>", _HEAT_S).decode("latin-1")
-    if MARK not in printed:
-        why = printed.strip("\x04>\r\n").splitlines()[-1]
-        raise TrundleError(f"{port.where}: {why}; run `trundle flash` first")
+def _execute(repl: RawRepl, where: str, source: str) -> str:
+    try:
+        printed, error = repl.execute(source, _HEAT_S)
+    except TimeoutError:
+        raise TrundleError(f"{where}: no answer; is MicroPython installed on it?") from None
+    if error:
+        repl.leave()
+        raise TrundleError(f"{where}: {error.splitlines()[-1]}; run `trundle flash` first")
     return printed
-
-
-def _converse(port: SerialPort, data: bytes, ending: bytes, timeout_s: float) -> bytes:
-    deadline_s = time.monotonic() + timeout_s
-    reply = bytearray(port.exchange(data))
-    # Telemetry may hold any ending, but goes on at once.
-    while (more := port.exchange(b"")) or not reply.endswith(ending):
-        reply += more
-        if not more and time.monotonic() > deadline_s:
-            raise TrundleError(f"{port.where}: no answer; is MicroPython installed on it?")
-    return bytes(reply)

@@ -12,13 +12,13 @@ from trundle_host.deploy.bundle import MAIN, bundle, load_board
 from trundle_host.emulator.chip import Chip
 from trundle_host.emulator.wires import Wires
 from trundle_host.errors import TrundleError
+from trundle_host.raw_repl import RawRepl
 from trundle_host.route import Pose
 from trundle_host.settings import Settings
 from trundle_host.simulator import make_controller
 
 _ORIGIN = Pose(0, 0, 0)
 _SLICE_US = 1000
-_PROMPT_US = 5_000_000
 
 
 class Pico:
@@ -55,14 +55,14 @@ class Pico:
 
     def execute(self, script: str, timeout_s: float = 600) -> str:
         """Stop what is running, run `script` on a fresh heap, and return what it prints."""
-        self.exchange(b"\r\x03", 200_000)
-        self._until(b"\r\x01", b"raw REPL; CTRL-B to exit\r\n>", _PROMPT_US)
-        self._until(b"\x04", b"raw REPL; CTRL-B to exit\r\n>", _PROMPT_US)
-        reply = self._until(script.encode() + b"\x04", b"\x04>", timeout_s * 1e6)
-        output, error = reply.removeprefix(b"OK").decode(errors="replace").split("\x04")[-3:-1]
+        repl = RawRepl(lambda data: self.exchange(data, _SLICE_US), lambda: self.chip.time_us / 1e6)
+        try:
+            output, error = repl.execute(script, timeout_s)
+        except TimeoutError as waited:
+            raise TrundleError(f"pico-emu: no answer in {waited} emulated seconds") from None
         if error:
             raise TrundleError(f"pico-emu: {' '.join(error.split())}")
-        return output.replace("\r\n", "\n")
+        return output
 
     @contextmanager
     def on_port(self) -> Iterator[str]:
@@ -82,15 +82,6 @@ class Pico:
             thread.join()
             os.close(near)
             os.close(far)
-
-    def _until(self, data: bytes, ending: bytes, timeout_us: float) -> bytes:
-        deadline_us = self.chip.time_us + timeout_us
-        reply = self.exchange(data, _SLICE_US)
-        while not reply.endswith(ending):
-            if self.chip.time_us > deadline_us:
-                raise TrundleError(f"pico-emu: no answer in {timeout_us / 1e6:g} emulated seconds")
-            reply += self.exchange(b"", _SLICE_US)
-        return reply
 
     def _serve(self, port: int, done: threading.Event) -> None:
         chip = self.chip
