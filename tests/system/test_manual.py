@@ -26,6 +26,8 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
+# A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
+MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z]+)([^`|#\n]*)", re.MULTILINE)
 # These need a board or a person, or take minutes, so only their options are checked.
 NOT_RUN = re.compile(r"trundle (flash|explore|bench)|/dev/tty|pico-emu")
 
@@ -99,7 +101,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_what_a_page_names_exists(page):
     text = PAGES[page]
-    for verb, rest in re.findall(r"(?:^ *|`|\| )trundle ([a-z]+)([^`|#\n]*)", text, re.MULTILINE):
+    for verb, rest in MENTION.findall(text):
         assert set(re.findall(r"[ \[](--?[a-z][\w-]*)", rest)) <= options_of(verb), verb + rest
     makefile = (ROOT / "Makefile").read_text("utf-8")
     for target in re.findall(r"(?:^    |`)make (\w+)", text, re.MULTILINE):
