@@ -21,7 +21,7 @@ _WHY = {
     "reversal": "the route turns back",
     "asked": "the route asks for it",
 }
-_WHY_NO_CHORD = {
+WHY_NO_CHORD = {
     "kink": "a chord would kink by over 90°",
     "blend": "a chord cannot be blended within the limits",
     "clearance": "a chord would leave the clearance",
@@ -87,7 +87,7 @@ class Corner:
         if (self.reason, self.no_chord) == ("clearance", "clearance"):
             return "an arc or a chord would leave the clearance"
         why = _WHY.get(self.reason, self.reason)
-        return f"{why}, and {_WHY_NO_CHORD[self.no_chord]}" if self.no_chord else why
+        return f"{why}, and {WHY_NO_CHORD[self.no_chord]}" if self.no_chord else why
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}

@@ -22,3 +22,7 @@ class FirmwareStopped(LinkError):
         frames = [f"{file}:{line} in {name}" for file, line, name in _FRAME.findall(traceback)]
         place = f" ({', from '.join(reversed(frames))})" if frames else ""
         super().__init__(f"{where}: the firmware stopped: {lines[-1].rstrip(': ')}{place}")
+
+
+def cause_of(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()

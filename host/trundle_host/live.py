@@ -9,6 +9,7 @@ from pathlib import Path
 
 from trundle_host.client import Pose, Robot, State, connect
 from trundle_host.errors import TrundleError
+from trundle_host.route import ORIGIN
 from trundle_host.runtimes import SIMULATED, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings, load_settings
@@ -28,7 +29,7 @@ def attach(
     settings = load_settings(robot_file, overrides) if simulated or robot_file else None
     with ExitStack() as stack:
         stack.enter_context(_termination_as_interrupt())
-        runtime = stack.enter_context(open_runtime(on, settings, start or Pose(0.0, 0.0, 0.0)))
+        runtime = stack.enter_context(open_runtime(on, settings, start or ORIGIN))
         if simulated and on.lower() != "pico-emu":  # which is slower than life already
             runtime = Paced(runtime)
         robot = stack.enter_context(connect(runtime, take_over=False))

@@ -1,6 +1,5 @@
 """Odometry out and fixes in, as TUM lines in Unix time, for a localiser in another process."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +9,9 @@ from pathlib import Path
 from trundle_host import terminal
 from trundle_host.client import LinkError, Pose, Robot
 from trundle_host.errors import TrundleError
+from trundle_host.export.tables import tum_line
 from trundle_host.readers.tum import parse_tum_line
+from trundle_host.reckoning import heading_of
 
 STANDARD = "-"
 
@@ -35,11 +36,10 @@ class OdometryOut(threading.Thread):
         try:
             with open(1 if standard else self._target, "wb", 0, closefd=not standard) as file:
                 for state in self._robot.states():
-                    if (
-                        state.time_s > last_s + 1e-5
-                    ):  # the clocks' offset settles in the first ticks
+                    # Stamps may step back in the first ticks, while the clocks' offset settles.
+                    if state.time_s > last_s + 1e-5:
                         last_s = state.time_s
-                        file.write(_tum_line(last_s, state.odometry).encode())
+                        file.write(tum_line(last_s, *state.odometry).encode())
         except LinkError:
             pass
         except OSError as error:
@@ -84,8 +84,8 @@ class FixesIn(threading.Thread):
             self._warn(error.strerror or str(error))
 
     def _take(self, values: list[float]) -> None:
-        time_s, x_m, y_m, _, qx, qy, qz, qw = values
-        pose = Pose(x_m, y_m, math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz)))
+        time_s, x_m, y_m, _, *quaternion = values
+        pose = Pose(x_m, y_m, float(heading_of(quaternion)))
         self._robot.board_us(time_s)  # raises for a stamp on some other clock
         if self.forwarding:
             self._robot.fix(pose, time_s, self._weight)
@@ -110,8 +110,3 @@ class FixesIn(threading.Thread):
         if self._warnings <= _WARNINGS:
             with suppress(OSError):
                 terminal.warn(f"{self._name}: {text}")
-
-
-def _tum_line(time_s: float, pose: Pose) -> str:
-    qz, qw = math.sin(pose.heading_rad / 2), math.cos(pose.heading_rad / 2)
-    return f"{time_s:.6f} {pose.x_m:.6f} {pose.y_m:.6f} 0 0 0 {qz:.9f} {qw:.9f}\n"

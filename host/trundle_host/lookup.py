@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trundle.poses import si
 from trundle.poses.estimator import gap_us
@@ -17,9 +16,9 @@ from trundle_host import terminal
 from trundle_host.errors import TrundleError
 from trundle_host.log import Log, is_log, open_log
 from trundle_host.readers.tum import read_tum
+from trundle_host.reckoning import Floats, heading_of
 
 Status = Literal["exact", "interpolated", "too_old", "too_new", "gap", "empty"]
-Floats = NDArray[np.float64]
 
 LAP_US = 1 << 30
 _SHORTEST_GAP_S = 0.5
@@ -46,10 +45,7 @@ class Lookup:
 
     @property
     def heading_rad(self) -> float | None:
-        if self.quaternion_xyzw is None:
-            return None
-        x, y, z, w = self.quaternion_xyzw
-        return math.atan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+        return None if self.quaternion_xyzw is None else float(heading_of(self.quaternion_xyzw))
 
     def as_json(self) -> dict[str, object]:
         return dict(vars(self))

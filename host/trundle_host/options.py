@@ -60,15 +60,19 @@ Force = Annotated[
 ]
 
 
-def parse_start(text: str | None) -> Pose | None:
-    """The value of `--start`. With decimal commas, its parts are split by semicolons."""
-    if text is None:
-        return None
+def parse_numbers(option: str, text: str, count: int, form: str) -> list[float]:
+    """With decimal commas, the numbers are split by semicolons. `form` shows how to write them."""
     parts = text.strip("()[] ").split(";" if ";" in text else ",")
     try:
-        if len(parts) != 3:
-            raise ValueError("write it as X,Y,HEADING_DEG, such as 1.5,0,90")
-        x_m, y_m, heading_deg = (number(part) for part in parts)
+        if len(parts) != count:
+            raise ValueError(f"write it as {form}")
+        return [number(part) for part in parts]
     except ValueError as error:
-        raise TrundleError(f"--start {quote(text)}: {error}") from None
+        raise TrundleError(f"{option} {quote(text)}: {error}") from None
+
+
+def parse_start(text: str | None) -> Pose | None:
+    if text is None:
+        return None
+    x_m, y_m, heading_deg = parse_numbers("--start", text, 3, "X,Y,HEADING_DEG, such as 1.5,0,90")
     return Pose(x_m, y_m, math.radians(math.remainder(heading_deg, 360)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, cause_of
 
 
 def guard_output(out: Path, inputs: Iterable[Path | None], force: bool = False) -> None:
@@ -23,7 +23,7 @@ def guard_output(out: Path, inputs: Iterable[Path | None], force: bool = False) 
 
 
 def _records_real_drive(path: Path) -> bool:
-    from trundle_host.log import open_log
+    from trundle_host.log import open_log  # NumPy is slow to import
 
     try:
         return open_log(path).meta.real_drive
@@ -45,6 +45,6 @@ def replacing(out: Path) -> Iterator[Path]:
         yield partial
         partial.replace(target)
     except OSError as error:
-        raise TrundleError(f"{out}: {(error.strerror or str(error)).lower()}") from None
+        raise TrundleError(f"{out}: {cause_of(error)}") from None
     finally:
         partial.unlink(missing_ok=True)

@@ -1,14 +1,17 @@
 """The firmware's odometry over arrays of counts, and the planar pose algebra that goes with it."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from trundle.config import Config
 from trundle.fixed import LARGEST
 from trundle.poses.odometry import Odometry
 
+Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
-Poses = NDArray[np.float64]  # x_m, y_m and heading_rad along the last axis
+Poses = Floats  # x_m, y_m and heading_rad along the last axis
+
+IMPOSSIBLE_M_S = 12  # twice the fastest wheel that can be configured
 
 
 def changed(config: Config, **fields: int) -> Config:
@@ -29,15 +32,21 @@ def reckon(config: Config, left: Counts, right: Counts) -> Poses:
     return np.column_stack((x_um / 1e6, y_um / 1e6, np.unwrap(heading_urad / 1e6)))
 
 
-def metres_per_count(config: Config) -> NDArray[np.float64]:
+def metres_per_count(config: Config) -> Floats:
     """For the left wheel and the right, with their signs."""
     diameters_nm = np.array([config.diameter_left_nm, config.diameter_right_nm], float)
     signs = [config.encoder_sign_left, config.encoder_sign_right]
     return np.asarray(diameters_nm * signs * np.pi / config.counts_per_1000_revs / 1e6, float)
 
 
-def wrapped(angle_rad: NDArray[np.float64]) -> NDArray[np.float64]:
+def wrapped(angle_rad: Floats) -> Floats:
     return (angle_rad + np.pi) % (2 * np.pi) - np.pi
+
+
+def heading_of(quaternion_xyzw: ArrayLike) -> Floats:
+    """The turn about z, of one unit quaternion or of rows of them."""
+    x, y, z, w = np.transpose(quaternion_xyzw)
+    return np.asarray(np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z)))
 
 
 def compose(origin: Poses, step: Poses) -> Poses:

@@ -15,6 +15,9 @@ class Pose(NamedTuple):
     heading_rad: float
 
 
+ORIGIN = Pose(0.0, 0.0, 0.0)
+
+
 @dataclass(frozen=True)
 class Edge:
     """The edge that arrives at a node. What is None comes from the robot's settings."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from trundle_host import terminal
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, cause_of
 
 MEGABYTE = 1 << 20
 
@@ -44,7 +44,7 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
             too_large = path.stat().st_size > limit_bytes
             data = b"" if too_large else file.read(limit_bytes + 1)
     except OSError as error:
-        raise TrundleError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
+        raise TrundleError(f"{path}: {cause_of(error)}") from None
     if too_large or len(data) > limit_bytes:
         raise TrundleError(f"{path}: larger than the limit of {limit_bytes // MEGABYTE} MB")
     return data

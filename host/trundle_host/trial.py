@@ -12,7 +12,7 @@ from trundle import codes
 from trundle_host.check.geometry import to_line
 from trundle_host.entries import fault_names
 from trundle_host.fed_core import FedCore
-from trundle_host.log.signals import Floats
+from trundle_host.reckoning import Floats
 from trundle_host.route import Node, Point, Pose
 from trundle_host.segments import Segment
 from trundle_host.settings import Settings

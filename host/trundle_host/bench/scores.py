@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trundle_host.log.signals import Floats
+from trundle_host.reckoning import Floats
 from trundle_host.route import Node
 from trundle_host.settings import Settings
 from trundle_host.trial import Track

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from trundle_host.calibration.runs import Floats, Recording
-from trundle_host.reckoning import metres_per_count
+from trundle_host.calibration.runs import Recording
+from trundle_host.reckoning import Floats, metres_per_count
 
 _LONGEST_S = 0.5
 _WINDOW_S = 0.5  # speeds are compared over this, in which a gradual lag looks like a plain delay

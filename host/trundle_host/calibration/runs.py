@@ -13,14 +13,11 @@ from trundle.fixed import LARGEST, wrap_diff
 from trundle.poses.odometry import count_step
 from trundle_host import terminal
 from trundle_host.log import Log
-from trundle_host.reckoning import Counts, Poses, metres_per_count
-
-Floats = NDArray[np.float64]
+from trundle_host.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, metres_per_count
 
 _STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
 _TURN_M = 0.5  # a radian counts as this much more of it, as a turn that starts within a step errs
 _LONGEST_M = 30  # of wheel travel in a run; beyond it slip swamps the wheels' sizes
-_IMPOSSIBLE_M_S = 12
 _FEWEST_POSES = 3
 
 
@@ -125,7 +122,7 @@ def read_recording(log: Log) -> Recording:
     t_s, truth = table[:, 0], table[:, 5:]
     wheels = table[:, [2, 1] if config.swap_encoders else [1, 2]].astype(np.int64)
     steps = np.column_stack([_steps(wheel, config.counter_modulus) for wheel in wheels.T])
-    reach_m = _IMPOSSIBLE_M_S * np.maximum(np.diff(t_s, prepend=0), config.period_us / 1e6) + 0.02
+    reach_m = IMPOSSIBLE_M_S * np.maximum(np.diff(t_s, prepend=0), config.period_us / 1e6) + 0.02
     jumps = np.flatnonzero(np.abs(steps * metres_per_count(config)).max(axis=1) > reach_m)
     turning_m_s = table[:, 4] / 1e6 * config.track_um / 2e6
     return Recording(

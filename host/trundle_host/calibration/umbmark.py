@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from trundle.config import Config
-from trundle_host.calibration.runs import Floats, Run
+from trundle_host.calibration.runs import Run
 from trundle_host.calibration.wheels import Fit, Sizes, errors, solve
 from trundle_host.errors import TrundleError
-from trundle_host.reckoning import changed, metres_per_count, reckon
+from trundle_host.reckoning import Floats, changed, metres_per_count, reckon
 from trundle_host.route import Point
 
 _STEPS_A_LEG = 16

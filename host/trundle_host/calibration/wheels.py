@@ -8,9 +8,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from trundle.config import Config
-from trundle_host.calibration.runs import Floats, Run
+from trundle_host.calibration.runs import Run
 from trundle_host.errors import TrundleError
 from trundle_host.reckoning import (
+    Floats,
     Poses,
     changed,
     compose,

@@ -8,8 +8,8 @@ import numpy as np
 from trundle import codes
 from trundle.config import Config
 from trundle_host.check.geometry import to_line
-from trundle_host.log.signals import Floats
 from trundle_host.log.story import Trip
+from trundle_host.reckoning import Floats
 from trundle_host.route import Node
 
 Edges = list[tuple[Node, Node]]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from trundle_host.log.signals import Floats
+from trundle_host.reckoning import Floats
 from trundle_host.route import Point
 from trundle_host.segments import Segment
 

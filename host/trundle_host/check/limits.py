@@ -8,7 +8,8 @@ from trundle import codes
 from trundle.config import Config
 from trundle_host.check.results import Gauge, Result
 from trundle_host.log import Chunk
-from trundle_host.log.signals import Floats, Signals
+from trundle_host.log.signals import Signals
+from trundle_host.reckoning import Floats
 
 # Commands are whole µm/s and µrad/s, so a step between two may be a few too large.
 _ROUNDING = 3e-6

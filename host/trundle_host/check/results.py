@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from trundle_host.log.signals import Floats, Signals
+from trundle_host.log.signals import Signals
+from trundle_host.reckoning import Floats
 
 Status = Literal["pass", "fail", "not checked"]
 

@@ -12,8 +12,9 @@ from trundle_host.check import corridor
 from trundle_host.check.geometry import to_segment
 from trundle_host.check.results import Gauge, Result
 from trundle_host.log import Chunk
-from trundle_host.log.signals import Floats, Signals
+from trundle_host.log.signals import Signals
 from trundle_host.log.story import Laid, Story
+from trundle_host.reckoning import Floats
 
 _BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
 _FIX_SETTLES_M = 3.0

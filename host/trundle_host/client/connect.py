@@ -8,7 +8,7 @@ from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.link.session import Session
 from trundle_host.log import Meta
 from trundle_host.outputs import guard_output
-from trundle_host.route import Pose
+from trundle_host.route import ORIGIN, Pose
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
 from trundle_host.words import origin_for
@@ -38,7 +38,7 @@ def connect(
         guard_output(Path(log), (), overwrite)
     with ExitStack() as owned:
         if not isinstance(on, Runtime):
-            on = owned.enter_context(open_runtime(on, settings, start or Pose(0.0, 0.0, 0.0)))
+            on = owned.enter_context(open_runtime(on, settings, start or ORIGIN))
         session = Session(on)
         session.greet()
         robot = Robot(session, owned.pop_all(), (settings or Settings()).fixes.weight)

@@ -7,7 +7,7 @@ from typer import Option
 from trundle_host import options, terminal
 from trundle_host.bench.ticks import LONG, run_heats
 from trundle_host.runtimes import SIMULATED
-from trundle_host.runtimes.find import find_unix
+from trundle_host.runtimes.find import usual_runtime
 
 _FIGURES = (
     ("mean tick, µs", "mean_us"),
@@ -31,7 +31,7 @@ def run(
     A board must have been flashed. Its motors are told to stand still throughout.
     """
     if on is None:
-        on = "unix" if find_unix() else "cpython"
+        on = usual_runtime()
     elif on.lower() in SIMULATED:
         on = on.lower()
     with terminal.progress(f"Timing on {on}", 1) as done:

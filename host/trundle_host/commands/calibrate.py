@@ -1,4 +1,4 @@
-"""`trundle calibrate`"""
+"""`trundle calibrate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,6 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
 from trundle_host.route import Point
 from trundle_host.settings import load_settings
-from trundle_host.text import number, quote
 
 _END = "Where a {} square ended: metres ahead of its start, and to the left. Repeatable."
 _SLIGHT_M = 0.02
@@ -96,13 +95,6 @@ def _from_logs(paths: list[Path]) -> tuple[Fit, float | None]:
 
 
 def _points(option: str, texts: list[str] | None) -> list[Point]:
-    points = []
-    for text in texts or ():
-        parts = text.split(";" if ";" in text else ",")
-        try:
-            if len(parts) != 2:
-                raise ValueError("write it as X,Y in metres, such as 0.032,-0.041")
-            points.append((number(parts[0]), number(parts[1])))
-        except ValueError as error:
-            raise TrundleError(f"{option} {quote(text)}: {error}") from None
-    return points
+    form = "X,Y in metres, such as 0.032,-0.041"
+    pairs = (options.parse_numbers(option, text, 2, form) for text in texts or ())
+    return [(x_m, y_m) for x_m, y_m in pairs]

@@ -11,6 +11,7 @@ from trundle_host import options, terminal
 from trundle_host.errors import TrundleError
 from trundle_host.log import is_log, open_log
 from trundle_host.outputs import guard_output, replacing
+from trundle_host.replay.encoders import replay_csv
 from trundle_host.replay.verify import Verdict, verify
 from trundle_host.runtimes import open_runtime
 from trundle_host.settings import load_settings
@@ -65,8 +66,6 @@ def run(
                 "--fixes, --fix-delay and --start are for a CSV"
             )
         return _replay_log(file, output, on, robot, overrides, as_json)
-
-    from trundle_host.replay.encoders import replay_csv
 
     if not file.exists():
         raise TrundleError(f"{file}: no such file")

@@ -3,6 +3,7 @@
 import math
 
 from trundle.config import Config
+from trundle_host import reckoning
 from trundle_host.client import Robot
 from trundle_host.doctor.findings import Findings
 
@@ -12,8 +13,7 @@ _MOST_MISSES = 0.05
 
 def metres_per_count(config: Config) -> float:
     """Of the smaller wheel, which has to turn faster."""
-    diameter_nm = min(config.diameter_left_nm, config.diameter_right_nm)
-    return math.pi * diameter_nm / config.counts_per_1000_revs / 1e6
+    return float(abs(reckoning.metres_per_count(config)).min())
 
 
 def examine_board(robot: Robot, config: Config, findings: Findings) -> bool:

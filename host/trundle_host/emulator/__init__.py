@@ -12,7 +12,7 @@ IMAGE_VARIABLE = "TRUNDLE_PICO_IMAGE"
 def find_image() -> Path:
     """The image to boot. Call this before importing the rest, which needs the optional emulator."""
     if not (find_spec("rp2040py") and find_spec("littlefs")):
-        raise TrundleError("pico-emu: the emulator is not installed: pip install '.[emulator]'")
+        raise TrundleError("pico-emu: the emulator is not installed: in a checkout, run `make dev`")
     name = os.environ.get(IMAGE_VARIABLE)
     if not name:
         raise TrundleError(

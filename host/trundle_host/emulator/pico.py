@@ -13,11 +13,10 @@ from trundle_host.emulator.chip import Chip
 from trundle_host.emulator.wires import Wires
 from trundle_host.errors import TrundleError
 from trundle_host.raw_repl import RawRepl
-from trundle_host.route import Pose
+from trundle_host.route import ORIGIN, Pose
 from trundle_host.settings import Settings
 from trundle_host.simulator import make_controller
 
-_ORIGIN = Pose(0, 0, 0)
 _SLICE_US = 1000
 
 
@@ -31,7 +30,7 @@ class Pico:
         self,
         image: Path,
         settings: Settings,
-        start: Pose = _ORIGIN,
+        start: Pose = ORIGIN,
         files: Mapping[str, bytes] | None = None,
         start_firmware: bool = True,
     ) -> None:

@@ -1,13 +1,7 @@
 """Which case a corner is, why, and what the robot does about it, in one sentence."""
 
-from trundle_host.corners import Corner
+from trundle_host.corners import WHY_NO_CHORD, Corner
 from trundle_host.explorer.scene import Scene
-
-_NO_CHORD = {
-    "kink": "would kink by over 90°",
-    "blend": "cannot be blended within the limits",
-    "clearance": "would leave the clearance",
-}
 
 
 def case_of(asked: Corner) -> str | None:
@@ -52,7 +46,7 @@ def _remedy(scene: Scene, chosen: Corner) -> str:
         return f"{fallback} cuts across to {_metres(chosen.chord_lead_m)} along the next edge"
     stops = f"{fallback} drives to the apex and turns on the spot"
     if chosen.no_chord:
-        return f"{stops}, as a chord {_NO_CHORD[chosen.no_chord]}"
+        return f"{stops}, as {WHY_NO_CHORD[chosen.no_chord]}"
     if scene.fallback == "auto":
         return f"{stops}, as no smaller arc fits and no known clearance allows a chord"
     return stops

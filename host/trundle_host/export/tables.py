@@ -1,5 +1,6 @@
 """A log as CSV or as a TUM trajectory, a line a tick."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
@@ -60,10 +61,13 @@ def write_tum(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool) -> i
     written = 0
     for chunk in chunks:
         at = Signals.of(chunk, log.meta.origin_m)
-        x_m, y_m, heading_rad = (at.truth if truth else at.pose).T
-        rows = np.column_stack([at.t_s, x_m, y_m, np.sin(heading_rad / 2), np.cos(heading_rad / 2)])
+        rows = np.column_stack([at.t_s, at.truth if truth else at.pose])
         rows = rows[np.isfinite(rows).all(axis=1)]
-        form = "%.6f %.6f %.6f 0 0 0 %.9f %.9f\n"
-        file.writelines(form % tuple(row) for row in rows.tolist())
+        file.writelines(tum_line(*row) for row in rows.tolist())
         written += len(rows)
     return written
+
+
+def tum_line(t_s: float, x_m: float, y_m: float, heading_rad: float) -> str:
+    qz, qw = math.sin(heading_rad / 2), math.cos(heading_rad / 2)
+    return f"{t_s:.6f} {x_m:.6f} {y_m:.6f} 0 0 0 {qz:.9f} {qw:.9f}\n"

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, Message
@@ -83,8 +84,6 @@ def _chunk_at(file: BinaryIO, offset: int) -> list[object] | None:
 
 def _is_bounded(chunk: Chunk) -> bool:
     """A zstd frame states a size of its own, which the decompressor would allocate."""
-    import zstandard
-
     if chunk.compression == "zstd" and zstandard.frame_content_size(chunk.data) > LARGEST_CHUNK:
         return False
     return chunk.compression in ("zstd", "") and chunk.uncompressed_size <= LARGEST_CHUNK

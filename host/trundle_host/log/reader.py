@@ -12,7 +12,7 @@ import numpy as np
 from trundle import layouts
 from trundle.config import FIELDS, Config
 from trundle_host.entries import Entry
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
 from trundle_host.log.container import Batch, Damage
 from trundle_host.log.model import Chunk, Meta, Status
@@ -123,8 +123,7 @@ class Log:
             with self.path.open("rb") as file:
                 yield file
         except OSError as error:
-            cause = (error.strerror or str(error)).lower()
-            raise TrundleError(f"{self.path}: cannot read the log: {cause}") from None
+            raise TrundleError(f"{self.path}: cannot read the log: {cause_of(error)}") from None
 
 
 def _decode(batch: Batch, next_tick: int) -> Chunk | None:

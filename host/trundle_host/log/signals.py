@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trundle_host.log import Chunk
-
-Floats = NDArray[np.float64]
+from trundle_host.reckoning import Floats
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from trundle import codes, layouts
 from trundle_host.corners import Corner
 from trundle_host.entries import COMMAND_NAMES, FIX_STATUSES, drift_names, fault_names
 from trundle_host.log import Chunk, Entry, Log
-from trundle_host.route import Edge, Node, Pose
+from trundle_host.route import ORIGIN, Edge, Node, Pose
 from trundle_host.segments import Segment
 
 _REFUSALS = layouts.names("REFUSED_")
@@ -94,7 +94,7 @@ class Story:
         self.ticks = 0
         self.start_s = self.end_s = 0.0
         self.end_tick = 0
-        self.end_pose = Pose(0, 0, 0)
+        self.end_pose = ORIGIN
         self.trips: list[Trip] = []
         self.laid: dict[int, list[Laid]] = {}  # by serial; a later entry replaced the earlier
         self.faults: list[Moment] = []

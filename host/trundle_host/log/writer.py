@@ -10,7 +10,7 @@ from mcap.writer import IndexType, Writer
 
 from trundle.config import FIELDS, Config
 from trundle_host.closing import Closing
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import model
 from trundle_host.log.model import Chunk, Meta
 
@@ -104,8 +104,7 @@ class LogWriter(Closing):
         except OSError as error:
             with suppress(OSError, AttributeError):
                 self._file.close()
-            cause = (error.strerror or str(error)).lower()
-            raise TrundleError(f"{self.path}: cannot write the log: {cause}") from None
+            raise TrundleError(f"{self.path}: cannot write the log: {cause_of(error)}") from None
 
 
 def _open_mcap(file: BinaryIO) -> Any:

@@ -7,17 +7,15 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trundle_host.errors import TrundleError
 from trundle_host.readers.stamps import TIME, TIME_UNITS, Stamps
 from trundle_host.readers.table import METRES, RADIANS, Column, Table
+from trundle_host.reckoning import IMPOSSIBLE_M_S, Counts, Floats
 from trundle_host.settings.sections import Robot
 from trundle_host.text import MEGABYTE, quote, read_lines, suggest
 
 LIMIT_BYTES = 512 * MEGABYTE
-
-Counts = NDArray[np.int64]
 
 
 def _wheel(side: str) -> Column:
@@ -48,7 +46,6 @@ _TRUTH = ("true_x", "true_y", "true_heading")
 _UNKNOWN = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _REMEDY = "name the columns in order, as in --columns t,left,right"
 _LONGEST_STEP_S = 2
-_IMPOSSIBLE_M_S = 12  # twice the fastest wheel that can be configured
 _WIDEST_STEP = 1 << 30
 
 
@@ -60,7 +57,7 @@ class EncoderRun:
     t_us: Counts  # since then
     left: Counts
     right: Counts
-    truth: NDArray[np.float64] | None  # x_m, y_m, heading_rad; NaN in rows where it was lost
+    truth: Floats | None  # x_m, y_m, heading_rad; NaN in rows where it was lost
     notes: list[str]  # what had to be inferred or mended, for the user to see
 
 
@@ -136,7 +133,7 @@ def _name_columns(table: Table, columns: str | None) -> None:
         raise table.error(f"there is no header; {_REMEDY}")
 
 
-def _read_rows(table: Table) -> tuple[Stamps, Counts, NDArray[np.float64]]:
+def _read_rows(table: Table) -> tuple[Stamps, Counts, Floats]:
     stamps, counts, truth = Stamps(table), array("q"), array("d")
     true_columns = [(name, table.found[name].position) for name in _TRUTH if name in table.found]
     for cells in table.rows():
@@ -196,7 +193,7 @@ def _unwrap(
     gaps_s = np.diff(t_us) / 1e6
     usual_s = np.median(gaps_s[gaps_s > 0]) if gaps_s.any() else _LONGEST_STEP_S
     count_m = math.pi * robot.diameter_left_m / robot.counts_per_rev
-    reach = _IMPOSSIBLE_M_S * np.maximum(gaps_s, usual_s) / count_m + 1
+    reach = IMPOSSIBLE_M_S * np.maximum(gaps_s, usual_s) / count_m + 1
     if counter is not None:
         steps = _short_way(steps, min(robot.counter_modulus or _WIDEST_STEP, _WIDEST_STEP))
         span = int(counter.max()) - int(counter.min())

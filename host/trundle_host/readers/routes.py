@@ -128,16 +128,10 @@ def _parse_json(path: Path, text: str) -> Any:
 
 
 def _limit_depth(data: Any) -> None:
-    level = [data]
-    for _ in range(DEEPEST + 1):
+    level: list[Any] = [[data]]
+    for _ in range(DEEPEST + 2):
         inner = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [
-            child
-            for item in inner
-            if not isinstance(item, str | int | float | None)
-            for child in item
-            if isinstance(child, dict | list)
-        ]
+        level = [child for item in inner for child in item if isinstance(child, dict | list)]
     if level:
         raise RecursionError
 

@@ -25,13 +25,14 @@ from trundle_host.reckoning import (
     Poses,
     changed,
     compose,
+    heading_of,
     inverse,
     metres_per_count,
     reckon,
     wrapped,
 )
 from trundle_host.replay.rerun import rerun
-from trundle_host.route import Pose
+from trundle_host.route import ORIGIN, Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.words import HEALTHY
@@ -40,7 +41,6 @@ _CHUNK_TICKS = 2000
 _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's clock, which wraps
 _NEAR_M = 100  # a start further out moves the origin
 _FIRST_FIXES = 5
-_NOWHERE = Pose(0, 0, 0)
 
 
 @dataclass
@@ -49,7 +49,7 @@ class CsvReplay:
 
     where: str
     ticks: int = 0
-    end: Pose = _NOWHERE
+    end: Pose = ORIGIN
     fixes: Counter[str] = field(default_factory=Counter)  # by what became of them
     drift: dict[str, int] | None = None  # the words of the last drift event
     errors_m: list[NDArray[np.float64]] = field(default_factory=list)  # against the truth
@@ -184,9 +184,9 @@ def _read_fixes(path: Path, run: EncoderRun) -> tuple[Counts, Poses]:
         )
     if not inside.all():
         terminal.warn(f"{path}: {(~inside).sum()} fixes lie outside the run's time, and are unused")
-    x, y, z, w = track.quaternion_xyzw[inside].T
-    heading_rad = np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
-    poses = np.column_stack((track.position_m[inside, :2], heading_rad))
+    poses = np.column_stack(
+        (track.position_m[inside, :2], heading_of(track.quaternion_xyzw[inside]))
+    )
     return t_us[inside].astype(np.int64), poses
 
 

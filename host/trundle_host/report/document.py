@@ -12,8 +12,8 @@ from trundle import codes, layouts
 from trundle.config import Config
 from trundle_host import terminal, web
 from trundle_host.corners import Corner
-from trundle_host.log.signals import Floats
 from trundle_host.outputs import replacing
+from trundle_host.reckoning import Floats
 from trundle_host.route import Node, Point
 from trundle_host.segments import Segment
 

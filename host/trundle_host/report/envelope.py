@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle_host.log.signals import Floats
+from trundle_host.reckoning import Floats
 
 MOST_SAMPLES = 24_000
 

@@ -8,7 +8,8 @@ from trundle import codes
 from trundle_host.check import Review
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
-from trundle_host.log.signals import Floats, Signals
+from trundle_host.log.signals import Signals
+from trundle_host.reckoning import Floats
 from trundle_host.report import document, summary, wording
 from trundle_host.report.document import Json, chart
 from trundle_host.report.envelope import Envelope

@@ -15,6 +15,11 @@ def find_unix() -> Path | None:
     return next((Path(found) for name in names if (found := shutil.which(name))), None)
 
 
+def usual_runtime() -> str:
+    """Where the firmware runs when `--on` is not given."""
+    return "unix" if find_unix() else "cpython"
+
+
 def find_wasm() -> Path | None:
     """The npm package's folder, if Node.js is there to run it."""
     folder = Path(os.environ.get("TRUNDLE_WASM") or Path(sys.prefix, _WASM_PACKAGE))

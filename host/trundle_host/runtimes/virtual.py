@@ -7,19 +7,17 @@ import time
 from contextlib import suppress
 
 from trundle_host.closing import Closing
-from trundle_host.route import Pose
+from trundle_host.route import ORIGIN, Pose
 from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.settings import Settings
 from trundle_host.simulator import make_controller
 from trundle_host.sources import config_file
 
-_HOME = Pose(0.0, 0.0, 0.0)
-
 
 class VirtualBoard(Closing):
     """The firmware on MicroPython for unix. Open `port` exactly as you would a board's."""
 
-    def __init__(self, settings: Settings | None = None, start: Pose = _HOME) -> None:
+    def __init__(self, settings: Settings | None = None, start: Pose = ORIGIN) -> None:
         settings = settings or Settings()
         self.controller = make_controller(settings, start)
         self._board = BoardProcess("unix", config_file(settings))

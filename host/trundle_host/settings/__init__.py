@@ -167,7 +167,7 @@ def _line_of(name: str, text: str) -> str:
     heading = re.search(rf"^[ \t]*\[[ \t]*{re.escape(section)}[ \t]*\]", text, re.MULTILINE)
     pattern = re.compile(rf"^[ \t]*\"?{re.escape(key)}\"?[ \t]*=", re.MULTILINE)
     found = pattern.search(text, heading.end() if heading else 0)
-    return f": line {len(text[: found.start()].split(chr(10)))}" if found else ""
+    return ": line " + str(text.count("\n", 0, found.start()) + 1) if found else ""
 
 
 def _value(word: str) -> object:

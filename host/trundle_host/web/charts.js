@@ -36,8 +36,7 @@ class Chart {
   read(index) {
     this.lines.forEach(({ low, high }, i) => {
       const value = Math.abs(low[index]) > Math.abs(high[index]) ? low[index] : high[index];
-      const text = Number.isNaN(value) ? "–" : `${value.toFixed(this.digits)} ${this.unit}`;
-      this.readouts[i].value = text.replace(/^-(?=[0.]+ )/, "").replace("-", "−");
+      this.readouts[i].value = Number.isNaN(value) ? "–" : `${fixed(value, this.digits)} ${this.unit}`;
     });
   }
 

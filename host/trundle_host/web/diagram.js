@@ -1,8 +1,5 @@
 // The explorer's picture and table of one corner. Every point and length comes from the server.
 
-/** Never "−0.00". */
-const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
-
 /** A point that is some pixels from another, for a label. */
 const nudged = (pen, [x, y], right, down) => [x + right / pen.map.scale, y - down / pen.map.scale];
 

@@ -46,3 +46,6 @@ function roundStep(least) {
 
 /** A number without the noise in its last digits. */
 const tidy = (value) => String(Number(value.toPrecision(13))).replace("-", "−");
+
+/** Never "−0.00". */
+const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");

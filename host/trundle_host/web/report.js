@@ -91,7 +91,7 @@ function seek(t) {
     if (truth.length) pen.robot(poseAt(truth, t), data.footprint_m, "truth");
     pen.robot(pose, data.footprint_m, "driven");
   });
-  const place = `${pose[0].toFixed(2)}, ${pose[1].toFixed(2)} m, ${Math.round((pose[2] * 180) / Math.PI)}°`;
+  const place = `${fixed(pose[0])}, ${fixed(pose[1])} m, ${fixed((pose[2] * 180) / Math.PI, 0)}°`;
   const state = data.state_names[states[indexAt(times, t)]] ?? "";
   byId("scrub").value = t;
   byId("clock").value = `${t.toFixed(2)} s`;
