@@ -51,14 +51,16 @@ class Lookup:
         return dict(vars(self))
 
 
-def poses_at(path: Path, times_s: Sequence[float], max_gap_s: float | None = None) -> list[Lookup]:
+def poses_at(
+    path: Path, times_s: Sequence[float], max_gap_s: float | None = None, *, salvage: bool = False
+) -> list[Lookup]:
     """One answer for each time, on the file's own clock. A log gives the corrected pose."""
     if not all(math.isfinite(t_s) for t_s in times_s):
         raise TrundleError("--at: a time must be a finite number of seconds")
     if max_gap_s is not None and not max_gap_s >= 0:
         raise TrundleError("--max-gap: must be zero or more seconds")
     if is_log(path):
-        return _in_log(open_log(path), times_s, max_gap_s)
+        return _in_log(open_log(path, salvage=salvage), times_s, max_gap_s)
     track = read_tum(path)
     for note in track.notes:
         terminal.warn(note)

@@ -56,6 +56,8 @@ def test_damage_is_refused_or_salvaged(cli, log):
     log.write_bytes(data)
     assert "damaged" in cli("inspect", log).refusal()
     assert "100 ticks are lost" in cli("inspect", log, "--salvage").out
+    assert "damaged" in cli("inspect", log, "--at", 25).refusal()
+    assert "exact" in cli("inspect", log, "--at", 25, "--salvage").out
 
 
 def test_at_in_a_log(cli, log):

@@ -47,7 +47,7 @@ def run(
         report.write(review, html)
 
     if at:
-        _print_poses(poses_at(file, at, max_gap), as_json)
+        _print_poses(poses_at(file, at, max_gap, salvage=salvage), as_json)
     elif not is_log(file):
         _print_trajectory(file, as_json)
     elif as_json:
