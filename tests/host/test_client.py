@@ -9,6 +9,7 @@ import pytest
 
 from support.links import CORNER, HOME, small_board, whole
 from trundle import codes
+from trundle_host.check import check_log
 from trundle_host.client import (
     Arrived,
     CornerDecided,
@@ -90,6 +91,15 @@ def test_a_replacement_takes_effect_whether_or_not_the_board_has_the_node_yet(ro
     robot.replace(after, [Node(x_m, 1, "dock")])
     assert robot.wait().node == "dock"
     assert math.dist(truth(robot)[:2], (x_m, 1)) < 0.003
+
+
+def test_a_route_cut_short_at_the_last_node_sent_is_judged_as_arrived(tmp_path):
+    with connect(small_board("loop.queue_nodes=4"), log=tmp_path / "run.mcap") as robot:
+        robot.follow([(step / 4, 0) for step in range(9)], go=False)
+        robot.replace(3, [])
+        robot.resume()
+        assert robot.wait().node == "3"
+    assert check_log(tmp_path / "run.mcap").failures == []
 
 
 def test_a_late_replacement_is_refused_and_the_old_route_goes_on(robot):

@@ -74,7 +74,9 @@ class Robot(Connection, Closing):
             watcher.feeding = False
         try:
             self._pump.until(lambda: watcher.fed)
-            if index + 1 < feeder.sent:
+            # The last node that was sent may have promised more, which will now never come.
+            cut_short = index + 1 == feeder.sent and not route and not feeder.all_sent
+            if index + 1 < feeder.sent or cut_short:
                 self._ask("the replacement", codes.REPLACE, index)
             with self._lock:
                 feeder.splice(index + 1, route, commands)
