@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from trundle_host import terminal
 from trundle_host.errors import TrundleError
@@ -68,8 +69,27 @@ def _listed_only() -> None:
     """Stands for a verb that is not being run, so that its imports cost nothing."""
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _bare_flags(super().get_params(ctx))
+
+
+def _bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show `<bool>` after a flag, which takes no value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
 def _app(chosen: str | None) -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         callback=_trundle,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -79,7 +99,8 @@ def _app(chosen: str | None) -> typer.Typer:
     for panel, verbs in VERBS.items():
         for verb, summary in verbs.items():
             run = import_module(f"trundle_host.commands.{verb}").run if verb == chosen else None
-            app.command(verb, short_help=summary, rich_help_panel=panel)(run or _listed_only)
+            register = app.command(verb, cls=_Command, short_help=summary, rich_help_panel=panel)
+            register(run or _listed_only)
     return app
 
 

@@ -21,6 +21,12 @@ def test_help_and_the_docs_list_every_verb(cli):
     assert all(f" {verb} " in listed for verb in ALL_VERBS)
 
 
+@pytest.mark.parametrize(("words", "flag"), [([], "--version"), (["check"], "--json")])
+def test_help_shows_no_value_after_a_flag(cli, words, flag):
+    shown = cli(*words, "--help").out
+    assert flag in shown and "bool" not in shown
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
