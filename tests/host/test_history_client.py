@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from support.links import small_board
 from support.scripts import MICROPYTHONS, require
 from trundle_host.client import Pose, TrundleError, connect
 from trundle_host.runtimes.virtual import VirtualBoard
@@ -88,3 +89,24 @@ def test_dump_fetches_what_led_to_a_fault_from_a_board_on_a_port(cli, tmp_path):
     assert on_map[-1, 2] - 5 == pytest.approx(odometry[-1, 1], abs=0.001)
     assert odometry[-1, 1] > stopped.pose.y_m - 5
     assert np.sum((odometry[:, 1] > 0.02) & (odometry[:, 1] < odometry[-1, 1] - 0.005)) >= 10
+
+
+def test_dump_fetches_a_track_by_name_or_number_and_makes_none(cli, tmp_path, monkeypatch):
+    board = small_board(start=START)
+    monkeypatch.setattr("trundle_host.commands.dump.connect", lambda _, **k: connect(board, **k))
+    dump = ("dump", "--on", "PORT")
+    with connect(board, start=START) as robot:
+        robot.history.track("camera")
+        lift = robot.history.track("lift")
+        for z_m in (1, 2):
+            lift.push(robot.now(), (1000, 0.5, z_m), quaternion_xyzw=(0.6, 0, 0, 0.8))
+    assert "2 tracks" in cli(*dump, "-o", tmp_path / "odometry.tum").out
+    by_name = np.loadtxt(cli(*dump, "--track", "lift").out.splitlines())
+    expected = [(1000, 0.5, z_m, 0.6, 0, 0, 0.8) for z_m in (1, 2)]
+    np.testing.assert_allclose(by_name[:, 1:], expected, rtol=0, atol=1e-6)
+    assert "2 poses" in cli(*dump, "--track", 1, "-o", tmp_path / "lift.tum").out
+    np.testing.assert_allclose(np.loadtxt(tmp_path / "lift.tum"), by_name, rtol=0, atol=1e-6)
+    for wrong in ("lfit", 2, "x" * 99):
+        assert "no such track; it holds 2" in cli(*dump, "--track", wrong).refusal()
+    assert "--map" in cli(*dump, "--track", "lift", "--map").refusal()
+    assert len(board.loop.core.estimator.tracks) == 2

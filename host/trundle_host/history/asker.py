@@ -37,9 +37,10 @@ class Asker:
         self.now_s = 0.0
         self.ask(queries.SUMMARY)
 
-    def ask(self, *words: int) -> tuple[int, Sequence[int]]:
+    def ask(self, *words: int, expected: int = queries.OK) -> tuple[int, Sequence[int]]:
+        """The status and the body. Raises for a refusal, unless it is the `expected` one."""
         status, stamp_us, lap, *body = self.link.query(words)
-        if status in _REFUSALS:
+        if status in _REFUSALS and status != expected:
             raise TrundleError(f"history: {_REFUSALS[status]}")
         zero_s = self.link.host_s(stamp_us) - (lap * LAP_US + stamp_us) / 1e6
         # Not at every wobble of the clock map, so that a sample's time finds that sample again.

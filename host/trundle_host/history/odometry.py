@@ -74,17 +74,21 @@ class History(Store):
 
     def track(self, name: str, capacity: int = 64, gap_s: float = 1.0) -> Track:
         """The track of that name, made if it is new. Only at rest."""
-        spelled = name.encode()
-        if not 0 < len(spelled) <= 3 * queries.NAME_WORDS or b"\0" in spelled:
-            raise ValueError(f"a track's name takes 1 to {3 * queries.NAME_WORDS} bytes")
         if not (0 < capacity <= queries.MOST_TRACK_POSES and 0 <= gap_s <= 1000):
             raise ValueError(f"a track holds 1 to {queries.MOST_TRACK_POSES} poses, ≤ 1000 s apart")
-        words = [
-            int.from_bytes(spelled[3 * at : 3 * at + 3], "little")
-            for at in range(queries.NAME_WORDS)
-        ]
-        _, (number,) = self._asker.ask(queries.OPEN, capacity, round(gap_s * 1e6), *words)
+        _, (number,) = self._asker.ask(queries.OPEN, capacity, round(gap_s * 1e6), *_spelled(name))
         return Track(self._asker, number)
+
+    def tracks(self) -> list[Track]:
+        """Those that the board holds, in the order that they were made."""
+        count = self._asker.ask(queries.DESCRIBE, self._number)[1][5]
+        return [Track(self._asker, number) for number in range(count)]
+
+    def find_track(self, name: str) -> Track | None:
+        """As `track`, but it makes none. Only at rest."""
+        # The board looks for the name before it finds that no track can have a capacity of 0.
+        _, found = self._asker.ask(queries.OPEN, 0, 0, *_spelled(name), expected=queries.MALFORMED)
+        return Track(self._asker, found[0]) if found else None
 
     def travel(self, from_s: float, to_s: float) -> Travel:
         """Path length and speed. Only at rest, and with ulab."""
@@ -134,3 +138,10 @@ class History(Store):
         pose.stamp_us, pose.lap = record[:2]
         pose.place(record[2], record[3], record[4])
         return [getattr(pose, name) for name in POSE_WORDS]
+
+
+def _spelled(name: str) -> list[int]:
+    data, most = name.encode(), 3 * queries.NAME_WORDS
+    if not 0 < len(data) <= most or b"\0" in data:
+        raise ValueError(f"a track's name takes 1 to {most} bytes")
+    return [int.from_bytes(data[at : at + 3], "little") for at in range(0, most, 3)]
