@@ -2,7 +2,7 @@
 
 from trundle_host.route import ORIGIN, Pose
 from trundle_host.runtimes.base import CPYTHON, SIMULATED, Runtime
-from trundle_host.runtimes.find import usual_runtime
+from trundle_host.runtimes.find import find_unix, usual_runtime  # noqa: F401
 from trundle_host.settings import Settings
 
 __all__ = ["CPYTHON", "SIMULATED", "Runtime", "open_runtime"]
