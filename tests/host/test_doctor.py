@@ -7,8 +7,9 @@ from unittest.mock import patch
 
 import pytest
 
+from support.links import HOME
 from trundle import codes
-from trundle_host.client import Pose, connect
+from trundle_host.client import connect
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
 from trundle_host.simulator import make_controller
@@ -24,7 +25,6 @@ WIRING = {
 EVERY_WIRING = [
     dict(zip(WIRING, values, strict=True)) for values in itertools.product(*WIRING.values())
 ]
-HOME = Pose(0, 0, 0)
 
 
 def overrides(wiring):

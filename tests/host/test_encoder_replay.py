@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from support import optiodom
+from support.links import whole
 from support.scripts import MICROPYTHONS, require
 from trundle_host.log import open_log
-from trundle_host.log.model import join
 
 COUNT_M = math.pi * 0.1 / 4096
 
 
 def read(path):
     log = open_log(path)
-    chunk = join(list(log.chunks()))
+    chunk = whole(path)
     poses = np.column_stack([chunk.ticks[name] / 1e6 for name in ("x_um", "y_um", "heading_urad")])
     return chunk, poses + np.append(log.meta.origin_m, 0)
 

@@ -96,7 +96,6 @@ def test_a_missing_stretch_is_reported_and_the_rest_can_be_salvaged(
 def test_a_full_disk_pauses_the_robot_and_leaves_a_log_that_replays(tmp_path, cli):
     program = f"""
 import resource, signal
-from trundle.codes import CORE_REVISION
 from trundle_host.client import *
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 with connect("cpython", start=Pose(0, 0, 0), log={str(tmp_path / "run.mcap")!r}) as robot:

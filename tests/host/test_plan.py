@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from support.scripts import require
 from trundle_host.planning.plan import plan_route
 from trundle_host.route import Edge, Node, Pose
-from trundle_host.runtimes.find import find_unix
 from trundle_host.settings import load_settings
 from trundle_host.simulation import simulate
 
@@ -90,8 +90,8 @@ def test_duration_is_near_that_of_the_run():
     assert 0 < driven_s - plan_route(nodes, settings, start).duration_s < 0.08 * driven_s
 
 
-@pytest.mark.skipif(not find_unix(), reason="MicroPython for unix is not installed")
 def test_micropython_plans_the_same(plan):
+    require("unix")
     here, there = plan("--json").json(), plan("--json", "--on", "unix").json()
     assert "MicroPython" in there.pop("where") and "CPython" in here.pop("where")
     assert here == there
@@ -99,7 +99,7 @@ def test_micropython_plans_the_same(plan):
 
 def test_a_refusal_names_the_file_and_the_edge(plan):
     line = plan("--set", "corner.clearance_m=0.1").refusal()
-    assert "route.json" in line and "A" in line and "B" in line
+    assert "route.json: edge A → B: too narrow" in line
 
 
 def test_plan_starts_without_the_slow_libraries(plan, tmp_path):

@@ -5,12 +5,12 @@ import re
 
 from trundle_host.log import open_log
 from trundle_host.log.model import join
-from trundle_host.route import Pose
+from trundle_host.route import ORIGIN
 from trundle_host.runtimes import Runtime
 from trundle_host.runtimes.cpython import InProcess, MemoryBoard
 from trundle_host.settings import load_settings
 
-HOME = Pose(0.0, 0.0, 0.0)
+HOME = ORIGIN
 CORNER = [(0, 0), (1, 0), (1, 1)]
 
 

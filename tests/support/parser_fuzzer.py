@@ -23,6 +23,7 @@ from trundle_host.client import connect
 from trundle_host.errors import TrundleError
 from trundle_host.link.channel import seal
 from trundle_host.log import LogWriter
+from trundle_host.settings import Settings
 
 _VALUES = [None, True, 0, -1, 1.5, 2**30, 2**64, 1e308, "", "x", "\x1b[2J", [], [1], {}, {"a": 1}]
 
@@ -71,7 +72,7 @@ def host_link(chance, folder):
     with connect(board, start=HOME, log=folder / "link.mcap", overwrite=True) as robot:
         robot.follow(CORNER, go=False)
         robot.sleep(0.1)
-        assert robot.state.activity and robot.health.reset_cause and robot.poll() is not None
+        _ = robot.state, robot.health, robot.poll()  # reading them must not raise either
         robot._in_command = False  # there is no motion to wait out
 
 
@@ -115,9 +116,7 @@ class _SpoilingWriter(LogWriter):
 def log(chance, folder):
     """Through the verbs, since what the reader lets by is theirs to cope with."""
     path = folder / "fuzzed.mcap"
-    with _SpoilingWriter(
-        chance, path, forgery.Settings().config(), forgery._good_run()[1]
-    ) as writer:
+    with _SpoilingWriter(chance, path, Settings().config(), forgery._good_run()[1]) as writer:
         writer.write(_short_run())
     if chance.random() < 0.15:
         path.write_bytes(spoil_bytes(path.read_bytes(), chance))

@@ -6,16 +6,13 @@ import sys
 import tty
 from contextlib import contextmanager
 
-import pytest
-
+from support.scripts import require
 from trundle_host.runtimes.find import find_unix
 
 
 def unix_program():
-    program = find_unix()
-    if program is None:
-        pytest.skip("MicroPython for unix is not installed")
-    return str(program.absolute())
+    require("unix")
+    return str(find_unix().absolute())
 
 
 @contextmanager

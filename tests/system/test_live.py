@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -149,8 +150,6 @@ def test_a_localiser_in_a_process_of_its_own_steers_the_robot(cli, spawn, tmp_pa
 
 
 def test_jog_drives_while_a_key_is_held_and_gives_the_terminal_back(spawn, board):
-    import termios
-
     keyboard, terminal = os.openpty()
     before = termios.tcgetattr(terminal)
     process = spawn("jog", "--on", board.port, stdin=terminal)
