@@ -10,13 +10,15 @@ from pathlib import Path
 import mpy_cross
 
 from trundle.board import BaseBoard
+from trundle_host.deploy.fold import fold
 from trundle_host.errors import TrundleError
-from trundle_host.readers.text import quote, suggest
-from trundle_host.runtimes.firmware import boards_dir, config_file, firmware_dir, package_dir
 from trundle_host.settings import Settings
+from trundle_host.sources import boards_dir, config_file, firmware_dir, package_dir
+from trundle_host.text import quote, suggest
 
 LIBRARY = "lib/trundle"
 MAIN = "main.py"
+_BOARD = "lib/trundle_board.mpy"
 STAMP = b"# Written by `trundle flash`, which keeps a copy if you change it. "
 
 
@@ -48,12 +50,11 @@ def load_board(name: str) -> BoardFile:
 
 def bundle(board: BoardFile, architecture: str, settings: Settings) -> dict[str, bytes]:
     package = package_dir()
-    sources = {
-        f"{LIBRARY}/{path.relative_to(package).with_suffix('.mpy').as_posix()}": path
-        for path in sorted(package.rglob("*.py"))
-    }
-    sources["lib/trundle_board.mpy"] = board.path
-    files = {target: _compile(source, target, architecture) for target, source in sources.items()}
+    files = {}
+    for path in sorted(package.rglob("*.py")):
+        target = f"{LIBRARY}/{path.relative_to(package).with_suffix('.mpy').as_posix()}"
+        files[target] = _compile(fold(path.read_bytes()), path, target, architecture)
+    files[_BOARD] = _compile(board.path.read_bytes(), board.path, _BOARD, architecture)
     files[board.wiring.config_path] = config_file(settings)
     main = (firmware_dir() / MAIN).read_bytes()
     files[MAIN] = STAMP + digest(main).encode() + b"\n" + main
@@ -64,13 +65,14 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _compile(source: Path, target: str, architecture: str) -> bytes:
+def _compile(code: bytes, origin: Path, target: str, architecture: str) -> bytes:
     shown_as = target.removeprefix("lib/").removesuffix(".mpy") + ".py"  # in tracebacks
     with tempfile.TemporaryDirectory() as folder:
-        compiled = Path(folder, "module.mpy")
+        source, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
+        source.write_bytes(code)
         arguments = (f"-march={architecture}", "-s", shown_as, "-o", compiled, source)
         compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
         complaint = compiler.communicate()[1]
         if compiler.returncode:
-            raise TrundleError(f"{source}: mpy-cross: {' '.join(complaint.split())}")
+            raise TrundleError(f"{origin}: mpy-cross: {' '.join(complaint.split())}")
         return compiled.read_bytes()

@@ -9,7 +9,7 @@ from pathlib import Path
 from serial.tools.list_ports import comports
 
 from trundle_host.errors import TrundleError
-from trundle_host.runtimes.firmware import package_dir
+from trundle_host.sources import package_dir
 
 _BREAK_IN_TRIES = 3
 
