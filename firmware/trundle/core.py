@@ -9,7 +9,7 @@ from trundle import codes
 from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import clamp, wrap_diff
+from trundle.fixed import wrap_diff
 from trundle.motion.guard import ENCODER_FAULTS, Guard
 from trundle.motion.pilot import Pilot
 from trundle.motion.wheels import Wheels
@@ -47,28 +47,31 @@ class Core:
         self, now_us: int, left: int, right: int, flags: int, command: "Sequence[int]", length: int
     ) -> None:
         """`command` holds a code and its words, `length` of them in all; 0 for no command."""
-        pilot = self.pilot
-        guard = self.guard
         self.outbox.size = 0
-        dt_us = self.config.period_us
-        if self.last_us >= 0:
-            dt_us = clamp(wrap_diff(now_us, self.last_us), 0, _LONGEST_TICK_US)
+        last_us = self.last_us
         self.last_us = now_us
+        dt_us = wrap_diff(now_us, last_us) if last_us >= 0 else self.config.period_us
+        if not 0 <= dt_us <= _LONGEST_TICK_US:
+            dt_us = _LONGEST_TICK_US if dt_us > 0 else 0
 
-        if not flags & COUNTS_VALID:
-            self.estimator.wait(now_us)
+        estimator = self.estimator
+        sighted = flags & COUNTS_VALID != 0
+        if not sighted:
+            estimator.wait(now_us)
         elif self.config.swap_encoders:
-            self.estimator.update(now_us, right, left)
+            estimator.update(now_us, right, left)
         else:
-            self.estimator.update(now_us, left, right)
+            estimator.update(now_us, left, right)
         # The estimator's jobs take the smoother's turn, but not for ever.
-        busy = self.estimator.busy
+        busy = estimator.busy
         if length:
             self._obey(command, length, flags)
             busy = busy or command[0] == codes.FIX
-        self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
+        put_off = self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
 
+        pilot = self.pilot
         if self.mode == MODE_DRIVE:
+            guard = self.guard
             guard.watch(flags, dt_us)
             faults = guard.faults
             if flags & codes.PROTECTIVE_PIN:
@@ -77,8 +80,9 @@ class Core:
                 pilot.hold()
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
-            sighted = flags & COUNTS_VALID != 0 and not faults & ENCODER_FAULTS
-            pilot.drive(dt_us, not self.put_off, sighted)
+                if faults & ENCODER_FAULTS:
+                    sighted = False
+            pilot.drive(dt_us, not put_off, sighted)
         else:
             pilot.preview()
         self._answer()

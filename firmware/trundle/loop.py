@@ -45,6 +45,9 @@ class Loop:
             # Without it, an exception under the heap lock loses its traceback.
             micropython.alloc_emergency_exception_buf(256)
         self.board = board
+        # Looked up once: a board's methods are several base classes away.
+        self._clock = board.now_us
+        self._stop_pins = board.stop_pins
         port = board.open_host()
         self.stream = Stream(board, port)
         self.inbox = Inbox(port, self.stream, board.frame_bytes)
@@ -120,7 +123,7 @@ class Loop:
     # The stages of a tick, in order.
 
     def serve(self) -> None:
-        self._started_us = self.board.now_us()
+        self._started_us = self._clock()
         if self.inbox.request:
             self.requests.serve()
 
@@ -145,7 +148,7 @@ class Loop:
         if (self.inbox.heard and self.requests.in_command) or self.piloted:
             self.inbox.heard = False
             flags |= HOST_HEARD
-        self.flags = flags | self.board.stop_pins()
+        self.flags = flags | self._stop_pins()
 
     def control(self) -> None:
         assert self.core is not None
@@ -175,7 +178,7 @@ class Loop:
             self.board.feed_watchdog()
             self.health.beat()
         if self.replayer is None:
-            tick_us = (self.board.now_us() - self._started_us) & _CLOCK_MASK
+            tick_us = (self._clock() - self._started_us) & _CLOCK_MASK
             self.tick_us = tick_us if tick_us < _LONGEST_RECORDED_US else _LONGEST_RECORDED_US
             if tick_us > self.health.worst_tick_us:
                 self.health.worst_tick_us = tick_us

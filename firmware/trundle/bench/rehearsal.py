@@ -6,6 +6,7 @@ zero speeds, so the motors stand still.
 
 from struct import pack_into
 
+from trundle import codes
 from trundle.bench import course
 from trundle.compat import TYPE_CHECKING, const
 
@@ -57,14 +58,12 @@ def _board(wired: bool) -> "BaseBoard":
 
 class Rehearsal:
     def __init__(self, values: "Sequence[int]", laps: int, wired: bool) -> None:
-        from trundle import codes
         from trundle.config import Config
         from trundle.drivers import make_driver
-        from trundle.link import wire
+        from trundle.link.wire import COMMAND
         from trundle.loop import Loop
 
-        self.codes = codes
-        self.wire = wire
+        self.request_kind = COMMAND
         self.wired = wired
         self.loop = loop = Loop(_board(wired))
         config = Config(values)
@@ -100,10 +99,11 @@ class Rehearsal:
         core = self.core
         if stage == _REQUEST:
             self._request(self._command())
+            loop.now_us = loop.board.now_us()  # not the course's, or each tick would seem late
         elif stage == _CONTROL:
             loop.now_us = self.robot.now_us()
             loop.left, loop.right = self.robot.counts
-            loop.flags = self.codes.COUNTS_VALID | self.codes.MOTOR_HEARD | self.codes.HOST_HEARD
+            loop.flags = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD
         elif stage == _ACTUATE:
             self.speeds = core.left_counts_s, core.right_counts_s
             core.left_counts_s = core.right_counts_s = 0
@@ -121,7 +121,6 @@ class Rehearsal:
         return core.pilot.route.passed < self.goal
 
     def _command(self) -> "tuple[int, ...]":
-        codes = self.codes
         unset = codes.UNSET
         if self.robot.has_fix():
             return (codes.FIX,) + tuple(self.robot.seen) + (1 << 28,)  # noqa: RUF005
@@ -150,4 +149,4 @@ class Rehearsal:
             inbox = self.loop.inbox
             pack_into("<" + "i" * len(words), inbox.frame, 4, *words)
             inbox.size = 4 + 4 * len(words)
-            inbox.request = self.wire.COMMAND
+            inbox.request = self.request_kind

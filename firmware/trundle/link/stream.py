@@ -8,7 +8,7 @@ from struct import pack_into
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.link import wire
-from trundle.link.wire import HEAD_SIZE, copy, encode
+from trundle.link.wire import HEAD_SIZE, copy, encode, seal
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard
@@ -34,7 +34,7 @@ class Stream:
         self._longest = board.frame_bytes - _OVERHEAD
         # A record is packed in one piece, and what overhangs the ring is then moved to its start.
         self.ring = bytearray(self._size + LONGEST_RECORD)
-        self._frame = bytearray(board.frame_bytes)
+        self._frame = bytearray(HEAD_SIZE + wire.CRC_SIZE)  # its body stays in the ring
         self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
         self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
@@ -115,7 +115,7 @@ class Stream:
         frame = self._frame
         head = _URGENT_HEAD if self._credit - size < _LOW_CREDIT else _DATA_HEAD
         pack_into("<BH", frame, 0, head, self.sent)
-        return encode(frame, copy(frame, HEAD_SIZE, self.ring, start, size), self._out)
+        return seal(frame, HEAD_SIZE, self.ring, start, start + size, self._out)
 
     def _offer(self, size: int) -> None:
         for index in range(size):

@@ -1,6 +1,8 @@
 """The bytes of the host link, for both of its ends. docs/protocol.md describes them."""
 
-from trundle.compat import const, micropython, ptr8, ptr32
+from array import array
+
+from trundle.compat import const, micropython, ptr8, ptr16, ptr32
 from trundle.crc import crc16
 
 VERSION = const(1)
@@ -69,12 +71,14 @@ REFUSED_PROGRAM_RUNNING = const(66)
 REFUSED_REPLAYING = const(67)
 
 
+# By the value of a byte. `seal` passes over every byte of the telemetry, so it looks both up.
+_CRCS = array("H", (crc16(bytes((byte,)), 0, 1, 0) for byte in range(256)))
+_ESCAPED = bytes(byte in (END, ESCAPE, _INTERRUPT) for byte in range(256))
+
+
 def encode(frame: bytearray, size: int, out: bytearray) -> int:
     """Seal frame[:size], which has room for its CRC, into `out`. Returns the size on the wire."""
-    crc = crc16(frame, 0, size, _ONES) ^ _ONES
-    frame[size] = crc >> 8
-    frame[size + 1] = crc & 0xFF
-    return _stuff(frame, size + CRC_SIZE, out)
+    return seal(frame, size, frame, 0, 0, out)
 
 
 def decode(frame: bytearray, size: int) -> int:
@@ -86,19 +90,38 @@ def decode(frame: bytearray, size: int) -> int:
 
 
 @micropython.viper
-def _stuff(frame: object, size: int, out: object) -> int:
-    source = ptr8(frame)
+def seal(head: object, size: int, body: object, start: int, end: int, out: object) -> int:
+    """`encode` for head[:size] + body[start:end], so that the body need not be copied first."""
+    crcs = ptr16(_CRCS)
+    escaped = ptr8(_ESCAPED)
     target = ptr8(out)
     target[0] = END
     at = 1
-    for index in range(size):
-        byte = source[index]
-        if byte == END or byte == ESCAPE or byte == _INTERRUPT:  # noqa: SIM109
-            target[at] = ESCAPE
+    crc = _ONES
+    source = ptr8(head)
+    index = 0
+    stop = size
+    for part in range(3):
+        if part == 1:
+            source = ptr8(body)
+            index = start
+            stop = end
+        elif part == 2:
+            source = ptr8(head)
+            source[size] = (crc ^ _ONES) >> 8
+            source[size + 1] = (crc ^ _ONES) & 0xFF
+            index = size
+            stop = size + CRC_SIZE
+        while index < stop:
+            byte = source[index]
+            index += 1
+            crc = (crc & 0xFF) << 8 ^ crcs[crc >> 8 ^ byte]
+            if escaped[byte]:
+                target[at] = ESCAPE
+                at += 1
+                byte ^= _FLIP
+            target[at] = byte
             at += 1
-            byte ^= _FLIP
-        target[at] = byte
-        at += 1
     target[at] = END
     return at + 1
 
