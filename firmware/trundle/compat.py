@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
-__all__ = ["TYPE_CHECKING", "const", "micropython", "ptr8", "ptr16", "ptr32"]
+ON_MICROPYTHON = sys.implementation.name == "micropython"
+
+__all__ = ["ON_MICROPYTHON", "TYPE_CHECKING", "const", "micropython", "ptr8", "ptr16", "ptr32"]
 
 
 def const(value: int) -> int:
@@ -23,7 +25,7 @@ def ptr8(buffer: "Any") -> "Any":
 
 ptr16 = ptr32 = ptr8
 
-if TYPE_CHECKING or sys.implementation.name != "micropython":
+if TYPE_CHECKING or not ON_MICROPYTHON:
 
     class micropython:
         @staticmethod

@@ -1,10 +1,8 @@
 """CRC-16/XMODEM (polynomial 0x1021, start 0), which guards both links and the board's files."""
 
-import sys
+from trundle.compat import ON_MICROPYTHON, micropython, ptr8
 
-from trundle.compat import micropython, ptr8
-
-if sys.implementation.name == "micropython":
+if ON_MICROPYTHON:
 
     @micropython.viper
     def crc16(buffer: object, start: int, end: int, crc: int) -> int:

@@ -43,7 +43,7 @@ def test_constants_are_written_in_and_their_imports_go():
         ("from trundle.fixed import MICRO", "def f(): MICRO = 1; return MICRO"),
         ("from trundle.fixed import MICRO", "x = f'{MICRO}'"),
         ("from trundle.fixed import *", "x = MICRO"),
-        ("from trundle.hardware.pio_encoders import _FIFO_WORDS", "x = _FIFO_WORDS"),
+        ("from trundle.compat import ON_MICROPYTHON", "x = ON_MICROPYTHON"),
         ("from trundle.link.wire import TICK_FORMAT", "x = TICK_FORMAT"),
         ("from errno import EIO", "x = EIO"),
         ("from trundle.fixed import MICRO", "x = (MICRO"),

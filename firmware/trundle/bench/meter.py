@@ -1,11 +1,10 @@
 """Times a contestant's ticks, stage by stage, and weighs it."""
 
 import gc
-import sys
 import time
 from array import array
 
-from trundle.compat import TYPE_CHECKING, const, micropython
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -24,13 +23,12 @@ if TYPE_CHECKING:
             """Likewise after the last. False once the route is driven."""
 
 
-_MICROPYTHON = sys.implementation.name == "micropython"
 _WEIGH_EVERY = const(50)  # ticks; reading the heap's size is slow
 _KEPT = const(64)  # of the slowest ticks: enough for the 99.9th percentile of 64,000
 _gc: "Any" = gc
 _time: "Any" = time
 
-if _MICROPYTHON:
+if ON_MICROPYTHON:
     clock_us: "Callable[[], int]" = _time.ticks_us
 else:
     import tracemalloc
@@ -43,10 +41,10 @@ def race(make: "Callable[[], Contestant]") -> "dict[str, Any]":
     """`make` does its own imports, so that their code is weighed too."""
     slowest = array("i", [0] * _KEPT)
     before = _start_weighing()
-    if _MICROPYTHON:
+    if ON_MICROPYTHON:
         _gc.threshold(16384)  # as at start-up, or the imports' garbage splits the heap
     contestant = make()
-    if _MICROPYTHON:
+    if ON_MICROPYTHON:
         _gc.threshold(-1)
     gc.collect()
     ram_bytes = _stop_weighing(before, False)
@@ -111,7 +109,7 @@ def _weigh_tick(contestant: "Contestant") -> int:
 def _start_weighing(collect: bool = True) -> int:
     if collect:
         gc.collect()
-    if _MICROPYTHON:
+    if ON_MICROPYTHON:
         used: int = _gc.mem_alloc()
         return used
     tracemalloc.start()
@@ -120,7 +118,7 @@ def _start_weighing(collect: bool = True) -> int:
 
 def _stop_weighing(before: int, peak: bool) -> int:
     """CPython frees as it goes, so there the most that was held at once stands for the garbage."""
-    if _MICROPYTHON:
+    if ON_MICROPYTHON:
         used: int = _gc.mem_alloc()
         return used - before
     used = tracemalloc.get_traced_memory()[peak]

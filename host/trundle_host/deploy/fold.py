@@ -7,8 +7,9 @@ runs unfolded too.
 
 import ast
 from collections.abc import Iterator
-from importlib import import_module
-from types import ModuleType
+from functools import cache
+
+from trundle_host.sources import package_dir
 
 _Edit = tuple[ast.stmt | ast.expr, str]
 
@@ -17,40 +18,48 @@ def fold(source: bytes) -> bytes:
     """A module of the firmware, with the constants that it imports from the others written in."""
     for find_edits in (_imported_constants, _derived_constants, _idle_imports):
         try:
-            tree = ast.parse(source)
+            source = _apply(source, list(find_edits(ast.parse(source))))
         except SyntaxError:
             break  # for the compiler to report
-        source = _apply(source, list(find_edits(tree)))
     return source
 
 
 def _imported_constants(tree: ast.Module) -> Iterator[_Edit]:
-    imported = {
-        alias.asname or alias.name: _resolve(statement.module or "", alias.name)
-        for statement in _own_imports(tree)
-        for alias in statement.names
-    }
+    values = {}  # by their spelling in this module
+    for statement in _own_imports(tree):
+        constants = _constants_of(statement.module)
+        for alias in statement.names:
+            local = alias.asname or alias.name
+            if alias.name in constants:
+                values[local] = constants[alias.name]
+            for name, value in _constants_of(f"{statement.module}.{alias.name}").items():
+                values[f"{local}.{name}"] = value
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            imported.pop(node.id, None)
+        if isinstance(node, ast.Name | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            values.pop(ast.unparse(node), None)
 
     def visit(node: ast.AST) -> Iterator[_Edit]:
-        value = None
-        match node:
-            case ast.JoinedStr():
-                return  # before Python 3.12, its parts do not know their columns
-            case ast.Name(name):
-                value = imported.get(name)
-            case ast.Attribute(ast.Name(owner), name, ast.Load()):
-                if isinstance(imported.get(owner), ModuleType):
-                    value = getattr(imported[owner], name, None)
-        if isinstance(node, ast.expr) and isinstance(value, int) and name.isupper():
-            yield node, f"({value})"
-        else:
+        if isinstance(node, ast.Name | ast.Attribute) and (name := ast.unparse(node)) in values:
+            yield node, f"({values[name]!r})"
+        elif not isinstance(node, ast.JoinedStr):  # before Python 3.12, its columns are wrong
             for child in ast.iter_child_nodes(node):
                 yield from visit(child)
 
     return visit(tree)
+
+
+@cache
+def _constants_of(module: str) -> dict[str, int]:
+    """Only what is marked as constant: any other value may be another on the board."""
+    path = package_dir().parent / f"{module.replace('.', '/')}.py"
+    constants: dict[str, int] = {}
+    for statement in ast.parse(path.read_bytes()).body if path.is_file() else ():
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("const"), [formula])):
+                constants[name] = eval(ast.unparse(formula), {}, constants)
+            case ast.Assign([ast.Name("TYPE_CHECKING")]):
+                constants["TYPE_CHECKING"] = False
+    return constants
 
 
 def _derived_constants(tree: ast.Module) -> Iterator[_Edit]:
@@ -87,14 +96,6 @@ def _own_imports(tree: ast.Module) -> list[ast.ImportFrom]:
         if isinstance(statement, ast.ImportFrom)
         and (statement.module or "").partition(".")[0] == "trundle"
     ]
-
-
-def _resolve(module: str, name: str) -> object:
-    try:
-        parent = import_module(module)
-        return getattr(parent, name) if hasattr(parent, name) else import_module(f"{module}.{name}")
-    except ImportError:
-        return None  # it needs a board, so it stays an import
 
 
 def _apply(source: bytes, edits: list[_Edit]) -> bytes:
