@@ -1,40 +1,30 @@
 """The loop: reads the board, gives the core one tick, and writes to both links."""
 
-import gc
 import sys
 from array import array
 
 from trundle import stored
-from trundle.codes import BEGIN, COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
-from trundle.compat import TYPE_CHECKING, const, micropython
-from trundle.core import Core
+from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
 from trundle.drivers import make_driver
-from trundle.fixed import wrap_add, wrap_diff
+from trundle.fixed import LARGEST, wrap_add, wrap_diff
 from trundle.link import wire
 from trundle.link.health import BEAT_US, Health
 from trundle.link.inbox import NO_SESSION, Inbox
-from trundle.link.queries import Queries
 from trundle.link.requests import Requests
 from trundle.link.stream import Stream
 from trundle.link.telemetry import UNASKED, Telemetry
+from trundle.seat import Seat
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard, Encoders
-    from trundle.config import Config
-    from trundle.drivers.base import BaseDriver
-    from trundle.link.replayer import Replayer
 
-    Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
-
-_ON_MICROPYTHON = sys.implementation.name == "micropython"
-_DEFAULT_PERIOD_US = const(10_000)
 _LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
 _NAP_US = const(2000)
-_CLOCK_MASK = const(0x3FFF_FFFF)
 _LONGEST_RECORDED_US = const(0xFFFF)
 
 
-class Loop:
+class Loop(Seat):
     """`run` keeps time by the board's clock. A simulator calls `step` instead, once a tick.
 
     Use it in a `with`: however that ends, the motors are told to stop before anything else.
@@ -44,7 +34,7 @@ class Loop:
         if hasattr(micropython, "alloc_emergency_exception_buf"):
             # Without it, an exception under the heap lock loses its traceback.
             micropython.alloc_emergency_exception_buf(256)
-        self.board = board
+        super().__init__(board, wire.COMMAND_WORDS)
         # Looked up once: a board's methods are several base classes away.
         self._clock = board.now_us
         self._stop_pins = board.stop_pins
@@ -52,24 +42,10 @@ class Loop:
         self.stream = Stream(board, port)
         self.inbox = Inbox(port, self.stream, board.frame_bytes)
         self.telemetry = Telemetry(self.stream)
-        self.health = Health(self)
-        self.requests = Requests(self)
-        self.queries = Queries()
-        self.core: Core | None = None
-        self.driver: BaseDriver | None = None
+        self.health = Health(self, self.inbox, self.telemetry)
+        self.requests = Requests(self, self.inbox, self.telemetry, self.health)
         self.encoders: Encoders | None = None
-        self.replayer: Replayer | None = None
-        self.period_us = _DEFAULT_PERIOD_US
-        self.piloted = False  # a program on the board stands in for the host
-
-        # The inputs of the present tick.
-        self.now_us = self.left = self.right = self.flags = 0
-        self.command = array("i", [0] * wire.COMMAND_WORDS)
-        self.length = 0
-        self.sequence = UNASKED  # the request that brought the command
-
-        self.tick_us = 0  # how long the last tick took
-        self._started_us = self._due_us = self._beat_in_us = 0
+        self._beat_in_us = 0
         self._configure()
         self.keep_time()
 
@@ -101,7 +77,7 @@ class Loop:
                 board.sleep_us(min(early_us - _LISTEN_MARGIN_US, _NAP_US))
         if 0 < early_us <= _LISTEN_MARGIN_US:
             board.sleep_us(early_us)
-        elif abs(early_us) > self.period_us >> 2:
+        elif abs(early_us) > self.period_us // 4:
             self._due_us = board.now_us()  # too late to catch up: short ticks would miss replies
         self._due_us = wrap_add(self._due_us, self.period_us)
         micropython.heap_unlock()
@@ -120,7 +96,7 @@ class Loop:
         self.tend()
         micropython.heap_unlock()
 
-    # The stages of a tick, in order.
+    # The stages of a tick, in order. `control` is the seat's.
 
     def serve(self) -> None:
         self._started_us = self._clock()
@@ -131,7 +107,7 @@ class Loop:
         driver = self.driver
         assert driver is not None
         now_us = self._started_us
-        if (now_us - self.now_us) & _CLOCK_MASK > self.period_us * 3 >> 1:
+        if (now_us - self.now_us) & LARGEST > self.period_us * 3 // 2:
             self.health.count_overrun()
         self.now_us = now_us
         encoders = self.encoders
@@ -150,22 +126,16 @@ class Loop:
             flags |= HOST_HEARD
         self.flags = flags | self._stop_pins()
 
-    def control(self) -> None:
-        assert self.core is not None
-        length = self.length
-        if length and self.command[0] == BEGIN:
-            length = 0  # it has made this core, and is only here to be recorded
-        self.core.tick(self.now_us, self.left, self.right, self.flags, self.command, length)
-
     def actuate(self) -> None:
         core = self.core
         assert core is not None and self.driver is not None
         self.driver.send(core.left_counts_s, core.right_counts_s)
 
     def record(self) -> None:
-        self.telemetry.tick(self, self.sequence)
         if self.length:
-            self.requests.taken()
+            self.requests.answer()
+        else:
+            self.telemetry.tick(self, UNASKED)
 
     def send(self) -> None:
         self.stream.burst = self.board.burst_bytes
@@ -178,43 +148,10 @@ class Loop:
             self.board.feed_watchdog()
             self.health.beat()
         if self.replayer is None:
-            tick_us = (self._clock() - self._started_us) & _CLOCK_MASK
+            tick_us = (self._clock() - self._started_us) & LARGEST
             self.tick_us = tick_us if tick_us < _LONGEST_RECORDED_US else _LONGEST_RECORDED_US
             if tick_us > self.health.worst_tick_us:
                 self.health.worst_tick_us = tick_us
-
-    # What happens between runs.
-
-    def rebuild(
-        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
-    ) -> None:
-        """Needs the heap. A board has no room for two cores, so the old one goes first."""
-        self.core = None
-        if _ON_MICROPYTHON:
-            gc.collect()
-        self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
-        self.period_us = config.period_us
-        self.keep_time()
-
-    def keepsake(self) -> "Keepsake | None":
-        """What `restore` needs to make a core like the present one. Needs the heap."""
-        core = self.core
-        if core is None:
-            return None
-        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.faults
-
-    def restore(self, keepsake: "Keepsake | None") -> None:
-        self.core = None
-        if keepsake is not None:
-            micropython.heap_unlock()
-            self.rebuild(*keepsake)
-            micropython.heap_lock()
-
-    def keep_time(self) -> None:
-        """After a pause that was meant, and is no overrun."""
-        self.now_us = self._started_us = self.board.now_us()
-        self._due_us = wrap_add(self.now_us, self.period_us)
-        self.board.feed_watchdog()
 
     def __enter__(self) -> "Loop":
         return self
@@ -257,7 +194,7 @@ class Loop:
 
 
 def _traceback(error: BaseException) -> bytes:
-    if not _ON_MICROPYTHON:
+    if not ON_MICROPYTHON:
         import traceback
 
         return "".join(traceback.format_exception(error)).encode()

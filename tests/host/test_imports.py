@@ -8,9 +8,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-# A board loads this half of `queries` only when it is asked for, to spare its memory.
-ALLOWED = {("trundle.link.queries", "trundle.link.heap_queries")}
-
 
 def imported(node, with_types):
     if isinstance(node, ast.Import):
@@ -52,7 +49,7 @@ def top(module):
     ("folder", "with_types"), [("host/trundle_host", True), ("firmware/trundle", False)]
 )
 def test_there_is_no_cycle(folder, with_types):
-    edges = set(imports_of(ROOT / folder, with_types)) - ALLOWED
+    edges = set(imports_of(ROOT / folder, with_types))
     assert len(edges) > 100
     assert cycles(edges) == []
     assert cycles({(top(a), top(b)) for a, b in edges}) == []

@@ -9,7 +9,9 @@ from trundle.link import wire
 from trundle.link.telemetry import UNASKED
 
 if TYPE_CHECKING:
-    from trundle.loop import Loop
+    from trundle.link.inbox import Inbox
+    from trundle.link.telemetry import Telemetry
+    from trundle.seat import Seat
 
 BEAT_US = const(125_000)
 
@@ -21,9 +23,11 @@ _UNCONFIGURED = const(0b0000_0101)
 
 
 class Health:
-    def __init__(self, loop: "Loop") -> None:
-        self._loop = loop
-        self._name = loop.board.name.encode()
+    def __init__(self, seat: "Seat", inbox: "Inbox", telemetry: "Telemetry") -> None:
+        self._seat = seat
+        self._inbox = inbox
+        self._telemetry = telemetry
+        self._name = seat.board.name.encode()
         self._words = array("i", [0] * len(wire.STATUS_WORDS.split()))
         self._beat = 0
         self._lit = -1
@@ -40,7 +44,7 @@ class Health:
         self.overruns = wrap_add(self.overruns, 1)
 
     def beat(self) -> None:
-        core = self._loop.core
+        core = self._seat.core
         if self.trouble or core is None:
             pattern = _UNCONFIGURED
         elif core.faults:
@@ -51,39 +55,39 @@ class Health:
         lit = pattern >> self._beat & 1
         if lit != self._lit:
             self._lit = lit
-            self._loop.board.show(lit)
-        if not self._beat and self._loop.replayer is None:
+            self._seat.board.show(lit)
+        if not self._beat and self._seat.replayer is None:
             self.report()
 
     def greet(self) -> None:
-        self._loop.telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, len(self.flashed))
+        self._telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, len(self.flashed))
         self.report()
 
     def report(self) -> None:
         """In the order of `wire.STATUS_WORDS`."""
-        loop = self._loop
+        seat = self._seat
         words = self._words
-        words[0] = loop.inbox.session
+        words[0] = self._inbox.session
         words[1] = codes.CORE_REVISION
-        words[2] = loop.board.frame_bytes
-        words[3] = loop.board.reset_cause
+        words[2] = seat.board.frame_bytes
+        words[3] = seat.board.reset_cause
         words[4] = self.trouble
         words[5] = self._ulab
-        words[6] = loop.piloted
+        words[6] = seat.piloted
         words[7] = self.pose_known
         words[8] = self.origin_x_m
         words[9] = self.origin_y_m
-        if loop.driver is not None:
-            words[10] = loop.driver.status
-            words[11] = loop.driver.warnings
-            words[12] = loop.driver.battery_mv
-            words[13] = loop.driver.top_counts_s
-        words[14] = loop.inbox.bad_frames
-        words[15] = loop.inbox.resends
-        words[16] = loop.telemetry.lost_ticks
+        if seat.driver is not None:
+            words[10] = seat.driver.status
+            words[11] = seat.driver.warnings
+            words[12] = seat.driver.battery_mv
+            words[13] = seat.driver.top_counts_s
+        words[14] = self._inbox.bad_frames
+        words[15] = self._inbox.resends
+        words[16] = self._telemetry.lost_ticks
         words[17] = self.overruns
         words[18] = self.worst_tick_us
-        loop.telemetry.words(wire.RECORD_STATUS, UNASKED, words, len(words), self._name)
+        self._telemetry.words(wire.RECORD_STATUS, UNASKED, words, len(words), self._name)
 
 
 def _has_ulab() -> bool:

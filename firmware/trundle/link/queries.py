@@ -48,6 +48,7 @@ _LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1))
 _STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0))  # a bit for each word that is a stamp
 _FRAMES_AT_REST = const(7)  # in a reply; each costs a lookup
 _FRAMES_MOVING = const(2)
+_MOST_RESAMPLED = const((MOST_WORDS - HEAD) // 3)
 _FURTHEST_LAP = const(1 << 28)
 
 
@@ -114,18 +115,34 @@ class Queries:
         if code == FORGET:
             track.forget_through(request[2], request[3])
             return OK
-        r = request
-        taken = r[3] >= 0 and track.push(r[2], r[4], r[5], r[6], r[7], r[8], r[9], r[10], r[3])
+        stamp_us, lap = request[2], request[3]
+        x_um, y_um, z_um = request[4], request[5], request[6]
+        taken = lap >= 0 and track.push(
+            stamp_us, x_um, y_um, z_um, request[7], request[8], request[9], request[10], lap
+        )
         return OK if taken else REFUSED
 
     def _at_rest(self, estimator: "Estimator", request: "array[int]") -> int:
+        code = request[0]
         try:
             from trundle.link import heap_queries
 
-            status, words = heap_queries.answer(estimator, request)
+            words = request[1 : _LENGTHS[code]]
+            if code == OPEN:
+                status, body = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
+            elif code == MEASURE:
+                status, body = heap_queries.measure(estimator.history, words)
+            elif code == RESAMPLE:
+                status, body = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
+            else:
+                status, body = heap_queries.fit_drift(estimator.drift.fixes)
+        except ImportError:
+            return NO_ULAB
         except MemoryError:
             return NO_ROOM
-        for word in words:
+        except ValueError:
+            return MALFORMED
+        for word in body:
             self._reply[self._size] = word
             self._size += 1
         return status

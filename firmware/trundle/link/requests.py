@@ -7,12 +7,16 @@ from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import Config
 from trundle.link import wire
 from trundle.link.inbox import BODY
+from trundle.link.queries import Queries
 from trundle.link.telemetry import UNASKED
 from trundle.ranges import fits, may_begin
 
 if TYPE_CHECKING:
-    from trundle.loop import Loop
+    from trundle.link.health import Health
+    from trundle.link.inbox import Inbox
+    from trundle.link.telemetry import Telemetry
     from trundle.outbox import Outbox
+    from trundle.seat import Seat
 
 BEGIN_HEAD = const(6)  # its code, mode, pose and faults; then comes the configuration
 
@@ -22,14 +26,21 @@ _REPLY_WORDS = const(48)
 class Requests:
     """Entered with the heap locked. Whatever unlocks it is refused unless the robot is at rest."""
 
-    def __init__(self, loop: "Loop") -> None:
-        self._loop = loop
+    def __init__(
+        self, seat: "Seat", inbox: "Inbox", telemetry: "Telemetry", health: "Health"
+    ) -> None:
+        self._seat = seat
+        self._inbox = inbox
+        self._telemetry = telemetry
+        self._health = health
+        self._queries = Queries()
+        self._sequence = UNASKED  # the request that brought the command
         self._words = array("i", [0] * (1 + _REPLY_WORDS))
         self.in_command = False  # this host has given the core a command
 
     def serve(self) -> None:
-        loop = self._loop
-        inbox = loop.inbox
+        seat = self._seat
+        inbox = self._inbox
         kind = inbox.request
         inbox.request = 0
         if kind == wire.HELLO:
@@ -37,39 +48,39 @@ class Requests:
         elif kind == wire.REPLAY:
             self._replay()
         else:
-            length = (inbox.size - BODY) >> 2
+            length = (inbox.size - BODY) // 4
             if inbox.size - BODY != 4 * length or length > wire.COMMAND_WORDS:
                 self.reply(codes.REFUSED_MALFORMED)
-            elif not wire.read_words(loop.command, length, inbox.frame, BODY):
+            elif not wire.read_words(seat.command, length, inbox.frame, BODY):
                 self.reply(codes.REFUSED_OUT_OF_RANGE)
             else:
-                self._command(loop.command[0], length)
+                self._command(seat.command[0], length)
 
     def reply(self, status: int, count: int = 0) -> None:
         """The answer to a request that no tick takes: a status, after `count` words."""
         self._words[count] = status
-        loop = self._loop
-        loop.telemetry.words(wire.RECORD_REPLY, loop.inbox.sequence, self._words, count + 1)
+        self._telemetry.words(wire.RECORD_REPLY, self._inbox.sequence, self._words, count + 1)
 
-    def taken(self) -> None:
-        """The core has had its command."""
-        loop = self._loop
-        assert loop.core is not None
-        if loop.command[0] == codes.SET_POSE and not refusal_in(loop.core.outbox):
-            loop.health.pose_known = True
-        loop.length = 0
-        loop.sequence = UNASKED
+    def answer(self) -> None:
+        """Record a tick in which the core had a command."""
+        seat = self._seat
+        assert seat.core is not None
+        self._telemetry.tick(seat, self._sequence)
+        if seat.command[0] == codes.SET_POSE and not refusal_in(seat.core.outbox):
+            self._health.pose_known = True
+        seat.length = 0
+        self._sequence = UNASKED
 
     def build(self, length: int) -> int:
-        """Make the core that the BEGIN in `loop.command` describes. Returns why not, or 0."""
-        loop = self._loop
-        words = loop.command
+        """Make the core that the BEGIN in `seat.command` describes. Returns why not, or 0."""
+        seat = self._seat
+        words = seat.command
         micropython.heap_unlock()
         try:
             config = Config(words[BEGIN_HEAD:length])
             if not (fits(config) and may_begin(words)):
                 return codes.REFUSED_OUT_OF_RANGE
-            loop.rebuild(config, words[1], words[2], words[3], words[4], words[5])
+            seat.rebuild(config, words[1], words[2], words[3], words[4], words[5])
         except MemoryError:
             return wire.REFUSED_NO_MEMORY
         except Exception:
@@ -79,18 +90,18 @@ class Requests:
         return codes.ACCEPTED
 
     def _command(self, code: int, length: int) -> None:
-        loop = self._loop
+        seat = self._seat
         refusal = codes.ACCEPTED
-        if loop.replayer is not None:
+        if seat.replayer is not None:
             refusal = wire.REFUSED_REPLAYING
-        elif loop.core is None:
+        elif seat.core is None:
             refusal = wire.REFUSED_NOT_CONFIGURED
         elif code == wire.QUERY:
             self._query(length - 1)
             return
         elif code == wire.SET_ORIGIN and length == 3:
-            loop.health.origin_x_m = loop.command[1]
-            loop.health.origin_y_m = loop.command[2]
+            self._health.origin_x_m = seat.command[1]
+            self._health.origin_y_m = seat.command[2]
             self.reply(codes.ACCEPTED)
             return
         elif code == codes.BEGIN:
@@ -98,22 +109,22 @@ class Requests:
         if refusal:
             self.reply(refusal)
         else:
-            loop.length = length
-            loop.sequence = loop.inbox.sequence
+            seat.length = length
+            self._sequence = self._inbox.sequence
             self.in_command = True
 
     def _why_busy(self) -> int:
-        loop = self._loop
-        if loop.piloted:
+        seat = self._seat
+        if seat.piloted:
             return wire.REFUSED_PROGRAM_RUNNING
-        return codes.ACCEPTED if loop.core is None or loop.core.at_rest else codes.REFUSED_MOVING
+        return codes.ACCEPTED if seat.core is None or seat.core.at_rest else codes.REFUSED_MOVING
 
     def _begin(self, length: int) -> int:
         """Fills in what the board knows better, so that what is recorded is what was used."""
-        loop = self._loop
-        words = loop.command
+        seat = self._seat
+        words = seat.command
         micropython.heap_unlock()
-        before = loop.keepsake()
+        before = seat.keepsake()
         micropython.heap_lock()
         assert before is not None
         pose_given = words[2] != codes.UNSET
@@ -123,24 +134,24 @@ class Requests:
             words[4] = before[4]
         words[5] |= before[5]
         refusal = self.build(length)
-        if loop.core is None:
-            loop.restore(before)
+        if seat.core is None:
+            seat.restore(before)
         elif pose_given and not refusal:
-            loop.health.pose_known = True
+            self._health.pose_known = True
         return refusal
 
     def _greet(self) -> None:
-        loop = self._loop
+        seat = self._seat
         self.in_command = False
-        if loop.replayer is not None:
-            loop.restore(loop.replayer.before)
-            loop.replayer = None
-        loop.telemetry.restart()
-        loop.health.greet()
+        if seat.replayer is not None:
+            seat.restore(seat.replayer.before)
+            seat.replayer = None
+        self._telemetry.restart()
+        self._health.greet()
 
     def _replay(self) -> None:
-        loop = self._loop
-        if loop.replayer is None:
+        seat = self._seat
+        if seat.replayer is None:
             refusal = self._why_busy()
             if refusal:
                 self.reply(refusal)
@@ -148,26 +159,26 @@ class Requests:
             micropython.heap_unlock()
             from trundle.link.replayer import Replayer
 
-            loop.replayer = Replayer(loop)
+            seat.replayer = Replayer(seat, self._inbox, self._telemetry, self.build)
             micropython.heap_lock()
-        status = loop.replayer.play()
-        self._words[0] = loop.replayer.played
+        status = seat.replayer.play()
+        self._words[0] = seat.replayer.played
         self.reply(status, 1)
 
     def _query(self, length: int) -> None:
-        loop = self._loop
-        core = loop.core
+        seat = self._seat
+        core = seat.core
         assert core is not None
-        request = loop.command
+        request = seat.command
         for index in range(length):
             request[index] = request[index + 1]
-        heap = core.at_rest and loop.queries.needs_heap(request)
+        heap = core.at_rest and self._queries.needs_heap(request)
         if heap:
             micropython.heap_unlock()
-        count = loop.queries.answer(core, request, length, self._words, heap)
+        count = self._queries.answer(core, request, length, self._words, heap)
         if heap:
             micropython.heap_lock()
-            loop.keep_time()
+            seat.keep_time()
         self.reply(codes.ACCEPTED, count)
 
 

@@ -8,7 +8,7 @@ from struct import pack_into
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.link import wire
-from trundle.link.wire import HEAD_SIZE, copy, encode, seal
+from trundle.link.wire import HEAD_SIZE, OFFSET_MASK, copy, encode, seal
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard
@@ -18,7 +18,6 @@ LONGEST_RECORD = const(560)  # a tick with the longest command and a full outbox
 
 _DATA_HEAD = wire.VERSION << 4 | wire.DATA
 _URGENT_HEAD = wire.VERSION << 4 | wire.DATA_URGENT
-_MASK = const(0xFFFF)
 _OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
 _PROBE = const(24)  # what is offered to a host that has not shown that it reads
 _LOW_CREDIT = const(96)  # too little to count on for another tick's record
@@ -57,13 +56,13 @@ class Stream:
             copy(self.ring, 0, self.ring, self._size, end)
         self.at = end
         self.room -= size
-        self._head = (self._head + size) & _MASK
+        self._head = (self._head + size) & OFFSET_MASK
 
     def acknowledge(self, offset: int) -> None:
-        freed = (offset - self._acked) & _MASK
+        freed = (offset - self._acked) & OFFSET_MASK
         if not freed or freed > self._size - self.room:
             return
-        if freed >= (self.sent - self._acked) & _MASK:
+        if freed >= (self.sent - self._acked) & OFFSET_MASK:
             self.sent = offset
             self._credit = self._board.window_bytes
             self._probing = False
@@ -79,7 +78,7 @@ class Stream:
         self._probing = True
 
     def send(self) -> None:
-        unsent = (self._head - self.sent) & _MASK
+        unsent = (self._head - self.sent) & OFFSET_MASK
         while unsent:
             credit = self._credit if self._credit < self.burst else self.burst
             if credit < _PROBE:
@@ -88,9 +87,9 @@ class Stream:
             size = min(unsent, self._size - start, self._longest, credit - _OVERHEAD)
             wire_size = self._seal(start, size)
             if wire_size > credit:
-                size = (credit - _OVERHEAD) >> 1  # fits even if every byte is escaped
+                size = (credit - _OVERHEAD) // 2  # fits even if every byte is escaped
                 wire_size = self._seal(start, size)
-            self.sent = (self.sent + size) & _MASK
+            self.sent = (self.sent + size) & OFFSET_MASK
             self._credit -= wire_size
             self.burst -= wire_size
             unsent -= size

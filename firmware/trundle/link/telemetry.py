@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from array import array
 
     from trundle.link.stream import Stream
-    from trundle.loop import Loop
+    from trundle.seat import Seat
 
 UNASKED = const(-1)  # in place of a request's number
 
@@ -24,19 +24,19 @@ _HOLE_SIZE = const(8)
 
 class Telemetry:
     def __init__(self, stream: "Stream") -> None:
-        self._stream = stream
+        self.stream = stream
         self.restart()
 
     def restart(self) -> None:
         self.lost_ticks = 0
         self._hole = 0  # ticks dropped since the last that was kept
 
-    def tick(self, loop: "Loop", sequence: int) -> None:
-        """The inputs that `loop` gave its core, and what came out."""
-        stream = self._stream
-        core = loop.core
+    def tick(self, seat: "Seat", sequence: int) -> None:
+        """The inputs that the core was given, and what came out."""
+        stream = self.stream
+        core = seat.core
         assert core is not None
-        length = loop.length
+        length = seat.length
         events = core.outbox.size
         size = TICK_SIZE + 4 * length + events
         kind = RECORD_TICK
@@ -57,9 +57,9 @@ class Telemetry:
         # fmt: off
         pack_into(
             TICK_FORMAT, stream.ring, stream.at,
-            size, kind, sequence & 0xFF, length, loop.flags,
-            core.state, core.braking, core.faults, loop.tick_us,
-            loop.now_us, loop.left, loop.right,
+            size, kind, sequence & 0xFF, length, seat.flags,
+            core.state, core.braking, core.faults, seat.tick_us,
+            seat.now_us, seat.left, seat.right,
             core.v_um_s, core.w_urad_s, core.left_counts_s, core.right_counts_s,
             core.x_um, core.y_um, core.heading_urad,
             core.odom_x_um, core.odom_y_um, core.odom_heading_urad,
@@ -67,7 +67,7 @@ class Telemetry:
         )
         # fmt: on
         if size > TICK_SIZE:
-            at = write_words(stream.ring, stream.at + TICK_SIZE, loop.command, length)
+            at = write_words(stream.ring, stream.at + TICK_SIZE, seat.command, length)
             copy(stream.ring, at, core.outbox.data, 0, events)
         stream.commit(size)
 
@@ -75,7 +75,7 @@ class Telemetry:
         self, kind: int, sequence: int, words: "array[int]", count: int, text: bytes = b""
     ) -> None:
         """Any other record: some words, and then some text."""
-        stream = self._stream
+        stream = self.stream
         size = wire.RECORD_HEAD_SIZE + 4 * count + len(text)
         if stream.room < size + (_EVENT_RESERVE if sequence == UNASKED else 0):
             return

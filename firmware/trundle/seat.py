@@ -1,0 +1,86 @@
+"""Where the core sits on a board: the core of the moment, and the inputs of its tick."""
+
+import gc
+from array import array
+
+from trundle.codes import BEGIN
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
+from trundle.core import Core
+from trundle.fixed import wrap_add
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    from trundle.board import BaseBoard
+    from trundle.config import Config
+    from trundle.drivers.base import BaseDriver
+
+    Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
+
+    class Player(Protocol):
+        before: Keepsake | None
+        played: int
+
+        def play(self) -> int: ...
+
+
+_DEFAULT_PERIOD_US = const(10_000)
+
+
+class Seat:
+    """The part of the loop that the host link reads and changes."""
+
+    def __init__(self, board: "BaseBoard", command_words: int) -> None:
+        self.board = board
+        self.core: Core | None = None
+        self.driver: BaseDriver | None = None
+        self.replayer: Player | None = None  # a log stands in for the board
+        self.piloted = False  # a program on the board stands in for the host
+        self.period_us = _DEFAULT_PERIOD_US
+
+        # The inputs of the present tick.
+        self.now_us = self.left = self.right = self.flags = 0
+        self.command = array("i", [0] * command_words)
+        self.length = 0
+
+        self.tick_us = 0  # how long the last tick took
+        self._started_us = self._due_us = 0
+
+    def control(self) -> None:
+        core = self.core
+        assert core is not None
+        length = self.length
+        if length and self.command[0] == BEGIN:
+            length = 0  # it has made this core, and is only here to be recorded
+        core.tick(self.now_us, self.left, self.right, self.flags, self.command, length)
+
+    def rebuild(
+        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
+    ) -> None:
+        """Needs the heap. A board has no room for two cores, so the old one goes first."""
+        self.core = None
+        if ON_MICROPYTHON:
+            gc.collect()
+        self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
+        self.period_us = config.period_us
+        self.keep_time()
+
+    def keepsake(self) -> "Keepsake | None":
+        """What `restore` needs to make a core like the present one. Needs the heap."""
+        core = self.core
+        if core is None:
+            return None
+        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.faults
+
+    def restore(self, keepsake: "Keepsake | None") -> None:
+        self.core = None
+        if keepsake is not None:
+            micropython.heap_unlock()
+            self.rebuild(*keepsake)
+            micropython.heap_lock()
+
+    def keep_time(self) -> None:
+        """After a pause that was meant, and is no overrun."""
+        self.now_us = self._started_us = self.board.now_us()
+        self._due_us = wrap_add(self.now_us, self.period_us)
+        self.board.feed_watchdog()
