@@ -4,6 +4,7 @@ import sys
 import time
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import LARGEST
 
 if TYPE_CHECKING:
     from typing import Any, Protocol
@@ -25,7 +26,6 @@ RESET_WATCHDOG = const(3)
 RESET_SOFT = const(4)
 RESET_SLEEP = const(5)
 
-_CLOCK_MASK = const(0x3FFF_FFFF)
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
 
 _time: "Any" = time  # MicroPython's, which has the ticks functions
@@ -40,7 +40,7 @@ class BaseBoard:
 
     window_bytes = 256  # what the host port takes without blocking while nobody reads it
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
-    burst_bytes = 0x3FFF_FFFF  # the most that it takes in one tick, where the port is slow
+    burst_bytes = LARGEST  # the most that it takes in one tick, where the port is slow
     frame_bytes = 256  # the longest frame from the host
 
     def open_host(self) -> "Uart":
@@ -67,7 +67,7 @@ class BaseBoard:
         """Set the status LED. Called only when it changes."""
 
     def now_us(self) -> int:
-        now_us: int = _time.ticks_us() & _CLOCK_MASK
+        now_us: int = _time.ticks_us() & LARGEST
         return now_us
 
     def sleep_us(self, span_us: int) -> None:

@@ -5,6 +5,7 @@ The host refuses the same values with better words. This is for every other clie
 
 from trundle.codes import FAULT_OVERRUN, MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import LARGEST
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -13,14 +14,13 @@ if TYPE_CHECKING:
 
 _K = const(1000)
 _M = const(1_000_000)
-_MOST = const(0x3FFF_FFFF)
 _EDGE_UM = const(0x1FFF_FFFF)  # where the corrected pose saturates
 _TURN_URAD = const(6_283_186)
 
 # The least and the most of each field, in the order of `config.FIELDS`.
 # fmt: off
 _BOUNDS = (
-    30 * _K, 3 * _M,  5 * _M, 1000 * _M,  5 * _M, 1000 * _M,  _K, 1000 * _M,  0, _MOST,  # wheels
+    30 * _K, 3 * _M,  5 * _M, 1000 * _M,  5 * _M, 1000 * _M,  _K, 1000 * _M,  0, LARGEST,  # wheels
     -1, 1,  -1, 1,  -1, 1,  -1, 1,  0, 1,  0, 1,  # signs and swaps
     0, 10 * _M,  0, 500 * _K,  # footprint, lag
     _K, 3 * _M,  10 * _K, 50 * _M,  10 * _K, 50 * _M,  10 * _K, 50 * _M,  10 * _K, 50 * _M,  # speed

@@ -76,16 +76,16 @@ class Cursor:
         self.across_um = (
             dot(dx_um, dy_um, -y_q, x_q)
             + head.radius_um
-            + micro(lead_um, askew_urad - (lead.turn_urad >> 1))
+            + micro(lead_um, askew_urad - lead.turn_urad // 2)
         )
         # Moving, take half of the difference: that calms a fix's jump and keeps tight arcs stable.
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
-        path.along_um = found_um if at_rest else (found_um + along_um) >> 1
+        path.along_um = found_um if at_rest else (found_um + along_um) // 2
 
     def reckon(self, turn_urad: int) -> None:
         """With no pose to go by, trust the commands, and chase no error that cannot be seen."""
         self.course_urad = wrap_angle(self.course_urad + turn_urad)
-        self.across_um -= self.across_um >> 3
+        self.across_um -= self.across_um // 8
 
     def course_ahead_urad(self, preview_um: int) -> int:
         """The path's direction this far past the cursor, or at the next stop if that is nearer."""

@@ -52,6 +52,7 @@ def _steer_urad_s(off_urad: int, across_um: int, preview_um: int, preview_ms: in
         across_um = steepest_um
     elif across_um < 0 - steepest_um:
         across_um = 0 - steepest_um
+    # Each factor of 1000 is split about its division, to keep the product small.
     return (off_urad - across_um * 125 // reach_mm * 8) * 100 // preview_ms * 10
 
 
@@ -66,7 +67,7 @@ class Follower:
         self.cursor = Cursor(path)
         self.preview_ms = speeds.preview_us // 1000
         self.swing_per_ms = config.turn_accel_urad_s2 // 450  # 45% of a ramp comes before its point
-        self.behind_urad_s = micro(config.turn_accel_urad_s2, speeds.preview_us >> 1)
+        self.behind_urad_s = micro(config.turn_accel_urad_s2, speeds.preview_us // 2)
         self.twice_brake_um_s2 = 2 * speeds.brake_um_s2
         self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
         self.goal_urad = max(_GOAL_URAD, muldiv(pose.odometry.count_um, MICRO, config.track_um))
@@ -123,7 +124,7 @@ class Follower:
         steer_urad_s = _steer_urad_s(off_urad, cursor.across_um, preview_um, preview_ms)
 
         beyond_um = head.exit_um if head.exit_um < path.open_um else path.open_um
-        run_um = head.length_um - path.along_um + beyond_um - (step_um >> 1) - _AIM_SHORT_UM
+        run_um = head.length_um - path.along_um + beyond_um - step_um // 2 - _AIM_SHORT_UM
         if cap_um_s > head.speed_um_s:
             cap_um_s = head.speed_um_s
         behind_urad_s = self.behind_urad_s
@@ -174,7 +175,7 @@ class Follower:
 
     def _turn_by(self, turn_urad: int) -> None:
         self.turn_sense = 1 if turn_urad > 0 else -1
-        self.turn_half_urad = turn_urad >> 1
+        self.turn_half_urad = turn_urad // 2
         self.turn_to_urad = self.pose.heading_urad + self.lead.turn_urad + turn_urad
 
     def _turn(self, cap_um_s: int, dt_us: int, sighted: bool) -> bool:
@@ -192,7 +193,7 @@ class Follower:
         if not cap_um_s:
             spin_urad_s = 0
         elif sighted:
-            left_urad -= (micro(spin_urad_s, dt_us) >> 1) + _AIM_SHORT_URAD
+            left_urad -= micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
             spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, left_urad)
         limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
         return True

@@ -124,7 +124,7 @@ class Guard:
         elif self.motor_quiet_us < _LONG_US:
             self.motor_quiet_us += dt_us
         if self.pilot.at_rest:
-            return  # nor does silence
+            return  # silence endangers nobody then
         if self.host_quiet_us >= self.config.host_timeout_us:
             self.trip(codes.FAULT_HOST_SILENT, self.host_quiet_us)
         if self.motor_quiet_us >= self.config.motor_timeout_us:

@@ -29,7 +29,7 @@ class Limiter:
         self.accel_um_s2 = config.accel_um_s2
         self.lateral_um_s2 = config.lateral_um_s2
         self.wheel_um_s = config.wheel_speed_um_s
-        self.half_track_um = (config.track_um + 1) >> 1
+        self.half_track_um = (config.track_um + 1) // 2
         self.spin_urad_s = speeds.spin_urad_s
         self.v_um_s = self.w_urad_s = 0
         self.speed_um_s = 0  # the size of v

@@ -20,8 +20,8 @@ class Wheels:
         self.right_size = _count_parts(config, config.diameter_right_nm)
         self.left_sign = config.motor_sign_left
         self.right_sign = config.motor_sign_right
-        self.left_parts = self.left_size >> 1
-        self.right_parts = self.right_size >> 1
+        self.left_parts = self.left_size // 2
+        self.right_parts = self.right_size // 2
         self.left_counts_s = self.right_counts_s = 0
 
     def turn(self, left_um_s: int, right_um_s: int) -> None:

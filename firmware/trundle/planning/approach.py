@@ -44,9 +44,9 @@ class Approach:
         for it where t' = spare + within × t' / t.
         """
         within_um = min(self.speeds.stopping_um(entry_um_s), arc_um)
-        smaller_um = min(self._steerable_um(entry_um_s, 3), tangent_um - (tangent_um >> 5) - 1)
+        smaller_um = min(self._steerable_um(entry_um_s, 3), tangent_um - tangent_um // 32 - 1)
         if within_um < tangent_um:
-            spare_um = self._spare_um(3) + (self._grace_um(entry_um_s) * 3 >> 2)
+            spare_um = self._spare_um(3) + self._grace_um(entry_um_s) * 3 // 4
             smaller_um = min(smaller_um, muldiv(spare_um, tangent_um, tangent_um - within_um))
         return smaller_um
 

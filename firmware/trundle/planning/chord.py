@@ -52,7 +52,7 @@ class Chord:
             speeds.along_arc(self.tightest_um, speeds.top_um_s) < SLOWEST_BLEND_UM_S
             and self.tightest_um < 10 * MICRO
         ):
-            self.tightest_um += self.tightest_um >> 4
+            self.tightest_um += self.tightest_um // 16
         self.cut_um = self.lead_um = self.deviation_um = 0  # of the ideal chord
         self.first = Blend()
         self.second = Blend()
@@ -106,7 +106,7 @@ class Chord:
     def _radius_um(self, side_um: int, spare_um: int) -> int:
         """A blend small enough to leave the chord a chord, and smaller if its kink must move."""
         reach_um = max(side_um // 5, min(spare_um, side_um // 3))
-        radius_um = min(fillet.radius_um(reach_um, self.widest_urad), self.node.radius_um >> 1)
+        radius_um = min(fillet.radius_um(reach_um, self.widest_urad), self.node.radius_um // 2)
         return max(radius_um, self.tightest_um)
 
     def _place(self) -> bool:

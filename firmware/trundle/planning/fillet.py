@@ -15,19 +15,19 @@ _LONGEST_TANGENT_UM = const(1_000_000_000)
 
 def tangent_um(radius_um: int, turn_urad: int) -> int:
     """t = R·tan(δ/2)"""
-    half_urad = abs(turn_urad) >> 1
+    half_urad = abs(turn_urad) // 2
     return min(muldiv(sin_q(half_urad), radius_um, cos_q(half_urad)), _LONGEST_TANGENT_UM)
 
 
 def radius_um(tangent_um: int, turn_urad: int) -> int:
     """R = t / tan(δ/2)"""
-    half_urad = abs(turn_urad) >> 1
+    half_urad = abs(turn_urad) // 2
     return muldiv(cos_q(half_urad), tangent_um, sin_q(half_urad))
 
 
 def deviation_um(radius_um: int, turn_urad: int) -> int:
     """From the middle of the arc to either leg: R·(1 - cos(δ/2))"""
-    return mul(radius_um, ONE_Q - cos_q(turn_urad >> 1))
+    return mul(radius_um, ONE_Q - cos_q(turn_urad // 2))
 
 
 def is_reversal(node: "Node") -> bool:
@@ -72,7 +72,5 @@ def claim_um(node: "Node") -> int:
         return 0  # it will be no arc whatever it is left
     if leg_um - node.least_um + SLACK_UM < other.least_um:
         return 0  # there is room for one arc only, and the earlier corner has it
-    share_um = muldiv(
-        other.tangent_um >> 1, leg_um, (node.tangent_um >> 1) + (other.tangent_um >> 1)
-    )
+    share_um = muldiv(other.tangent_um // 2, leg_um, node.tangent_um // 2 + other.tangent_um // 2)
     return min(clamp(share_um, other.least_um, widest_um), leg_um - node.least_um)

@@ -31,7 +31,7 @@ def join(route: "Route") -> None:
         first.reverse = second.reverse and across_um <= _MERGE_UM and along_um >= -_MERGE_UM
         first.speed_um_s = min(first.speed_um_s, second.speed_um_s)
         if not on_route:
-            along_um += clamp((second.length_um - along_um) >> 1, 0, _MERGE_UM)
+            along_um += clamp((second.length_um - along_um) // 2, 0, _MERGE_UM)
         if along_um > 0 and second.length_um:
             short_um = max(second.length_um - along_um, 0)
             first.x_um = second.x_um - mul(short_um, second.x_q)

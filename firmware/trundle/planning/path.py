@@ -183,7 +183,7 @@ class Path:
             if before.radius_um:
                 if (before.radius_um > 0) == (arc.radius_um > 0):
                     break
-                step_urad_m = (abs(arc.curvature_urad_m) >> 1) + (abs(before.curvature_urad_m) >> 1)
+                step_urad_m = abs(arc.curvature_urad_m) // 2 + abs(before.curvature_urad_m) // 2
                 return self.speeds.through_s_bend(step_urad_m, between_um)
             between_um += before.length_um
             if not before.entry_um or between_um > HORIZON_UM:

@@ -42,17 +42,17 @@ class Speeds:
         )
 
     def stopping_um(self, speed_um_s: int) -> int:
-        return muldiv(speed_um_s, speed_um_s >> 1, self.brake_um_s2)
+        return muldiv(speed_um_s, speed_um_s // 2, self.brake_um_s2)
 
     def along_arc(self, radius_um: int, edge_um_s: int) -> int:
         """The top speed round an arc, on edges that allow `edge_um_s`."""
         config = self.config
-        step_urad_s = self.step_urad_s if radius_um >= self.tight_um else self.step_urad_s >> 1
+        step_urad_s = self.step_urad_s if radius_um >= self.tight_um else self.step_urad_s // 2
         turn_urad_s = min(config.turn_urad_s, step_urad_s)
         speed_um_s = min(
             sqrt_product(config.lateral_um_s2, radius_um),
             muldiv(radius_um, turn_urad_s, MICRO),
-            muldiv(radius_um, config.wheel_speed_um_s, radius_um + (config.track_um >> 1)),
+            muldiv(radius_um, config.wheel_speed_um_s, radius_um + config.track_um // 2),
         )
         return min(with_headroom(speed_um_s), edge_um_s)
 

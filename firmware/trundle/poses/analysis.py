@@ -12,6 +12,7 @@ from trundle.fixed import LARGEST, MICRO, wrap_angle
 from trundle.poses import drift
 from trundle.poses.columns import column, floats, np, unwrapped, views
 from trundle.poses.pose import EXACT, GAP, INTERPOLATED, Pose, elapsed_us, wrap_position
+from trundle.poses.ring import HEADING, POSE_WIDTH, X, Y
 
 if TYPE_CHECKING:
     from typing import Any
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from trundle.poses.ring import Ring
     from trundle.poses.trail import Trail
 
-_WIDTH = const(5)  # of a record of the history: stamp, lap, x, y, heading
 _MOST_SAMPLES = const(64)  # in a piece, which bounds its memory and its time
 _LONGEST_US = const(1 << 28)
 _SHORTEST_S = 0.001  # a speed is not taken over less
@@ -69,10 +69,10 @@ class Piece:
         blocks = [_record(start)]
         blocks += inner
         blocks.append(_record(end))
-        self.t_s = column(blocks, _WIDTH, 0)
-        self.x_m = column(blocks, _WIDTH, 2)
-        self.y_m = column(blocks, _WIDTH, 3)
-        self.heading_rad = unwrapped(column(blocks, _WIDTH, 4), _TURN)
+        self.t_s = column(blocks, POSE_WIDTH, 0)
+        self.x_m = column(blocks, POSE_WIDTH, X)
+        self.y_m = column(blocks, POSE_WIDTH, Y)
+        self.heading_rad = unwrapped(column(blocks, POSE_WIDTH, HEADING), _TURN)
 
     def length_m(self) -> float:
         return float(np.sum(self._steps_m()))
@@ -180,12 +180,12 @@ def _frames(trail: "Trail", start: Pose, span_us: int) -> "tuple[list[Any], int]
     status = trail.after(start.stamp_us, start.lap, pose)
     while status == EXACT and _since(start, pose) < span_us:
         reached_us = _since(start, pose)
-        if len(frames) == _MOST_SAMPLES * _WIDTH:
+        if len(frames) == _MOST_SAMPLES * POSE_WIDTH:
             return [frames], reached_us
         frames.extend(_record(pose))
         status = trail.after(pose.stamp_us, pose.lap, pose)
     if status == GAP:  # end at the frame before it; from there, step into it to report it
-        frames = frames[:-_WIDTH]
+        frames = frames[:-POSE_WIDTH]
         span_us = reached_us or 1
     return [frames] if frames else [], span_us
 

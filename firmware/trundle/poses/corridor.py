@@ -17,7 +17,8 @@ SLACK = const(31)  # quanta that a line may miss a sample by, on each axis
 LONGEST_US = const(1 << 25)
 _FURTHEST = const(32_000)  # quanta
 
-# The words of a corridor. It begins with its last sample, as a record of the history.
+# The words of a corridor. It begins with its last sample, as a record of the history. Viper needs
+# its constants in its own module, so those of `ring` and `fixed` are spelled again here.
 STAMP = const(0)
 LAP = const(1)
 X = const(2)

@@ -105,18 +105,19 @@ class Drift:
         if self._bend_urad >= PI_URAD:
             self.urad_per_turn = muldiv(self._error_urad, TURN_URAD, self._turned_urad)
             self._bend_urad = 0
-            self._turned_urad -= self._turned_urad >> 2
-            self._error_urad -= self._error_urad >> 2
+            self._turned_urad -= self._turned_urad // 4
+            self._error_urad -= self._error_urad // 4
         if self._stretch_um >= _STRETCH_UM:
             words = self.fixes.words
             slot = self.fixes.newest
             reckoned = self._reckoned
             self._reckoning.apply(words[slot + ODOM_X], words[slot + ODOM_Y], 0, reckoned)
-            self._driven_um += self._stretch_um - (self._driven_um >> 2)
-            self._error_um += hypot(
+            self._driven_um += self._stretch_um - self._driven_um // 4
+            missed_um = hypot(
                 clamp(words[slot + FIX_X] - reckoned.x_um, -_WORST_UM, _WORST_UM),
                 clamp(words[slot + FIX_Y] - reckoned.y_um, -_WORST_UM, _WORST_UM),
-            ) - (self._error_um >> 2)
+            )
+            self._error_um += missed_um - self._error_um // 4
             self.um_per_m = muldiv(self._error_um, MICRO, self._driven_um)
             self._begin_stretch()
         self._report(outbox)

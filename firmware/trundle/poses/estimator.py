@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from trundle.outbox import Outbox
     from trundle.poses.track import Track
 
-_EDGE_UM = const(536_000_000)
+_FURTHEST_FIX_UM = const(536_000_000)
 _BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
 _PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
@@ -152,8 +152,8 @@ class Estimator:
             _report(outbox, _FATES[status], stamp_us, 0, 0, 0)
             return
         seen = self._seen
-        seen.x_um = x_um = clamp(x_um, -_EDGE_UM, _EDGE_UM)
-        seen.y_um = y_um = clamp(y_um, -_EDGE_UM, _EDGE_UM)
+        seen.x_um = x_um = clamp(x_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
+        seen.y_um = y_um = clamp(y_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
         seen.heading_urad = heading_urad = wrap_angle(heading_urad)
         believed = self._believed
         self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)

@@ -4,20 +4,14 @@ Range budget: x and y lie in ±2^29 µm and may wrap there; headings lie in ±π
 poses less than 536 m apart.
 """
 
-from trundle.compat import TYPE_CHECKING, const
+from trundle.compat import TYPE_CHECKING
 from trundle.fixed import ONE_Q, cos_q, dot, muldiv, sin_q, wrap_angle, wrap_diff
 from trundle.poses.corridor import extend
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
-from trundle.poses.ring import PoseRing
+from trundle.poses.ring import HEADING, LAP, POSE_WIDTH, PoseRing, X, Y
 
 if TYPE_CHECKING:
     from trundle.poses.trail import Trail
-
-_LAP = const(1)
-_X = const(2)
-_Y = const(3)
-_HEADING = const(4)
-_WIDTH = const(5)
 
 _MISSED = (TOO_OLD, GAP)  # made here, as a tuple in a function would allocate
 
@@ -28,7 +22,7 @@ class History(PoseRing):
     def __init__(
         self, capacity: int = 512, gap_us: int = 250_000, trail: "Trail | None" = None
     ) -> None:
-        super().__init__(max(capacity, 2), _WIDTH, gap_us)
+        super().__init__(max(capacity, 2), POSE_WIDTH, gap_us)
         self.trail = trail
         self.preserve = False  # while set, only the newest slot is used, and the trail goes on
         self._holding = False
@@ -42,7 +36,7 @@ class History(PoseRing):
         words = self.words
         slot = self.newest
         count = self.count
-        if count and (lap - words[slot + _LAP] or stamp_us - words[slot]) > 0:
+        if count and (lap - words[slot + LAP] or stamp_us - words[slot]) > 0:
             # The trail is one sample behind, as only now can that one no longer be replaced.
             trail = self.trail
             if trail is not None and not extend(trail.line, words, slot, self.gap_us):
@@ -50,18 +44,18 @@ class History(PoseRing):
             # What `claim` would do, without the cost of a call in every tick.
             if not (self.preserve and self._holding):
                 self._holding = self.preserve
-                self.newest = slot = (slot + _WIDTH) % self.size
+                self.newest = slot = (slot + POSE_WIDTH) % self.size
                 if count < self.capacity:
                     self.count = count + 1
             words[slot] = stamp_us
-            words[slot + _LAP] = lap
+            words[slot + LAP] = lap
         else:
             slot = self.claim(stamp_us, lap)
             if slot < 0:
                 return False
-        words[slot + _X] = x_um
-        words[slot + _Y] = y_um
-        words[slot + _HEADING] = heading_urad
+        words[slot + X] = x_um
+        words[slot + Y] = y_um
+        words[slot + HEADING] = heading_urad
         return True
 
     def at(self, stamp_us: int, pose: Pose, lap: "int | None" = None) -> int:
@@ -83,15 +77,15 @@ class History(PoseRing):
         words = self.words
         slot = self.newest
         line = trail.line
-        span_us = elapsed_us(line[0], line[_LAP], words[slot], words[slot + _LAP])
+        span_us = elapsed_us(line[0], line[LAP], words[slot], words[slot + LAP])
         if span_us > self.gap_us:
             return GAP
-        past_us = elapsed_us(line[0], line[_LAP], stamp_us, lap)
+        past_us = elapsed_us(line[0], line[LAP], stamp_us, lap)
         trail.read_end(pose)
         pose.stamp_us = stamp_us
         pose.lap = lap
         fraction_q = muldiv(ONE_Q, past_us, span_us)
-        pose.slide(words[slot + _X], words[slot + _Y], words[slot + _HEADING], fraction_q)
+        pose.slide(words[slot + X], words[slot + Y], words[slot + HEADING], fraction_q)
         return INTERPOLATED
 
     def forget_through(self, stamp_us: int, lap: int) -> None:
@@ -101,14 +95,14 @@ class History(PoseRing):
 
     def _read(self, slot: int, pose: Pose) -> None:
         words = self.words
-        pose.place(words[slot + _X], words[slot + _Y], wrap_angle(words[slot + _HEADING]))
+        pose.place(words[slot + X], words[slot + Y], wrap_angle(words[slot + HEADING]))
 
     def _blend(self, slot: int, later: int, fraction_q: int, pose: Pose) -> None:
         words = self.words
-        pose.x_um = words[slot + _X]
-        pose.y_um = words[slot + _Y]
-        pose.heading_urad = words[slot + _HEADING]
-        pose.slide(words[later + _X], words[later + _Y], words[later + _HEADING], fraction_q)
+        pose.x_um = words[slot + X]
+        pose.y_um = words[slot + Y]
+        pose.heading_urad = words[slot + HEADING]
+        pose.slide(words[later + X], words[later + Y], words[later + HEADING], fraction_q)
 
     def _relate(self, origin: Pose, pose: Pose) -> bool:
         x_um = wrap_diff(pose.x_um, origin.x_um)

@@ -19,6 +19,7 @@ _HALF_WRAP = const(1 << 29)
 _HALF_Q = const(1 << 28)
 _WIDEST = const(1 << 28)
 _SLIGHT_TURN_URAD = const(130_000)  # below this, sinc(turn / 2) is 1 - turn² / 24 within 10^-6
+_SINC_SCALE = const(5588)  # 24 × 10^12 / (4² × 2^28), for a quarter of the turn and a half in Q
 
 # The remainders that are carried.
 _LEFT = const(0)
@@ -129,13 +130,13 @@ class Odometry:
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)
         size_urad = turn_urad if turn_urad > 0 else -turn_urad
         if size_urad < _SLIGHT_TURN_URAD:
-            half_sinc_q = _HALF_Q - (size_urad >> 2) * (size_urad >> 2) // 5588
+            half_sinc_q = _HALF_Q - (size_urad // 4) * (size_urad // 4) // _SINC_SCALE
         else:
-            half_sinc_q = muldiv(sin_q(size_urad >> 1), MICRO, size_urad)
+            half_sinc_q = muldiv(sin_q(size_urad // 2), MICRO, size_urad)
         chord_um = _carry(kept, _CHORD, left_um + right_um, half_sinc_q)
         self.driven_um = chord_um if chord_um > 0 else -chord_um
         heading_urad = self.heading_urad
-        chord_urad = heading_urad + (turn_urad >> 1)
+        chord_urad = heading_urad + turn_urad // 2
         self.x_um = wrap_position(self.x_um + _carry(kept, _X, chord_um, cos_q(chord_urad)))
         self.y_um = wrap_position(self.y_um + _carry(kept, _Y, chord_um, sin_q(chord_urad)))
         self.heading_urad = wrap_angle(heading_urad + turn_urad)

@@ -81,8 +81,8 @@ class Pose:
         self.y_um = y_um
         self.heading_urad = heading_urad
         self.z_um = self.qx_q = self.qy_q = 0
-        self.qz_q = sin_q(heading_urad >> 1)
-        self.qw_q = cos_q(heading_urad >> 1)
+        self.qz_q = sin_q(heading_urad // 2)
+        self.qw_q = cos_q(heading_urad // 2)
 
     def slide(self, x_um: int, y_um: int, heading_urad: int, fraction_q: int) -> None:
         """Move x, y and heading part of the way to others: on the floor, that is SLERP."""

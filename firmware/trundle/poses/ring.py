@@ -23,7 +23,13 @@ from trundle.poses.pose import (
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_LAP = const(1)  # every record begins with its stamp and its lap
+LAP = const(1)  # every record begins with its stamp and its lap
+
+# What follows in a pose on the floor, wherever one is stored.
+X = const(2)
+Y = const(3)
+HEADING = const(4)
+POSE_WIDTH = const(5)
 
 
 @micropython.viper
@@ -38,7 +44,7 @@ def _rank(
         slot = newest - (last - middle) * width
         if slot < 0:
             slot += size
-        if words[slot + _LAP] < lap or (words[slot + _LAP] == lap and words[slot] <= stamp_us):
+        if words[slot + LAP] < lap or (words[slot + LAP] == lap and words[slot] <= stamp_us):
             low = middle + 1
         else:
             count = middle
@@ -53,7 +59,7 @@ class Ring:
             raise ValueError("a ring needs room for a record")
         # From a range, as zeroed bytes would need the room twice over in a board's small heap.
         self.words = array("i", range(capacity * width))
-        self.words[_LAP] = 0
+        self.words[LAP] = 0
         self.size = capacity * width
         self.capacity = capacity
         self.width = width
@@ -67,7 +73,7 @@ class Ring:
         slot = self.newest
         count = self.count
         if count:
-            order = lap - words[slot + _LAP] or stamp_us - words[slot]
+            order = lap - words[slot + LAP] or stamp_us - words[slot]
             if order <= 0:
                 if not order:
                     return slot
@@ -77,7 +83,7 @@ class Ring:
             self.count = count + 1
         self.newest = slot = (slot + self.width) % self.size
         words[slot] = stamp_us
-        words[slot + _LAP] = lap
+        words[slot + LAP] = lap
         return slot
 
     def refuse(self) -> bool:
@@ -97,15 +103,15 @@ class Ring:
         words = self.words
         slot = self.slot(index)
         earlier = (slot - self.width) % self.size
-        return elapsed_us(words[earlier], words[earlier + _LAP], words[slot], words[slot + _LAP])
+        return elapsed_us(words[earlier], words[earlier + LAP], words[slot], words[slot + LAP])
 
     def lap_of(self, stamp_us: int) -> int:
         """The lap that a bare stamp means. An empty ring takes it to be later than all it held."""
         words = self.words
         slot = self.newest
         if not self.count:
-            return words[slot + _LAP] + (stamp_us < words[slot])
-        return nearest_lap(stamp_us, words[slot], words[slot + _LAP])
+            return words[slot + LAP] + (stamp_us < words[slot])
+        return nearest_lap(stamp_us, words[slot], words[slot + LAP])
 
     def purge(self, now_us: int, age_us: int) -> None:
         """Forget what is more than `age_us` old."""
@@ -140,7 +146,7 @@ class PoseRing(Ring):
             return TOO_OLD if index < 0 else TOO_NEW
         slot = self.slot(index % count)
         pose.stamp_us = self.words[slot]
-        pose.lap = self.words[slot + _LAP]
+        pose.lap = self.words[slot + LAP]
         self._read(slot, pose)
         return EXACT
 
@@ -155,13 +161,13 @@ class PoseRing(Ring):
         words = self.words
         slot = self.slot(rank - 1)
         from_us = words[slot]
-        from_lap = words[slot + _LAP]
+        from_lap = words[slot + LAP]
         past_us = elapsed_us(from_us, from_lap, stamp_us, lap)
         if past_us:
             if rank == self.count:
                 return TOO_NEW
             later = (slot + self.width) % self.size
-            span_us = elapsed_us(from_us, from_lap, words[later], words[later + _LAP])
+            span_us = elapsed_us(from_us, from_lap, words[later], words[later + LAP])
             if span_us > self.gap_us:
                 return GAP
             self._blend(slot, later, muldiv(ONE_Q, past_us, span_us), pose)

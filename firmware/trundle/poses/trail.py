@@ -12,7 +12,7 @@ from array import array
 from trundle.compat import const, micropython, ptr16, ptr32
 from trundle.fixed import ONE_Q, clamp, muldiv, wrap_add, wrap_angle
 from trundle.poses import corridor
-from trundle.poses.corridor import KEY, LONGEST_US, QUANTUM, SLACK, SPAN
+from trundle.poses.corridor import BIAS, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
 from trundle.poses.pose import (
     EXACT,
     GAP,
@@ -22,19 +22,14 @@ from trundle.poses.pose import (
     Pose,
     elapsed_us,
 )
-from trundle.poses.ring import Ring
+from trundle.poses.ring import HEADING, LAP, Ring, X, Y
 
 _FRAMES = const(16)
-_LAP = const(1)  # a block, like a corridor, begins as a record of the history does
-_X = const(2)
-_Y = const(3)
-_HEADING = const(4)
-_COUNT = const(5)
+_COUNT = const(5)  # after a whole pose
 _TIMES = const(6)  # for each frame, twice its time since the first; plus 1 for a first after a gap
 _WIDTH = const(_TIMES + _FRAMES)
 _STEPS = const(3 * (_FRAMES - 1))
 _BLOCK_BYTES = const(4 * _WIDTH + 2 * _STEPS)
-_BIAS = const(1 << 15)
 _HALF_WRAP = const(1 << 29)
 
 
@@ -43,7 +38,7 @@ def _walk(start: int, steps: object, first: int, frames: int, quantum: int) -> i
     """Where so many steps lead, on a scale that wraps in ±2^29."""
     halves = ptr16(steps)
     for frame in range(frames):
-        start += (halves[first + 3 * frame] - _BIAS) * quantum
+        start += (halves[first + 3 * frame] - int(BIAS)) * quantum
         if start >= _HALF_WRAP:
             start = start - _HALF_WRAP - _HALF_WRAP
         elif start < 0 - _HALF_WRAP:
@@ -89,8 +84,8 @@ class Trail(Ring):
             if corridor.extend(line, records, slot, gap_us):
                 return
         # After a gap, or out of a step's reach.
-        step_us = elapsed_us(line[0], line[_LAP], records[slot], records[slot + _LAP])
-        for word in range(_HEADING + 1):
+        step_us = elapsed_us(line[0], line[LAP], records[slot], records[slot + LAP])
+        for word in range(HEADING + 1):
             line[word] = records[slot + word]
         self._open_block(0, step_us > gap_us or not self.count)
         self._standing = False
@@ -101,10 +96,10 @@ class Trail(Ring):
         rank = self.rank(stamp_us, lap)
         if not rank or elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) <= 0:
             return TOO_OLD
-        if elapsed_us(self.line[0], self.line[_LAP], stamp_us, lap) > 0:
+        if elapsed_us(self.line[0], self.line[LAP], stamp_us, lap) > 0:
             return TOO_NEW
         slot = self.slot(rank - 1)
-        block_us = elapsed_us(self.words[slot], self.words[slot + _LAP], stamp_us, lap)
+        block_us = elapsed_us(self.words[slot], self.words[slot + LAP], stamp_us, lap)
         frame = _last_frame_by(self.words, slot, block_us)
         later = self._next
         gap = self._read_next(rank, frame, later)
@@ -124,13 +119,13 @@ class Trail(Ring):
         if elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) < 0:
             stamp_us = self._floor_us
             lap = self._floor_lap
-        if not self.count or elapsed_us(self.line[0], self.line[_LAP], stamp_us, lap) >= 0:
+        if not self.count or elapsed_us(self.line[0], self.line[LAP], stamp_us, lap) >= 0:
             return TOO_NEW
         rank = self.rank(stamp_us, lap)
         frame = _FRAMES
         if rank:
             slot = self.slot(rank - 1)
-            block_us = elapsed_us(self.words[slot], self.words[slot + _LAP], stamp_us, lap)
+            block_us = elapsed_us(self.words[slot], self.words[slot + LAP], stamp_us, lap)
             frame = _last_frame_by(self.words, slot, block_us)
         gap = self._read_next(rank, frame, pose)
         pose.place(pose.x_um, pose.y_um, pose.heading_urad)
@@ -140,10 +135,10 @@ class Trail(Ring):
         """The last sample, where the line from the last key frame ends for now."""
         line = self.line
         pose.stamp_us = line[0]
-        pose.lap = line[_LAP]
-        pose.x_um = line[_X]
-        pose.y_um = line[_Y]
-        pose.heading_urad = wrap_angle(line[_HEADING])
+        pose.lap = line[LAP]
+        pose.x_um = line[X]
+        pose.y_um = line[Y]
+        pose.heading_urad = wrap_angle(line[HEADING])
 
     def forget_through(self, stamp_us: int, lap: int) -> None:
         # A block may hold frames from both sides of that time, so it is hidden, not dropped.
@@ -161,7 +156,7 @@ class Trail(Ring):
         standing = span_us > LONGEST_US // 2 and corridor.allows_standing(line)
         if standing and self._standing:  # however long it stands, the robot uses one block
             words[slot] = line[0]
-            words[slot + _LAP] = line[_LAP]
+            words[slot + LAP] = line[LAP]
         elif standing or frame == _FRAMES:
             self._open_block(KEY if standing else 0, False)
         else:
@@ -176,9 +171,9 @@ class Trail(Ring):
         """At the last sample's time, with its pose (source 0) or the last key frame's (KEY)."""
         line = self.line
         words = self.words
-        slot = self.claim(line[0], line[_LAP])
-        line[KEY + _HEADING] = wrap_angle(line[KEY + _HEADING])
-        for word in range(_X, _HEADING + 1):
+        slot = self.claim(line[0], line[LAP])
+        line[KEY + HEADING] = wrap_angle(line[KEY + HEADING])
+        for word in range(X, HEADING + 1):
             words[slot + word] = line[KEY + word] = line[source + word]
         words[slot + _COUNT] = 1
         words[slot + _TIMES] = int(gap)
@@ -188,14 +183,14 @@ class Trail(Ring):
         words = self.words
         time = words[slot + _TIMES + frame]
         pose.stamp_us = wrap_add(words[slot], time >> 1)
-        pose.lap = words[slot + _LAP] + (pose.stamp_us < words[slot])
+        pose.lap = words[slot + LAP] + (pose.stamp_us < words[slot])
         steps = self._steps
         first = slot // _WIDTH * _STEPS
-        quantum_um = self.line[QUANTUM + _X]
-        pose.x_um = _walk(words[slot + _X], steps, first, frame, quantum_um)
-        pose.y_um = _walk(words[slot + _Y], steps, first + 1, frame, quantum_um)
+        quantum_um = self.line[QUANTUM + X]
+        pose.x_um = _walk(words[slot + X], steps, first, frame, quantum_um)
+        pose.y_um = _walk(words[slot + Y], steps, first + 1, frame, quantum_um)
         pose.heading_urad = wrap_angle(
-            _walk(words[slot + _HEADING], steps, first + 2, frame, self.line[QUANTUM + _HEADING])
+            _walk(words[slot + HEADING], steps, first + 2, frame, self.line[QUANTUM + HEADING])
         )
         return time & 1
 
