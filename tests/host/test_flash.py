@@ -82,12 +82,20 @@ def test_a_second_flash_copies_what_differs_and_removes_what_is_stale(flashed):
     before = files_in(folder)
     result = flashed.flash("--set", "robot.track_m=0.41")
     after = files_in(folder)
-    assert result.code == 0 and "MicroPython 1." in result.out and "ulab" in result.out
+    assert result.code == 0 and "MicroPython 1." in result.out and "no ulab" in result.out
     assert "Copied 3 of" in result.out
     assert before.keys() - after.keys() == {"lib/trundle/retired.mpy", "lib/trundle/fixed.py"}
     changed = {path for path in after if after[path] != before.get(path)}
     assert changed == {"trundle.cfg", "lib/trundle/crc.mpy"}
     assert stored.decode(after["trundle.cfg"]).config.track_um == 410_000
+
+
+def test_the_users_own_board_file_is_kept_and_hides_nothing(flashed):
+    (flashed.folder / "lib/trundle_board.py").write_text("# my pins\n")
+    assert "kept as lib/trundle_board_saved_1.py" in flashed.flash().out
+    files = files_in(flashed.folder)
+    assert files["lib/trundle_board_saved_1.py"] == b"# my pins\n"
+    assert "lib/trundle_board.py" not in files
 
 
 def test_our_main_once_edited_is_the_users(flashed):

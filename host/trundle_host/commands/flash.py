@@ -60,7 +60,9 @@ def run(
         status = await_greeting(on)
     if trouble := Health.of(status).trouble:
         raise TrundleError(f"{on}: the firmware runs but stands still, as {trouble}")
-    terminal.say(f"Trundle is running on the {status.board}. Next: trundle doctor --on {on}")
+    # An emulated chip does not outlive its command.
+    next_step = "" if on.lower() == "pico-emu" else f" Next: trundle doctor --on {on}"
+    terminal.say(f"Trundle is running on the {status.board}.{next_step}")
     if robot is None:
         terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
 

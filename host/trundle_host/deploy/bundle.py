@@ -18,7 +18,7 @@ from trundle_host.text import quote, suggest
 
 LIBRARY = "lib/trundle"
 MAIN = "main.py"
-_BOARD = "lib/trundle_board.mpy"
+BOARD = "lib/trundle_board.mpy"
 STAMP = b"# Written by `trundle flash`, which keeps a copy if you change it. "
 
 
@@ -54,7 +54,7 @@ def bundle(board: BoardFile, architecture: str, settings: Settings) -> dict[str,
     for path in sorted(package.rglob("*.py")):
         target = f"{LIBRARY}/{path.relative_to(package).with_suffix('.mpy').as_posix()}"
         files[target] = _compile(fold(path.read_bytes()), path, target, architecture)
-    files[_BOARD] = _compile(board.path.read_bytes(), board.path, _BOARD, architecture)
+    files[BOARD] = _compile(board.path.read_bytes(), board.path, BOARD, architecture)
     files[board.wiring.config_path] = config_file(settings)
     main = (firmware_dir() / MAIN).read_bytes()
     files[MAIN] = STAMP + digest(main).encode() + b"\n" + main

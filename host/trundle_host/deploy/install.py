@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from trundle_host import terminal
-from trundle_host.deploy.bundle import LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
 from trundle_host.deploy.remote import Remote
 from trundle_host.deploy.survey import COMPUTERS, Survey, require_fit, require_same_format, survey
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
 
 _NEW_MAIN = "trundle_main.new"
+_BOARD_SOURCE = BOARD.removesuffix(".mpy") + ".py"  # it would be imported in place of ours
 _BATCH_BYTES = 16_000  # a step of the progress bar
 
 
@@ -58,25 +59,26 @@ def _require_room(found: Survey, files: Mapping[str, bytes], port: str) -> None:
 
 def _clear_the_way(remote: Remote, found: Survey, files: Mapping[str, bytes]) -> None:
     steps = ["import os"]
-    saved_as = None
     if found.our_main:
         steps.append(f"os.remove({MAIN!r})")
-    elif MAIN in found.files:
-        names = (f"main_saved_{number}.py" for number in count(1))
-        saved_as = next(name for name in names if name not in found.files)
-        steps.append(f"os.rename({MAIN!r}, {saved_as!r})")
+    for path in (_BOARD_SOURCE,) if found.our_main else (MAIN, _BOARD_SOURCE):
+        if path in found.files:
+            names = (f"{path.removesuffix('.py')}_saved_{number}.py" for number in count(1))
+            saved_as = next(name for name in names if name not in found.files)
+            steps.append(f"os.rename({path!r}, {saved_as!r})")
+            terminal.say(f"The board's {path} is not ours, so it is kept as {saved_as}.")
     steps += [f"os.remove({path!r})" for path in found.files if _is_stale(path, files)]
     folders = {str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]}
     steps += [f"os.mkdir({folder!r})" for folder in sorted(folders - found.files.keys())]
-    if saved_as:
-        terminal.say(f"The board's {MAIN} is not ours, so it is kept as {saved_as}.")
     remote.execute("\n".join(steps))
 
 
 def _is_stale(path: str, files: Mapping[str, bytes]) -> bool:
     """A module of an older firmware, or a source file that would be imported in place of ours."""
+    if not path.startswith(LIBRARY + "/"):
+        return False
     if path.endswith(".mpy"):
-        return path.startswith(LIBRARY + "/") and path not in files
+        return path not in files
     return path.endswith(".py") and path.removesuffix(".py") + ".mpy" in files
 
 
