@@ -45,6 +45,7 @@ def test_constants_are_written_in_and_their_imports_go():
         ("from trundle.fixed import *", "x = MICRO"),
         ("from trundle.compat import ON_MICROPYTHON", "x = ON_MICROPYTHON"),
         ("from trundle.link.wire import TICK_FORMAT", "x = TICK_FORMAT"),
+        ("from trundle.fixed import clamp as clamp",),
         ("from errno import EIO", "x = EIO"),
         ("from trundle.fixed import MICRO", "x = (MICRO"),
     ],

@@ -9,23 +9,23 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-def imported(node, with_types):
+def imported(node):
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         assert not node.level, "imports are absolute"
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif with_types or not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+    else:
         for child in ast.iter_child_nodes(node):
-            yield from imported(child, with_types)
+            yield from imported(child)
 
 
-def imports_of(package, with_types):
+def imports_of(package):
     names = {}
     for path in package.rglob("*.py"):
         module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
         tree = ast.parse(path.read_bytes())
-        names[module.removesuffix(".__init__")] = list(imported(tree, with_types))
+        names[module.removesuffix(".__init__")] = list(imported(tree))
     # A module that has moved is still found in its former place.
     moved = {old: new[0][:-2] for old, new in names.items() if new and new[0].endswith(".*")}
     for module in names.keys() - moved.keys():
@@ -44,12 +44,9 @@ def top(module):
     return ".".join(module.split(".")[:2])
 
 
-# A board never runs the imports that are for types, and the loop's parts name the loop in theirs.
-@pytest.mark.parametrize(
-    ("folder", "with_types"), [("host/trundle_host", True), ("firmware/trundle", False)]
-)
-def test_there_is_no_cycle(folder, with_types):
-    edges = set(imports_of(ROOT / folder, with_types))
+@pytest.mark.parametrize("folder", ["host/trundle_host", "firmware/trundle"])
+def test_there_is_no_cycle(folder):
+    edges = set(imports_of(ROOT / folder))
     assert len(edges) > 100
     assert cycles(edges) == []
     assert cycles({(top(a), top(b)) for a, b in edges}) == []

@@ -8,11 +8,11 @@ Every command carries the stop-on-silence time, so a controller that restarts is
 
 from struct import pack_into
 
+from trundle.buffers import copy
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
 from trundle.crc import crc16
 from trundle.drivers.base import BaseDriver, read_half, read_word, seal_speeds
-from trundle.link.wire import copy
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart

@@ -1,9 +1,10 @@
 """The host's half of the host link: frames in, and at most one request held for the loop."""
 
+from trundle.buffers import copy
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add
 from trundle.link import wire
-from trundle.link.wire import copy, decode, find_end
+from trundle.link.wire import decode, find_end
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart

@@ -6,9 +6,10 @@ than the port is known to have room for, and only an acknowledgement makes that 
 
 from struct import pack_into
 
+from trundle.buffers import copy
 from trundle.compat import TYPE_CHECKING, const
 from trundle.link import wire
-from trundle.link.wire import HEAD_SIZE, OFFSET_MASK, copy, encode, seal
+from trundle.link.wire import HEAD_SIZE, OFFSET_MASK, encode, seal
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard

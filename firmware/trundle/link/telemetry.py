@@ -2,10 +2,11 @@
 
 from struct import pack_into
 
+from trundle.buffers import copy
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.link import wire
-from trundle.link.wire import RECORD_TICK, TICK_FORMAT, TICK_SIZE, copy, write_words
+from trundle.link.wire import RECORD_TICK, TICK_FORMAT, TICK_SIZE, write_words
 
 if TYPE_CHECKING:
     from array import array

@@ -2,6 +2,7 @@
 
 from array import array
 
+from trundle.buffers import copy as copy
 from trundle.compat import const, micropython, ptr8, ptr16, ptr32
 from trundle.crc import crc16
 
@@ -149,16 +150,6 @@ def find_end(buffer: object, start: int, end: int) -> int:
     while start < end and data[start] != END:
         start += 1
     return start
-
-
-@micropython.viper
-def copy(target: object, at: int, source: object, start: int, size: int) -> int:
-    """Without a slice, which would allocate. Returns the index in `target` after the copy."""
-    to = ptr8(target)
-    data = ptr8(source)
-    for index in range(size):
-        to[at + index] = data[start + index]
-    return at + size
 
 
 @micropython.viper

@@ -85,7 +85,11 @@ def _derived_constants(tree: ast.Module) -> Iterator[_Edit]:
 def _idle_imports(tree: ast.Module) -> Iterator[_Edit]:
     used = {"*"} | {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for statement in _own_imports(tree):
-        statement.names = [name for name in statement.names if (name.asname or name.name) in used]
+        statement.names = [
+            alias
+            for alias in statement.names
+            if (alias.asname or alias.name) in used or alias.asname == alias.name  # a re-export
+        ]
         yield statement, ast.unparse(statement) if statement.names else "pass"
 
 
