@@ -89,6 +89,17 @@ def test_a_board_without_ulab_says_so(monkeypatch):
         History(Link()).fit_drift()
 
 
+def test_only_a_bad_request_is_called_malformed(monkeypatch):
+    link = Link()
+    not_utf8 = [queries.OPEN, 8, 0, 0xFF, *[0] * (queries.NAME_WORDS - 1)]
+    for request in (not_utf8, [queries.RESAMPLE, 0, 1, 0, 1]):
+        assert link.query(request)[0] == queries.MALFORMED
+
+    monkeypatch.setattr(analysis, "fit_drift", lambda fixes: int("our own mistake"))
+    with pytest.raises(ValueError, match="our own mistake"):
+        link.query([queries.FIT_DRIFT])
+
+
 def test_a_stretch_with_no_pose_in_part_of_it_is_refused():
     link = Link()
     history = History(link)

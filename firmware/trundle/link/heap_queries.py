@@ -1,7 +1,7 @@
 """The answers of `queries` that need the heap. Imported only when one is asked for.
 
-Each gives a lookup's status and the body of its reply. A malformed request raises ValueError, and
-one that needs ulab on a board without it, ImportError.
+Each gives a lookup's status and the body of its reply, or None for a malformed request. One that
+needs ulab on a board without it raises ImportError.
 """
 
 from trundle.codes import UNSET
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trundle.poses.ring import Ring
     from trundle.poses.track import Track
 
-    Answer = tuple[int, list[int]]
+    Answer = tuple[int, list[int]] | None
 
 MOST_TRACKS = const(8)
 
@@ -26,12 +26,15 @@ def open_track(tracks: "list[Track]", words: "Sequence[int]", most_poses: int) -
 
     capacity, gap_us = words[0], words[1]
     spelled = bytes(word >> shift & 0xFF for word in words[2:] for shift in (0, 8, 16))
-    name = spelled.rstrip(b"\0").decode()
+    try:
+        name = spelled.rstrip(b"\0").decode()
+    except UnicodeError:
+        return None
     for number, track in enumerate(tracks):
         if track.name == name:
             return EXACT, [number]
     if not name or not 0 < capacity <= most_poses or gap_us < 0:
-        raise ValueError
+        return None
     if len(tracks) >= MOST_TRACKS:
         raise MemoryError
     tracks.append(Track(name, capacity, gap_us))
@@ -58,7 +61,7 @@ def resample(history: "History", words: "Sequence[int]", most_poses: int) -> "An
 
     from_us, from_lap, step_us, count = words
     if step_us <= 0 or count <= 0:
-        raise ValueError
+        return None
     count = min(count, most_poses, 1 + LARGEST // step_us)
     to_us = (from_us - LARGEST - 1 + (count - 1) * step_us) & LARGEST
     piece = Piece(history, from_us, from_lap, to_us, from_lap + (to_us < from_us))

@@ -129,19 +129,20 @@ class Queries:
 
             words = request[1 : _LENGTHS[code]]
             if code == OPEN:
-                status, body = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
+                answer = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
             elif code == MEASURE:
-                status, body = heap_queries.measure(estimator.history, words)
+                answer = heap_queries.measure(estimator.history, words)
             elif code == RESAMPLE:
-                status, body = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
+                answer = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
             else:
-                status, body = heap_queries.fit_drift(estimator.drift.fixes)
+                answer = heap_queries.fit_drift(estimator.drift.fixes)
         except ImportError:
             return NO_ULAB
         except MemoryError:
             return NO_ROOM
-        except ValueError:
+        if answer is None:
             return MALFORMED
+        status, body = answer
         for word in body:
             self._reply[self._size] = word
             self._size += 1
