@@ -9,7 +9,7 @@ from trundle import codes
 from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import wrap_diff
+from trundle.fixed import clamp, wrap_diff
 from trundle.motion.guard import ENCODER_FAULTS, Guard
 from trundle.motion.pilot import Pilot
 from trundle.motion.wheels import Wheels
@@ -50,9 +50,10 @@ class Core:
         self.outbox.size = 0
         last_us = self.last_us
         self.last_us = now_us
-        dt_us = wrap_diff(now_us, last_us) if last_us >= 0 else self.config.period_us
-        if not 0 <= dt_us <= _LONGEST_TICK_US:
-            dt_us = _LONGEST_TICK_US if dt_us > 0 else 0
+        if last_us < 0:
+            dt_us = self.config.period_us
+        else:
+            dt_us = clamp(wrap_diff(now_us, last_us), 0, _LONGEST_TICK_US)
 
         estimator = self.estimator
         sighted = flags & COUNTS_VALID != 0

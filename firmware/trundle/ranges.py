@@ -6,6 +6,7 @@ The host refuses the same values with better words. This is for every other clie
 from trundle.codes import FAULT_OVERRUN, MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
+from trundle.poses.correction import EDGE_UM
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 _K = const(1000)
 _M = const(1_000_000)
-_EDGE_UM = const(0x1FFF_FFFF)  # where the corrected pose saturates
 _TURN_URAD = const(6_283_186)
 
 # The least and the most of each field, in the order of `config.FIELDS`.
@@ -58,8 +58,8 @@ def may_begin(words: "Sequence[int]") -> bool:
     """The mode, pose and faults of a BEGIN."""
     return (
         0 <= words[1] <= MODE_PREVIEW
-        and -_EDGE_UM <= words[2] <= _EDGE_UM
-        and -_EDGE_UM <= words[3] <= _EDGE_UM
+        and -EDGE_UM <= words[2] <= EDGE_UM
+        and -EDGE_UM <= words[3] <= EDGE_UM
         and -_TURN_URAD <= words[4] <= _TURN_URAD
         and 0 <= words[5] < 2 * FAULT_OVERRUN
     )

@@ -107,9 +107,9 @@ class Stream:
     def send_last_words(self, text: bytes) -> None:
         """Once the motors are stopped, as this allocates and may block."""
         self.send()
-        frame = bytearray((wire.VERSION << 4 | wire.CRASH, 0, 0)) + text + bytes(wire.CRC_SIZE)
-        out = bytearray(2 * len(frame) + 2)
-        self._port.write(out, encode(frame, HEAD_SIZE + len(text), out))
+        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | wire.CRASH, 0)
+        out = bytearray(2 * len(text) + _OVERHEAD)
+        self._port.write(out, seal(self._frame, HEAD_SIZE, text, 0, len(text), out))
 
     def _seal(self, start: int, size: int) -> int:
         frame = self._frame

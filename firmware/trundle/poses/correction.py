@@ -19,10 +19,10 @@ if TYPE_CHECKING:
         heading_urad: int
 
 
-_EDGE_UM = const((1 << 29) - 1)
+EDGE_UM = const((1 << 29) - 1)  # where the corrected position saturates
 _FURTHEST_UM = const(1_000_000_000)
 _REACH_UM = const(1 << 23)
-_INNER_UM = const(_EDGE_UM - 2 * _REACH_UM)
+_INNER_UM = const(EDGE_UM - 2 * _REACH_UM)
 
 
 @micropython.viper
@@ -59,8 +59,8 @@ class Correction:
         turn_urad = self._turn_urad
         if not (-reach_um < x_um < reach_um and -reach_um < y_um < reach_um):
             self._follow(odom_x_um, odom_y_um)
-            pose.x_um = clamp(self._map_x_um, -_EDGE_UM, _EDGE_UM)
-            pose.y_um = clamp(self._map_y_um, -_EDGE_UM, _EDGE_UM)
+            pose.x_um = clamp(self._map_x_um, -EDGE_UM, EDGE_UM)
+            pose.y_um = clamp(self._map_y_um, -EDGE_UM, EDGE_UM)
         elif turn_urad:
             cosine_q = self._cos_q
             sine_q = self._sin_q
