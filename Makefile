@@ -27,7 +27,7 @@ lint: .venv/installed-dev
 
 bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
-	$(BIN)/python -m trundle_host.bench.corners
+	$(BIN)/python -m trundle_host.cli.corner_benchmark
 
 flash: .venv/installed
 	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))

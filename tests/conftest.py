@@ -1,6 +1,7 @@
 """Fixtures for every test."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,10 +34,10 @@ class Result:
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which is not part of the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the public data sets are not in ../shared/data")
-    return folder
+    folder = os.environ.get("TRUNDLE_DATA")
+    if not folder:
+        pytest.skip("TRUNDLE_DATA does not name a folder with the public data sets")
+    return Path(folder)
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from trundle import poses
 from trundle.link import queries
 from trundle.poses import analysis, columns
 from trundle.poses.ring import Ring
+from trundle_host.client.history import History
 from trundle_host.errors import TrundleError
-from trundle_host.history import History
 from trundle_host.settings import Settings
 
 SCRIPT = Path(__file__).parent / "scripts" / "array_work.py"

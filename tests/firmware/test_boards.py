@@ -10,7 +10,7 @@ import pytest
 
 from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN
 from trundle.fixed import LARGEST
-from trundle_host.deploy.bundle import load_board
+from trundle_host.board.deploy.bundle import load_board
 
 BOARDS = ["pico", "pico2", "esp32"]
 

@@ -8,7 +8,7 @@ from support.rig import Rig
 from support.scripts import MICROPYTHONS, run_script
 from trundle import codes, layouts
 from trundle.commands import LENGTHS
-from trundle_host.route import Edge, Node
+from trundle_host.model.route import Edge, Node
 
 SCRIPT = Path(__file__).parent / "scripts" / "core_ticks.py"
 FAST = (

@@ -7,7 +7,7 @@ import pytest
 from support import judge
 from support.rig import Rig
 from trundle import codes
-from trundle_host.route import Edge, Node
+from trundle_host.model.route import Edge, Node
 
 REFERENCE = [(-4, 0), (0, 0), (0, 4)]
 SHORT_LEG = [(-4, 0), (0, 0), (0, 1)]

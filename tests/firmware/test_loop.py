@@ -12,11 +12,11 @@ from trundle import board as boards
 from trundle import codes, seat, stored
 from trundle.fixed import LARGEST
 from trundle.link import wire
+from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import FirmwareStopped, LinkError, Pose, Refused, TrundleError, connect
-from trundle_host.link.channel import Channel, seal
-from trundle_host.link.session import Request, Session
 from trundle_host.log import open_log
-from trundle_host.replay.verify import verify
+from trundle_host.protocol.channel import Channel, seal
+from trundle_host.protocol.session import Request, Session
 from trundle_host.settings import load_settings
 
 

@@ -12,8 +12,8 @@ from trundle.fixed import LARGEST, wrap_diff
 pytest.importorskip("rp2040py", reason="the emulator extra is not installed")
 
 from support.pio import board_modules
-from trundle_host.emulator.chip import OnDemandPio
-from trundle_host.emulator.wires import EncoderPins
+from trundle_host.sim.emulator.chip import OnDemandPio
+from trundle_host.sim.emulator.wires import EncoderPins
 
 LEFT, RIGHT = (2, 3), (4, 5)
 PHASES = ((0, 0), (1, 0), (1, 1), (0, 1))

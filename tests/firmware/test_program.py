@@ -13,9 +13,9 @@ from support.scripts import MICROPYTHONS, run_script
 from trundle import codes
 from trundle.program import Node, Robot, Stopped
 from trundle_host.runtimes.cpython import MemoryBoard
-from trundle_host.runtimes.firmware import config_file
 from trundle_host.settings import Settings, load_settings
-from trundle_host.simulator import make_controller
+from trundle_host.settings.sources import config_file
+from trundle_host.sim import make_controller
 
 MANUAL = Path(__file__).parents[2] / "docs" / "client.md"
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import judge
 from support.rig import Rig
 from trundle_host.errors import TrundleError
-from trundle_host.readers.routes import read_route
-from trundle_host.route import Edge, Node
+from trundle_host.files.readers.routes import read_route
+from trundle_host.model.route import Edge, Node
 from trundle_host.settings import Settings
 
 turns = st.one_of(

@@ -8,7 +8,7 @@ import pytest
 from support import judge
 from support.rig import Rig
 from trundle import codes
-from trundle_host.route import Edge, Node
+from trundle_host.model.route import Edge, Node
 
 
 def onward(choose, start, count):

@@ -9,7 +9,7 @@ import pytest
 from support import judge
 from support.rig import Rig, node_command
 from trundle import codes
-from trundle_host.route import Node
+from trundle_host.model.route import Node
 
 APEX = [(-3, 0), (0, 0)]
 

@@ -9,8 +9,8 @@ from support.rig import Rig
 from trundle.poses.history import History
 from trundle.poses.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose
 from trundle.poses.trail import Trail
-from trundle_host.readers.routes import read_route
-from trundle_host.reckoning import reckon, wrapped
+from trundle_host.files.readers.routes import read_route
+from trundle_host.model.reckoning import reckon, wrapped
 from trundle_host.settings import load_settings
 
 WRAP = 2**30

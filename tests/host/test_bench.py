@@ -7,7 +7,7 @@ from trundle import codes
 from trundle.bench.baseline import Baseline
 from trundle.bench.rehearsal import Rehearsal
 from trundle_host.bench.ticks import run_heats
-from trundle_host.entries import events_in
+from trundle_host.model.entries import events_in
 from trundle_host.settings import Settings
 
 

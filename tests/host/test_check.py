@@ -9,15 +9,15 @@ import pytest
 
 from support.forgery import cut, good_run, laps, write
 from trundle import codes
-from trundle_host.check import Review, check_log
-from trundle_host.check.geometry import to_segment
+from trundle_host.analysis.check import Review, check_log
+from trundle_host.analysis.check.geometry import to_segment
+from trundle_host.analysis.planning.segments import Segment
 from trundle_host.client import connect
+from trundle_host.client.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.log.signals import Signals
-from trundle_host.planning.segments import Segment
-from trundle_host.route import Edge, Node, Pose
+from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.settings import load_settings
-from trundle_host.simulation import simulate
 
 CRUISING = 400  # a tick at 1 m/s along y = 0, where the clearance is 0.7 m
 

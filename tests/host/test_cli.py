@@ -9,7 +9,7 @@ import pytest
 from support.forgery import good_run, write
 from trundle_host.cli import VERBS
 from trundle_host.errors import TrundleError
-from trundle_host.outputs import replacing
+from trundle_host.files.outputs import replacing
 
 ALL_VERBS = [verb for verbs in VERBS.values() for verb in verbs]
 
@@ -92,7 +92,7 @@ def test_the_demo(cli, tmp_path, monkeypatch):
 
 def test_the_demo_says_when_it_has_no_micropython_and_keeps_edits(cli, tmp_path, monkeypatch):
     for finder in ("find_unix", "find_wasm"):
-        monkeypatch.setattr(f"trundle_host.commands.demo.{finder}", lambda: None)
+        monkeypatch.setattr(f"trundle_host.cli.verbs.demo.{finder}", lambda: None)
     (tmp_path / "route.json").write_text("mine")
     result = cli("demo", "-o", tmp_path)
     assert result.code == 0 and "firmware runs on CPython" in result.out

@@ -9,7 +9,8 @@ import pytest
 
 from support.links import CORNER, HOME, small_board, whole
 from trundle import codes
-from trundle_host.check import check_log
+from trundle_host.analysis.check import check_log
+from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import (
     Arrived,
     CornerDecided,
@@ -26,7 +27,6 @@ from trundle_host.client import (
     connect,
 )
 from trundle_host.log import open_log
-from trundle_host.replay.verify import verify
 
 MANUAL = Path(__file__).parents[2] / "docs" / "client.md"
 

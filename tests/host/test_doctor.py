@@ -12,7 +12,7 @@ from trundle import codes
 from trundle_host.client import connect
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
-from trundle_host.simulator import make_controller
+from trundle_host.sim import make_controller
 
 WIRING = {
     "swap_encoders": (False, True),
@@ -44,7 +44,8 @@ def doctor(cli):
     def run(runtime, *options, answers="y\n"):
         with (
             patch(
-                "trundle_host.commands.doctor.connect", lambda _, *a, **k: connect(runtime, *a, **k)
+                "trundle_host.cli.verbs.doctor.connect",
+                lambda _, *a, **k: connect(runtime, *a, **k),
             ),
             patch("sys.stdin", io.StringIO(answers)),
         ):

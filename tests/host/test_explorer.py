@@ -12,13 +12,13 @@ from itertools import groupby, product
 import pytest
 
 from support.explorer import serving
-from trundle_host.explorer import runs as runs_module
-from trundle_host.explorer.diagram import diagram
-from trundle_host.explorer.runs import runs
-from trundle_host.explorer.scene import Scene, controls
+from trundle_host.client.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.settings import Settings, load_settings
-from trundle_host.simulation import simulate
+from trundle_host.ui.explorer import runs as runs_module
+from trundle_host.ui.explorer.diagram import diagram
+from trundle_host.ui.explorer.runs import runs
+from trundle_host.ui.explorer.scene import Scene, controls
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ import pytest
 
 from support.repl import mpremote, repl_in, unix_program
 from trundle import stored
-from trundle_host.commands.flash import await_greeting
-from trundle_host.deploy import bundle, install, remote
-from trundle_host.deploy.bundle import load_board
-from trundle_host.deploy.survey import Survey, require_fit, require_same_format
+from trundle_host.board.deploy import bundle, install, remote
+from trundle_host.board.deploy.bundle import load_board
+from trundle_host.board.deploy.survey import Survey, require_fit, require_same_format
+from trundle_host.cli.verbs.flash import await_greeting
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes.virtual import VirtualBoard
 

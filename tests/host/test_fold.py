@@ -5,9 +5,9 @@ import ast
 import pytest
 
 from support.scripts import MICROPYTHONS, require
-from trundle_host.deploy.fold import fold
+from trundle_host.board.deploy.fold import fold
 from trundle_host.runtimes import launch
-from trundle_host.sources import package_dir
+from trundle_host.settings.sources import package_dir
 
 SOURCES = sorted(package_dir().rglob("*.py"))
 

@@ -93,7 +93,7 @@ def test_dump_fetches_what_led_to_a_fault_from_a_board_on_a_port(cli, tmp_path):
 
 def test_dump_fetches_a_track_by_name_or_number_and_makes_none(cli, tmp_path, monkeypatch):
     board = small_board(start=START)
-    monkeypatch.setattr("trundle_host.commands.dump.connect", lambda _, **k: connect(board, **k))
+    monkeypatch.setattr("trundle_host.cli.verbs.dump.connect", lambda _, **k: connect(board, **k))
     dump = ("dump", "--on", "PORT")
     with connect(board, start=START) as robot:
         robot.history.track("camera")

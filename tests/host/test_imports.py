@@ -26,13 +26,11 @@ def imports_of(package):
         module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
         tree = ast.parse(path.read_bytes())
         names[module.removesuffix(".__init__")] = list(imported(tree))
-    # A module that has moved is still found in its former place.
-    moved = {old: new[0][:-2] for old, new in names.items() if new and new[0].endswith(".*")}
-    for module in names.keys() - moved.keys():
+    for module in names:
         for name in names[module]:
             target = name if name in names else name.rpartition(".")[0]
             if target in names:
-                yield module, moved.get(target, target)
+                yield module, target
 
 
 def cycles(edges):
@@ -50,3 +48,13 @@ def test_there_is_no_cycle(folder):
     assert len(edges) > 100
     assert cycles(edges) == []
     assert cycles({(top(a), top(b)) for a, b in edges}) == []
+
+
+def test_only_the_command_line_imports_the_terminal():
+    users = {top(a) for a, b in imports_of(ROOT / "host/trundle_host") if top(b).endswith(".cli")}
+    assert users == {"trundle_host.cli", "trundle_host.__main__"}
+
+
+def test_the_hosts_root_holds_at_most_three_plain_modules():
+    modules = {path.stem for path in (ROOT / "host/trundle_host").glob("*.py")} - {"__init__"}
+    assert len(modules) <= 3

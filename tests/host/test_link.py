@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from support.links import CORNER, HOME, Lossy, small_board, whole
 from trundle import codes
 from trundle.link import wire
+from trundle_host.analysis.replay.rerun import rerun
+from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import Faulted, LinkError, NodePassed, connect
-from trundle_host.link.channel import Channel, seal
-from trundle_host.link.clock import WRAP_US, BoardClock
-from trundle_host.link.session import Request, Session
 from trundle_host.log import open_log
-from trundle_host.replay.rerun import rerun
-from trundle_host.replay.verify import verify
+from trundle_host.protocol.channel import Channel, seal
+from trundle_host.protocol.clock import WRAP_US, BoardClock
+from trundle_host.protocol.session import Request, Session
 
 ZIGZAG = [(step * 0.3, step % 2 * 0.05) for step in range(16)]
 

@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
 from support.optiodom import write_tum
+from trundle_host.analysis.lookup import poses_at
 from trundle_host.log import Chunk, LogWriter, Meta
-from trundle_host.lookup import poses_at
 from trundle_host.settings import Settings
 
 

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from support.scripts import require
-from trundle_host.planning.plan import plan_route
-from trundle_host.route import Edge, Node, Pose
+from trundle_host.analysis.planning.plan import plan_route
+from trundle_host.client.simulation import simulate
+from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.settings import load_settings
-from trundle_host.simulation import simulate
 
 
 def near(value):

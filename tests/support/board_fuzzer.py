@@ -15,8 +15,8 @@ from support.taped import WRAP, TapedBoard
 from trundle import codes, layouts
 from trundle.link import queries, wire
 from trundle_host.errors import TrundleError
-from trundle_host.link.channel import seal
-from trundle_host.link.session import Request, Session
+from trundle_host.protocol.channel import seal
+from trundle_host.protocol.session import Request, Session
 from trundle_host.settings import Settings, load_settings
 
 EDGES = [0, 1, 2, 100, 101, 1000, 10**6, 3_141_593, 6_283_185, 10**8, 5 * 10**8, 2**29, WRAP - 1]

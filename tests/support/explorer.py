@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
-from trundle_host.explorer.server import Explorer
 from trundle_host.settings import load_settings
+from trundle_host.ui.explorer.server import Explorer
 
 
 @contextmanager

@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.encoders import read_encoder_csv
-from trundle_host.readers.routes import read_route
-from trundle_host.readers.tum import read_tum
+from trundle_host.files.readers.encoders import read_encoder_csv
+from trundle_host.files.readers.routes import read_route
+from trundle_host.files.readers.tum import read_tum
 from trundle_host.settings import Settings, load_settings
 
 MEMORY_BYTES = 2 << 30

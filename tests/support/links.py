@@ -5,7 +5,7 @@ import re
 
 from trundle_host.log import open_log
 from trundle_host.log.model import join
-from trundle_host.route import ORIGIN
+from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import Runtime
 from trundle_host.runtimes.cpython import InProcess, MemoryBoard
 from trundle_host.settings import load_settings

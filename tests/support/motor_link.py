@@ -1,9 +1,9 @@
 """A driver and a simulated controller, joined by a wire that a test can tamper with."""
 
 from trundle.drivers import make_driver
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.settings import load_settings
-from trundle_host.simulator import make_controller
+from trundle_host.sim import make_controller
 
 
 class Wire:

@@ -21,8 +21,8 @@ from trundle.link import wire
 from trundle_host import cli
 from trundle_host.client import connect
 from trundle_host.errors import TrundleError
-from trundle_host.link.channel import seal
 from trundle_host.log import LogWriter
+from trundle_host.protocol.channel import seal
 from trundle_host.settings import Settings
 
 _VALUES = [None, True, 0, -1, 1.5, 2**30, 2**64, 1e308, "", "x", "\x1b[2J", [], [1], {}, {"a": 1}]

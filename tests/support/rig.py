@@ -1,6 +1,6 @@
 """The core and the simulated robot, joined directly, for tests that choose every tick.
 
-Unlike the host's `FedCore`, it checks no command beforehand, so that the core's refusals show.
+Unlike the host's `DirectCore`, it checks no command beforehand, so that the core's refusals show.
 """
 
 from collections import deque
@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 from trundle import codes, layouts
 from trundle.core import Core
-from trundle_host.entries import EVENT_NAMES, events_in
-from trundle_host.route import Node, Pose
+from trundle_host.model.entries import EVENT_NAMES, events_in
+from trundle_host.model.route import Node, Pose
+from trundle_host.protocol.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
 from trundle_host.settings import load_settings
-from trundle_host.simulator.robot import Robot
-from trundle_host.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
+from trundle_host.sim.robot import Robot
 
 KINDS = layouts.names("CORNER_")
 REASONS = layouts.names("REASON_")

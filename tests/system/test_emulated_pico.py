@@ -7,18 +7,18 @@ from unittest.mock import patch
 import pytest
 
 from support.repl import mpremote
-from trundle_host.check import check_log
+from trundle_host.analysis.check import check_log
+from trundle_host.analysis.replay.verify import verify
+from trundle_host.board.deploy.bundle import bundle, load_board
+from trundle_host.cli.verbs.flash import flash_emulated
 from trundle_host.client import Health, Node, Pose, connect
-from trundle_host.commands.flash import flash_emulated
-from trundle_host.deploy.bundle import bundle, load_board
-from trundle_host.emulator import find_image
+from trundle_host.client.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
-from trundle_host.replay.verify import verify
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.settings import Settings, load_settings
-from trundle_host.simulation import simulate
+from trundle_host.sim.emulator import find_image
 
 pytestmark = pytest.mark.soak
 
@@ -50,7 +50,7 @@ def test_replays_a_unix_log_and_only_ever_says_stop(tmp_path):
     log = tmp_path / "run.mcap"
     simulate(CORNER, Settings(), log, on="unix")
     runtime = open_runtime("pico-emu")
-    with patch("trundle_host.replay.verify.open_runtime", return_value=runtime):
+    with patch("trundle_host.analysis.replay.verify.open_runtime", return_value=runtime):
         verdict = verify(open_log(log), "pico-emu")
     assert verdict.identical and verdict.ticks > 200
     assert runtime.controller.speed_frames > 2 and runtime.controller.moving_frames == 0
@@ -92,7 +92,7 @@ def test_the_stop_pins_and_the_watchdog():
 
 
 def test_bench_on_a_port_names_a_missing_firmware_and_gives_the_board_back(cli, monkeypatch):
-    monkeypatch.setattr("trundle_host.raw_repl._PROMPT_S", 300)  # an emulator is slow
+    monkeypatch.setattr("trundle_host.common.raw_repl._PROMPT_S", 300)  # an emulator is slow
     main = b"import time\nwith open('starts', 'a') as file: file.write('x')\ntime.sleep(600)\n"
     pico = PicoEmu(Settings(), Pose(0, 0, 0), {"main.py": main}).pico
     pico.chip.run(1e6)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.scripts import MICROPYTHONS, require
-from trundle_host.runtimes.firmware import config_file
 from trundle_host.runtimes.launch import run_source
 from trundle_host.settings import load_settings
+from trundle_host.settings.sources import config_file
 
 RATE_HZ = 20
 SETTINGS = (

@@ -15,10 +15,10 @@ import serial
 from support.links import HOME, whole
 from support.scripts import require
 from trundle import codes
+from trundle_host.cli.verbs.jog import Stick
 from trundle_host.client import FirmwareStopped, LinkError, connect
-from trundle_host.commands.jog import Stick
-from trundle_host.link import session
 from trundle_host.log import open_log
+from trundle_host.protocol import session
 from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.settings import load_settings
 

@@ -43,7 +43,7 @@ def runnable(page):
 
 def options_of(verb):
     app = typer.Typer(add_completion=False)
-    app.command()(import_module(f"trundle_host.commands.{verb}").run)
+    app.command()(import_module(f"trundle_host.cli.verbs.{verb}").run)
     parameters = typer.main.get_command(app).params
     return {name for each in parameters for name in each.opts + each.secondary_opts}
 

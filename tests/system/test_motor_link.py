@@ -6,14 +6,14 @@ import pytest
 
 from support.links import HOME
 from support.scripts import require
-from trundle_host.check import check_log
+from trundle_host.analysis.check import check_log
 from trundle_host.client import Faulted, Node, connect
+from trundle_host.client.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
-from trundle_host.simulation import simulate
-from trundle_host.simulator import make_controller
+from trundle_host.sim import make_controller
 
 CORNER = [Node(0, 0), Node(1, 0), Node(1, 1)]
 COUNT_M = math.pi * 0.1 / 4096

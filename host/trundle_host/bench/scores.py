@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trundle_host.reckoning import Floats
-from trundle_host.route import Node
+from trundle_host.analysis.trial import Track
+from trundle_host.model.reckoning import Floats
+from trundle_host.model.route import Node
 from trundle_host.settings import Settings
-from trundle_host.trial import Track
 
 _THERE_M = 0.005
 _WINDOW_S = 0.1  # for accelerations: one count's jitter between two ticks should not decide them

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from trundle.bench.heats import MARK
+from trundle_host.common.raw_repl import RawRepl
 from trundle_host.errors import TrundleError
-from trundle_host.raw_repl import RawRepl
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.launch import run_source
 from trundle_host.runtimes.port import SerialPort
@@ -43,10 +43,10 @@ def run_heats(on: str, long: bool, done: Callable[[float], None]) -> dict[str, A
 @contextmanager
 def _target(on: str) -> Iterator[Execute]:
     if on == "pico-emu":
-        from trundle_host.emulator import find_image
+        from trundle_host.sim.emulator import find_image
 
         image = find_image()
-        from trundle_host.emulator.pico import Pico
+        from trundle_host.sim.emulator.pico import Pico
 
         yield Pico(image, Settings(), start_firmware=False).execute
     elif on in SIMULATED:

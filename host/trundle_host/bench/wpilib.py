@@ -13,11 +13,11 @@ from wpimath.trajectory.constraint import (
     TrajectoryConstraint,
 )
 
-from trundle_host.route import Node, Point, Pose
-from trundle_host.segments import Segment
+from trundle_host.analysis.trial import Track
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.model.segments import Segment
 from trundle_host.settings import Settings
-from trundle_host.simulator import Robot
-from trundle_host.trial import Track
+from trundle_host.sim import Robot
 
 # The controller's default costs: errors in x, y and heading, and efforts in speed and turn rate.
 _TOLERANCES = (0.0625, 0.125, 2.0)

@@ -15,8 +15,8 @@ from trundle_host.client.events import (
 )
 from trundle_host.client.robot import Robot
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
-from trundle_host.link.errors import Refused
-from trundle_host.route import Edge, Node, Pose
+from trundle_host.model.route import Edge, Node, Pose
+from trundle_host.protocol.errors import Refused
 
 __all__ = [
     "Arrived",

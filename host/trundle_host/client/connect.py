@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from trundle_host.client.robot import Nodes, Robot, as_nodes
-from trundle_host.link.session import Session
+from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
-from trundle_host.outputs import guard_output
-from trundle_host.route import ORIGIN, Pose
+from trundle_host.model.route import ORIGIN, Pose
+from trundle_host.protocol.session import Session
+from trundle_host.protocol.words import origin_for
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
-from trundle_host.words import origin_for
 
 
 def connect(

@@ -8,14 +8,14 @@ from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.client.events import Arrived, Event, Faulted, Health, State
+from trundle_host.client.history import History
 from trundle_host.client.pump import Pump
 from trundle_host.client.watcher import KEPT, Watcher
-from trundle_host.entries import fault_names
 from trundle_host.errors import TrundleError
-from trundle_host.history import History
-from trundle_host.link.errors import Refused
-from trundle_host.link.session import Request, Session
-from trundle_host.route import Point
+from trundle_host.model.entries import fault_names
+from trundle_host.model.route import Point
+from trundle_host.protocol.errors import Refused
+from trundle_host.protocol.session import Request, Session
 
 _FARTHEST_STAMP_S = 300.0  # the board's clock orders no more than nine minutes
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from trundle import codes, layouts, stored
-from trundle_host.corners import Corner
-from trundle_host.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.errors import TrundleError
-from trundle_host.link.session import RESET_CAUSES
 from trundle_host.log import Status
-from trundle_host.route import Point, Pose
+from trundle_host.model.corners import Corner
+from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
+from trundle_host.model.route import Point, Pose
+from trundle_host.protocol.session import RESET_CAUSES
 
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from trundle_host.errors import LinkError
-from trundle_host.link.session import Session
+from trundle_host.protocol.session import Session
 
 _WAKE_S = 0.1
 

@@ -8,11 +8,11 @@ from queue import SimpleQueue
 import numpy as np
 
 from trundle.link import wire
-from trundle_host.entries import Entry
 from trundle_host.errors import TrundleError
-from trundle_host.link import records
 from trundle_host.log import Chunk, LogWriter, Status
-from trundle_host.route import Point, Pose
+from trundle_host.model.entries import Entry
+from trundle_host.model.route import Point, Pose
+from trundle_host.protocol import records
 
 _CHUNK_US = 400_000  # with the link's delay, a recorder that dies loses under a second
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)

@@ -12,14 +12,14 @@ from trundle.link import wire
 from trundle_host.client.connection import Connection
 from trundle_host.client.events import Faulted
 from trundle_host.client.recorder import Recorder
-from trundle_host.closing import Closing
+from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
-from trundle_host.feeder import Feeder
-from trundle_host.link.errors import Refused
-from trundle_host.link.session import Request, Session
 from trundle_host.log import LogWriter, Meta
-from trundle_host.route import Node, Point, Pose
-from trundle_host.words import pose_words, to_micro
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.protocol.errors import Refused
+from trundle_host.protocol.feeder import Feeder
+from trundle_host.protocol.session import Request, Session
+from trundle_host.protocol.words import pose_words, to_micro
 
 Nodes = Iterable[Node | Sequence[float]]
 

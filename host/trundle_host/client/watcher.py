@@ -10,14 +10,14 @@ from trundle.link import wire
 from trundle_host.client import events
 from trundle_host.client.events import Event, State
 from trundle_host.client.recorder import Recorder
-from trundle_host.corners import Corner
-from trundle_host.entries import FIX_STATUSES, Entry, drift_names, fault_names
 from trundle_host.errors import TrundleError
-from trundle_host.feeder import Feeder
-from trundle_host.link import records
-from trundle_host.link.errors import Refused
-from trundle_host.link.session import Request, Session
-from trundle_host.route import Point, Pose
+from trundle_host.model.corners import Corner
+from trundle_host.model.entries import FIX_STATUSES, Entry, drift_names, fault_names
+from trundle_host.model.route import Point, Pose
+from trundle_host.protocol import records
+from trundle_host.protocol.errors import Refused
+from trundle_host.protocol.feeder import Feeder
+from trundle_host.protocol.session import Request, Session
 
 KEPT = 10_000  # events or states that nobody has read; beyond that the oldest go
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest

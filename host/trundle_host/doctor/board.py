@@ -3,9 +3,9 @@
 import math
 
 from trundle.config import Config
-from trundle_host import reckoning
 from trundle_host.client import Robot
 from trundle_host.doctor.findings import Findings
+from trundle_host.model import reckoning
 
 _LISTEN_S = 2.0  # for a RoboClaw's speed loops to be read, and then reported
 _MOST_MISSES = 0.05

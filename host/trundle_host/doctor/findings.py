@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from trundle_host import terminal
+from trundle_host.common import feedback
 
 SIDES = ("left", "right")
 
@@ -13,12 +13,12 @@ class Findings:
     mends: dict[str, str] = field(default_factory=dict)  # keys of [robot], and their TOML values
 
     def fine(self, text: str) -> None:
-        terminal.say(f"ok       {text}", style="green")
+        feedback.say(f"ok       {text}", style="green")
 
     def note(self, text: str) -> None:
-        terminal.say(f"note     {text}")
+        feedback.say(f"note     {text}")
 
     def problem(self, text: str, **mends: int) -> None:
-        terminal.say(f"PROBLEM  {text}", style="red")
+        feedback.say(f"PROBLEM  {text}", style="red")
         self.problems.append(text)
         self.mends.update({key: str(value).lower() for key, value in mends.items()})

@@ -1,17 +1,16 @@
 """Who turns the wheels and says what happened."""
 
-from trundle_host import terminal
 from trundle_host.client import Robot
+from trundle_host.common import feedback
 from trundle_host.doctor.wheels import Match
-from trundle_host.simulator import Wheel
+from trundle_host.sim import Wheel
 
 _SEEN = {"lf": Match(0, 1), "lb": Match(0, -1), "rf": Match(1, 1), "rb": Match(1, -1), "n": None}
 
 
 def ask(question: str) -> str:
     """Raises EOFError where nobody is there to answer."""
-    terminal.console.print(question, end=" ", style="bold")
-    return input().strip().lower()
+    return feedback.ask(question).strip().lower()
 
 
 class User:
@@ -34,7 +33,7 @@ class SimulatedHand(User):
         self._counts_per_rev = counts_per_rev
 
     def turn_wheel(self, side: str) -> None:
-        terminal.say(f"The simulator turns the {side} wheel.")
+        feedback.say(f"The simulator turns the {side} wheel.")
         wheel = self._wheels[side]
         wheel.forced_m_s = self._counts_per_rev * wheel.metres_per_count
         self._robot.sleep(1)

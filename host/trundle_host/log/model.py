@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle import codes, layouts
-from trundle_host.entries import Entry
+from trundle_host.model.entries import Entry
 
 FORMAT = 1
 

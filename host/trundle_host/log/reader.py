@@ -11,11 +11,11 @@ import numpy as np
 
 from trundle import layouts
 from trundle.config import FIELDS, Config
-from trundle_host.entries import Entry
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
 from trundle_host.log.container import Batch, Damage
 from trundle_host.log.model import Chunk, Meta, Status
+from trundle_host.model.entries import Entry
 
 CHUNK_TICKS = 20_000
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from trundle_host.log import Chunk
-from trundle_host.reckoning import Floats
+from trundle_host.model.reckoning import Floats
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle import codes, layouts
-from trundle_host.corners import Corner
-from trundle_host.entries import COMMAND_NAMES, FIX_STATUSES, drift_names, fault_names
 from trundle_host.log import Chunk, Entry, Log
-from trundle_host.route import ORIGIN, Edge, Node, Pose
-from trundle_host.segments import Segment
+from trundle_host.model.corners import Corner
+from trundle_host.model.entries import COMMAND_NAMES, FIX_STATUSES, drift_names, fault_names
+from trundle_host.model.route import ORIGIN, Edge, Node, Pose
+from trundle_host.model.segments import Segment
 
 _REFUSALS = layouts.names("REFUSED_")
 _REMARKABLE = {

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from mcap.writer import IndexType, Writer
 
 from trundle.config import FIELDS, Config
-from trundle_host.closing import Closing
+from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import model
 from trundle_host.log.model import Chunk, Meta

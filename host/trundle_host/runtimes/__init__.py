@@ -1,6 +1,6 @@
 """Where the firmware runs: the choices of `--on`."""
 
-from trundle_host.route import ORIGIN, Pose
+from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.runtimes.base import CPYTHON, SIMULATED, Runtime
 from trundle_host.runtimes.find import find_unix, usual_runtime  # noqa: F401
 from trundle_host.settings import Settings

@@ -4,11 +4,11 @@ import platform
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from trundle_host.closing import Closing
-from trundle_host.route import Pose
+from trundle_host.common.closing import Closing
+from trundle_host.model.route import Pose
 
 if TYPE_CHECKING:
-    from trundle_host.simulator import Controller
+    from trundle_host.sim import Controller
 
 SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from trundle.board import RESET_POWER, BaseBoard
 from trundle.loop import Loop
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import CPYTHON
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
-from trundle_host.sources import config_file
+from trundle_host.settings.sources import config_file
 
 
 class MemoryPort:

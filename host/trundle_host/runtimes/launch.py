@@ -13,7 +13,7 @@ from pathlib import Path
 
 from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.runtimes.find import find_unix, find_wasm
-from trundle_host.sources import boards_dir, package_dir
+from trundle_host.settings.sources import boards_dir, package_dir
 
 _HEAP = "8M"  # the longest history that the settings allow needs a few
 _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections import deque
 
 from trundle.fixed import LARGEST, wrap_diff
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
-from trundle_host.simulator import Controller, make_controller
+from trundle_host.sim import Controller, make_controller
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 

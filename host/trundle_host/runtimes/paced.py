@@ -2,7 +2,7 @@
 
 import time
 
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 
 

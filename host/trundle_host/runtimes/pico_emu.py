@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from trundle_host.emulator import find_image
 from trundle_host.errors import LinkError
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
+from trundle_host.sim.emulator import find_image
 
 _SLICE_US = 1000  # a USB frame
 _START_S = 10
@@ -20,7 +20,7 @@ class PicoEmu(Runtime):
     ) -> None:
         """With `files` in place of the firmware, it is left to boot whatever they are."""
         image = find_image()
-        from trundle_host.emulator.pico import Pico
+        from trundle_host.sim.emulator.pico import Pico
 
         self.pico = Pico(image, settings, start, files)
         self.controller = self.pico.controller

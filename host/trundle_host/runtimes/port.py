@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import serial
 
+from trundle_host.common.text import suggest
 from trundle_host.errors import LinkError
 from trundle_host.runtimes.base import SIMULATED, Runtime
-from trundle_host.text import suggest
 
 BAUD = 115_200  # of a board whose console is a UART; USB takes no notice
 

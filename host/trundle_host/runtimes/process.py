@@ -9,11 +9,11 @@ from contextlib import ExitStack
 import serial
 
 from trundle_host.errors import FirmwareStopped
-from trundle_host.route import Pose
+from trundle_host.model.route import Pose
 from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
-from trundle_host.sources import config_file
+from trundle_host.settings.sources import config_file
 
 _STEP = struct.Struct("=4i")
 _DONE = struct.Struct("=2i")

@@ -6,12 +6,12 @@ import threading
 import time
 from contextlib import suppress
 
-from trundle_host.closing import Closing
-from trundle_host.route import ORIGIN, Pose
+from trundle_host.common.closing import Closing
+from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.settings import Settings
-from trundle_host.simulator import make_controller
-from trundle_host.sources import config_file
+from trundle_host.settings.sources import config_file
+from trundle_host.sim import make_controller
 
 
 class VirtualBoard(Closing):

@@ -11,10 +11,10 @@ from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
 from trundle.config import Config
 from trundle.drivers import slowest_baud
+from trundle_host.common.keys import Model, first_problem, key_error, key_name
+from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
-from trundle_host.keys import Model, first_problem, key_error, key_name
 from trundle_host.settings import conversion, sections
-from trundle_host.text import MEGABYTE, quote, read_text, suggest
 
 LONGEST_BRAKING_M = 400
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"

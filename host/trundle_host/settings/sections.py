@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from trundle import drivers
-from trundle_host.keys import Flag, Model, Number, Numeric, Whole, Word
-from trundle_host.route import Fallback
-from trundle_host.text import quote, suggest
+from trundle_host.common.keys import Flag, Model, Number, Numeric, Whole, Word
+from trundle_host.common.text import quote, suggest
+from trundle_host.model.route import Fallback
 
 Sign = Annotated[Literal[1, -1], Numeric]
 Diameter = Annotated[Number, Field(ge=0.005, le=1)]

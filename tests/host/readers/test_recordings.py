@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers.encoders import read_encoder_csv
-from trundle_host.readers.tum import parse_tum_line, read_tum
+from trundle_host.files.readers.encoders import read_encoder_csv
+from trundle_host.files.readers.tum import parse_tum_line, read_tum
 from trundle_host.settings import load_settings
 
 STEPS = np.arange(40)

@@ -5,10 +5,10 @@ from itertools import pairwise
 import pytest
 
 from trundle_host.errors import TrundleError
-from trundle_host.readers import routes
-from trundle_host.readers.nodes import MOST_NODES
-from trundle_host.readers.routes import read_route
-from trundle_host.route import Edge, Node
+from trundle_host.files.readers import routes
+from trundle_host.files.readers.nodes import MOST_NODES
+from trundle_host.files.readers.routes import read_route
+from trundle_host.model.route import Edge, Node
 from trundle_host.settings import load_settings
 
 NODES = [

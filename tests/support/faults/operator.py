@@ -8,7 +8,7 @@ from support.faults.ledger import AuditedSession
 from support.faults.world import BUSY_S, HostKilled
 from trundle.link import queries
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
-from trundle_host.route import Edge, Node
+from trundle_host.model.route import Edge, Node
 
 
 class Operator:

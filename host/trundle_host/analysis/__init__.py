@@ -1,0 +1,1 @@
+"""Answers about a route or a log: plans, verdicts, replays, calibrations and lookups."""

@@ -1,0 +1,142 @@
+"""What calibration takes from a log: counts, beside poses that were measured some other way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle import codes
+from trundle.config import Config
+from trundle.fixed import LARGEST, wrap_diff
+from trundle.poses.odometry import count_step
+from trundle_host.common import feedback
+from trundle_host.log import Log
+from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, metres_per_count
+
+_STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
+_TURN_M = 0.5  # a radian counts as this much more of it, as a turn that starts within a step errs
+_LONGEST_M = 30  # of wheel travel in a run; beyond it slip swamps the wheels' sizes
+_FEWEST_POSES = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """Unwrapped counts at each step, and the poses that are known at the steps in `known`."""
+
+    config: Config
+    left: Counts
+    right: Counts
+    known: Counts
+    poses: Poses
+    noisy: bool  # fixes, of which no single one can be trusted as the start or the end
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The ticks of a log that have counts."""
+
+    config: Config
+    t_s: Floats
+    counts: Counts  # left and right, unwrapped
+    commanded_m_s: Floats  # left and right
+    truth: Poses | None
+    fixes: Floats  # rows of t_s, x_m, y_m, heading_rad
+    breaks: Counts  # the ticks that do not follow on from the one before
+
+    def stretches(self) -> Iterator[slice]:
+        for first, end in pairwise([0, *self.breaks.tolist(), len(self.t_s)]):
+            if end > first:
+                yield slice(first, end)
+
+    def runs(self) -> Iterator[Run]:
+        for rows in self.stretches():
+            t_s, counts = self.t_s[rows], self.counts[rows]
+            steps_m = np.diff(counts, axis=0, prepend=counts[:1]) * metres_per_count(self.config)
+            travel_m = np.cumsum(np.abs(steps_m).max(axis=1))
+            turned_rad = np.cumsum(np.abs(np.diff(steps_m)[:, 0])) / (self.config.track_um / 1e6)
+            if self.truth is None:
+                seen = self.fixes[(self.fixes[:, 0] >= t_s[0]) & (self.fixes[:, 0] <= t_s[-1])]
+            else:
+                seen = np.column_stack((t_s, self.truth[rows]))
+                seen = seen[np.isfinite(seen[:, 1])]
+            seen_m = np.interp(seen[:, 0], t_s, travel_m)
+            keep = _thinned(seen_m)
+            seen, seen_m = seen[keep], seen_m[keep]
+            steps_s = t_s[_thinned(travel_m + turned_rad * _TURN_M)]
+            pieces = int(np.ptp(seen_m) // _LONGEST_M) + 1 if len(seen) else 1
+            for piece in np.array_split(seen, pieces):
+                if len(piece) >= _FEWEST_POSES:
+                    yield self._run(piece, steps_s, t_s, counts)
+
+    def _run(self, seen: Floats, steps_s: Floats, t_s: Floats, counts: Counts) -> Run:
+        first, end = np.searchsorted(steps_s, seen[[0, -1], 0])
+        at_s = np.union1d(steps_s[first:end], seen[:, 0])
+        rows = slice(np.searchsorted(t_s, at_s[0], "right") - 1, np.searchsorted(t_s, at_s[-1]) + 1)
+        left, right = (
+            np.rint(np.interp(at_s, t_s[rows], wheel)).astype(np.int64) for wheel in counts[rows].T
+        )
+        known = np.searchsorted(at_s, seen[:, 0])
+        return Run(self.config, left, right, known, seen[:, 1:], noisy=self.truth is None)
+
+
+def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
+    """The first, the last, and one for each step of travel."""
+    keep = np.diff(travel_m // _STEP_M, prepend=-1) > 0
+    keep[-1:] = True
+    return keep
+
+
+def read_recording(log: Log) -> Recording:
+    config = log.config
+    columns: list[Floats] = []
+    fixes: list[list[float]] = []
+    breaks_s: list[float] = []
+    with feedback.progress(f"Reading {log.path.name}", log.size) as done:
+        for chunk in log.chunks():
+            ticks = chunk.ticks
+            truth = np.full((len(chunk), 3), np.nan) if chunk.truth is None else chunk.truth
+            inputs = [ticks[name] for name in ("left", "right", "v_um_s", "w_urad_s")]
+            valid = ticks["flags"] & codes.COUNTS_VALID > 0
+            columns.append(np.column_stack((chunk.t_s, *inputs, truth))[valid])
+            if chunk.lost:
+                breaks_s.append(chunk.t_s[0])
+            accepted = {
+                event.tick
+                for event in chunk.events
+                if event.code == codes.EVENT_FIX and event.words["status"] == codes.FIX_ACCEPTED
+            }
+            for command in chunk.commands:
+                if command.code == codes.SET_POSE:
+                    breaks_s.append(chunk.time_of(command))
+                elif command.code == codes.FIX and command.tick in accepted:
+                    now_us = int(ticks["now_us"][command.tick - chunk.first_tick])
+                    age_s = wrap_diff(now_us, command.words["stamp_us"]) / 1e6
+                    pose = [command.words[name] / 1e6 for name in ("x_um", "y_um", "heading_urad")]
+                    fixes.append([chunk.time_of(command) - age_s, *pose])
+            done(log.position)
+
+    table = np.concatenate(columns or [np.empty((0, 8))])
+    columns.clear()
+    t_s, truth = table[:, 0], table[:, 5:]
+    wheels = table[:, [2, 1] if config.swap_encoders else [1, 2]].astype(np.int64)
+    steps = np.column_stack([_steps(wheel, config.counter_modulus) for wheel in wheels.T])
+    reach_m = IMPOSSIBLE_M_S * np.maximum(np.diff(t_s, prepend=0), config.period_us / 1e6) + 0.02
+    jumps = np.flatnonzero(np.abs(steps * metres_per_count(config)).max(axis=1) > reach_m)
+    turning_m_s = table[:, 4] / 1e6 * config.track_um / 2e6
+    return Recording(
+        config,
+        t_s,
+        np.cumsum(steps, axis=0),
+        table[:, 3:4] / 1e6 + np.column_stack((-turning_m_s, turning_m_s)),
+        truth if np.isfinite(truth).any() else None,
+        np.array(sorted(fixes)).reshape(-1, 4),
+        np.union1d(jumps, np.searchsorted(t_s, breaks_s)).astype(np.int64),
+    )
+
+
+def _steps(counter: Counts, modulus: int) -> Counts:
+    olds = np.concatenate((counter[:1], counter[:-1]))
+    pairs = zip(map(int, counter), map(int, olds), strict=True)
+    return np.fromiter((count_step(new, old, modulus, LARGEST) for new, old in pairs), np.int64)

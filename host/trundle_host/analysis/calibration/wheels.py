@@ -1,0 +1,203 @@
+"""The track and the wheel diameters that make the firmware's odometry agree with known poses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from trundle.config import Config
+from trundle_host.analysis.calibration.runs import Run
+from trundle_host.errors import TrundleError
+from trundle_host.model.reckoning import (
+    Floats,
+    Poses,
+    changed,
+    compose,
+    inverse,
+    metres_per_count,
+    reckon,
+    wrapped,
+)
+
+_MOST_STEPS = 30_000  # more adds time, and no accuracy that a floor allows
+_NUDGE = 2e-4  # of a size, for derivatives: well above the integers' rounding
+_FURTHEST = 3.0  # a fit may scale a size by this, either way
+_LEAST_VARIETY = 0.05  # metres or radians, RMS, by which driving and turning part company
+_LEAST_CERTAIN = 0.01
+_HOP_STEPS = 12
+
+
+class Sizes(NamedTuple):
+    track_m: float
+    diameter_left_m: float
+    diameter_right_m: float
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls(
+            config.track_um / 1e6, config.diameter_left_nm / 1e9, config.diameter_right_nm / 1e9
+        )
+
+    def applied_to(self, config: Config) -> Config:
+        return changed(
+            config,
+            track_um=round(self.track_m * 1e6),
+            diameter_left_nm=round(self.diameter_left_m * 1e9),
+            diameter_right_nm=round(self.diameter_right_m * 1e9),
+        )
+
+
+class Errors(NamedTuple):
+    """Of odometry alone, against the known positions."""
+
+    rms_m: float
+    worst_end_m: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    sizes: Sizes
+    before: Errors
+    after: Errors
+    runs: int
+
+
+def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
+    """`source` names the data in a refusal."""
+    every = -(-sum(len(run.left) for run in runs) // _MOST_STEPS)
+    runs = runs[:: max(every, 1)]
+    _refuse_one_motion(runs, source)
+    _refuse_miswired(runs, source)
+    nominal = np.array(Sizes.of(runs[0].config))
+
+    def sizes(scales: Floats) -> Sizes:
+        return Sizes(*(nominal * np.exp(scales)).tolist())
+
+    # Short hops lead to the right valley from afar; whole runs then find its floor.
+    scales, _ = solve(
+        lambda x: np.concatenate([_hop_misses(run, sizes(x)) for run in runs]), np.zeros(3)
+    )
+    scales, doubt = solve(
+        lambda x: _weighted([_misses(run, sizes(x)) for run in runs], runs), scales
+    )
+    if np.abs(scales).max() > 0.99 * np.log(_FURTHEST):
+        raise TrundleError(
+            f"{source}: no wheels near the configured sizes explain the poses; check "
+            "robot.counts_per_rev"
+        )
+    if not doubt < _LEAST_CERTAIN:
+        raise TrundleError(
+            f"{source}: the poses are too few or too noisy to fit the sizes within 1%; "
+            "record a longer run, with straights and with turns both ways"
+        )
+    best = sizes(scales)
+    return Fit(best, errors(runs, None), errors(runs, best), len(runs))
+
+
+def solve(misses: Callable[[Floats], Floats], guess: Floats) -> tuple[Floats, float]:
+    """The logarithms of scales with the least squared misses, and their largest standard error."""
+    last: dict[bytes, Floats] = {}
+
+    def remembered(scales: Floats) -> Floats:
+        if scales.tobytes() not in last:
+            last[scales.tobytes()] = misses(scales)
+        return last[scales.tobytes()]
+
+    def slopes(scales: Floats) -> Floats:
+        nudged = [misses(scales + _NUDGE * axis) for axis in np.eye(len(scales))]
+        return (np.array(nudged) - remembered(scales)).T / _NUDGE
+
+    bound = np.log(_FURTHEST)
+    result = least_squares(
+        remembered, guess, slopes, bounds=(-bound, bound), ftol=1e-4, max_nfev=25
+    )
+    weakest = np.linalg.svd(np.asarray(result.jac), compute_uv=False)[-1]
+    noise = np.sqrt(2 * result.cost / max(len(result.fun) - len(guess), 1))
+    return result.x, float(noise / weakest) if weakest else np.inf
+
+
+def errors(runs: Sequence[Run], sizes: Sizes | None) -> Errors:
+    """With these sizes, or with those that each run was configured with."""
+    misses_m = [np.hypot(*_misses(run, sizes).T) for run in runs]
+    return Errors(
+        float(np.sqrt(np.mean(np.concatenate(misses_m) ** 2))),
+        float(max(miss_m[-1] for miss_m in misses_m)),
+    )
+
+
+def _reckoned(run: Run, sizes: Sizes | None) -> Poses:
+    config = sizes.applied_to(run.config) if sizes else run.config
+    return reckon(config, run.left, run.right)[run.known]
+
+
+def _hops(run: Run, sizes: Sizes | None) -> tuple[Poses, Poses]:
+    """Short motions between known poses: as odometry has them, and as they were."""
+    stride = max(1, min(_HOP_STEPS * len(run.known) // len(run.left), len(run.known) - 1))
+    reckoned, known = _reckoned(run, sizes)[::stride], run.poses[::stride]
+    ours, theirs = (compose(inverse(poses[:-1]), poses[1:]) for poses in (reckoned, known))
+    theirs[:, 2] = ours[:, 2] + wrapped(theirs[:, 2] - ours[:, 2])
+    return ours, theirs
+
+
+def _hop_misses(run: Run, sizes: Sizes) -> Floats:
+    ours, theirs = _hops(run, sizes)
+    return np.ravel((ours - theirs) * [1, 1, run.config.track_um / 1e6])
+
+
+def _misses(run: Run, sizes: Sizes | None) -> Floats:
+    """How odometry misses each known position, over the whole run."""
+    reckoned = _reckoned(run, sizes)
+    if not run.noisy:
+        misses: Floats = compose(run.poses[0], reckoned)[:, :2] - run.poses[:, :2]
+        return misses
+    # Lay the reckoned track where it best fits them all.
+    ours, theirs = (poses[:, 0] + 1j * poses[:, 1] for poses in (reckoned, run.poses))
+    ours, theirs = ours - ours.mean(), theirs - theirs.mean()
+    apart = ours * np.exp(1j * np.angle(np.vdot(ours, theirs))) - theirs
+    return np.column_stack((apart.real, apart.imag))
+
+
+def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
+    """A true end counts as much as its whole run, as that is where a robot has to dock."""
+    ends = [
+        np.sqrt(len(miss)) * miss[-1:]
+        for miss, run in zip(misses, runs, strict=True)
+        if not run.noisy
+    ]
+    return np.concatenate([*misses, *ends]).ravel()
+
+
+def _refuse_miswired(runs: Sequence[Run], source: str) -> None:
+    agreement = sum(np.prod(_hops(run, None), axis=0).sum(axis=0) for run in runs)
+    if min(np.take(agreement, [0, 2])) <= 0:
+        raise TrundleError(
+            f"{source}: odometry drives or turns the opposite way to the poses; "
+            "check the encoder signs, and which wheel is which"
+        )
+
+
+def _refuse_one_motion(runs: Sequence[Run], source: str) -> None:
+    """Sizes can be told apart only where turning is not in step with driving."""
+    motions = []
+    for run in runs:
+        left_m, right_m = (np.column_stack((run.left, run.right)) * metres_per_count(run.config)).T
+        motion = np.column_stack(
+            ((left_m + right_m) / 2, (right_m - left_m) / (run.config.track_um / 1e6))
+        )
+        motions.append(motion - motion.mean(axis=0))
+    stacked = np.concatenate(motions)
+    _, spreads, axes = np.linalg.svd(stacked / np.sqrt(len(stacked)), full_matrices=False)
+    if spreads[-1] >= _LEAST_VARIETY:
+        return
+    driving, turning = np.abs(axes[0])
+    if spreads[0] < _LEAST_VARIETY:
+        cause = "hardly moves"
+    elif turning < 0.1 * driving:
+        cause = "only drives straight, which says nothing of the track"
+    elif driving < 0.05 * turning:
+        cause = "only turns on the spot, which cannot tell the track from the diameters"
+    else:
+        cause = "keeps to one circle, which cannot tell the track from unequal wheels"
+    raise TrundleError(f"{source}: the robot {cause}; record straights, and turns both ways")

@@ -1,0 +1,161 @@
+"""The rules on where the robot was: on the planned path, inside the clearance, slow where told."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from trundle import codes
+from trundle.config import Config
+from trundle_host.analysis.check import corridor
+from trundle_host.analysis.check.geometry import to_segment
+from trundle_host.analysis.check.results import Gauge, Result
+from trundle_host.log import Chunk
+from trundle_host.log.signals import Signals
+from trundle_host.log.story import Laid, Story
+from trundle_host.model.reckoning import Floats
+
+_BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
+_FIX_SETTLES_M = 3.0
+_FIX_LEVER_M = 0.5  # a turned heading has moved the robot this far sideways before it is mended
+
+
+class Tracking:
+    """Only the path around the followed segment counts, since a route may cross itself."""
+
+    def __init__(self, config: Config, story: Story, tolerance_m: float) -> None:
+        self._config = config
+        self._story = story
+        self.tolerance_m = tolerance_m
+        self._followed: list[Laid] = []
+        self._joined = False
+        self._fixes_seen = 0
+        self._steps: list[tuple[float, float]] = []  # each recent fix: odometer, and its size
+        self._last_odometry: Floats | None = None
+        self.distance_m = 0.0
+        self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
+        self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
+        self._path = Gauge("path_error", "m", "no route was driven")
+        self._true_path = Gauge("true_path_error", "m", "the true pose on a route is not known")
+        self._clearance = Gauge("clearance", "m", "no edge that was driven states one")
+        self._edge_speed = Gauge("edge_speed", "m/s", "no edge that was driven states one")
+
+    def add(self, chunk: Chunk, at: Signals) -> None:
+        """After the story has had the chunk."""
+        points = np.stack([at.pose[:, :2], at.truth[:, :2]])
+        self.errors_m, off_graph_m, room_m = np.full((3, 2, len(chunk)), np.nan)
+        top_m_s = np.full(len(chunk), np.nan)
+        for rows, laid in self._stretches(chunk):
+            self._follow(laid)
+            here = points[:, rows]
+            near = [known.segment for known in self._followed]
+            if ahead := self._laid(laid.segment.serial + 1, chunk.first_tick + rows.start):
+                near.append(ahead.segment)
+            self.errors_m[:, rows] = np.min([to_segment(here, segment) for segment in near], axis=0)
+            off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid)
+            top_m_s[rows] = self._top_speed(laid)
+        self.allowed_m = self.tolerance_m + self._fix_allowance(chunk)
+        self._path.add(at, self.errors_m[0], self.allowed_m)
+        self._true_path.add(at, self.errors_m[1], self.allowed_m)
+        truth_is_worse = off_graph_m[1] - room_m[1] > np.nan_to_num(
+            off_graph_m[0] - room_m[0], nan=-np.inf
+        )
+        self._clearance.add(
+            at,
+            np.where(truth_is_worse, off_graph_m[1], off_graph_m[0]),
+            np.where(truth_is_worse, room_m[1], room_m[0]),
+        )
+        self._edge_speed.add(at, np.abs(at.v_m_s), top_m_s, 1e-4)
+
+    def results(self) -> list[Result]:
+        gauges = (self._edge_speed, self._path, self._true_path, self._clearance)
+        return [gauge.result() for gauge in gauges]
+
+    def _laid(self, serial: int, tick: int) -> Laid | None:
+        versions = reversed(self._story.laid.get(serial, ()))
+        return next((laid for laid in versions if laid.tick <= tick), None)
+
+    def _stretches(self, chunk: Chunk) -> Iterator[tuple[slice, Laid]]:
+        """The runs of ticks that follow one version of one segment."""
+        serials = chunk.ticks["segment"]
+        cuts = {0, len(chunk), *(np.flatnonzero(np.diff(serials)) + 1).tolist()}
+        for event in chunk.events:
+            row = event.tick - chunk.first_tick
+            if event.code == codes.EVENT_SEGMENT and event.words["serial"] == serials[row]:
+                cuts.add(row)
+        # What was planned before a hole may have been replaced inside it.
+        holes = self._story.holes
+        for start, end in pairwise(sorted(cuts)):
+            laid = self._laid(int(serials[start]), chunk.first_tick + start)
+            if laid and not (holes and holes[-1][1].tick > laid.tick):
+                yield slice(start, end), laid
+
+    def _follow(self, laid: Laid) -> None:
+        followed = self._followed
+        if followed and followed[-1] is laid:
+            return
+        if followed and followed[-1].trip is not laid.trip:
+            followed.clear()
+            self._joined = False
+        # Segments shorter than a tick's travel are never seen as the followed one.
+        since = followed[-1].segment.serial + 1 if followed else laid.segment.serial - 8
+        for serial in range(max(since, laid.segment.serial - 4096), laid.segment.serial):
+            if (skipped := self._laid(serial, laid.tick)) and skipped.trip is laid.trip:
+                followed.append(skipped)
+        followed.append(laid)
+        lead_m = self._config.motor_lag_us * self._config.speed_um_s / 1e12
+        while sum(known.segment.length_m for known in followed[1:-1]) > lead_m + _BEHIND_M:
+            del followed[0]
+
+    def _node_before(self, laid: Laid) -> int:
+        before = self._laid(laid.segment.serial - 1, laid.tick)
+        return before.segment.node if before and before.trip is laid.trip else 0
+
+    def _top_speed(self, laid: Laid) -> float:
+        """That of the fastest edge under the segment, as it may lead from one to another."""
+        segment, trip = laid.segment, laid.trip
+        ends_on_node = corridor.is_at(trip, segment.node, segment.point(1))
+        edges = corridor.edges_along(trip, self._node_before(laid), segment.node, not ends_on_node)
+        return max((node.edge.speed_m_s or math.inf for _, node in edges), default=math.inf)
+
+    def _room(self, points: Floats, laid: Laid) -> tuple[Floats, Floats]:
+        trip, node = laid.trip, laid.segment.node
+        edges = corridor.edges_along(trip, self._node_before(self._followed[0]), node, 2)
+        off_m, room_m = corridor.room(points, edges, self._config)
+        # The leg from a start off the route is not on the graph, so judge once it has been joined.
+        if not self._joined and not corridor.edges_along(trip, 0, node, 0):
+            inside = np.logical_or.accumulate(off_m <= room_m, axis=1)
+            self._joined = bool(inside[0, -1])
+            return np.where(inside, off_m, np.nan), room_m
+        self._joined = True
+        return off_m, room_m
+
+    def _fix_allowance(self, chunk: Chunk) -> Floats:
+        """A fix moves the pose at once, and the robot needs some metres to steer back."""
+        odometry = np.column_stack([chunk.ticks["odom_x_um"], chunk.ticks["odom_y_um"]]) / 1e6
+        before = odometry[:1] if self._last_odometry is None else self._last_odometry
+        moved = np.diff(odometry, axis=0, prepend=before)
+        wrap_m = (1 << 30) / 1e6
+        steps_m = np.hypot(*((moved + wrap_m / 2) % wrap_m - wrap_m / 2).T)
+        odometer_m = self.distance_m + np.cumsum(steps_m)
+        self._last_odometry, self.distance_m = odometry[-1:], float(odometer_m[-1])
+
+        allowance_m = np.zeros(len(chunk))
+        steps = [(0, until_m, size_m) for until_m, size_m in self._steps]
+        for fix in self._story.fixes[self._fixes_seen :]:
+            if fix.status == "accepted":
+                row = fix.tick - chunk.first_tick
+                size_m = fix.residual_m + _FIX_LEVER_M * abs(fix.residual_rad)
+                steps.append((row, odometer_m[row] + _FIX_SETTLES_M, size_m))
+        self._fixes_seen = len(self._story.fixes)
+        self._steps = []
+        for row, until_m, size_m in steps:
+            span = allowance_m[row : odometer_m.searchsorted(until_m, "right")]
+            np.maximum(span, size_m, out=span)
+            if until_m >= self.distance_m:
+                # A robot at rest may get fixes for hours: keep those that no later one outweighs.
+                while self._steps and self._steps[-1][1] <= size_m:
+                    self._steps.pop()
+                self._steps.append((until_m, size_m))
+        return allowance_m

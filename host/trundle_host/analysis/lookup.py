@@ -1,0 +1,129 @@
+"""Where something was at a time, in a log or a TUM file. The firmware's tracks give the answer."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, cast
+
+import numpy as np
+
+from trundle.poses import si
+from trundle.poses.estimator import gap_us
+from trundle.poses.pose import INTERPOLATED, STATUS_NAMES, Pose
+from trundle.poses.track import REACH_UM, Track
+from trundle_host.common import feedback
+from trundle_host.errors import TrundleError
+from trundle_host.files.readers.tum import read_tum
+from trundle_host.log import Log, is_log, open_log
+from trundle_host.model.reckoning import Floats, heading_of
+
+Status = Literal["exact", "interpolated", "too_old", "too_new", "gap", "empty"]
+
+LAP_US = 1 << 30
+_SHORTEST_GAP_S = 0.5
+_STEPS_IN_A_GAP = 5
+_LONGEST_S = 1e9
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The answer to a question about the past. Only `exact` and `interpolated` have a pose."""
+
+    status: Status
+    t_s: float | None = None
+    position_m: tuple[float, float, float] | None = None
+    quaternion_xyzw: tuple[float, float, float, float] | None = None
+
+    @classmethod
+    def of(cls, status: int, pose: Pose, t_s: float | None, origin_m: Sequence[float]) -> Self:
+        name = cast(Status, STATUS_NAMES[status])
+        if status > INTERPOLATED:
+            return cls(name, t_s)
+        x, y, z = (round(a + b, 6) for a, b in zip(si.position_m(pose), origin_m, strict=True))
+        return cls(name, t_s, (x, y, z), si.quaternion_xyzw(pose))
+
+    @property
+    def heading_rad(self) -> float | None:
+        return None if self.quaternion_xyzw is None else float(heading_of(self.quaternion_xyzw))
+
+    def as_json(self) -> dict[str, object]:
+        return dict(vars(self))
+
+
+def poses_at(
+    path: Path, times_s: Sequence[float], max_gap_s: float | None = None, *, salvage: bool = False
+) -> list[Lookup]:
+    """One answer for each time, on the file's own clock. A log gives the corrected pose."""
+    if not all(math.isfinite(t_s) for t_s in times_s):
+        raise TrundleError("--at: a time must be a finite number of seconds")
+    if max_gap_s is not None and not max_gap_s >= 0:
+        raise TrundleError("--max-gap: must be zero or more seconds")
+    if is_log(path):
+        return _in_log(open_log(path, salvage=salvage), times_s, max_gap_s)
+    track = read_tum(path)
+    for note in track.notes:
+        feedback.warn(note)
+    if max_gap_s is None:
+        usual_s = float(np.median(np.diff(track.t_s))) if len(track.t_s) > 1 else 0.0
+        max_gap_s = max(_SHORTEST_GAP_S, _STEPS_IN_A_GAP * usual_s)
+    rows = np.column_stack((track.t_s, track.position_m, track.quaternion_xyzw))
+    return [_between(rows, t_s, max_gap_s) for t_s in times_s]
+
+
+def _in_log(log: Log, times_s: Sequence[float], max_gap_s: float | None) -> list[Lookup]:
+    if max_gap_s is None:
+        max_gap_s = gap_us(log.config) / 1e6
+    answers: dict[float, Lookup] = {}
+    waiting = sorted(set(times_s), reverse=True)
+    last = np.empty((0, 8))
+    for rows, after_hole in _rows(log):
+        first_s = rows[0, 0]
+        rows = np.concatenate((last, rows))
+        while waiting and waiting[-1] <= rows[-1, 0]:
+            t_s = waiting.pop()
+            answers[t_s] = _between(rows, t_s, 0 if after_hole and t_s < first_s else max_gap_s)
+        last = rows[-1:]
+        if not waiting:
+            break
+    answers.update((t_s, _between(last, t_s, max_gap_s)) for t_s in waiting)
+    return [answers[t_s] for t_s in times_s]
+
+
+def _rows(log: Log) -> Iterator[tuple[Floats, bool]]:
+    """Each chunk as TUM rows, and whether ticks were lost before it."""
+    with feedback.progress("Reading", log.size) as done:
+        for chunk in log.chunks():
+            rows = np.zeros((len(chunk), 8))
+            rows[:, 0] = chunk.t_s
+            rows[:, 1] = chunk.ticks["x_um"] / 1e6 + log.meta.origin_m[0]
+            rows[:, 2] = chunk.ticks["y_um"] / 1e6 + log.meta.origin_m[1]
+            rows[:, 6] = np.sin(chunk.ticks["heading_urad"] / 2e6)
+            rows[:, 7] = np.cos(chunk.ticks["heading_urad"] / 2e6)
+            done(log.position)
+            yield rows, chunk.lost > 0
+
+
+def _between(rows: Floats, t_s: float, max_gap_s: float) -> Lookup:
+    """Load a track with the rows on either side, so that files of any length and extent fit."""
+    if not len(rows):
+        return Lookup("empty", t_s)
+    later = int(np.searchsorted(rows[:, 0], t_s))
+    near = rows[max(later - 1, 0) : later + 1]
+    from_s = near[0, 0]
+    origin_m = near[np.abs(near[:, 0] - t_s).argmin(), 1:4]
+    offsets_m = near[:, 1:4] - origin_m
+    if np.abs(offsets_m).max() > REACH_UM / 1e6:  # a leap that long is a gap, however quick
+        offsets_m, max_gap_s = np.zeros_like(offsets_m), 0
+
+    def moment(t_s: float) -> tuple[int, int]:
+        return divmod(round(max(-1, min(t_s - from_s, _LONGEST_S)) * 1e6), LAP_US)
+
+    track = Track("", 2, round(min(max_gap_s, _LONGEST_S) * 1e6))
+    for row, offset_m in zip(near, offsets_m, strict=True):
+        lap, stamp_us = moment(row[0])
+        x, y, z, qx, qy, qz, qw = si.pose_words(offset_m.tolist(), row[4:].tolist())
+        track.push(stamp_us, x, y, z, qx, qy, qz, qw, lap)
+    pose = Pose()
+    lap, stamp_us = moment(t_s)
+    return Lookup.of(track.at(stamp_us, pose, lap), pose, t_s, origin_m.tolist())

@@ -1,0 +1,169 @@
+"""Replays a log and compares every output of every tick with what was recorded."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from trundle import codes
+from trundle.config import FIELDS, Config
+from trundle_host.analysis.replay.rerun import rerun_in
+from trundle_host.errors import TrundleError
+from trundle_host.log import Chunk, Log, LogWriter
+from trundle_host.log.model import OUTPUTS
+from trundle_host.model.entries import Entry
+from trundle_host.protocol.session import Session
+from trundle_host.runtimes import open_runtime
+
+_SLICE_TICKS = 5000
+
+
+@dataclass
+class Difference:
+    """In one output, or in one word of one kind of event: `corner.radius_um`."""
+
+    field: str
+    tick: int  # of the first
+    t_s: float
+    recorded: int | str
+    replayed: int | str
+    largest: int = 0
+    largest_tick: int = 0
+
+
+@dataclass
+class Verdict:
+    where: str
+    revision: int
+    recorded_revision: int
+    changed: list[str]  # the fields of the configuration that were replayed with other values
+    complete: bool  # False where the recorder was cut off
+    ticks: int = 0  # how many were compared
+    duration_s: float = 0.0
+    hole_ticks: int = 0  # the size of the hole at which comparing had to stop
+    differences: dict[str, Difference] = field(default_factory=dict)
+
+    @property
+    def identical(self) -> bool:
+        """Over the whole log, with nothing left unverified."""
+        return not self.differences and not self.hole_ticks
+
+    def in_order(self) -> list[Difference]:
+        return sorted(self.differences.values(), key=lambda difference: difference.tick)
+
+    def lines(self) -> Iterator[str]:
+        if self.revision != self.recorded_revision:
+            yield (
+                f"Recorded with core revision {self.recorded_revision} and replayed with "
+                f"{self.revision}: identical outputs are not promised."
+            )
+        if self.changed:
+            yield f"Replayed with other settings: {', '.join(self.changed)}."
+        if self.differences:
+            first = self.in_order()[0]
+            yield (
+                f"Differs on {self.where}: first at tick {first.tick} ({first.t_s:.2f} s), in "
+                f"{first.field}: recorded {first.recorded}, replayed {first.replayed}."
+            )
+        elif self.hole_ticks:
+            yield f"Ticks 0 to {self.ticks - 1} agree on {self.where}."
+        else:
+            yield f"Identical on {self.where}: {self.ticks:,} ticks, {self.duration_s:.2f} s."
+        if self.hole_ticks:
+            yield f"Cannot verify from tick {self.ticks}: {self.hole_ticks:,} are missing there."
+        if not self.complete:
+            yield "The recording was cut off: the run may have gone on."
+
+
+def verify(
+    log: Log,
+    on: str | None = None,
+    config: Config | None = None,
+    output: Path | None = None,
+    on_progress: Callable[[float], None] = lambda position: None,
+) -> Verdict:
+    """`config` stands in for the logged one. `output` gets the replayed run as a log."""
+    new = dict(zip(FIELDS.split(), (config or log.config).values(), strict=True))
+    changed = [name for name, value in new.items() if value != getattr(log.config, name)]
+    with ExitStack() as stack:
+        runtime = stack.enter_context(open_runtime(on))
+        session = Session(runtime)
+        revision = session.greet().words["core_revision"]
+        verdict = Verdict(runtime.where, revision, log.meta.core_revision, changed, log.complete)
+        writer = None
+        if output is not None:
+            meta = replace(log.meta, where=runtime.where, real_drive=False, core_revision=revision)
+            writer = stack.enter_context(LogWriter(output, config or log.config, meta))
+        recorded: list[Chunk] = []
+
+        def inputs() -> Iterator[Chunk]:
+            for chunk in log.chunks(_SLICE_TICKS):
+                if chunk.lost and not verdict.hole_ticks:
+                    verdict.hole_ticks = chunk.lost
+                if verdict.hole_ticks:
+                    continue  # read on all the same, so that damage further on is not missed
+                recorded.append(chunk)
+                yield _with_config(chunk, new) if changed else chunk
+
+        first_t_s = None
+        for replayed in rerun_in(session, inputs()):
+            _compare(recorded.pop(), replayed, verdict.differences)
+            first_t_s = replayed.t_s[0] if first_t_s is None else first_t_s
+            verdict.ticks = replayed.end_tick
+            verdict.duration_s = float(replayed.t_s[-1] - first_t_s)
+            if writer is not None:
+                writer.write(replayed)
+            on_progress(log.position)
+    if not verdict.ticks:
+        raise TrundleError(f"{log.path}: holds no ticks from the start of its run")
+    return verdict
+
+
+def _with_config(chunk: Chunk, fields: dict[str, int]) -> Chunk:
+    commands = [
+        replace(command, words=command.words | fields) if command.code == codes.BEGIN else command
+        for command in chunk.commands
+    ]
+    return replace(chunk, commands=commands)
+
+
+def _compare(recorded: Chunk, replayed: Chunk, differences: dict[str, Difference]) -> None:
+    def note(name: str, tick: int, old: int | str, new: int | str) -> Difference:
+        t_s = float(recorded.t_s[tick - recorded.first_tick])
+        return differences.setdefault(name, Difference(name, tick, t_s, old, new, 0, tick))
+
+    def widen(difference: Difference, size: int, tick: int) -> None:
+        if size > difference.largest:
+            difference.largest, difference.largest_tick = size, tick
+
+    for name in OUTPUTS:
+        old, new = recorded.ticks[name], replayed.ticks[name]
+        sizes = np.abs(old.astype(np.int64) - new)
+        if sizes.any():
+            row, worst = int((sizes > 0).argmax()), int(sizes.argmax())
+            difference = note(name, recorded.first_tick + row, int(old[row]), int(new[row]))
+            widen(difference, int(sizes[worst]), recorded.first_tick + worst)
+    if recorded.events == replayed.events:
+        return
+    olds, news = _by_tick(recorded.events), _by_tick(replayed.events)
+    for tick in sorted(olds.keys() | news.keys()):
+        for was, now in zip_longest(olds.get(tick, ()), news.get(tick, ())):
+            if was is None or now is None or was.code != now.code:
+                note("events", tick, was.name if was else "none", now.name if now else "none")
+                continue
+            for word in {**was.words, **now.words}:
+                before, after = was.words.get(word, 0), now.words.get(word, 0)
+                if before != after:
+                    widen(
+                        note(f"{was.name}.{word}", tick, before, after), abs(after - before), tick
+                    )
+
+
+def _by_tick(events: list[Entry]) -> dict[int, list[Entry]]:
+    grouped: dict[int, list[Entry]] = {}
+    for event in events:
+        grouped.setdefault(event.tick, []).append(event)
+    return grouped

@@ -1,0 +1,102 @@
+"""Copying the firmware so that a cut at any moment is safe.
+
+main.py goes first and comes back last, by one rename, once all else is verified. In between the
+board boots to a bare REPL: it moves nothing, arms no watchdog, and can be flashed again.
+"""
+
+from collections.abc import Mapping
+from itertools import count
+from pathlib import PurePosixPath
+
+from trundle_host.board.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.board.deploy.remote import Remote
+from trundle_host.board.deploy.survey import (
+    COMPUTERS,
+    Survey,
+    require_fit,
+    require_same_format,
+    survey,
+)
+from trundle_host.common import feedback
+from trundle_host.errors import TrundleError
+from trundle_host.settings import Settings
+
+_NEW_MAIN = "trundle_main.new"
+_BOARD_SOURCE = BOARD.removesuffix(".mpy") + ".py"  # it would be imported in place of ours
+_BATCH_BYTES = 16_000  # a step of the progress bar
+
+
+def install(remote: Remote, board: BoardFile, settings: Settings) -> Survey:
+    """Leaves the board at its REPL, ready to start the firmware at the next reset."""
+    remote.break_in()
+    if remote.execute("import sys; print(sys.platform)").strip() not in COMPUTERS:
+        remote.soft_reset()
+    found = survey(remote)
+    feedback.say(f"{remote.port}: {found}")
+    files = bundle(board, require_fit(found, board, remote.port), settings)
+    require_same_format(found, files[f"{LIBRARY}/fixed.mpy"], remote.port)
+    files[_NEW_MAIN] = files.pop(MAIN)
+    changed = _differing(files, found)
+    _require_room(found, changed, remote.port)
+
+    _clear_the_way(remote, found, files)
+    _copy(remote, changed)
+    if wrong := _differing(files, survey(remote)):
+        raise TrundleError(f"{remote.port}: {next(iter(wrong))} did not arrive intact; flash again")
+    remote.execute(f"import os; os.rename({_NEW_MAIN!r}, {MAIN!r})")
+    feedback.say(f"Copied {len(changed)} of {len(files)} files, and verified them all.")
+    return found
+
+
+def _differing(files: Mapping[str, bytes], found: Survey) -> dict[str, bytes]:
+    return {path: data for path, data in files.items() if found.files.get(path) != digest(data)}
+
+
+def _require_room(found: Survey, files: Mapping[str, bytes], port: str) -> None:
+    """New files need their blocks; a replaced one needs its own only until it is closed."""
+    blocks = {path: len(data) // found.block_bytes + 1 for path, data in files.items()}
+    needed = sum(blocks[path] for path in files if path not in found.files) + max(
+        blocks.values(), default=0
+    )
+    if needed > found.free_blocks:
+        short_kb = (needed - found.free_blocks) * found.block_bytes // 1024
+        raise TrundleError(f"{port}: its flash is too full; free {short_kb} KB")
+
+
+def _clear_the_way(remote: Remote, found: Survey, files: Mapping[str, bytes]) -> None:
+    steps = ["import os"]
+    if found.our_main:
+        steps.append(f"os.remove({MAIN!r})")
+    for path in (_BOARD_SOURCE,) if found.our_main else (MAIN, _BOARD_SOURCE):
+        if path in found.files:
+            names = (f"{path.removesuffix('.py')}_saved_{number}.py" for number in count(1))
+            saved_as = next(name for name in names if name not in found.files)
+            steps.append(f"os.rename({path!r}, {saved_as!r})")
+            feedback.say(f"The board's {path} is not ours, so it is kept as {saved_as}.")
+    steps += [f"os.remove({path!r})" for path in found.files if _is_stale(path, files)]
+    folders = {str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]}
+    steps += [f"os.mkdir({folder!r})" for folder in sorted(folders - found.files.keys())]
+    remote.execute("\n".join(steps))
+
+
+def _is_stale(path: str, files: Mapping[str, bytes]) -> bool:
+    """A module of an older firmware, or a source file that would be imported in place of ours."""
+    if not path.startswith(LIBRARY + "/"):
+        return False
+    if path.endswith(".mpy"):
+        return path not in files
+    return path.endswith(".py") and path.removesuffix(".py") + ".mpy" in files
+
+
+def _copy(remote: Remote, files: Mapping[str, bytes]) -> None:
+    with feedback.progress("Copying", sum(map(len, files.values()))) as done:
+        batch: dict[str, bytes] = {}
+        copied = 0
+        for number, (path, data) in enumerate(files.items(), 1):
+            batch[path] = data
+            size = sum(map(len, batch.values()))
+            if size >= _BATCH_BYTES or number == len(files):
+                remote.copy(batch)
+                copied += size
+                done(copied)
+                batch = {}

@@ -1,0 +1,74 @@
+"""What the verbs that talk to a running robot share."""
+
+import math
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from trundle_host.client import Pose, Robot, State, connect
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import ORIGIN
+from trundle_host.runtimes import SIMULATED, open_runtime
+from trundle_host.runtimes.paced import Paced
+from trundle_host.settings import Settings, load_settings
+
+
+@contextmanager
+def attach(
+    on: str | None,
+    robot_file: Path | None = None,
+    overrides: Sequence[str] | None = None,
+    start: Pose | None = None,
+) -> Iterator[tuple[Robot, Settings]]:
+    """A robot as it stands, and the settings to drive it with: its own, unless a file is given."""
+    if on is None:
+        raise TrundleError("--on: name the board's serial port, or `unix` for a simulated robot")
+    simulated = on.lower() in SIMULATED
+    settings = load_settings(robot_file, overrides) if simulated or robot_file else None
+    with ExitStack() as stack:
+        stack.enter_context(_termination_as_interrupt())
+        runtime = stack.enter_context(open_runtime(on, settings, start or ORIGIN))
+        if simulated and on.lower() != "pico-emu":  # which is slower than life already
+            runtime = Paced(runtime)
+        robot = stack.enter_context(connect(runtime, take_over=False))
+        yield robot, settings or load_settings(None, overrides, base=robot.config)
+
+
+def require_no_faults(robot: Robot) -> None:
+    """Taking over would also lose the history that the board has kept of the fault."""
+    if faults := robot.state.faults:
+        raise TrundleError(
+            f"{robot.where}: a fault is latched ({', '.join(faults)}); `trundle dump` fetches "
+            "what led to it, and `trundle clear` clears it"
+        )
+
+
+def state_line(state: State) -> str:
+    x_m, y_m, heading_rad = state.pose
+    doing = (
+        f"fault: {', '.join(state.faults)}" if state.faults else state.activity.replace("_", " ")
+    )
+    return (
+        f"x {x_m:8.3f} m  y {y_m:8.3f} m  {math.degrees(heading_rad):6.1f}°  "
+        f"{state.v_m_s:5.2f} m/s  {state.w_rad_s:5.2f} rad/s  {doing}"
+    )
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """So that a service manager's stop also brakes the robot and closes the log.
+
+    A shell starts a background job with SIGINT ignored, and a robot must not ignore it.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stops = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
+    try:
+        yield
+    finally:
+        for stop, handler in zip(stops, before, strict=True):
+            signal.signal(stop, handler)

@@ -1,0 +1,63 @@
+"""Plans and verdicts as tables in the terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from trundle_host.cli import terminal
+from trundle_host.model.corners import Corner
+from trundle_host.ui.report.wording import corner_tally, duration, verdict
+
+if TYPE_CHECKING:
+    from trundle_host.analysis.check import Result
+    from trundle_host.analysis.planning.plan import Plan
+
+_KIND_STYLES = {"straight": "dim", "arc": "green", "chord": "yellow", "stop": "magenta"}
+_STATUS_STYLES = {"pass": "green", "fail": "bold red", "not checked": "dim"}
+
+
+def print_plan(plan: "Plan") -> None:
+    first, last = plan.nodes[0], plan.nodes[-1]
+    terminal.say(
+        f"{first.id} → {last.id}: {plan.length_m:.3f} m, "
+        f"{duration(plan.duration_s)} at the limits, {corner_tally(plan.corners)}",
+        style="bold",
+    )
+    print_corners(plan.corners)
+
+
+def print_corners(corners: Sequence[Corner]) -> None:
+    def row(corner: Corner) -> list[object]:
+        turns = corner.kind != "straight"
+        lengths = (corner.radius_m, corner.tangent_m, corner.room_m, corner.deviation_m)
+        return [
+            corner.node,
+            Text(corner.kind, style=_KIND_STYLES.get(corner.kind, "")),
+            f"{corner.turn_deg:+.0f}°" if turns else "",
+            *(f"{m:.3f}" if turns and corner.reason != "reversal" else "" for m in lengths),
+            corner.reason if corner.reason == "fits" else f"{corner.reason}: {corner.why}",
+        ]
+
+    if corners:
+        headings = ("node", "kind", "turn", "radius", "tangent", "room", "deviation", "reason")
+        terminal.print_table(headings, map(row, corners), right=range(2, 7))
+
+
+def print_results(results: Sequence["Result"]) -> None:
+    rows = [
+        (
+            result.rule.replace("_", " "),
+            Text(result.status, style=_STATUS_STYLES[result.status]),
+            "" if result.t_s is None else f"{result.t_s:.2f} s",
+            result.detail,
+        )
+        for result in results
+    ]
+    terminal.print_table(("rule", "result", "at", "worst"), rows, right=[2])
+    terminal.say()
+
+
+def print_verdict(results: Sequence["Result"]) -> None:
+    failed = any(result.status == "fail" for result in results)
+    terminal.say(verdict(results), style="bold red" if failed else "bold green")

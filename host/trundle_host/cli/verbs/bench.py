@@ -1,0 +1,69 @@
+"""`trundle bench`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from trundle_host.bench.ticks import LONG, run_heats
+from trundle_host.cli import options, terminal
+from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.find import usual_runtime
+
+_FIGURES = (
+    ("mean tick, µs", "mean_us"),
+    ("99.9th percentile, µs", "p999_us"),
+    ("worst tick, µs", "worst_us"),
+    ("allocated per tick, B", "bytes_per_tick"),
+    ("RAM after start-up, B", "ram_bytes"),
+    ("ticks", "ticks"),
+)
+
+
+def run(
+    on: options.On = None,
+    long: Annotated[
+        bool, Option("--long", help="Drive the tenfold route on a board or the emulator too.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Time Trundle's whole loop beside the same job written with floats and pure pursuit.
+
+    A board must have been flashed. Its motors are told to stand still throughout.
+    """
+    if on is None:
+        on = usual_runtime()
+    elif on.lower() in SIMULATED:
+        on = on.lower()
+    with terminal.progress(f"Timing on {on}", 1) as done:
+        results = run_heats(on, long or on in ("cpython", "unix", "wasm"), done)
+    if as_json:
+        terminal.print_json({"on": on, **results})
+    else:
+        _print(on, results)
+
+
+def _print(on: str, results: dict[str, Any]) -> None:
+    terminal.say(f"Ran on {on}" + (", in emulated time." if on == "pico-emu" else "."))
+    columns = {"baseline": "baseline", "trundle": "Trundle", "long_route": f"{LONG} × the route"}
+    shown = [key for key in columns if key in results]
+    terminal.print_table(
+        ["", *(columns[key] for key in shown)],
+        [[label, *(f"{results[key][name]:,.0f}" for key in shown)] for label, name in _FIGURES],
+        right=(1, 2, 3),
+    )
+    for key in ("baseline", "trundle"):
+        terminal.say()
+        terminal.print_table(
+            [f"{columns[key]}, by stage", "mean µs", "worst µs"],
+            [
+                [stage["name"], f"{stage['mean_us']:,.1f}", f"{stage['worst_us']:,}"]
+                for stage in results[key]["stages"]
+            ],
+            right=(1, 2),
+        )
+    poses = results["recent_poses"]
+    terminal.say()
+    terminal.say(
+        f"A lookup takes {results['lookup_us']:,.1f} µs among {poses:,} poses, "
+        f"and {results['long_lookup_us']:,.1f} µs among {LONG * poses:,}."
+    )

@@ -1,0 +1,85 @@
+"""`trundle demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from trundle_host.analysis.check import check_log
+from trundle_host.analysis.planning.plan import plan_route
+from trundle_host.analysis.replay.verify import verify
+from trundle_host.cli import options, tables, terminal
+from trundle_host.client.simulation import simulate
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+from trundle_host.files.readers.routes import read_route
+from trundle_host.log import open_log
+from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.find import find_unix, find_wasm
+from trundle_host.settings import Settings
+from trundle_host.ui.report.of_log import LogReport
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(
+    on: options.On = None,
+    folder: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Where its files go.")
+    ] = Path("trundle-demo"),
+) -> int:
+    """Plan an example route, drive it in simulation, replay it, check it and write a report.
+
+    It needs no hardware, and uses real MicroPython where that is installed.
+    """
+    if on is not None and on.lower() not in SIMULATED:
+        raise TrundleError(f"--on {on}: the demo runs on {', '.join(SIMULATED)}")
+    folder.mkdir(parents=True, exist_ok=True)
+    log, page = folder / "run.mcap", folder / "report.html"
+    for out in (log, page):
+        guard_output(out, [])
+    route, settings = read_route(EXAMPLES / "route.json"), Settings()
+
+    _step("1. Plan")
+    tables.print_plan(plan_route(route.nodes, settings))
+
+    _step("\n2. Drive a simulated robot")
+    if on is None:
+        on = "unix" if find_unix() else "wasm" if find_wasm() else "cpython"
+        if on == "cpython":
+            terminal.say("MicroPython is not installed, so the same firmware runs on CPython.")
+    with terminal.progress("Driving"):
+        outcome = simulate(route.nodes, settings, log, on=on, title="Demo: dock to packing")
+    terminal.say(outcome)
+
+    _step("\n3. Replay the log's inputs, and compare every output")
+    replayed = verify(open_log(log), "cpython")
+    for line in replayed.lines():
+        terminal.say(line)
+
+    _step("\n4. Check")
+    report = LogReport()
+    review = check_log(log, watch=report.watch)
+    tables.print_results([result for result in review.results if result.status != "not checked"])
+    tables.print_verdict(review.results)
+
+    _step("\n5. Report")
+    report.write(review, page)
+    terminal.say(f"Open {page.resolve().as_uri()}")
+    _offer_examples(folder)
+    return 0 if replayed.identical and review.passed else 1
+
+
+def _step(title: str) -> None:
+    terminal.console.print(title, style="bold blue")
+
+
+def _offer_examples(folder: Path) -> None:
+    """Copies to edit. Those of an earlier demo may have been edited already, and are kept."""
+    route, robot = folder / "route.json", folder / "robot.toml"
+    for copy in (route, robot):
+        if not copy.exists():
+            copy.write_bytes((EXAMPLES / copy.name).read_bytes())
+    words = ("trundle", "sim", route, "--robot", robot, "-o", folder / "mine.mcap")
+    terminal.say(f"Then edit the route or the robot, and try: {shlex.join(map(str, words))}")

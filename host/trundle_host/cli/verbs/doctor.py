@@ -1,0 +1,95 @@
+"""`trundle doctor`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from trundle_host.cli import options, terminal
+from trundle_host.client import LinkError, Robot, connect
+from trundle_host.doctor.board import examine_board
+from trundle_host.doctor.findings import Findings
+from trundle_host.doctor.people import SimulatedHand, User, ask
+from trundle_host.doctor.probe import NUDGE_M_S, NUDGE_S
+from trundle_host.doctor.wheels import Wheels
+from trundle_host.settings import load_settings
+
+_IN_USE = ("driving", "turning", "paused", "jogging", "cancelling")
+
+
+def run(
+    on: Annotated[str, Option("--on", metavar="PORT", help="The board's port, or a simulation.")],
+    by_eye: Annotated[
+        bool,
+        Option("--by-eye", help="For wheels that a hand cannot turn: say which each motor turns."),
+    ] = False,
+    robot: options.Robot = None,
+    overrides: options.Set = None,
+) -> int:
+    """Check a newly wired robot, and print the lines of robot.toml that mend it.
+
+    It reads the board, has you turn each wheel, and asks before it moves one. A board is judged by
+    the settings that it was flashed with; `--robot` and `--set` describe a simulated robot.
+    """
+    findings = Findings()
+    with connect(on, load_settings(robot, overrides), take_over=False) as connected:
+        if connected.runtime.real_robot and (robot or overrides):
+            terminal.warn("--robot and --set are not used: the board has its flashed settings.")
+        try:
+            finished = examine(connected, findings, by_eye)
+        except EOFError:
+            terminal.say()
+            findings.note("nobody answers, so the rest was not tried")
+            finished = False
+    if findings.mends:
+        terminal.say("Put these under [robot] in robot.toml, and run `trundle flash` again:")
+        for key, value in findings.mends.items():
+            terminal.say(f"{key} = {value}", style="bold")
+    elif not findings.problems:
+        terminal.say("All is well." if finished else "Nothing is wrong, as far as it was tried.")
+    return 1 if findings.problems else 0
+
+
+def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
+    """Returns whether everything was tried."""
+    health, config = robot.health, robot.config
+    ulab = "with" if health.has_ulab else "without"
+    findings.fine(
+        f"Trundle runs on {robot.where}: board {health.board}, core revision "
+        f"{health.core_revision}, {ulab} ulab, last reset by {health.reset_cause}"
+    )
+    if health.trouble or config is None:
+        findings.problem(f"the robot stands still, as {health.trouble}; run `trundle flash`")
+        return False
+    can_move = examine_board(robot, config, findings)
+    before = robot.state
+    if health.program_running or before.activity in _IN_USE:
+        findings.note("the robot is in use, so its wheels were not tried")
+        return False
+    if before.faults:
+        ask("Going on loses the history of the fault, which `trundle dump` can fetch. Press Enter.")
+
+    person = User()
+    if controller := robot.runtime.controller:
+        body = controller.robot
+        person = SimulatedHand(robot, body.left, body.right, config.counts_per_1000_revs / 1000)
+    wheels = Wheels(robot, config, person, findings)
+    try:
+        if not (by_eye or wheels.try_encoders()) or not can_move or not _may_move():
+            findings.note("the motors were not tried")
+            return False
+        wheels.try_motors()
+        return True
+    finally:
+        # However it ends, the board gets its own settings back, and the pose that it knew.
+        with suppress(LinkError):
+            robot.wait_for_rest()
+            robot.begin(config, before.pose if health.pose_known else None)
+
+
+def _may_move() -> bool:
+    question = (
+        f"Next, faults are cleared and each wheel TURNS for {NUDGE_S:g} s at {NUDGE_M_S:g} m/s. "
+        "Are the wheels off the ground, and hands clear? [y/N]"
+    )
+    return ask(question) in ("y", "yes")

@@ -1,0 +1,156 @@
+"""`trundle drive`."""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from rich.live import Live
+from typer import Option
+
+from trundle_host.cli import options, terminal
+from trundle_host.cli.live import attach, require_no_faults, state_line
+from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
+from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
+from trundle_host.client.connect import begin
+from trundle_host.client.simulation import check_route, drive_route
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+from trundle_host.files.readers.routes import read_route
+
+Fixes = Annotated[
+    str | None,
+    Option(
+        "--fixes", metavar="FILE|-", help="Take fixes, as TUM lines in Unix time, as they come."
+    ),
+]
+Odometry = Annotated[
+    str | None,
+    Option("--odometry-out", metavar="FILE|-", help="Write each tick's odometry as a TUM line."),
+]
+
+_LAST_LINES_S = 1.0  # how long a slow reader of odometry may hold up the exit
+
+
+def run(
+    route: options.RouteFile,
+    output: options.Output,
+    on: options.On = None,
+    robot_file: options.Robot = None,
+    overrides: options.Set = None,
+    start: options.Start = None,
+    from_id: options.From = None,
+    to_id: options.To = None,
+    fixes: Fixes = None,
+    odometry_out: Odometry = None,
+    force: options.Force = False,
+) -> int:
+    """Drive a route and record it. Ctrl-C brakes along the path; a second one stops at once.
+
+    The robot's pose comes from `--start`, else from the first fix, else from the board if it has
+    been told one since its reset. Settings are those it was flashed with, unless `--robot` is
+    given. Exit status 1 means that a fault stopped the robot.
+    """
+    pose = options.parse_start(start)
+    _guard_files(output, [route, robot_file], fixes, odometry_out, force)
+    console = terminal.errors if odometry_out == STANDARD else terminal.console
+
+    def say(text: object, style: str | None = None) -> None:
+        console.print(terminal.safe(text), style=style)
+
+    with ExitStack() as stack:
+        stack.push(_note_interrupt)
+        after_closing = stack.enter_context(ExitStack())
+        robot, settings = stack.enter_context(attach(on, robot_file, overrides, pose))
+        read = read_route(route, from_id, to_id, settings)
+        check_route(route, read.nodes, pose, settings)
+        require_no_faults(robot)
+        if pose is None and fixes is None and not robot.health.pose_known:
+            raise TrundleError(
+                f"{robot.where}: the board has not been told where it is since its reset "
+                f"(cause: {robot.health.reset_cause}); give --start X,Y,HEADING_DEG or --fixes"
+            )
+        begin(robot, settings, pose, read.nodes, output, route.name, read.edges)
+        if odometry_out is not None:
+            writer = OdometryOut(robot, odometry_out)
+            writer.start()
+            after_closing.callback(writer.join, _LAST_LINES_S)
+        if fixes is not None:
+            reader = FixesIn(robot, fixes, settings.fixes.weight)
+            stack.callback(setattr, reader, "closed", True)
+            reader.forwarding = pose is not None
+            reader.start()
+            if pose is None:
+                say("Waiting for a first fix.")
+                robot.set_pose(reader.first_pose())
+                reader.forwarding = True
+
+        say(f"Driving {len(read.nodes)} nodes on {robot.where}.")
+        progress = _Progress(robot, len(read.nodes))
+        with Live(
+            console=console, transient=True, auto_refresh=False, redirect_stdout=False
+        ) as live:
+
+            def on_event(event: Event) -> None:
+                if remark := progress.note(event):
+                    say(remark)
+
+            outcome = drive_route(
+                robot, read.nodes, on_event, lambda: live.update(progress.line(), refresh=True)
+            )
+    if fixes is not None:
+        counts = ", ".join(f"{count} {status}" for status, count in progress.fixes.most_common())
+        say(f"Fixes: {counts or 'none came'}.")
+    if lost := robot.health.lost_ticks:
+        say(f"The link fell behind: {lost:,} ticks are missing from the log.", "yellow")
+    say(f"{outcome} Log: {output}", None if outcome.arrived else "red")
+    return 0 if outcome.arrived else 1
+
+
+class _Progress:
+    def __init__(self, robot: Robot, nodes: int) -> None:
+        self._robot = robot
+        self._nodes = nodes
+        self._passed = 0
+        self._drifts: tuple[str, ...] = ()
+        self.fixes: Counter[str] = Counter()
+
+    def line(self) -> str:
+        return f"{self._passed}/{self._nodes} nodes  {state_line(self._robot.state)}"
+
+    def note(self, event: Event) -> str | None:
+        """Returns a line, for an event that deserves one."""
+        match event:
+            case NodePassed():
+                self._passed = event.index + 1
+            case FixJudged():
+                self.fixes[event.status] += 1
+            case CornerDecided(corner=corner) if corner.kind != "straight":
+                return f"Corner at {corner.node}: {corner.kind} ({corner.why})."
+            case Fault():
+                return f"Fault: {event.name}."
+            case Drift():
+                new = [name for name in event.warnings if name not in self._drifts]
+                self._drifts = event.warnings
+                if new:
+                    return f"Warning: {', '.join(new)}. `trundle calibrate` may mend it."
+        return None
+
+
+def _guard_files(
+    output: Path, inputs: list[Path | None], fixes: str | None, odometry: str | None, force: bool
+) -> None:
+    if fixes is not None and fixes != STANDARD:
+        if not Path(fixes).exists() or Path(fixes).is_dir():
+            raise TrundleError(f"{fixes}: no such file or pipe")
+        inputs = [*inputs, Path(fixes)]
+    guard_output(output, inputs, force)
+    if odometry is not None and odometry != STANDARD:
+        if Path(odometry).resolve() == output.resolve():
+            raise TrundleError(f"{odometry}: is also the log; choose another name")
+        guard_output(Path(odometry), inputs, force)
+
+
+def _note_interrupt(kind: type[BaseException] | None, error: object, traceback: object) -> None:
+    if kind is KeyboardInterrupt:
+        terminal.warn("Interrupted: the robot was told to stop.")

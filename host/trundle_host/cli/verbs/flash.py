@@ -1,0 +1,92 @@
+"""`trundle flash`."""
+
+import time
+from typing import Annotated
+
+from typer import Option
+
+from trundle.hardware.wired import WiredBoard
+from trundle_host.board.deploy.bundle import BoardFile, load_board
+from trundle_host.board.deploy.install import install
+from trundle_host.board.deploy.remote import Remote, find_port
+from trundle_host.board.deploy.survey import COMPUTERS
+from trundle_host.cli import options, terminal
+from trundle_host.client import Health, Pose
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
+from trundle_host.log.model import Status
+from trundle_host.protocol.session import Session
+from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.pico_emu import PicoEmu
+from trundle_host.runtimes.port import SerialPort
+from trundle_host.settings import Settings, load_settings
+
+_RESET_S = 0.5  # until the old port has gone
+_GREETING_S = 15
+_EMULATED_PATIENCE = 100
+
+
+def run(
+    board: Annotated[
+        str, Option("--board", metavar="NAME", help="pico, pico2, esp32, or your own board's file.")
+    ],
+    on: Annotated[
+        str | None,
+        Option("--on", metavar="PORT", help="A serial port, or pico-emu. Default: found on USB."),
+    ] = None,
+    robot: options.Robot = None,
+    overrides: options.Set = None,
+) -> None:
+    """Put the firmware and the robot's settings on a board that has MicroPython.
+
+    Run it again after changing a setting: only what differs is copied. Your own files are kept,
+    and an interrupted flash leaves a board that stands still and can be flashed again.
+    """
+    settings = load_settings(robot, overrides)
+    chosen = load_board(board)
+    if on is None:
+        usb_ids = chosen.wiring.usb_ids if issubclass(chosen.wiring, WiredBoard) else ()
+        on = find_port(chosen.wiring.name, usb_ids)
+    if on.lower() == "pico-emu":
+        status = flash_emulated(PicoEmu(settings, Pose(0, 0, 0), files={}), chosen, settings)
+    elif on.lower() in SIMULATED:
+        raise TrundleError(f"--on {on}: runs the firmware in place, so there is nothing to flash")
+    else:
+        SerialPort(on).close()  # says why a port cannot be had, which mpremote does not
+        remote = Remote(on)
+        if install(remote, chosen, settings).platform in COMPUTERS:
+            terminal.say("MicroPython on a computer cannot be reset, so start it yourself.")
+            return
+        remote.reset()
+        status = await_greeting(on)
+    if trouble := Health.of(status).trouble:
+        raise TrundleError(f"{on}: the firmware runs but stands still, as {trouble}")
+    # An emulated chip does not outlive its command.
+    next_step = "" if on.lower() == "pico-emu" else f" Next: trundle doctor --on {on}"
+    terminal.say(f"Trundle is running on the {status.board}.{next_step}")
+    if robot is None:
+        terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
+
+
+def flash_emulated(runtime: PicoEmu, board: BoardFile, settings: Settings) -> Status:
+    with runtime.pico.on_port() as port:
+        terminal.say(f"An emulated Pico is on {port}. This takes some minutes.")
+        remote = Remote(port, _EMULATED_PATIENCE)
+        install(remote, board, settings)
+        remote.reset()
+    runtime.await_firmware()
+    return Session(runtime).greet()
+
+
+def await_greeting(port: str) -> Status:
+    """A USB port goes away in a reset, and may take some seconds to come back."""
+    deadline_s = time.monotonic() + _GREETING_S
+    while True:
+        time.sleep(_RESET_S)
+        try:
+            with SerialPort(port) as runtime:
+                return Session(runtime).greet()
+        except FirmwareStopped:
+            raise
+        except LinkError as error:
+            if time.monotonic() > deadline_s:
+                raise TrundleError(f"flashed, but no greeting came: {error}") from None

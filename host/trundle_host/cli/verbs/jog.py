@@ -1,0 +1,145 @@
+"""`trundle jog`."""
+
+import os
+import re
+import select
+import sys
+import termios
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+from rich.live import Live
+from typer import Option
+
+from trundle_host.cli import options, terminal
+from trundle_host.cli.live import attach, require_no_faults, state_line
+from trundle_host.client import Faulted, Refused, Robot
+from trundle_host.client.connect import begin
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+
+Speed = Annotated[float, Option("--speed", metavar="M_S", help="Speed while a key is held.")]
+Turn = Annotated[float, Option("--turn", metavar="RAD_S", help="Turn rate while a key is held.")]
+
+_KEYS = "Hold the arrows or W A S D to drive. Space brakes, E is the emergency stop, Q quits."
+_ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
+_ESCAPE = re.compile(r"\x1b[\[O][0-9;]*(.)")
+
+# A terminal tells of no release. A held key repeats, after a longer pause at first.
+_FIRST_HOLD_S = 0.6
+_REPEAT_HOLD_S = 0.2
+_SEND_EVERY_S = 0.05
+
+
+def run(
+    on: options.On = None,
+    speed: Speed = 0.2,
+    turn: Turn = 0.8,
+    output: options.OptionalOutput = None,
+    robot_file: options.Robot = None,
+    overrides: options.Set = None,
+    start: options.Start = None,
+    force: options.Force = False,
+) -> int:
+    """Drive by keyboard, within the robot's limits. It brakes when no key is held.
+
+    Hold the arrows or W A S D. Turning while the robot moves makes a curve. Space brakes, E is the
+    emergency stop and Q quits.
+    """
+    if not (0 < speed <= 3 and 0 < turn <= 20):
+        raise TrundleError("--speed must be above 0 and at most 3, and --turn at most 20")
+    pose = options.parse_start(start)
+    if output is not None:
+        guard_output(output, [robot_file], force)
+    with attach(on, robot_file, overrides, pose) as (robot, settings):
+        require_no_faults(robot)
+        begin(robot, settings, pose, (), output, "jog")
+        with _keyboard() as keyboard:
+            terminal.say(f"Jogging on {robot.where}. {_KEYS}")
+            every_s = min(_SEND_EVERY_S, settings.safety.jog_timeout_s / 4)
+            _jog(robot, keyboard, Stick(speed, turn), every_s)
+        robot.pause()
+        robot.wait_for_rest()
+        state = robot.state
+    terminal.say(state_line(state), "red" if state.faults else None)
+    return 1 if state.faults else 0
+
+
+class Stick:
+    """Turns key presses into a velocity that lapses."""
+
+    def __init__(self, speed_m_s: float, turn_rad_s: float) -> None:
+        self._speed_m_s = speed_m_s
+        self._turn_rad_s = turn_rad_s
+        self._key = ""
+        self._until_s = 0.0
+        self._velocity = (0.0, 0.0)
+
+    def velocity(self, now_s: float) -> tuple[float, float] | None:
+        return self._velocity if now_s < self._until_s else None
+
+    def press(self, key: str, now_s: float) -> None:
+        held = self.velocity(now_s)
+        if key in "ws":
+            self._velocity = (self._speed_m_s if key == "w" else -self._speed_m_s, 0.0)
+        elif key in "ad":
+            turn_rad_s = self._turn_rad_s if key == "a" else -self._turn_rad_s
+            self._velocity = (held[0] if held else 0.0, turn_rad_s)
+        elif key == "\n":
+            return
+        else:
+            self._until_s = 0.0
+            return
+        self._until_s = now_s + (_REPEAT_HOLD_S if held and key == self._key else _FIRST_HOLD_S)
+        self._key = key
+
+
+def _jog(robot: Robot, keyboard: int, stick: Stick, every_s: float) -> None:
+    typing, moving = True, False
+    with Live(console=terminal.console, transient=True, auto_refresh=False) as live:
+        while (typing or moving) and not robot.state.faults:
+            if typing and select.select([keyboard], [], [], 0)[0]:
+                text = os.read(keyboard, 1024).decode(errors="replace")
+                typing = bool(text)
+                for key in _ESCAPE.sub(lambda match: _ARROWS.get(match[1], " "), text).lower():
+                    if key == "e":
+                        robot.emergency_stop()
+                    if key in "eq\x04":
+                        return
+                    stick.press(key, robot.now())
+            velocity = stick.velocity(robot.now())
+            try:
+                if velocity:
+                    robot.jog(*velocity)
+                elif moving:
+                    robot.pause()
+            except Faulted:
+                return
+            except Refused:
+                _resume(robot)
+            moving = velocity is not None
+            live.update(state_line(robot.state), refresh=True)
+            robot.sleep(every_s)
+
+
+def _resume(robot: Robot) -> None:
+    """A key that is pressed once a protective stop's cause has gone ends that stop."""
+    with suppress(Refused, Faulted):
+        robot.resume()
+
+
+@contextmanager
+def _keyboard() -> Iterator[int]:
+    """Keys as they are pressed. Those typed ahead are dropped, before and after."""
+    keyboard = sys.stdin.fileno()
+    if not os.isatty(keyboard):
+        yield keyboard
+        return
+    before = termios.tcgetattr(keyboard)
+    tty.setcbreak(keyboard)
+    try:
+        yield keyboard
+    finally:
+        termios.tcsetattr(keyboard, termios.TCSAFLUSH, before)

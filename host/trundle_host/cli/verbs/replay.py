@@ -1,0 +1,134 @@
+"""`trundle replay`."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trundle_host.analysis.replay.encoders import replay_csv
+from trundle_host.analysis.replay.verify import Verdict, verify
+from trundle_host.cli import options, terminal
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output, replacing
+from trundle_host.log import is_log, open_log
+from trundle_host.runtimes import open_runtime
+from trundle_host.settings import load_settings
+
+File = Annotated[Path, Argument(metavar="FILE", help="A log (.mcap), or a CSV of encoder counts.")]
+Columns = Annotated[
+    str | None,
+    Option(
+        "--columns",
+        metavar="NAMES",
+        help="A CSV's columns in order: t, left, right, true_x, true_y, true_heading, - (skip).",
+    ),
+]
+Deltas = Annotated[bool, Option("--deltas", help="A CSV's counts are changes, not totals.")]
+TimeUnit = Annotated[
+    str | None, Option("--time-unit", metavar="s|ms|us|ns", help="The unit of a CSV's stamps.")
+]
+Fixes = Annotated[
+    Path | None, Option("--fixes", metavar="FILE.tum", help="Fixes to give along with a CSV.")
+]
+FixDelay = Annotated[
+    float, Option("--fix-delay", metavar="SECONDS", help="How late each of those fixes arrives.")
+]
+
+
+def run(
+    file: File,
+    output: options.OptionalOutput = None,
+    on: options.On = None,
+    robot: options.Robot = None,
+    overrides: options.Set = None,
+    as_json: options.Json = False,
+    columns: Columns = None,
+    deltas: Deltas = False,
+    time_unit: TimeUnit = None,
+    fixes: Fixes = None,
+    fix_delay: FixDelay = 0.0,
+    start: options.Start = None,
+    force: options.Force = False,
+) -> int:
+    """Run a log's inputs through the firmware again, or make a log of an encoder CSV.
+
+    Exit status 1 means that an output differs from the recorded one, or that a hole in the log
+    leaves some ticks unverified. On a real board the motors stay unpowered.
+    """
+    if output is not None:
+        guard_output(output, (file, robot, fixes), force)
+    if is_log(file):
+        if columns or deltas or time_unit or fixes or fix_delay or start:
+            raise TrundleError(
+                f"{file}: is a log, which holds its own inputs; --columns, --deltas, --time-unit, "
+                "--fixes, --fix-delay and --start are for a CSV"
+            )
+        return _replay_log(file, output, on, robot, overrides, as_json)
+
+    if not file.exists():
+        raise TrundleError(f"{file}: no such file")
+    if output is None:
+        raise TrundleError(f"{file}: is not a log; to make one of an encoder CSV, add -o LOG")
+    if as_json:
+        raise TrundleError(
+            "--json: is for replaying a log; use `trundle inspect --json` afterwards"
+        )
+    settings, pose = load_settings(robot, overrides), options.parse_start(start)
+    with open_runtime(on) as runtime:
+        summary = replay_csv(
+            file,
+            output,
+            runtime,
+            settings,
+            columns=columns,
+            deltas=deltas,
+            time_unit=time_unit,
+            fixes=fixes,
+            fix_delay_s=fix_delay,
+            start=pose,
+        )
+    for line in str(summary).splitlines():
+        terminal.say(line)
+    return 0
+
+
+def _replay_log(
+    path: Path,
+    output: Path | None,
+    on: str | None,
+    robot: Path | None,
+    overrides: list[str] | None,
+    as_json: bool,
+) -> int:
+    log = open_log(path)
+    config = None
+    if robot or overrides:
+        config = load_settings(robot, overrides, base=log.config).config()
+    with ExitStack() as stack:
+        partial = None if output is None else stack.enter_context(replacing(output))
+        done = stack.enter_context(terminal.progress("Replaying", log.size))
+        verdict = verify(log, on, config, partial, done)
+    if as_json:
+        differences = [asdict(difference) for difference in verdict.in_order()]
+        terminal.print_json(
+            {"identical": verdict.identical, **asdict(verdict), "differences": differences}
+        )
+    else:
+        _show(verdict)
+    return 0 if verdict.identical else 1
+
+
+def _show(verdict: Verdict) -> None:
+    for line in verdict.lines():
+        terminal.say(line)
+    if verdict.differences:
+        terminal.print_table(
+            ("field", "first tick", "recorded", "replayed", "largest", "at tick"),
+            [
+                (d.field, d.tick, d.recorded, d.replayed, d.largest or "", d.largest_tick)
+                for d in verdict.in_order()
+            ],
+            right=range(1, 6),
+        )

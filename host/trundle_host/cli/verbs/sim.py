@@ -1,0 +1,55 @@
+"""`trundle sim`."""
+
+from trundle_host.cli import options, terminal
+from trundle_host.client import Event, NodePassed
+from trundle_host.client.simulation import check_route, simulate
+from trundle_host.common.text import suggest
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+from trundle_host.files.readers.routes import read_route
+from trundle_host.runtimes import SIMULATED
+from trundle_host.settings import load_settings
+
+
+def run(
+    route: options.RouteFile,
+    output: options.Output,
+    on: options.On = None,
+    robot: options.Robot = None,
+    overrides: options.Set = None,
+    start: options.Start = None,
+    from_id: options.From = None,
+    to_id: options.To = None,
+    force: options.Force = False,
+) -> int:
+    """Let the firmware drive a simulated robot along a route, and record every tick.
+
+    It runs on MicroPython for unix where that is installed, and otherwise on CPython.
+    Exit status 1 means that a fault stopped the robot.
+    """
+    if on is not None and on.lower() not in SIMULATED:
+        hint = suggest(on, SIMULATED) or "; a real robot takes `trundle drive`"
+        raise TrundleError(f"--on {on}: `sim` runs on {', '.join(SIMULATED)}{hint}")
+    settings = load_settings(robot, overrides)
+    read = read_route(route, from_id, to_id, settings)
+    pose = options.parse_start(start)
+    guard_output(output, (route, robot), force)
+    check_route(route, read.nodes, pose, settings)
+    with terminal.progress("Driving", len(read.nodes)) as done:
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, NodePassed):
+                done(event.index + 1)
+
+        outcome = simulate(
+            read.nodes,
+            settings,
+            output,
+            on=on,
+            start=pose,
+            edges=read.edges,
+            title=route.name,
+            on_event=on_event,
+        )
+    terminal.say(f"{outcome} Log: {output}", None if outcome.arrived else "red")
+    return 0 if outcome.arrived else 1

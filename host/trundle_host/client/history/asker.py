@@ -1,0 +1,63 @@
+"""Queries to the board, and its stamps and laps as times on the host's clock."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from trundle.link import queries
+from trundle_host.analysis.lookup import LAP_US
+from trundle_host.errors import TrundleError
+
+_REFUSALS = {
+    queries.MALFORMED: "the board did not understand the request",
+    queries.MOVING: "the board does this only at rest",
+    queries.NO_ULAB: "the board's MicroPython has no ulab; docs/history.md says where to get one",
+    queries.NO_ROOM: "the board has no room for it",
+    queries.NO_TRACK: "the board no longer has that track: a new drive begins without tracks",
+}
+_CLOCK_SLACK_S = 0.001
+_FRESH_S = 10  # crystals that differ by 100 ppm use up that slack in this time
+_FURTHEST_S = 1e9
+
+
+class Link(Protocol):
+    """What this needs of the client."""
+
+    @property
+    def origin_m(self) -> tuple[float, float]: ...
+    def query(self, words: Sequence[int]) -> Sequence[int]: ...
+    def host_s(self, stamp_us: int) -> float: ...
+
+
+class Asker:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.zero_s = math.inf  # the host's time at stamp 0 of lap 0
+        self.now_s = 0.0
+        self.ask(queries.SUMMARY)
+
+    def ask(self, *words: int, expected: int = queries.OK) -> tuple[int, Sequence[int]]:
+        """The status and the body. Raises for a refusal, unless it is the `expected` one."""
+        status, stamp_us, lap, *body = self.link.query(words)
+        if status in _REFUSALS and status != expected:
+            raise TrundleError(f"history: {_REFUSALS[status]}")
+        zero_s = self.link.host_s(stamp_us) - (lap * LAP_US + stamp_us) / 1e6
+        # Not at every wobble of the clock map, so that a sample's time finds that sample again.
+        if abs(zero_s - self.zero_s) > _CLOCK_SLACK_S:
+            self.zero_s = zero_s
+        self.now_s = self.seconds(stamp_us, lap)
+        self._asked_s = time.monotonic()
+        return status, body
+
+    def moment(self, t_s: float) -> tuple[int, int]:
+        if not math.isfinite(t_s):
+            raise ValueError("a time must be a finite number of seconds")
+        if time.monotonic() - self._asked_s > _FRESH_S:
+            self.ask(queries.SUMMARY)
+        since_s = max(-_FURTHEST_S, min(t_s - self.zero_s, _FURTHEST_S))
+        lap, stamp_us = divmod(round(since_s * 1e6), LAP_US)
+        return stamp_us, lap
+
+    def seconds(self, stamp_us: int, lap: int) -> float:
+        return self.zero_s + (lap * LAP_US + stamp_us) / 1e6

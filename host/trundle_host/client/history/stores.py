@@ -1,0 +1,102 @@
+"""What every store of poses on the board answers, and the tracks that the host feeds."""
+
+from collections.abc import Iterator, Sequence
+
+from trundle.fixed import LARGEST
+from trundle.link import queries
+from trundle.poses import si
+from trundle.poses.pose import INTERPOLATED
+from trundle.poses.pose import Pose as BoardPose
+from trundle_host.analysis.lookup import Lookup
+from trundle_host.client.history.asker import Asker
+
+POSE_WORDS = ("stamp_us", "lap", "x_um", "y_um", "z_um", "qx_q", "qy_q", "qz_q", "qw_q")
+LONG_AGO_S = -1e10
+
+
+class Store:
+    """The queries that odometry and tracks share. They work while the robot drives."""
+
+    def __init__(self, asker: Asker, number: int) -> None:
+        self._asker = asker
+        self._number = number
+
+    def __len__(self) -> int:
+        return self._asker.ask(queries.DESCRIBE, self._number)[1][0]
+
+    @property
+    def refused(self) -> int:
+        """How many poses it did not take."""
+        return self._asker.ask(queries.DESCRIBE, self._number)[1][2]
+
+    def latest(self) -> Lookup:
+        return self.get(-1)
+
+    def get(self, index: int) -> Lookup:
+        """A sample by index: 0 is the oldest, -1 the newest."""
+        index = max(-LARGEST, min(index, LARGEST))
+        return self._lookup(*self._asker.ask(queries.GET, self._number, index))
+
+    def at(self, t_s: float) -> Lookup:
+        return self._lookup(*self._asker.ask(queries.AT, self._number, *self._asker.moment(t_s)))
+
+    def motion(self, from_s: float, to_s: float) -> Lookup:
+        """The pose at `to_s` as seen from the pose at `from_s`."""
+        moments = (*self._asker.moment(from_s), *self._asker.moment(to_s))
+        return self._lookup(*self._asker.ask(queries.MOTION, self._number, *moments), relative=True)
+
+    def between(self, from_s: float = LONG_AGO_S, to_s: float | None = None) -> list[Lookup]:
+        """The samples from one time to another: by default, all up to now."""
+        asker = self._asker
+        width = asker.ask(queries.DESCRIBE, self._number)[1][4]
+        records = self._pages((queries.PAGE, self._number), width, from_s, to_s)
+        return [self._lookup(0, self._unpacked(record)) for record in records]
+
+    def _pages(
+        self, request: tuple[int, ...], width: int, from_s: float, to_s: float | None
+    ) -> Iterator[Sequence[int]]:
+        asker = self._asker
+        after: Sequence[int] = asker.moment(from_s - 1e-6)
+        last = asker.moment(asker.now_s if to_s is None else to_s)[::-1]
+        while page := asker.ask(*request, *after)[1]:
+            for start in range(0, len(page), width):
+                after = page[start : start + 2]
+                if (after[1], after[0]) > last:
+                    return
+                yield page[start : start + width]
+
+    def _unpacked(self, record: Sequence[int]) -> Sequence[int]:
+        return record
+
+    def _lookup(self, status: int, words: Sequence[int], relative: bool = False) -> Lookup:
+        pose = BoardPose()
+        vars(pose).update(zip(POSE_WORDS, words, strict=False))
+        t_s = self._asker.seconds(pose.stamp_us, pose.lap) if status <= INTERPOLATED else None
+        origin_m = (0.0, 0.0) if relative else self._asker.link.origin_m
+        return Lookup.of(status, pose, t_s, (*origin_m, 0.0))
+
+
+class Track(Store):
+    """A named object with six degrees of freedom."""
+
+    def push(
+        self,
+        t_s: float,
+        position_m: Sequence[float],
+        *,
+        quaternion_xyzw: Sequence[float] | None = None,
+        euler_rad: Sequence[float] | None = None,
+        matrix: Sequence[Sequence[float]] | None = None,
+    ) -> bool:
+        """Add a pose; False if it is older than the newest. Raises ValueError if it is no pose."""
+        origin_m = (*self._asker.link.origin_m, 0.0)
+        local_m = [a - b for a, b in zip(position_m, origin_m, strict=True)]
+        words = si.pose_words(local_m, quaternion_xyzw, euler_rad, matrix)
+        moment = self._asker.moment(t_s)
+        return self._asker.ask(queries.PUSH, self._number, *moment, *words)[0] == queries.OK
+
+    def purge(self, age_s: float) -> None:
+        """Forget what is older than this."""
+        self._asker.ask(queries.SUMMARY)
+        moment = self._asker.moment(self._asker.now_s - age_s - 1e-6)
+        self._asker.ask(queries.FORGET, self._number, *moment)

@@ -1,0 +1,92 @@
+"""Lets the firmware drive the simulated robot along a route, and records it."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from trundle_host.client import Arrived, Event, Faulted, Node, Pose, Robot, connect
+from trundle_host.client.connect import begin
+from trundle_host.errors import TrundleError
+from trundle_host.protocol.feeder import Feeder
+from trundle_host.protocol.words import default_start, origin_for
+from trundle_host.runtimes import Runtime
+from trundle_host.settings import Settings
+
+_STUCK_S = 120.0
+
+
+class Outcome(NamedTuple):
+    where: str
+    arrived: Arrived | None
+    faults: tuple[str, ...]
+    duration_s: float
+
+    def __str__(self) -> str:
+        ran = f"{self.duration_s:.2f} s on {self.where}"
+        if self.arrived:
+            error_mm = self.arrived.error_m * 1e3
+            return f"Arrived at {self.arrived.node} after {ran}, {error_mm:.1f} mm from it."
+        cause = f"by a fault ({', '.join(self.faults)})" if self.faults else "short of the goal"
+        return f"Stopped {cause} after {ran}."
+
+
+def simulate(
+    nodes: Sequence[Node],
+    settings: Settings,
+    output: Path | None,
+    *,
+    on: str | Runtime | None = None,
+    start: Pose | None = None,
+    edges: Sequence[Sequence[float]] = (),
+    title: str = "",
+    on_event: Callable[[Event], None] = lambda event: None,
+) -> Outcome:
+    start = start or default_start(nodes)
+    with connect(on, settings, start=start, take_over=False) as robot:
+        if robot.runtime.real_robot:
+            raise TrundleError(f"{robot.where}: is a real robot; use `trundle drive` for that")
+        begin(robot, settings, start, nodes, output, title, edges)
+        return drive_route(robot, nodes, on_event)
+
+
+def check_route(path: Path, nodes: Sequence[Node], start: Pose | None, settings: Settings) -> None:
+    """Raises for a route that the board would refuse, before anything is started or overwritten."""
+    start = start or default_start(nodes)
+    try:
+        origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
+        Feeder(nodes, start, settings.config(), origin_m)
+    except TrundleError as error:
+        raise TrundleError(f"{path}: {error}") from None
+
+
+def drive_route(
+    robot: Robot,
+    nodes: Sequence[Node],
+    on_event: Callable[[Event], None],
+    on_wait: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Follow a route to its end or to a fault, calling back about ten times a second."""
+    started_s = robot.now()
+    moved = robot.state
+    try:
+        robot.follow(nodes)
+        while True:
+            try:
+                arrived = robot.wait(0.1)
+                return Outcome(robot.where, arrived, (), robot.now() - started_s)
+            except TimeoutError:
+                on_wait()
+            finally:
+                for event in robot.poll():
+                    on_event(event)
+            state = robot.state
+            if (
+                state.activity not in ("driving", "turning")
+                or math.dist(state.pose, moved.pose) > 0.01
+            ):
+                moved = state
+            elif state.time_s - moved.time_s > _STUCK_S:
+                raise TrundleError(f"{robot.where}: the robot has got nowhere in {_STUCK_S:g} s")
+    except Faulted as error:
+        return Outcome(robot.where, None, error.faults, robot.now() - started_s)

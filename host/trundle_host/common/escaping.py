@@ -1,0 +1,13 @@
+"""Keeps users' text from being obeyed by whatever shows it."""
+
+import unicodedata
+
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+def safe(text: object) -> str:
+    """`text` on one line, with control characters spelled out instead of obeyed."""
+    return "".join(
+        ascii(character)[1:-1] if unicodedata.category(character) in _UNPRINTABLE else character
+        for character in str(text)
+    )

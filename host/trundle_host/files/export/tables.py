@@ -1,0 +1,73 @@
+"""A log as CSV or as a TUM trajectory, a line a tick."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+import numpy as np
+
+from trundle import layouts
+from trundle_host.common.escaping import safe
+from trundle_host.log import Chunk, Log
+from trundle_host.log.signals import Signals
+from trundle_host.log.story import Story
+
+_COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
+_TRUTH = ["true_x_m", "true_y_m", "true_heading_rad"]
+_STATES = layouts.names("STATE_")
+
+
+def write_csv(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool, labels: bool) -> int:
+    """Returns the number of rows. Without `labels`, every cell is a number or empty."""
+    columns = _COLUMNS + _TRUTH * truth
+    file.write(",".join(columns + ["state", "node"] * labels) + "\n")
+    form = ",".join(["%.6f"] * len(columns))
+    story, written, node = Story(log), 0, ""
+    for chunk in chunks:
+        at = Signals.of(chunk, log.meta.origin_m)
+        rows = np.column_stack([at.t_s, at.pose, at.v_m_s, at.w_rad_s, at.truth])[:, : len(columns)]
+        lines = [(form % tuple(row)).replace("nan", "") for row in rows.tolist()]
+        if labels:
+            passed = dict(_passed(story, chunk))
+            for row, state in enumerate(chunk.ticks["state"].tolist()):
+                node = passed.get(at.t_s[row], node)
+                lines[row] += f",{_STATES.get(state, state)},{node}"
+        file.write("\n".join(lines) + "\n")
+        written += len(lines)
+    return written
+
+
+def _passed(story: Story, chunk: Chunk) -> Iterator[tuple[float, str]]:
+    """The nodes passed in this chunk, as cells, each with its time."""
+    earlier = max(len(story.trips) - 1, 0)
+    story.add(chunk)
+    for trip in story.trips[earlier:]:
+        for index, t_s in trip.passed_s.items():
+            if t_s >= chunk.t_s[0] and index in trip.nodes:
+                yield t_s, text_cell(trip.nodes[index].id)
+
+
+def text_cell(text: str) -> str:
+    """A cell that a spreadsheet will not take for a formula."""
+    text = safe(text)
+    if re.match(r"\s*[-+=@]", text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"'
+
+
+def write_tum(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool) -> int:
+    """Returns the number of poses. With `truth`, the true ones in place of the estimates."""
+    written = 0
+    for chunk in chunks:
+        at = Signals.of(chunk, log.meta.origin_m)
+        rows = np.column_stack([at.t_s, at.truth if truth else at.pose])
+        rows = rows[np.isfinite(rows).all(axis=1)]
+        file.writelines(tum_line(*row) for row in rows.tolist())
+        written += len(rows)
+    return written
+
+
+def tum_line(t_s: float, x_m: float, y_m: float, heading_rad: float) -> str:
+    qz, qw = math.sin(heading_rad / 2), math.cos(heading_rad / 2)
+    return f"{t_s:.6f} {x_m:.6f} {y_m:.6f} 0 0 0 {qz:.9f} {qw:.9f}\n"

@@ -1,0 +1,95 @@
+"""The keys of a node and of an edge, the same in every route format."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
+from trundle_host.common.text import quote, suggest
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import Edge, Fallback, Node
+from trundle_host.settings.sections import Clearance, Radius
+
+MOST_NODES = 200_000
+_FARTHEST_M = 1e8  # beyond any map projection of the Earth
+_LONGEST_ID = 200
+
+
+def node_id(value: object) -> str:
+    """Ids are text, and 7, 7.0 and "7" are one id."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(f"must be a name or a number, not {quote(value)}")
+    if len(str(value)) > _LONGEST_ID:
+        raise ValueError(f"is longer than the limit of {_LONGEST_ID} characters")
+    return str(value).strip().encode(errors="replace").decode()
+
+
+Coordinate = Annotated[Number, Field(ge=-_FARTHEST_M, le=_FARTHEST_M)]
+
+
+class EdgeKeys(Model):
+    speed_m_s: Annotated[Number, Field(ge=0.001, le=100)] | None = None
+    clearance_m: Clearance | None = None
+    reverse: Flag = False
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        return "; it belongs to the node" if key in NodeKeys.model_fields else super().hint(key)
+
+    def edge(self) -> Edge:
+        return Edge(self.speed_m_s, self.clearance_m, self.reverse)
+
+
+class NodeKeys(Model):
+    id: Annotated[str, BeforeValidator(node_id)] = ""
+    x: Coordinate
+    y: Coordinate
+    radius_m: Radius | None = None
+    fallback: Annotated[Fallback, Word] | None = None
+    stop: Flag = False
+    heading_deg: Annotated[Number, Field(ge=-3600, le=3600)] | None = None
+    edge: EdgeKeys | None = None
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        return '; it belongs inside "edge"' if key in EdgeKeys.model_fields else super().hint(key)
+
+
+def make_node(keys: Any, place: str, default_id: str) -> Node:
+    try:
+        node = NodeKeys.model_validate(keys)
+    except ValidationError as error:
+        raise _refusal(error, place) from None
+    edge = node.edge.edge() if node.edge else Edge()
+    name = node.id or default_id
+    return Node(
+        node.x, node.y, name, node.radius_m, node.fallback, node.stop, node.heading_deg, edge
+    )
+
+
+def make_edge(keys: Any, place: str) -> Edge:
+    try:
+        return EdgeKeys.model_validate(keys).edge()
+    except ValidationError as error:
+        raise _refusal(error, place) from None
+
+
+def _refusal(error: ValidationError, place: str) -> TrundleError:
+    keys, cause = first_problem(error)
+    name = ".".join(str(key)[:40] for key in keys)
+    return TrundleError(": ".join(filter(None, (place, name, cause))))
+
+
+def find_node(names: Sequence[str], wanted: str, place: str) -> int:
+    """The first node with this id, in another letter case if none has it exactly."""
+    wanted = wanted.strip()
+    if wanted in names:
+        return names.index(wanted)
+    alike = {name for name in names if name.casefold() == wanted.casefold()}
+    if len(alike) == 1:
+        return names.index(alike.pop())
+    hint = suggest(wanted, names) or f"; the ids include {', '.join(map(quote, names[:3]))}"
+    raise TrundleError(f"{place}: there is no node {quote(wanted)}{hint}")

@@ -1,0 +1,95 @@
+"""The time column of a table, in whatever unit it comes."""
+
+from array import array
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle_host.errors import TrundleError
+from trundle_host.files.readers.table import Column, Table
+
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+TIME = Column(
+    "t time timestamp time_stamp stamp ts elapsed elapsed_time seconds secs sec millis micros",
+    {
+        "": 1,
+        **TIME_UNITS,
+        "sec": 1,
+        "secs": 1,
+        "seconds": 1,
+        "msec": 1e-3,
+        "usec": 1e-6,
+        "nsec": 1e-9,
+    },
+)
+
+_WORDS_WITH_UNIT = {"seconds": 1.0, "secs": 1.0, "sec": 1.0, "millis": 1e-3, "micros": 1e-6}
+_LATEST_S = 1e10  # the year 2286, as a Unix time
+_USUAL_STEP_S = 2
+
+
+class Stamps:
+    """Keeps each stamp as its distance from the first: a float cannot hold Unix nanoseconds."""
+
+    def __init__(self, table: Table) -> None:
+        self.lines = array("q")
+        self._table = table
+        self._first: Decimal | None = None
+        self._since = array("d")
+        self._dated = False
+
+    def add(self, cells: list[str]) -> None:
+        try:
+            stamp = Decimal(self._table.plain(cells, "t"))
+        except TrundleError as error:
+            stamp = self._date(cells[self._table.found["t"].position], error)
+        if self._first is None:
+            self._first = stamp
+        self._since.append(float(stamp - self._first))
+        self.lines.append(self._table.line)
+
+    def seconds(
+        self, unit: str | None, longest_step_s: float, notes: list[str]
+    ) -> tuple[float, NDArray[np.float64]]:
+        """The first stamp, and the time since it. A unit that had to be inferred is noted."""
+        first, since = self._first or Decimal(0), np.array(self._since)
+        found = self._table.found["t"]
+        too_large = ~(np.abs(since + float(first)) < _LATEST_S * 1e9)
+        if too_large.any():
+            raise self._table.error("t: too large for a time", self.lines[too_large.argmax()])
+        if unit is not None:
+            scale = TIME_UNITS[unit]
+        elif found.unit or found.word in _WORDS_WITH_UNIT or self._dated:
+            scale = found.scale if found.unit else _WORDS_WITH_UNIT.get(found.word, 1.0)
+        else:
+            unit = _infer_unit(abs(float(first)), since, longest_step_s)
+            scale = TIME_UNITS[unit]
+            if unit != "s":
+                notes.append(f"{self._table.path}: the stamps were taken to be in {unit}")
+        too_large = np.abs(since + float(first)) * scale >= _LATEST_S
+        if too_large.any():
+            raise self._table.error(
+                "t: too large for a time in this unit", self.lines[too_large.argmax()]
+            )
+        return float(first * Decimal(repr(scale))), since * scale
+
+    def _date(self, cell: str, error: TrundleError) -> Decimal:
+        try:
+            moment = datetime.fromisoformat(cell)
+        except ValueError:
+            raise error from None
+        self._dated = True
+        return Decimal(f"{moment.replace(tzinfo=moment.tzinfo or UTC).timestamp():.6f}")
+
+
+def _infer_unit(first: float, since: NDArray[np.float64], longest_step_s: float) -> str:
+    """Seconds where they make sense; else the largest unit that gives a usual sampling rate."""
+    steps = np.abs(np.diff(since))
+    step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
+    possible = [unit for unit, scale in TIME_UNITS.items() if first * scale < _LATEST_S]
+    if possible[0] == "s" and step <= longest_step_s:
+        return "s"
+    usual = [unit for unit in possible if step * TIME_UNITS[unit] <= _USUAL_STEP_S]
+    return (usual or possible)[0] if first < _LATEST_S or longest_step_s < 10 else possible[0]

@@ -1,0 +1,1 @@
+"""Routes, corners, segments and the core's entries, as plain values in SI units."""

@@ -1,0 +1,87 @@
+"""Frames in, records out: the board's stream, put back in order and acknowledged."""
+
+import struct
+
+from trundle.link import wire
+from trundle_host.errors import LinkError
+from trundle_host.protocol.records import is_whole
+
+_END = bytes([wire.END])
+_LONGEST_FRAME = 1 << 16
+_KEPT_NOISE = 4096
+
+
+def seal(kind: int, offset: int, body: bytes = b"", version: int = wire.VERSION) -> bytes:
+    frame = bytearray(struct.pack("<BH", version << 4 | kind, offset) + body + bytes(wire.CRC_SIZE))
+    out = bytearray(2 * len(frame) + 2)
+    return bytes(out[: wire.encode(frame, len(frame) - wire.CRC_SIZE, out)])
+
+
+class Channel:
+    def __init__(self, where: str, offset: int) -> None:
+        self._where = where
+        self.offset = offset  # of the next byte that is wanted
+        self.urgent = False  # the board is waiting for an acknowledgement
+        self.gap = False  # bytes have come from beyond `offset`
+        self.stranger = False  # the board does not know this session
+        self.crash: str | None = None  # the traceback with which its loop ended
+        self.bad_frames = 0
+        self.noise = b""  # the latest bytes that were no frame, such as a REPL's
+        self._partial = b""
+        self._stream = bytearray()
+
+    def receive(self, data: bytes) -> list[bytes]:
+        """The records that `data` completes. Raises for a board of another protocol."""
+        *frames, partial = (self._partial + data).split(_END)
+        self._partial = partial[-_LONGEST_FRAME:]
+        for frame in frames:
+            if frame:
+                self._open(bytearray(frame))
+        stream = self._stream
+        records = []
+        at = 0
+        while at + wire.RECORD_HEAD_SIZE <= len(stream):
+            size = stream[at] | stream[at + 1] << 8
+            if at + size > len(stream):
+                break
+            records.append(bytes(stream[at : at + size]))
+            if not is_whole(records[-1]):
+                raise LinkError(f"{self._where}: the board's stream is garbled; reset the board")
+            at += size
+        del stream[:at]
+        return records
+
+    def text(self) -> str:
+        return (self.noise + self._partial).decode(errors="replace")
+
+    def _open(self, frame: bytearray) -> None:
+        raw = bytes(frame)
+        size = wire.decode(frame, len(frame))
+        if not size:
+            self.bad_frames += 1
+            self.noise = (self.noise + raw)[-_KEPT_NOISE:]
+            return
+        version, kind = divmod(frame[0], 16)
+        if version != wire.VERSION:
+            raise LinkError(
+                f"{self._where}: the board speaks protocol {version}, and this Trundle speaks "
+                f"{wire.VERSION}; run `trundle flash`"
+            )
+        body = frame[wire.HEAD_SIZE : size]
+        if kind == wire.CRASH:
+            self.crash = body.decode(errors="replace")
+        elif kind == wire.STRANGER:
+            self.stranger = True
+        elif kind in (wire.DATA, wire.DATA_URGENT):
+            self._take(frame[1] | frame[2] << 8, body, kind == wire.DATA_URGENT)
+
+    def _take(self, offset: int, body: bytearray, urgent: bool) -> None:
+        known = (self.offset - offset) & wire.OFFSET_MASK
+        if known > wire.OFFSET_MASK // 2 + 1:
+            self.gap = True
+            return
+        self.urgent |= urgent
+        if known < len(body):
+            self._stream += body[known:]
+            self.offset = (offset + len(body)) & wire.OFFSET_MASK
+            self.gap = False

@@ -1,0 +1,244 @@
+"""One conversation with a board: every request is applied once, and every record arrives once."""
+
+import math
+import random
+import struct
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from trundle import board, codes
+from trundle.config import FIELDS, Config
+from trundle.link import wire
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
+from trundle_host.log.model import Status
+from trundle_host.protocol import records
+from trundle_host.protocol.channel import Channel, seal
+from trundle_host.protocol.clock import BoardClock
+from trundle_host.runtimes.base import Runtime
+
+GREETING_S = 5.0  # a board that was reset by opening its port has to start first
+SILENCE_S = 5.0  # longer than a board's watchdog, so that a reset is reported as one
+
+RESET_CAUSES = {
+    getattr(board, name): name.removeprefix("RESET_").lower()
+    for name in dir(board)
+    if name.startswith("RESET_")
+}
+
+_HELLO_EVERY_S = 0.25
+_RETRY_S = 0.03  # and two ticks
+_AWAY_S = 2.0
+_BYTE_S = 0.0015
+_HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
+_STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP)
+_ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
+_TICKS = (wire.RECORD_TICK, wire.RECORD_ANSWER)
+
+
+@dataclass(eq=False)
+class Request:
+    kind: int
+    body: bytes
+    label: str = ""  # for the log
+    sequence: int = 0
+    answer: bytes | None = None  # the record
+
+    @classmethod
+    def command(cls, words: Sequence[int], label: str = "") -> "Request":
+        if not all(-(1 << 30) <= word < 1 << 30 for word in words):
+            raise TrundleError("a value is too large for the board")
+        return cls(wire.COMMAND, struct.pack(f"<{len(words)}i", *words), label)
+
+    @property
+    def is_stop(self) -> bool:
+        return self.kind == wire.COMMAND and records.words_of(self.body)[0] in _STOPS
+
+    @property
+    def refusal(self) -> int:
+        assert self.answer is not None
+        return records.refusal_of(self.answer)
+
+    @property
+    def reply(self) -> tuple[int, ...]:
+        """The words that came back, for a request that no tick takes."""
+        assert self.answer is not None
+        return records.words_of(self.answer[wire.RECORD_HEAD_SIZE : -4])
+
+
+class Session:
+    """`submit` may be called from any thread; all else belongs to the one that pumps."""
+
+    status: Status  # the latest, once greeted
+    _answered: bool  # the board has begun its greeting
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.clock = BoardClock()
+        self.flashed: Config | None = None  # the board's own settings, where it has any
+        self.on_record: Callable[[bytes, Request | None], None] = lambda record, request: None
+        self.period_s = 0.01
+        self.heartbeat_s = 0.05
+        self.greeted = False
+        self.replaying = False  # the ticks' stamps are then a log's, not the board's
+        now_s = runtime.now()
+        self._start(now_s)
+        self._waiting: deque[Request] = deque()
+        self._stops: deque[Request] = deque()
+        self._flying: list[Request] = []
+        self._rewound_at = -1
+        self._heard_s = self._taken_s = now_s
+        self._sent_s = self._asked_s = self._rewound_s = now_s - 1
+
+    def greet(self) -> Status:
+        while not self.greeted:
+            self.pump()
+        return self.status
+
+    def adopt(self, config: Config) -> None:
+        """Keep up with a board that runs with these settings."""
+        self.period_s = config.period_us / 1e6
+        self.heartbeat_s = min(config.host_timeout_us / 1e6 / _HEARTBEATS, 0.1)
+
+    def submit(self, request: Request) -> Request:
+        """Requests go in order, one at a time. A stop waits for none of them."""
+        (self._stops if request.is_stop else self._waiting).append(request)
+        return request
+
+    @property
+    def idle(self) -> bool:
+        return not (self._flying or self._waiting or self._stops)
+
+    def ask(self, request: Request) -> Request:
+        self.submit(request)
+        while request.answer is None:
+            self.pump()
+        return request
+
+    def pump(self) -> None:
+        self.take(self.runtime.exchange(self.outgoing()))
+
+    def outgoing(self) -> bytes:
+        """What is due to be sent now."""
+        now_s = self.runtime.now()
+        channel = self.channel
+        slowness = self.clock.slowness
+        if not self._answered:
+            if now_s - self._sent_s < _HELLO_EVERY_S:
+                return b""
+            self._sent_s = now_s
+            return self._hello
+        retry_s = (_RETRY_S + 2 * self.period_s) * slowness
+        data = b""
+        stalled = now_s - max(self._heard_s, self._rewound_s) > retry_s
+        if stalled or (channel.gap and self._rewound_at != channel.offset):
+            self._rewound_s, self._rewound_at = now_s, channel.offset
+            data = seal(wire.RESEND, channel.offset)
+        if self._launch() or now_s - self._asked_s > retry_s + self._patience_s():
+            self._asked_s = now_s
+            request = self._flying[-1]
+            data += seal(request.kind, channel.offset, bytes([request.sequence]) + request.body)
+        if not data and (channel.urgent or now_s - self._sent_s >= self.heartbeat_s * slowness):
+            data = seal(wire.ACK, channel.offset)[1:]  # a board pays for each byte that it reads
+        if data:
+            self._sent_s = now_s
+            channel.urgent = False
+        return data
+
+    def take(self, data: bytes) -> None:
+        now_s = self.runtime.now()
+        if now_s - self._taken_s > _AWAY_S:
+            self._heard_s = now_s  # it was the host that did not listen
+        self._taken_s = now_s
+        before, answered = self.channel.offset, self._answered
+        for record in self.channel.receive(data) if data else ():
+            self._handle(record, now_s)
+        if self.channel.offset != before:
+            self._heard_s = now_s
+            self._answered = True
+        if self.channel.crash is not None:
+            raise FirmwareStopped(self.runtime.where, self.channel.crash)
+        if self.channel.stranger and self.greeted:
+            raise self._restarted()
+        if self.channel.stranger and answered:
+            self._start(now_s)  # it has restarted in the middle of its greeting
+        self.channel.stranger = False
+        if (
+            now_s - self._heard_s
+            > (SILENCE_S if self.greeted else GREETING_S) * self.clock.slowness
+        ):
+            raise self._silent()
+
+    def _start(self, now_s: float) -> None:
+        runtime = self.runtime
+        # A simulation must go the same way every time.
+        self._session = random.Random(None if runtime.real_time else now_s).getrandbits(24)
+        self._sequence, offset = divmod(self._session, 1 << 16)
+        self._hello = seal(wire.HELLO, offset, bytes([self._sequence]))
+        self.channel = Channel(runtime.where, offset)
+        self._answered = False
+
+    def _patience_s(self) -> float:
+        """A board takes longer over a long command, such as BEGIN."""
+        if not self._flying:
+            return math.inf
+        return min(len(self._flying[-1].body), 256) * _BYTE_S * self.clock.slowness
+
+    def _launch(self) -> bool:
+        """Whether a new request has been put in flight."""
+        if self._stops and not (self._flying and self._flying[-1].is_stop):
+            request = self._stops.popleft()
+        elif self._waiting and not self._flying:
+            request = self._waiting.popleft()
+        else:
+            return False
+        request.sequence = self._sequence = (self._sequence + 1) & 0xFF
+        self._flying.append(request)
+        return True
+
+    def _handle(self, record: bytes, now_s: float) -> None:
+        kind = record[2]
+        request = self._land(record[3]) if kind in _ANSWERS else None
+        if kind in _TICKS:
+            if not self.replaying:
+                self.clock.observe(records.stamp_of(record), now_s)
+        elif kind == wire.RECORD_HOLE:
+            lost = records.words_of(record[wire.RECORD_HEAD_SIZE :])[0]
+            self.clock.skip(lost * self.period_s)
+        elif kind == wire.RECORD_CONFIG:
+            words = records.words_of(record[wire.RECORD_HEAD_SIZE :])
+            if len(words) == len(FIELDS.split()):
+                self.flashed = Config(words)
+                self.adopt(self.flashed)
+        elif kind == wire.RECORD_STATUS:
+            self.status = Status(0, *records.status_of(record))
+            self.greeted = True
+        if request is not None:
+            request.answer = record
+        self.on_record(record, request)
+
+    def _land(self, sequence: int) -> Request | None:
+        """Answers come in order, so a request that a stop has overtaken never got there."""
+        for index, request in enumerate(self._flying):
+            if request.sequence == sequence:
+                self._waiting.extendleft(reversed(self._flying[:index]))
+                del self._flying[: index + 1]
+                return request
+        return None
+
+    def _restarted(self) -> LinkError:
+        cause = RESET_CAUSES.get(Session(self.runtime).greet().words["reset_cause"], "unknown")
+        return LinkError(f"{self.runtime.where}: the board has restarted (cause: {cause})")
+
+    def _silent(self) -> LinkError:
+        where = self.runtime.where
+        text = self.channel.text()
+        if "Traceback" in text:
+            return FirmwareStopped(
+                where, text[text.rindex("Traceback") :].split("MicroPython v")[0]
+            )
+        if self.greeted:
+            return LinkError(f"{where}: the board has said nothing for {SILENCE_S:g} s")
+        return LinkError(
+            f"{where}: no answer from Trundle; reset the board, or run `trundle flash`"
+        )

@@ -1,0 +1,138 @@
+"""Poses and nodes on the map, as the words of the core's commands in the board's frame."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from trundle import codes
+from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Config
+from trundle.fixed import LARGEST
+from trundle.planning.route import SLOWEST_UM_S, Route
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import Node, Point, Pose
+
+NODE_FLAGS = 4  # the place of the flags among a NODE's words
+HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
+
+_REACH_M = WORKSPACE_UM / 1e6
+_FARTHEST_ORIGIN_M = 1e9
+
+
+def origin_for(points: Iterable[Point], preferred: Point = (0, 0)) -> Point:
+    """Where on the map to put the board's frame, in whole metres, so that it reaches all these."""
+    places = list(points)
+    if not all(abs(part) < _FARTHEST_ORIGIN_M for place in places for part in place):
+        raise TrundleError("a position is not a number, or is too far out for any map")
+    if all(_reaches(preferred, place) for place in places):
+        return preferred
+    x_m, y_m = (round((min(axis) + max(axis)) / 2) for axis in zip(*places, strict=True))
+    if not all(_reaches((x_m, y_m), place) for place in places):
+        span_m = max(max(axis) - min(axis) for axis in zip(*places, strict=True))
+        raise TrundleError(
+            f"the route and its start span {span_m:.1f} m; a board's workspace is "
+            f"{2 * _REACH_M:.0f} m across"
+        )
+    return x_m, y_m
+
+
+def default_start(nodes: Sequence[Node]) -> Pose:
+    """On the first node, facing so that the first edge needs no turn."""
+    first = nodes[0]
+    for node in nodes:
+        if math.hypot(node.x - first.x, node.y - first.y) > 1e-4:
+            course_rad = math.atan2(node.y - first.y, node.x - first.x)
+            return Pose(first.x, first.y, course_rad + math.pi * node.edge.reverse)
+    return Pose(first.x, first.y, math.radians(first.heading_deg or 0))
+
+
+def to_micro(value: float, what: str) -> int:
+    if not abs(value) <= LARGEST / 1e6:
+        raise TrundleError(f"{what} is {value:g}, which is out of range")
+    return round(value * 1e6)
+
+
+def pose_words(pose: Pose, origin_m: Point, what: str = "the pose") -> list[int]:
+    x_m, y_m, heading_rad = pose
+    if not all(map(math.isfinite, pose)):
+        raise TrundleError(f"{what} is not a number")
+    if not _reaches(origin_m, (x_m, y_m)):
+        raise TrundleError(
+            f"{what} ({x_m:g}, {y_m:g}) is over {_REACH_M:.0f} m from the board's origin "
+            f"({origin_m[0]:g}, {origin_m[1]:g})"
+        )
+    parts = x_m - origin_m[0], y_m - origin_m[1], math.remainder(heading_rad, math.tau)
+    return [round(part * 1e6) for part in parts]
+
+
+def name_of(node: Node, index: int) -> str:
+    return node.id or str(index)
+
+
+def node_words(node: Node, index: int, origin_m: Point) -> list[int]:
+    """A NODE command, without NODE_MORE."""
+    what = f"node {name_of(node, index)}"
+    facing = Pose(node.x, node.y, math.radians(node.heading_deg or 0))
+    x_um, y_um, heading_urad = pose_words(facing, origin_m, what)
+
+    def optional(value: float | None, key: str, least: int, most: int) -> int:
+        if value is None:
+            return codes.UNSET
+        if not least <= value * 1e6:
+            raise TrundleError(f"{what}: {key} must be at least {least / 1e6:g}, not {value:g}")
+        return round(min(value * 1e6, most))
+
+    if (node.radius_m or 0) * 1e6 > LARGEST_RADIUS_UM:
+        raise TrundleError(f"{what}: radius_m must be at most {LARGEST_RADIUS_UM / 1e6:g}")
+    if node.fallback not in (None, "auto", "stop", "chord"):
+        raise TrundleError(f"{what}: fallback must be auto, stop or chord")
+    return [
+        codes.NODE,
+        index,
+        x_um,
+        y_um,
+        codes.NODE_STOP * node.stop | codes.NODE_REVERSE * node.edge.reverse,
+        optional(node.radius_m, "radius_m", 0, LARGEST_RADIUS_UM),
+        getattr(codes, f"FALLBACK_{node.fallback.upper()}") if node.fallback else codes.UNSET,
+        codes.UNSET if node.heading_deg is None else heading_urad,
+        optional(node.edge.speed_m_s, "speed_m_s", SLOWEST_UM_S, WORKSPACE_UM),
+        optional(node.edge.clearance_m, "clearance_m", 0, WORKSPACE_UM),
+    ]
+
+
+def route_words(
+    nodes: Sequence[Node], first: int, before: Node, config: Config, origin_m: Point
+) -> list[list[int]]:
+    """The NODE commands from index `first`, which follow `before`.
+
+    The firmware's own queue tries each one here, so that none is refused halfway through a drive.
+    """
+    route = Route(config)
+    x_um, y_um, _ = pose_words(Pose(before.x, before.y, 0), origin_m, "the robot")
+    route.clear(x_um, y_um, 0)
+    route.tail.last = first - 1
+    commands = []
+    name = name_of(before, first - 1)
+    for index, node in enumerate(nodes, first):
+        commands.append(node_words(node, index, origin_m))
+        route.passed = index - 1
+        refusal = route.add(commands[-1])
+        if refusal:
+            edge = f"edge {name} → {name_of(node, index)}"
+            raise TrundleError(f"{edge}: {_why_refused(refusal, node, config)}")
+        name = name_of(node, index)
+    return commands
+
+
+def _why_refused(refusal: int, node: Node, config: Config) -> str:
+    if refusal != codes.REFUSED_TOO_NARROW:
+        return f"longer than {LONGEST_EDGE_UM // 1_000_000} m; put a node between"
+    clearance_m = node.edge.clearance_m
+    if clearance_m is None:
+        clearance_m = config.clearance_um / 1e6
+    return (
+        f"too narrow: its clearance is {clearance_m:g} m, and the footprint and margin need "
+        f"{(config.footprint_um + config.margin_um) / 1e6:g} m"
+    )
+
+
+def _reaches(origin_m: Point, place: Point) -> bool:
+    return abs(place[0] - origin_m[0]) <= _REACH_M and abs(place[1] - origin_m[1]) <= _REACH_M

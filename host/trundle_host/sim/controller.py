@@ -1,0 +1,89 @@
+"""What every simulated motor controller does. It shares no code with the driver that it judges."""
+
+from abc import ABC, abstractmethod
+from binascii import crc_hqx
+from collections.abc import Callable
+
+from trundle_host.settings import Settings
+from trundle_host.sim.robot import Robot
+
+
+def with_crc(data: bytes) -> bytes:
+    return data + crc_hqx(data, 0).to_bytes(2, "big")
+
+
+class Controller(ABC):
+    """Bytes in, bytes out, and a robot between. Simulated time passes only in `advance`."""
+
+    def __init__(self, robot: Robot, settings: Settings) -> None:
+        self.robot = robot
+        self.speeds = (0, 0)  # of the last sound speed frame, in counts/s
+        self.speed_frames = 0
+        self.moving_frames = 0  # those that were not a stop
+        self.timeout_us = 0  # stop-on-silence; 0 until it is armed
+        self.status = 0  # warnings in the upper 16 bits, errors in the lower
+        self.battery_mv = 24_000
+        self._heard_us = 0
+        self._timed_out = False
+        self._zero = (0, 0)
+        self._unread = bytearray()
+        self._owed: list[Callable[[], bytes]] = []
+
+    def exchange(self, data: bytes, dt_us: int) -> bytes:
+        """One lock step: given what a tick wrote and its length, what the next tick reads."""
+        self.receive(data)
+        self.advance(dt_us)
+        return self.reply()
+
+    def receive(self, data: bytes) -> None:
+        unread = self._unread
+        unread += data
+        while unread and (used := self._parse(unread)):
+            del unread[:used]
+
+    def advance(self, dt_us: int) -> None:
+        robot = self.robot
+        left_us = max(self._heard_us + self.timeout_us - robot.time_us, 0)
+        if self.timeout_us and left_us < dt_us and not self._timed_out:
+            robot.advance(left_us)
+            robot.command(0, 0)
+            self._timed_out = True
+            dt_us -= left_us
+        robot.advance(dt_us)
+
+    def reply(self) -> bytes:
+        """The answers to all that was received, with the counts as they are now."""
+        data = b"".join([answer() for answer in self._owed])
+        self._owed.clear()
+        return data
+
+    def restart(self) -> None:
+        """A power cycle: the motors stop, the counts are zero and the timeout is unarmed."""
+        self.robot.command(0, 0)
+        self.timeout_us = 0
+        self._zero = self.robot.counts
+        self._unread.clear()
+        self._owed.clear()
+
+    @abstractmethod
+    def _parse(self, unread: bytearray) -> int:
+        """Act on the packet at the front. Returns the bytes to drop, or 0 to wait for more."""
+
+    def _heard(self, answer: Callable[[], bytes]) -> None:
+        self._heard_us = self.robot.time_us
+        self._timed_out = False
+        self._owed.append(answer)
+
+    def _drive(self, first_counts_s: int, second_counts_s: int) -> None:
+        self.speeds = (first_counts_s, second_counts_s)
+        self.speed_frames += 1
+        self.moving_frames += bool(first_counts_s or second_counts_s)
+        self._turn_motors(first_counts_s, second_counts_s)
+
+    def _turn_motors(self, first_counts_s: int, second_counts_s: int) -> None:
+        self.robot.command(first_counts_s, second_counts_s)
+
+    def _counts(self) -> tuple[int, int]:
+        first, second = self.robot.counts
+        modulus = min(self.robot.counter_modulus or 1 << 32, 1 << 32)
+        return (first - self._zero[0]) % modulus, (second - self._zero[1]) % modulus

@@ -1,0 +1,75 @@
+"""The firmware's drive through a scene under each fallback, ready to play."""
+
+from typing import Any
+
+import numpy as np
+
+from trundle import codes
+from trundle_host.analysis.trial import Trial, drive
+from trundle_host.model.segments import Segment
+from trundle_host.settings import Settings
+from trundle_host.ui.explorer.diagram import plans_for
+from trundle_host.ui.explorer.scene import Scene
+
+_MOST_TICKS = 30_000  # so that a very slow robot does not keep the page waiting
+_SHORTEST_STEP_US = 10_000  # no screen shows more
+_PHASES = {
+    "straight": ("driving straight",),
+    "arc": ("approaching", "on the arc", "leaving"),
+    "chord": ("approaching", "blending in", "on the chord", "blending out", "leaving"),
+    "stop": ("approaching", "turning on the spot", "leaving"),
+}
+
+
+def runs(scene: Scene, settings: Settings) -> dict[str, Any]:
+    """Fallbacks that plan the same path share one run."""
+    period_us = settings.config().period_us
+    stride = max(_SHORTEST_STEP_US // period_us, 1)
+    by_path: dict[tuple[Segment, ...], dict[str, Any]] = {}
+    by_fallback = {}
+    for fallback, plan in plans_for(scene, settings).items():
+        path = tuple(plan.segments)
+        if path not in by_path:
+            trial = drive(scene.nodes, scene.settings(settings, fallback), scene.start, _MOST_TICKS)
+            by_path[path] = _described(trial, scene, plan.corners[0].kind, stride)
+        by_fallback[fallback] = by_path[path]
+    return {"step_s": stride * period_us / 1e6, "runs": by_fallback}
+
+
+def _described(trial: Trial, scene: Scene, kind: str, stride: int) -> dict[str, Any]:
+    track = trial.track
+    off_graph_m = track.distance_m([(node.x, node.y) for node in scene.nodes])
+    last = len(track.t_s) - 1
+    kept = [*range(0, last, stride), last]
+    phases = _phases(trial, kind)
+    return {
+        "arrived": trial.arrived,
+        "faults": trial.faults,
+        "duration_s": track.t_s[-1],
+        "furthest_m": off_graph_m.max(),
+        "poses": np.round(track.pose[kept], 4).tolist(),
+        "v_m_s": np.round(track.v_m_s[kept], 4).tolist(),
+        "w_rad_s": np.round(track.w_rad_s[kept], 4).tolist(),
+        "off_graph_m": np.round(off_graph_m[kept], 4).tolist(),
+        "phases": [phases[tick] for tick in kept],
+    }
+
+
+def _phases(trial: Trial, kind: str) -> list[str]:
+    """Lines and curves take turns in a corner, so counting the curves names every segment."""
+    names = _PHASES[kind]
+    by_serial = {}
+    curves = 0
+    for segment in trial.segments:
+        curved = segment.kind != "line"
+        by_serial[segment.serial] = names[min(2 * curves + curved, len(names) - 1)]
+        curves += curved
+    by_state = {
+        codes.STATE_TURNING: "turning on the spot",
+        codes.STATE_ARRIVED: "arrived",
+        codes.STATE_FAULT: "stopped by a fault",
+    }
+    return [
+        by_state.get(state) or by_serial.get(serial, "planning")
+        for state, serial in zip(trial.states, trial.following, strict=True)
+    ]

@@ -1,0 +1,57 @@
+"""Which case a corner is, why, and what the robot does about it, in one sentence."""
+
+from trundle_host.model.corners import WHY_NO_CHORD, Corner
+from trundle_host.ui.explorer.scene import Scene
+
+
+def case_of(asked: Corner) -> str | None:
+    """None where the clearance decides, or there is no corner to round."""
+    if asked.kind == "arc":
+        return "A"
+    return {"short_leg": "B", "late": "C"}.get(asked.reason)
+
+
+def sentence(
+    scene: Scene, asked: Corner, fillet: Corner, chosen: Corner, allowance_m: float | None
+) -> str:
+    """`asked` is the corner under `stop`, and `fillet` the same with nothing in its way."""
+    tangent = f"the {_metres(asked.tangent_m)} tangent"
+    match case_of(asked):
+        case "A":
+            return (
+                f"Case A: {tangent} fits both the {_metres(scene.start_m)} to the apex and the "
+                f"{_metres(scene.leg_m)} leg, so the arc is laid and the fallback is not in effect."
+            )
+        case "B":
+            why = f"Case B: the {_metres(scene.leg_m)} outgoing leg is shorter than {tangent}"
+        case "C":
+            why = f"Case C: the robot is already {_metres(-asked.room_m)} past the entry tangent"
+        case _ if asked.reason == "clearance" and allowance_m is not None:
+            why = (
+                f"The full arc would stray {_metres(fillet.deviation_m)} from the graph where the "
+                f"clearance allows {_metres(allowance_m)}"
+            )
+        case _ if asked.kind == "stop":
+            return "The route turns back, so the robot stops and turns whatever the fallback."
+        case _:
+            return "There is no turn to make, so the fallback is not in effect."
+    return f"{why}, so {_remedy(scene, chosen)}."
+
+
+def _remedy(scene: Scene, chosen: Corner) -> str:
+    fallback = f"“{scene.fallback}”"
+    if chosen.kind == "arc":
+        return f"{fallback} lays the largest arc that fits, of radius {_metres(chosen.radius_m)}"
+    if chosen.kind == "chord":
+        return f"{fallback} cuts across to {_metres(chosen.chord_lead_m)} along the next edge"
+    stops = f"{fallback} drives to the apex and turns on the spot"
+    if chosen.no_chord:
+        return f"{stops}, as {WHY_NO_CHORD[chosen.no_chord]}"
+    if scene.fallback == "auto":
+        return f"{stops}, as no smaller arc fits and no known clearance allows a chord"
+    return stops
+
+
+def _metres(length_m: float) -> str:
+    """To the millimetre only where that shows, so that a near miss does not read as a tie."""
+    return f"{length_m:.3f}".removesuffix("0") + "\u00a0m"
