@@ -5,7 +5,7 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # Later than the package's `latest` tag, which has no ulab.
 WASM := @micropython/micropython-webassembly-pyscript@1.29.0-6
 
-.PHONY: demo setup dev runtimes test lint bench soak flash
+.PHONY: demo setup dev runtimes generate test lint bench soak flash
 
 demo: setup
 	$(BIN)/trundle demo
@@ -19,6 +19,9 @@ test: dev
 
 soak: dev
 	$(BIN)/pytest -n auto -m soak $(ARGS)
+
+generate: .venv/installed
+	$(BIN)/python -m trundle_host.protocol.generate
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,8 @@ MOTOR_HEARD = const(2)
 HOST_HEARD = const(4)
 EMERGENCY_PIN = const(8)
 PROTECTIVE_PIN = const(16)
+GYRO_HEARD = const(32)  # a new sample is in the gyro's angle
+GYRO_SATURATED = const(64)  # and it was at the end of the gyro's range
 
 # Commands.
 BEGIN = const(1)
@@ -32,6 +34,18 @@ FIX = const(11)
 CLEAR = const(12)
 PROTECTIVE_STOP = const(13)
 EMERGENCY_STOP = const(14)
+HOLD = const(15)  # a pause that only RESUME ends
+GO = const(16)  # start the route, unless a stop holds
+
+# The stops that hold, one bit each.
+HELD_PAUSE = const(1)
+HELD_PROTECTIVE = const(2)
+
+# A new core takes over its latches in one word: the faults, the stops that hold, and their count.
+ALL_FAULTS = const(0xFFFF)
+SHIFT_HELD = const(16)
+SHIFT_STOPS = const(18)
+STOPS_MASK = const(0xFFF)
 
 # Modes of BEGIN.
 MODE_DRIVE = const(0)
@@ -72,6 +86,7 @@ REFUSED_TOO_LATE = const(9)
 REFUSED_STOP_HELD = const(10)
 REFUSED_WRONG_MODE = const(11)
 REFUSED_ROUTE_HELD = const(12)
+REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
 
 # What became of a fix.
 FIX_ACCEPTED = const(0)

@@ -1,10 +1,13 @@
 """Checks each command against the robot's state, and applies it whole or not at all."""
 
+from array import array
+
 from trundle import codes
-from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED, STATE_CANCELLING
+from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
 from trundle.fixed import ONE_Q, TURN_URAD, wrap_angle
+from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S
 
 if TYPE_CHECKING:
@@ -12,86 +15,113 @@ if TYPE_CHECKING:
 
     from trundle.motion.guard import Guard
     from trundle.motion.pilot import Pilot
+    from trundle.motion.stops import Stops
 
-# By code, how many words a command has with the code itself. BEGIN is the loop's to apply.
-LENGTHS = bytes((0, 0, 1, 10, 1, 1, 1, 2, 2, 3, 4, 6, 1, 1, 1))
 _FASTEST_JOG = const(30_000_000)  # µm/s and µrad/s: their product must fit
 _FURTHEST_MOVE_UM = const(10_000_000)  # by SET_POSE, of a robot that keeps its route
 
 
 class Commands:
-    def __init__(self, pilot: "Pilot", guard: "Guard", mode: int) -> None:
+    def __init__(self, pilot: "Pilot", guard: "Guard", stops: "Stops", mode: int) -> None:
         self.pilot = pilot
         self.guard = guard
+        self.stops = stops
         self.mode = mode
-        self.protective = False  # a protective stop is in force
+        self._words = array("i", [0] * max(MOST_WORDS))
 
-    def apply(self, words: "Sequence[int]", length: int, flags: int) -> int:
+    def apply(self, given: "Sequence[int]", length: int, flags: int) -> int:
         """Returns ACCEPTED, or why not."""
-        code = words[0]
-        pilot = self.pilot
-        if not 0 <= code < len(LENGTHS) or length != LENGTHS[code]:
+        code = given[0]
+        if not (0 <= code < len(MOST_WORDS) and LEAST_WORDS[code] <= length <= MOST_WORDS[code]):
             return codes.REFUSED_MALFORMED
+        words = self._words
+        for index in range(MOST_WORDS[code]):
+            words[index] = given[index] if index < length else codes.UNSET
+
+        pilot = self.pilot
         if code == codes.FIX:
-            if words[1] < 0 or not 0 <= words[5] <= ONE_Q or not _is_pose(words, 2):
-                return REFUSED_OUT_OF_RANGE
-            pilot.pose.fix(words[1], words[2], words[3], words[4], words[5], pilot.outbox)
-        elif code == codes.SET_POSE:
+            return self._fix(words)
+        if code == codes.SET_POSE:
             return self._set_pose(words)
-        elif code == codes.CLEAR:
-            if flags & codes.EMERGENCY_PIN:
-                return codes.REFUSED_STOP_HELD
-            if self.guard.faults:
-                if not pilot.at_rest:
-                    return codes.REFUSED_MOVING
-                self.guard.clear()
-        elif code == codes.EMERGENCY_STOP:
+        if code == codes.CLEAR:
+            return self._clear(words[1], flags)
+        if code == codes.LIMIT_SPEED:
+            return self._limit_speed(words[1])
+        if code == codes.EMERGENCY_STOP:
+            self.stops.add(0)
             self.guard.trip(codes.FAULT_EMERGENCY_STOP, 1)
         elif code == codes.PROTECTIVE_STOP:
-            self.protect(True)
+            self.stops.add(codes.HELD_PROTECTIVE)
+        elif code == codes.HOLD:
+            self.stops.add(codes.HELD_PAUSE)
         elif code == codes.PAUSE:
             pilot.hold()
         elif code == codes.CANCEL:
-            pilot.hold()
-            if pilot.on_route:
-                pilot.activity = STATE_CANCELLING
-        elif code == codes.LIMIT_SPEED:
-            top_um_s = pilot.speeds.top_um_s
-            if words[1] != codes.UNSET and words[1] < SLOWEST_UM_S:
-                return REFUSED_OUT_OF_RANGE
-            pilot.cap_um_s = top_um_s if words[1] == codes.UNSET else min(words[1], top_um_s)
+            pilot.cancel()
         elif self.mode == codes.MODE_OBSERVE:
             return codes.REFUSED_WRONG_MODE
-        elif code == codes.RESUME:
-            return self._resume(flags)
-        elif code == codes.JOG:
+        else:
+            return self._drive(code, words, flags)
+        return ACCEPTED
+
+    def _drive(self, code: int, words: "Sequence[int]", flags: int) -> int:
+        """The commands that can set the robot moving."""
+        pilot = self.pilot
+        if code == codes.RESUME:
+            return self._resume(words[1], flags)
+        if code == codes.GO:
+            return codes.REFUSED_STOP_HELD if self.stops.held else self._resume(codes.UNSET, flags)
+        if code == codes.JOG:
             return self._jog(words[1], words[2])
-        elif code == codes.ROUTE:
+        if code == codes.ROUTE:
             if not pilot.at_rest:
                 return codes.REFUSED_MOVING
             pilot.start_route()
-        elif not pilot.on_route or pilot.activity == STATE_CANCELLING:
-            return codes.REFUSED_NO_ROUTE
-        else:
-            return pilot.add_node(words) if code == codes.NODE else pilot.replace(words[1])
+            return ACCEPTED
+        if code == codes.NODE:
+            return pilot.add_node(words) if pilot.has_route() else codes.REFUSED_NO_ROUTE
+        if code == codes.REPLACE:
+            return pilot.replace(words[1]) if pilot.has_route() else codes.REFUSED_NO_ROUTE
+        return codes.REFUSED_MALFORMED
+
+    def _fix(self, words: "Sequence[int]") -> int:
+        if words[1] < 0 or not 0 <= words[5] <= ONE_Q or not _is_pose(words, 2):
+            return REFUSED_OUT_OF_RANGE
+        pilot = self.pilot
+        pilot.pose.fix(words[1], words[2], words[3], words[4], words[5], pilot.outbox)
         return ACCEPTED
 
-    def protect(self, protective: bool) -> None:
-        if protective != self.protective:
-            self.protective = protective
-            self.pilot.limiter.brake_hard(protective)
+    def _clear(self, stops_seen: int, flags: int) -> int:
+        if flags & codes.EMERGENCY_PIN:
+            return codes.REFUSED_STOP_HELD
+        if self.guard.faults:
+            if self.stops.overtook(stops_seen):
+                return codes.REFUSED_OVERTAKEN
+            if not self.pilot.at_rest:
+                return codes.REFUSED_MOVING
+            self.guard.clear()
+        return ACCEPTED
 
-    def _resume(self, flags: int) -> int:
+    def _limit_speed(self, speed_um_s: int) -> int:
+        top_um_s = self.pilot.speeds.top_um_s
+        if speed_um_s != codes.UNSET and speed_um_s < SLOWEST_UM_S:
+            return REFUSED_OUT_OF_RANGE
+        self.pilot.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
+        return ACCEPTED
+
+    def _resume(self, stops_seen: int, flags: int) -> int:
         pilot = self.pilot
+        stops = self.stops
         if self.guard.faults:
             return codes.REFUSED_FAULTED
         if flags & codes.PROTECTIVE_PIN:
             return codes.REFUSED_STOP_HELD
-        if pilot.activity == codes.STATE_PAUSED:
-            pilot.activity = codes.STATE_DRIVING
-        elif not self.protective and (not pilot.on_route or pilot.activity == STATE_CANCELLING):
+        if stops.overtook(stops_seen):
+            return codes.REFUSED_OVERTAKEN
+        if not (stops.held or pilot.has_route()):
             return codes.REFUSED_NO_ROUTE
-        self.protect(False)
+        stops.held = 0
+        pilot.go()
         return ACCEPTED
 
     def _jog(self, v_um_s: int, w_urad_s: int) -> int:
@@ -102,7 +132,7 @@ class Commands:
             return REFUSED_OUT_OF_RANGE
         if self.guard.faults:
             return codes.REFUSED_FAULTED
-        if self.protective:
+        if self.stops.held:
             return codes.REFUSED_STOP_HELD
         if pilot.on_route and pilot.activity != STATE_ARRIVED:
             return codes.REFUSED_ROUTE_HELD

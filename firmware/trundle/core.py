@@ -3,15 +3,15 @@
 counts → estimator → guard → pilot (smoother, follower, limiter) → wheel speeds
 """
 
-from struct import pack_into
-
 from trundle import codes
 from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import clamp, wrap_diff
+from trundle.generated import events
 from trundle.motion.guard import ENCODER_FAULTS, Guard
 from trundle.motion.pilot import Pilot
+from trundle.motion.stops import Stops
 from trundle.motion.wheels import Wheels
 from trundle.outbox import Outbox
 from trundle.poses.estimator import Estimator
@@ -29,22 +29,33 @@ class Core:
     """A `tick` answers in the outbox and in the attributes that `layouts.OUTPUTS` names."""
 
     def __init__(
-        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
+        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, latches: int
     ) -> None:
+        """`latches` are the faults and the stops that it takes over from the core before."""
         self.config = config
         self.mode = mode
         self.outbox = Outbox()
         self.estimator = Estimator(config, x_um, y_um, heading_urad, mode != MODE_OBSERVE)
         self.pilot = Pilot(config, self.estimator, self.outbox)
-        self.guard = Guard(config, self.pilot, self.outbox, faults)
-        self.commands = Commands(self.pilot, self.guard, mode)
+        self.guard = Guard(config, self.pilot, self.outbox, latches & codes.ALL_FAULTS)
+        self.stops_held = Stops(latches)
+        self.commands = Commands(self.pilot, self.guard, self.stops_held, mode)
         self.wheels = Wheels(config)
         self.last_us = -1
         self.put_off = 0  # ticks in a row that the smoother has had to wait
+        self.measured_mm_s = self.measured_mrad_s = 0
+        self.sigma_100um = self.sigma_100urad = self.warnings = 0
         self._answer()
 
     def tick(
-        self, now_us: int, left: int, right: int, flags: int, command: "Sequence[int]", length: int
+        self,
+        now_us: int,
+        left: int,
+        right: int,
+        flags: int,
+        command: "Sequence[int]",
+        length: int,
+        gyro_urad: int = 0,
     ) -> None:
         """`command` holds a code and its words, `length` of them in all; 0 for no command."""
         self.outbox.size = 0
@@ -65,6 +76,8 @@ class Core:
             estimator.update(now_us, left, right)
         # The estimator's jobs take the smoother's turn, but not for ever.
         busy = estimator.busy
+        stops = self.stops_held
+        stops.watch_pins(flags)
         if length:
             self._obey(command, length, flags)
             busy = busy or command[0] == codes.FIX
@@ -75,9 +88,8 @@ class Core:
             guard = self.guard
             guard.watch(flags, dt_us)
             faults = guard.faults
-            if flags & codes.PROTECTIVE_PIN:
-                self.commands.protect(True)
-            if faults or self.commands.protective:
+            pilot.limiter.brake_hard(stops.held & codes.HELD_PROTECTIVE != 0)
+            if faults or stops.held:
                 pilot.hold()
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
@@ -88,18 +100,22 @@ class Core:
             pilot.preview()
         self._answer()
 
+    def latches(self) -> int:
+        return self.faults | self.stops_held.latches()
+
     def _obey(self, command: "Sequence[int]", length: int, flags: int) -> None:
         why = self.commands.apply(command, length, flags)
         if why != codes.ACCEPTED:
-            at = self.outbox.add(codes.EVENT_REFUSED, 2)
-            pack_into("<2i", self.outbox.data, at, command[0], why)
+            events.refused(self.outbox, command[0], why)
 
     def _answer(self) -> None:
         pilot = self.pilot
         limiter = pilot.limiter
         state = pilot.activity
         braking = codes.BRAKE_NORMAL
-        if self.commands.protective:
+        self.held = self.stops_held.held
+        self.stops = self.stops_held.count
+        if self.held & codes.HELD_PROTECTIVE:
             state = codes.STATE_PROTECTIVE_STOP
             braking = codes.BRAKE_HARD
         faults = self.faults = self.guard.faults

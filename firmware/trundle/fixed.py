@@ -47,7 +47,7 @@ def larger_size(a: int, b: int) -> int:
 
 
 @micropython.viper
-def micro(a: int, b: int) -> int:
+def mul_micro(a: int, b: int) -> int:
     """a × b / 10^6, rounded down: speed × time, curvature × length. For |a|, |b| ≤ 10^9."""
     a_high = a // 1000
     b_high = b // 1000

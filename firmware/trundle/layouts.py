@@ -1,49 +1,101 @@
-"""The names of the core's inputs and outputs, in wire order. The tick never imports this."""
+"""The tables of the wire: commands, events, the tick's fields and the status.
+
+Add at the end of a row or a table, and run `make generate`. The words after a `|` came after the
+first release: they may be left out, and are then UNSET. The tick never imports this module.
+"""
 
 from trundle import codes
-from trundle.config import FIELDS
+from trundle.config import FIELDS, RELEASED_FIELDS
 
-# The arguments of `Core.tick`, and the attributes of `Core` that it sets.
-INPUTS = "now_us left right flags"
-OUTPUTS = (
-    "state faults braking v_um_s w_urad_s left_counts_s right_counts_s x_um y_um heading_urad "
-    "odom_x_um odom_y_um odom_heading_urad segment path_error_um"
-)
+_FIELDS = FIELDS.split()
+_CONFIG = " ".join(_FIELDS[:RELEASED_FIELDS]) + " | " + " ".join(_FIELDS[RELEASED_FIELDS:])
 
 # A command is its code and then these words.
-COMMANDS = {
-    codes.BEGIN: "mode x_um y_um heading_urad faults " + FIELDS,
-    codes.ROUTE: "",
-    codes.NODE: "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um",
-    codes.RESUME: "",
-    codes.PAUSE: "",
-    codes.CANCEL: "",
-    codes.REPLACE: "after",
-    codes.LIMIT_SPEED: "speed_um_s",
-    codes.JOG: "v_um_s w_urad_s",
-    codes.SET_POSE: "x_um y_um heading_urad",
-    codes.FIX: "stamp_us x_um y_um heading_urad weight_q",
-    codes.CLEAR: "",
-    codes.PROTECTIVE_STOP: "",
-    codes.EMERGENCY_STOP: "",
+_COMMANDS = {
+    "begin": "mode x_um y_um heading_urad faults " + _CONFIG,
+    "route": "",
+    "node": "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um",
+    "resume": "| stops",
+    "pause": "",
+    "cancel": "",
+    "replace": "after",
+    "limit_speed": "speed_um_s",
+    "jog": "v_um_s w_urad_s",
+    "set_pose": "x_um y_um heading_urad",
+    "fix": "stamp_us x_um y_um heading_urad weight_q",
+    "clear": "| stops",
+    "protective_stop": "",
+    "emergency_stop": "",
+    "hold": "",
+    "go": "",
 }
 
-EVENTS = {
-    codes.EVENT_REFUSED: "command why",
-    codes.EVENT_CORNER: (
+_EVENTS = {
+    "refused": "command why",
+    "corner": (
         "node kind reason no_chord turn_urad radius_um tangent_um room_um lead_um deviation_um "
         "start_x_um start_y_um end_x_um end_y_um centre_x_um centre_y_um"
     ),
-    codes.EVENT_SEGMENT: (
+    "segment": (
         "serial kind node reverse x_um y_um heading_urad length_um turn_urad radius_um "
         "speed_um_s entry_um_s"
     ),
-    codes.EVENT_PASSED: "first last",
-    codes.EVENT_ARRIVED: "node error_um error_urad",
-    codes.EVENT_FAULT: "fault detail",
-    codes.EVENT_FIX: "status stamp_us residual_x_um residual_y_um residual_urad",
-    codes.EVENT_DRIFT: "um_per_m urad_per_turn warning",
+    "passed": "first last",
+    "arrived": "node error_um error_urad",
+    "fault": "fault detail",
+    "fix": "status stamp_us residual_x_um residual_y_um residual_urad",
+    "drift": "um_per_m urad_per_turn warning",
 }
+
+# Where a field of the tick comes from.
+HEAD = "head"  # the record's own
+INPUT = "input"  # an argument of `Core.tick`
+OUTPUT = "output"  # an attribute of `Core`
+LOOP = "loop"  # measured by the loop, and never compared in a replay
+
+# Each field's name, `struct` code and source. A log or a board that lacks one reads as 0.
+TICK = (
+    ("size", "H", HEAD),
+    ("kind", "B", HEAD),
+    ("sequence", "B", HEAD),
+    ("command_words", "B", HEAD),
+    ("flags", "B", INPUT),
+    ("state", "B", OUTPUT),
+    ("braking", "B", OUTPUT),
+    ("faults", "H", OUTPUT),
+    ("tick_us", "H", LOOP),
+    ("now_us", "i", INPUT),
+    ("left", "i", INPUT),
+    ("right", "i", INPUT),
+    ("v_um_s", "i", OUTPUT),
+    ("w_urad_s", "i", OUTPUT),
+    ("left_counts_s", "i", OUTPUT),
+    ("right_counts_s", "i", OUTPUT),
+    ("x_um", "i", OUTPUT),
+    ("y_um", "i", OUTPUT),
+    ("heading_urad", "i", OUTPUT),
+    ("odom_x_um", "i", OUTPUT),
+    ("odom_y_um", "i", OUTPUT),
+    ("odom_heading_urad", "i", OUTPUT),
+    ("segment", "i", OUTPUT),
+    ("path_error_um", "i", OUTPUT),
+    # Protocol 1 ends here.
+    ("gyro_urad", "i", INPUT),
+    ("measured_mm_s", "h", OUTPUT),
+    ("measured_mrad_s", "h", OUTPUT),
+    ("sigma_100um", "H", OUTPUT),
+    ("sigma_100urad", "H", OUTPUT),
+    ("stops", "H", OUTPUT),
+    ("held", "B", OUTPUT),
+    ("warnings", "B", OUTPUT),
+)
+
+# Protocol 1 ends with worst_tick_us.
+STATUS = (
+    "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
+    "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
+    "bad_frames resends lost_ticks overruns worst_tick_us"
+)
 
 
 def names(prefix: str) -> "dict[int, str]":
@@ -53,3 +105,17 @@ def names(prefix: str) -> "dict[int, str]":
         for name in dir(codes)
         if name.startswith(prefix)
     }
+
+
+def _by_code(table: "dict[str, str]", prefix: str) -> "tuple[dict[int, str], dict[int, int]]":
+    """All the words of each row, and how many of them are required."""
+    rows = {getattr(codes, prefix + name.upper()): row for name, row in table.items()}
+    words = {code: " ".join(row.replace("|", "").split()) for code, row in rows.items()}
+    return words, {code: len(row.split("|")[0].split()) for code, row in rows.items()}
+
+
+COMMAND_NAMES = {getattr(codes, name.upper()): name for name in _COMMANDS}
+COMMANDS, REQUIRED_COMMAND_WORDS = _by_code(_COMMANDS, "")
+EVENTS, REQUIRED_EVENT_WORDS = _by_code(_EVENTS, "EVENT_")
+INPUTS = " ".join(name for name, _, source in TICK if source == INPUT)
+OUTPUTS = " ".join(name for name, _, source in TICK if source == OUTPUT)

@@ -14,7 +14,7 @@ from trundle.link.inbox import NO_SESSION, Inbox
 from trundle.link.requests import Requests
 from trundle.link.stream import Stream
 from trundle.link.telemetry import UNASKED, Telemetry
-from trundle.seat import Seat
+from trundle.loop_state import LoopState
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard, Encoders
@@ -24,7 +24,7 @@ _NAP_US = const(2000)
 _LONGEST_RECORDED_US = const(0xFFFF)
 
 
-class Loop(Seat):
+class Loop(LoopState):
     """`run` keeps time by the board's clock. A simulator calls `step` instead, once a tick.
 
     Use it in a `with`: however that ends, the motors are told to stop before anything else.
@@ -93,10 +93,10 @@ class Loop(Seat):
             self.actuate()
             self.record()
         self.send()
-        self.tend()
+        self.housekeeping()
         micropython.heap_unlock()
 
-    # The stages of a tick, in order. `control` is the seat's.
+    # The stages of a tick, in order. `control` is `LoopState`'s.
 
     def serve(self) -> None:
         self._started_us = self._clock()
@@ -141,7 +141,7 @@ class Loop(Seat):
         self.stream.burst = self.board.burst_bytes
         self.stream.send()
 
-    def tend(self) -> None:
+    def housekeeping(self) -> None:
         self._beat_in_us -= self.period_us
         if self._beat_in_us <= 0:
             self._beat_in_us += BEAT_US

@@ -6,7 +6,7 @@ Errors are raised without `from`, which makes MicroPython print a warning.
 import json
 
 from trundle.compat import const
-from trundle.config import FIELDS, Config
+from trundle.config import FIELDS, Config, config_from
 from trundle.crc import crc16
 from trundle.ranges import fits
 
@@ -50,7 +50,9 @@ def decode(data: bytes) -> Stored:
         raise ConfigError(TROUBLE_VERSION)
     try:
         document = json.loads(body)
-        config = Config([document["core"][name] for name in FIELDS.split()])
+        config = config_from(document["core"])
+        if set(document["core"]) - set(FIELDS.split()):
+            raise ConfigError(TROUBLE_VERSION)  # a setting that this firmware would not obey
         if not fits(config):
             raise ConfigError(TROUBLE_DAMAGED)
         return Stored(config, *document["motor"])

@@ -11,6 +11,9 @@ from types import ModuleType
 
 # A module's former path, and its present one. A package stands for all that it held.
 MODULES = {
+    "trundle.motion.lead": "trundle.motion.lag",
+    "trundle.planning.pen": "trundle.planning.path_builder",
+    "trundle.seat": "trundle.loop_state",
     "trundle_host.bench.corners": "trundle_host.cli.corner_benchmark",
     "trundle_host.calibration": "trundle_host.analysis.calibration",
     "trundle_host.check": "trundle_host.analysis.check",
@@ -25,10 +28,12 @@ MODULES = {
     "trundle_host.fed_core": "trundle_host.protocol.direct_core",
     "trundle_host.feeder": "trundle_host.protocol.feeder",
     "trundle_host.history": "trundle_host.client.history",
+    "trundle_host.history.asker": "trundle_host.client.history.queries",
     "trundle_host.keys": "trundle_host.common.keys",
     "trundle_host.link": "trundle_host.protocol",
     "trundle_host.live": "trundle_host.cli.live",
     "trundle_host.localiser": "trundle_host.cli.localiser",
+    "trundle_host.log.story": "trundle_host.log.summary",
     "trundle_host.lookup": "trundle_host.analysis.lookup",
     "trundle_host.options": "trundle_host.cli.options",
     "trundle_host.outputs": "trundle_host.files.outputs",
@@ -54,11 +59,21 @@ MODULES = {
     "trundle_host.words": "trundle_host.protocol.words",
 }
 
-# By a module's present path: names that it had, and where each is now.
+# By a module's present path: names that it had, and what each is now, there or as `module:name`.
 NAMES = {
-    "trundle_host.protocol.direct_core": {
-        "FedCore": "trundle_host.protocol.direct_core:DirectCore",
+    "trundle.commands": {"LENGTHS": "MOST_WORDS"},
+    "trundle.fixed": {"micro": "mul_micro"},
+    "trundle.link.wire": {
+        "STATUS_WORDS": "trundle.layouts:STATUS",
+        "TICK_FORMAT": "trundle_host.protocol.records:TICK_FORMAT",
+        "TICK_WORDS": "trundle_host.protocol.records:TICK_WORDS",
     },
+    "trundle.loop_state": {"Seat": "LoopState"},
+    "trundle.motion.lag": {"Lead": "LagCompensator"},
+    "trundle.planning.path_builder": {"Pen": "PathBuilder"},
+    "trundle_host.client.history.queries": {"Asker": "QueryClient"},
+    "trundle_host.log.summary": {"Laid": "PlannedSegment", "Story": "RunSummary"},
+    "trundle_host.protocol.direct_core": {"FedCore": "DirectCore"},
     "trundle_host.ui.report.wording": {
         "print_corners": "trundle_host.cli.tables:print_corners",
         "print_plan": "trundle_host.cli.tables:print_plan",
@@ -92,7 +107,8 @@ class _WithFormerNames(SourceFileLoader):
         def find(name: str) -> object:
             if name not in moved:
                 raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
-            return resolve_name(moved[name])
+            now = moved[name]
+            return resolve_name(now) if ":" in now else getattr(module, now)
 
         vars(module)["__getattr__"] = find
 

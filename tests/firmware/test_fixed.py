@@ -45,7 +45,7 @@ def test_fractions(a, a_q, b, b_q):
 
 @given(st.integers(-(10**9), 10**9), st.integers(-(10**9), 10**9))
 def test_micro_is_exact(a, b):
-    assert fixed.micro(a, b) == a * b // 10**6
+    assert fixed.mul_micro(a, b) == a * b // 10**6
 
 
 @given(st.integers(-LARGEST, LARGEST), natural, natural)

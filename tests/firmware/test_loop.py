@@ -9,7 +9,7 @@ import pytest
 
 from support.links import CORNER, HOME, Lossy, small_board, whole
 from trundle import board as boards
-from trundle import codes, seat, stored
+from trundle import codes, loop_state, stored
 from trundle.fixed import LARGEST
 from trundle.link import wire
 from trundle_host.analysis.replay.verify import verify
@@ -172,14 +172,14 @@ def test_a_moving_robot_refuses_a_new_core_and_a_replay(tmp_path):
 def test_a_core_that_does_not_fit_leaves_the_old_one(monkeypatch):
     board = small_board()
     robot = connect(board, start=Pose(1, 2, 0.5))
-    core = seat.Core
+    core = loop_state.Core
 
     def small_heap(config, *rest):
         if config.queue_nodes > 32:
             raise MemoryError
         return core(config, *rest)
 
-    monkeypatch.setattr(seat, "Core", small_heap)
+    monkeypatch.setattr(loop_state, "Core", small_heap)
     with pytest.raises(Refused, match="too little memory"):
         robot.begin(load_settings(None, ["loop.queue_nodes=64"]).config(), HOME)
     robot.sleep(0.1)

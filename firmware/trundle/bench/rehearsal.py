@@ -91,7 +91,7 @@ class Rehearsal:
             ("actuate", loop.actuate),
             ("record", loop.record),
             ("send", loop.send),
-            ("tend", loop.tend),
+            ("housekeeping", loop.housekeeping),
         )
 
     def prepare(self, stage: int) -> None:

@@ -4,14 +4,16 @@ from array import array
 
 from trundle import codes
 from trundle.compat import TYPE_CHECKING, const
+from trundle.config import RELEASED_FIELDS
 from trundle.fixed import wrap_add
 from trundle.link import wire
+from trundle.link.packing import STATUS_COUNT, TICK_SIZE, Status
 from trundle.link.telemetry import UNASKED
 
 if TYPE_CHECKING:
     from trundle.link.inbox import Inbox
     from trundle.link.telemetry import Telemetry
-    from trundle.seat import Seat
+    from trundle.loop_state import LoopState
 
 BEAT_US = const(125_000)
 
@@ -23,12 +25,13 @@ _UNCONFIGURED = const(0b0000_0101)
 
 
 class Health:
-    def __init__(self, seat: "Seat", inbox: "Inbox", telemetry: "Telemetry") -> None:
-        self._seat = seat
+    def __init__(self, state: "LoopState", inbox: "Inbox", telemetry: "Telemetry") -> None:
+        self._state = state
         self._inbox = inbox
         self._telemetry = telemetry
-        self._name = seat.board.name.encode()
-        self._words = array("i", [0] * len(wire.STATUS_WORDS.split()))
+        self._name = state.board.name.encode()
+        self._layout = array("i", (TICK_SIZE, STATUS_COUNT))
+        self._status = Status()
         self._beat = 0
         self._lit = -1
         self._ulab = _has_ulab()
@@ -44,7 +47,7 @@ class Health:
         self.overruns = wrap_add(self.overruns, 1)
 
     def beat(self) -> None:
-        core = self._seat.core
+        core = self._state.core
         if self.trouble or core is None:
             pattern = _UNCONFIGURED
         elif core.faults:
@@ -55,39 +58,44 @@ class Health:
         lit = pattern >> self._beat & 1
         if lit != self._lit:
             self._lit = lit
-            self._seat.board.show(lit)
-        if not self._beat and self._seat.replayer is None:
+            self._state.board.show(lit)
+        if not self._beat and self._state.replayer is None:
             self.report()
 
     def greet(self) -> None:
-        self._telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, len(self.flashed))
+        telemetry = self._telemetry
+        count = len(self.flashed)
+        if telemetry.stream.version > 1:
+            telemetry.words(wire.RECORD_LAYOUT, UNASKED, self._layout, len(self._layout))
+        else:
+            count = min(count, RELEASED_FIELDS)
+        telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, count)
         self.report()
 
     def report(self) -> None:
-        """In the order of `wire.STATUS_WORDS`."""
-        seat = self._seat
-        words = self._words
-        words[0] = self._inbox.session
-        words[1] = codes.CORE_REVISION
-        words[2] = seat.board.frame_bytes
-        words[3] = seat.board.reset_cause
-        words[4] = self.trouble
-        words[5] = self._ulab
-        words[6] = seat.piloted
-        words[7] = self.pose_known
-        words[8] = self.origin_x_m
-        words[9] = self.origin_y_m
-        if seat.driver is not None:
-            words[10] = seat.driver.status
-            words[11] = seat.driver.warnings
-            words[12] = seat.driver.battery_mv
-            words[13] = seat.driver.top_counts_s
-        words[14] = self._inbox.bad_frames
-        words[15] = self._inbox.resends
-        words[16] = self._telemetry.lost_ticks
-        words[17] = self.overruns
-        words[18] = self.worst_tick_us
-        self._telemetry.words(wire.RECORD_STATUS, UNASKED, words, len(words), self._name)
+        state = self._state
+        status = self._status
+        status.session = self._inbox.session
+        status.core_revision = codes.CORE_REVISION
+        status.frame_bytes = state.board.frame_bytes
+        status.reset_cause = state.board.reset_cause
+        status.trouble = self.trouble
+        status.ulab = self._ulab
+        status.program = state.piloted
+        status.pose_known = self.pose_known
+        status.origin_x_m = self.origin_x_m
+        status.origin_y_m = self.origin_y_m
+        if state.driver is not None:
+            status.motor_status = state.driver.status
+            status.motor_warnings = state.driver.warnings
+            status.battery_mv = state.driver.battery_mv
+            status.top_counts_s = state.driver.top_counts_s
+        status.bad_frames = self._inbox.bad_frames
+        status.resends = self._inbox.resends
+        status.lost_ticks = self._telemetry.lost_ticks
+        status.overruns = self.overruns
+        status.worst_tick_us = self.worst_tick_us
+        self._telemetry.status(status, self._name)
 
 
 def _has_ulab() -> bool:

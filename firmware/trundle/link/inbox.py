@@ -62,17 +62,20 @@ class Inbox:
     def _open(self, filled: int) -> None:
         frame = self.frame
         size = decode(frame, filled) if filled <= len(frame) else 0
-        kind = frame[0] - (wire.VERSION << 4)
+        version = frame[0] >> 4
+        kind = frame[0] & 0x0F
         if not size:
             self.bad_frames = wrap_add(self.bad_frames, 1)
             return
-        if frame[0] & 0x0F >= wire.DATA:
+        if kind >= wire.DATA:
             return  # a board's own frame, echoed: an answer would echo for ever
         offset = frame[1] | frame[2] << 8
-        if kind == wire.HELLO and size == BODY:
-            self._greet(offset, frame[3])
-        elif not 0 <= kind < wire.DATA or self.session == NO_SESSION:
-            self._stream.send_aside(wire.STRANGER)
+        if not wire.OLDEST_VERSION <= version <= wire.VERSION:
+            self._stream.send_aside(wire.STRANGER, wire.VERSION)
+        elif kind == wire.HELLO and size == BODY:
+            self._greet(offset, frame[3], version)
+        elif self.session == NO_SESSION or version != self._stream.version:
+            self._stream.send_aside(wire.STRANGER, version)
         else:
             self.heard = True
             self._stream.acknowledge(offset)
@@ -84,15 +87,15 @@ class Inbox:
                 self.sequence = frame[3]
                 self.size = size
 
-    def _greet(self, offset: int, sequence: int) -> None:
+    def _greet(self, offset: int, sequence: int, version: int) -> None:
         session = sequence << 16 | offset
-        if session == self.session:
+        if session == self.session and version == self._stream.version:
             self._stream.rewind()
             return
         self.session = session
         self.sequence = sequence
         self.request = wire.HELLO
-        self._stream.restart(offset)
+        self._stream.restart(offset, version)
 
     def _is_new(self, sequence: int) -> bool:
         """A repeat is not, and neither is a request that a later one has overtaken."""

@@ -15,59 +15,68 @@ if TYPE_CHECKING:
 
     from trundle.link.inbox import Inbox
     from trundle.link.telemetry import Telemetry
-    from trundle.seat import Seat
+    from trundle.loop_state import LoopState
 
-_INPUT_SIZE = const(14)  # flags, the command's length, then the time and both counts as words
+_INPUT_HEAD = const(2)  # the flags and the command's length; then come the other inputs, as words
 
 
 class Replayer:
     """It lasts until the next hello, which brings back the robot's own settings and pose."""
 
     def __init__(
-        self, seat: "Seat", inbox: "Inbox", telemetry: "Telemetry", begin: "Callable[[int], int]"
+        self,
+        state: "LoopState",
+        inbox: "Inbox",
+        telemetry: "Telemetry",
+        begin: "Callable[[int], int]",
     ) -> None:
-        self._seat = seat
+        self._state = state
         self._inbox = inbox
         self._telemetry = telemetry
         self._begin = begin
-        self._inputs = array("i", [0, 0, 0])
-        self.before = seat.keepsake()
+        self._inputs = array("i", [0, 0, 0, 0])
+        self.before = state.snapshot()
         self.played = 0  # of the latest batch: the ring may not have room for it all
-        seat.core = None
-        seat.tick_us = 0
+        state.core = None
+        state.tick_us = 0
 
     def play(self) -> int:
         """Play the batch in the inbox. Returns why its next tick cannot be played, or ACCEPTED."""
-        seat = self._seat
+        state = self._state
         frame = self._inbox.frame
         end = self._inbox.size
         telemetry = self._telemetry
         inputs = self._inputs
+        count = len(inputs) if telemetry.stream.version > 1 else 3  # protocol 1 has no gyro
+        size = _INPUT_HEAD + 4 * count
         at = BODY
         self.played = 0
         while at < end and telemetry.stream.room >= ROUTINE_RESERVE + LONGEST_RECORD:
             length = frame[at + 1]
-            after = at + _INPUT_SIZE + 4 * length
+            after = at + size + 4 * length
             if after > end or length > wire.COMMAND_WORDS:
                 return codes.REFUSED_MALFORMED
-            if not read_words(inputs, 3, frame, at + 2) or inputs[0] | inputs[1] | inputs[2] < 0:
+            if not read_words(inputs, count, frame, at + _INPUT_HEAD):
+                return codes.REFUSED_OUT_OF_RANGE
+            if inputs[0] | inputs[1] | inputs[2] | inputs[3] < 0:
                 return codes.REFUSED_OUT_OF_RANGE
             if length:
-                if not read_words(seat.command, length, frame, at + _INPUT_SIZE):
+                if not read_words(state.command, length, frame, at + size):
                     return codes.REFUSED_OUT_OF_RANGE
-                refusal = self._begin(length) if seat.command[0] == codes.BEGIN else 0
+                refusal = self._begin(length) if state.command[0] == codes.BEGIN else 0
                 if refusal:
                     return refusal
-            if seat.core is None:
+            if state.core is None:
                 return wire.REFUSED_NOT_CONFIGURED
-            seat.flags = frame[at]
-            seat.now_us = inputs[0]
-            seat.left = inputs[1]
-            seat.right = inputs[2]
-            seat.length = length
-            seat.control()
-            telemetry.tick(seat, UNASKED)
-            seat.length = 0
+            state.flags = frame[at]
+            state.now_us = inputs[0]
+            state.left = inputs[1]
+            state.right = inputs[2]
+            state.gyro_urad = inputs[3]
+            state.length = length
+            state.control()
+            telemetry.tick(state, UNASKED)
+            state.length = 0
             self.played += 1
             at = after
         return codes.ACCEPTED

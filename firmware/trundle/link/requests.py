@@ -4,7 +4,7 @@ from array import array
 
 from trundle import codes
 from trundle.compat import TYPE_CHECKING, const, micropython
-from trundle.config import Config
+from trundle.config import RELEASED_FIELDS, Config
 from trundle.link import wire
 from trundle.link.inbox import BODY
 from trundle.link.queries import Queries
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from trundle.link.health import Health
     from trundle.link.inbox import Inbox
     from trundle.link.telemetry import Telemetry
+    from trundle.loop_state import LoopState
     from trundle.outbox import Outbox
-    from trundle.seat import Seat
 
-BEGIN_HEAD = const(6)  # its code, mode, pose and faults; then comes the configuration
+BEGIN_HEAD = const(6)  # its code, mode, pose and latches; then comes the configuration
 
 _REPLY_WORDS = const(48)
 
@@ -27,9 +27,9 @@ class Requests:
     """Entered with the heap locked. Whatever unlocks it is refused unless the robot is at rest."""
 
     def __init__(
-        self, seat: "Seat", inbox: "Inbox", telemetry: "Telemetry", health: "Health"
+        self, state: "LoopState", inbox: "Inbox", telemetry: "Telemetry", health: "Health"
     ) -> None:
-        self._seat = seat
+        self._state = state
         self._inbox = inbox
         self._telemetry = telemetry
         self._health = health
@@ -39,7 +39,7 @@ class Requests:
         self.in_command = False  # this host has given the core a command
 
     def serve(self) -> None:
-        seat = self._seat
+        state = self._state
         inbox = self._inbox
         kind = inbox.request
         inbox.request = 0
@@ -51,10 +51,10 @@ class Requests:
             length = (inbox.size - BODY) // 4
             if inbox.size - BODY != 4 * length or length > wire.COMMAND_WORDS:
                 self.reply(codes.REFUSED_MALFORMED)
-            elif not wire.read_words(seat.command, length, inbox.frame, BODY):
+            elif not wire.read_words(state.command, length, inbox.frame, BODY):
                 self.reply(codes.REFUSED_OUT_OF_RANGE)
             else:
-                self._command(seat.command[0], length)
+                self._command(state.command[0], length)
 
     def reply(self, status: int, count: int = 0) -> None:
         """The answer to a request that no tick takes: a status, after `count` words."""
@@ -63,24 +63,24 @@ class Requests:
 
     def answer(self) -> None:
         """Record a tick in which the core had a command."""
-        seat = self._seat
-        assert seat.core is not None
-        self._telemetry.tick(seat, self._sequence)
-        if seat.command[0] == codes.SET_POSE and not refusal_in(seat.core.outbox):
+        state = self._state
+        assert state.core is not None
+        self._telemetry.tick(state, self._sequence)
+        if state.command[0] == codes.SET_POSE and not refusal_in(state.core.outbox):
             self._health.pose_known = True
-        seat.length = 0
+        state.length = 0
         self._sequence = UNASKED
 
     def build(self, length: int) -> int:
-        """Make the core that the BEGIN in `seat.command` describes. Returns why not, or 0."""
-        seat = self._seat
-        words = seat.command
+        """Make the core that the BEGIN in `state.command` describes. Returns why not, or 0."""
+        state = self._state
+        words = state.command
         micropython.heap_unlock()
         try:
             config = Config(words[BEGIN_HEAD:length])
             if not (fits(config) and may_begin(words)):
                 return codes.REFUSED_OUT_OF_RANGE
-            seat.rebuild(config, words[1], words[2], words[3], words[4], words[5])
+            state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
         except MemoryError:
             return wire.REFUSED_NO_MEMORY
         except Exception:
@@ -90,18 +90,18 @@ class Requests:
         return codes.ACCEPTED
 
     def _command(self, code: int, length: int) -> None:
-        seat = self._seat
+        state = self._state
         refusal = codes.ACCEPTED
-        if seat.replayer is not None:
+        if state.replayer is not None:
             refusal = wire.REFUSED_REPLAYING
-        elif seat.core is None:
+        elif state.core is None:
             refusal = wire.REFUSED_NOT_CONFIGURED
         elif code == wire.QUERY:
             self._query(length - 1)
             return
         elif code == wire.SET_ORIGIN and length == 3:
-            self._health.origin_x_m = seat.command[1]
-            self._health.origin_y_m = seat.command[2]
+            self._health.origin_x_m = state.command[1]
+            self._health.origin_y_m = state.command[2]
             self.reply(codes.ACCEPTED)
             return
         elif code == codes.BEGIN:
@@ -109,49 +109,57 @@ class Requests:
         if refusal:
             self.reply(refusal)
         else:
-            seat.length = length
+            state.length = length
             self._sequence = self._inbox.sequence
             self.in_command = True
 
     def _why_busy(self) -> int:
-        seat = self._seat
-        if seat.piloted:
+        state = self._state
+        if state.piloted:
             return wire.REFUSED_PROGRAM_RUNNING
-        return codes.ACCEPTED if seat.core is None or seat.core.at_rest else codes.REFUSED_MOVING
+        return codes.ACCEPTED if state.core is None or state.core.at_rest else codes.REFUSED_MOVING
 
     def _begin(self, length: int) -> int:
         """Fills in what the board knows better, so that what is recorded is what was used."""
-        seat = self._seat
-        words = seat.command
+        state = self._state
+        words = state.command
         micropython.heap_unlock()
-        before = seat.keepsake()
+        before = state.snapshot()
         micropython.heap_lock()
         assert before is not None
+        if not 0 <= words[5] <= codes.ALL_FAULTS:
+            return codes.REFUSED_OUT_OF_RANGE
         pose_given = words[2] != codes.UNSET
         if not pose_given:
             words[2] = before[2]
             words[3] = before[3]
             words[4] = before[4]
         words[5] |= before[5]
+        if length >= BEGIN_HEAD + RELEASED_FIELDS:
+            # Settings that are newer than the client stay as they were flashed.
+            flashed = self._health.flashed
+            while length < BEGIN_HEAD + len(flashed):
+                words[length] = flashed[length - BEGIN_HEAD]
+                length += 1
         refusal = self.build(length)
-        if seat.core is None:
-            seat.restore(before)
+        if state.core is None:
+            state.restore(before)
         elif pose_given and not refusal:
             self._health.pose_known = True
         return refusal
 
     def _greet(self) -> None:
-        seat = self._seat
+        state = self._state
         self.in_command = False
-        if seat.replayer is not None:
-            seat.restore(seat.replayer.before)
-            seat.replayer = None
+        if state.replayer is not None:
+            state.restore(state.replayer.before)
+            state.replayer = None
         self._telemetry.restart()
         self._health.greet()
 
     def _replay(self) -> None:
-        seat = self._seat
-        if seat.replayer is None:
+        state = self._state
+        if state.replayer is None:
             refusal = self._why_busy()
             if refusal:
                 self.reply(refusal)
@@ -159,17 +167,17 @@ class Requests:
             micropython.heap_unlock()
             from trundle.link.replayer import Replayer
 
-            seat.replayer = Replayer(seat, self._inbox, self._telemetry, self.build)
+            state.replayer = Replayer(state, self._inbox, self._telemetry, self.build)
             micropython.heap_lock()
-        status = seat.replayer.play()
-        self._words[0] = seat.replayer.played
+        status = state.replayer.play()
+        self._words[0] = state.replayer.played
         self.reply(status, 1)
 
     def _query(self, length: int) -> None:
-        seat = self._seat
-        core = seat.core
+        state = self._state
+        core = state.core
         assert core is not None
-        request = seat.command
+        request = state.command
         for index in range(length):
             request[index] = request[index + 1]
         heap = core.at_rest and self._queries.needs_heap(request)
@@ -178,7 +186,7 @@ class Requests:
         count = self._queries.answer(core, request, length, self._words, heap)
         if heap:
             micropython.heap_lock()
-            seat.keep_time()
+            state.keep_time()
         self.reply(codes.ACCEPTED, count)
 
 

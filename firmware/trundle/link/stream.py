@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.drivers.base import Uart
 
-LONGEST_RECORD = const(560)  # a tick with the longest command and a full outbox
+LONGEST_RECORD = const(680)  # a tick with the longest command and a full outbox
 
-_DATA_HEAD = wire.VERSION << 4 | wire.DATA
-_URGENT_HEAD = wire.VERSION << 4 | wire.DATA_URGENT
 _OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
 _PROBE = const(24)  # what is offered to a host that has not shown that it reads
-_LOW_CREDIT = const(96)  # too little to count on for another tick's record
+_LOW_CREDIT = const(112)  # too little to count on for another tick's record
 
 
 class Stream:
@@ -40,10 +38,12 @@ class Stream:
         self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
+        self.version = wire.VERSION
         self.at = 0  # where in `ring` the next record goes
         self.room = 0  # nothing is kept until a host has said hello
 
-    def restart(self, offset: int) -> None:
+    def restart(self, offset: int, version: int = wire.VERSION) -> None:
+        self.version = version
         self._head = self._acked = offset
         self.at = offset % self._size
         self.room = self._size
@@ -99,22 +99,22 @@ class Stream:
             else:
                 self._port.write(self._out, wire_size)
 
-    def send_aside(self, kind: int) -> None:
+    def send_aside(self, kind: int, version: int) -> None:
         """A frame outside the stream, which is sent once and only as far as the port has room."""
-        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | kind, 0)
+        pack_into("<BH", self._frame, 0, version << 4 | kind, 0)
         self._offer(encode(self._frame, HEAD_SIZE, self._out))
 
     def send_last_words(self, text: bytes) -> None:
         """Once the motors are stopped, as this allocates and may block."""
         self.send()
-        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | wire.CRASH, 0)
+        pack_into("<BH", self._frame, 0, self.version << 4 | wire.CRASH, 0)
         out = bytearray(2 * len(text) + _OVERHEAD)
         self._port.write(out, seal(self._frame, HEAD_SIZE, text, 0, len(text), out))
 
     def _seal(self, start: int, size: int) -> int:
         frame = self._frame
-        head = _URGENT_HEAD if self._credit - size < _LOW_CREDIT else _DATA_HEAD
-        pack_into("<BH", frame, 0, head, self.sent)
+        kind = wire.DATA_URGENT if self._credit - size < _LOW_CREDIT else wire.DATA
+        pack_into("<BH", frame, 0, self.version << 4 | kind, self.sent)
         return seal(frame, HEAD_SIZE, self.ring, start, start + size, self._out)
 
     def _offer(self, size: int) -> None:

@@ -6,20 +6,22 @@ from trundle.buffers import copy
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.link import wire
-from trundle.link.wire import RECORD_TICK, TICK_FORMAT, TICK_SIZE, write_words
+from trundle.link.packing import STATUS_COUNT, TICK_SIZE, pack_status, pack_tick
+from trundle.link.wire import RECORD_TICK, write_words
 
 if TYPE_CHECKING:
     from array import array
 
+    from trundle.link.packing import Status
     from trundle.link.stream import Stream
-    from trundle.seat import Seat
+    from trundle.loop_state import LoopState
 
 UNASKED = const(-1)  # in place of a request's number
 
 # As the ring fills, routine ticks are dropped first, then ticks in which something happened.
 # What is left always holds the answers to the two requests that a host may have under way.
 ROUTINE_RESERVE = const(2048)
-_EVENT_RESERVE = const(1024)
+_EVENT_RESERVE = const(1280)
 _HOLE_SIZE = const(8)
 
 
@@ -32,21 +34,21 @@ class Telemetry:
         self.lost_ticks = 0
         self._hole = 0  # ticks dropped since the last that was kept
 
-    def tick(self, seat: "Seat", sequence: int) -> None:
+    def tick(self, state: "LoopState", sequence: int) -> None:
         """The inputs that the core was given, and what came out."""
         stream = self.stream
-        core = seat.core
+        core = state.core
         assert core is not None
-        length = seat.length
+        length = state.length
         events = core.outbox.size
-        size = TICK_SIZE + 4 * length + events
+        rest = 4 * length + events
         kind = RECORD_TICK
         if sequence != UNASKED:
             kind = wire.RECORD_ANSWER
             reserve = _HOLE_SIZE
         else:
-            reserve = ROUTINE_RESERVE if size == TICK_SIZE else _EVENT_RESERVE
-        if stream.room < size + reserve:
+            reserve = _EVENT_RESERVE if rest else ROUTINE_RESERVE
+        if stream.room < TICK_SIZE + rest + reserve:
             if self.lost_ticks < LARGEST:
                 self.lost_ticks += 1
                 self._hole += 1
@@ -55,32 +57,31 @@ class Telemetry:
             pack_into("<HBBi", stream.ring, stream.at, _HOLE_SIZE, wire.RECORD_HOLE, 0, self._hole)
             stream.commit(_HOLE_SIZE)
             self._hole = 0
-        # fmt: off
-        pack_into(
-            TICK_FORMAT, stream.ring, stream.at,
-            size, kind, sequence & 0xFF, length, seat.flags,
-            core.state, core.braking, core.faults, seat.tick_us,
-            seat.now_us, seat.left, seat.right,
-            core.v_um_s, core.w_urad_s, core.left_counts_s, core.right_counts_s,
-            core.x_um, core.y_um, core.heading_urad,
-            core.odom_x_um, core.odom_y_um, core.odom_heading_urad,
-            core.segment, core.path_error_um,
-        )
-        # fmt: on
-        if size > TICK_SIZE:
-            at = write_words(stream.ring, stream.at + TICK_SIZE, seat.command, length)
+        # For protocol 1, what follows is written over the newer fields.
+        fixed = TICK_SIZE if stream.version > 1 else wire.TICK_SIZE_1
+        pack_tick(stream.ring, stream.at, fixed + rest, kind, sequence & 0xFF, length, state, core)
+        if rest:
+            at = write_words(stream.ring, stream.at + fixed, state.command, length)
             copy(stream.ring, at, core.outbox.data, 0, events)
-        stream.commit(size)
+        stream.commit(fixed + rest)
 
-    def words(
-        self, kind: int, sequence: int, words: "array[int]", count: int, text: bytes = b""
-    ) -> None:
-        """Any other record: some words, and then some text."""
+    def status(self, status: "Status", name: bytes) -> None:
         stream = self.stream
-        size = wire.RECORD_HEAD_SIZE + 4 * count + len(text)
-        if stream.room < size + (_EVENT_RESERVE if sequence == UNASKED else 0):
-            return
-        pack_into(wire.RECORD_HEAD, stream.ring, stream.at, size, kind, sequence & 0xFF)
-        at = write_words(stream.ring, stream.at + wire.RECORD_HEAD_SIZE, words, count)
-        copy(stream.ring, at, text, 0, len(text))
-        stream.commit(size)
+        at = stream.at + wire.RECORD_HEAD_SIZE
+        if stream.room >= wire.RECORD_HEAD_SIZE + 4 * STATUS_COUNT + len(name) + _EVENT_RESERVE:
+            pack_status(stream.ring, at, status)
+            at += 4 * (STATUS_COUNT if stream.version > 1 else wire.STATUS_COUNT_1)
+            self._close(wire.RECORD_STATUS, UNASKED, copy(stream.ring, at, name, 0, len(name)))
+
+    def words(self, kind: int, sequence: int, words: "array[int]", count: int) -> None:
+        """Any other record."""
+        stream = self.stream
+        size = wire.RECORD_HEAD_SIZE + 4 * count
+        if stream.room >= size + (_EVENT_RESERVE if sequence == UNASKED else 0):
+            end = write_words(stream.ring, stream.at + wire.RECORD_HEAD_SIZE, words, count)
+            self._close(kind, sequence, end)
+
+    def _close(self, kind: int, sequence: int, end: int) -> None:
+        stream = self.stream
+        pack_into(wire.RECORD_HEAD, stream.ring, stream.at, end - stream.at, kind, sequence & 0xFF)
+        stream.commit(end - stream.at)

@@ -5,8 +5,10 @@ from array import array
 from trundle.buffers import copy as copy
 from trundle.compat import const, micropython, ptr8, ptr16, ptr32
 from trundle.crc import crc16
+from trundle.link.packing import TICK_SIZE as TICK_SIZE
 
-VERSION = const(1)
+VERSION = const(2)
+OLDEST_VERSION = const(1)  # a session speaks the version of its HELLO
 
 END = const(0x7E)
 ESCAPE = const(0x7D)
@@ -45,25 +47,16 @@ RECORD_HOLE = const(3)
 RECORD_REPLY = const(4)  # to a request that no tick took
 RECORD_STATUS = const(5)
 RECORD_CONFIG = const(6)
+RECORD_LAYOUT = const(7)  # the size of a tick's fixed part, and the number of status words
 
-TICK_FORMAT = "<HBBBBBBHH15i"
-TICK_SIZE = const(72)
-TICK_WORDS = (
-    "size kind sequence command_words flags state braking faults tick_us now_us left right "
-    "v_um_s w_urad_s left_counts_s right_counts_s x_um y_um heading_urad "
-    "odom_x_um odom_y_um odom_heading_urad segment path_error_um"
-)
-
-STATUS_WORDS = (
-    "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
-    "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
-    "bad_frames resends lost_ticks overruns worst_tick_us"
-)
+# How much of each record protocol 1 has.
+TICK_SIZE_1 = const(72)
+STATUS_COUNT_1 = const(19)
 
 # Requests that the loop serves itself. Those below are the core's commands.
 QUERY = const(64)
 SET_ORIGIN = const(65)
-COMMAND_WORDS = const(56)  # the most, with the code
+COMMAND_WORDS = const(80)  # the most, with the code
 
 # Why the loop refused a request, beyond the core's reasons.
 REFUSED_NOT_CONFIGURED = const(64)

@@ -5,10 +5,10 @@ cannot capture it. It marks the robot's pose plus its lead.
 """
 
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import PI_URAD, clamp, cos_q, dot, micro, sin_q, wrap_angle
+from trundle.fixed import PI_URAD, clamp, cos_q, dot, mul_micro, sin_q, wrap_angle
 
 if TYPE_CHECKING:
-    from trundle.motion.lead import Lead
+    from trundle.motion.lag import LagCompensator
     from trundle.planning.path import Path
     from trundle.poses.estimator import Estimator
 
@@ -20,7 +20,7 @@ class Cursor:
         self.path = path
         self.across_um = 0  # from the path to the robot, left of the direction of travel positive
         self.course_urad = 0  # the robot's direction of travel, with its lead
-        self.askew_urad = 0  # that, less the path's
+        self.heading_error_urad = 0  # that, less the path's
         self.passed = -1  # the last node behind the cursor
         self.look_again()
 
@@ -48,7 +48,7 @@ class Cursor:
                 return
             self.hop()
 
-    def sight(self, pose: "Estimator", lead: "Lead", at_rest: bool) -> None:
+    def project(self, pose: "Estimator", lead: "LagCompensator", at_rest: bool) -> None:
         """Compare the cursor with the pose."""
         path = self.path
         head = path.head
@@ -56,7 +56,7 @@ class Cursor:
         path_urad = head.course_urad
         if head.radius_um:
             mark_um = clamp(along_um, 0, head.length_um)
-            path_urad += micro(head.curvature_urad_m, mark_um)
+            path_urad += mul_micro(head.curvature_urad_m, mark_um)
             x_q = cos_q(path_urad)
             y_q = sin_q(path_urad)
         else:
@@ -68,15 +68,15 @@ class Cursor:
         if head.reverse:
             course_urad += PI_URAD
             lead_um = -lead_um
-        askew_urad = wrap_angle(course_urad - path_urad)
+        heading_error_urad = wrap_angle(course_urad - path_urad)
         dx_um = pose.x_um - head.x_um
         dy_um = pose.y_um - head.y_um
         self.course_urad = course_urad
-        self.askew_urad = askew_urad
+        self.heading_error_urad = heading_error_urad
         self.across_um = (
             dot(dx_um, dy_um, -y_q, x_q)
             + head.radius_um
-            + micro(lead_um, askew_urad - lead.turn_urad // 2)
+            + mul_micro(lead_um, heading_error_urad - lead.turn_urad // 2)
         )
         # Moving, take half of the difference: that calms a fix's jump and keeps tight arcs stable.
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
@@ -104,7 +104,7 @@ class Cursor:
             seen = self.seen = seen.next
             hops -= 1
         if seen.radius_um:
-            return seen.course_urad + micro(
+            return seen.course_urad + mul_micro(
                 seen.curvature_urad_m, clamp(into_um, 0, seen.length_um)
             )
         return seen.course_urad

@@ -16,7 +16,7 @@ from trundle.fixed import (
     PI_URAD,
     clamp,
     larger_size,
-    micro,
+    mul_micro,
     muldiv,
     sqrt_product,
     wrap_angle,
@@ -25,7 +25,7 @@ from trundle.motion.cursor import Cursor
 from trundle.planning.speeds import with_headroom
 
 if TYPE_CHECKING:
-    from trundle.motion.lead import Lead
+    from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
     from trundle.planning.path import Path
     from trundle.poses.estimator import Estimator
@@ -35,7 +35,7 @@ _AIM_SHORT_URAD = const(300)
 _REACHED_UM = const(500)
 _REACHED_URAD = const(1500)
 _GOAL_URAD = const(4000)  # a heading further off than this at the goal gets one last turn
-_ASKEW_URAD = const(150_000)  # a robot at rest that points further off its path turns first
+_TURN_FIRST_URAD = const(150_000)  # a robot at rest that points further off its path turns first
 _STEEPEST_MRAD = const(300)  # back towards the path
 _SHORTEST_REACH_MM = const(80)
 _LONGEST_PREVIEW_MS = const(2000)
@@ -57,7 +57,9 @@ def _steer_urad_s(off_urad: int, across_um: int, preview_um: int, preview_ms: in
 
 
 class Follower:
-    def __init__(self, path: "Path", limiter: "Limiter", lead: "Lead", pose: "Estimator") -> None:
+    def __init__(
+        self, path: "Path", limiter: "Limiter", lead: "LagCompensator", pose: "Estimator"
+    ) -> None:
         speeds = path.speeds
         config = speeds.config
         self.path = path
@@ -67,7 +69,7 @@ class Follower:
         self.cursor = Cursor(path)
         self.preview_ms = speeds.preview_us // 1000
         self.swing_per_ms = config.turn_accel_urad_s2 // 450  # 45% of a ramp comes before its point
-        self.behind_urad_s = micro(config.turn_accel_urad_s2, speeds.preview_us // 2)
+        self.behind_urad_s = mul_micro(config.turn_accel_urad_s2, speeds.preview_us // 2)
         self.twice_brake_um_s2 = 2 * speeds.brake_um_s2
         self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
         self.goal_urad = max(_GOAL_URAD, muldiv(pose.odometry.count_um, MICRO, config.track_um))
@@ -100,26 +102,26 @@ class Follower:
             return
         speed_um_s = limiter.speed_um_s
         w_urad_s = limiter.w_urad_s
-        step_um = micro(speed_um_s, dt_us)
+        step_um = mul_micro(speed_um_s, dt_us)
         if speed_um_s:
             path.along_um += step_um
             if path.along_um >= path.head.length_um:
                 cursor.roll_on()
             if sighted:
-                cursor.sight(self.pose, self.lead, False)
+                cursor.project(self.pose, self.lead, False)
             else:
-                cursor.reckon(micro(w_urad_s, dt_us))
+                cursor.reckon(mul_micro(w_urad_s, dt_us))
         elif not (cap_um_s and sighted and self._set_off()):
             if sighted and not (cap_um_s or self.reached):  # held, it may coast or be pushed
                 cursor.roll_on()
-                cursor.sight(self.pose, self.lead, False)
+                cursor.project(self.pose, self.lead, False)
             limiter.step(0, 0, dt_us)
             return
         head = path.head
 
         swing_urad_s = larger_size(w_urad_s, head.then_urad_s - w_urad_s)
         preview_ms = clamp(swing_urad_s // self.swing_per_ms, self.preview_ms, _LONGEST_PREVIEW_MS)
-        preview_um = micro(speed_um_s, preview_ms * 1000)
+        preview_um = mul_micro(speed_um_s, preview_ms * 1000)
         off_urad = wrap_angle(cursor.course_ahead_urad(preview_um) - cursor.course_urad)
         steer_urad_s = _steer_urad_s(off_urad, cursor.across_um, preview_um, preview_ms)
 
@@ -166,11 +168,11 @@ class Follower:
             off_urad = wrap_angle(self.pose.heading_urad + self.lead.turn_urad - head.course_urad)
             self._turn_by(head.turn_urad - off_urad)
             return False
-        cursor.sight(self.pose, self.lead, True)
+        cursor.project(self.pose, self.lead, True)
         if head.length_um - path.along_um <= _REACHED_UM:
             self.reached = True
-        elif abs(cursor.askew_urad) > _ASKEW_URAD:
-            self._turn_by(-cursor.askew_urad)
+        elif abs(cursor.heading_error_urad) > _TURN_FIRST_URAD:
+            self._turn_by(-cursor.heading_error_urad)
         return not (self.reached or self.turn_sense)
 
     def _turn_by(self, turn_urad: int) -> None:
@@ -193,7 +195,7 @@ class Follower:
         if not cap_um_s:
             spin_urad_s = 0
         elif sighted:
-            left_urad -= micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
+            left_urad -= mul_micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
             spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, left_urad)
         limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
         return True

@@ -1,11 +1,10 @@
 """Watches for everything that must stop the robot, and latches it by name."""
 
-from struct import pack_into
-
 from trundle import codes
 from trundle.codes import COUNTS_VALID
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import larger_size, micro
+from trundle.fixed import larger_size, mul_micro
+from trundle.generated import events
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -64,12 +63,12 @@ class Guard:
         if fault and not self.faults & fault:
             self.faults |= fault
             self.pose.preserve = True
-            pack_into("<2i", self.outbox.data, self.outbox.add(codes.EVENT_FAULT, 2), fault, detail)
+            events.fault(self.outbox, fault, detail)
 
     def clear(self) -> None:
         self.faults = 0
         self.pose.preserve = False
-        self.pose.forgive()
+        self.pose.reset_fix_counters()
         self.excused_um = min(abs(self.pilot.path_error_um), 2 * self.config.max_path_error_um)
         self.left.told_um = self.left.moved_um = self.right.told_um = self.right.moved_um = 0
         self._start_window()
@@ -141,9 +140,9 @@ class Guard:
         pilot = self.pilot
         lead = pilot.lead
         dt_us = self.window_us // self.ticks
-        ahead_um = micro(self.speeds_um_s, dt_us) + self.owed_um - lead.ahead_um
-        rim_um = micro(self.rims_um_s, dt_us)
-        rim_um += micro(self.owed_urad - lead.turn_urad, pilot.limiter.half_track_um)
+        ahead_um = mul_micro(self.speeds_um_s, dt_us) + self.owed_um - lead.ahead_um
+        rim_um = mul_micro(self.rims_um_s, dt_us)
+        rim_um += mul_micro(self.owed_urad - lead.turn_urad, pilot.limiter.half_track_um)
         self._start_window()
         self.left.told_um += ahead_um - rim_um
         self.right.told_um += ahead_um + rim_um

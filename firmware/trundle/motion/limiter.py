@@ -1,7 +1,7 @@
 """The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit."""
 
 from trundle.compat import TYPE_CHECKING, micropython
-from trundle.fixed import MICRO, clamp, larger_size, micro, muldiv
+from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -34,10 +34,14 @@ class Limiter:
         self.v_um_s = self.w_urad_s = 0
         self.speed_um_s = 0  # the size of v
         self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
+        self._hard = True
         self.brake_hard(False)
 
     def brake_hard(self, hard: bool) -> None:
         """The turn rate may fall faster by the same ratio, so that the robot keeps to its curve."""
+        if hard == self._hard:
+            return
+        self._hard = hard
         config = self.config
         self.brake_um_s2 = config.hard_brake_um_s2 if hard else config.brake_um_s2
         self.turn_accel_urad_s2 = min(
@@ -57,18 +61,18 @@ class Limiter:
             w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
             v_um_s = 0
         wanted_urad_s = w_urad_s
-        change = micro(self.turn_accel_urad_s2, dt_us)
+        change = mul_micro(self.turn_accel_urad_s2, dt_us)
         w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
         if v_um_s != self.v_um_s:
-            gain_um_s = micro(self.accel_um_s2, dt_us)
-            v_um_s = _ramp_speed(self.v_um_s, v_um_s, gain_um_s, micro(self.brake_um_s2, dt_us))
+            gain_um_s = mul_micro(self.accel_um_s2, dt_us)
+            v_um_s = _ramp_speed(self.v_um_s, v_um_s, gain_um_s, mul_micro(self.brake_um_s2, dt_us))
         speed_um_s = v_um_s if v_um_s > 0 else -v_um_s
         spin_urad_s = larger_size(wanted_urad_s, w_urad_s)
         if (
-            micro(speed_um_s, spin_urad_s) >= self.lateral_um_s2
-            or speed_um_s + micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
+            mul_micro(speed_um_s, spin_urad_s) >= self.lateral_um_s2
+            or speed_um_s + mul_micro(spin_urad_s, self.half_track_um) >= self.wheel_um_s
         ):
-            slowest_um_s = max(self.speed_um_s - micro(self.brake_um_s2, dt_us), 0)
+            slowest_um_s = max(self.speed_um_s - mul_micro(self.brake_um_s2, dt_us), 0)
             speed_um_s = clamp(self._fastest_um_s(spin_urad_s), slowest_um_s, speed_um_s)
             v_um_s = speed_um_s if v_um_s > 0 else -speed_um_s
             if speed_um_s == slowest_um_s:
@@ -78,10 +82,10 @@ class Limiter:
         self.v_um_s = v_um_s
         self.w_urad_s = w_urad_s
         self.speed_um_s = speed_um_s
-        self.rim_um_s = micro(w_urad_s, self.half_track_um)
+        self.rim_um_s = mul_micro(w_urad_s, self.half_track_um)
 
     def _fastest_um_s(self, spin_urad_s: int) -> int:
-        rim_um_s = micro(spin_urad_s, self.half_track_um) + 1
+        rim_um_s = mul_micro(spin_urad_s, self.half_track_um) + 1
         return min(muldiv(self.lateral_um_s2, MICRO, spin_urad_s), self.wheel_um_s - rim_um_s)
 
     def _sharpest_urad_s(self, speed_um_s: int) -> int:

@@ -1,7 +1,5 @@
 """What the robot is doing: following a route, holding on it, jogging, or nothing."""
 
-from struct import pack_into
-
 from trundle import codes
 from trundle.codes import (
     ACCEPTED,
@@ -13,9 +11,10 @@ from trundle.codes import (
     STATE_PAUSED,
 )
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, clamp, hypot, micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, clamp, hypot, mul_micro, muldiv, sqrt_product
+from trundle.generated import events
 from trundle.motion.follower import Follower
-from trundle.motion.lead import Lead
+from trundle.motion.lag import LagCompensator
 from trundle.motion.limiter import Limiter
 from trundle.planning.path import Path
 from trundle.planning.route import Route
@@ -42,7 +41,7 @@ class Pilot:
         self.path = Path(2 * config.queue_nodes, self.speeds, outbox)
         self.smoother = Smoother(self.route, self.path)
         self.limiter = Limiter(config, self.speeds)
-        self.lead = Lead(config.motor_lag_us, config.period_us)
+        self.lead = LagCompensator(config.motor_lag_us, config.period_us)
         self.follower = Follower(self.path, self.limiter, self.lead, pose)
         self.activity = STATE_IDLE
         self.on_route = False  # a route is held, whether driven, paused or arrived at
@@ -101,6 +100,18 @@ class Pilot:
             self.path.tail.node = after
         return ACCEPTED
 
+    def has_route(self) -> bool:
+        return self.on_route and self.activity != STATE_CANCELLING
+
+    def go(self) -> None:
+        if self.activity == STATE_PAUSED:
+            self.activity = STATE_DRIVING
+
+    def cancel(self) -> None:
+        self.hold()
+        if self.on_route:
+            self.activity = STATE_CANCELLING
+
     def hold(self) -> None:
         """Brake, along the path if there is one, and stay until told to go on."""
         self.jog_left_us = 0
@@ -114,14 +125,14 @@ class Pilot:
         config = self.config
         speed_um_s = abs(v_um_s)
         spin_urad_s = abs(w_urad_s)
-        outer_um_s = speed_um_s + micro(spin_urad_s, self.limiter.half_track_um)
+        outer_um_s = speed_um_s + mul_micro(spin_urad_s, self.limiter.half_track_um)
         scale = min(
             MICRO,
             muldiv(self.cap_um_s, MICRO, speed_um_s),
             muldiv(self.speeds.spin_urad_s, MICRO, spin_urad_s),
             muldiv(config.wheel_speed_um_s, MICRO, outer_um_s),
             sqrt_product(
-                muldiv(config.lateral_um_s2, MICRO, micro(speed_um_s, spin_urad_s)), MICRO
+                muldiv(config.lateral_um_s2, MICRO, mul_micro(speed_um_s, spin_urad_s)), MICRO
             ),
         )
         self.jog_um_s = muldiv(v_um_s, scale, MICRO)
@@ -203,14 +214,11 @@ class Pilot:
         self.activity = STATE_ARRIVED
         goal = self.follower.cursor.passed = self.route.tail.last
         self._report_passed()
-        outbox = self.outbox
-        pack_into(
-            "<3i", outbox.data, outbox.add(codes.EVENT_ARRIVED, 3), goal, error_um, error_urad
-        )
+        events.arrived(self.outbox, goal, error_um, error_urad)
 
     def _report_passed(self) -> None:
         first = self.route.passed + 1
         last = self.follower.cursor.passed
         if last >= first:
             self.route.passed = last
-            pack_into("<2i", self.outbox.data, self.outbox.add(codes.EVENT_PASSED, 2), first, last)
+            events.passed(self.outbox, first, last)

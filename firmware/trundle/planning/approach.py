@@ -1,7 +1,7 @@
 """How near a corner a moving robot can still begin to turn."""
 
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import micro, muldiv
+from trundle.fixed import mul_micro, muldiv
 
 if TYPE_CHECKING:
     from trundle.planning.speeds import Speeds
@@ -24,7 +24,7 @@ class Approach:
 
     def room_um(self) -> int:
         """l_in: from the robot, which trails the cursor, or from the corner before."""
-        trail_um = micro(self.speed_um_s, self.speeds.config.motor_lag_us)
+        trail_um = mul_micro(self.speed_um_s, self.speeds.config.motor_lag_us)
         return min(self.leg_um, self.ahead_um + trail_um)
 
     def earliest_um(self, entry_um_s: int, curve_um: int, ticks: int) -> int:
@@ -52,14 +52,14 @@ class Approach:
 
     def _spare_um(self, ticks: int) -> int:
         """Never below zero: however long planning takes, the robot stays ready to stop in time."""
-        run_um = micro(self.speed_um_s, ticks * self.speeds.config.period_us)
+        run_um = mul_micro(self.speed_um_s, ticks * self.speeds.config.period_us)
         return max(self.ahead_um - run_um - self.speeds.stopping_um(self.speed_um_s), 0)
 
     def _steerable_um(self, entry_um_s: int, ticks: int) -> int:
         """Steering starts a preview before the curve."""
         speeds = self.speeds
-        run_um = micro(self.speed_um_s, ticks * speeds.config.period_us)
-        preview_um = micro(min(self.speed_um_s, entry_um_s), speeds.preview_us)
+        run_um = mul_micro(self.speed_um_s, ticks * speeds.config.period_us)
+        preview_um = mul_micro(min(self.speed_um_s, entry_um_s), speeds.preview_us)
         return min(self.leg_um, self.ahead_um - run_um - preview_um)
 
     def _grace_um(self, entry_um_s: int) -> int:
@@ -69,5 +69,7 @@ class Approach:
         for it from where it really was when the node came.
         """
         config = self.speeds.config
-        lost_um = micro(self.speed_um_s, config.motor_lag_us + _TICKS_TO_PLAN * config.period_us)
-        return min(lost_um, micro(entry_um_s, 2 * self.speeds.preview_us))
+        lost_um = mul_micro(
+            self.speed_um_s, config.motor_lag_us + _TICKS_TO_PLAN * config.period_us
+        )
+        return min(lost_um, mul_micro(entry_um_s, 2 * self.speeds.preview_us))

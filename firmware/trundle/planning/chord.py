@@ -9,7 +9,7 @@
 
 from trundle import codes
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, RIGHT_ANGLE_URAD, atan2, cos_q, dot, micro, mul, muldiv, sin_q
+from trundle.fixed import MICRO, RIGHT_ANGLE_URAD, atan2, cos_q, dot, mul, mul_micro, muldiv, sin_q
 from trundle.planning import fillet
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Chord:
         # The second blend may be the slower, and the route may end with it.
         second_um = min(
             self.speeds.stopping_um(self.speeds.along_arc(second.radius_um, self.speed_um_s)),
-            micro(second.radius_um, second.turn_urad),
+            mul_micro(second.radius_um, second.turn_urad),
         )
         run_um = self.length_um - second.tangent_um + second_um
         earliest_um = self.approach.earliest_um(self.speeds.top_um_s, run_um, 0)

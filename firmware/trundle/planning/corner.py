@@ -1,11 +1,10 @@
 """What to do at a corner, and why."""
 
-from struct import pack_into
-
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import micro, mul
+from trundle.fixed import mul, mul_micro
+from trundle.generated import events
 from trundle.planning import fillet
 from trundle.planning.approach import Approach
 from trundle.planning.chord import Chord, lead_um
@@ -111,7 +110,7 @@ class Corner:
             )
         if approach.speed_um_s:
             entry_um_s = speeds.along_arc(self.radius_um, self.speed_um_s)
-            arc_um = micro(self.radius_um, abs(node.turn_urad))
+            arc_um = mul_micro(self.radius_um, abs(node.turn_urad))
             if approach.earliest_um(entry_um_s, arc_um, 1) + SLACK_UM < self.tangent_um:
                 self.tangent_um = approach.smaller_um(self.tangent_um, entry_um_s, arc_um)
                 self.reason = codes.REASON_LATE
@@ -143,9 +142,8 @@ class Corner:
             centre_x_um = start_x_um - mul(left_um, node.y_q)
             centre_y_um = start_y_um + mul(left_um, node.x_q)
         # fmt: off
-        pack_into(
-            "<16i", outbox.data, outbox.add(codes.EVENT_CORNER, 16),
-            node.first, self.kind, self.reason, self.no_chord, node.turn_urad,
+        events.corner(
+            outbox, node.first, self.kind, self.reason, self.no_chord, node.turn_urad,
             radius_um, tangent_um, self.room_um - tangent_um, lead_um(node), deviation_um,
             start_x_um, start_y_um, end_x_um, end_y_um, centre_x_um, centre_y_um,
         )

@@ -4,12 +4,10 @@ Range budget: nothing is laid while more than HORIZON_UM lies ahead, and no segm
 an edge, so the length ahead stays under 951 m.
 """
 
-from struct import pack_into
-
-from trundle import codes
 from trundle.codes import SEGMENT_ARC, SEGMENT_LINE, SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import micro, mul, muldiv, sqrt_product
+from trundle.fixed import mul, mul_micro, muldiv, sqrt_product
+from trundle.generated import events
 from trundle.planning.speeds import curvature
 
 if TYPE_CHECKING:
@@ -108,7 +106,7 @@ class Path:
         arc.x_um = line.x_um - mul(short_um, line.x_q) - mul(side * radius_um, line.y_q)
         arc.y_um = line.y_um - mul(short_um, line.y_q) + mul(side * radius_um, line.x_q)
         arc.turn_urad = turn_urad
-        arc.length_um = micro(radius_um, side * turn_urad)
+        arc.length_um = mul_micro(radius_um, side * turn_urad)
         arc.radius_um = side * radius_um
         arc.curvature_urad_m = side * curvature(radius_um)
         arc.speed_um_s = self.speeds.along_arc(radius_um, edge_um_s)
@@ -163,7 +161,7 @@ class Path:
             return speed_um_s
         speed_um_s = min(speed_um_s, self._s_bend_um_s(segment))
         side = 1 if segment.radius_um > 0 else -1
-        turn_urad_s = micro(side * segment.curvature_urad_m, speed_um_s)
+        turn_urad_s = mul_micro(side * segment.curvature_urad_m, speed_um_s)
         for _ in range(_NEIGHBOURS):
             if side * before.radius_um > 0:
                 break  # it turns this way already
@@ -205,9 +203,8 @@ class Path:
             x_um += mul(segment.radius_um, segment.y_q)
             y_um -= mul(segment.radius_um, segment.x_q)
         # fmt: off
-        pack_into(
-            "<12i", self.outbox.data, self.outbox.add(codes.EVENT_SEGMENT, 12),
-            segment.serial, segment.kind, segment.node, segment.reverse,
+        events.segment(
+            self.outbox, segment.serial, segment.kind, segment.node, segment.reverse,
             x_um, y_um, segment.course_urad, segment.length_um, segment.turn_urad,
             abs(segment.radius_um), segment.speed_um_s, entry_um_s,
         )

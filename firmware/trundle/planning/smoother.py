@@ -9,11 +9,11 @@ Each node gives a line along its leg, and then whatever its corner needs:
 from trundle import codes
 from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import micro, wrap_angle
+from trundle.fixed import mul_micro, wrap_angle
 from trundle.planning import fillet
 from trundle.planning.corner import UNDECIDED, Corner
 from trundle.planning.join import join
-from trundle.planning.pen import Pen
+from trundle.planning.path_builder import PathBuilder
 
 if TYPE_CHECKING:
     from trundle.planning.path import Path, Segment
@@ -40,7 +40,7 @@ class Smoother:
     def __init__(self, route: "Route", path: "Path") -> None:
         self.route = route
         self.path = path
-        self.pen = Pen(path)
+        self.builder = PathBuilder(path)
         self.corner = Corner(path.speeds, route.start)
         self.clear()
 
@@ -151,7 +151,7 @@ class Smoother:
     def _is_near(self) -> bool:
         approach = self.corner.approach
         speed_um_s = approach.speed_um_s
-        reach_um = self.path.speeds.stopping_um(speed_um_s) + micro(speed_um_s, _NEAR_US)
+        reach_um = self.path.speeds.stopping_um(speed_um_s) + mul_micro(speed_um_s, _NEAR_US)
         return self.line is not None and approach.ahead_um - reach_um < self.node.tangent_um
 
     def _next_tangent_um(self) -> int:
@@ -162,28 +162,28 @@ class Smoother:
         node = self.node
         corner = self.corner
         chord = corner.chord
-        pen = self.pen
+        builder = self.builder
         self.job = _REPORT
         if job == _LEG:
             self._lay_leg()
         elif job == _ARC:
-            pen.arc(corner, corner.radius_um, abs(node.turn_urad), node.last)
+            builder.arc(corner, corner.radius_um, abs(node.turn_urad), node.last)
         elif job == _FIRST_BLEND:
-            pen.arc(corner, chord.first.radius_um, chord.first.turn_urad, node.first - 1)
+            builder.arc(corner, chord.first.radius_um, chord.first.turn_urad, node.first - 1)
             self.job = _CHORD
         elif job == _CHORD:
-            pen.chord(corner, chord)
+            builder.chord(corner, chord)
             self.job = _SECOND_BLEND
         elif job == _SECOND_BLEND:
-            pen.arc(corner, chord.second.radius_um, chord.second.turn_urad, node.last)
+            builder.arc(corner, chord.second.radius_um, chord.second.turn_urad, node.last)
         elif job == _FACE:
-            pen.spin(node, node.facing_urad(), node.heading_urad)
+            builder.spin(node, node.facing_urad(), node.heading_urad)
             self.job = _NEXT if corner.kind == UNDECIDED else _LEAVE
         else:
             from_urad = node.leaving_urad()
             to_urad = node.next.facing_urad()
             if abs(wrap_angle(to_urad - from_urad)) > _SMALLEST_SPIN_URAD:
-                pen.spin(node, from_urad, to_urad)
+                builder.spin(node, from_urad, to_urad)
 
     def _lay_leg(self) -> None:
         node = self.node
@@ -202,7 +202,7 @@ class Smoother:
             self.job = _NEXT
         if self.line is None:
             room_um = max(node.length_um - self.taken_um, 0)
-            self.pen.leg(node, room_um, short_um, passed, self.from_rest)
+            self.builder.leg(node, room_um, short_um, passed, self.from_rest)
             if kind == UNDECIDED:
                 self.line = self.path.tail
         elif short_um:

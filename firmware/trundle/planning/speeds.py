@@ -5,7 +5,7 @@ addition, and v² (up to 9 × 10^12) is never formed. Settings keep that distanc
 """
 
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, mul_micro, muldiv, sqrt_product
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -33,7 +33,7 @@ class Speeds:
         )
         # Easing into a curve at the lateral limit a over a time T puts the robot a·T²/24 off it.
         ramp_us = sqrt_product(muldiv(24 * _RAMP_ERROR_UM, MICRO, config.lateral_um_s2), MICRO)
-        self.step_urad_s = micro(config.turn_accel_urad_s2, ramp_us)  # the largest step allowed
+        self.step_urad_s = mul_micro(config.turn_accel_urad_s2, ramp_us)  # the largest step allowed
         # The shortest preview outlasts the wheels' lag and a few ticks, or the steering would ring.
         self.preview_us = max(ramp_us // 4, config.motor_lag_us, config.period_us * 5 // 2)
         # In a tighter curve than this, a change of speed outruns the turn acceleration.

@@ -7,11 +7,9 @@ Range budget: a stretch counts for at most 100 m and 10 m of error, and the runn
 fade by a quarter with each stretch, for four times that.
 """
 
-from struct import pack_into
-
-from trundle import codes
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, PI_URAD, TURN_URAD, clamp, hypot, muldiv, wrap_angle
+from trundle.generated import events
 from trundle.poses.correction import Correction
 from trundle.poses.pose import Pose
 from trundle.poses.ring import Ring
@@ -140,5 +138,4 @@ class Drift:
             self.warning = PER_METRE
         if abs(self.urad_per_turn) > self._config.drift_urad_per_turn:
             self.warning |= PER_TURN
-        start = outbox.add(codes.EVENT_DRIFT, 3)
-        pack_into("<3i", outbox.data, start, self.um_per_m, self.urad_per_turn, self.warning)
+        events.drift(outbox, self.um_per_m, self.urad_per_turn, self.warning)

@@ -4,11 +4,10 @@ Range budget: the corrected position saturates at ±2^29 µm and a fix is clampe
 is a small int. `blind_um` stops growing at 900 m.
 """
 
-from struct import pack_into
-
 from trundle import codes
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import clamp, micro, mul, wrap_angle
+from trundle.fixed import clamp, mul, mul_micro, wrap_angle
+from trundle.generated import events
 from trundle.poses.correction import Correction, within
 from trundle.poses.drift import Drift
 from trundle.poses.history import History
@@ -126,10 +125,10 @@ class Estimator:
         self._set_lap = self.lap
         self.drift.restart()
         self._due = 0
-        self.forgive()
+        self.reset_fix_counters()
         self._correct()
 
-    def forgive(self) -> None:
+    def reset_fix_counters(self) -> None:
         self.blind_um = 0
         self.outliers = 0
 
@@ -149,7 +148,7 @@ class Estimator:
         then = self._then
         status = self._recall(stamp_us, then)
         if status > INTERPOLATED:
-            _report(outbox, _FATES[status], stamp_us, 0, 0, 0)
+            events.fix(outbox, _FATES[status], stamp_us, 0, 0, 0)
             return
         seen = self._seen
         seen.x_um = x_um = clamp(x_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
@@ -161,11 +160,11 @@ class Estimator:
         off_y_um = y_um - believed.y_um
         off_urad = wrap_angle(heading_urad - believed.heading_urad)
         if not self._in_gate(off_x_um, off_y_um, off_urad):
-            _report(outbox, codes.FIX_OUTLIER, stamp_us, off_x_um, off_y_um, off_urad)
+            events.fix(outbox, codes.FIX_OUTLIER, stamp_us, off_x_um, off_y_um, off_urad)
             self._count_outlier(then, x_um, y_um, heading_urad)
             return
 
-        _report(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
+        events.fix(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
         self._correction.anchor(
             then.x_um,
             then.y_um,
@@ -228,9 +227,5 @@ class Estimator:
         if not self._reject_jumps:
             return odometry.longest_um
         speed_um_s = 2 * self._config.wheel_speed_um_s + _PUSHED_UM_S
-        travel_um = micro(speed_um_s, min(step_us, _LONGEST_WAIT_US)) + 2 * odometry.count_um
+        travel_um = mul_micro(speed_um_s, min(step_us, _LONGEST_WAIT_US)) + 2 * odometry.count_um
         return min(travel_um, odometry.longest_um)
-
-
-def _report(outbox: "Outbox", fate: int, stamp_us: int, x_um: int, y_um: int, urad: int) -> None:
-    pack_into("<5i", outbox.data, outbox.add(codes.EVENT_FIX, 5), fate, stamp_us, x_um, y_um, urad)

@@ -179,7 +179,7 @@ class Robot(Connection, Closing):
 
         moved = origin_m != self.origin_m
         self._watcher.on_begin = began
-        self._ask("taking over", codes.BEGIN, mode, *pose, 0, *config.values())
+        self._ask("taking over", codes.BEGIN, mode, *pose, 0, *self._session.config_words(config))
         if moved:
             self._ask("the origin", wire.SET_ORIGIN, *map(round, origin_m))
 

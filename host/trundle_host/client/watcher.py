@@ -28,7 +28,7 @@ class Watcher:
         self._session = session
         self._epoch_s = epoch_s
         self.origin_m: Point = (0, 0)
-        self.tick: dict[str, int] = {}  # the latest, by the names of wire.TICK_WORDS
+        self.tick: dict[str, int] = {}  # the latest, by the names of layouts.TICK
         self.events: deque[Event] = deque(maxlen=KEPT)
         self.listeners: list[deque[State]] = []
         self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trundle import codes, layouts
 from trundle_host.model.entries import Entry
 
-FORMAT = 1
+FORMAT = 2
 
 TICKS_TOPIC = "/trundle/ticks"
 META_TOPIC = "/trundle/meta"
@@ -40,7 +40,7 @@ class Meta:
 
 @dataclass(frozen=True)
 class Status:
-    """The board's health, about once a second. `words` has the names of `wire.STATUS_WORDS`."""
+    """The board's health, about once a second. `words` has the names of `layouts.STATUS`."""
 
     tick: int
     board: str

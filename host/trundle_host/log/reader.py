@@ -10,15 +10,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from trundle import layouts
-from trundle.config import FIELDS, Config
+from trundle.config import Config, config_from
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
 from trundle_host.log.container import Batch, Damage
 from trundle_host.log.model import Chunk, Meta, Status
-from trundle_host.model.entries import Entry
+from trundle_host.model.entries import COMMANDS, EVENTS, Entry, WordTable
 
 CHUNK_TICKS = 20_000
 
+_REQUIRED_COLUMNS = {"now_us", "left", "right", "flags", "x_um", "y_um", "heading_urad"}
+_NO_STATUS = dict.fromkeys(layouts.STATUS.split(), 0)
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
 
 
@@ -40,6 +42,7 @@ def is_log(path: Path) -> bool:
 class Log:
     meta: Meta
     config: Config
+    columns: tuple[str, ...]  # the fields of a tick that were recorded; the others read as 0
     complete: bool  # False where the recorder was cut off
 
     def __init__(self, path: Path, salvage: bool) -> None:
@@ -78,11 +81,15 @@ class Log:
                 f"{self.path}: log format {document['format']} is newer than this Trundle reads "
                 f"({model.FORMAT}): upgrade it"
             )
-        values = {field.name: document[field.name] for field in fields(Meta)}
+        values = {
+            field.name: document[field.name] for field in fields(Meta) if field.name in document
+        }
         x_m, y_m = values["origin_m"]
         self.meta = Meta(**{**values, "origin_m": (float(x_m), float(y_m))})
-        self.config = Config([int(document["config"][name]) for name in FIELDS.split()])
-        if tuple(document["columns"]) != model.TICK.names:
+        self.config = config_from({name: int(word) for name, word in document["config"].items()})
+        self.columns = tuple(document["columns"])
+        self._stored = np.dtype([(name, "<i4") for name in self.columns])
+        if not set(self.columns) >= _REQUIRED_COLUMNS:
             raise ValueError
 
     def _pieces(self) -> Iterator[Chunk]:
@@ -100,7 +107,7 @@ class Log:
                 sequence = batch.messages[-1][1].sequence + 1
                 ended = batch.messages[-1][0] == model.END_TOPIC
                 try:
-                    piece = _decode(batch, next_tick)
+                    piece = _decode(batch, next_tick, self._stored)
                 except _MALFORMED:
                     self._damaged(batch.offset, next_tick)
                     continue
@@ -126,11 +133,11 @@ class Log:
             raise TrundleError(f"{self.path}: cannot read the log: {cause_of(error)}") from None
 
 
-def _decode(batch: Batch, next_tick: int) -> Chunk | None:
+def _decode(batch: Batch, next_tick: int, stored: np.dtype[np.void]) -> Chunk | None:
     topic, message = batch.messages[0]
     if topic != model.TICKS_TOPIC:
         return None
-    chunk = _decode_ticks(bytearray(message.data))
+    chunk = _decode_ticks(bytearray(message.data), stored)
     chunk.lost = chunk.first_tick - next_tick
     if chunk.lost < 0:
         raise ValueError
@@ -139,19 +146,18 @@ def _decode(batch: Batch, next_tick: int) -> Chunk | None:
         if not chunk.first_tick <= document["tick"] < chunk.end_tick or not _is_typed(document):
             raise ValueError
         if topic == model.COMMANDS_TOPIC:
-            chunk.commands.append(_entry(document, layouts.COMMANDS))
+            chunk.commands.append(_entry(document, COMMANDS))
         elif topic == model.EVENTS_TOPIC:
-            chunk.events.append(_entry(document, layouts.EVENTS))
+            chunk.events.append(_entry(document, EVENTS))
         elif topic == model.STATUS_TOPIC:
-            chunk.statuses.append(Status(**document))
+            words = _NO_STATUS | document["words"]
+            chunk.statuses.append(Status(document["tick"], document["board"], words))
     return chunk
 
 
-def _entry(document: dict[str, Any], layout: dict[int, str]) -> Entry:
-    entry = Entry(**document)
-    if not entry.words.keys() >= set(layout.get(entry.code, "").split()):
-        raise ValueError
-    return entry
+def _entry(document: dict[str, Any], table: WordTable) -> Entry:
+    tick, code, name, words = (document[key] for key in ("tick", "code", "name", "words"))
+    return Entry(tick, code, name, table.completed(code, words), document.get("label", ""))
 
 
 def _is_typed(document: dict[str, Any]) -> bool:
@@ -164,12 +170,16 @@ def _is_typed(document: dict[str, Any]) -> bool:
     )
 
 
-def _decode_ticks(data: bytearray) -> Chunk:
+def _decode_ticks(data: bytearray, stored: np.dtype[np.void]) -> Chunk:
     first_tick, count = (int(word) for word in np.frombuffer(data, "<u8", 2))
     if not count:
         raise ValueError
     t_s = np.frombuffer(data, "<f8", count, 16)
-    ticks = np.frombuffer(data, model.TICK, count, 16 + t_s.nbytes)
+    ticks = np.frombuffer(data, stored, count, 16 + t_s.nbytes)
     rest = 16 + t_s.nbytes + ticks.nbytes
     truth = np.frombuffer(data, "<f8", -1, rest).reshape(count, 3) if rest < len(data) else None
+    if stored != model.TICK:
+        as_stored, ticks = ticks, np.zeros(count, model.TICK)
+        for name in set(stored.names or ()) & set(model.TICK.names or ()):
+            ticks[name] = as_stored[name]
     return Chunk(first_tick, t_s, ticks, truth)

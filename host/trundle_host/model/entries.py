@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from trundle import codes, layouts
+from trundle.codes import UNSET
+from trundle.generated.settings import DEFAULTS, FIELDS
 from trundle.poses import drift
 
 EVENT_NAMES = layouts.names("EVENT_")
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
-COMMAND_NAMES = {
-    getattr(codes, name.upper()): name
-    for name in (
-        *("begin", "route", "node", "resume", "pause", "cancel", "replace", "limit_speed"),
-        *("jog", "set_pose", "fix", "clear", "protective_stop", "emergency_stop"),
-    )
-}
+COMMAND_NAMES = layouts.COMMAND_NAMES
 _DRIFTS = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
 
 
@@ -42,18 +38,40 @@ class Entry:
     @classmethod
     def command(cls, tick: int, code: int, values: Sequence[int] = (), label: str = "") -> Self:
         name = COMMAND_NAMES.get(code, f"command_{code}")
-        return cls(tick, code, name, _named(layouts.COMMANDS.get(code, ""), values), label)
+        return cls(tick, code, name, COMMANDS.named(code, values), label)
 
     @classmethod
     def event(cls, tick: int, code: int, values: Sequence[int]) -> Self:
-        name = EVENT_NAMES.get(code, f"event_{code}")
-        return cls(tick, code, name, _named(layouts.EVENTS.get(code, ""), values))
+        return cls(tick, code, EVENT_NAMES.get(code, f"event_{code}"), EVENTS.named(code, values))
 
 
-def _named(layout: str, values: Sequence[int]) -> dict[str, int]:
-    names = layout.split()
-    names += [f"word_{index}" for index in range(len(names), len(values))]
-    return {name: int(value) for name, value in zip(names, values, strict=False)}
+class WordTable:
+    """The words of each command, or of each event. One that was left out takes its default."""
+
+    def __init__(self, words: dict[int, str], required: dict[int, int]) -> None:
+        self._names = {code: row.split() for code, row in words.items()}
+        self.required = required
+        self.defaults: dict[int, dict[str, int]] = {}  # where they are not UNSET
+
+    def named(self, code: int, values: Sequence[int]) -> dict[str, int]:
+        names = self._names.get(code, [])
+        names = names + [f"word_{index}" for index in range(len(names), len(values))]
+        words = {name: int(value) for name, value in zip(names, values, strict=False)}
+        return words if len(words) < self.required.get(code, 0) else self.completed(code, words)
+
+    def completed(self, code: int, words: dict[str, int]) -> dict[str, int]:
+        """In the table's order, less newer versions' words. A required one raises KeyError."""
+        required, defaults = self.required.get(code, 0), self.defaults.get(code, {})
+        known = {
+            name: words[name] if index < required or name in words else defaults.get(name, UNSET)
+            for index, name in enumerate(self._names.get(code, ()))
+        }
+        return known | {name: word for name, word in words.items() if name.startswith("word_")}
+
+
+COMMANDS = WordTable(layouts.COMMANDS, layouts.REQUIRED_COMMAND_WORDS)
+COMMANDS.defaults[codes.BEGIN] = dict(zip(FIELDS.split(), DEFAULTS, strict=True))
+EVENTS = WordTable(layouts.EVENTS, layouts.REQUIRED_EVENT_WORDS)
 
 
 def events_in(outbox: bytes, tick: int) -> Iterator[Entry]:

@@ -4,7 +4,7 @@ import struct
 
 from trundle.link import wire
 from trundle_host.errors import LinkError
-from trundle_host.protocol.records import is_whole
+from trundle_host.protocol.records import OWN_LAYOUT, Layout, is_whole, words_of
 
 _END = bytes([wire.END])
 _LONGEST_FRAME = 1 << 16
@@ -27,6 +27,7 @@ class Channel:
         self.crash: str | None = None  # the traceback with which its loop ended
         self.bad_frames = 0
         self.noise = b""  # the latest bytes that were no frame, such as a REPL's
+        self.layout = OWN_LAYOUT
         self._partial = b""
         self._stream = bytearray()
 
@@ -44,9 +45,15 @@ class Channel:
             size = stream[at] | stream[at + 1] << 8
             if at + size > len(stream):
                 break
-            records.append(bytes(stream[at : at + size]))
-            if not is_whole(records[-1]):
+            record = bytes(stream[at : at + size])
+            if self.layout != OWN_LAYOUT and size >= wire.RECORD_HEAD_SIZE:
+                record = self.layout.convert(record)
+            if not is_whole(record):
                 raise LinkError(f"{self._where}: the board's stream is garbled; reset the board")
+            if record[2] == wire.RECORD_LAYOUT:
+                self.layout = Layout(*words_of(record[wire.RECORD_HEAD_SIZE :])[:2])
+            else:
+                records.append(record)
             at += size
         del stream[:at]
         return records

@@ -17,6 +17,7 @@ _REFUSALS = {
     codes.REFUSED_STOP_HELD: "a stop input is still active",
     codes.REFUSED_WRONG_MODE: "the board is only observing",
     codes.REFUSED_ROUTE_HELD: "the robot holds a route; cancel that first",
+    codes.REFUSED_OVERTAKEN: "a stop came after it was asked for",
     wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
     wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",
     wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",

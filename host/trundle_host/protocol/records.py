@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,24 +12,39 @@ from trundle.link import wire
 from trundle_host.log.model import TICK
 from trundle_host.model.entries import Entry, events_in
 
-_TICK = struct.Struct(wire.TICK_FORMAT)
-_WORDS = wire.TICK_WORDS.split()
+TICK_FORMAT = "<" + "".join(kind for _, kind, _ in layouts.TICK)
+TICK_WORDS = " ".join(name for name, _, _ in layouts.TICK)
+
+_TICK = struct.Struct(TICK_FORMAT)
+_WORDS = TICK_WORDS.split()
+_STATUS = layouts.STATUS.split()
 _COMMAND_WORDS_AT = wire.RECORD_HEAD_SIZE
+_WIRE_TICK = np.dtype([(name, "<" + kind) for name, kind, _ in layouts.TICK])
+_STAMP = struct.Struct(f"<{struct.calcsize(TICK_FORMAT[: 1 + _WORDS.index('now_us')])}xi")
+_LEAST_WORDS = {wire.RECORD_HOLE: 1, wire.RECORD_REPLY: 1, wire.RECORD_STATUS: len(_STATUS)}
+_EVENT_WORDS = layouts.REQUIRED_EVENT_WORDS
 
 
-def _columns() -> np.dtype[np.void]:
-    kinds = wire.TICK_FORMAT[1:].replace("15i", "i" * 15)
-    return np.dtype([(name, "<" + kind) for name, kind in zip(_WORDS, kinds, strict=True)])
+class Layout(NamedTuple):
+    """How much of the tables a board has, which may be older or newer than the host."""
+
+    tick_size: int = wire.TICK_SIZE
+    status_count: int = len(_STATUS)
+
+    def convert(self, record: bytes) -> bytes:
+        """Into the host's own layout: fields that it lacks are 0, and unknown ones are skipped."""
+        if record[2] in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+            theirs, ours = self.tick_size, wire.TICK_SIZE
+        elif record[2] == wire.RECORD_STATUS:
+            theirs, ours = (wire.RECORD_HEAD_SIZE + 4 * n for n in (self[1], len(_STATUS)))
+        else:
+            return record
+        if len(record) < theirs:
+            return b""
+        return record[: min(theirs, ours)].ljust(ours, b"\0") + record[theirs:]
 
 
-_WIRE_TICK = _columns()
-_STAMP = struct.Struct(f"<{struct.calcsize(wire.TICK_FORMAT.removesuffix('15i'))}xi")
-_LEAST_WORDS = {
-    wire.RECORD_HOLE: 1,
-    wire.RECORD_REPLY: 1,
-    wire.RECORD_STATUS: len(wire.STATUS_WORDS.split()),
-}
-_EVENT_WORDS = {code: len(layout.split()) for code, layout in layouts.EVENTS.items()}
+OWN_LAYOUT = Layout()
 
 
 def is_whole(record: bytes) -> bool:
@@ -55,7 +71,7 @@ def words_of(data: bytes) -> tuple[int, ...]:
 
 
 def tick_of(record: bytes) -> dict[str, int]:
-    """The fixed part of a tick's record, by the names of `wire.TICK_WORDS`."""
+    """The fixed part of a tick's record, by the names of `layouts.TICK`."""
     return dict(zip(_WORDS, _TICK.unpack_from(record), strict=True))
 
 
@@ -89,8 +105,7 @@ def refusal_of(record: bytes) -> int:
 
 
 def status_of(record: bytes) -> tuple[str, dict[str, int]]:
-    """The board's name, and the words of `wire.STATUS_WORDS`."""
-    names = wire.STATUS_WORDS.split()
-    end = wire.RECORD_HEAD_SIZE + 4 * len(names)
+    """The board's name, and the words of `layouts.STATUS`."""
+    end = wire.RECORD_HEAD_SIZE + 4 * len(_STATUS)
     words = words_of(record[wire.RECORD_HEAD_SIZE : end])
-    return record[end:].decode(errors="replace"), dict(zip(names, words, strict=True))
+    return record[end:].decode(errors="replace"), dict(zip(_STATUS, words, strict=True))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from trundle import board, codes
-from trundle.config import FIELDS, Config
+from trundle.config import FIELDS, RELEASED_FIELDS, Config
+from trundle.generated.settings import DEFAULTS
 from trundle.link import wire
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.log.model import Status
@@ -31,7 +32,7 @@ _RETRY_S = 0.03  # and two ticks
 _AWAY_S = 2.0
 _BYTE_S = 0.0015
 _HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
-_STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP)
+_STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP, codes.HOLD)
 _ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
 _TICKS = (wire.RECORD_TICK, wire.RECORD_ANSWER)
 
@@ -80,6 +81,7 @@ class Session:
         self.period_s = 0.01
         self.heartbeat_s = 0.05
         self.greeted = False
+        self._known_fields = len(DEFAULTS)
         self.replaying = False  # the ticks' stamps are then a log's, not the board's
         now_s = runtime.now()
         self._start(now_s)
@@ -99,6 +101,17 @@ class Session:
         """Keep up with a board that runs with these settings."""
         self.period_s = config.period_us / 1e6
         self.heartbeat_s = min(config.host_timeout_us / 1e6 / _HEARTBEATS, 0.1)
+
+    def config_words(self, config: Config) -> list[int]:
+        """For BEGIN. Raises for a setting in use that this board's firmware does not have."""
+        values = config.values()
+        for index in range(self._known_fields, len(values)):
+            if values[index] != DEFAULTS[index]:
+                raise TrundleError(
+                    f"{self.runtime.where}: its firmware has no setting {FIELDS.split()[index]}; "
+                    "run `trundle flash`"
+                )
+        return values[: self._known_fields]
 
     def submit(self, request: Request) -> Request:
         """Requests go in order, one at a time. A stop waits for none of them."""
@@ -207,8 +220,9 @@ class Session:
             self.clock.skip(lost * self.period_s)
         elif kind == wire.RECORD_CONFIG:
             words = records.words_of(record[wire.RECORD_HEAD_SIZE :])
-            if len(words) == len(FIELDS.split()):
-                self.flashed = Config(words)
+            if len(words) >= RELEASED_FIELDS:
+                self._known_fields = len(words)
+                self.flashed = Config(words[: len(DEFAULTS)])
                 self.adopt(self.flashed)
         elif kind == wire.RECORD_STATUS:
             self.status = Status(0, *records.status_of(record))

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, model_validator
+from pydantic import ValidationError, ValidationInfo, model_validator
 
 from trundle.config import Config
 from trundle.drivers import slowest_baud
-from trundle_host.common.keys import Model, first_problem, key_error, key_name
+from trundle_host.common.keys import first_problem, key_error, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.settings import conversion, sections
@@ -20,18 +20,8 @@ LONGEST_BRAKING_M = 400
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
 
 
-class Settings(Model):
+class Settings(sections.Sections):
     """`Settings()` is the reference robot. docs/settings.md describes every key."""
-
-    robot: sections.Robot = Field(default_factory=sections.Robot)
-    limits: sections.Limits = Field(default_factory=sections.Limits)
-    corner: sections.Corner = Field(default_factory=sections.Corner)
-    loop: sections.Loop = Field(default_factory=sections.Loop)
-    safety: sections.Safety = Field(default_factory=sections.Safety)
-    history: sections.History = Field(default_factory=sections.History)
-    fixes: sections.Fixes = Field(default_factory=sections.Fixes)
-    motor: sections.Motor = Field(default_factory=sections.Motor)
-    sim: sections.Sim = Field(default_factory=sections.Sim)
 
     @classmethod
     def names(cls) -> list[str]:

@@ -1,6 +1,7 @@
-"""The sections of robot.toml. Defaults are the reference robot; ranges are what the core can hold.
+"""The table of settings. Defaults are the reference robot; ranges are what the core can hold.
 
-A default of None follows from other settings; conversion.py says how.
+Validation, the core's words and docs/settings.md all come from here: after a change, run
+`make generate`. A section's docstring introduces it in the manual.
 """
 
 from pkgutil import iter_modules
@@ -9,103 +10,215 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from trundle import drivers
+from trundle.fixed import LARGEST
 from trundle_host.common.keys import Flag, Model, Number, Numeric, Whole, Word
 from trundle_host.common.text import quote, suggest
 from trundle_host.model.route import Fallback
+from trundle_host.settings.declare import Slot, choice, setting
 
 Sign = Annotated[Literal[1, -1], Numeric]
-Diameter = Annotated[Number, Field(ge=0.005, le=1)]
-Track = Annotated[Number, Field(ge=0.03, le=3)]
-Acceleration = Annotated[Number, Field(ge=0.01, le=50)]
-Speed = Annotated[Number, Field(ge=0.001, le=3)]
-Radius = Annotated[Number, Field(ge=0.001, le=100)]
+Radius = Annotated[Number, Field(ge=0.001, le=100)]  # these two are for a route's own keys
 Clearance = Annotated[Number, Field(ge=0, le=100)]
-Timeout = Annotated[Number, Field(ge=0.002, le=60)]
+
+COUNTER_WRAP = 1 << 30
+DRIVERS = [module.name for module in iter_modules(drivers.__path__) if module.name != "base"]
 
 
-class Robot(Model):
-    track_m: Track = 0.30
-    diameter_left_m: Diameter = 0.10
-    diameter_right_m: Diameter = 0.10
-    counts_per_rev: Number = Field(default=4096, ge=1, le=1_000_000)
-    counter_modulus: Whole = Field(default=0, ge=0, le=2**64)
-    encoder_sign_left: Sign = 1
-    encoder_sign_right: Sign = 1
-    motor_sign_left: Sign = 1
-    motor_sign_right: Sign = 1
-    swap_encoders: Flag = False
-    swap_motors: Flag = False
-    footprint_radius_m: Number = Field(default=0.20, ge=0, le=10)
-    motor_lag_s: Number = Field(default=0.06, ge=0, le=0.5)
+def _rate_hz(period_us: int) -> float:
+    rate_hz = 1e6 / max(period_us, 1)
+    return round(rate_hz) if round(1e6 / max(round(rate_hz), 1)) == period_us else rate_hz
 
 
-class Limits(Model):
-    speed_m_s: Speed = 1.0
-    accel_m_s2: Acceleration = 0.5
-    brake_m_s2: Acceleration = 0.5
-    hard_brake_m_s2: Acceleration | None = None
-    lateral_m_s2: Acceleration = 0.5
-    turn_rad_s: Number = Field(default=2.0, ge=0.01, le=20)
-    turn_accel_rad_s2: Number = Field(default=4.0, ge=0.05, le=100)
-    wheel_speed_m_s: Number = Field(default=1.3, ge=0.001, le=6)
-
-
-class Corner(Model):
-    radius_m: Radius = 0.5
-    min_radius_m: Radius | None = None
-    margin_m: Number = Field(default=0.025, ge=0, le=10)
-    clearance_m: Clearance | None = None
-    fallback: Annotated[Fallback, Word] = "auto"
-
-
-class Loop(Model):
-    rate_hz: Number = Field(default=100, ge=20, le=1000)
-    queue_nodes: Whole = Field(default=32, ge=4, le=1024)
-
-
-class Safety(Model):
-    host_timeout_s: Timeout = 0.5
-    motor_timeout_s: Timeout | None = None
-    jog_timeout_s: Timeout = 0.3
-    overrun_s: Timeout | None = None
-    max_path_error_m: Number = Field(default=0.15, ge=0.001, le=10)
-    max_blind_m: Number = Field(default=5.0, ge=0.01, le=500)
-
-
-class History(Model):
-    recent_poses: Whole = Field(default=512, ge=2, le=100_000)
-    trail_bytes: Whole = Field(default=16_384, ge=512, le=1 << 20)
-    trail_error_m: Number = Field(default=0.01, ge=0.0001, le=0.15)
-    trail_error_deg: Number = Field(default=1.0, ge=0.01, le=7)
-
-
-class Fixes(Model):
-    weight: Number = Field(default=1.0, ge=0, le=1)
-    gate_m: Number = Field(default=0.3, ge=0.001, le=100)
-    gate_deg: Number = Field(default=20.0, ge=0.1, le=180)
-    outlier_run: Whole = Field(default=5, ge=1, le=1000)
-    drift_m_per_m: Number = Field(default=0.02, ge=0.0001, le=1)
-    drift_deg_per_turn: Number = Field(default=5.0, ge=0.01, le=180)
+def _modulus_word(modulus: int) -> int:
+    return modulus if modulus < COUNTER_WRAP else 0
 
 
 def _known_driver(name: str) -> str:
-    known = [module.name for module in iter_modules(drivers.__path__) if module.name != "base"]
-    if name not in known:
-        hint = suggest(name, known) or f"; choose from {', '.join(known)}"
+    if name not in DRIVERS:
+        hint = suggest(name, DRIVERS) or f"; choose from {', '.join(DRIVERS)}"
         raise ValueError(f"there is no driver {quote(name)}{hint}")
     return name
 
 
+# fmt: off
+class Robot(Model):
+    track_m: Number = setting(
+        0.30, 0.03, 3, "Distance between the wheels' contact points", Slot(0, "track_um"))
+    diameter_left_m: Number = setting(
+        0.10, 0.005, 1, "Rolling diameter; `trundle calibrate` fits it and the track",
+        Slot(1, "diameter_left_nm"))
+    diameter_right_m: Number = setting(
+        0.10, 0.005, 1, "Likewise for the right wheel", Slot(2, "diameter_right_nm"))
+    counts_per_rev: Number = setting(
+        4096, 1, 1_000_000,
+        "For one turn of the wheel; need not be whole. One count must be 1 µm to 10 mm of travel",
+        Slot(3, "counts_per_1000_revs"), unit="counts")
+    counter_modulus: Whole = setting(
+        0, 0, 2**64, "Where the counters wrap, such as 65536. 0 serves counters of 30 bits or more",
+        Slot(4, "counter_modulus", _modulus_word, bounds=(0, LARGEST)),
+        unit="counts", span="0, 16 to 2³⁰, or a larger power of two")
+    encoder_sign_left: Sign = choice(
+        1, "-1 if the count falls when the wheel rolls ahead", Slot(5, "encoder_sign_left"))
+    encoder_sign_right: Sign = choice(
+        1, "Likewise for the right wheel", Slot(6, "encoder_sign_right"))
+    motor_sign_left: Sign = choice(
+        1, "-1 if a positive speed rolls the wheel back", Slot(7, "motor_sign_left"))
+    motor_sign_right: Sign = choice(1, "Likewise for the right wheel", Slot(8, "motor_sign_right"))
+    swap_encoders: Flag = choice(
+        False, "The left encoder is wired as the right. Signs refer to the real wheels",
+        Slot(9, "swap_encoders"))
+    swap_motors: Flag = choice(False, "Likewise for the motors", Slot(10, "swap_motors"))
+    footprint_radius_m: Number = setting(
+        0.20, 0, 10, "A circle about the middle of the axle that covers the robot",
+        Slot(11, "footprint_um"))
+    motor_lag_s: Number = setting(
+        0.06, 0, 0.5, "How late the wheels answer a command; the follower leads by this",
+        Slot(12, "motor_lag_us"))
+
+
+class Limits(Model):
+    speed_m_s: Number = setting(1.0, 0.001, 3, "Either way", Slot(13, "speed_um_s"))
+    accel_m_s2: Number = setting(
+        0.5, 0.01, 50, "Gaining speed, in reverse too", Slot(14, "accel_um_s2"))
+    brake_m_s2: Number = setting(
+        0.5, 0.01, 50, "Losing speed. Stopping from top speed may take at most 400 m",
+        Slot(15, "brake_um_s2"))
+    hard_brake_m_s2: Number | None = setting(
+        None, 0.01, 50, "In a protective stop; at least `brake_m_s2`", Slot(16, "hard_brake_um_s2"),
+        unset="2 × `brake_m_s2`, at most 50",
+        follows=lambda given: min(2 * given["limits.brake_m_s2"], 50))
+    lateral_m_s2: Number = setting(
+        0.5, 0.01, 50, "Speed × turn rate; sets the speed on an arc", Slot(17, "lateral_um_s2"))
+    turn_rad_s: Number = setting(
+        2.0, 0.01, 20, "On an arc, and on the spot", Slot(18, "turn_urad_s"))
+    turn_accel_rad_s2: Number = setting(
+        4.0, 0.05, 100, "How fast the turn rate may change", Slot(19, "turn_accel_urad_s2"))
+    wheel_speed_m_s: Number = setting(
+        1.3, 0.001, 6, "Of the faster wheel. Raise it along with `speed_m_s`",
+        Slot(20, "wheel_speed_um_s"))
+
+
+class Corner(Model):
+    """A route may set the radius and the fallback for each node, and the clearance for each edge.
+    [Corners](corners.md) explains the decisions.
+    """
+
+    radius_m: Number = setting(
+        0.5, 0.001, 100, "Of the arc that rounds a corner", Slot(21, "radius_um"))
+    min_radius_m: Number | None = setting(
+        None, 0.001, 100, "The smallest arc that `auto` lays", Slot(22, "min_radius_um"),
+        unset="half the track", follows=lambda given: given["robot.track_m"] / 2)
+    margin_m: Number = setting(
+        0.025, 0, 10, "Kept free inside a clearance, for tracking error", Slot(23, "margin_um"))
+    clearance_m: Number | None = setting(
+        None, 0, 100, "Free floor on each side of an edge that states none",
+        Slot(24, "clearance_um"), unset="unknown")
+    fallback: Annotated[Fallback, Word] = choice(
+        "auto", "What happens where the arc does not fit", Slot(25, "fallback"))
+
+
+class Loop(Model):
+    rate_hz: Number = setting(
+        100, 20, 1000, "The board and both links must keep up with it",
+        Slot(26, "period_us", lambda rate_hz: round(1e6 / rate_hz), _rate_hz))
+    queue_nodes: Whole = setting(
+        32, 4, 1024,
+        "Held on the board. Longer routes stream through; the robot slows where these span less "
+        "than its braking distance",
+        Slot(27, "queue_nodes"), unit="nodes")
+
+
+class Safety(Model):
+    """Each time must be at least two ticks. [Safety](safety.md) gives the reactions."""
+
+    host_timeout_s: Number = setting(
+        0.5, 0.002, 60, "Silence of the host that is a fault", Slot(28, "host_timeout_us"))
+    motor_timeout_s: Number | None = setting(
+        None, 0.002, 60, "Silence of the motor controller that is a fault",
+        Slot(29, "motor_timeout_us"),
+        unset="0.1 s or 3 ticks, if longer",
+        follows=lambda given: max(0.1, 3 / given["loop.rate_hz"]))
+    jog_timeout_s: Number = setting(
+        0.3, 0.002, 60, "A jog that is not repeated within this ends", Slot(30, "jog_timeout_us"))
+    overrun_s: Number | None = setting(
+        None, 0.002, 60, "A tick this long is a fault", Slot(31, "overrun_us"),
+        unset="0.1 s or 4 ticks, if longer",
+        follows=lambda given: max(0.1, 4 / given["loop.rate_hz"]))
+    max_path_error_m: Number = setting(
+        0.15, 0.001, 10, "Distance from the path that is a fault", Slot(32, "max_path_error_um"))
+    max_blind_m: Number = setting(
+        5.0, 0.01, 500, "Once fixes are in use, how far the robot may drive without one",
+        Slot(33, "max_blind_um"))
+
+
+class History(Model):
+    recent_poses: Whole = setting(
+        512, 2, 100_000, "One a tick. It takes RAM on the board", Slot(34, "recent_poses"),
+        unit="poses")
+    trail_bytes: Whole = setting(
+        16_384, 512, 1 << 20, "For the key frames of the last minutes", Slot(35, "trail_bytes"),
+        unit="bytes")
+    trail_error_m: Number = setting(
+        0.01, 0.0001, 0.15, "How far the trail may lie from the real track",
+        Slot(36, "trail_error_um"))
+    trail_error_deg: Number = setting(
+        1.0, 0.01, 7, "Likewise for its heading", Slot(37, "trail_error_urad"))
+
+
+class Fixes(Model):
+    weight: Number = setting(
+        1.0, 0, 1,
+        "The share of its residual that a fix corrects. The host sends it with each fix, so it is "
+        "not flashed")
+    gate_m: Number = setting(
+        0.3, 0.001, 100, "A fix further than this from the estimate is an outlier",
+        Slot(38, "gate_um"))
+    gate_deg: Number = setting(20.0, 0.1, 180, "Likewise for its heading", Slot(39, "gate_urad"))
+    outlier_run: Whole = setting(
+        5, 1, 1000, "This many outliers in a row that agree are a fault", Slot(40, "outlier_run"),
+        unit="fixes")
+    drift_m_per_m: Number = setting(
+        0.02, 0.0001, 1, "Drift that draws a warning", Slot(41, "drift_um_per_m"))
+    drift_deg_per_turn: Number = setting(
+        5.0, 0.01, 180, "Likewise for the heading", Slot(42, "drift_urad_per_turn"))
+
+
 class Motor(Model):
-    driver: Annotated[str, Word, AfterValidator(_known_driver)] = "trundle"
-    baud: Whole = Field(default=115_200, ge=2400, le=4_000_000)
-    address: Whole = Field(default=0x80, ge=0x80, le=0x87)
-    counts_from: Annotated[Literal["pins", "controller"], Word] = "pins"
+    """On a board these change only by `trundle flash`.
+    [Motor controllers](drivers.md) has the details.
+    """
+
+    driver: Annotated[str, Word, AfterValidator(_known_driver)] = choice(
+        "trundle", "The controller's protocol", span=" or ".join(DRIVERS))
+    baud: Whole = setting(
+        115_200, 2400, 4_000_000, "One too slow for `loop.rate_hz` is refused", unit="baud")
+    address: Whole = setting(0x80, 0x80, 0x87, "A RoboClaw's address; `0x80` may be written")
+    counts_from: Annotated[Literal["pins", "controller"], Word] = choice(
+        "pins", "Where the encoders are wired")
 
 
 class Sim(Model):
-    wheel_lag_s: Number = Field(default=0.05, ge=0, le=2)
-    command_delay_s: Number = Field(default=0.01, ge=0, le=2)
-    track_m: Track | None = None
-    diameter_left_m: Diameter | None = None
-    diameter_right_m: Diameter | None = None
+    """These describe the simulated robot alone. Sizes that differ from `robot` make its odometry
+    drift.
+    """
+
+    wheel_lag_s: Number = setting(0.05, 0, 2, "Time constant of the wheels' first-order lag")
+    command_delay_s: Number = setting(0.01, 0, 2, "Before a command reaches the wheels")
+    track_m: Number | None = setting(None, 0.03, 3, "The true track", unset="as in `robot`")
+    diameter_left_m: Number | None = setting(
+        None, 0.005, 1, "The true diameter", unset="as in `robot`")
+    diameter_right_m: Number | None = setting(
+        None, 0.005, 1, "Likewise for the right wheel", unset="as in `robot`")
+
+
+class Sections(Model):
+    robot: Robot = Field(default_factory=Robot)
+    limits: Limits = Field(default_factory=Limits)
+    corner: Corner = Field(default_factory=Corner)
+    loop: Loop = Field(default_factory=Loop)
+    safety: Safety = Field(default_factory=Safety)
+    history: History = Field(default_factory=History)
+    fixes: Fixes = Field(default_factory=Fixes)
+    motor: Motor = Field(default_factory=Motor)
+    sim: Sim = Field(default_factory=Sim)
+# fmt: on

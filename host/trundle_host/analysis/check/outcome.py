@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from trundle_host.analysis.check.results import Result, amount
 from trundle_host.common.text import quote
-from trundle_host.log.story import Story, Trip
+from trundle_host.log.summary import RunSummary, Trip
 
 _HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
 
 
-def arrival(story: Story, allowed_m: Mapping[int, float]) -> Result:
+def arrival(story: RunSummary, allowed_m: Mapping[int, float]) -> Result:
     """`allowed_m` is the tolerance at the tick of each arrival."""
     results = [result for trip in story.trips for result in _arrivals(story, trip, allowed_m)]
     if failed := [result for result in results if result.status == "fail"]:
@@ -24,7 +24,7 @@ def arrival(story: Story, allowed_m: Mapping[int, float]) -> Result:
     )
 
 
-def _arrivals(story: Story, trip: Trip, allowed_m: Mapping[int, float]) -> list[Result]:
+def _arrivals(story: RunSummary, trip: Trip, allowed_m: Mapping[int, float]) -> list[Result]:
     if trip.outcome == "unfinished":
         passed = trip.nodes.get(max(trip.passed_s, default=0))
         detail = "the log ends before the goal" + (f", after {quote(passed.id)}" if passed else "")
@@ -54,7 +54,7 @@ def _arrivals(story: Story, trip: Trip, allowed_m: Mapping[int, float]) -> list[
     ]
 
 
-def faults(story: Story) -> Result:
+def faults(story: RunSummary) -> Result:
     if story.faults:
         first = story.faults[0]
         names = ", ".join(dict.fromkeys(fault.text for fault in story.faults))
@@ -65,7 +65,7 @@ def faults(story: Story) -> Result:
     return Result("faults", "pass", "none")
 
 
-def record(story: Story, complete: bool) -> Result:
+def record(story: RunSummary, complete: bool) -> Result:
     if story.holes:
         (began_s, first), more = story.holes[0], len(story.holes) - 1
         detail = first.text + (f", and there are {more} more holes" if more else "")

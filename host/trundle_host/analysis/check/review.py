@@ -14,7 +14,7 @@ from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log, open_log
 from trundle_host.log.signals import Signals
-from trundle_host.log.story import Story
+from trundle_host.log.summary import RunSummary
 
 SIMULATED_TOLERANCE_M = 0.025
 REAL_TOLERANCE_M = 0.05  # real wheels slip, and answer less evenly than a first-order lag
@@ -26,7 +26,7 @@ class Review:
             tolerance_m = REAL_TOLERANCE_M if log.meta.real_drive else SIMULATED_TOLERANCE_M
             tolerance_m = round(tolerance_m + max(count_sizes_m(log.config)), 3)
         self.log = log
-        self.story = Story(log)
+        self.story = RunSummary(log)
         self.tracking = Tracking(log.config, self.story, tolerance_m)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest
         self._limits = Limits(log.config)

@@ -13,7 +13,7 @@ from trundle_host.analysis.check.geometry import to_segment
 from trundle_host.analysis.check.results import Gauge, Result
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
-from trundle_host.log.story import Laid, Story
+from trundle_host.log.summary import PlannedSegment, RunSummary
 from trundle_host.model.reckoning import Floats
 
 _BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
@@ -24,11 +24,11 @@ _FIX_LEVER_M = 0.5  # a turned heading has moved the robot this far sideways bef
 class Tracking:
     """Only the path around the followed segment counts, since a route may cross itself."""
 
-    def __init__(self, config: Config, story: Story, tolerance_m: float) -> None:
+    def __init__(self, config: Config, story: RunSummary, tolerance_m: float) -> None:
         self._config = config
         self._story = story
         self.tolerance_m = tolerance_m
-        self._followed: list[Laid] = []
+        self._followed: list[PlannedSegment] = []
         self._joined = False
         self._fixes_seen = 0
         self._steps: list[tuple[float, float]] = []  # each recent fix: odometer, and its size
@@ -72,11 +72,11 @@ class Tracking:
         gauges = (self._edge_speed, self._path, self._true_path, self._clearance)
         return [gauge.result() for gauge in gauges]
 
-    def _laid(self, serial: int, tick: int) -> Laid | None:
+    def _laid(self, serial: int, tick: int) -> PlannedSegment | None:
         versions = reversed(self._story.laid.get(serial, ()))
         return next((laid for laid in versions if laid.tick <= tick), None)
 
-    def _stretches(self, chunk: Chunk) -> Iterator[tuple[slice, Laid]]:
+    def _stretches(self, chunk: Chunk) -> Iterator[tuple[slice, PlannedSegment]]:
         """The runs of ticks that follow one version of one segment."""
         serials = chunk.ticks["segment"]
         cuts = {0, len(chunk), *(np.flatnonzero(np.diff(serials)) + 1).tolist()}
@@ -91,7 +91,7 @@ class Tracking:
             if laid and not (holes and holes[-1][1].tick > laid.tick):
                 yield slice(start, end), laid
 
-    def _follow(self, laid: Laid) -> None:
+    def _follow(self, laid: PlannedSegment) -> None:
         followed = self._followed
         if followed and followed[-1] is laid:
             return
@@ -108,18 +108,18 @@ class Tracking:
         while sum(known.segment.length_m for known in followed[1:-1]) > lead_m + _BEHIND_M:
             del followed[0]
 
-    def _node_before(self, laid: Laid) -> int:
+    def _node_before(self, laid: PlannedSegment) -> int:
         before = self._laid(laid.segment.serial - 1, laid.tick)
         return before.segment.node if before and before.trip is laid.trip else 0
 
-    def _top_speed(self, laid: Laid) -> float:
+    def _top_speed(self, laid: PlannedSegment) -> float:
         """That of the fastest edge under the segment, as it may lead from one to another."""
         segment, trip = laid.segment, laid.trip
         ends_on_node = corridor.is_at(trip, segment.node, segment.point(1))
         edges = corridor.edges_along(trip, self._node_before(laid), segment.node, not ends_on_node)
         return max((node.edge.speed_m_s or math.inf for _, node in edges), default=math.inf)
 
-    def _room(self, points: Floats, laid: Laid) -> tuple[Floats, Floats]:
+    def _room(self, points: Floats, laid: PlannedSegment) -> tuple[Floats, Floats]:
         trip, node = laid.trip, laid.segment.node
         edges = corridor.edges_along(trip, self._node_before(self._followed[0]), node, 2)
         off_m, room_m = corridor.room(points, edges, self._config)

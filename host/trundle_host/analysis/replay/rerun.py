@@ -11,14 +11,14 @@ from trundle.link import wire
 from trundle.link.inbox import BODY
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
+from trundle_host.log.model import INPUTS
 from trundle_host.protocol import records
 from trundle_host.protocol.errors import Refused
 from trundle_host.protocol.session import Request, Session
 from trundle_host.runtimes import Runtime
 
-_INPUT = np.dtype(
-    [("flags", "u1"), ("length", "u1"), ("now_us", "<i4"), ("left", "<i4"), ("right", "<i4")]
-)
+_WORD_INPUTS = [(name, "<i4") for name in INPUTS if name != "flags"]
+_INPUT = np.dtype([("flags", "u1"), ("length", "u1"), *_WORD_INPUTS])
 _BATCH_S = 0.1  # how long a slow board may take over a batch before it is asked again
 
 
@@ -32,6 +32,8 @@ def rerun(runtime: Runtime, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 def rerun_in(session: Session, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """`rerun`, for a caller that has greeted the board itself."""
     runtime = session.runtime
+    if session.channel.layout != records.OWN_LAYOUT:
+        raise TrundleError(f"{runtime.where}: has another version's firmware; run `trundle flash`")
     capacity = session.status.words["frame_bytes"] - BODY - wire.CRC_SIZE
     session.replaying = True
     session.period_s = _BATCH_S
@@ -67,7 +69,7 @@ def rerun_in(session: Session, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 def _pack(chunk: Chunk) -> tuple[bytes, NDArray[np.int64]]:
     """The inputs as they go on the wire, and the offset at which each tick starts or all end."""
     rows = np.zeros(len(chunk), _INPUT)
-    for name in ("flags", "now_us", "left", "right"):
+    for name in INPUTS:
         rows[name] = chunk.ticks[name]
     for command in chunk.commands:
         row = command.tick - chunk.first_tick

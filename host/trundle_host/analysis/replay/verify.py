@@ -109,8 +109,9 @@ def verify(
                 yield _with_config(chunk, new) if changed else chunk
 
         first_t_s = None
+        outputs = [name for name in OUTPUTS if name in log.columns]
         for replayed in rerun_in(session, inputs()):
-            _compare(recorded.pop(), replayed, verdict.differences)
+            _compare(recorded.pop(), replayed, outputs, verdict.differences)
             first_t_s = replayed.t_s[0] if first_t_s is None else first_t_s
             verdict.ticks = replayed.end_tick
             verdict.duration_s = float(replayed.t_s[-1] - first_t_s)
@@ -130,7 +131,9 @@ def _with_config(chunk: Chunk, fields: dict[str, int]) -> Chunk:
     return replace(chunk, commands=commands)
 
 
-def _compare(recorded: Chunk, replayed: Chunk, differences: dict[str, Difference]) -> None:
+def _compare(
+    recorded: Chunk, replayed: Chunk, outputs: list[str], differences: dict[str, Difference]
+) -> None:
     def note(name: str, tick: int, old: int | str, new: int | str) -> Difference:
         t_s = float(recorded.t_s[tick - recorded.first_tick])
         return differences.setdefault(name, Difference(name, tick, t_s, old, new, 0, tick))
@@ -139,7 +142,7 @@ def _compare(recorded: Chunk, replayed: Chunk, differences: dict[str, Difference
         if size > difference.largest:
             difference.largest, difference.largest_tick = size, tick
 
-    for name in OUTPUTS:
+    for name in outputs:
         old, new = recorded.ticks[name], replayed.ticks[name]
         sizes = np.abs(old.astype(np.int64) - new)
         if sizes.any():

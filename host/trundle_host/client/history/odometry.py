@@ -9,7 +9,7 @@ from trundle.link import queries
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
 from trundle.poses.pose import Pose as BoardPose
 from trundle_host.analysis.lookup import LAP_US, Lookup
-from trundle_host.client.history.asker import Asker, Link
+from trundle_host.client.history.queries import Link, QueryClient
 from trundle_host.client.history.stores import LONG_AGO_S, POSE_WORDS, Store, Track
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import drift_names
@@ -45,7 +45,7 @@ class History(Store):
     """The robot's odometry: its recent poses, and the trail behind them."""
 
     def __init__(self, link: Link) -> None:
-        super().__init__(Asker(link), queries.ODOMETRY)
+        super().__init__(QueryClient(link), queries.ODOMETRY)
 
     def dump(self) -> list[Lookup]:
         """All that is held: the recent poses, and key frames (`interpolated`) where they end."""

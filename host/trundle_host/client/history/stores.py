@@ -8,7 +8,7 @@ from trundle.poses import si
 from trundle.poses.pose import INTERPOLATED
 from trundle.poses.pose import Pose as BoardPose
 from trundle_host.analysis.lookup import Lookup
-from trundle_host.client.history.asker import Asker
+from trundle_host.client.history.queries import QueryClient
 
 POSE_WORDS = ("stamp_us", "lap", "x_um", "y_um", "z_um", "qx_q", "qy_q", "qz_q", "qw_q")
 LONG_AGO_S = -1e10
@@ -17,7 +17,7 @@ LONG_AGO_S = -1e10
 class Store:
     """The queries that odometry and tracks share. They work while the robot drives."""
 
-    def __init__(self, asker: Asker, number: int) -> None:
+    def __init__(self, asker: QueryClient, number: int) -> None:
         self._asker = asker
         self._number = number
 

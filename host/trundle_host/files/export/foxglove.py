@@ -9,7 +9,7 @@ from mcap.writer import Writer
 
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
-from trundle_host.log.story import Story
+from trundle_host.log.summary import RunSummary
 from trundle_host.model.segments import Segment
 
 Json = dict[str, Any]
@@ -50,7 +50,7 @@ _TOPICS = {
 
 def write_mcap(log: Log, chunks: Iterable[Chunk], file: BinaryIO) -> int:
     """Returns the number of ticks."""
-    story = Story(log)
+    story = RunSummary(log)
     writer = Writer(file)
     writer.start(library="trundle")
     schemas = {

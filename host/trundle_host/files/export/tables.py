@@ -11,7 +11,7 @@ from trundle import layouts
 from trundle_host.common.escaping import safe
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
-from trundle_host.log.story import Story
+from trundle_host.log.summary import RunSummary
 
 _COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
 _TRUTH = ["true_x_m", "true_y_m", "true_heading_rad"]
@@ -23,7 +23,7 @@ def write_csv(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool, labe
     columns = _COLUMNS + _TRUTH * truth
     file.write(",".join(columns + ["state", "node"] * labels) + "\n")
     form = ",".join(["%.6f"] * len(columns))
-    story, written, node = Story(log), 0, ""
+    story, written, node = RunSummary(log), 0, ""
     for chunk in chunks:
         at = Signals.of(chunk, log.meta.origin_m)
         rows = np.column_stack([at.t_s, at.pose, at.v_m_s, at.w_rad_s, at.truth])[:, : len(columns)]
@@ -38,7 +38,7 @@ def write_csv(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool, labe
     return written
 
 
-def _passed(story: Story, chunk: Chunk) -> Iterator[tuple[float, str]]:
+def _passed(story: RunSummary, chunk: Chunk) -> Iterator[tuple[float, str]]:
     """The nodes passed in this chunk, as cells, each with its time."""
     earlier = max(len(story.trips) - 1, 0)
     story.add(chunk)

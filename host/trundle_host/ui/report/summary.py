@@ -7,7 +7,7 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.analysis.check import Review
-from trundle_host.log.story import Moment, Story, Trip
+from trundle_host.log.summary import Moment, RunSummary, Trip
 from trundle_host.model.entries import drift_names
 from trundle_host.ui.report.wording import duration
 
@@ -104,7 +104,7 @@ def _trip_line(trip: Trip) -> str:
     return f"{ends}{len(nodes)} nodes: {trip.outcome}{when}"
 
 
-def _fix_lines(story: Story) -> list[tuple[str, str]]:
+def _fix_lines(story: RunSummary) -> list[tuple[str, str]]:
     lines = []
     if story.fixes:
         residuals_m = [fix.residual_m for fix in story.fixes if fix.status == "accepted"]

@@ -79,7 +79,7 @@ class Trip:
         ]
 
 
-class Laid(NamedTuple):
+class PlannedSegment(NamedTuple):
     """A segment, with when it was planned and for which route."""
 
     segment: Segment
@@ -87,7 +87,7 @@ class Laid(NamedTuple):
     trip: Trip
 
 
-class Story:
+class RunSummary:
     def __init__(self, log: Log) -> None:
         self.origin_m = log.meta.origin_m
         self.mode = codes.MODE_DRIVE
@@ -96,7 +96,7 @@ class Story:
         self.end_tick = 0
         self.end_pose = ORIGIN
         self.trips: list[Trip] = []
-        self.laid: dict[int, list[Laid]] = {}  # by serial; a later entry replaced the earlier
+        self.laid: dict[int, list[PlannedSegment]] = {}  # by serial; the last entry holds
         self.faults: list[Moment] = []
         self.latched: tuple[str, ...] = ()  # at the end
         self.remarks: list[Moment] = []
@@ -182,7 +182,9 @@ class Story:
                 name = trip.nodes[index].id if index in trip.nodes else str(index)
                 trip.corners[index] = Corner.from_event(words, name, self.origin_m)
             case codes.EVENT_SEGMENT:
-                laid = Laid(Segment.from_event(words, self.origin_m), entry.tick, self._trip())
+                laid = PlannedSegment(
+                    Segment.from_event(words, self.origin_m), entry.tick, self._trip()
+                )
                 self.laid.setdefault(words["serial"], []).append(laid)
                 laid.segment.extend(laid.trip.segments)
             case codes.EVENT_PASSED:

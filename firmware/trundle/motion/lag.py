@@ -7,7 +7,7 @@ from the commands to know what the encoders should have seen.
 from trundle.fixed import MICRO, ONE_Q, dot, muldiv
 
 
-class Lead:
+class LagCompensator:
     """A first-order lag τ: each tick the lead closes a fixed share of its gap to speed × τ."""
 
     def __init__(self, lag_us: int, period_us: int) -> None:

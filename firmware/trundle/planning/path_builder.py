@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from trundle.planning.route import Node
 
 
-class Pen:
+class PathBuilder:
     def __init__(self, path: "Path") -> None:
         self.path = path
 

@@ -30,7 +30,7 @@ class Link(Protocol):
     def host_s(self, stamp_us: int) -> float: ...
 
 
-class Asker:
+class QueryClient:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.zero_s = math.inf  # the host's time at stamp 0 of lap 0

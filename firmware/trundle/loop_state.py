@@ -1,4 +1,4 @@
-"""Where the core sits on a board: the core of the moment, and the inputs of its tick."""
+"""The present core, and the inputs of its tick."""
 
 import gc
 from array import array
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.drivers.base import BaseDriver
 
-    Keepsake = tuple[Config, int, int, int, int, int]  # the arguments of Core
+    CoreSnapshot = tuple[Config, int, int, int, int, int]  # the arguments of Core
 
     class Player(Protocol):
-        before: Keepsake | None
+        before: CoreSnapshot | None
         played: int
 
         def play(self) -> int: ...
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _DEFAULT_PERIOD_US = const(10_000)
 
 
-class Seat:
+class LoopState:
     """The part of the loop that the host link reads and changes."""
 
     def __init__(self, board: "BaseBoard", command_words: int) -> None:
@@ -39,7 +39,7 @@ class Seat:
         self.period_us = _DEFAULT_PERIOD_US
 
         # The inputs of the present tick.
-        self.now_us = self.left = self.right = self.flags = 0
+        self.now_us = self.left = self.right = self.flags = self.gyro_urad = 0
         self.command = array("i", [0] * command_words)
         self.length = 0
 
@@ -52,31 +52,33 @@ class Seat:
         length = self.length
         if length and self.command[0] == BEGIN:
             length = 0  # it has made this core, and is only here to be recorded
-        core.tick(self.now_us, self.left, self.right, self.flags, self.command, length)
+        core.tick(
+            self.now_us, self.left, self.right, self.flags, self.command, length, self.gyro_urad
+        )
 
     def rebuild(
-        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, faults: int
+        self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, latches: int
     ) -> None:
         """Needs the heap. A board has no room for two cores, so the old one goes first."""
         self.core = None
         if ON_MICROPYTHON:
             gc.collect()
-        self.core = Core(config, mode, x_um, y_um, heading_urad, faults)
+        self.core = Core(config, mode, x_um, y_um, heading_urad, latches)
         self.period_us = config.period_us
         self.keep_time()
 
-    def keepsake(self) -> "Keepsake | None":
+    def snapshot(self) -> "CoreSnapshot | None":
         """What `restore` needs to make a core like the present one. Needs the heap."""
         core = self.core
         if core is None:
             return None
-        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.faults
+        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.latches()
 
-    def restore(self, keepsake: "Keepsake | None") -> None:
+    def restore(self, snapshot: "CoreSnapshot | None") -> None:
         self.core = None
-        if keepsake is not None:
+        if snapshot is not None:
             micropython.heap_unlock()
-            self.rebuild(*keepsake)
+            self.rebuild(*snapshot)
             micropython.heap_lock()
 
     def keep_time(self) -> None:

@@ -1,0 +1,80 @@
+"""The core's settings, in their order on the wire.
+
+Written by `make generate` from the host's settings/sections.py. Do not edit.
+"""
+
+# fmt: off
+FIELDS = (
+    "track_um diameter_left_nm diameter_right_nm counts_per_1000_revs counter_modulus "
+    "encoder_sign_left encoder_sign_right motor_sign_left motor_sign_right swap_encoders "
+    "swap_motors footprint_um motor_lag_us speed_um_s accel_um_s2 brake_um_s2 hard_brake_um_s2 "
+    "lateral_um_s2 turn_urad_s turn_accel_urad_s2 wheel_speed_um_s radius_um min_radius_um "
+    "margin_um clearance_um fallback period_us queue_nodes host_timeout_us motor_timeout_us "
+    "jog_timeout_us overrun_us max_path_error_um max_blind_um recent_poses trail_bytes "
+    "trail_error_um trail_error_urad gate_um gate_urad outlier_run drift_um_per_m "
+    "drift_urad_per_turn"
+)
+DEFAULTS = (
+    300000, 100000000, 100000000, 4096000, 0, 1, 1, 1, 1, 0, 0, 200000, 60000, 1000000, 500000,
+    500000, 1000000, 500000, 2000000, 4000000, 1300000, 500000, 150000, 25000, -1073741823, 0,
+    10000, 32, 500000, 100000, 300000, 100000, 150000, 5000000, 512, 16384, 10000, 17453, 300000,
+    349066, 5, 20000, 87266,
+)
+LEAST = (
+    30000, 5000000, 5000000, 1000, 0, -1, -1, -1, -1, 0, 0, 0, 0, 1000, 10000, 10000, 10000, 10000,
+    10000, 50000, 1000, 1000, 1000, 0, 0, 0, 1000, 4, 2000, 2000, 2000, 2000, 1000, 10000, 2, 512,
+    100, 175, 1000, 1745, 1, 100, 175,
+)
+MOST = (
+    3000000, 1000000000, 1000000000, 1000000000, 1073741823, 1, 1, 1, 1, 1, 1, 10000000, 500000,
+    3000000, 50000000, 50000000, 50000000, 50000000, 20000000, 100000000, 6000000, 100000000,
+    100000000, 10000000, 100000000, 2, 50000, 1024, 60000000, 60000000, 60000000, 60000000,
+    10000000, 500000000, 100000, 1048576, 150000, 122173, 100000000, 3141593, 1000, 1000000,
+    3141593,
+)
+
+
+class Fields:
+    track_um: int  # robot.track_m
+    diameter_left_nm: int  # robot.diameter_left_m
+    diameter_right_nm: int  # robot.diameter_right_m
+    counts_per_1000_revs: int  # robot.counts_per_rev
+    counter_modulus: int  # robot.counter_modulus
+    encoder_sign_left: int  # robot.encoder_sign_left
+    encoder_sign_right: int  # robot.encoder_sign_right
+    motor_sign_left: int  # robot.motor_sign_left
+    motor_sign_right: int  # robot.motor_sign_right
+    swap_encoders: int  # robot.swap_encoders
+    swap_motors: int  # robot.swap_motors
+    footprint_um: int  # robot.footprint_radius_m
+    motor_lag_us: int  # robot.motor_lag_s
+    speed_um_s: int  # limits.speed_m_s
+    accel_um_s2: int  # limits.accel_m_s2
+    brake_um_s2: int  # limits.brake_m_s2
+    hard_brake_um_s2: int  # limits.hard_brake_m_s2
+    lateral_um_s2: int  # limits.lateral_m_s2
+    turn_urad_s: int  # limits.turn_rad_s
+    turn_accel_urad_s2: int  # limits.turn_accel_rad_s2
+    wheel_speed_um_s: int  # limits.wheel_speed_m_s
+    radius_um: int  # corner.radius_m
+    min_radius_um: int  # corner.min_radius_m
+    margin_um: int  # corner.margin_m
+    clearance_um: int  # corner.clearance_m
+    fallback: int  # corner.fallback
+    period_us: int  # loop.rate_hz
+    queue_nodes: int  # loop.queue_nodes
+    host_timeout_us: int  # safety.host_timeout_s
+    motor_timeout_us: int  # safety.motor_timeout_s
+    jog_timeout_us: int  # safety.jog_timeout_s
+    overrun_us: int  # safety.overrun_s
+    max_path_error_um: int  # safety.max_path_error_m
+    max_blind_um: int  # safety.max_blind_m
+    recent_poses: int  # history.recent_poses
+    trail_bytes: int  # history.trail_bytes
+    trail_error_um: int  # history.trail_error_m
+    trail_error_urad: int  # history.trail_error_deg
+    gate_um: int  # fixes.gate_m
+    gate_urad: int  # fixes.gate_deg
+    outlier_run: int  # fixes.outlier_run
+    drift_um_per_m: int  # fixes.drift_m_per_m
+    drift_urad_per_turn: int  # fixes.drift_deg_per_turn

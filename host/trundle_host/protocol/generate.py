@@ -1,0 +1,164 @@
+"""Writes all that follows from the tables of settings and of the wire. `make generate` runs it.
+
+The board gets plain code, as it has neither the memory for the tables nor the time to read them.
+"""
+
+import inspect
+import json
+import re
+import struct
+import textwrap
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from trundle import codes, layouts
+from trundle_host.settings import Settings
+from trundle_host.settings.conversion import CORE_ROWS, ROWS, Row, to_words
+from trundle_host.settings.sources import firmware_dir
+
+_NOTICE = "Written by `make generate` from {}. Do not edit."
+_LAYOUTS = "layouts.py"
+
+
+def generated(root: Path) -> dict[Path, str]:
+    """Each file as it should be. The package list is read from disk, so it comes last."""
+    folder = root / "firmware/trundle/generated"
+    return {
+        folder / "settings.py": _settings(),
+        folder / "commands.py": _commands(),
+        folder / "events.py": _events(),
+        root / "firmware/trundle/link/packing.py": _records(),
+        root / "docs/settings.md": _reference((root / "docs/settings.md").read_text("utf-8")),
+        root / "package.json": _package(root / "firmware"),
+    }
+
+
+def _module(about: str, table: str, *parts: str) -> str:
+    return f'"""{about}\n\n{_NOTICE.format(table)}\n"""\n\n# fmt: off\n' + "\n".join(parts) + "\n"
+
+
+def _wrapped(items: Iterable[object], indent: int = 4) -> str:
+    text = " ".join(f"{item},".replace(" ", "\0") for item in items)
+    lines = textwrap.wrap(text, 100 - indent, break_on_hyphens=False)
+    return "\n".join(" " * indent + line.replace("\0", " ") for line in lines)
+
+
+def _settings() -> str:
+    if [row.slot.index for row in CORE_ROWS] != list(range(len(CORE_ROWS))):
+        raise ValueError("the settings' slots must run from 0, with none twice and none left out")
+    names = [row.slot.name for row in CORE_ROWS]
+    lines = textwrap.wrap(" ".join(names), 92)
+    least, most = zip(*(row.bounds() for row in CORE_ROWS), strict=True)
+    defaults = to_words({row.name: row.default for row in ROWS})
+    return _module(
+        "The core's settings, in their order on the wire.",
+        "the host's settings/sections.py",
+        "FIELDS = (\n" + "\n".join(f'    "{line} "' for line in lines)[:-2] + '"\n)',
+        f"DEFAULTS = (\n{_wrapped(defaults)}\n)",
+        f"LEAST = (\n{_wrapped(least)}\n)",
+        f"MOST = (\n{_wrapped(most)}\n)",
+        "\n\nclass Fields:",
+        *(f"    {row.slot.name}: int  # {row.name}" for row in CORE_ROWS),
+    )
+
+
+def _commands() -> str:
+    by_code = range(max(layouts.COMMANDS) + 1)
+    least = [1 + layouts.REQUIRED_COMMAND_WORDS.get(code, -1) for code in by_code]
+    most = [1 + len(layouts.COMMANDS[c].split()) if c in layouts.COMMANDS else 0 for c in by_code]
+    most[codes.BEGIN] = least[codes.BEGIN] = 0
+    return _module(
+        "By code, how many words a command has with the code itself. BEGIN is the loop's to apply.",
+        _LAYOUTS,
+        f"LEAST_WORDS = bytes({tuple(least)})",
+        f"MOST_WORDS = bytes({tuple(most)})",
+    )
+
+
+def _events() -> str:
+    def functions() -> Iterator[str]:
+        for code, name in sorted(layouts.names("EVENT_").items()):
+            words = layouts.EVENTS[code].split()
+            required = layouts.REQUIRED_EVENT_WORDS[code]
+            arguments = [f"{w}: int" + " = UNSET" * (i >= required) for i, w in enumerate(words)]
+            yield f"\n\ndef {name}(\n" + _wrapped(['outbox: "Outbox"', *arguments])
+            yield ") -> None:\n    pack_into("
+            head = [f'"<{len(words)}i"', "outbox.data", f"outbox.add({code}, {len(words)})"]
+            yield _wrapped([*head, *words], 8) + "\n    )"
+
+    body = "\n".join(functions())
+    return _module(
+        "A function for each event, which puts it into the outbox.",
+        _LAYOUTS,
+        "from struct import pack_into\n",
+        "from trundle.codes import UNSET\n" * ("UNSET" in body)
+        + "from trundle.compat import TYPE_CHECKING\n",
+        "if TYPE_CHECKING:\n    from trundle.outbox import Outbox",
+        body,
+    )
+
+
+def _records() -> str:
+    sources = {layouts.HEAD: "", layouts.INPUT: "state.", layouts.LOOP: "state."}
+    fields = [sources.get(source, "core.") + name for name, _, source in layouts.TICK]
+    head = [f"{name}: int" for name, _, source in layouts.TICK if source == layouts.HEAD]
+    tick_format = "<" + "".join(kind for _, kind, _ in layouts.TICK)
+    arguments = ["ring: bytearray", "at: int", *head, 'state: "LoopState"', 'core: "Core"']
+    status = [f"status.{name}" for name in layouts.STATUS.split()]
+    return _module(
+        "The fixed parts of the tick's and the status's records.",
+        _LAYOUTS,
+        "from struct import pack_into\n",
+        "from trundle.compat import TYPE_CHECKING, const\n",
+        "if TYPE_CHECKING:\n    from trundle.core import Core",
+        "    from trundle.loop_state import LoopState\n",
+        f"TICK_SIZE = const({struct.calcsize(tick_format)})",
+        f"STATUS_COUNT = const({len(status)})",
+        f"\n\ndef pack_tick(\n{_wrapped(arguments)}\n) -> None:\n    pack_into(",
+        _wrapped([f'"{tick_format}"', "ring", "at", *fields], 8) + "\n    )",
+        "\n\nclass Status:\n    def __init__(self) -> None:",
+        *(f"        self.{name} = 0" for name in layouts.STATUS.split()),
+        "\n\ndef pack_status(ring: bytearray, at: int, status: Status) -> None:\n    pack_into(",
+        _wrapped([f'"<{len(status)}i"', "ring", "at", *status], 8) + "\n    )",
+    )
+
+
+def _reference(page: str) -> str:
+    """Keeps what stands before the first section."""
+    parts = [re.split(r"^## ", page, flags=re.MULTILINE)[0].rstrip()]
+    for name, section in Settings():
+        about = inspect.cleandoc(vars(type(section)).get("__doc__") or "")
+        rows = [_row(row) for row in ROWS if row.name.startswith(f"{name}.")]
+        table = ["| setting | unit | default | range | meaning |", "|---|---|---|---|---|", *rows]
+        parts += [f"## {name}", *[about] * bool(about), "\n".join(table)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _row(row: Row) -> str:
+    def shown(value: object) -> str:
+        return f"{value:.10f}".rstrip("0").rstrip(".") if type(value) is float else str(value)
+
+    declared = row.declared
+    span = declared.span or " or ".join(map(shown, row.choices)).lower()
+    default = declared.unset if row.default is None else shown(row.default).lower()
+    span = span or f"{shown(declared.least)} to {shown(declared.most)}"
+    cells = f"`{row.name}`", declared.unit_of(row.name), default, span, declared.meaning
+    return ("| " + " | ".join(cells) + " |").replace("|  |", "| |")
+
+
+def _package(firmware: Path) -> str:
+    """For `mpremote mip install`."""
+    paths = [path.relative_to(firmware) for path in firmware.glob("trundle/**/*.py")]
+    names = sorted(path.as_posix() for path in paths)
+    urls = ",\n".join(f"    {json.dumps([name, f'firmware/{name}'])}" for name in names)
+    return f'{{\n  "version": "{version("trundle")}",\n  "urls": [\n{urls}\n  ]\n}}\n'
+
+
+def main() -> None:
+    for path, text in generated(firmware_dir().parent).items():
+        path.write_text(text, "utf-8")
+
+
+if __name__ == "__main__":
+    main()

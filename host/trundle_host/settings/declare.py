@@ -1,0 +1,86 @@
+"""What a row of the settings table can say."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from trundle.fixed import ONE_Q
+
+Values = Mapping[str, Any]  # by `section.key`
+
+_URAD_PER_DEG = math.radians(1e6)
+_UNITS = {
+    "_m_per_m": "m/m",
+    "_deg_per_turn": "°/turn",
+    "_m_s3": "m/s³",
+    "_m_s2": "m/s²",
+    "_m_s": "m/s",
+    "_rad_s2": "rad/s²",
+    "_rad_s": "rad/s",
+    "_deg_s": "°/s",
+    "_deg": "°",
+    "_hz": "Hz",
+    "_m": "m",
+    "_s": "s",
+}
+_SCALES = {"nm": 1e9, "um": 1e6, "urad": 1e6, "us": 1e6, "q": ONE_Q, "1000": 1000}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A setting's place among the core's words. The places are on the wire: never reuse one.
+
+    The units in the two names give the scale, unless `to_word` and `from_word` do.
+    """
+
+    index: int
+    name: str
+    to_word: Callable[[Any], int] | None = None
+    from_word: Callable[[int], Any] | None = None
+    bounds: tuple[int, int] | None = None  # where the setting's own do not give them
+
+    def scale(self, key: str) -> float:
+        if "_deg" in key:
+            return _URAD_PER_DEG
+        return next((_SCALES[part] for part in self.name.split("_") if part in _SCALES), 1)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    meaning: str
+    least: float | None
+    most: float | None
+    slot: Slot | None  # None for a setting that the core does not use
+    unit: str
+    unset: str  # what a default of None means, in words
+    follows: Callable[[Values], float] | None  # such a default, where the host works it out
+    span: str  # the range in words, where `least` and `most` do not say it all
+
+    def unit_of(self, key: str) -> str:
+        return self.unit or next((unit for end, unit in _UNITS.items() if key.endswith(end)), "")
+
+
+def setting(
+    default: Any,
+    least: float | None,
+    most: float | None,
+    meaning: str,
+    slot: Slot | None = None,
+    *,
+    unit: str = "",
+    unset: str = "",
+    follows: Callable[[Values], float] | None = None,
+    span: str = "",
+) -> Any:
+    """A field of a section. The default of a new one must mean what earlier releases did."""
+    field = Field(default=default, ge=least, le=most, description=meaning)
+    field.metadata.append(Declaration(meaning, least, most, slot, unit, unset, follows, span))
+    return field
+
+
+def choice(default: Any, meaning: str, slot: Slot | None = None, *, span: str = "") -> Any:
+    """A setting whose type lists its values."""
+    return setting(default, None, None, meaning, slot, span=span)
