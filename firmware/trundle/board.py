@@ -18,6 +18,12 @@ if TYPE_CHECKING:
         def read(self) -> None:
             """Bring `left` and `right` up to date."""
 
+    class Gyro(Protocol):
+        angle_urad: int  # the sum of its turn rates, bias and all, modulo 2^30
+
+        def poll(self) -> int:
+            """Bring the angle up to date. Returns GYRO_HEARD and GYRO_SATURATED, as they apply."""
+
 
 RESET_UNKNOWN = const(0)
 RESET_POWER = const(1)
@@ -51,6 +57,10 @@ class BaseBoard:
 
     def open_encoders(self) -> "Encoders | None":
         """Called where counts come from the pins. Without any, the controller's are used."""
+        return None
+
+    def open_gyro(self, driver: str) -> "Gyro | None":
+        """Called where `gyro.driver` names one. Without any, the core reports a silent gyro."""
         return None
 
     def start_watchdog(self) -> None:

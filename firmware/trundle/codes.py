@@ -137,6 +137,12 @@ BRAKE_NORMAL = const(0)
 BRAKE_HARD = const(1)  # a protective stop
 BRAKE_CUT = const(2)  # an emergency stop
 
+# Warnings, one bit each. They last as long as their cause, and stop nothing.
+WARNING_GYRO_SILENT = const(1)
+WARNING_GYRO_SATURATED = const(2)
+WARNING_GYRO_REVERSED = const(4)
+WARNING_WHEEL_SLIP = const(8)
+
 # Faults, one bit each.
 FAULT_HOST_SILENT = const(1)
 FAULT_EMERGENCY_STOP = const(2)

@@ -85,10 +85,13 @@ class Commands:
         return codes.REFUSED_MALFORMED
 
     def _fix(self, words: "Sequence[int]") -> int:
-        if words[1] < 0 or not 0 <= words[5] <= ONE_Q or not _is_pose(words, 2):
+        weight_q = self.pilot.config.fix_weight_q if words[5] == codes.UNSET else words[5]
+        if weight_q == codes.UNSET:
+            weight_q = ONE_Q
+        if words[1] < 0 or not 0 <= weight_q <= ONE_Q or not _is_pose(words, 2):
             return REFUSED_OUT_OF_RANGE
         pilot = self.pilot
-        pilot.pose.fix(words[1], words[2], words[3], words[4], words[5], pilot.outbox)
+        pilot.pose.fix(words[1], words[2], words[3], words[4], weight_q, pilot.outbox)
         return ACCEPTED
 
     def _clear(self, stops_seen: int, flags: int) -> int:

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 RELEASED_FIELDS = const(43)  # the settings that every BEGIN, log and trundle.cfg has
 
+GYROS = ("none", "bno085", "mpu6050")  # by `gyro_driver`
+
 WORKSPACE_UM = const(500_000_000)  # either way from the origin
 LONGEST_EDGE_UM = const(500_001_000)
 LARGEST_RADIUS_UM = const(100_000_000)

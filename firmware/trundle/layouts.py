@@ -14,7 +14,10 @@ _CONFIG = " ".join(_FIELDS[:RELEASED_FIELDS]) + " | " + " ".join(_FIELDS[RELEASE
 _COMMANDS = {
     "begin": "mode x_um y_um heading_urad faults " + _CONFIG,
     "route": "",
-    "node": "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um",
+    "node": (
+        "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um "
+        "| tolerance_um"
+    ),
     "resume": "| stops",
     "pause": "",
     "cancel": "",
@@ -22,7 +25,7 @@ _COMMANDS = {
     "limit_speed": "speed_um_s",
     "jog": "v_um_s w_urad_s",
     "set_pose": "x_um y_um heading_urad",
-    "fix": "stamp_us x_um y_um heading_urad weight_q",
+    "fix": "stamp_us x_um y_um heading_urad weight_q | sigma_um sigma_urad",
     "clear": "| stops",
     "protective_stop": "",
     "emergency_stop": "",

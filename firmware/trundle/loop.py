@@ -6,6 +6,7 @@ from array import array
 from trundle import stored
 from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
+from trundle.config import GYROS
 from trundle.drivers import make_driver
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
 from trundle.link import wire
@@ -17,7 +18,7 @@ from trundle.link.telemetry import UNASKED, Telemetry
 from trundle.loop_state import LoopState
 
 if TYPE_CHECKING:
-    from trundle.board import BaseBoard, Encoders
+    from trundle.board import BaseBoard, Encoders, Gyro
 
 _LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
 _NAP_US = const(2000)
@@ -45,6 +46,7 @@ class Loop(LoopState):
         self.health = Health(self, self.inbox, self.telemetry)
         self.requests = Requests(self, self.inbox, self.telemetry, self.health)
         self.encoders: Encoders | None = None
+        self.gyro: Gyro | None = None
         self._beat_in_us = 0
         self._configure()
         self.keep_time()
@@ -120,6 +122,10 @@ class Loop(LoopState):
             flags = driver.poll() & MOTOR_HEARD | COUNTS_VALID
             self.left = encoders.left
             self.right = encoders.right
+        gyro = self.gyro
+        if gyro is not None:
+            flags |= gyro.poll()
+            self.gyro_urad = gyro.angle_urad
         # A host that only watches cannot stand in for the one that has gone silent.
         if (self.inbox.heard and self.requests.in_command) or self.piloted:
             self.inbox.heard = False
@@ -185,6 +191,8 @@ class Loop(LoopState):
             self.driver.stop()
             if file.counts_from == "pins":
                 self.encoders = self.board.open_encoders()
+            if config.gyro_driver:
+                self.gyro = self.board.open_gyro(GYROS[config.gyro_driver])
             self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)
             self.health.flashed = array("i", config.values())
         except stored.ConfigError as error:

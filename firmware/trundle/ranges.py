@@ -31,7 +31,7 @@ def fits(config: "Config") -> bool:
             return False
     encoders = config.encoder_sign_left * config.encoder_sign_right
     return (
-        encoders * config.motor_sign_left * config.motor_sign_right != 0
+        encoders * config.motor_sign_left * config.motor_sign_right * config.gyro_sign != 0
         and not 0 < config.counter_modulus < 16
         and config.brake_um_s2 <= config.hard_brake_um_s2
         and config.speed_um_s**2 <= 801 * _M * config.brake_um_s2  # it stops within 400 m

@@ -207,9 +207,9 @@ def test_the_second_drive_of_a_boot_replays_with_its_pose_and_faults(tmp_path):
 
 def test_another_protocol_version_is_named_by_both_ends():
     board = small_board()
-    assert board.exchange(seal(wire.HELLO, 0, b"\0", version=2)) == seal(wire.STRANGER, 0)
-    with pytest.raises(LinkError, match="speaks protocol 2, and this Trundle speaks 1"):
-        Channel("COM3", 0).receive(seal(wire.STRANGER, 0, version=2))
+    assert board.exchange(seal(wire.HELLO, 0, b"\0", version=3)) == seal(wire.STRANGER, 0)
+    with pytest.raises(LinkError, match="speaks protocol 3, and this Trundle speaks 2"):
+        Channel("COM3", 0).receive(seal(wire.STRANGER, 0, version=3))
 
 
 def test_the_led_tells_standing_from_moving_from_faulted():

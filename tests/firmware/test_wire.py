@@ -42,8 +42,8 @@ def command(sequence, body):
 
 
 def test_the_frames_in_the_manual():
-    assert seal(wire.HELLO, 0, b"\0").hex(" ") == "7e 11 00 00 00 16 2c 7e"
-    jog = command(1, struct.pack("<3i", 9, 200_000, 0))
+    assert seal(wire.HELLO, 0, b"\0", version=1).hex(" ") == "7e 11 00 00 00 16 2c 7e"
+    jog = seal(wire.COMMAND, 0, struct.pack("<B3i", 1, 9, 200_000, 0), version=1)
     assert jog.hex(" ") == "7e 14 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 b9 a9 7e"
 
 

@@ -132,8 +132,8 @@ def test_other_files_are_named(tmp_path, content, message):
 
 
 def test_a_later_format_is_refused(recorded, tmp_path):
-    LogWriter(tmp_path / "new.mcap", open_log(recorded).config, Meta(format=2)).close()
-    with pytest.raises(TrundleError, match="format 2 is newer"):
+    LogWriter(tmp_path / "new.mcap", open_log(recorded).config, Meta(format=3)).close()
+    with pytest.raises(TrundleError, match="format 3 is newer"):
         open_log(tmp_path / "new.mcap")
 
 

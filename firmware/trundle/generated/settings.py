@@ -12,25 +12,27 @@ FIELDS = (
     "margin_um clearance_um fallback period_us queue_nodes host_timeout_us motor_timeout_us "
     "jog_timeout_us overrun_us max_path_error_um max_blind_um recent_poses trail_bytes "
     "trail_error_um trail_error_urad gate_um gate_urad outlier_run drift_um_per_m "
-    "drift_urad_per_turn"
+    "drift_urad_per_turn min_wheel_um_s fix_sigma_um fix_sigma_urad fix_weight_q goal_um "
+    "goal_urad goal_retries gyro_driver gyro_sign"
 )
 DEFAULTS = (
     300000, 100000000, 100000000, 4096000, 0, 1, 1, 1, 1, 0, 0, 200000, 60000, 1000000, 500000,
     500000, 1000000, 500000, 2000000, 4000000, 1300000, 500000, 150000, 25000, -1073741823, 0,
     10000, 32, 500000, 100000, 300000, 100000, 150000, 5000000, 512, 16384, 10000, 17453, 300000,
-    349066, 5, 20000, 87266,
+    349066, 5, 20000, 87266, 0, -1073741823, -1073741823, -1073741823, -1073741823, -1073741823, 0,
+    0, 1,
 )
 LEAST = (
     30000, 5000000, 5000000, 1000, 0, -1, -1, -1, -1, 0, 0, 0, 0, 1000, 10000, 10000, 10000, 10000,
     10000, 50000, 1000, 1000, 1000, 0, 0, 0, 1000, 4, 2000, 2000, 2000, 2000, 1000, 10000, 2, 512,
-    100, 175, 1000, 1745, 1, 100, 175,
+    100, 175, 1000, 1745, 1, 100, 175, 0, 100, 17, 0, 100, 175, 0, 0, -1,
 )
 MOST = (
     3000000, 1000000000, 1000000000, 1000000000, 1073741823, 1, 1, 1, 1, 1, 1, 10000000, 500000,
     3000000, 50000000, 50000000, 50000000, 50000000, 20000000, 100000000, 6000000, 100000000,
     100000000, 10000000, 100000000, 2, 50000, 1024, 60000000, 60000000, 60000000, 60000000,
     10000000, 500000000, 100000, 1048576, 150000, 122173, 100000000, 3141593, 1000, 1000000,
-    3141593,
+    3141593, 500000, 10000000, 3141593, 536870912, 10000000, 3141593, 10, 2, 1,
 )
 
 
@@ -78,3 +80,12 @@ class Fields:
     outlier_run: int  # fixes.outlier_run
     drift_um_per_m: int  # fixes.drift_m_per_m
     drift_urad_per_turn: int  # fixes.drift_deg_per_turn
+    min_wheel_um_s: int  # robot.min_wheel_speed_m_s
+    fix_sigma_um: int  # fixes.sigma_m
+    fix_sigma_urad: int  # fixes.sigma_deg
+    fix_weight_q: int  # fixes.weight
+    goal_um: int  # goal.tolerance_m
+    goal_urad: int  # goal.tolerance_deg
+    goal_retries: int  # goal.retries
+    gyro_driver: int  # gyro.driver
+    gyro_sign: int  # gyro.sign

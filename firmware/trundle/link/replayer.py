@@ -47,12 +47,12 @@ class Replayer:
         end = self._inbox.size
         telemetry = self._telemetry
         inputs = self._inputs
-        count = len(inputs) if telemetry.stream.version > 1 else 3  # protocol 1 has no gyro
-        size = _INPUT_HEAD + 4 * count
         at = BODY
         self.played = 0
         while at < end and telemetry.stream.room >= ROUTINE_RESERVE + LONGEST_RECORD:
             length = frame[at + 1]
+            count = 4 if frame[at] & codes.GYRO_HEARD else 3
+            size = _INPUT_HEAD + 4 * count
             after = at + size + 4 * length
             if after > end or length > wire.COMMAND_WORDS:
                 return codes.REFUSED_MALFORMED

@@ -20,6 +20,7 @@ RIGHT = const(2)
 
 _ANSWERED = codes.COUNTS_VALID | codes.MOTOR_HEARD
 _HEALTHY = _ANSWERED | codes.HOST_HEARD
+_LINKS_AND_PINS = _HEALTHY | codes.EMERGENCY_PIN
 _WINDOW_US = const(100_000)
 _WINDOW_TICKS = const(100)  # so that the sums stay small ints, however short the ticks
 _EVIDENCE_UM = const(40_000)  # enough travel that lag, backlash and a dead band prove nothing
@@ -77,7 +78,7 @@ class Guard:
         """Judge the tick that has just gone by."""
         pilot = self.pilot
         config = self.config
-        if flags != _HEALTHY:
+        if flags & _LINKS_AND_PINS != _HEALTHY:
             self._watch_links(flags, dt_us)
         else:
             self.host_quiet_us = self.motor_quiet_us = 0

@@ -24,6 +24,8 @@ class Stops:
 
     def latches(self) -> int:
         """What the next core needs to hold the same stops."""
+        if not self.held:
+            return 0
         return self.held << SHIFT_HELD | self.count << SHIFT_STOPS
 
     def add(self, held: int) -> None:

@@ -49,7 +49,7 @@ class OdometryOut(threading.Thread):
 class FixesIn(threading.Thread):
     """Reads a pipe until it closes, and follows a file as it grows."""
 
-    def __init__(self, robot: Robot, source: str, weight: float) -> None:
+    def __init__(self, robot: Robot, source: str, weight: float | None = None) -> None:
         super().__init__(daemon=True)
         self._robot = robot
         self._source = source

@@ -41,7 +41,9 @@ def connect(
             on = owned.enter_context(open_runtime(on, settings, start or ORIGIN))
         session = Session(on)
         session.greet()
-        robot = Robot(session, owned.pop_all(), (settings or Settings()).fixes.weight)
+        # A core that is not built from these settings must be told the weight with each fix.
+        weight = settings.fixes.weight if settings and not take_over else None
+        robot = Robot(session, owned.pop_all(), weight)
     if take_over:
         with ExitStack() as unless_done:
             unless_done.enter_context(robot)

@@ -30,7 +30,7 @@ _ARRIVED_S = 0.1  # the board has waited for them already
 class Robot(Connection, Closing):
     """Made by `connect`. Leaving its `with` brakes the robot, and then closes the log."""
 
-    def __init__(self, session: Session, owned: ExitStack, fix_weight: float) -> None:
+    def __init__(self, session: Session, owned: ExitStack, fix_weight: float | None) -> None:
         super().__init__(session)
         self._owned = owned
         self._fix_weight = fix_weight
@@ -116,10 +116,11 @@ class Robot(Connection, Closing):
     def fix(self, pose: Pose, time_s: float, weight: float | None = None) -> None:
         """Say where the robot was at `time_s`. It never waits: see the event `FixJudged`."""
         weight = self._fix_weight if weight is None else weight
-        if not 0 <= weight <= 1:
+        if weight is not None and not 0 <= weight <= 1:
             raise TrundleError(f"a fix's weight must be from 0 to 1, not {weight:g}")
         words = [self.board_us(time_s), *pose_words(pose, self.origin_m, "the fix")]
-        self._watcher.fixes.append(Request.command([codes.FIX, *words, round(weight * ONE_Q)]))
+        weight_q = codes.UNSET if weight is None else round(weight * ONE_Q)
+        self._watcher.fixes.append(Request.command([codes.FIX, *words, weight_q]))
 
     def protective_stop(self) -> None:
         """Brake hard along the path, until `resume`."""

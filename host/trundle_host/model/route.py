@@ -39,3 +39,4 @@ class Node:
     stop: bool = False
     heading_deg: float | None = None
     edge: Edge = Edge()
+    tolerance_m: float | None = None  # how near the robot must come, where it stops here

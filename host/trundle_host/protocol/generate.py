@@ -30,6 +30,7 @@ def generated(root: Path) -> dict[Path, str]:
         folder / "events.py": _events(),
         root / "firmware/trundle/link/packing.py": _records(),
         root / "docs/settings.md": _reference((root / "docs/settings.md").read_text("utf-8")),
+        root / "docs/protocol.md": _word_list((root / "docs/protocol.md").read_text("utf-8")),
         root / "package.json": _package(root / "firmware"),
     }
 
@@ -145,6 +146,15 @@ def _row(row: Row) -> str:
     span = span or f"{shown(declared.least)} to {shown(declared.most)}"
     cells = f"`{row.name}`", declared.unit_of(row.name), default, span, declared.meaning
     return ("| " + " | ".join(cells) + " |").replace("|  |", "| |")
+
+
+def _word_list(page: str) -> str:
+    names = [row.slot.name for row in CORE_ROWS]
+    rows = "".join(
+        f"| {at} | `{' '.join(names[at : at + 8])}` |\n" for at in range(0, len(names), 8)
+    )
+    page = re.sub(r"as \d+ words in this order", f"as {len(names)} words in this order", page)
+    return re.sub(r"(\| first \| words \|\n.*\n)(\|.*\n)*", lambda found: found[1] + rows, page)
 
 
 def _package(firmware: Path) -> str:

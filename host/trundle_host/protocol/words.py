@@ -95,6 +95,7 @@ def node_words(node: Node, index: int, origin_m: Point) -> list[int]:
         codes.UNSET if node.heading_deg is None else heading_urad,
         optional(node.edge.speed_m_s, "speed_m_s", SLOWEST_UM_S, WORKSPACE_UM),
         optional(node.edge.clearance_m, "clearance_m", 0, WORKSPACE_UM),
+        optional(node.tolerance_m, "tolerance_m", 100, WORKSPACE_UM),
     ]
 
 

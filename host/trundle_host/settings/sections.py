@@ -74,6 +74,11 @@ class Robot(Model):
     motor_lag_s: Number = setting(
         0.06, 0, 0.5, "How late the wheels answer a command; the follower leads by this",
         Slot(12, "motor_lag_us"))
+    min_wheel_speed_m_s: Number = setting(
+        0.0, 0, 0.5,
+        "The slowest that the drive turns a wheel. Slower commands are sent as pulses of this "
+        "speed. A wheel that stalls gets such pulses even if this is 0",
+        Slot(43, "min_wheel_um_s"))
 
 
 class Limits(Model):
@@ -166,10 +171,16 @@ class History(Model):
 
 
 class Fixes(Model):
-    weight: Number = setting(
-        1.0, 0, 1,
-        "The share of its residual that a fix corrects. The host sends it with each fix, so it is "
-        "not flashed")
+    """[Fixes and the gyro](estimation.md) explains the filter."""
+
+    sigma_m: Number | None = setting(
+        None, 0.0001, 10, "Standard deviation, on each axis, of a fix that states none",
+        Slot(44, "fix_sigma_um"), unset="learnt")
+    sigma_deg: Number | None = setting(
+        None, 0.001, 180, "Likewise for its heading", Slot(45, "fix_sigma_urad"), unset="learnt")
+    weight: Number | None = setting(
+        None, 0, 1, "In place of the filter: the share of its residual that each fix corrects",
+        Slot(46, "fix_weight_q"), unset="the filter")
     gate_m: Number = setting(
         0.3, 0.001, 100, "A fix further than this from the estimate is an outlier",
         Slot(38, "gate_um"))
@@ -181,6 +192,27 @@ class Fixes(Model):
         0.02, 0.0001, 1, "Drift that draws a warning", Slot(41, "drift_um_per_m"))
     drift_deg_per_turn: Number = setting(
         5.0, 0.01, 180, "Likewise for the heading", Slot(42, "drift_urad_per_turn"))
+
+
+class Goal(Model):
+    """A robot that comes to rest outside these has not arrived: it raises `goal_missed`."""
+
+    tolerance_m: Number | None = setting(
+        None, 0.0001, 10, "From the goal. A node's `tolerance_m` stands in for it",
+        Slot(47, "goal_um"), unset="25 mm and one count")
+    tolerance_deg: Number | None = setting(
+        None, 0.01, 180, "From the heading that the goal asks for", Slot(48, "goal_urad"),
+        unset="3° and one count")
+    retries: Whole = setting(
+        0, 0, 10, "How often it may back up and try again", Slot(49, "goal_retries"))
+
+
+class Gyro(Model):
+    """On a board the driver changes only by `trundle flash`."""
+
+    driver: Annotated[Literal["none", "bno085", "mpu6050"], Word] = choice(
+        "none", "The chip that gives the heading", Slot(50, "gyro_driver"))
+    sign: Sign = choice(1, "-1 if its angle falls when the robot turns left", Slot(51, "gyro_sign"))
 
 
 class Motor(Model):
@@ -219,6 +251,8 @@ class Sections(Model):
     safety: Safety = Field(default_factory=Safety)
     history: History = Field(default_factory=History)
     fixes: Fixes = Field(default_factory=Fixes)
+    goal: Goal = Field(default_factory=Goal)
+    gyro: Gyro = Field(default_factory=Gyro)
     motor: Motor = Field(default_factory=Motor)
     sim: Sim = Field(default_factory=Sim)
 # fmt: on

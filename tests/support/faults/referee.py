@@ -84,14 +84,15 @@ class Referee:
         """A new core stands still, and tells the referee of each command."""
         tick = core.tick
 
-        def spy(now_us, left, right, flags, command, length):
+        def spy(now_us, left, right, flags, command, length, gyro_urad):
             self.command = tuple(command[:length])
-            tick(now_us, left, right, flags, command, length)
+            tick(now_us, left, right, flags, command, length, gyro_urad)
 
         core.tick = spy
         self.core = core
         self.command = ()
-        self.protective = self.may_go = False
+        self.protective = bool(core.held & codes.HELD_PROTECTIVE)
+        self.may_go = False
         self.state = codes.STATE_IDLE
         self._forgive()
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trundle import codes
 from trundle.config import WORKSPACE_UM, Config
-from trundle.fixed import LARGEST, ONE_Q
+from trundle.fixed import LARGEST
 from trundle.poses import drift
 from trundle.poses.odometry import Odometry
 from trundle_host.analysis.replay.rerun import rerun
@@ -127,7 +127,7 @@ def replay_csv(
     # A tick takes one command, so of the fixes that arrive together it takes the newest.
     due = np.maximum(np.searchsorted(run.t_us, fix_us + round(fix_delay_s * 1e6)), 1)
     stamps_us = np.rint(np.interp(fix_us, run.t_us, board_us)).astype(int) & LARGEST
-    weight_q = round(settings.fixes.weight * ONE_Q)
+    weight_q = codes.UNSET  # the settings apply
     for tick, stamp_us, pose in zip(due.tolist(), stamps_us, fix_poses - origin_m, strict=True):
         if tick < len(board_us):
             commands[tick] = Entry.command(tick, codes.FIX, [stamp_us, *_words(pose), weight_q])

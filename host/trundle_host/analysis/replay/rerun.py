@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from trundle import codes
 from trundle.link import wire
 from trundle.link.inbox import BODY
 from trundle_host.errors import TrundleError
@@ -76,11 +77,15 @@ def _pack(chunk: Chunk) -> tuple[bytes, NDArray[np.int64]]:
         if rows["length"][row] or len(command.words) >= wire.COMMAND_WORDS:
             raise TrundleError(f"tick {command.tick}: more commands or words than a tick can take")
         rows["length"][row] = 1 + len(command.words)
-    plain = rows.tobytes()
+    # The gyro's word is the last, and comes only with its flag.
+    sizes = np.where(rows["flags"] & codes.GYRO_HEARD, _INPUT.itemsize, _INPUT.itemsize - 4)
+    cells = rows.view("u1").reshape(len(rows), _INPUT.itemsize)
+    plain = cells[np.arange(_INPUT.itemsize) < sizes[:, None]].tobytes()
+    ends = sizes.cumsum()
     parts = []
     at = 0
     for command in sorted(chunk.commands, key=lambda command: command.tick):
-        end = (command.tick - chunk.first_tick + 1) * _INPUT.itemsize
+        end = int(ends[command.tick - chunk.first_tick])
         try:
             words = struct.pack(
                 f"<{1 + len(command.words)}i", command.code, *command.words.values()
@@ -90,5 +95,5 @@ def _pack(chunk: Chunk) -> tuple[bytes, NDArray[np.int64]]:
         parts += [plain[at:end], words]
         at = end
     offsets = np.zeros(len(chunk) + 1, np.int64)
-    np.cumsum(_INPUT.itemsize + 4 * rows["length"].astype(np.int64), out=offsets[1:])
+    np.cumsum(sizes + 4 * rows["length"].astype(np.int64), out=offsets[1:])
     return b"".join([*parts, plain[at:]]), offsets

@@ -76,7 +76,7 @@ def run(
             writer.start()
             after_closing.callback(writer.join, _LAST_LINES_S)
         if fixes is not None:
-            reader = FixesIn(robot, fixes, settings.fixes.weight)
+            reader = FixesIn(robot, fixes)
             stack.callback(setattr, reader, "closed", True)
             reader.forwarding = pose is not None
             reader.start()
