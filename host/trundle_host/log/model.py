@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +33,16 @@ class Meta:
     title: str = ""  # what was run, such as the route's file
     origin_m: tuple[float, float] = (0.0, 0.0)  # of the board's frame, on the map
     graph_edges: Sequence[Sequence[float]] = ()  # x0, y0, x1, y1 on the map, for drawing
-    started_unix_s: float | None = None  # the wall clock at the first tick of a real drive
+    started_unix_s: float | None = None  # the wall clock at this file's first tick, if real
     core_revision: int = codes.CORE_REVISION
     format: int = FORMAT
+    floor: dict[str, Any] | None = None  # the occupancy map that the route was planned on
+    sim: dict[str, Any] = field(default_factory=dict)  # the `sim` settings of a simulated run
+    # A run that is recorded in several files:
+    series: str = ""  # the same in each of them, and in no other
+    part: int = 0
+    first_tick: int = 0
+    carried: Sequence[dict[str, Any]] = ()  # the commands and events of the route in progress
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
 """Reads a log as a stream of chunks, so that its length costs time but no memory."""
 
 import json
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from trundle import layouts
 from trundle.config import Config, config_from
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
+from trundle_host.log import ticks as tick_message
 from trundle_host.log.container import Batch, Damage
 from trundle_host.log.model import Chunk, Meta, Status
 from trundle_host.model.entries import COMMANDS, EVENTS, Entry, WordTable
@@ -21,7 +23,16 @@ CHUNK_TICKS = 20_000
 
 _REQUIRED_COLUMNS = {"now_us", "left", "right", "flags", "x_um", "y_um", "heading_urad"}
 _NO_STATUS = dict.fromkeys(layouts.STATUS.split(), 0)
-_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    struct.error,
+)
+_META = TypeAdapter(Meta)
 
 
 def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
@@ -44,6 +55,7 @@ class Log:
     config: Config
     columns: tuple[str, ...]  # the fields of a tick that were recorded; the others read as 0
     complete: bool  # False where the recorder was cut off
+    continued = False  # the run goes on in another file; known once `chunks` has run out
 
     def __init__(self, path: Path, salvage: bool) -> None:
         self.path = path
@@ -81,11 +93,7 @@ class Log:
                 f"{self.path}: log format {document['format']} is newer than this Trundle reads "
                 f"({model.FORMAT}): upgrade it"
             )
-        values = {
-            field.name: document[field.name] for field in fields(Meta) if field.name in document
-        }
-        x_m, y_m = values["origin_m"]
-        self.meta = Meta(**{**values, "origin_m": (float(x_m), float(y_m))})
+        self.meta = _META.validate_python(document)
         self.config = config_from({name: int(word) for name, word in document["config"].items()})
         self.columns = tuple(document["columns"])
         self._stored = np.dtype([(name, "<i4") for name in self.columns])
@@ -93,7 +101,7 @@ class Log:
             raise ValueError
 
     def _pieces(self) -> Iterator[Chunk]:
-        next_tick = sequence = 0
+        next_tick, sequence = self.meta.first_tick, 0
         ended = False
         with self._open() as file:
             for batch in container.batches(file):
@@ -107,7 +115,10 @@ class Log:
                 sequence = batch.messages[-1][1].sequence + 1
                 ended = batch.messages[-1][0] == model.END_TOPIC
                 try:
-                    piece = _decode(batch, next_tick, self._stored)
+                    if ended:
+                        end = json.loads(batch.messages[-1][1].data)
+                        self.continued = end.get("continued") is True
+                    piece = _decode(batch, next_tick, self._stored, self.meta.format)
                 except _MALFORMED:
                     self._damaged(batch.offset, next_tick)
                     continue
@@ -133,11 +144,13 @@ class Log:
             raise TrundleError(f"{self.path}: cannot read the log: {cause_of(error)}") from None
 
 
-def _decode(batch: Batch, next_tick: int, stored: np.dtype[np.void]) -> Chunk | None:
+def _decode(
+    batch: Batch, next_tick: int, stored: np.dtype[np.void], log_format: int
+) -> Chunk | None:
     topic, message = batch.messages[0]
     if topic != model.TICKS_TOPIC:
         return None
-    chunk = _decode_ticks(bytearray(message.data), stored)
+    chunk = tick_message.decode(message.data, stored, log_format)
     chunk.lost = chunk.first_tick - next_tick
     if chunk.lost < 0:
         raise ValueError
@@ -168,18 +181,3 @@ def _is_typed(document: dict[str, Any]) -> bool:
         and all(type(word) is int and abs(word) <= 1 << 31 for word in words)
         and all(isinstance(document.get(key, ""), str) for key in ("name", "label", "board"))
     )
-
-
-def _decode_ticks(data: bytearray, stored: np.dtype[np.void]) -> Chunk:
-    first_tick, count = (int(word) for word in np.frombuffer(data, "<u8", 2))
-    if not count:
-        raise ValueError
-    t_s = np.frombuffer(data, "<f8", count, 16)
-    ticks = np.frombuffer(data, stored, count, 16 + t_s.nbytes)
-    rest = 16 + t_s.nbytes + ticks.nbytes
-    truth = np.frombuffer(data, "<f8", -1, rest).reshape(count, 3) if rest < len(data) else None
-    if stored != model.TICK:
-        as_stored, ticks = ticks, np.zeros(count, model.TICK)
-        for name in set(stored.names or ()) & set(model.TICK.names or ()):
-            ticks[name] = as_stored[name]
-    return Chunk(first_tick, t_s, ticks, truth)

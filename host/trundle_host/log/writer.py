@@ -11,16 +11,10 @@ from mcap.writer import IndexType, Writer
 from trundle.config import FIELDS, Config
 from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError, cause_of
-from trundle_host.log import model
+from trundle_host.log import model, ticks
 from trundle_host.log.model import Chunk, Meta
+from trundle_host.log.schemas import SCHEMAS
 
-_JSON_TOPICS = (
-    model.META_TOPIC,
-    model.COMMANDS_TOPIC,
-    model.EVENTS_TOPIC,
-    model.STATUS_TOPIC,
-    model.END_TOPIC,
-)
 _NEVER = 1 << 62  # MCAP chunks end where `write` ends, so each holds whole ticks
 
 
@@ -39,8 +33,9 @@ class LogWriter(Closing):
             self._mcap.start(library="trundle")
             self._channels = self._register()
             settings = dict(zip(FIELDS.split(), config.values(), strict=True))
-            columns = model.TICK.names
-            self._add_json(model.META_TOPIC, {**vars(meta), "config": settings, "columns": columns})
+            # A `meta` that was read from an older log does not make this one old.
+            layout = {"format": max(meta.format, model.FORMAT), "columns": model.TICK.names}
+            self._add_json(model.META_TOPIC, vars(meta) | layout | {"config": settings})
             self._mcap.flush()
 
     def write(self, chunk: Chunk) -> None:
@@ -49,12 +44,8 @@ class LogWriter(Closing):
         if self._first_t_s is None:
             self._first_t_s = float(chunk.t_s[0])
         self._stamp(float(chunk.t_s[0]))
-        parts = [chunk.first_tick.to_bytes(8, "little"), len(chunk).to_bytes(8, "little")]
-        parts += [chunk.t_s.astype("<f8").tobytes(), chunk.ticks.tobytes()]
-        if chunk.truth is not None:
-            parts.append(chunk.truth.astype("<f8").tobytes())
         with self._writing():
-            self._add(model.TICKS_TOPIC, b"".join(parts))
+            self._add(model.TICKS_TOPIC, ticks.encode(chunk))
             for topic, entries in (
                 (model.COMMANDS_TOPIC, chunk.commands),
                 (model.EVENTS_TOPIC, chunk.events),
@@ -68,28 +59,33 @@ class LogWriter(Closing):
     def fileno(self) -> int:
         return self._file.fileno()
 
-    def close(self) -> None:
+    def close(self, continued: bool = False) -> None:
+        """`continued` says that the run goes on in the next part of its series."""
         if self._file.closed:
             return
         with self._writing():
-            self._add_json(model.END_TOPIC, {})
+            self._add_json(model.END_TOPIC, {"continued": continued})
             self._mcap.finish()
             self._file.close()
 
     def _register(self) -> dict[str, int]:
-        anything = self._mcap.register_schema("trundle.Object", "jsonschema", b'{"type":"object"}')
+        def channel(topic: str, encoding: str, name: str, language: str, schema: str) -> int:
+            known_as = self._mcap.register_schema(name, language, schema.encode())
+            return int(self._mcap.register_channel(topic, encoding, known_as))
+
         channels = {
-            topic: self._mcap.register_channel(topic, "json", anything) for topic in _JSON_TOPICS
+            topic: channel(topic, "json", name, "jsonschema", _compact(schema))
+            for topic, (name, schema) in SCHEMAS.items()
         }
-        channels[model.TICKS_TOPIC] = self._mcap.register_channel(model.TICKS_TOPIC, "trundle", 0)
-        return channels
+        ticks_channel = channel(model.TICKS_TOPIC, "cdr", ticks.TYPE, "ros2msg", ticks.DEFINITION)
+        return channels | {model.TICKS_TOPIC: ticks_channel}
 
     def _stamp(self, t_s: float) -> None:
         since_s = max(0.0, t_s - (self._first_t_s or 0.0))
         self._time_ns = min(round((self._started_s + since_s) * 1e9), _NEVER)
 
     def _add_json(self, topic: str, value: object) -> None:
-        self._add(topic, json.dumps(value, separators=(",", ":")).encode())
+        self._add(topic, _compact(value).encode())
 
     def _add(self, topic: str, data: bytes) -> None:
         time_ns = self._time_ns
@@ -107,6 +103,10 @@ class LogWriter(Closing):
             raise TrundleError(f"{self.path}: cannot write the log: {cause_of(error)}") from None
 
 
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def _open_mcap(file: BinaryIO) -> Any:
     """As Any, since half of the writer's methods have no types."""
-    return Writer(file, chunk_size=_NEVER, index_types=IndexType.CHUNK)
+    return Writer(file, chunk_size=_NEVER, index_types=IndexType.CHUNK | IndexType.MESSAGE)

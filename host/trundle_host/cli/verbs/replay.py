@@ -12,11 +12,16 @@ from trundle_host.analysis.replay.verify import Verdict, verify
 from trundle_host.cli import options, terminal
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output, replacing
-from trundle_host.log import is_log, open_log
+from trundle_host.log import is_log
+from trundle_host.log.series import Series, open_runs
 from trundle_host.runtimes import open_runtime
 from trundle_host.settings import load_settings
 
-File = Annotated[Path, Argument(metavar="FILE", help="A log (.mcap), or a CSV of encoder counts.")]
+File = Annotated[
+    Path,
+    Argument(metavar="FILE", help="A log (.mcap), a folder of logs, or a CSV of encoder counts."),
+]
+More = Annotated[list[Path] | None, Argument(metavar="[LOG]...", help="More logs.")]
 Columns = Annotated[
     str | None,
     Option(
@@ -51,6 +56,7 @@ def run(
     fix_delay: FixDelay = 0.0,
     start: options.Start = None,
     force: options.Force = False,
+    more: More = None,
 ) -> int:
     """Run a log's inputs through the firmware again, or make a log of an encoder CSV.
 
@@ -59,13 +65,18 @@ def run(
     """
     if output is not None:
         guard_output(output, (file, robot, fixes), force)
-    if is_log(file):
+    if more or file.is_dir() or is_log(file):
         if columns or deltas or time_unit or fixes or fix_delay or start:
             raise TrundleError(
                 f"{file}: is a log, which holds its own inputs; --columns, --deltas, --time-unit, "
                 "--fixes, --fix-delay and --start are for a CSV"
             )
-        return _replay_log(file, output, on, robot, overrides, as_json)
+        runs = open_runs([file, *(more or ())])
+        if output is not None:
+            if len(runs) > 1:
+                raise TrundleError(f"-o: takes one run, and these logs hold {len(runs)}")
+            guard_output(output, (part.path for part in runs[0].parts), force)
+        return _replay_runs(runs, output, on, robot, overrides, as_json)
 
     if not file.exists():
         raise TrundleError(f"{file}: no such file")
@@ -94,30 +105,45 @@ def run(
     return 0
 
 
-def _replay_log(
-    path: Path,
+def _replay_runs(
+    runs: list[Series],
     output: Path | None,
     on: str | None,
     robot: Path | None,
     overrides: list[str] | None,
     as_json: bool,
 ) -> int:
-    log = open_log(path)
-    config = None
-    if robot or overrides:
-        config = load_settings(robot, overrides, base=log.config).config()
-    with ExitStack() as stack:
-        partial = None if output is None else stack.enter_context(replacing(output))
-        done = stack.enter_context(terminal.progress("Replaying", log.size))
-        verdict = verify(log, on, config, partial, done)
-    if as_json:
+    whole = [run for run in runs if not run.meta.first_tick]
+    for run in runs:
+        if run not in whole:
+            cause = f"{run.path}: cannot be replayed without the file in which its run began"
+            if not whole:
+                raise TrundleError(cause)
+            terminal.warn(cause)
+    results = []
+    for run in whole:
+        config = None
+        if robot or overrides:
+            config = load_settings(robot, overrides, base=run.config).config()
+        with ExitStack() as stack:
+            partial = None if output is None else stack.enter_context(replacing(output))
+            done = stack.enter_context(terminal.progress("Replaying", run.size))
+            verdict = verify(run, on, config, partial, done)
+        files = [str(part.path) for part in run.parts]
         differences = [asdict(difference) for difference in verdict.in_order()]
-        terminal.print_json(
-            {"identical": verdict.identical, **asdict(verdict), "differences": differences}
+        results.append(
+            {"identical": verdict.identical, **asdict(verdict)}
+            | {"differences": differences, "files": files}
         )
-    else:
-        _show(verdict)
-    return 0 if verdict.identical else 1
+        if not as_json:
+            if len(files) > 1 or len(runs) > 1:
+                terminal.say(files[0] + f" to {files[-1]}" * (len(files) > 1) + ":")
+            _show(verdict)
+    identical = whole == runs and all(result["identical"] for result in results)
+    if as_json:
+        several = {"identical": identical, "runs": results}
+        terminal.print_json(results[0] if len(runs) == 1 else several)
+    return 0 if identical else 1
 
 
 def _show(verdict: Verdict) -> None:
