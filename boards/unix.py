@@ -17,6 +17,7 @@ from trundle.loop import Loop
 if TYPE_CHECKING:
     from typing import Any
 
+    from trundle.board import Gyro
     from trundle.drivers.base import Uart
 
 
@@ -88,6 +89,8 @@ class Board(BaseBoard):
 
 
 class SteppedBoard(Board):
+    """It is its own gyro, whose readings come with the time."""
+
     window_bytes = 32_768  # the simulator reads while the board writes
     frame_bytes = 4096
 
@@ -95,8 +98,17 @@ class SteppedBoard(Board):
         self._ports = CountedPort(host), CountedPort(motor)
         super().__init__(config_path, *self._ports)
         self._clock = _open(clock)
-        self._step = array("i", [0, 0, 0, 0])  # the time, the stop pins, bytes sent to each port
+        # The time, the stop pins, bytes sent to each port, and the gyro's flags and angle.
+        self._step = array("i", [0, 0, 0, 0, 0, 0])
+        self.angle_urad = 0
         self._done = array("i", [0, 0])  # bytes written to each port
+
+    def open_gyro(self, driver: str) -> "Gyro | None":
+        return self
+
+    def poll(self) -> int:
+        self.angle_urad = self._step[5]
+        return self._step[4]
 
     def now_us(self) -> int:
         return self._step[0]

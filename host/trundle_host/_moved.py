@@ -74,6 +74,8 @@ NAMES = {
     "trundle_host.client.history.queries": {"Asker": "QueryClient"},
     "trundle_host.log.summary": {"Laid": "PlannedSegment", "Story": "RunSummary"},
     "trundle_host.protocol.direct_core": {"FedCore": "DirectCore"},
+    "trundle_host.sim": {"Robot": "SimulatedRobot"},
+    "trundle_host.sim.robot": {"Robot": "SimulatedRobot"},
     "trundle_host.ui.report.wording": {
         "print_corners": "trundle_host.cli.tables:print_corners",
         "print_plan": "trundle_host.cli.tables:print_plan",

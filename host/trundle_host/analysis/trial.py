@@ -1,23 +1,27 @@
 """The firmware's core on the simulated robot, with no link or log between: for many quick runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 
-from trundle import codes
-from trundle_host.analysis.check.geometry import to_line
-from trundle_host.model.entries import fault_names
+from trundle import codes, layouts
+from trundle.fixed import LARGEST
+from trundle_host.analysis.check.geometry import to_line, to_segment
+from trundle_host.model.entries import Entry, fault_names
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.segments import Segment
 from trundle_host.protocol.direct_core import DirectCore
-from trundle_host.protocol.words import HEALTHY
+from trundle_host.protocol.words import HEALTHY, pose_words
 from trundle_host.settings import Settings
-from trundle_host.sim import Robot
+from trundle_host.sim import SimulatedRobot
+from trundle_host.sim.gyro import SimulatedGyro
+from trundle_host.sim.localiser import SimulatedLocaliser
 
 
 @dataclass(frozen=True)
@@ -46,32 +50,79 @@ class Track:
 class Trial:
     track: Track
     segments: list[Segment]
-    following: list[int]  # the serial of the segment being followed, at each tick
-    states: list[int]
-    faults: tuple[str, ...]
+    ticks: "np.recarray[Any, Any]"  # the core's outputs, by the names of `layouts.OUTPUTS`
+    events: list[Entry]
+
+    @property
+    def following(self) -> list[int]:
+        """The serial of the segment being followed, at each tick."""
+        return [int(serial) for serial in self.ticks.segment]
+
+    @property
+    def states(self) -> list[int]:
+        return [int(state) for state in self.ticks.state]
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return fault_names(int(self.ticks.faults[-1]))
 
     @property
     def arrived(self) -> bool:
-        return self.states[-1] == codes.STATE_ARRIVED
+        return bool(self.ticks.state[-1] == codes.STATE_ARRIVED)
+
+    @property
+    def estimate(self) -> Floats:
+        """x_m, y_m and heading_rad, at each tick."""
+        ticks = self.ticks
+        return np.array([ticks.x_um, ticks.y_um, ticks.heading_urad], float).T * 1e-6
+
+    def off_path_m(self, poses: Floats) -> Floats:
+        """The distance of each pose from the planned path."""
+        return np.asarray(np.min([to_segment(poses, each) for each in self.segments], axis=0))
 
 
-def drive(nodes: Sequence[Node], settings: Settings, start: Pose, most_ticks: int) -> Trial:
-    """Until the robot arrives, a fault has stopped it, or the ticks run out."""
+def drive(
+    nodes: Sequence[Node],
+    settings: Settings,
+    start: Pose,
+    most_ticks: int,
+    robot: SimulatedRobot | None = None,
+    on_tick: Callable[[DirectCore], None] | None = None,
+) -> Trial:
+    """Until the robot arrives, a fault has stopped it, or the ticks run out.
+
+    `robot` stands at `start`; by default it is that of the settings, as the gyro and the localiser
+    are. `on_tick` is called after each tick of the core.
+    """
     config = settings.config()
-    fed = DirectCore(nodes, start, config, (0, 0), codes.MODE_DRIVE)
-    core, robot = fed.core, Robot(settings, start)
-    segments: list[Segment] = []
-    rows, following, states = [], [], []
+    direct = DirectCore(nodes, start, config, (0, 0), codes.MODE_DRIVE)
+    core, robot = direct.core, robot or SimulatedRobot(settings, start)
+    gyro, localiser = SimulatedGyro(settings), SimulatedLocaliser(settings)
+    names = layouts.OUTPUTS.split()
+    outputs = attrgetter(*names)
+    events: list[Entry] = []
+    rows, ticks = [], []
 
     for tick in range(most_ticks):
-        for event in fed.step(tick, robot.time_us, *robot.counts, HEALTHY):
-            if event.code == codes.EVENT_SEGMENT:
-                Segment.from_event(event.words).extend(segments)
-        rows.append((robot.time_us / 1e6, *robot.pose, core.v_um_s / 1e6, core.w_urad_s / 1e6))
-        following.append(core.segment)
-        states.append(core.state)
-        if fed.arrived or (core.faults and core.at_rest):
+        now_us, pose = robot.time_us, robot.pose
+        if fix := localiser.observe(now_us, pose):
+            words = pose_words(fix.pose, (0, 0))
+            direct.waiting.append([codes.FIX, fix.time_us & LARGEST, *words, codes.UNSET])
+        events += direct.step(tick, now_us, *robot.counts, HEALTHY | gyro.poll(), gyro.angle_urad)
+        rows.append((now_us / 1e6, *pose, core.v_um_s / 1e6, core.w_urad_s / 1e6))
+        ticks.append(outputs(core))
+        if on_tick:
+            on_tick(direct)
+        if direct.arrived or (core.faults and core.at_rest):
             break
         robot.command(core.left_counts_s, core.right_counts_s)
         robot.advance(config.period_us)
-    return Trial(Track.of(rows), segments, following, states, fault_names(core.faults))
+        if config.gyro_driver:
+            gyro.advance(robot.yaw_rate_rad_s, config.period_us)
+
+    segments: list[Segment] = []
+    for event in events:
+        if event.code == codes.EVENT_SEGMENT:
+            Segment.from_event(event.words).extend(segments)
+    table = np.array(ticks, [(name, np.int64) for name in names]).view(np.recarray)
+    return Trial(Track.of(rows), segments, table, events)

@@ -17,7 +17,7 @@ from trundle_host.analysis.trial import Track
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.segments import Segment
 from trundle_host.settings import Settings
-from trundle_host.sim import Robot
+from trundle_host.sim import SimulatedRobot
 
 # The controller's default costs: errors in x, y and heading, and efforts in speed and turn rate.
 _TOLERANCES = (0.0625, 0.125, 2.0)
@@ -70,7 +70,7 @@ def follow(trajectory: Trajectory, settings: Settings, stiffness: float) -> Trac
     kinematics = DifferentialDriveKinematics(body.track_m)
     start = trajectory.initialPose()
     odometry = DifferentialDriveOdometry(Rotation2d(), 0, 0, start)
-    robot = Robot(settings, Pose(start.x, start.y, start.rotation().radians()))
+    robot = SimulatedRobot(settings, Pose(start.x, start.y, start.rotation().radians()))
     left_count_m, right_count_m = robot.left.metres_per_count, robot.right.metres_per_count
 
     rows = []

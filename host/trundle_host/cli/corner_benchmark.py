@@ -9,10 +9,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Annotated
 
-import numpy as np
 import typer
 
-from trundle_host.analysis.check.geometry import to_segment
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.trial import drive
 from trundle_host.bench.scores import Score, score
@@ -37,8 +35,7 @@ def trundle(nodes: Sequence[Node], settings: Settings) -> Score:
     trial = drive(nodes, settings, default_start(nodes), _MOST_TICKS)
     if not trial.arrived:
         raise RuntimeError(f"Trundle did not arrive; faults: {trial.faults}")
-    off_path_m = np.min([to_segment(trial.track.pose, each) for each in trial.segments], axis=0)
-    return score(trial.track, off_path_m, nodes, settings)
+    return score(trial.track, trial.off_path_m(trial.track.pose), nodes, settings)
 
 
 def stopping(nodes: Sequence[Node], settings: Settings) -> Score:

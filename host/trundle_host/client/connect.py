@@ -12,6 +12,7 @@ from trundle_host.protocol.session import Session
 from trundle_host.protocol.words import origin_for
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
+from trundle_host.sim import Plant
 
 
 def connect(
@@ -23,6 +24,7 @@ def connect(
     overwrite: bool = False,
     around: Nodes = (),
     take_over: bool = True,
+    plant: Plant | None = None,
 ) -> Robot:
     """Connect to a serial port, or to a simulated robot: "cpython", "unix", "wasm", "pico-emu".
 
@@ -31,14 +33,19 @@ def connect(
     log        where to record; an earlier real drive there is kept unless `overwrite`
     around     places that the robot will go to, so that a far-out map's origin can be shifted
     take_over  False leaves the board's route, history and settings as they are, and records nothing
+    plant      a simulated robot of your own, for "cpython", "unix" or "wasm" to drive
     """
+    if plant is not None:
+        if isinstance(on, Runtime):
+            raise ValueError("a runtime that is already open has its own plant")
+        start = start or (Pose(*plant.pose) if take_over else None)
     if log is not None:
         if not take_over:
             raise ValueError("a log starts from a fresh core, so it needs take_over")
         guard_output(Path(log), (), overwrite)
     with ExitStack() as owned:
         if not isinstance(on, Runtime):
-            on = owned.enter_context(open_runtime(on, settings, start or ORIGIN))
+            on = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
         session = Session(on)
         session.greet()
         # A core that is not built from these settings must be told the weight with each fix.

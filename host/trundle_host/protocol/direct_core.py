@@ -21,21 +21,24 @@ class DirectCore:
         self.begin = [mode, *pose_words(start, origin_m), 0]  # BEGIN's words before the settings
         self.core = Core(config, *self.begin)
         self.command: list[int] = []  # that of the latest tick
-        self._opening = [[codes.ROUTE], [codes.RESUME]]
+        self.waiting = [[codes.ROUTE], [codes.RESUME]]  # commands that go before the next node
 
     @property
     def arrived(self) -> bool:
         return self.core.state == codes.STATE_ARRIVED and self.feeder.all_sent
 
-    def step(self, tick: int, now_us: int, left: int, right: int, flags: int) -> list[Entry]:
+    def step(
+        self, tick: int, now_us: int, left: int, right: int, flags: int, gyro_urad: int = 0
+    ) -> list[Entry]:
         """One tick, with the next command if the queue has room for it. Returns its events."""
         core, feeder = self.core, self.feeder
-        command = self._opening.pop(0) if self._opening else []
+        command = self.waiting.pop(0) if self.waiting else []
         if not command and feeder.has_next:
             command = feeder.next_command()
             feeder.sent += 1
         self.command = command
-        core.tick(now_us & LARGEST, left & LARGEST, right & LARGEST, flags, command, len(command))
+        inputs = now_us & LARGEST, left & LARGEST, right & LARGEST, flags
+        core.tick(*inputs, command, len(command), gyro_urad)
         events = list(events_in(bytes(core.outbox.data[: core.outbox.size]), tick))
         for event in events:
             if event.code == codes.EVENT_PASSED:

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trundle.board import RESET_POWER, BaseBoard
 from trundle.loop import Loop
@@ -10,6 +11,11 @@ from trundle_host.runtimes.base import CPYTHON
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
 from trundle_host.settings.sources import config_file
+from trundle_host.sim import Plant
+from trundle_host.sim.gyro import SimulatedGyro
+
+if TYPE_CHECKING:
+    from trundle.board import Gyro
 
 
 class MemoryPort:
@@ -48,12 +54,16 @@ class MemoryBoard(BaseBoard):
         self.clock_us = 0
         self.pins = 0
         self.lit = 0
+        self.gyro: SimulatedGyro | None = None
 
     def open_host(self) -> MemoryPort:
         return self.host
 
     def open_motor(self, baud: int) -> MemoryPort:
         return self.motor
+
+    def open_gyro(self, driver: str) -> "Gyro | None":
+        return self.gyro
 
     def now_us(self) -> int:
         return self.clock_us
@@ -78,11 +88,17 @@ class InProcess(LockStep):
     where = CPYTHON
 
     def __init__(
-        self, settings: Settings, start: Pose, clock_us: int = 0, board: MemoryBoard | None = None
+        self,
+        settings: Settings,
+        start: Pose,
+        clock_us: int = 0,
+        board: MemoryBoard | None = None,
+        plant: Plant | None = None,
     ) -> None:
-        super().__init__(settings, start, clock_us)
+        super().__init__(settings, start, clock_us, plant)
         self.board = board or RoomyBoard()
         self.board.clock_us = clock_us
+        self.board.gyro = self.gyro
         self.config_file: bytes | None = config_file(settings)
         self.reset()
 

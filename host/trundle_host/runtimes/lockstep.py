@@ -7,18 +7,26 @@ from trundle.fixed import LARGEST, wrap_diff
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
-from trundle_host.sim import Controller, make_controller
+from trundle_host.sim import Controller, Plant, make_controller
+from trundle_host.sim.gyro import SimulatedGyro
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 
 
 class LockStep(Runtime):
-    """Set `pins` to press a stop button, and see `controller.robot` for other trouble."""
+    """Set `pins` to press a stop button, and see `controller.robot` for other faults.
 
-    controller: Controller
+    A `plant` takes the place of the simulated controller and its robot.
+    """
 
-    def __init__(self, settings: Settings, start: Pose, clock_us: int = 0) -> None:
-        self.controller = make_controller(settings, start)
+    def __init__(
+        self, settings: Settings, start: Pose, clock_us: int = 0, plant: Plant | None = None
+    ) -> None:
+        self._plant = plant or make_controller(settings, start)
+        self.controller = self._plant if isinstance(self._plant, Controller) else None
+        self.gyro = SimulatedGyro(settings)  # a board opens it if `gyro.driver` names one
+        self._has_gyro = settings.gyro.driver != "none"
+        self._time_us = 0
         self.period_us = settings.config().period_us  # of the next tick
         self.pins = 0
         self._clock_us = clock_us
@@ -30,14 +38,21 @@ class LockStep(Runtime):
         """Give the board one tick. Returns what it wrote to the host and to the motors."""
 
     def exchange(self, data: bytes) -> bytes:
-        from_motor = self.controller.exchange(self._to_motor, self.period_us)
-        now_us = (self._clock_us + self.controller.robot.time_us) & LARGEST
-        self._truths.append((now_us, self.controller.robot.pose))
+        plant = self.controller or self._plant
+        from_motor = plant.exchange(self._to_motor, self.period_us)
+        if (
+            self._has_gyro
+            and (yaw_rate_rad_s := getattr(plant, "yaw_rate_rad_s", None)) is not None
+        ):
+            self.gyro.advance(yaw_rate_rad_s, self.period_us)
+        self._time_us += self.period_us
+        now_us = (self._clock_us + self._time_us) & LARGEST
+        self._truths.append((now_us, Pose(*plant.pose)))
         to_host, self._to_motor = self.step(now_us, data, from_motor)
         return to_host
 
     def now(self) -> float:
-        return self.controller.robot.time_us / 1e6
+        return self._time_us / 1e6
 
     def truth(self, now_us: int) -> Pose | None:
         truths = self._truths

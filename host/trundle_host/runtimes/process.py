@@ -14,15 +14,23 @@ from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.runtimes.lockstep import LockStep
 from trundle_host.settings import Settings
 from trundle_host.settings.sources import config_file
+from trundle_host.sim import Plant
 
-_STEP = struct.Struct("=4i")
+_STEP = struct.Struct("=6i")
 _DONE = struct.Struct("=2i")
 _NAMES = {"unix": "MicroPython (unix)", "wasm": "MicroPython (wasm)"}
 
 
 class SteppedProcess(LockStep):
-    def __init__(self, kind: str, settings: Settings, start: Pose, clock_us: int = 0) -> None:
-        super().__init__(settings, start, clock_us)
+    def __init__(
+        self,
+        kind: str,
+        settings: Settings,
+        start: Pose,
+        clock_us: int = 0,
+        plant: Plant | None = None,
+    ) -> None:
+        super().__init__(settings, start, clock_us, plant)
         self.where = _NAMES[kind]
         with ExitStack() as stack:
             self._clock, theirs = socket.socketpair()
@@ -39,9 +47,11 @@ class SteppedProcess(LockStep):
             self._stack = stack.pop_all()
 
     def step(self, now_us: int, from_host: bytes, from_motor: bytes) -> tuple[bytes, bytes]:
+        sizes = len(from_host), len(from_motor)
+        gyro = self.gyro.poll(), self.gyro.angle_urad
         try:
             # The clock goes first: the board then reads while a long frame is still being written.
-            self._clock.sendall(_STEP.pack(now_us, self.pins, len(from_host), len(from_motor)))
+            self._clock.sendall(_STEP.pack(now_us, self.pins, *sizes, *gyro))
             if from_motor:
                 os.write(self._motor, from_motor)
             if from_host:

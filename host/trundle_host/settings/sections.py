@@ -230,17 +230,49 @@ class Motor(Model):
 
 
 class Sim(Model):
-    """These describe the simulated robot alone. Sizes that differ from `robot` make its odometry
-    drift.
+    """These describe the simulated robot alone. The defaults make it ideal, and sizes that differ
+    from `robot` make its odometry drift. [The simulator](simulator.md) has examples.
     """
 
     wheel_lag_s: Number = setting(0.05, 0, 2, "Time constant of the wheels' first-order lag")
+    wheel_integral_s: Number | None = setting(
+        None, 0.01, 100, "Makes the drive second-order: a PI speed loop with this integral time",
+        unset="first-order")
     command_delay_s: Number = setting(0.01, 0, 2, "Before a command reaches the wheels")
     track_m: Number | None = setting(None, 0.03, 3, "The true track", unset="as in `robot`")
     diameter_left_m: Number | None = setting(
         None, 0.005, 1, "The true diameter", unset="as in `robot`")
     diameter_right_m: Number | None = setting(
         None, 0.005, 1, "Likewise for the right wheel", unset="as in `robot`")
+    dead_band_m_s: Number = setting(0, 0, 1, "The drive takes slower wheel speeds for zero")
+    speed_step_m_s: Number = setting(0, 0, 1, "The drive rounds wheel speeds to multiples of this")
+    slip: Number = setting(0, 0, 1, "The share of the wheels' travel that does not move the robot")
+    slip_from_m: Number = setting(0, 0, 1e6, "The wheels' travel before the slip starts")
+    slip_for_m: Number | None = setting(
+        None, 0.001, 1e6, "And their travel while it lasts", unset="for ever")
+    wall_x_m: Number | None = setting(
+        None, -1e9, 1e9, "A wall across the map at this x. The wheels spin against it",
+        unset="no wall")
+    gyro_noise_deg_s: Number = setting(
+        0, 0, 10, "The gyro's noise density. There is a gyro unless `gyro.driver` is none",
+        unit="°/s/√Hz")
+    gyro_bias_deg_s: Number = setting(0, -100, 100, "What it reads at rest")
+    gyro_scale_error: Number = setting(0, -1, 1, "0.005 reads 0.5% too much")
+    gyro_range_deg_s: Number = setting(2000, 0.1, 10_000, "Where it saturates")
+    gyro_reversed: Flag = choice(False, "It is mounted the other way up than `gyro.sign` says")
+    gyro_silent_from_s: Number | None = setting(
+        None, 0, 1e6, "When it stops answering", unset="never")
+    fix_rate_hz: Number | None = setting(
+        None, 0.01, 50, "Of a localiser that sends fixes of the true pose", unset="no localiser")
+    fix_delay_s: Number = setting(0, 0, 60, "How late each fix arrives")
+    fix_sigma_m: Number = setting(0, 0, 10, "The standard deviation of a fix's x, and of its y")
+    fix_sigma_deg: Number = setting(0, 0, 90, "Likewise for its heading")
+    fix_correlation_s: Number = setting(
+        0, 0, 1000, "Half of the variance wanders with this time constant")
+    fix_jump_m: Number = setting(
+        0, 0, 100, "About every 10 s, the fixes are this far off for 0.3 s")
+    fix_jump_deg: Number = setting(0, 0, 180, "Likewise for their heading")
+    seed: Whole = setting(0, 0, 2**32, "Chooses the noise of the gyro and the localiser")
 
 
 class Sections(Model):

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from binascii import crc_hqx
 from collections.abc import Callable
 
+from trundle_host.model.route import Pose
 from trundle_host.settings import Settings
-from trundle_host.sim.robot import Robot
+from trundle_host.sim.robot import SimulatedRobot
 
 
 def with_crc(data: bytes) -> bytes:
@@ -15,9 +16,9 @@ def with_crc(data: bytes) -> bytes:
 class Controller(ABC):
     """Bytes in, bytes out, and a robot between. Simulated time passes only in `advance`."""
 
-    def __init__(self, robot: Robot, settings: Settings) -> None:
+    def __init__(self, robot: SimulatedRobot, settings: Settings) -> None:
         self.robot = robot
-        self.speeds = (0, 0)  # of the last sound speed frame, in counts/s
+        self.speeds = (0, 0)  # of the last valid speed frame, in counts/s
         self.speed_frames = 0
         self.moving_frames = 0  # those that were not a stop
         self.timeout_us = 0  # stop-on-silence; 0 until it is armed
@@ -28,6 +29,14 @@ class Controller(ABC):
         self._zero = (0, 0)
         self._unread = bytearray()
         self._owed: list[Callable[[], bytes]] = []
+
+    @property
+    def pose(self) -> Pose:
+        return self.robot.pose
+
+    @property
+    def yaw_rate_rad_s(self) -> float:
+        return self.robot.yaw_rate_rad_s
 
     def exchange(self, data: bytes, dt_us: int) -> bytes:
         """One lock step: given what a tick wrote and its length, what the next tick reads."""

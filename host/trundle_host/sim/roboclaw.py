@@ -7,7 +7,7 @@ from struct import pack, unpack_from
 
 from trundle_host.settings import Settings
 from trundle_host.sim.controller import Controller, with_crc
-from trundle_host.sim.robot import Robot
+from trundle_host.sim.robot import SimulatedRobot
 
 _SET_TIMEOUT, _READ_TIMEOUT, _READ_BATTERY, _SET_SPEEDS = 14, 15, 24, 37
 _READ_M1_LOOP, _READ_M2_LOOP, _READ_COUNTS, _READ_STATUS = 55, 56, 78, 90
@@ -32,7 +32,7 @@ class SpeedLoop:
 
 
 class RoboClawController(Controller):
-    def __init__(self, robot: Robot, settings: Settings) -> None:
+    def __init__(self, robot: SimulatedRobot, settings: Settings) -> None:
         super().__init__(robot, settings)
         self.address = settings.motor.address
         smallest_count_m = min(robot.left.metres_per_count, robot.right.metres_per_count)

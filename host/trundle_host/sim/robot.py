@@ -2,55 +2,15 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
 
 from trundle_host.model.route import Pose
 from trundle_host.settings import Settings
+from trundle_host.sim.wheel import Wheel
+
+_LONGEST_STEP_US = 2000  # of a speed loop
 
 
-@dataclass(slots=True)
-class Wheel:
-    """A motor, its wheel and its encoder. The fields from `grip` on are for making trouble."""
-
-    metres_per_count: float
-    encoder_sign: int
-    motor_sign: int
-    target_counts_s: float = 0.0  # these three are positive when the wheel rolls forward
-    speed_counts_s: float = 0.0
-    sensed_counts: float = 0.0
-    grip: float = 1.0  # ground covered for each metre of rim: 0 spins in the air
-    frozen: bool = False  # the encoder sees nothing
-    forced_m_s: float | None = None  # turns at this speed whatever is commanded: 0 is a stall
-
-    @property
-    def count(self) -> int:
-        return math.floor(self.encoder_sign * self.sensed_counts)
-
-    @property
-    def speed_m_s(self) -> float:
-        """Over the ground."""
-        return self.speed_counts_s * self.metres_per_count * self.grip
-
-    def reverse_encoder(self) -> None:
-        """Count the other way from now on, with no jump."""
-        self.encoder_sign *= -1
-        self.sensed_counts *= -1
-
-    def roll(self, dt_s: float, lag_s: float, settled: float) -> float:
-        """Close the share `settled` of the gap to the target speed. Returns the ground covered."""
-        if self.forced_m_s is None:
-            gained = (self.target_counts_s - self.speed_counts_s) * settled
-            self.speed_counts_s += gained
-            counts = self.target_counts_s * dt_s - gained * lag_s
-        else:
-            self.speed_counts_s = self.forced_m_s / self.metres_per_count
-            counts = self.speed_counts_s * dt_s
-        if not self.frozen:
-            self.sensed_counts += counts
-        return counts * self.metres_per_count * self.grip
-
-
-class Robot:
+class SimulatedRobot:
     """Built and wired as the settings say, with the true sizes of their `sim` section.
 
     `command` and `counts` speak of the wiring's two channels, which may be swapped or reversed.
@@ -76,7 +36,11 @@ class Robot:
         self.lag_s = sim.wheel_lag_s
         self.delay_us = round(sim.command_delay_s * 1e6)
         self.x_m, self.y_m, self.heading_rad = start  # the heading is never wrapped
+        self.yaw_rate_rad_s = 0.0  # the mean over the latest `advance`
         self.time_us = 0
+        self._sim = sim
+        self._rim_m = 0.0  # how far the wheels have rolled, whichever way
+        self._radius_m = robot.footprint_radius_m
         self._delayed: deque[tuple[int, float, float]] = deque()
 
     @property
@@ -107,28 +71,54 @@ class Robot:
 
     def advance(self, dt_us: int) -> None:
         end_us = self.time_us + dt_us
+        heading_rad = self.heading_rad
         delayed = self._delayed
         while delayed and delayed[0][0] < end_us:
             due_us, left_counts_s, right_counts_s = delayed.popleft()
             self._roll_until(due_us)
-            self.left.target_counts_s = left_counts_s * self.left.motor_sign
-            self.right.target_counts_s = right_counts_s * self.right.motor_sign
+            self._set_target(self.left, left_counts_s)
+            self._set_target(self.right, right_counts_s)
         self._roll_until(end_us)
+        if dt_us:
+            self.yaw_rate_rad_s = (self.heading_rad - heading_rad) * 1e6 / dt_us
+
+    def _set_target(self, wheel: Wheel, counts_s: float) -> None:
+        if abs(counts_s) * wheel.metres_per_count < self._sim.dead_band_m_s:
+            counts_s = 0
+        if step_counts_s := self._sim.speed_step_m_s / wheel.metres_per_count:
+            counts_s -= math.remainder(counts_s, step_counts_s)
+        wheel.target_counts_s = counts_s * wheel.motor_sign
 
     def _roll_until(self, end_us: int) -> None:
-        if end_us <= self.time_us:
-            return
-        dt_s = (end_us - self.time_us) * 1e-6
-        self.time_us = end_us
-        lag_s = self.lag_s
+        while (dt_us := end_us - self.time_us) > 0:
+            # A first-order lag is solved exactly, over any time.
+            if self._sim.wheel_integral_s:
+                dt_us = min(dt_us, _LONGEST_STEP_US)
+            self.time_us += dt_us
+            self._roll(dt_us * 1e-6)
+
+    def _roll(self, dt_s: float) -> None:
+        sim, lag_s = self._sim, self.lag_s
         settled = -math.expm1(-dt_s / lag_s) if lag_s else 1.0
-        left_m = self.left.roll(dt_s, lag_s, settled)
-        right_m = self.right.roll(dt_s, lag_s, settled)
-        half_turn = (right_m - left_m) / (2 * self.track_m)
-        chord_m = (left_m + right_m) / 2
+        left_m = self.left.roll(dt_s, lag_s, settled, sim.wheel_integral_s)
+        right_m = self.right.roll(dt_s, lag_s, settled, sim.wheel_integral_s)
+        slipping = 0 <= self._rim_m - sim.slip_from_m < (sim.slip_for_m or math.inf)
+        self._rim_m += (abs(left_m) + abs(right_m)) / 2
+        grip = 1 - sim.slip * slipping
+        half_turn = grip * (right_m - left_m) / (2 * self.track_m)
+        chord_m = grip * (left_m + right_m) / 2
         if half_turn:
             chord_m *= math.sin(half_turn) / half_turn
         direction = self.heading_rad + half_turn
-        self.x_m += chord_m * math.cos(direction)
-        self.y_m += chord_m * math.sin(direction)
+        x_m = self.x_m + chord_m * math.cos(direction)
+        if not self._hits_wall(x_m):
+            self.x_m = x_m
+            self.y_m += chord_m * math.sin(direction)
         self.heading_rad = direction + half_turn
+
+    def _hits_wall(self, x_m: float) -> bool:
+        wall_m = self._sim.wall_x_m
+        if wall_m is None:
+            return False
+        gap_m = (wall_m - x_m) * math.copysign(1, wall_m - self.x_m)
+        return gap_m < min(self._radius_m, abs(wall_m - self.x_m))

@@ -1,0 +1,134 @@
+"""Trundle's core on the rigid-body robots: named routes and cases, and what came of a run."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trundle_host.analysis.planning.plan import plan_route
+from trundle_host.analysis.trial import Trial, drive
+from trundle_host.model.route import ORIGIN, Edge, Node
+from trundle_host.protocol.direct_core import DirectCore
+from trundle_host.settings import Settings
+from trundle_host.sim import SimulatedRobot
+from trundle_host.sim.rigid import DESIGNS, Design, make_robot
+
+_BACK = Edge(reverse=True)
+
+# For a robot with a top speed of 1 m/s. Each starts at the origin, facing along x.
+ROUTES: dict[str, Sequence[Node]] = {
+    "mixed": [
+        *(Node(0, 0), Node(3, 0), Node(3, 2), Node(5, 2, stop=True)),
+        *(Node(3.5, 2, edge=_BACK), Node(3.5, 4)),
+    ],
+    "aisles": [Node(0, 0), Node(5, 0), Node(5, 1.5), Node(0, 1.5), Node(0, 3), Node(5, 3)],
+    "dock": [
+        *(Node(0, 0), Node(2, 0), Node(4, 1, stop=True)),
+        *(Node(4, -0.5, edge=_BACK), Node(2.5, -0.5, edge=_BACK, heading_deg=90)),
+    ],
+    "line": [Node(0, 0), Node(4, 0)],
+}
+
+_LOCALISER = (
+    *("sim.fix_rate_hz=10", "sim.fix_delay_s=0.1", "sim.fix_sigma_m=0.02", "sim.fix_sigma_deg=1"),
+    *("sim.fix_correlation_s=1", "sim.fix_jump_m=0.15", "sim.fix_jump_deg=3"),
+)
+_GYRO = (
+    *("gyro.driver=mpu6050", "sim.gyro_noise_deg_s=0.005"),
+    *("sim.gyro_bias_deg_s=0.05", "sim.gyro_scale_error=0.005"),
+)
+_TYRE_ERROR = 0.002
+_COAST_US = 1_000_000  # after the end, so that a robot that still rolls is judged where it stops
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One robot, on one route, in one case. Cases are joined with +, as in `loaded+gyro`.
+
+    empty, loaded  without and with its load
+    dead_band      the drive ignores speeds under 20 mm/s, and the firmware is not told
+    localiser      late, noisy fixes that jump now and then, and one tyre 0.2% too large
+    gyro           a gyro with noise, bias and a scale error
+    wall           the localiser, and a wall halfway along the first edge
+    """
+
+    design: Design
+    nodes: Sequence[Node]
+    settings: Settings
+    loaded: bool
+
+    @classmethod
+    def of(
+        cls,
+        robot: str,
+        case: str = "empty",
+        route: str | Sequence[Node] = "mixed",
+        seed: int = 0,
+        overrides: Sequence[str] = (),
+    ) -> "Setup":
+        """A named route shrinks for a slow robot. `overrides` are as for --set."""
+        design = DESIGNS[robot]
+        if isinstance(route, str):
+            scale = math.sqrt(design.limits[0])
+            route = [replace(node, x=node.x * scale, y=node.y * scale) for node in ROUTES[route]]
+        localiser = (*_LOCALISER, f"sim.diameter_left_m={design.diameter_m * (1 + _TYRE_ERROR)}")
+        cases = {
+            "empty": (),
+            "loaded": (),
+            "dead_band": ("sim.dead_band_m_s=0.02",),
+            "localiser": localiser,
+            "gyro": _GYRO,
+            "wall": (*localiser, f"sim.wall_x_m={route[1].x / 2}"),
+        }
+        parts = case.split("+")
+        changes = [change for part in parts for change in cases[part]]
+        settings = design.settings(*changes, f"sim.seed={seed}", *overrides)
+        return cls(design, route, settings, "loaded" in parts)
+
+    def make_robot(self) -> SimulatedRobot:
+        return make_robot(self.design, self.settings, loaded=self.loaded)
+
+
+@dataclass(frozen=True)
+class Result:
+    trial: Trial
+    plan_s: float
+    goal_m: float  # the true distance from the goal, a second after the end
+
+    @property
+    def time_s(self) -> float:
+        return float(self.trial.track.t_s[-1])
+
+    @property
+    def time_share(self) -> float:
+        return self.time_s / self.plan_s
+
+    @property
+    def estimated_path_m(self) -> float:
+        return float(np.max(self.trial.off_path_m(self.trial.estimate)))
+
+    @property
+    def true_path_m(self) -> float:
+        return float(np.max(self.trial.off_path_m(self.trial.track.pose)))
+
+    def __str__(self) -> str:
+        end = "arrived" if self.trial.arrived else "+".join(self.trial.faults) or "never arrived"
+        return (
+            f"{end} at {self.time_s:.1f} s, {self.time_share:.2f} × plan; path "
+            f"{self.estimated_path_m * 1e3:.1f} mm estimated, {self.true_path_m * 1e3:.1f} true; "
+            f"goal {self.goal_m * 1e3:.1f} mm"
+        )
+
+
+def run(
+    setup: Setup, most_share: float = 2.0, on_tick: Callable[[DirectCore], None] | None = None
+) -> Result:
+    """Drive until the robot arrives or faults, or for `most_share` times its plan."""
+    nodes, settings, robot = setup.nodes, setup.settings, setup.make_robot()
+    plan_s = plan_route(nodes, settings, ORIGIN).duration_s
+    most_ticks = round(most_share * plan_s * settings.loop.rate_hz)
+    trial = drive(nodes, settings, ORIGIN, most_ticks, robot, on_tick)
+    robot.command(0, 0)
+    robot.advance(_COAST_US)
+    return Result(trial, plan_s, math.dist(robot.pose[:2], (nodes[-1].x, nodes[-1].y)))
