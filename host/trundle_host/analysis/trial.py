@@ -74,7 +74,7 @@ class Trial:
     def estimate(self) -> Floats:
         """x_m, y_m and heading_rad, at each tick."""
         ticks = self.ticks
-        return np.array([ticks.x_um, ticks.y_um, ticks.heading_urad], float).T * 1e-6
+        return np.asarray(np.column_stack([ticks.x_um, ticks.y_um, ticks.heading_urad]) / 1e6)
 
     def off_path_m(self, poses: Floats) -> Floats:
         """The distance of each pose from the planned path."""

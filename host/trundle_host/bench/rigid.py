@@ -35,8 +35,8 @@ _LOCALISER = (
     *("sim.fix_correlation_s=1", "sim.fix_jump_m=0.15", "sim.fix_jump_deg=3"),
 )
 _GYRO = (
-    *("gyro.driver=mpu6050", "sim.gyro_noise_deg_s=0.005"),
-    *("sim.gyro_bias_deg_s=0.05", "sim.gyro_scale_error=0.005"),
+    *("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005"),
+    *("sim.gyro_bias_dps=0.05", "sim.gyro_scale_error=0.005"),
 )
 _TYRE_ERROR = 0.002
 _COAST_US = 1_000_000  # after the end, so that a robot that still rolls is judged where it stops

@@ -253,12 +253,12 @@ class Sim(Model):
     wall_x_m: Number | None = setting(
         None, -1e9, 1e9, "A wall across the map at this x. The wheels spin against it",
         unset="no wall")
-    gyro_noise_deg_s: Number = setting(
+    gyro_noise_dps_rthz: Number = setting(
         0, 0, 10, "The gyro's noise density. There is a gyro unless `gyro.driver` is none",
         unit="°/s/√Hz")
-    gyro_bias_deg_s: Number = setting(0, -100, 100, "What it reads at rest")
+    gyro_bias_dps: Number = setting(0, -100, 100, "What it reads at rest", unit="°/s")
     gyro_scale_error: Number = setting(0, -1, 1, "0.005 reads 0.5% too much")
-    gyro_range_deg_s: Number = setting(2000, 0.1, 10_000, "Where it saturates")
+    gyro_range_dps: Number = setting(2000, 0.1, 10_000, "Where it saturates", unit="°/s")
     gyro_reversed: Flag = choice(False, "It is mounted the other way up than `gyro.sign` says")
     gyro_silent_from_s: Number | None = setting(
         None, 0, 1e6, "When it stops answering", unset="never")

@@ -17,14 +17,14 @@ class SimulatedGyro:
     def __init__(self, settings: Settings) -> None:
         sim = settings.sim
         self.gain = settings.gyro.sign * (1 + sim.gyro_scale_error)
-        self.bias_rad_s = math.radians(sim.gyro_bias_deg_s)
-        self.range_rad_s = math.radians(sim.gyro_range_deg_s)
+        self.bias_rad_s = math.radians(sim.gyro_bias_dps)
+        self.range_rad_s = math.radians(sim.gyro_range_dps)
         self.reversed = sim.gyro_reversed
         self.silent = False
         self.rate_rad_s = 0.0  # the latest sample
         self.angle_rad = 0.0  # the sum of the samples
         self.angle_urad = 0  # and that modulo 2^30
-        self._noise_rad_s = math.radians(sim.gyro_noise_deg_s)
+        self._noise_rad_s = math.radians(sim.gyro_noise_dps_rthz)
         self._silent_in_s = math.inf if sim.gyro_silent_from_s is None else sim.gyro_silent_from_s
         self._random = Random(f"gyro {sim.seed}")
         self._flags = 0
