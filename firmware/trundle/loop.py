@@ -7,7 +7,6 @@ from trundle import stored
 from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
 from trundle.config import GYROS
-from trundle.drivers import make_driver
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
 from trundle.link import wire
 from trundle.link.health import BEAT_US, Health
@@ -182,12 +181,10 @@ class Loop(LoopState):
 
     def _configure(self) -> None:
         try:
-            file = stored.load(self.board.config_path)
+            file = self.stored = stored.load(self.board.config_path)
             config = file.config
-            uart = self.board.open_motor(file.baud)
-            self.driver = make_driver(
-                file.driver, uart, config.period_us, config.motor_timeout_us, file.address
-            )
+            self.fit_driver(config)
+            assert self.driver is not None
             self.driver.stop()
             if file.counts_from == "pins":
                 self.encoders = self.board.open_encoders()

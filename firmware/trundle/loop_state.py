@@ -6,14 +6,16 @@ from array import array
 from trundle.codes import BEGIN
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
 from trundle.core import Core
-from trundle.fixed import wrap_add
+from trundle.drivers import make_driver, slowest_baud
+from trundle.fixed import MICRO, wrap_add
 
 if TYPE_CHECKING:
     from typing import Protocol
 
     from trundle.board import BaseBoard
     from trundle.config import Config
-    from trundle.drivers.base import BaseDriver
+    from trundle.drivers.base import BaseDriver, Uart
+    from trundle.stored import Stored
 
     CoreSnapshot = tuple[Config, int, int, int, int, int]  # the arguments of Core
 
@@ -34,6 +36,11 @@ class LoopState:
         self.board = board
         self.core: Core | None = None
         self.driver: BaseDriver | None = None
+        self.stored: Stored | None = None  # the board's file
+        self.running = array("i")  # the present core's configuration
+        self.cores = 0  # how many have been built since the reset
+        self._motor: Uart | None = None
+        self._driver_period_us = self._driver_timeout_us = 0
         self.replayer: Player | None = None  # a log stands in for the board
         self.piloted = False  # a program on the board stands in for the host
         self.period_us = _DEFAULT_PERIOD_US
@@ -64,8 +71,30 @@ class LoopState:
         if ON_MICROPYTHON:
             gc.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, latches)
+        self.running = array("i", config.values())
+        self.cores = wrap_add(self.cores, 1)
         self.period_us = config.period_us
         self.keep_time()
+
+    def baud_allows(self, period_us: int) -> bool:
+        """Whether the motor link can keep up with such ticks. Needs the heap."""
+        file = self.stored
+        assert file is not None
+        return period_us >= file.config.period_us or file.baud >= slowest_baud(
+            file.driver, MICRO // period_us
+        )
+
+    def fit_driver(self, config: "Config") -> None:
+        """Have a driver with this period and motor timeout, which it tells the controller."""
+        period_us, timeout_us = config.period_us, config.motor_timeout_us
+        if period_us == self._driver_period_us and timeout_us == self._driver_timeout_us:
+            return
+        file = self.stored
+        assert file is not None
+        if self._motor is None:
+            self._motor = self.board.open_motor(file.baud)
+        self.driver = make_driver(file.driver, self._motor, period_us, timeout_us, file.address)
+        self._driver_period_us, self._driver_timeout_us = period_us, timeout_us
 
     def snapshot(self) -> "CoreSnapshot | None":
         """What `restore` needs to make a core like the present one. Needs the heap."""

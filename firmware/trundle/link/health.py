@@ -7,6 +7,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.config import RELEASED_FIELDS
 from trundle.fixed import wrap_add
 from trundle.link import wire
+from trundle.link.inbox import NO_SESSION
 from trundle.link.packing import STATUS_COUNT, TICK_SIZE, Status
 from trundle.link.telemetry import UNASKED
 
@@ -34,6 +35,7 @@ class Health:
         self._status = Status()
         self._beat = 0
         self._lit = -1
+        self._boot_id = NO_SESSION
         self._ulab = _has_ulab()
         self.trouble = 0
         self.flashed = array("i")  # the configuration in the board's file
@@ -70,6 +72,11 @@ class Health:
         else:
             count = min(count, RELEASED_FIELDS)
         telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, count)
+        if telemetry.stream.version > 1:
+            running = self._state.running
+            telemetry.words(wire.RECORD_RUNNING, UNASKED, running, len(running))
+        if self._boot_id == NO_SESSION:
+            self._boot_id = self._inbox.session  # hosts draw it at random, which a board cannot
         self.report()
 
     def report(self) -> None:
@@ -95,6 +102,8 @@ class Health:
         status.lost_ticks = self._telemetry.lost_ticks
         status.overruns = self.overruns
         status.worst_tick_us = self.worst_tick_us
+        status.boot_id = self._boot_id
+        status.cores = state.cores
         self._telemetry.status(status, self._name)
 
 

@@ -29,6 +29,7 @@ class Inbox:
         self.sequence = 0  # of the latest request
         self.session = NO_SESSION
         self.heard = False
+        self.relayed = False  # the host has sent RELAY
         self.bad_frames = 0
         self.resends = 0
 
@@ -77,7 +78,8 @@ class Inbox:
         elif self.session == NO_SESSION or version != self._stream.version:
             self._stream.send_aside(wire.STRANGER, version)
         else:
-            self.heard = True
+            if kind == wire.BEAT or not self.relayed:
+                self.heard = True
             self._stream.acknowledge(offset)
             if kind == wire.RESEND:
                 self.resends = wrap_add(self.resends, 1)
@@ -93,6 +95,7 @@ class Inbox:
             self._stream.rewind()
             return
         self.session = session
+        self.relayed = False
         self.sequence = sequence
         self.request = wire.HELLO
         self._stream.restart(offset, version)

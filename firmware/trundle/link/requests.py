@@ -8,6 +8,7 @@ from trundle.config import RELEASED_FIELDS, Config
 from trundle.link import wire
 from trundle.link.inbox import BODY
 from trundle.link.queries import Queries
+from trundle.link.recall import recall
 from trundle.link.telemetry import UNASKED
 from trundle.ranges import fits, may_begin
 
@@ -80,8 +81,14 @@ class Requests:
             config = Config(words[BEGIN_HEAD:length])
             if not (fits(config) and may_begin(words)):
                 return codes.REFUSED_OUT_OF_RANGE
+            driving = state.replayer is None
+            if driving and not state.baud_allows(config.period_us):
+                return wire.REFUSED_SLOW_BAUD
             state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
+            if driving:
+                state.fit_driver(config)
         except MemoryError:
+            state.core = None  # it must not run with a driver for other settings
             return wire.REFUSED_NO_MEMORY
         except Exception:
             return codes.REFUSED_MALFORMED
@@ -94,10 +101,17 @@ class Requests:
         refusal = codes.ACCEPTED
         if state.replayer is not None:
             refusal = wire.REFUSED_REPLAYING
+        elif code == wire.RELAY and length == 1:
+            self._inbox.relayed = self.in_command = True
+            self.reply(codes.ACCEPTED)
+            return
         elif state.core is None:
             refusal = wire.REFUSED_NOT_CONFIGURED
         elif code == wire.QUERY:
             self._query(length - 1)
+            return
+        elif code == wire.RECALL and length == 2:
+            self.reply(codes.ACCEPTED, recall(state.core, state.command[1], self._words))
             return
         elif code == wire.SET_ORIGIN and length == 3:
             self._health.origin_x_m = state.command[1]

@@ -31,6 +31,7 @@ ACK = const(2)
 RESEND = const(3)
 COMMAND = const(4)
 REPLAY = const(5)
+BEAT = const(6)  # an ACK that also says that the program in command is alive; see RELAY
 
 # Frames from the board.
 DATA = const(8)
@@ -48,6 +49,7 @@ RECORD_REPLY = const(4)  # to a request that no tick took
 RECORD_STATUS = const(5)
 RECORD_CONFIG = const(6)
 RECORD_LAYOUT = const(7)  # the size of a tick's fixed part, and the number of status words
+RECORD_RUNNING = const(8)  # the configuration of the present core
 
 # How much of each record protocol 1 has.
 TICK_SIZE_1 = const(72)
@@ -56,6 +58,8 @@ STATUS_COUNT_1 = const(19)
 # Requests that the loop serves itself. Those below are the core's commands.
 QUERY = const(64)
 SET_ORIGIN = const(65)
+RECALL = const(66)
+RELAY = const(67)  # this host passes on the commands of others, so only BEAT is a heartbeat
 COMMAND_WORDS = const(80)  # the most, with the code
 
 # Why the loop refused a request, beyond the core's reasons.
@@ -63,6 +67,7 @@ REFUSED_NOT_CONFIGURED = const(64)
 REFUSED_NO_MEMORY = const(65)
 REFUSED_PROGRAM_RUNNING = const(66)
 REFUSED_REPLAYING = const(67)
+REFUSED_SLOW_BAUD = const(68)
 
 
 # By the value of a byte. `seal` passes over every byte of the telemetry, so it looks both up.

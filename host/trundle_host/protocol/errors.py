@@ -21,6 +21,9 @@ _REFUSALS = {
     wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
     wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",
     wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",
+    wire.REFUSED_SLOW_BAUD: (
+        "the flashed motor.baud is too slow for this loop.rate_hz; change both with `trundle flash`"
+    ),
     wire.REFUSED_REPLAYING: "the board is replaying a log",
 }
 
