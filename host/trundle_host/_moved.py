@@ -13,6 +13,7 @@ from types import ModuleType
 MODULES = {
     "trundle.motion.lead": "trundle.motion.lag",
     "trundle.planning.pen": "trundle.planning.path_builder",
+    "trundle.poses.corridor": "trundle.poses.swinging_door",
     "trundle.seat": "trundle.loop_state",
     "trundle_host.bench.corners": "trundle_host.cli.corner_benchmark",
     "trundle_host.calibration": "trundle_host.analysis.calibration",
@@ -71,8 +72,14 @@ NAMES = {
     "trundle.loop_state": {"Seat": "LoopState"},
     "trundle.motion.lag": {"Lead": "LagCompensator"},
     "trundle.planning.path_builder": {"Pen": "PathBuilder"},
+    "trundle.poses.swinging_door": {"new_corridor": "new_line"},
     "trundle_host.client.history.queries": {"Asker": "QueryClient"},
-    "trundle_host.log.summary": {"Laid": "PlannedSegment", "Story": "RunSummary"},
+    "trundle_host.log.summary": {
+        "Arrival": "trundle_host.log.trips:Arrival",
+        "Laid": "trundle_host.log.trips:PlannedSegment",
+        "Story": "RunSummary",
+        "Trip": "trundle_host.log.trips:Trip",
+    },
     "trundle_host.protocol.direct_core": {"FedCore": "DirectCore"},
     "trundle_host.sim": {"Robot": "SimulatedRobot"},
     "trundle_host.sim.robot": {"Robot": "SimulatedRobot"},

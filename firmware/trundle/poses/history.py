@@ -6,9 +6,9 @@ poses less than 536 m apart.
 
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import ONE_Q, cos_q, dot, muldiv, sin_q, wrap_angle, wrap_diff
-from trundle.poses.corridor import extend
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
 from trundle.poses.ring import HEADING, LAP, POSE_WIDTH, PoseRing, X, Y
+from trundle.poses.swinging_door import extend
 
 if TYPE_CHECKING:
     from trundle.poses.trail import Trail

@@ -1,4 +1,4 @@
-"""Delta-coded key frames that stay within a stated error of the real track.
+"""Delta-coded key frames that stay within a stated error of the poses that were pushed.
 
 A record of the ring is a block: one whole pose, and up to 15 more frames of 10 bytes, each a time
 and three 16-bit steps from the frame before. A lookup bisects the blocks and adds up one.
@@ -11,8 +11,7 @@ from array import array
 
 from trundle.compat import const, micropython, ptr16, ptr32
 from trundle.fixed import ONE_Q, clamp, muldiv, wrap_add, wrap_angle
-from trundle.poses import corridor
-from trundle.poses.corridor import BIAS, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
+from trundle.poses import swinging_door
 from trundle.poses.pose import (
     EXACT,
     GAP,
@@ -23,6 +22,7 @@ from trundle.poses.pose import (
     elapsed_us,
 )
 from trundle.poses.ring import HEADING, LAP, Ring, X, Y
+from trundle.poses.swinging_door import BIAS, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
 
 _FRAMES = const(16)
 _COUNT = const(5)  # after a whole pose
@@ -65,7 +65,7 @@ class Trail(Ring):
         size = _STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
         self._steps = array("H", range(size) if size <= 0xFFFF else bytes(2 * size))
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
-        self.line = corridor.new_corridor(
+        self.line = swinging_door.new_line(
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),
             clamp(error_urad // (SLACK + 2), 1, 4096),
         )
@@ -76,12 +76,12 @@ class Trail(Ring):
         self._floor_lap = -1
 
     def bend(self, records: "array[int]", slot: int, gap_us: int) -> None:
-        """Take a sample that `corridor.extend` would not, by way of a new key frame."""
+        """Take a sample that `swinging_door.extend` would not, by way of a new key frame."""
         self.bent = True
         line = self.line
         if line[SPAN]:
             self._keep_end()
-            if corridor.extend(line, records, slot, gap_us):
+            if swinging_door.extend(line, records, slot, gap_us):
                 return
         # After a gap, or out of a step's reach.
         step_us = elapsed_us(line[0], line[LAP], records[slot], records[slot + LAP])
@@ -89,7 +89,7 @@ class Trail(Ring):
             line[word] = records[slot + word]
         self._open_block(0, step_us > gap_us or not self.count)
         self._standing = False
-        corridor.restart(line)
+        swinging_door.restart(line)
 
     def at(self, stamp_us: int, lap: int, pose: Pose) -> int:
         """The pose at a time, which is never EXACT: even a key frame is rounded."""
@@ -153,7 +153,7 @@ class Trail(Ring):
         words = self.words
         slot = self.newest
         frame = words[slot + _COUNT]
-        standing = span_us > LONGEST_US // 2 and corridor.allows_standing(line)
+        standing = span_us > LONGEST_US // 2 and swinging_door.allows_standing(line)
         if standing and self._standing:  # however long it stands, the robot uses one block
             words[slot] = line[0]
             words[slot + LAP] = line[LAP]
@@ -163,9 +163,9 @@ class Trail(Ring):
             words[slot + _COUNT] = frame + 1
             times = slot + _TIMES + frame
             words[times] = 2 * ((words[times - 1] >> 1) + span_us)
-            corridor.keep(line, self._steps, slot // _WIDTH * _STEPS + 3 * (frame - 1))
+            swinging_door.keep(line, self._steps, slot // _WIDTH * _STEPS + 3 * (frame - 1))
         self._standing = standing
-        corridor.restart(line)
+        swinging_door.restart(line)
 
     def _open_block(self, source: int, gap: bool) -> None:
         """At the last sample's time, with its pose (source 0) or the last key frame's (KEY)."""

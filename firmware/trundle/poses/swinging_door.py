@@ -17,8 +17,8 @@ SLACK = const(31)  # quanta that a line may miss a sample by, on each axis
 LONGEST_US = const(1 << 25)
 _FURTHEST = const(32_000)  # quanta
 
-# The words of a corridor. It begins with its last sample, as a record of the history. Viper needs
-# its constants in its own module, so those of `ring` and `fixed` are spelled again here.
+# The words of a line's state. It begins with its last sample, as a record of the history. Viper
+# needs its constants in its own module, so those of `ring` and `fixed` are spelled again here.
 STAMP = const(0)
 LAP = const(1)
 X = const(2)
@@ -40,18 +40,18 @@ _TURN_URAD = const(6_283_185)
 _MOST_TURN_URAD = const(3_000_000)  # under π, so that the short way round is the way it went
 
 
-def new_corridor(quantum_um: int, quantum_urad: int) -> "array[int]":
-    corridor = array("i", [0] * (_DOORS + 12))
-    corridor[QUANTUM + X] = corridor[QUANTUM + Y] = quantum_um
-    corridor[QUANTUM + HEADING] = quantum_urad
-    corridor[LAP] = _LARGEST  # so that no first sample follows on from it
-    return corridor
+def new_line(quantum_um: int, quantum_urad: int) -> "array[int]":
+    line = array("i", [0] * (_DOORS + 12))
+    line[QUANTUM + X] = line[QUANTUM + Y] = quantum_um
+    line[QUANTUM + HEADING] = quantum_urad
+    line[LAP] = _LARGEST  # so that no first sample follows on from it
+    return line
 
 
 @micropython.viper
-def restart(corridor: object) -> int:
+def restart(state: object) -> int:
     """Open the doors wide, for a new key frame at the time of the last sample."""
-    line = ptr32(corridor)
+    line = ptr32(state)
     line[SPAN] = 0
     for door in range(6):
         line[_DOORS + 2 * door] = BIAS + 1
@@ -60,9 +60,9 @@ def restart(corridor: object) -> int:
 
 
 @micropython.viper
-def keep(corridor: object, steps: object, first: int) -> int:
+def keep(state: object, steps: object, first: int) -> int:
     """Write the last sample's three steps at `first`, and move the key frame by them."""
-    line = ptr32(corridor)
+    line = ptr32(state)
     halves = ptr16(steps)
     for axis in range(X, HEADING + 1):
         halves[first + axis - X] = line[STEP + axis]
@@ -77,9 +77,9 @@ def keep(corridor: object, steps: object, first: int) -> int:
 
 
 @micropython.viper
-def allows_standing(corridor: object) -> bool:
+def allows_standing(state: object) -> bool:
     """Whether the key frame's own pose is close to every sample, and very close to the last."""
-    line = ptr32(corridor)
+    line = ptr32(state)
     for axis in range(X, HEADING + 1):
         if line[STEP + axis] > BIAS + _FLICKER or line[STEP + axis] < BIAS - _FLICKER:
             return False
@@ -90,9 +90,9 @@ def allows_standing(corridor: object) -> bool:
 
 
 @micropython.viper
-def extend(corridor: object, records: object, slot: int, gap_us: int) -> bool:
+def extend(state: object, records: object, slot: int, gap_us: int) -> bool:
     """Let the line end at the record in `slot`, if it can and there is no gap before it."""
-    line = ptr32(corridor)
+    line = ptr32(state)
     words = ptr32(records)
     stamp_us = words[slot + STAMP]
     step_us = (stamp_us - line[STAMP]) & _LARGEST
