@@ -84,7 +84,7 @@ def test_a_good_run_passes_and_reaches_its_limits(path, cli):
         "edge_speed",
     ):
         assert checks[rule]["worst"] == pytest.approx(checks[rule]["limit"], rel=0.01)
-    others = {"turn_acceleration", "edge_speed", "arrival", "record"}
+    others = {"turn_acceleration", "edge_speed", "progress", "arrival", "record"}
     assert set(checks) == set(BREAKS) | others, "every rule needs a log that breaks it"
 
 

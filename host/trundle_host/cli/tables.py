@@ -49,7 +49,7 @@ def print_results(results: Sequence["Result"]) -> None:
         (
             result.rule.replace("_", " "),
             Text(result.status, style=_STATUS_STYLES[result.status]),
-            "" if result.t_s is None else f"{result.t_s:.2f} s",
+            "" if result.t_s is None or result.status == "not checked" else f"{result.t_s:.2f} s",
             result.detail,
         )
         for result in results

@@ -7,6 +7,7 @@ import numpy as np
 
 from trundle_host.log import Chunk
 from trundle_host.model.reckoning import Floats
+from trundle_host.model.route import Point, Pose
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,15 @@ class Signals:
         truth = np.full_like(pose, np.nan) if chunk.truth is None else chunk.truth + shift
         v_m_s, w_rad_s = ticks["v_um_s"] / 1e6, ticks["w_urad_s"] / 1e6
         return cls(chunk.first_tick, chunk.t_s, pose, truth, v_m_s, w_rad_s)
+
+    def poses(self, row: int) -> tuple[Pose, Pose | None]:
+        """The estimate at one tick, and the truth if it is known."""
+        x_m, y_m, heading_rad = self.pose[row].tolist()
+        truth = None if np.isnan(self.truth[row]).any() else Pose(*self.truth[row].tolist())
+        return Pose(round(x_m, 6), round(y_m, 6), heading_rad), truth
+
+    def place(self, row: int) -> Point:
+        """Where the robot was at one tick: truly, if that is known."""
+        pose, truth = self.poses(row)
+        x_m, y_m, _ = truth or pose
+        return round(x_m, 4), round(y_m, 4)

@@ -2,21 +2,25 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log
-from trundle_host.model.corners import Corner
-from trundle_host.model.entries import COMMAND_NAMES, FIX_STATUSES, drift_names, fault_names
-from trundle_host.model.route import ORIGIN, Edge, Node, Pose
-from trundle_host.model.segments import Segment
+from trundle_host.log.carry import carried, in_order
+from trundle_host.log.signals import Signals
+from trundle_host.log.trips import TripTracker
+from trundle_host.model.entries import COMMAND_NAMES, FAULTS, FIX_STATUSES, drift_names, fault_names
+from trundle_host.model.route import ORIGIN, Point
 
 _REFUSALS = layouts.names("REFUSED_")
+_WARNINGS = layouts.names("WARNING_")
+_PINS = {codes.PROTECTIVE_PIN: "protective input opened"}
 _REMARKABLE = {
     codes.PAUSE: "paused",
+    codes.HOLD: "paused",
     codes.CANCEL: "cancelled",
     codes.REPLACE: "route replaced",
     codes.SET_POSE: "pose set",
@@ -41,169 +45,108 @@ class Fix(NamedTuple):
     residual_rad: float
 
 
-class Arrival(NamedTuple):
-    t_s: float
-    tick: int
-    pose: Pose
-    truth: Pose | None
-
-
-@dataclass
-class Trip:
-    """One route, from its ROUTE command. After a hole some of its nodes may be missing."""
-
-    started_s: float
-    nodes: dict[int, Node] = field(default_factory=dict)
-    corners: dict[int, Corner] = field(default_factory=dict)
-    segments: list[Segment] = field(default_factory=list)  # as the path stood in the end
-    passed_s: dict[int, float] = field(default_factory=dict)
-    last: int = -1  # the index of the last node held
-    more_promised: bool = False
-    set_off: bool = False
-    cancelled: bool = False
-    arrival: Arrival | None = None
-
-    @property
-    def outcome(self) -> str:
-        if self.arrival:
-            return "arrived"
-        return "cancelled" if self.cancelled else "unfinished" if self.set_off else "not started"
-
-    def inner_corners(self) -> list[Corner]:
-        """In order. A node that repeats the one before has no event, and is straight."""
-        reached = max([*self.corners, *self.passed_s], default=0)
-        return [
-            self.corners.get(index) or Corner(node.id, index)
-            for index, node in self.nodes.items()
-            if 0 < index < self.last and index <= reached
-        ]
-
-
-class PlannedSegment(NamedTuple):
-    """A segment, with when it was planned and for which route."""
-
-    segment: Segment
-    tick: int
-    trip: Trip
-
-
 class RunSummary:
+    """Give it every chunk of the log, in order."""
+
     def __init__(self, log: Log) -> None:
         self.origin_m = log.meta.origin_m
         self.mode = codes.MODE_DRIVE
         self.ticks = 0
         self.start_s = self.end_s = 0.0
-        self.end_tick = 0
+        self.start_tick = self.end_tick = 0
         self.end_pose = ORIGIN
-        self.trips: list[Trip] = []
-        self.laid: dict[int, list[PlannedSegment]] = {}  # by serial; the last entry holds
+        self.end_velocity = (0.0, 0.0)  # as commanded, in m/s and rad/s
+        self.places: dict[int, Point] = {}  # by tick: at each fault, warning and end of a chunk
         self.faults: list[Moment] = []
+        self.fault_details: dict[tuple[int, str], int] = {}  # by tick and name
         self.latched: tuple[str, ...] = ()  # at the end
+        self.warnings: list[Moment] = []
         self.remarks: list[Moment] = []
         self.holes: list[tuple[float, Moment]] = []  # when each began, and where ticks resume
         self.fixes: list[Fix] = []
+        self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
         self.drift: dict[str, int] = {}
         self.refusals: Counter[str] = Counter()
         self.board: dict[str, int] = {}
-        self._faults: int | None = None
+        self._log = log
+        self._tracker = TripTracker(self.origin_m)
+        self.trips, self.laid = self._tracker.trips, self._tracker.laid
+        self._bits: dict[str, int] = {}  # by column, at the tick before
 
     def add(self, chunk: Chunk) -> None:
+        at = Signals.of(chunk, self.origin_m)
+        told = in_order(chunk)
         if not self.ticks:
             self.start_s = self.end_s = float(chunk.t_s[0])
+            self.start_tick = self.end_tick = chunk.first_tick
+            self.places[chunk.first_tick] = at.place(0)
+            told[:0] = carried(self._log)
         if chunk.lost:
-            resumed = Moment(float(chunk.t_s[0]), chunk.first_tick, f"{chunk.lost} ticks are lost")
-            self.holes.append((self.end_s, resumed))
-        refused = {event.tick for event in chunk.events if event.code == codes.EVENT_REFUSED}
+            self._resume(chunk, at)
+        known = len(self.faults)
+        self._note_bits(chunk, at, told)
         fixes = {entry.tick: entry for entry in chunk.commands if entry.code == codes.FIX}
-        entries = [(entry.tick, 0, entry) for entry in chunk.commands if entry.tick not in refused]
-        entries += [(entry.tick, 1, entry) for entry in chunk.events]
-        for tick, is_event, entry in sorted(entries, key=lambda item: item[:2]):
+        faults = self.faults[known:][::-1]
+        for entry, is_event in told:
+            while faults and faults[-1].tick < entry.tick:
+                self._stop_trip(faults.pop())
+            t_s = float(chunk.t_s[max(entry.tick - chunk.first_tick, 0)])
             if not is_event:
-                self._command(entry, chunk.time_of(entry))
-            elif entry.code == codes.EVENT_FIX and tick in fixes:
-                self._fix(fixes[tick], entry, chunk.time_of(entry))
+                self._command(entry, t_s)
+            elif entry.code == codes.EVENT_FIX and entry.tick in fixes:
+                self._fix(fixes[entry.tick], entry, t_s)
             else:
-                self._event(entry, chunk)
-        self._note_faults(chunk)
+                self._event(entry, t_s, at)
+        while faults:
+            self._stop_trip(faults.pop())
+        self.remarks.sort()
+        self._tracker.follow(chunk.ticks["segment"], at)
         if chunk.statuses:
             self.board = chunk.statuses[-1].words
         self.ticks += len(chunk)
         self.end_s, self.end_tick = float(chunk.t_s[-1]), chunk.end_tick - 1
-        self.end_pose = self._poses(chunk, len(chunk) - 1)[0]
+        self.end_pose, self.places[self.end_tick] = at.poses(-1)[0], at.place(-1)
+        self.end_velocity = float(at.v_m_s[-1]), float(at.w_rad_s[-1])
 
-    def _trip(self) -> Trip:
-        if not self.trips:  # its ROUTE fell in a hole
-            self.trips.append(Trip(self.end_s))
-        return self.trips[-1]
+    def unix_s(self, t_s: float) -> float | None:
+        """The wall clock at a time of the log. Only a real drive has one."""
+        started_s = self._log.meta.started_unix_s
+        return None if started_s is None else started_s + (t_s - self.start_s)
+
+    def _resume(self, chunk: Chunk, at: Signals) -> None:
+        resumed = Moment(float(chunk.t_s[0]), chunk.first_tick, f"{chunk.lost} ticks are lost")
+        self.holes.append((self.end_s, resumed))
+        self.places[chunk.first_tick] = at.place(0)
+        first = chunk.ticks[0]
+        if first["state"] == codes.STATE_ARRIVED and first["segment"] in self.laid:
+            trip = self.laid[first["segment"]][-1].trip
+            if trip is self.trips[-1] and not trip.arrival:
+                self._tracker.arrive(trip.last, at, 0)  # the event was in the hole
 
     def _command(self, entry: Entry, t_s: float) -> None:
-        words = entry.words
-        if entry.code in _REMARKABLE:
+        if entry.code in _REMARKABLE and entry.tick >= 0:
             self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
+        if entry.code == codes.BEGIN:
+            self.mode = entry.words["mode"]
+        elif entry.code == codes.LIMIT_SPEED:
+            word = entry.words["speed_um_s"]
+            self.speed_limits.append((entry.tick, math.inf if word == codes.UNSET else word / 1e6))
+        self._tracker.command(entry, t_s)
+
+    def _event(self, entry: Entry, t_s: float, at: Signals) -> None:
+        words = entry.words
         match entry.code:
-            case codes.BEGIN:
-                self.mode, self._faults = words["mode"], words["faults"]
-            case codes.ROUTE:
-                if self.trips:
-                    self.trips[-1].cancelled = True
-                self.trips.append(Trip(t_s))
-            case codes.NODE:
-                trip = self._trip()
-                trip.last, trip.arrival = words["index"], None
-                trip.nodes[trip.last] = self._node(entry)
-                trip.more_promised = bool(words["flags"] & codes.NODE_MORE)
-            case codes.REPLACE:
-                trip = self._trip()
-                trip.last, trip.more_promised = words["after"], False
-                trip.nodes = {i: node for i, node in trip.nodes.items() if i <= trip.last}
-                trip.corners = {i: corner for i, corner in trip.corners.items() if i < trip.last}
-            case codes.RESUME if self.trips:
-                self.trips[-1].set_off = True
-            case codes.CANCEL if self.trips:
-                self.trips[-1].cancelled = True
-
-    def _node(self, entry: Entry) -> Node:
-        def optional(name: str) -> float | None:
-            return None if entry.words[name] == codes.UNSET else entry.words[name] / 1e6
-
-        heading_rad = optional("heading_urad")
-        return Node(
-            *self._place(entry.words["x_um"], entry.words["y_um"]),
-            id=entry.label or str(entry.words["index"]),
-            heading_deg=None if heading_rad is None else math.degrees(heading_rad),
-            edge=Edge(optional("speed_um_s"), optional("clearance_um")),
-        )
-
-    def _event(self, entry: Entry, chunk: Chunk) -> None:
-        words, t_s = entry.words, chunk.time_of(entry)
-        match entry.code:
-            case codes.EVENT_CORNER:
-                trip, index = self._trip(), words["node"]
-                name = trip.nodes[index].id if index in trip.nodes else str(index)
-                trip.corners[index] = Corner.from_event(words, name, self.origin_m)
-            case codes.EVENT_SEGMENT:
-                laid = PlannedSegment(
-                    Segment.from_event(words, self.origin_m), entry.tick, self._trip()
-                )
-                self.laid.setdefault(words["serial"], []).append(laid)
-                laid.segment.extend(laid.trip.segments)
-            case codes.EVENT_PASSED:
-                trip = self._trip()
-                last = min(words["last"], max(words["first"], trip.last))
-                trip.passed_s.update(dict.fromkeys(range(max(words["first"], 0), last + 1), t_s))
-            case codes.EVENT_ARRIVED:
-                trip = self._trip()
-                if words["node"] >= trip.last and not trip.more_promised:
-                    trip.last = words["node"]
-                    poses = self._poses(chunk, entry.tick - chunk.first_tick)
-                    trip.arrival = Arrival(t_s, entry.tick, *poses)
+            case codes.EVENT_FAULT:
+                self.fault_details[entry.tick, FAULTS.get(words["fault"], "")] = words["detail"]
             case codes.EVENT_REFUSED if words["why"] != codes.REFUSED_QUEUE_FULL:
                 command = COMMAND_NAMES.get(words["command"], "a command")
                 self.refusals[f"{command}: {_REFUSALS.get(words['why'], 'unknown')}"] += 1
             case codes.EVENT_DRIFT:
                 for name in drift_names(words["warning"] & ~self.drift.get("warning", 0)):
-                    self.remarks.append(Moment(t_s, entry.tick, f"warning {name}"))
+                    self._warn(Moment(t_s, entry.tick, name))
+                    self.places[entry.tick] = at.place(max(entry.tick - at.first_tick, 0))
                 self.drift = words
+        self._tracker.event(entry, at)
 
     def _fix(self, command: Entry, event: Entry, t_s: float) -> None:
         words = event.words
@@ -212,31 +155,41 @@ class RunSummary:
                 t_s,
                 event.tick,
                 FIX_STATUSES.get(words["status"], "unknown"),
-                *self._place(command.words["x_um"], command.words["y_um"]),
+                round(command.words["x_um"] / 1e6 + self.origin_m[0], 6),
+                round(command.words["y_um"] / 1e6 + self.origin_m[1], 6),
                 math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6,
                 words["residual_urad"] / 1e6,
             )
         )
 
-    def _note_faults(self, chunk: Chunk) -> None:
-        """From the ticks, not the events, so that one raised inside a hole still shows."""
-        faults = chunk.ticks["faults"]
-        raised = faults & ~np.concatenate(([self._faults or 0], faults[:-1]))
-        for row in np.flatnonzero(raised):
-            for name in fault_names(int(raised[row])):
-                self.faults.append(Moment(float(chunk.t_s[row]), chunk.first_tick + int(row), name))
-        self._faults = int(faults[-1])
-        self.latched = fault_names(self._faults)
+    def _warn(self, warning: Moment) -> None:
+        self.warnings.append(warning)
+        self.remarks.append(warning._replace(text=f"warning {warning.text}"))
 
-    def _place(self, x_um: int, y_um: int) -> tuple[float, float]:
-        return round(x_um / 1e6 + self.origin_m[0], 6), round(y_um / 1e6 + self.origin_m[1], 6)
+    def _stop_trip(self, fault: Moment) -> None:
+        if self.trips and self.trips[-1].outcome == "unfinished":
+            self.trips[-1].fault = fault
 
-    def _poses(self, chunk: Chunk, row: int) -> tuple[Pose, Pose | None]:
-        x_um, y_um, heading_urad = (
-            int(chunk.ticks[n][row]) for n in ("x_um", "y_um", "heading_urad")
-        )
-        pose = Pose(*self._place(x_um, y_um), heading_urad / 1e6)
-        if chunk.truth is None or np.isnan(chunk.truth[row]).any():
-            return pose, None
-        x_m, y_m, heading_rad = map(float, chunk.truth[row])
-        return pose, Pose(x_m + self.origin_m[0], y_m + self.origin_m[1], heading_rad)
+    def _note_bits(self, chunk: Chunk, at: Signals, told: list[tuple[Entry, bool]]) -> None:
+        """From the ticks, not the events, so that a fault raised inside a hole still shows."""
+        for entry, is_event in told:
+            if (entry.code, is_event) == (codes.BEGIN, False):
+                self._bits["faults"] = entry.words["faults"] & codes.ALL_FAULTS
+        self.faults += self._raised(chunk, at, "faults", FAULTS)
+        self.latched = fault_names(self._bits["faults"])
+        self.remarks += self._raised(chunk, at, "flags", _PINS)
+        for warning in self._raised(chunk, at, "warnings", _WARNINGS):
+            self._warn(warning)
+
+    def _raised(
+        self, chunk: Chunk, at: Signals, column: str, names: Mapping[int, str]
+    ) -> Iterator[Moment]:
+        bits = chunk.ticks[column] & sum(names)
+        raised = bits & ~np.concatenate(([self._bits.get(column, 0)], bits[:-1]))
+        self._bits[column] = int(bits[-1])
+        for row in np.flatnonzero(raised).tolist():
+            tick = chunk.first_tick + row
+            self.places[tick] = at.place(row)
+            for bit, name in sorted(names.items()):
+                if raised[row] & bit:
+                    yield Moment(float(chunk.t_s[row]), tick, name)

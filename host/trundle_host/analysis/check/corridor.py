@@ -8,7 +8,7 @@ import numpy as np
 from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.check.geometry import to_line
-from trundle_host.log.summary import Trip
+from trundle_host.log.trips import Trip
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node
 

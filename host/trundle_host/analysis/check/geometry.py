@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from trundle_host.model.reckoning import Floats
+from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.model.route import Point
 from trundle_host.model.segments import Segment
 
@@ -30,3 +30,18 @@ def to_segment(points: Floats, segment: Segment) -> Floats:
     to_ends = np.minimum(to_line(points, start, start), to_line(points, end, end))
     beside = np.abs(from_middle) <= abs(segment.turn_rad) / 2
     return np.where(beside, np.abs(np.hypot(x, y) - segment.radius_m), to_ends)
+
+
+def along_segment(poses: Floats, segment: Segment) -> Floats:
+    """How far along it each pose is: in metres, or in radians for a spin."""
+    x, y = poses[..., 0] - segment.x_m, poses[..., 1] - segment.y_m
+    cos, sin = math.cos(segment.heading_rad), math.sin(segment.heading_rad)
+    ahead, left = x * cos + y * sin, y * cos - x * sin
+    side, half = math.copysign(1, segment.turn_rad), abs(segment.turn_rad) / 2
+    # Angles are wrapped about the middle of the turn, so that half a turn does not flip.
+    if segment.kind == "spin":
+        return wrapped(side * (poses[..., 2] - segment.heading_rad) - half) + half
+    if segment.kind == "arc":
+        turned = np.arctan2(ahead, segment.radius_m - side * left)
+        return (wrapped(turned - half) + half) * segment.radius_m
+    return ahead

@@ -1,76 +1,133 @@
 """The rules on how the run went: every route arrived, nothing faulted, nothing is missing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 
+from trundle import codes
+from trundle_host.analysis.check.coverage import ends_in_motion
 from trundle_host.analysis.check.results import Result, amount
+from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common.text import quote
-from trundle_host.log.summary import RunSummary, Trip
+from trundle_host.log import Chunk, Log
+from trundle_host.log.signals import Signals
+from trundle_host.log.summary import RunSummary
+from trundle_host.log.trips import Trip, Visit
 
 _HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
 
 
-def arrival(story: RunSummary, allowed_m: Mapping[int, float]) -> Result:
-    """`allowed_m` is the tolerance at the tick of each arrival."""
-    results = [result for trip in story.trips for result in _arrivals(story, trip, allowed_m)]
-    if failed := [result for result in results if result.status == "fail"]:
-        return failed[0]
-    if results:
-        return max(results, key=lambda result: (result.unit == "m", result.worst or 0))
-    outcome = story.trips[-1].outcome if story.trips else "not started"
-    why = "no route was driven" if outcome == "not started" else "the route was cancelled"
-    return Result(
-        "arrival", "not checked", "the goal is in a hole" if outcome == "arrived" else why
-    )
+class Arrivals:
+    def __init__(self, log: Log, summary: RunSummary, tracking: Tracking, given: bool) -> None:
+        """`given` says that the user chose the tolerance, which then holds for every goal."""
+        self._log = log
+        self._summary = summary
+        self._tracking = tracking
+        self._given = given
+        self._allowance_m: dict[int, float] = {}  # for the fixes, by the tick of each visit
+
+    def add(self, chunk: Chunk, at: Signals) -> None:
+        for trip in reversed(self._summary.trips):
+            for visit in reversed(trip.visits):
+                if visit.tick < chunk.first_tick:
+                    return
+                allowed_m = float(self._tracking.allowed_m[visit.tick - chunk.first_tick])
+                self._allowance_m[visit.tick] = allowed_m - self._tracking.tolerance_m
+
+    def results(self) -> list[Result]:
+        trips = self._summary.trips
+        results = [result for trip in trips for result in self._of_trip(trip)]
+        if failed := [result for result in results if result.status == "fail"]:
+            return failed[:1]
+        if results:
+            return [max(results, key=lambda result: (result.unit == "m", result.worst or 0))]
+        why = {
+            "not started": "no route was driven",
+            "cancelled": "the route was cancelled",
+            "arrived": "the goal is in a hole",
+            "unfinished": "no route ends in this file",
+        }[trips[-1].outcome if trips else "not started"]
+        return [Result("arrival", "not checked", why)]
+
+    def _of_trip(self, trip: Trip) -> Iterator[Result]:
+        summary = self._summary
+        for visit in trip.visits:
+            if visit.arrived or visit.node.tolerance_m:
+                yield from self._of_visit(visit)
+        passed = trip.nodes.get(max(trip.passed_s, default=max(trip.passed_before, 0)))
+        after = f", after {quote(passed.id)}" if passed else ""
+        goes_on = self._log.continued and trip is summary.trips[-1] and not trip.cancelled
+        if trip.fault:
+            t_s, tick, name = trip.fault
+            detail = f"the fault {name} stopped the robot before the goal{after}"
+            yield _failure("arrival", detail, summary, t_s, tick)
+        elif trip.outcome == "unfinished" and not goes_on:
+            detail = f"the log ends before the goal{after}"
+            yield _failure("arrival", detail, summary, summary.end_s, summary.end_tick)
+
+    def _of_visit(self, visit: Visit) -> Iterator[Result]:
+        config, allowance_m = self._log.config, self._allowance_m[visit.tick]
+        limit_m = self._tracking.tolerance_m
+        limit_deg = limit_m * _HEADING_DEG_PER_M
+        if not self._given:
+            stated_m = None if config.goal_um == codes.UNSET else config.goal_um / 1e6
+            limit_m = visit.node.tolerance_m or stated_m or limit_m
+            if config.goal_urad != codes.UNSET:
+                limit_deg = math.degrees(config.goal_urad / 1e6)
+        errors = [visit.errors(pose) for pose in (visit.pose, visit.truth) if pose]
+        judged = [(max(error_m for error_m, _ in errors), limit_m + allowance_m, "m")]
+        if visit.node.heading_deg is not None:
+            worst_deg = max(abs(error_deg or 0) for _, error_deg in errors)
+            judged.append((worst_deg, limit_deg + allowance_m * _HEADING_DEG_PER_M, "deg"))
+        for error, limit, unit in judged:
+            kept = error <= limit
+            yield Result(
+                "arrival",
+                "pass" if kept else "fail",
+                f"{amount(error, unit)} {'of' if kept else 'is over'} {amount(limit, unit)}, "
+                f"at {quote(visit.node.id)}",
+                error,
+                limit,
+                unit,
+                visit.t_s,
+                visit.tick,
+                None if kept else visit.t_s,
+                None if kept else (visit.truth or visit.pose)[:2],
+            )
 
 
-def _arrivals(story: RunSummary, trip: Trip, allowed_m: Mapping[int, float]) -> list[Result]:
-    if trip.outcome == "unfinished":
-        passed = trip.nodes.get(max(trip.passed_s, default=0))
-        detail = "the log ends before the goal" + (f", after {quote(passed.id)}" if passed else "")
-        return [Result("arrival", "fail", detail, t_s=story.end_s, tick=story.end_tick)]
-    goal = trip.nodes.get(trip.last)
-    if not trip.arrival or not goal:
-        return []
-    t_s, tick, pose, truth = trip.arrival
-    poses = [pose, truth] if truth else [pose]
-    errors = [(max(math.dist(p[:2], (goal.x, goal.y)) for p in poses), allowed_m[tick], "m")]
-    if goal.heading_deg is not None:
-        turns = (math.remainder(math.degrees(p.heading_rad) - goal.heading_deg, 360) for p in poses)
-        errors.append((max(map(abs, turns)), allowed_m[tick] * _HEADING_DEG_PER_M, "deg"))
-    return [
-        Result(
-            "arrival",
-            "pass" if error <= limit else "fail",
-            f"{amount(error, unit)} {'of' if error <= limit else 'is over'} "
-            f"{amount(limit, unit)}, at {quote(goal.id)}",
-            error,
-            limit,
-            unit,
-            t_s,
-            tick,
-        )
-        for error, limit, unit in errors
-    ]
-
-
-def faults(story: RunSummary) -> Result:
-    if story.faults:
-        first = story.faults[0]
-        names = ", ".join(dict.fromkeys(fault.text for fault in story.faults))
-        return Result("faults", "fail", names, t_s=first.t_s, tick=first.tick)
-    if story.latched:
-        detail = f"{', '.join(story.latched)}, latched before the log began and never cleared"
-        return Result("faults", "fail", detail, t_s=story.start_s, tick=0)
+def faults(summary: RunSummary) -> Result:
+    if summary.faults:
+        first = summary.faults[0]
+        names = ", ".join(dict.fromkeys(fault.text for fault in summary.faults))
+        return _failure("faults", names, summary, first.t_s, first.tick)
+    if summary.latched:
+        detail = f"{', '.join(summary.latched)}, latched before the log began and never cleared"
+        return _failure("faults", detail, summary, summary.start_s, summary.start_tick)
     return Result("faults", "pass", "none")
 
 
-def record(story: RunSummary, complete: bool) -> Result:
-    if story.holes:
-        (began_s, first), more = story.holes[0], len(story.holes) - 1
+def record(log: Log, summary: RunSummary) -> Result:
+    if summary.holes:
+        (began_s, first), more = summary.holes[0], len(summary.holes) - 1
         detail = first.text + (f", and there are {more} more holes" if more else "")
-        return Result("record", "fail", detail, t_s=began_s, tick=first.tick)
-    if not complete or not story.ticks:
-        detail = "the recorder was cut off" if story.ticks else "the log holds no ticks"
-        return Result("record", "fail", detail, t_s=story.end_s, tick=story.end_tick)
-    return Result("record", "pass", f"{story.ticks} ticks, none lost")
+        return _failure("record", detail, summary, began_s, first.tick)
+    end = summary.end_s, summary.end_tick
+    if not summary.ticks:
+        return _failure("record", "the log holds no ticks", summary, *end)
+    v_m_s, w_rad_s = summary.end_velocity
+    moving = f"the log ends in motion, at {v_m_s:.2f} m/s and {w_rad_s:.2f} rad/s"
+    if not log.complete:
+        detail = "the recorder was cut off" + f", and {moving}" * ends_in_motion(log, summary)
+        return _failure("record", detail, summary, *end)
+    if not ends_in_motion(log, summary):
+        return Result("record", "pass", f"{summary.ticks} ticks, none lost")
+    if summary.trips and summary.trips[-1].outcome == "unfinished":
+        # `arrival` has failed for that, and one cause should not read as two.
+        detail = f"from {summary.end_s:.2f} s: {moving}"
+        return Result("record", "not checked", detail, began_s=summary.end_s)
+    return _failure("record", moving, summary, *end)
+
+
+def _failure(rule: str, detail: str, summary: RunSummary, t_s: float, tick: int) -> Result:
+    place_m = summary.places.get(tick)
+    return Result(rule, "fail", detail, t_s=t_s, tick=tick, began_s=t_s, began_m=place_m)

@@ -1,19 +1,25 @@
 """What a rule finds, and the gauge that most rules are made of."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
+from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.model.reckoning import Floats
+from trundle_host.model.route import Point
 
 Status = Literal["pass", "fail", "not checked"]
 
 
 @dataclass(frozen=True)
 class Result:
-    """`t_s` and `tick` are the moment of `worst`, or of the first failure of a rule without one."""
+    """`t_s` and `tick` are the moment of `worst`, or of the first failure of a rule without one.
+
+    `began_s` is when the rule first failed, or from when it could not be checked. `began_m` is
+    where it first failed: the true position, if the log has that.
+    """
 
     rule: str
     status: Status
@@ -23,6 +29,18 @@ class Result:
     unit: str = ""
     t_s: float | None = None
     tick: int | None = None
+    began_s: float | None = None
+    began_m: Point | None = None
+
+    @property
+    def applies(self) -> bool:
+        """False for a rule that had nothing to judge, unlike one that could not see enough."""
+        return self.status != "not checked" or self.began_s is not None
+
+
+class Rule(Protocol):
+    def add(self, chunk: Chunk, at: Signals) -> None: ...
+    def results(self) -> list[Result]: ...
 
 
 def amount(value: float, unit: str) -> str:
@@ -44,7 +62,12 @@ class Gauge:
         self._excess = -np.inf
         self._worst = (0.0, 0.0, 0.0, 0)
         self._over = 0
-        self._first_s = 0.0
+        self._first_s: float | None = None
+        self._first_m: Point | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self._over > 0
 
     def add(
         self, at: Signals, values: Floats, limit: Floats | float, slack: Floats | float = 0.0
@@ -54,7 +77,8 @@ class Gauge:
         row = int(excess.argmax())
         over = excess > 0
         if over.any() and not self._over:
-            self._first_s = float(at.t_s[over.argmax()])
+            first = int(over.argmax())
+            self._first_s, self._first_m = float(at.t_s[first]), at.place(first)
         self._over += int(over.sum())
         if excess[row] > self._excess:
             self._excess = excess[row]
@@ -71,4 +95,5 @@ class Gauge:
         else:
             detail = f"{amount(worst, self._unit)} of {amount(limit, self._unit)}"
         status: Status = "fail" if self._over else "pass"
-        return Result(self.rule, status, detail, worst, limit, self._unit, t_s, tick)
+        began = self._first_s, self._first_m
+        return Result(self.rule, status, detail, worst, limit, self._unit, t_s, tick, *began)

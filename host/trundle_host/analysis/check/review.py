@@ -1,14 +1,19 @@
-"""One pass over a log, which gives its story and every rule's result."""
+"""One pass over a log, which gives its summary and every rule's result."""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from trundle import codes
 from trundle_host.analysis.check import outcome
+from trundle_host.analysis.check.coverage import qualify
+from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.limits import Limits, count_sizes_m
-from trundle_host.analysis.check.results import Result
+from trundle_host.analysis.check.progress import Progress
+from trundle_host.analysis.check.results import Result, Rule
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
@@ -22,25 +27,31 @@ REAL_TOLERANCE_M = 0.05  # real wheels slip, and answer less evenly than a first
 
 class Review:
     def __init__(self, log: Log, tolerance_m: float | None = None) -> None:
+        given = tolerance_m is not None
         if tolerance_m is None:
             tolerance_m = REAL_TOLERANCE_M if log.meta.real_drive else SIMULATED_TOLERANCE_M
             tolerance_m = round(tolerance_m + max(count_sizes_m(log.config)), 3)
         self.log = log
-        self.story = RunSummary(log)
-        self.tracking = Tracking(log.config, self.story, tolerance_m)
+        self.summary = self.story = summary = RunSummary(log)  # `story` is its released name
+        self.following = Following(summary)
+        self.tracking = Tracking(log, self.following, tolerance_m)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest
+        self._has_truth = True  # at every tick so far
         self._limits = Limits(log.config)
-        self._allowed_at_arrival_m: dict[int, float] = {}
+        self._rules: list[Rule] = [
+            self.tracking,
+            Progress(log.config, summary, self.following),
+            outcome.Arrivals(log, summary, self.tracking, given),
+        ]
 
     def add(self, chunk: Chunk, signals: Signals) -> None:
-        self.story.add(chunk)
-        self.tracking.add(chunk, signals)
-        if self.story.mode == codes.MODE_DRIVE:
+        self.summary.add(chunk)
+        self.following.add(chunk)
+        for rule in self._rules:
+            rule.add(chunk, signals)
+        if self.summary.mode == codes.MODE_DRIVE:
             self._limits.add(chunk, signals)
-        for event in chunk.events:
-            if event.code == codes.EVENT_ARRIVED:
-                allowed_m = self.tracking.allowed_m[event.tick - chunk.first_tick]
-                self._allowed_at_arrival_m[event.tick] = float(allowed_m)
+        self._has_truth &= not np.isnan(signals.truth).any()
         took_us, (count, total_us, longest_us) = chunk.ticks["tick_us"], self.tick_times_us
         self.tick_times_us = (
             count + int((took_us > 0).sum()),
@@ -50,14 +61,15 @@ class Review:
 
     @property
     def results(self) -> list[Result]:
-        return [
+        results = [
             *self._limits.limit_results(),
-            *self.tracking.results(),
-            outcome.arrival(self.story, self._allowed_at_arrival_m),
+            *(result for rule in self._rules for result in rule.results()),
             *self._limits.timing_results(),
-            outcome.faults(self.story),
-            outcome.record(self.story, self.log.complete),
+            outcome.faults(self.summary),
+            outcome.record(self.log, self.summary),
         ]
+        seen = self.log, self.summary, self.following, self._has_truth
+        return [qualify(result, *seen) for result in results]
 
     @property
     def failures(self) -> list[Result]:

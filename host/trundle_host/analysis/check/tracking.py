@@ -1,39 +1,33 @@
 """The rules on where the robot was: on the planned path, inside the clearance, slow where told."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
-from trundle import codes
-from trundle.config import Config
 from trundle_host.analysis.check import corridor
+from trundle_host.analysis.check.allowance import FixAllowance
+from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.geometry import to_segment
 from trundle_host.analysis.check.results import Gauge, Result
-from trundle_host.log import Chunk
+from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
-from trundle_host.log.summary import PlannedSegment, RunSummary
+from trundle_host.log.trips import PlannedSegment
 from trundle_host.model.reckoning import Floats
 
 _BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
-_FIX_SETTLES_M = 3.0
-_FIX_LEVER_M = 0.5  # a turned heading has moved the robot this far sideways before it is mended
 
 
 class Tracking:
     """Only the path around the followed segment counts, since a route may cross itself."""
 
-    def __init__(self, config: Config, story: RunSummary, tolerance_m: float) -> None:
-        self._config = config
-        self._story = story
+    def __init__(self, log: Log, following: Following, tolerance_m: float) -> None:
+        self._config = log.config
+        self._following = following
+        self._laid = following.laid
+        self._allowance = FixAllowance(log)
         self.tolerance_m = tolerance_m
         self._followed: list[PlannedSegment] = []
         self._joined = False
-        self._fixes_seen = 0
-        self._steps: list[tuple[float, float]] = []  # each recent fix: odometer, and its size
-        self._last_odometry: Floats | None = None
-        self.distance_m = 0.0
         self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
         self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
         self._path = Gauge("path_error", "m", "no route was driven")
@@ -41,12 +35,15 @@ class Tracking:
         self._clearance = Gauge("clearance", "m", "no edge that was driven states one")
         self._edge_speed = Gauge("edge_speed", "m/s", "no edge that was driven states one")
 
+    @property
+    def distance_m(self) -> float:
+        return self._allowance.distance_m
+
     def add(self, chunk: Chunk, at: Signals) -> None:
-        """After the story has had the chunk."""
         points = np.stack([at.pose[:, :2], at.truth[:, :2]])
         self.errors_m, off_graph_m, room_m = np.full((3, 2, len(chunk)), np.nan)
         top_m_s = np.full(len(chunk), np.nan)
-        for rows, laid in self._stretches(chunk):
+        for rows, laid in self._following.stretches:
             self._follow(laid)
             here = points[:, rows]
             near = [known.segment for known in self._followed]
@@ -55,7 +52,9 @@ class Tracking:
             self.errors_m[:, rows] = np.min([to_segment(here, segment) for segment in near], axis=0)
             off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid)
             top_m_s[rows] = self._top_speed(laid)
-        self.allowed_m = self.tolerance_m + self._fix_allowance(chunk)
+        # No fix excuses an error at which the robot is meant to stop itself.
+        most_m = max(self._config.max_path_error_um / 1e6, self.tolerance_m)
+        self.allowed_m = np.minimum(self.tolerance_m + self._allowance.add(chunk), most_m)
         self._path.add(at, self.errors_m[0], self.allowed_m)
         self._true_path.add(at, self.errors_m[1], self.allowed_m)
         truth_is_worse = off_graph_m[1] - room_m[1] > np.nan_to_num(
@@ -71,25 +70,6 @@ class Tracking:
     def results(self) -> list[Result]:
         gauges = (self._edge_speed, self._path, self._true_path, self._clearance)
         return [gauge.result() for gauge in gauges]
-
-    def _laid(self, serial: int, tick: int) -> PlannedSegment | None:
-        versions = reversed(self._story.laid.get(serial, ()))
-        return next((laid for laid in versions if laid.tick <= tick), None)
-
-    def _stretches(self, chunk: Chunk) -> Iterator[tuple[slice, PlannedSegment]]:
-        """The runs of ticks that follow one version of one segment."""
-        serials = chunk.ticks["segment"]
-        cuts = {0, len(chunk), *(np.flatnonzero(np.diff(serials)) + 1).tolist()}
-        for event in chunk.events:
-            row = event.tick - chunk.first_tick
-            if event.code == codes.EVENT_SEGMENT and event.words["serial"] == serials[row]:
-                cuts.add(row)
-        # What was planned before a hole may have been replaced inside it.
-        holes = self._story.holes
-        for start, end in pairwise(sorted(cuts)):
-            laid = self._laid(int(serials[start]), chunk.first_tick + start)
-            if laid and not (holes and holes[-1][1].tick > laid.tick):
-                yield slice(start, end), laid
 
     def _follow(self, laid: PlannedSegment) -> None:
         followed = self._followed
@@ -124,38 +104,10 @@ class Tracking:
         edges = corridor.edges_along(trip, self._node_before(self._followed[0]), node, 2)
         off_m, room_m = corridor.room(points, edges, self._config)
         # The leg from a start off the route is not on the graph, so judge once it has been joined.
+        self._joined |= trip.passed_before >= 0
         if not self._joined and not corridor.edges_along(trip, 0, node, 0):
             inside = np.logical_or.accumulate(off_m <= room_m, axis=1)
             self._joined = bool(inside[0, -1])
             return np.where(inside, off_m, np.nan), room_m
         self._joined = True
         return off_m, room_m
-
-    def _fix_allowance(self, chunk: Chunk) -> Floats:
-        """A fix moves the pose at once, and the robot needs some metres to steer back."""
-        odometry = np.column_stack([chunk.ticks["odom_x_um"], chunk.ticks["odom_y_um"]]) / 1e6
-        before = odometry[:1] if self._last_odometry is None else self._last_odometry
-        moved = np.diff(odometry, axis=0, prepend=before)
-        wrap_m = (1 << 30) / 1e6
-        steps_m = np.hypot(*((moved + wrap_m / 2) % wrap_m - wrap_m / 2).T)
-        odometer_m = self.distance_m + np.cumsum(steps_m)
-        self._last_odometry, self.distance_m = odometry[-1:], float(odometer_m[-1])
-
-        allowance_m = np.zeros(len(chunk))
-        steps = [(0, until_m, size_m) for until_m, size_m in self._steps]
-        for fix in self._story.fixes[self._fixes_seen :]:
-            if fix.status == "accepted":
-                row = fix.tick - chunk.first_tick
-                size_m = fix.residual_m + _FIX_LEVER_M * abs(fix.residual_rad)
-                steps.append((row, odometer_m[row] + _FIX_SETTLES_M, size_m))
-        self._fixes_seen = len(self._story.fixes)
-        self._steps = []
-        for row, until_m, size_m in steps:
-            span = allowance_m[row : odometer_m.searchsorted(until_m, "right")]
-            np.maximum(span, size_m, out=span)
-            if until_m >= self.distance_m:
-                # A robot at rest may get fixes for hours: keep those that no later one outweighs.
-                while self._steps and self._steps[-1][1] <= size_m:
-                    self._steps.pop()
-                self._steps.append((until_m, size_m))
-        return allowance_m

@@ -61,14 +61,14 @@ def run(
 def _print_review(review: Review) -> None:
     terminal.say(review.log.meta.title or review.log.path, style="bold")
     terminal.print_table(("", ""), summary.facts(review))
-    corners = [corner for trip in review.story.trips for corner in trip.inner_corners()]
+    corners = [corner for trip in review.summary.trips for corner in trip.inner_corners()]
     if turning := [corner for corner in corners if corner.kind != "straight"]:
         terminal.say()
         tables.print_corners(turning[:_MOST_CORNERS])
         if len(turning) > _MOST_CORNERS:
             terminal.say(f"… {wording.corner_tally(turning)} in all; --json and --html list them")
     terminal.say()
-    tables.print_results([result for result in review.results if result.status != "not checked"])
+    tables.print_results([result for result in review.results if result.applies])
     tables.print_verdict(review.results)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.analysis.check import Review
-from trundle_host.log.summary import Moment, RunSummary, Trip
+from trundle_host.log.summary import Moment, RunSummary
+from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
 from trundle_host.ui.report.wording import duration
 
@@ -15,25 +16,25 @@ _MOST = 5  # routes, faults or events that are told one by one
 
 
 def as_json(review: Review) -> dict[str, Any]:
-    story, meta = review.story, review.log.meta
+    summary, meta = review.summary, review.log.meta
     measured, total_us, longest_us = review.tick_times_us
-    drift = story.drift
+    drift = summary.drift
     return {
         "title": meta.title,
         "where": meta.where,
         "real_drive": meta.real_drive,
         "core_revision": meta.core_revision,
         "started_unix_s": meta.started_unix_s,
-        "start_s": story.start_s,
-        "duration_s": round(story.end_s - story.start_s, 6),
-        "ticks": story.ticks,
+        "start_s": summary.start_s,
+        "duration_s": round(summary.end_s - summary.start_s, 6),
+        "ticks": summary.ticks,
         "distance_m": round(review.tracking.distance_m, 4),
-        "end_pose": story.end_pose._asdict(),
-        "routes": [_trip_json(trip) for trip in story.trips],
-        "faults": [{"t_s": t_s, "tick": tick, "fault": name} for t_s, tick, name in story.faults],
-        "remarks": [remark._asdict() for remark in story.remarks],
-        "refusals": dict(story.refusals),
-        "fixes": dict(Counter(fix.status for fix in story.fixes)),
+        "end_pose": summary.end_pose._asdict(),
+        "routes": [_trip_json(trip) for trip in summary.trips],
+        "faults": [{"t_s": t_s, "tick": tick, "fault": name} for t_s, tick, name in summary.faults],
+        "remarks": [remark._asdict() for remark in summary.remarks],
+        "refusals": dict(summary.refusals),
+        "fixes": dict(Counter(fix.status for fix in summary.fixes)),
         "drift": {
             "m_per_m": drift["um_per_m"] / 1e6,
             "rad_per_turn": drift["urad_per_turn"] / 1e6,
@@ -46,7 +47,7 @@ def as_json(review: Review) -> dict[str, Any]:
             "mean_us": round(total_us / measured) if measured else None,
             "worst_us": longest_us if measured else None,
         },
-        "board": story.board,
+        "board": summary.board,
         **review.as_json(),
     }
 
@@ -66,34 +67,34 @@ def _trip_json(trip: Trip) -> dict[str, Any]:
 
 def facts(review: Review) -> list[tuple[str, str]]:
     """A label and a line for each thing worth knowing."""
-    story, meta = review.story, review.log.meta
+    summary, meta = review.summary, review.log.meta
     kind = "A real drive" if meta.real_drive else "Simulated"
-    kind = "Encoder counts replayed" if story.mode == codes.MODE_OBSERVE else kind
+    kind = "Encoder counts replayed" if summary.mode == codes.MODE_OBSERVE else kind
     lines = [
         ("Run", f"{kind}, on {meta.where or 'an unnamed target'}"),
-        ("Time", f"{duration(story.end_s - story.start_s)}, {story.ticks} ticks"),
+        ("Time", f"{duration(summary.end_s - summary.start_s)}, {summary.ticks} ticks"),
         ("Distance", f"{review.tracking.distance_m:.2f} m"),
     ]
-    if not story.trips or not story.trips[-1].arrival:
-        x_m, y_m, heading_rad = story.end_pose
+    if not summary.trips or not summary.trips[-1].arrival:
+        x_m, y_m, heading_rad = summary.end_pose
         lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
-    if len(story.trips) > _MOST:
-        lines.append(("Routes", _counted(Counter(trip.outcome for trip in story.trips))))
+    if len(summary.trips) > _MOST:
+        lines.append(("Routes", _counted(Counter(trip.outcome for trip in summary.trips))))
     else:
-        lines += [("Route", _trip_line(trip)) for trip in story.trips]
-    lines.append(("Faults", _moments(story.faults) or "none"))
-    if story.remarks:
-        lines.append(("Events", _moments(story.remarks)))
-    if story.refusals:
-        lines.append(("Refused", _counted(story.refusals)))
-    lines += _fix_lines(story)
+        lines += [("Route", _trip_line(trip)) for trip in summary.trips]
+    lines.append(("Faults", _moments(summary.faults) or "none"))
+    if summary.remarks:
+        lines.append(("Events", _moments(summary.remarks)))
+    if summary.refusals:
+        lines.append(("Refused", _counted(summary.refusals)))
+    lines += _fix_lines(summary)
     measured, total_us, longest_us = review.tick_times_us
     loop = f"{1e6 / review.log.config.period_us:.4g} Hz"
     if measured:
         loop += f", a tick takes {total_us / measured:.0f} µs, at worst {longest_us} µs"
     lines.append(("Loop", loop))
-    if story.board.get("battery_mv", 0) > 0:
-        lines.append(("Battery", f"{story.board['battery_mv'] / 1000:.1f} V at the end"))
+    if summary.board.get("battery_mv", 0) > 0:
+        lines.append(("Battery", f"{summary.board['battery_mv'] / 1000:.1f} V at the end"))
     return lines
 
 
@@ -104,16 +105,16 @@ def _trip_line(trip: Trip) -> str:
     return f"{ends}{len(nodes)} nodes: {trip.outcome}{when}"
 
 
-def _fix_lines(story: RunSummary) -> list[tuple[str, str]]:
+def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
     lines = []
-    if story.fixes:
-        residuals_m = [fix.residual_m for fix in story.fixes if fix.status == "accepted"]
+    if summary.fixes:
+        residuals_m = [fix.residual_m for fix in summary.fixes if fix.status == "accepted"]
         worst = f"; largest correction {max(residuals_m) * 1e3:.1f} mm" if residuals_m else ""
-        lines.append(("Fixes", _counted(Counter(fix.status for fix in story.fixes)) + worst))
-    if story.drift:
-        per_turn_deg = math.degrees(story.drift["urad_per_turn"] / 1e6)
-        drift = f"{story.drift['um_per_m'] / 1e3:.1f} mm a metre, {per_turn_deg:.2f}° a turn"
-        warnings = [f"warning {name}" for name in drift_names(story.drift["warning"])]
+        lines.append(("Fixes", _counted(Counter(fix.status for fix in summary.fixes)) + worst))
+    if summary.drift:
+        per_turn_deg = math.degrees(summary.drift["urad_per_turn"] / 1e6)
+        drift = f"{summary.drift['um_per_m'] / 1e3:.1f} mm a metre, {per_turn_deg:.2f}° a turn"
+        warnings = [f"warning {name}" for name in drift_names(summary.drift["warning"])]
         lines.append(("Drift", "; ".join([drift, *warnings])))
     return lines
 

@@ -1,0 +1,74 @@
+"""A rule passes only if the log shows the whole run, and the robot itself did not say otherwise."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trundle import codes
+from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.results import Result
+from trundle_host.log import Log
+from trundle_host.log.summary import RunSummary
+from trundle_host.model.faults import advice_for
+
+# Faults by which the board reports that a rule was broken.
+_REPORTED_BY = {
+    "path_error": "path_error",
+    "clearance": "clearance",
+    "tick_interval": "overrun",
+    "arrival": "goal_missed",
+}
+_BY_THE_ESTIMATE = {"path_error", "progress"}
+_BY_THE_TRUTH_IF_KNOWN = {"clearance", "footprint", "arrival"}
+_ALONG_THE_PATH = {"edge_speed", "true_path_error", "clearance", "footprint", *_BY_THE_ESTIMATE}
+
+
+def ends_in_motion(log: Log, summary: RunSummary) -> bool:
+    """Not so for a file that the next one carries on."""
+    return summary.mode == codes.MODE_DRIVE and any(summary.end_velocity) and not log.continued
+
+
+def qualify(
+    result: Result, log: Log, summary: RunSummary, following: Following, has_truth: bool
+) -> Result:
+    """What is left of a rule's result, given what the log does not show."""
+    if result.status == "fail" or result.rule == "record":
+        return result
+    for fault in summary.faults:
+        if fault.text == _REPORTED_BY.get(result.rule):
+            detail = f"the robot stopped itself with the fault {fault.text}"
+            return replace(
+                result,
+                status="fail",
+                detail=detail + (f"; {result.detail}" if result.worst is not None else ""),
+                t_s=fault.t_s,
+                tick=fault.tick,
+                began_s=fault.t_s,
+                began_m=summary.places[fault.tick],
+            )
+    unseen = min(_unseen(result.rule, log, summary, following, has_truth), default=None)
+    if unseen is None or (result.status == "not checked" and not summary.holes):
+        return result
+    from_s, why = unseen
+    seen = f"; where it was seen, {result.detail}" if result.status == "pass" else ""
+    detail = f"from {from_s:.2f} s{why}{seen}"
+    return replace(result, status="not checked", detail=detail, began_s=from_s)
+
+
+def _unseen(
+    rule: str, log: Log, summary: RunSummary, following: Following, has_truth: bool
+) -> Iterator[tuple[float, str]]:
+    """From when a rule could not be judged, and the rest of the sentence that says so."""
+    if summary.holes:
+        (began_s, first), (_, last) = summary.holes[0], summary.holes[-1]
+        until_s = (
+            max(last.t_s, following.blind_until_s or 0) if rule in _ALONG_THE_PATH else last.t_s
+        )
+        yield began_s, f" to {until_s:.2f} s: {'ticks are lost' if first != last else first.text}"
+    elif following.blind_until_s is not None and rule in _ALONG_THE_PATH:
+        yield summary.start_s, f" to {following.blind_until_s:.2f} s: the path is not in this file"
+    if ends_in_motion(log, summary):
+        yield summary.end_s, ": the log ends in motion"
+    if rule in _BY_THE_ESTIMATE or (rule in _BY_THE_TRUTH_IF_KNOWN and not has_truth):
+        for fault in summary.faults:
+            if advice_for(fault.text).spoils_pose:
+                yield fault.t_s, f": the pose is in doubt after {fault.text}"

@@ -1,0 +1,43 @@
+"""Which segment of which plan the robot follows, at each tick."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from trundle import codes
+from trundle_host.log import Chunk
+from trundle_host.log.summary import RunSummary
+from trundle_host.log.trips import PlannedSegment
+
+
+class Following:
+    def __init__(self, summary: RunSummary) -> None:
+        self._summary = summary
+        # Of the latest chunk: the runs of ticks that follow one version of one segment.
+        self.stretches: list[tuple[slice, PlannedSegment]] = []
+        self.blind = np.empty(0, bool)  # likewise: ticks on a segment that the log does not show
+        self.blind_until_s: float | None = None  # the last such tick so far
+
+    def add(self, chunk: Chunk) -> None:
+        """After the summary has had the chunk."""
+        serials = chunk.ticks["segment"]
+        cuts = {0, len(chunk), *(np.flatnonzero(np.diff(serials)) + 1).tolist()}
+        for event in chunk.events:
+            row = event.tick - chunk.first_tick
+            if event.code == codes.EVENT_SEGMENT and event.words["serial"] == serials[row]:
+                cuts.add(row)
+        holes = self._summary.holes
+        self.stretches, self.blind = [], serials != 0
+        for start, end in pairwise(sorted(cuts)):
+            laid = self.laid(int(serials[start]), chunk.first_tick + start)
+            # What was planned before a hole may have been replaced inside it.
+            if laid and not (holes and holes[-1][1].tick > laid.tick):
+                self.stretches.append((slice(start, end), laid))
+                self.blind[start:end] = False
+        if self.blind.any():
+            self.blind_until_s = float(chunk.t_s[self.blind][-1])
+
+    def laid(self, serial: int, tick: int) -> PlannedSegment | None:
+        """The version of a segment that held at a tick."""
+        versions = reversed(self._summary.laid.get(serial, ()))
+        return next((laid for laid in versions if laid.tick <= tick), None)

@@ -1,0 +1,89 @@
+"""What a file needs of the files before it, where a long run is recorded in several."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from trundle import codes
+from trundle_host.errors import TrundleError
+from trundle_host.log import Chunk, Entry, Log
+from trundle_host.model.entries import COMMANDS, EVENTS
+
+_SEGMENTS_BEHIND = 256  # more than a check looks back along the path
+_FIXES = 32
+_OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.RESUME, codes.GO, codes.CANCEL}
+_OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
+
+Told = tuple[Entry, bool]  # with True for an event, and False for a command
+
+
+def in_order(chunk: Chunk) -> list[Told]:
+    """The commands that were accepted and the events, as the core met them."""
+    refused = {event.tick for event in chunk.events if event.code == codes.EVENT_REFUSED}
+    told = [(entry, False) for entry in chunk.commands if entry.tick not in refused]
+    told += [(entry, True) for entry in chunk.events]
+    return sorted(told, key=lambda item: (item[0].tick, item[1]))
+
+
+class Carry:
+    """Give it every chunk that is written. `entries()` is then `Meta.carried` for a new file."""
+
+    def __init__(self) -> None:
+        self._latest: dict[tuple[int, bool], Told] = {}  # of those where only the last counts
+        self._route: list[Told] = []
+        self._fixes: list[Told] = []
+        self._faults = self._serial = 0
+        self._on_route = False
+
+    def add(self, chunk: Chunk) -> None:
+        for told in in_order(chunk):
+            entry, is_event = told
+            if (entry.code, is_event) == (codes.ROUTE, False):
+                self._route = [told]
+                self._latest.pop((codes.EVENT_PASSED, True), None)
+            elif entry.code in (_OF_ITS_PATH if is_event else _OF_A_ROUTE):
+                self._route.append(told)
+            elif (entry.code, is_event) == (codes.EVENT_FIX, True):
+                self._fixes = [*self._fixes[1 - _FIXES :], told]
+            elif entry.code in (
+                (codes.EVENT_PASSED,) if is_event else (codes.BEGIN, codes.LIMIT_SPEED)
+            ):
+                self._latest[entry.code, is_event] = told
+        last = chunk.ticks[-1]
+        self._faults, self._serial = int(last["faults"]), int(last["segment"])
+        self._on_route = last["state"] not in (codes.STATE_IDLE, codes.STATE_JOGGING)
+
+    def entries(self) -> list[dict[str, Any]]:
+        """As plain JSON. Of a route that never ends, it keeps only the part near the robot."""
+        self._forget_what_is_behind()
+        route = self._route if self._on_route else []
+        told = [*route, *self._fixes]
+        for entry, is_event in self._latest.values():
+            if (entry.code, is_event) == (codes.BEGIN, False):
+                entry = replace(entry, words=entry.words | {"faults": self._faults})
+            if route or not is_event:
+                told.append((entry, is_event))
+        return [{**vars(entry), "event": is_event} for entry, is_event in told]
+
+    def _forget_what_is_behind(self) -> None:
+        oldest = self._serial - _SEGMENTS_BEHIND
+        behind = [e.words for e, _ in self._route if e.words.get("serial", oldest) < oldest]
+        first_node = behind[-1]["node"] if behind else 0
+        self._route = [
+            (entry, is_event)
+            for entry, is_event in self._route
+            if entry.words.get("serial", oldest) >= oldest
+            and entry.words.get("index", entry.words.get("node", first_node)) >= first_node - 1
+        ]
+
+
+def carried(log: Log) -> Iterator[Told]:
+    """What a log was given by the files before it. Each has a tick before the log's first."""
+    try:
+        for item in log.meta.carried:
+            code, is_event = int(item["code"]), bool(item["event"])
+            words = {name: int(word) for name, word in item["words"].items()}
+            words = (EVENTS if is_event else COMMANDS).completed(code, words)
+            yield Entry(-1, code, str(item["name"]), words, str(item["label"])), is_event
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        raise TrundleError(f"{log.path}: damaged in the route that it carries on") from None

@@ -1,0 +1,234 @@
+"""The routes in a log: what was asked, what was planned, and how far the robot got."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle import codes
+from trundle_host.log.signals import Signals
+from trundle_host.model.corners import Corner
+from trundle_host.model.entries import Entry
+from trundle_host.model.route import Edge, Fallback, Node, Point, Pose
+from trundle_host.model.segments import Segment
+
+_MOST_SKIPPED = 64  # segments that the followed one may move on by, between two ticks
+
+
+class Arrival(NamedTuple):
+    t_s: float
+    tick: int
+    pose: Pose
+    truth: Pose | None
+
+
+@dataclass
+class Visit:
+    """The robot at rest on a node: a goal that it arrived at, or a stop that the node asks for."""
+
+    index: int
+    node: Node
+    arrived: bool  # the board reported it, and so had waited for the wheels to settle
+    t_s: float
+    tick: int
+    pose: Pose
+    truth: Pose | None
+
+    def errors(self, pose: Pose) -> tuple[float, float | None]:
+        """The distance in metres, and the heading less the node's in degrees, if it has one."""
+        wanted_deg = self.node.heading_deg
+        off_deg = None if wanted_deg is None else math.degrees(pose.heading_rad) - wanted_deg
+        distance_m = math.dist(pose[:2], (self.node.x, self.node.y))
+        return distance_m, off_deg and math.remainder(off_deg, 360)
+
+
+@dataclass
+class Trip:
+    """One route, from its ROUTE command. After a hole some of its nodes may be missing."""
+
+    started_s: float
+    nodes: dict[int, Node] = field(default_factory=dict)
+    corners: dict[int, Corner] = field(default_factory=dict)
+    segments: list[Segment] = field(default_factory=list)  # as the path was in the end
+    passed_s: dict[int, float] = field(default_factory=dict)
+    last: int = -1  # the index of the last node held
+    more_promised: bool = False
+    set_off: bool = False
+    cancelled: bool = False
+    arrival: Arrival | None = None
+    visits: list[Visit] = field(default_factory=list)
+    followed_s: dict[int, float] = field(default_factory=dict)  # when each segment began, by serial
+    passed_before: int = -1  # the last node that was passed in an earlier file
+    fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
+
+    @property
+    def outcome(self) -> str:
+        if self.arrival:
+            return "arrived"
+        return "cancelled" if self.cancelled else "unfinished" if self.set_off else "not started"
+
+    def inner_corners(self) -> list[Corner]:
+        """In order. A node that repeats the one before has no event, and is straight."""
+        reached = max([*self.corners, *self.passed_s], default=0)
+        return [
+            self.corners.get(index) or Corner(node.id, index)
+            for index, node in self.nodes.items()
+            if max(self.passed_before, 0) < index < self.last and index <= reached
+        ]
+
+    def entered_s(self) -> dict[int, float]:
+        """When the robot came to each corner, by node. That is where its first curve begins."""
+        entered_s: dict[int, float] = {}
+        for before, segment in pairwise(self.segments):
+            if segment.kind == "arc" and segment.serial in self.followed_s:
+                entered_s.setdefault(before.node + 1, self.followed_s[segment.serial])
+        return self.passed_s | entered_s
+
+
+class PlannedSegment(NamedTuple):
+    """A segment, with when it was planned and for which route."""
+
+    segment: Segment
+    tick: int
+    trip: Trip
+
+
+class TripTracker:
+    """Builds the trips from commands that were accepted and from events, in order of time."""
+
+    def __init__(self, origin_m: Point) -> None:
+        self.trips: list[Trip] = []
+        self.laid: dict[int, list[PlannedSegment]] = {}  # by serial; the last entry holds
+        self._origin_m = origin_m
+        self._serial = 0
+        self._stopped: list[Visit] = []  # at nodes that the robot has not yet driven away from
+
+    def command(self, entry: Entry, t_s: float) -> None:
+        words = entry.words
+        match entry.code:
+            case codes.ROUTE:
+                if self.trips:
+                    self.trips[-1].cancelled = True
+                self.trips.append(Trip(t_s))
+            case codes.NODE:
+                trip = self._trip(t_s)
+                trip.last, trip.arrival = words["index"], None
+                trip.nodes[trip.last] = node_of(entry, self._origin_m)
+                trip.more_promised = bool(words["flags"] & codes.NODE_MORE)
+            case codes.REPLACE:
+                trip = self._trip(t_s)
+                trip.last, trip.more_promised = words["after"], False
+                trip.nodes = {i: node for i, node in trip.nodes.items() if i <= trip.last}
+                trip.corners = {i: corner for i, corner in trip.corners.items() if i < trip.last}
+            case codes.RESUME | codes.GO if self.trips:
+                self.trips[-1].set_off = True
+            case codes.CANCEL if self.trips:
+                self.trips[-1].cancelled = True
+
+    def event(self, entry: Entry, at: Signals) -> None:
+        """An event from before the first tick of `at` was carried over from an earlier file."""
+        words, row = entry.words, entry.tick - at.first_tick
+        t_s = float(at.t_s[max(row, 0)])
+        match entry.code:
+            case codes.EVENT_CORNER:
+                trip, index = self._trip(t_s), words["node"]
+                name = trip.nodes[index].id if index in trip.nodes else str(index)
+                trip.corners[index] = Corner.from_event(words, name, self._origin_m)
+            case codes.EVENT_SEGMENT:
+                segment = Segment.from_event(words, self._origin_m)
+                laid = PlannedSegment(segment, entry.tick, self._trip(t_s))
+                self.laid.setdefault(segment.serial, []).append(laid)
+                segment.extend(laid.trip.segments)
+            case codes.EVENT_PASSED if row < 0:
+                self._trip(t_s).passed_before = words["last"]
+            case codes.EVENT_PASSED:
+                trip = self._trip(t_s)
+                last = min(words["last"], max(words["first"], trip.last))
+                for index in range(max(words["first"], 0), last + 1):
+                    trip.passed_s[index] = t_s
+                    node = trip.nodes.get(index)
+                    if node and (node.stop or node.heading_deg is not None):
+                        self._stopped.append(self._visit(index, False, at, row))
+            case codes.EVENT_ARRIVED:
+                self.arrive(words["node"], at, row)
+
+    def arrive(self, index: int, at: Signals, row: int) -> None:
+        t_s = float(at.t_s[row])
+        trip = self._trip(t_s)
+        trip.fault = None
+        if index in trip.nodes:
+            self._visit(index, True, at, row)
+        if index >= trip.last and not trip.more_promised:
+            trip.last = index
+            trip.arrival = Arrival(t_s, at.first_tick + row, *at.poses(row))
+
+    def follow(self, serials: NDArray[np.int32], at: Signals) -> None:
+        """After a chunk's commands and events: what only its ticks show."""
+        for row in np.flatnonzero(np.diff(serials, prepend=self._serial)):
+            before, self._serial = self._serial, int(serials[row])
+            if self._serial in self.laid:
+                skipped = before + 1 if 0 < self._serial - before < _MOST_SKIPPED else self._serial
+                for serial in range(skipped, self._serial + 1):
+                    followed_s = self.laid[self._serial][-1].trip.followed_s
+                    followed_s.setdefault(serial, float(at.t_s[row]))
+        self._stopped = [visit for visit in self._stopped if _settle(visit, at)]
+
+    def _trip(self, t_s: float) -> Trip:
+        if not self.trips:  # its ROUTE fell in a hole
+            self.trips.append(Trip(t_s))
+        return self.trips[-1]
+
+    def _visit(self, index: int, arrived: bool, at: Signals, row: int) -> Visit:
+        trip = self.trips[-1]
+        if trip.visits and trip.visits[-1].index == index:
+            trip.visits.pop()  # the stop was at the goal
+        t_s, tick = float(at.t_s[row]), at.first_tick + row
+        trip.visits.append(Visit(index, trip.nodes[index], arrived, t_s, tick, *at.poses(row)))
+        return trip.visits[-1]
+
+
+def _settle(visit: Visit, at: Signals) -> bool:
+    """Take the pose that the robot has while it is stopped there. False once it drives on.
+
+    The wheels lag, so the last tick is the best. With a heading, it is the last before the robot
+    turns away from it again.
+    """
+    first = max(visit.tick - at.first_tick, 0)
+    moving = np.flatnonzero(at.v_m_s[first:])
+    rows = np.arange(first, first + moving[0] if len(moving) else len(at.t_s))
+    if visit.node.heading_deg is not None:
+        turn_rad = at.pose[rows, 2] - math.radians(visit.node.heading_deg)
+        off_deg = np.degrees(np.abs(np.angle(np.exp(1j * turn_rad))))
+        off_deg[at.w_rad_s[rows] != 0] = np.inf
+        rows = rows[off_deg <= min(off_deg.min(initial=360), abs(visit.errors(visit.pose)[1] or 0))]
+    if len(rows):
+        visit.pose, visit.truth = at.poses(int(rows[-1]))
+    return not len(moving)
+
+
+def node_of(entry: Entry, origin_m: Point) -> Node:
+    """The node that a NODE command states, on the map."""
+    words = entry.words
+
+    def optional(name: str) -> float | None:
+        return None if words.get(name, codes.UNSET) == codes.UNSET else words[name] / 1e6
+
+    heading_rad = optional("heading_urad")
+    return Node(
+        round(words["x_um"] / 1e6 + origin_m[0], 6),
+        round(words["y_um"] / 1e6 + origin_m[1], 6),
+        id=entry.label or str(words["index"]),
+        radius_m=optional("radius_um"),
+        fallback=dict(enumerate(get_args(Fallback))).get(words["fallback"]),
+        stop=bool(words["flags"] & codes.NODE_STOP),
+        heading_deg=None if heading_rad is None else math.degrees(heading_rad),
+        edge=Edge(
+            optional("speed_um_s"),
+            optional("clearance_um"),
+            bool(words["flags"] & codes.NODE_REVERSE),
+        ),
+        tolerance_m=optional("tolerance_um"),
+    )

@@ -1,0 +1,104 @@
+"""What each fault and warning means, and what to do about it. docs/safety.md has the triggers."""
+
+from typing import NamedTuple
+
+
+class Advice(NamedTuple):
+    meaning: str
+    next_step: str
+    spoils_pose: bool = False  # after it, the robot's estimate of its pose cannot be trusted
+
+
+_CHECK_THE_WAY = "see that the way back to the path is free, then clear and resume"
+
+FAULT_ADVICE = {
+    "host_silent": Advice(
+        "the host in command sent nothing for safety.host_timeout_s",
+        "check the cable, and whether the host's program hung or ended; reconnect and clear",
+    ),
+    "emergency_stop": Advice(
+        "the emergency input opened, or the host commanded the stop",
+        "find out who stopped it and why; close the input, then clear",
+    ),
+    "motor_silent": Advice(
+        "the motor controller gave no valid reply for safety.motor_timeout_s",
+        "check its power, its wires and motor.baud",
+    ),
+    "encoder_frozen": Advice(
+        "a wheel counted far less than it was told to turn",
+        "free the wheel or fix its encoder, then set the pose",
+        spoils_pose=True,
+    ),
+    "encoder_reversed": Advice(
+        "a wheel counted against its command",
+        "run `trundle doctor`, which names the sign to change",
+        spoils_pose=True,
+    ),
+    "encoder_jump": Advice(
+        "a count changed faster than any wheel turns",
+        "check robot.counter_modulus, and whether the motor controller restarted",
+        spoils_pose=True,
+    ),
+    "uncommanded_motion": Advice(
+        "a wheel turned far more than it was told to",
+        "find what pushed the robot, such as a person or a slope",
+    ),
+    "path_error": Advice(
+        "the robot was further from its path than safety.max_path_error_m",
+        f"look for a large fix or a wheel that lags just before it; {_CHECK_THE_WAY}",
+    ),
+    "clearance": Advice(
+        "the robot was further from its path than the edge's clearance allows",
+        f"look for a large fix or a wheel that lags just before it; {_CHECK_THE_WAY}",
+    ),
+    "position_lost": Advice(
+        "the robot drove safety.max_blind_m without an accepted fix",
+        "check that the localiser runs, and whether its fixes were refused",
+        spoils_pose=True,
+    ),
+    "fix_outliers": Advice(
+        "several fixes in a row agreed with each other, but not with the robot's pose",
+        "find out whether the robot or the localiser is wrong, then set the pose",
+        spoils_pose=True,
+    ),
+    "overrun": Advice(
+        "a tick took longer than safety.overrun_s",
+        "lower loop.rate_hz, or shorten your own code on the board",
+    ),
+    "goal_missed": Advice(
+        "the robot came to rest outside the goal's tolerance",
+        "run `trundle calibrate`, or raise goal.tolerance_m or goal.retries",
+    ),
+    "slip": Advice(
+        "the wheels turned, but the fixes or the gyro say that the robot did not move with them",
+        "look for an obstacle or a slippery floor there, then set the pose",
+        spoils_pose=True,
+    ),
+}
+
+WARNING_ADVICE = {
+    "drift_per_metre": Advice(
+        "odometry drifts by more than fixes.drift_m_per_m", "run `trundle calibrate`"
+    ),
+    "drift_per_turn": Advice(
+        "odometry drifts by more than fixes.drift_deg_per_turn", "run `trundle calibrate`"
+    ),
+    "gyro_silent": Advice(
+        "the gyro sent nothing, so the heading came from the wheels", "check its power and wires"
+    ),
+    "gyro_saturated": Advice(
+        "the robot turned faster than the gyro can measure",
+        "lower limits.turn_rad_s, or look for a knock",
+    ),
+    "gyro_reversed": Advice("the gyro turned against the wheels", "change gyro.sign"),
+    "wheel_slip": Advice(
+        "the wheels disagreed with the gyro", "look at the floor there, or lower the accelerations"
+    ),
+}
+
+_UNKNOWN = Advice("this version of Trundle does not know it", "upgrade Trundle on this computer")
+
+
+def advice_for(name: str) -> Advice:
+    """For a fault or a warning, by its name."""
+    return FAULT_ADVICE.get(name) or WARNING_ADVICE.get(name) or _UNKNOWN
