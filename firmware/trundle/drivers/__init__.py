@@ -13,10 +13,17 @@ def driver_class(name: str) -> "type[BaseDriver]":
 
 
 def make_driver(
-    name: str, uart: "Uart", period_us: int, timeout_us: int, address: int = 0x80
+    name: str,
+    uart: "Uart",
+    period_us: int,
+    timeout_us: int,
+    address: int = 0x80,
+    counts_per_1000_revs: int = 4_096_000,
 ) -> "BaseDriver":
     """The controller is told to stop by itself once it has heard nothing for `timeout_us`."""
-    return driver_class(name)(uart, period_us, timeout_us, address)
+    driver = driver_class(name)(uart, period_us, timeout_us, address)
+    driver.counts_per_1000_revs = counts_per_1000_revs
+    return driver
 
 
 def slowest_baud(name: str, rate_hz: int) -> int:

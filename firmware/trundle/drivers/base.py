@@ -14,12 +14,36 @@ if TYPE_CHECKING:
 
 UNKNOWN = const(-1)
 
+# Which driver a board runs. These two families are in its status, for `trundle doctor`.
+DRIVER_OTHER = const(0)
+DRIVER_TRUNDLE = const(1)
+DRIVER_ROBOCLAW = const(2)
+DRIVER_ZLAC8015D = const(3)
+DRIVER_HOVERBOARD = const(4)
+
+# What a driver has found wrong with a controller that does answer, one bit each.
+SETUP_REFUSED = const(1)  # it does not acknowledge its stop-on-silence, or another setting
+SETUP_FACTORY_GAINS = const(2)
+SETUP_NO_COUNTS = const(4)
+SETUP_NO_ECHO = const(8)  # it talks, but does not repeat our commands
+SETUP_STOPPED = const(16)  # by an emergency stop of its own
+
 
 class BaseDriver:
     """A tick calls `poll`, then `send`. So a reply has the rest of the tick to arrive."""
 
     # Byte times from the start of a tick's request to the end of its reply.
     EXCHANGE_BYTES = 0
+    FRAME_GAP_US = 0  # the controller ignores a frame that starts sooner after the one before
+    LEAST_TIMEOUT_TICKS = 2  # the shortest `safety.motor_timeout_s` that it can work with
+    BAUDS: "tuple[int, ...]" = ()  # all that the controller offers; empty for any
+    ADDRESSES = (0x80, 0x87)  # the lowest, which is the factory's, and the highest
+    CODE = DRIVER_OTHER
+
+    @staticmethod
+    def stops_after_us(timeout_us: int) -> int:
+        """The silence after which the controller really stops, when asked for `timeout_us`."""
+        return timeout_us
 
     def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
         self.uart = uart
@@ -29,6 +53,8 @@ class BaseDriver:
         self.warnings = 0  # and its 16 warning bits
         self.battery_mv = 0  # 0 until it is known
         self.top_counts_s = UNKNOWN  # the slower motor's top speed; 0 without a speed loop
+        self.setup_errors = 0
+        self.counts_per_1000_revs = 0  # of a wheel; `make_driver` sets it
 
     def poll(self) -> int:
         """Take in what has arrived. Returns MOTOR_HEARD and COUNTS_VALID, as they apply."""

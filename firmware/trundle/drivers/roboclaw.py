@@ -10,7 +10,16 @@ from struct import pack
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const
 from trundle.crc import crc16
-from trundle.drivers.base import UNKNOWN, BaseDriver, read_half, read_word, seal_speeds
+from trundle.drivers.base import (
+    DRIVER_ROBOCLAW,
+    SETUP_FACTORY_GAINS,
+    SETUP_REFUSED,
+    UNKNOWN,
+    BaseDriver,
+    read_half,
+    read_word,
+    seal_speeds,
+)
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
@@ -29,6 +38,8 @@ _READ_BYTES = const(96)
 _GAP_US = const(10_000)  # the silence after which a RoboClaw drops a partial packet
 _CHORE_US = const(100_000)
 _MISSES_BEFORE_GAP = const(3)
+_TIMEOUT_STEP_US = const(100_000)
+_REFUSALS = const(5)  # so many in a row are no noise
 
 
 class _Request:
@@ -44,12 +55,32 @@ class _Request:
         self.seed = crc16(chore, 0, len(chore), 0)  # a reply's CRC covers its question too
 
 
+def _timeout_steps(timeout_us: int) -> int:
+    return min((timeout_us + _TIMEOUT_STEP_US - 1) // _TIMEOUT_STEP_US, 255)
+
+
+def _is_factory_loop(reply: bytearray, at: int) -> bool:
+    """P 1, I 0.5, D 0.25 and QPPS 44,000, which older firmware comes with."""
+    return (
+        read_word(reply, at) == 0x1_0000
+        and read_word(reply, at + 4) == 0x8000
+        and read_word(reply, at + 8) == 0x4000
+        and read_word(reply, at + 12) == 44_000
+    )
+
+
 class Driver(BaseDriver):
     EXCHANGE_BYTES = 29  # arming 5, speeds 12, asking 2, counts 10; the acknowledgements overlap
+    BAUDS = (2400, 9600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800)
+    CODE = DRIVER_ROBOCLAW
+
+    @staticmethod
+    def stops_after_us(timeout_us: int) -> int:
+        return _timeout_steps(timeout_us) * _TIMEOUT_STEP_US
 
     def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
         super().__init__(uart, period_us, timeout_us, address)
-        arm = bytes((address, _SET_TIMEOUT, min((timeout_us + 99_999) // 100_000, 255)))
+        arm = bytes((address, _SET_TIMEOUT, _timeout_steps(timeout_us)))
         self._arm = _Request(address, arm + pack(">H", crc16(arm, 0, 3, 0)), 1)
         self._plain = _Request(address, b"", 0)
         self._chores = (
@@ -71,6 +102,8 @@ class Driver(BaseDriver):
         self._until_chore = 0
         self._next_chore = 0
         self._left_top_counts_s = UNKNOWN
+        self._left_is_factory = False
+        self._refusals = 0
 
     def poll(self) -> int:
         uart = self.uart
@@ -85,19 +118,31 @@ class Driver(BaseDriver):
         self.left = read_word(received, at)
         self.right = read_word(received, at + 4)
         self._misses = 0
-        if at == 0 or received[at - 1] != _ACK:
-            return COUNTS_VALID
-        if self._sent.chore:
+        acknowledged = at > 0 and received[at - 1] == _ACK
+        if acknowledged and self._sent.chore:
             self._take_chore(at - 1)
+        if self._armed:
+            self._refusals = 0
+            self.setup_errors &= ~SETUP_REFUSED
+            return COUNTS_VALID | MOTOR_HEARD if acknowledged else COUNTS_VALID
         # A controller that will not promise to stop by itself is as good as silent.
-        return COUNTS_VALID | MOTOR_HEARD if self._armed else COUNTS_VALID
+        if self._refusals < _REFUSALS:
+            self._refusals += 1
+        else:
+            self.setup_errors |= SETUP_REFUSED
+        return COUNTS_VALID
 
     def send(self, left_counts_s: int, right_counts_s: int) -> None:
         if not self._armed:
             if self._quiet_ticks:
                 self._quiet_ticks -= 1
                 return
-            request = self._arm
+            if self._misses == _MISSES_BEFORE_GAP and not (left_counts_s or right_counts_s):
+                # Older firmware may drop all that follows a command that it does not know. Asking
+                # without arming tells such a controller from a broken wire.
+                request = self._plain
+            else:
+                request = self._arm
         elif self._until_chore:
             self._until_chore -= 1
             request = self._plain
@@ -148,7 +193,12 @@ class Driver(BaseDriver):
         else:
             has_gains = read_word(received, at) or read_word(received, at + 4)
             top_counts_s = read_word(received, at + 12) if has_gains else 0
+            is_factory = _is_factory_loop(received, at)
             if chore == _READ_LEFT_LOOP:
                 self._left_top_counts_s = top_counts_s
+                self._left_is_factory = is_factory
             else:
                 self.top_counts_s = min(self._left_top_counts_s, top_counts_s)
+                self.setup_errors &= ~SETUP_FACTORY_GAINS
+                if is_factory or self._left_is_factory:
+                    self.setup_errors |= SETUP_FACTORY_GAINS

@@ -12,7 +12,7 @@ from trundle.buffers import copy
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr8
 from trundle.crc import crc16
-from trundle.drivers.base import BaseDriver, read_half, read_word, seal_speeds
+from trundle.drivers.base import DRIVER_TRUNDLE, BaseDriver, read_half, read_word, seal_speeds
 
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
@@ -32,7 +32,7 @@ _ANSWERED = MOTOR_HEARD | COUNTS_VALID
 
 @micropython.viper
 def _newest_reply(buffer: object, size: int) -> int:
-    """Where the last sound reply starts, or -1."""
+    """Where the last valid reply starts, or -1."""
     data = ptr8(buffer)
     at = size - _REPLY_BYTES
     while at >= 0:
@@ -45,6 +45,7 @@ def _newest_reply(buffer: object, size: int) -> int:
 
 class Driver(BaseDriver):
     EXCHANGE_BYTES = _COMMAND_BYTES + _REPLY_BYTES
+    CODE = DRIVER_TRUNDLE
 
     def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
         super().__init__(uart, period_us, timeout_us, address)
