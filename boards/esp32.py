@@ -15,3 +15,6 @@ class Board(Esp32Board):
     emergency_stop = 32
     protective_stop = 33
     led = 2
+    gyro_uart = 1
+    gyro_tx = gyro_sda = 23
+    gyro_rx = gyro_scl = 27

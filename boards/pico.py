@@ -1,4 +1,4 @@
-"""Raspberry Pi Pico and Pico W. Pins are GPIO numbers."""
+"""Raspberry Pi Pico. Pins are GPIO numbers."""
 
 from trundle.hardware.rp2 import Rp2Board
 
@@ -15,3 +15,6 @@ class Board(Rp2Board):
     emergency_stop = 6
     protective_stop = 7
     led = "LED"
+    gyro_uart = 1
+    gyro_tx = gyro_sda = 8
+    gyro_rx = gyro_scl = 9

@@ -11,4 +11,6 @@ from trundle.loop import Loop  # noqa: E402
 
 gc.threshold(-1)  # type: ignore[attr-defined]
 
-Loop(Board()).run()
+loop = Loop(Board())
+if __name__ == "__main__":  # `trundle flash` tries all but this, to measure the heap
+    loop.run()

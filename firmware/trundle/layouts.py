@@ -97,7 +97,7 @@ TICK = (
 STATUS = (
     "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
     "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
-    "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores"
+    "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores motor_driver motor_setup"
 )
 
 

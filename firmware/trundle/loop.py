@@ -165,6 +165,9 @@ class Loop(LoopState):
         try:
             if self.driver is not None:
                 self.driver.stop()
+                if self.driver.FRAME_GAP_US:  # that stop may have run into the frame before it
+                    self.board.sleep_us(self.driver.FRAME_GAP_US)
+                    self.driver.stop()
         finally:
             micropython.heap_lock()
             while micropython.heap_unlock():

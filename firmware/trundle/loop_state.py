@@ -40,7 +40,7 @@ class LoopState:
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
         self._motor: Uart | None = None
-        self._driver_period_us = self._driver_timeout_us = 0
+        self._driver_fits = (0, 0, 0)
         self.replayer: Player | None = None  # a log stands in for the board
         self.piloted = False  # a program on the board stands in for the host
         self.period_us = _DEFAULT_PERIOD_US
@@ -85,16 +85,19 @@ class LoopState:
         )
 
     def fit_driver(self, config: "Config") -> None:
-        """Have a driver with this period and motor timeout, which it tells the controller."""
-        period_us, timeout_us = config.period_us, config.motor_timeout_us
-        if period_us == self._driver_period_us and timeout_us == self._driver_timeout_us:
+        """Have a driver for this period, motor timeout and encoder resolution."""
+        wanted = config.period_us, config.motor_timeout_us, config.counts_per_1000_revs
+        if wanted == self._driver_fits:
             return
         file = self.stored
         assert file is not None
         if self._motor is None:
             self._motor = self.board.open_motor(file.baud)
-        self.driver = make_driver(file.driver, self._motor, period_us, timeout_us, file.address)
-        self._driver_period_us, self._driver_timeout_us = period_us, timeout_us
+        period_us, timeout_us, counts_per_1000_revs = wanted
+        self.driver = make_driver(
+            file.driver, self._motor, period_us, timeout_us, file.address, counts_per_1000_revs
+        )
+        self._driver_fits = wanted
 
     def snapshot(self) -> "CoreSnapshot | None":
         """What `restore` needs to make a core like the present one. Needs the heap."""

@@ -28,4 +28,6 @@ def make_driver(
 
 def slowest_baud(name: str, rate_hz: int) -> int:
     """The rate at which an exchange fills four fifths of a tick; the core needs the rest."""
-    return driver_class(name).EXCHANGE_BYTES * 10 * rate_hz * 5 // 4
+    driver = driver_class(name)
+    free_us = 800_000 - driver.EXCHANGE_US * rate_hz  # of each second
+    return driver.EXCHANGE_BYTES * 10_000_000 * rate_hz // max(free_us, 1)

@@ -34,16 +34,22 @@ class BaseDriver:
 
     # Byte times from the start of a tick's request to the end of its reply.
     EXCHANGE_BYTES = 0
+    EXCHANGE_US = 0  # what an exchange takes beyond its bytes, whatever the baud rate
     FRAME_GAP_US = 0  # the controller ignores a frame that starts sooner after the one before
-    LEAST_TIMEOUT_TICKS = 2  # the shortest `safety.motor_timeout_s` that it can work with
     BAUDS: "tuple[int, ...]" = ()  # all that the controller offers; empty for any
     ADDRESSES = (0x80, 0x87)  # the lowest, which is the factory's, and the highest
+    COUNTS_FROM = "pins"  # unless `motor.counts_from` is given
     CODE = DRIVER_OTHER
 
     @staticmethod
     def stops_after_us(timeout_us: int) -> int:
         """The silence after which the controller really stops, when asked for `timeout_us`."""
         return timeout_us
+
+    @staticmethod
+    def shortest_timeout_us(period_us: int) -> int:
+        """The least `safety.motor_timeout_s` at which a healthy link raises no fault."""
+        return 0
 
     def __init__(self, uart: "Uart", period_us: int, timeout_us: int, address: int) -> None:
         self.uart = uart

@@ -1,14 +1,19 @@
 """Boards with an ESP32 that has a pulse counter."""
 
+import sys
+
 from trundle import board
+from trundle.board import Console
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add
+from trundle.hardware.paced_port import PacedPort
 from trundle.hardware.wired import WiredBoard
 
 if TYPE_CHECKING:
     from typing import Any
 
 _GLITCH_NS = const(500)
+_FIFO_BYTES = const(128)  # a write that does not fit sleeps for up to 10 ms
 
 
 class Esp32Board(WiredBoard):
@@ -23,12 +28,18 @@ class Esp32Board(WiredBoard):
         (0x0403, 0x6001),
     )
 
-    burst_bytes = 110  # its console is a UART, which blocks once its FIFO of 128 is full
+    # Its console is a UART, which never waits for the host to read. A USB bridge may hold bytes
+    # back for 16 ms, and the window must cover that.
+    console_baud = 115_200
+    window_bytes = 1024
 
     def __init__(self) -> None:
         import machine
 
         super().__init__()
+        if not getattr(sys.implementation, "_machine", "ESP32").endswith("ESP32"):
+            self.window_bytes = WiredBoard.window_bytes  # an S2 or S3 also writes to its own USB
+        self._console: PacedPort | None = None
         self.reset_cause = {
             machine.PWRON_RESET: board.RESET_POWER,
             machine.HARD_RESET: board.RESET_SOFT,  # what `machine.reset()` and a panic give
@@ -36,6 +47,20 @@ class Esp32Board(WiredBoard):
             machine.SOFT_RESET: board.RESET_SOFT,
             machine.DEEPSLEEP_RESET: board.RESET_SLEEP,
         }.get(machine.reset_cause(), board.RESET_UNKNOWN)
+
+    def open_host(self) -> PacedPort:
+        self._console = PacedPort(Console(), self, self.console_baud, _FIFO_BYTES)
+        return self._console
+
+    def sleep_us(self, span_us: int) -> None:
+        if self._console is not None:
+            self._console.pump()
+        super().sleep_us(span_us)
+
+    def close(self) -> None:
+        super().close()
+        if self._console is not None:
+            self._console.stop_pacing()
 
     def open_encoders(self) -> "PulseEncoders":
         return PulseEncoders(self.left_encoder, self.right_encoder)

@@ -3,10 +3,11 @@
 from trundle.board import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
 from trundle.compat import TYPE_CHECKING, const
 from trundle.hardware.watchdog import rp2_watchdog_address
-from trundle.hardware.wired import WiredBoard
+from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
 
 if TYPE_CHECKING:
     from trundle.board import Encoders
+    from trundle.gyros.mpu6050 import I2c
 
 _REASON = const(8)  # the watchdog's register, and its bits
 _TIMED_OUT = const(1)
@@ -32,3 +33,11 @@ class Rp2Board(WiredBoard):
         from trundle.hardware.pio_encoders import PioEncoders
 
         return PioEncoders(self.left_encoder, self.right_encoder)
+
+    def open_i2c(self) -> "I2c":
+        from machine import I2C, Pin
+
+        block = self.gyro_sda // 2 % 2  # pairs of pins belong to the two blocks in turn
+        scl, sda = Pin(self.gyro_scl), Pin(self.gyro_sda)
+        i2c: I2c = I2C(block, scl=scl, sda=sda, freq=I2C_HZ, timeout=I2C_TIMEOUT_US)
+        return i2c

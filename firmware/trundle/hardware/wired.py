@@ -2,13 +2,18 @@
 
 from trundle.board import BaseBoard
 from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN
-from trundle.compat import TYPE_CHECKING
+from trundle.compat import TYPE_CHECKING, const
 from trundle.hardware.watchdog import disarm_watchdog
 
 if TYPE_CHECKING:
     from typing import Any
 
+    from trundle.board import Gyro
     from trundle.drivers.base import Uart
+    from trundle.gyros.mpu6050 import I2c
+
+I2C_HZ = const(400_000)
+I2C_TIMEOUT_US = const(1000)  # the longest that a stuck bus can delay a transfer
 
 
 class WiredBoard(BaseBoard):
@@ -27,6 +32,11 @@ class WiredBoard(BaseBoard):
     emergency_stop: "int | None"
     protective_stop: "int | None"
     led: "int | str"
+    gyro_uart: int  # these three for a BNO085
+    gyro_tx: int  # not wired, but a UART takes a pin for it
+    gyro_rx: int
+    gyro_sda: int  # and these for an MPU-6050
+    gyro_scl: int
 
     # The motor controller stops by itself long before this, so it leaves time to rebuild the core.
     watchdog_ms = 3000
@@ -46,6 +56,26 @@ class WiredBoard(BaseBoard):
 
         uart: Uart = UART(self.motor_uart, baud, tx=Pin(self.motor_tx), rx=Pin(self.motor_rx))
         return uart
+
+    def open_gyro(self, driver: str) -> "Gyro | None":
+        if driver == "mpu6050":
+            from trundle.gyros import mpu6050
+
+            return mpu6050.Gyro(self.open_i2c(), self.now_us)
+        from machine import UART, Pin
+
+        from trundle.gyros import bno085
+
+        uart = UART(self.gyro_uart, bno085.BAUD, tx=Pin(self.gyro_tx), rx=Pin(self.gyro_rx))
+        return bno085.Gyro(uart, self.now_us)
+
+    def open_i2c(self) -> "I2c":
+        """In software, which any pins can do. An ESP32's own I2C waits in steps of 10 ms."""
+        from machine import Pin, SoftI2C
+
+        scl, sda = Pin(self.gyro_scl), Pin(self.gyro_sda)
+        i2c: I2c = SoftI2C(scl, sda, freq=I2C_HZ, timeout=I2C_TIMEOUT_US)
+        return i2c
 
     def start_watchdog(self) -> None:
         from machine import WDT

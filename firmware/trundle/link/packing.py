@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trundle.loop_state import LoopState
 
 TICK_SIZE = const(88)
-STATUS_COUNT = const(21)
+STATUS_COUNT = const(23)
 
 
 def pack_tick(
@@ -53,13 +53,16 @@ class Status:
         self.worst_tick_us = 0
         self.boot_id = 0
         self.cores = 0
+        self.motor_driver = 0
+        self.motor_setup = 0
 
 
 def pack_status(ring: bytearray, at: int, status: Status) -> None:
     pack_into(
-        "<21i", ring, at, status.session, status.core_revision, status.frame_bytes,
+        "<23i", ring, at, status.session, status.core_revision, status.frame_bytes,
         status.reset_cause, status.trouble, status.ulab, status.program, status.pose_known,
         status.origin_x_m, status.origin_y_m, status.motor_status, status.motor_warnings,
         status.battery_mv, status.top_counts_s, status.bad_frames, status.resends,
         status.lost_ticks, status.overruns, status.worst_tick_us, status.boot_id, status.cores,
+        status.motor_driver, status.motor_setup,
     )

@@ -82,8 +82,12 @@ class Requests:
             if not (fits(config) and may_begin(words)):
                 return codes.REFUSED_OUT_OF_RANGE
             driving = state.replayer is None
-            if driving and not state.baud_allows(config.period_us):
-                return wire.REFUSED_SLOW_BAUD
+            if driving:
+                assert state.driver is not None
+                if not state.baud_allows(config.period_us):
+                    return wire.REFUSED_SLOW_BAUD
+                if config.motor_timeout_us < state.driver.shortest_timeout_us(config.period_us):
+                    return wire.REFUSED_SHORT_TIMEOUT
             state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
             if driving:
                 state.fit_driver(config)

@@ -68,6 +68,7 @@ REFUSED_NO_MEMORY = const(65)
 REFUSED_PROGRAM_RUNNING = const(66)
 REFUSED_REPLAYING = const(67)
 REFUSED_SLOW_BAUD = const(68)
+REFUSED_SHORT_TIMEOUT = const(69)
 
 
 # By the value of a byte. `seal` passes over every byte of the telemetry, so it looks both up.

@@ -24,6 +24,7 @@ _REFUSALS = {
     wire.REFUSED_SLOW_BAUD: (
         "the flashed motor.baud is too slow for this loop.rate_hz; change both with `trundle flash`"
     ),
+    wire.REFUSED_SHORT_TIMEOUT: "safety.motor_timeout_s is too short for the flashed motor.driver",
     wire.REFUSED_REPLAYING: "the board is replaying a log",
 }
 

@@ -68,6 +68,9 @@ class MemoryBoard(BaseBoard):
     def now_us(self) -> int:
         return self.clock_us
 
+    def sleep_us(self, span_us: int) -> None:
+        """Time passes only between steps."""
+
     def stop_pins(self) -> int:
         return self.pins
 

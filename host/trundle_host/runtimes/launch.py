@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tty
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -99,6 +98,8 @@ def _environment(folder: Path) -> dict[str, str]:
 
 def _terminal(stack: ExitStack) -> tuple[str, int]:
     """The path of the host's end, which is held open between users, and the board's end."""
+    import tty  # POSIX only
+
     board_end, host_end = os.openpty()
     stack.callback(os.close, host_end)
     tty.setraw(host_end)

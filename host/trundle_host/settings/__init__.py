@@ -10,11 +10,11 @@ from typing import Any, Self
 from pydantic import ValidationError, ValidationInfo, model_validator
 
 from trundle.config import Config
-from trundle.drivers import slowest_baud
 from trundle_host.common.keys import first_problem, key_error, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.settings import conversion, sections
+from trundle_host.settings.motor_link import check_motor_link
 
 LONGEST_BRAKING_M = 400
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
@@ -55,17 +55,9 @@ class Settings(sections.Sections):
         return self
 
     @model_validator(mode="after")
-    def _baud_keeps_up(self, info: ValidationInfo) -> Self:
-        if info.context == _MOTOR_UNKNOWN:
-            return self
-        baud = slowest_baud(self.motor.driver, math.ceil(self.loop.rate_hz))
-        if self.motor.baud < baud:
-            fastest_hz = math.ceil(self.loop.rate_hz) * self.motor.baud // baud
-            raise key_error(
-                "motor.baud",
-                f"{self.motor.baud} is too slow for {self.loop.rate_hz:g} Hz; use at least {baud}"
-                + (f", or a loop.rate_hz of at most {fastest_hz}" if fastest_hz >= 20 else ""),
-            )
+    def _motor_link_works(self, info: ValidationInfo) -> Self:
+        if info.context != _MOTOR_UNKNOWN:
+            check_motor_link(self)
         return self
 
     def config(self) -> Config:

@@ -5,9 +5,9 @@ Validation, the core's words and docs/settings.md all come from here: after a ch
 """
 
 from pkgutil import iter_modules
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from trundle import drivers
 from trundle.fixed import LARGEST
@@ -21,7 +21,12 @@ Radius = Annotated[Number, Field(ge=0.001, le=100)]  # these two are for a route
 Clearance = Annotated[Number, Field(ge=0, le=100)]
 
 COUNTER_WRAP = 1 << 30
-DRIVERS = [module.name for module in iter_modules(drivers.__path__) if module.name != "base"]
+_NO_DRIVERS = ("base", "receiver", "rpm")  # what the drivers share
+DRIVERS = [found.name for found in iter_modules(drivers.__path__) if found.name not in _NO_DRIVERS]
+
+
+def default_motor_timeout_s(rate_hz: float) -> float:
+    return max(0.1, 3 / rate_hz)
 
 
 def _rate_hz(period_us: int) -> float:
@@ -142,7 +147,7 @@ class Safety(Model):
         None, 0.002, 60, "Silence of the motor controller that is a fault",
         Slot(29, "motor_timeout_us"),
         unset="0.1 s or 3 ticks, if longer",
-        follows=lambda given: max(0.1, 3 / given["loop.rate_hz"]))
+        follows=lambda given: default_motor_timeout_s(given["loop.rate_hz"]))
     jog_timeout_s: Number = setting(
         0.3, 0.002, 60, "A jog that is not repeated within this ends", Slot(30, "jog_timeout_us"))
     overrun_s: Number | None = setting(
@@ -224,9 +229,23 @@ class Motor(Model):
         "trundle", "The controller's protocol", span=" or ".join(DRIVERS))
     baud: Whole = setting(
         115_200, 2400, 4_000_000, "One too slow for `loop.rate_hz` is refused", unit="baud")
-    address: Whole = setting(0x80, 0x80, 0x87, "A RoboClaw's address; `0x80` may be written")
+    address: Whole = setting(
+        0x80, 1, 0x87,
+        "A RoboClaw's, from 128 (`0x80` may be written). A ZLAC8015D's is below that, and 1 unless "
+        "it is given")
     counts_from: Annotated[Literal["pins", "controller"], Word] = choice(
-        "pins", "Where the encoders are wired")
+        "pins",
+        "Where the encoders are wired. For `zlac8015d` and `hoverboard` it is `controller` unless "
+        "it is given")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _driver_defaults(cls, given: Any) -> Any:
+        name = str(given.get("driver")).strip().lower() if isinstance(given, dict) else None
+        if name not in DRIVERS:
+            return given
+        driver = drivers.driver_class(name)
+        return {"address": driver.ADDRESSES[0], "counts_from": driver.COUNTS_FROM} | given
 
 
 class Sim(Model):

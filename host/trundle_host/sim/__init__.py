@@ -4,17 +4,21 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.route import Pose
 from trundle_host.settings import Settings
 from trundle_host.sim.controller import Controller
+from trundle_host.sim.hoverboard import HoverboardController
 from trundle_host.sim.plant import Plant
 from trundle_host.sim.roboclaw import RoboClawController
 from trundle_host.sim.robot import SimulatedRobot
 from trundle_host.sim.trundle import TrundleController
 from trundle_host.sim.wheel import Wheel
+from trundle_host.sim.zlac8015d import Zlac8015dController
 
 __all__ = ["Controller", "Plant", "SimulatedRobot", "Wheel", "controller_for", "make_controller"]
 
 _CONTROLLERS: dict[str, type[Controller]] = {
     "trundle": TrundleController,
     "roboclaw": RoboClawController,
+    "zlac8015d": Zlac8015dController,
+    "hoverboard": HoverboardController,
 }
 
 

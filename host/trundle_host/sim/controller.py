@@ -18,7 +18,7 @@ class Controller(ABC):
 
     def __init__(self, robot: SimulatedRobot, settings: Settings) -> None:
         self.robot = robot
-        self.speeds = (0, 0)  # of the last valid speed frame, in counts/s
+        self.speeds: tuple[float, float] = (0, 0)  # of the last valid speed frame, in counts/s
         self.speed_frames = 0
         self.moving_frames = 0  # those that were not a stop
         self.timeout_us = 0  # stop-on-silence; 0 until it is armed
@@ -83,13 +83,13 @@ class Controller(ABC):
         self._timed_out = False
         self._owed.append(answer)
 
-    def _drive(self, first_counts_s: int, second_counts_s: int) -> None:
+    def _drive(self, first_counts_s: float, second_counts_s: float) -> None:
         self.speeds = (first_counts_s, second_counts_s)
         self.speed_frames += 1
         self.moving_frames += bool(first_counts_s or second_counts_s)
         self._turn_motors(first_counts_s, second_counts_s)
 
-    def _turn_motors(self, first_counts_s: int, second_counts_s: int) -> None:
+    def _turn_motors(self, first_counts_s: float, second_counts_s: float) -> None:
         self.robot.command(first_counts_s, second_counts_s)
 
     def _counts(self) -> tuple[int, int]:

@@ -26,7 +26,7 @@ class SpeedLoop:
     i: float = 0.5
     d: float = 0.0
 
-    def allow(self, counts_s: int) -> int:
+    def allow(self, counts_s: float) -> float:
         top = self.top_counts_s if self.p or self.i else 0
         return max(-top, min(top, counts_s))
 
@@ -38,6 +38,7 @@ class RoboClawController(Controller):
         smallest_count_m = min(robot.left.metres_per_count, robot.right.metres_per_count)
         top_counts_s = round(1.25 * settings.limits.wheel_speed_m_s / smallest_count_m)
         self.loops = (SpeedLoop(top_counts_s), SpeedLoop(top_counts_s))
+        self.knows_timeout = True  # older firmware does not, and is taken to drop what follows it
         self._last_byte_us = 0
 
     def receive(self, data: bytes) -> None:
@@ -58,6 +59,8 @@ class RoboClawController(Controller):
         if command in _READS:
             self._heard(partial(self._read, command))
             return 2
+        if command == _SET_TIMEOUT and not self.knows_timeout:
+            return len(unread)
         size = _WRITE_BYTES.get(command)
         if size is None:
             return 1
@@ -71,7 +74,7 @@ class RoboClawController(Controller):
             self._heard(lambda: b"\xff")
         return size
 
-    def _turn_motors(self, first_counts_s: int, second_counts_s: int) -> None:
+    def _turn_motors(self, first_counts_s: float, second_counts_s: float) -> None:
         first, second = self.loops
         self.robot.command(first.allow(first_counts_s), second.allow(second_counts_s))
 

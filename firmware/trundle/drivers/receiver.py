@@ -1,0 +1,33 @@
+"""Gathers the bytes of a device that sends frames without being asked."""
+
+from trundle.buffers import copy
+from trundle.compat import TYPE_CHECKING, const
+
+if TYPE_CHECKING:
+    from trundle.drivers.base import Uart
+
+_READ_BYTES = const(128)  # more than comes in the longest tick, and so few that noise delays none
+
+
+class Receiver:
+    """`data[at:end]` is unread. Between fills, move `at` to less than a frame from the end."""
+
+    def __init__(self, uart: "Uart", frame_bytes: int) -> None:
+        self._uart = uart
+        self._more = bytearray(_READ_BYTES)
+        self.data = bytearray(frame_bytes + _READ_BYTES)
+        self.at = 0
+        self.end = 0
+
+    def fill(self) -> None:
+        size = self._uart.any()
+        if size:
+            size = self._uart.readinto(self._more, min(size, _READ_BYTES)) or 0
+            kept = copy(self.data, 0, self.data, self.at, self.end - self.at)
+            self.end = copy(self.data, kept, self._more, 0, size)
+            self.at = 0
+
+    def half(self, offset: int) -> int:
+        """The signed little-endian 16-bit word that is this far into what is unread."""
+        at = self.at + offset
+        return ((self.data[at + 1] ^ 0x80) << 8 | self.data[at]) - 0x8000

@@ -1,0 +1,1 @@
+"""Gyros. Each is a module here with a class `Gyro`, chosen by `gyro.driver`."""

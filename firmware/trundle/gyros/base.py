@@ -1,0 +1,41 @@
+"""What the gyro drivers share. They only add up turns: the core has the sign and the bias."""
+
+from trundle.codes import GYRO_HEARD
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import LARGEST, wrap_add
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+LONGEST_GAP_US = const(100_000)  # between samples, for the angle to be carried across
+_MUTE_US = const(250_000)
+
+
+class BaseGyro:
+    def __init__(self, clock: "Callable[[], int]") -> None:
+        self.angle_urad = 0
+        self._clock = clock
+        self._tracking = False  # the next sample can be joined to the latest
+        self._sampled_us = 0
+        self._muted = False
+        self._lost_us = 0
+
+    def _turn(self, step_urad: int, now_us: int) -> int:
+        """Add a sample. Returns GYRO_HEARD, unless the core must still see that some were lost."""
+        self.angle_urad = wrap_add(self.angle_urad, step_urad)
+        self._tracking = True
+        self._sampled_us = now_us
+        if self._muted and (now_us - self._lost_us) & LARGEST < _MUTE_US:
+            return 0
+        self._muted = False
+        return GYRO_HEARD
+
+    def _lose_track(self, now_us: int) -> None:
+        """Stay silent for so long that the core goes by the wheels, and then starts afresh."""
+        if self._tracking:
+            self._tracking = False
+            self._muted = True
+            self._lost_us = now_us
+
+    def _gap_us(self, now_us: int) -> int:
+        return (now_us - self._sampled_us) & LARGEST

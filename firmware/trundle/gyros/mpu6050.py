@@ -1,0 +1,105 @@
+"""InvenSense's MPU-6050 on I2C. A poll reads the turn rate about z, or takes one step of set-up.
+
+Its identity is not asked for, because many modules carry a clone that gives another. That it keeps
+the range that it was given is the proof that it is there.
+
+Range budget: 500 °/s is 8.8 × 10^6 µrad/s, which over the longest gap is 8.8 × 10^8 nanoradians.
+"""
+
+from trundle.codes import GYRO_SATURATED
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import LARGEST, mul_micro
+from trundle.gyros.base import LONGEST_GAP_US, BaseGyro
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    class I2c(Protocol):
+        def readfrom_mem_into(self, __chip: int, __register: int, __buffer: bytearray) -> None: ...
+        def writeto_mem(self, __chip: int, __register: int, __buffer: bytearray) -> None: ...
+
+
+_CHIP = const(0x68)
+_FILTER = const(0x1A)
+_RANGE = const(0x1B)
+_RATE_Z = const(0x47)
+_POWER = const(0x6B)
+_500_DEG_S = const(0x08)
+
+_SETTLE_US = const(100_000)
+# A register, its value, and the time that the chip then needs.
+_SETUP = (
+    (_POWER, 0x80, _SETTLE_US),  # reset
+    (_POWER, 0x01, 0),  # wake, on the gyro's own clock
+    (_FILTER, 0x03, 0),  # 44 Hz
+    (_RANGE, _500_DEG_S, _SETTLE_US),
+)
+_RUNNING = const(5)  # the step after those, and after the check
+
+
+class Gyro(BaseGyro):
+    def __init__(self, i2c: "I2c", clock: "Callable[[], int]") -> None:
+        super().__init__(clock)
+        self._i2c = i2c
+        self._byte = bytearray(1)
+        self._half = bytearray(2)
+        self._step = 0
+        self._wait_us = self._waiting_since_us = 0
+        self._rate = 0  # 65.5 to a °/s
+        self._left_over_nrad = 0
+
+    def poll(self) -> int:
+        now_us = self._clock()
+        if (now_us - self._waiting_since_us) & LARGEST < self._wait_us:
+            return 0
+        self._wait_us = 0
+        try:
+            if self._step == _RUNNING:
+                return self._sample(now_us)
+            self._set_up(now_us)
+        except OSError:
+            if self._step < _RUNNING or self._gap_us(now_us) > LONGEST_GAP_US:
+                self._start_again(now_us)
+        return 0
+
+    def _set_up(self, now_us: int) -> None:
+        if self._step < len(_SETUP):
+            register, self._byte[0], self._wait_us = _SETUP[self._step]
+            self._waiting_since_us = now_us
+            self._i2c.writeto_mem(_CHIP, register, self._byte)
+        elif not self._has_our_range():
+            self._start_again(now_us)
+            return
+        self._step += 1
+
+    def _sample(self, now_us: int) -> int:
+        half = self._half
+        self._i2c.readfrom_mem_into(_CHIP, _RATE_Z, half)
+        rate = ((half[0] ^ 0x80) << 8 | half[1]) - 0x8000
+        # A chip that has lost power comes back asleep, and would say "not turning" for ever.
+        if rate == 0 and not self._has_our_range():
+            self._start_again(now_us)
+            return 0
+        gap_us = self._gap_us(now_us)
+        if gap_us > LONGEST_GAP_US:
+            self._lose_track(now_us)
+        step_nrad = self._left_over_nrad
+        if self._tracking:
+            mean_urad_s = (rate + self._rate) * 13_323 // 100  # a count is 266.46 µrad/s
+            step_nrad += mul_micro(mean_urad_s, 1000 * gap_us)
+        self._rate = rate
+        self._left_over_nrad = step_nrad % 1000
+        flags = self._turn(step_nrad // 1000, now_us)
+        return flags | GYRO_SATURATED if flags and abs(rate) >= 0x7FFF else flags
+
+    def _has_our_range(self) -> bool:
+        self._i2c.readfrom_mem_into(_CHIP, _RANGE, self._byte)
+        return self._byte[0] == _500_DEG_S
+
+    def _start_again(self, now_us: int) -> None:
+        """After a wait, so that a dead bus does not cost every tick its timeout."""
+        self._lose_track(now_us)
+        self._step = 0
+        self._wait_us = _SETTLE_US
+        self._waiting_since_us = now_us
