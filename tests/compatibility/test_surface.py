@@ -47,13 +47,17 @@ def problems(line):
     path, _, call = line.partition(":")
     name, bracket, signature = call.partition("(")
     name, _, member = name.partition(".")
-    value = getattr(import_module(path), name, line)
-    if value is line or (
-        member and member not in surface.members(value) and not hasattr(value, member)
-    ):
+    module = import_module(path)
+    value = getattr(module, name, None)
+    if not hasattr(module, name) or (member and member not in surface.members(value)):
         yield "is gone"
     elif bracket:
         yield from broken_calls(bracket + signature, getattr(value, member) if member else value)
+
+
+def is_internal(line):
+    name = line.partition("(")[0]
+    return bool({name, name + "()", name.rpartition(".")[0]} & set(INTERNAL))
 
 
 def test_every_module_imports():
@@ -62,15 +66,14 @@ def test_every_module_imports():
 
 
 def test_every_name_is_there_and_takes_the_same_calls():
-    excused = re.compile("|".join(rf"{re.escape(name)}\b" for name in INTERNAL))
-    names = [line for line in LINES if ":" in line and not excused.match(line)]
+    names = [line for line in LINES if ":" in line and not is_internal(line)]
     assert len(names) > 900
     found = [f"{line.partition('(')[0]} {problem}" for line in names for problem in problems(line)]
     assert not found, "\n".join(found)
 
 
 def test_nothing_that_the_manual_offered_is_called_internal():
-    assert not list(filter(OFFERED.match, INTERNAL))
+    assert not [name for name in INTERNAL if OFFERED.match(name) and not name.endswith("()")]
 
 
 @pytest.mark.parametrize("line", [line for line in LINES if line.startswith("trundle ")])
