@@ -27,21 +27,26 @@ def drive(sizes, counts_per_rev, left, right):
 def record(cli, tmp_path):
     """A log of the TRUE robot, with truth or noisy fixes. Each pair of speeds lasts 4 s."""
 
-    def make(speeds, *options, noise_m=None, truth=True):
+    def make(speeds, *options, noise_m=None, truth=True, gyro=None, slip=slice(0)):
         left, right = np.concatenate(([(0, 0)], np.repeat(speeds, 200, axis=0))).T
         t_s = np.arange(len(left)) / 50
-        places, headings = drive(TRUE, 4096, left, right)
-        columns = [t_s, left, right]
+        grip = np.ones(len(left))
+        grip[slip] = 0
+        places, headings = drive(TRUE, 4096, left * grip, right)
+        columns = {"t": t_s, "left": left, "right": right}
+        if gyro:
+            scale, bias_rad_s = gyro
+            columns["gyro"] = scale * 50 * np.diff(headings, prepend=0) + bias_rad_s
         if noise_m:
             noise = np.random.default_rng(1).normal(size=(3, len(t_s))) * noise_m
             seen = np.array([t_s, *(noise + np.array([places.real, places.imag, headings]))])
             fixes = optiodom.write_tum(tmp_path / "fixes.tum", *seen[:, ::10])
             options += ("--fixes", fixes, "--fix-delay", 0.2)
         elif truth:
-            columns += [places.real, places.imag, headings]
-        names = ["t", "left", "right", "true_x", "true_y", "true_heading"][: len(columns)]
+            columns |= {"true_x": places.real, "true_y": places.imag, "true_heading": headings}
         path, log = tmp_path / "run.csv", tmp_path / "run.mcap"
-        np.savetxt(path, np.transpose(columns), "%.9g", ",", header=",".join(names), comments="")
+        rows = np.column_stack(list(columns.values()))
+        np.savetxt(path, rows, "%.9g", ",", header=",".join(columns), comments="")
         assert cli("replay", path, "--deltas", "-o", log, "--on", "cpython", *options).code == 0
         return log
 
@@ -91,6 +96,33 @@ def test_the_configured_sizes_may_be_far_off(cli, record):
 def test_noisy_late_fixes_give_the_sizes(cli, record):
     fit = cli("calibrate", record(LOOP * 2, noise_m=0.01), "--json").json()
     assert sizes_of(fit) == pytest.approx(TRUE, rel=2e-3)
+
+
+@pytest.mark.parametrize("noise_m", [None, 0.01])
+def test_slip_is_named_and_left_out(cli, record, noise_m):
+    """One wheel spins for 0.5 s. The gate is wide, so that the fixes after it are accepted."""
+    wide = ("--set", "fixes.gate_deg=90", "--set", "fixes.weight=1")
+    result = cli(
+        "calibrate", record(LOOP * 2, *wide, noise_m=noise_m, slip=slice(500, 525)), "--json"
+    )
+    assert sizes_of(result.json()) == pytest.approx(TRUE, rel=3e-3 if noise_m else 1e-4)
+    ((start_s, end_s),) = result.json()["slips_s"]
+    assert 5 < start_s <= 10 < 10.5 <= end_s < 16
+    assert "slip" in result.err
+
+
+def test_a_gyro_is_measured_against_the_truth(cli, record):
+    fit = cli("calibrate", record(LOOP * 2, gyro=(1.02, 0.003)), "--json").json()
+    assert sizes_of(fit) == pytest.approx(TRUE, rel=1e-4)
+    assert fit["gyro"] == pytest.approx({"scale": 1.02, "bias_rad_s": 0.003}, rel=1e-3)
+    assert "gyro.sign" in cli("calibrate", record(LOOP, gyro=(-1, 0))).err
+
+
+def test_a_gyro_alone_gives_the_track_and_the_ratio(cli, record):
+    fit = cli("calibrate", record(LOOP * 2, truth=False, gyro=(1, 0.003)), "--json").json()
+    scale = 0.2 / (TRUE["diameter_left_m"] + TRUE["diameter_right_m"])  # which it cannot see
+    assert sizes_of(fit) == pytest.approx({name: TRUE[name] * scale for name in TRUE}, rel=2e-4)
+    assert "gyro.sign" in cli("calibrate", record(LOOP, truth=False, gyro=(-1, 0))).refusal()
 
 
 def test_a_driven_log_also_gives_the_lag(cli, tmp_path):

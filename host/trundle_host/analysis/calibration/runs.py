@@ -1,7 +1,7 @@
 """What calibration takes from a log: counts, beside poses that were measured some other way."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +18,7 @@ from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, 
 _STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
 _TURN_M = 0.5  # a radian counts as this much more of it, as a turn that starts within a step errs
 _LONGEST_M = 30  # of wheel travel in a run; beyond it slip swamps the wheels' sizes
-_FEWEST_POSES = 3
+FEWEST_POSES = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,16 @@ class Run:
     known: Counts
     poses: Poses
     noisy: bool  # fixes, of which no single one can be trusted as the start or the end
+    t_s: Floats = field(default_factory=lambda: np.empty(0))  # of the known poses
+
+    def part(self, rows: slice) -> "Run":
+        """From and to these known poses."""
+        known = self.known[rows]
+        steps = slice(known[0], known[-1] + 1)
+        counts = self.left[steps], self.right[steps]
+        return Run(
+            self.config, *counts, known - known[0], self.poses[rows], self.noisy, self.t_s[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,15 @@ class Recording:
     truth: Poses | None
     fixes: Floats  # rows of t_s, x_m, y_m, heading_rad
     breaks: Counts  # the ticks that do not follow on from the one before
+    gyro_rad: Floats  # unwrapped, after `gyro.sign`; NaN where it was silent or saturated
+
+    @property
+    def has_poses(self) -> bool:
+        return self.truth is not None or len(self.fixes) > 0
+
+    @property
+    def has_gyro(self) -> bool:
+        return bool(np.isfinite(self.gyro_rad).any())
 
     def stretches(self) -> Iterator[slice]:
         for first, end in pairwise([0, *self.breaks.tolist(), len(self.t_s)]):
@@ -67,7 +86,7 @@ class Recording:
             steps_s = t_s[_thinned(travel_m + turned_rad * _TURN_M)]
             pieces = int(np.ptp(seen_m) // _LONGEST_M) + 1 if len(seen) else 1
             for piece in np.array_split(seen, pieces):
-                if len(piece) >= _FEWEST_POSES:
+                if len(piece) >= FEWEST_POSES:
                     yield self._run(piece, steps_s, t_s, counts)
 
     def _run(self, seen: Floats, steps_s: Floats, t_s: Floats, counts: Counts) -> Run:
@@ -78,7 +97,7 @@ class Recording:
             np.rint(np.interp(at_s, t_s[rows], wheel)).astype(np.int64) for wheel in counts[rows].T
         )
         known = np.searchsorted(at_s, seen[:, 0])
-        return Run(self.config, left, right, known, seen[:, 1:], noisy=self.truth is None)
+        return Run(self.config, left, right, known, seen[:, 1:], self.truth is None, seen[:, 0])
 
 
 def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
@@ -99,7 +118,9 @@ def read_recording(log: Log) -> Recording:
             truth = np.full((len(chunk), 3), np.nan) if chunk.truth is None else chunk.truth
             inputs = [ticks[name] for name in ("left", "right", "v_um_s", "w_urad_s")]
             valid = ticks["flags"] & codes.COUNTS_VALID > 0
-            columns.append(np.column_stack((chunk.t_s, *inputs, truth))[valid])
+            gyro_flags = ticks["flags"] & (codes.GYRO_HEARD | codes.GYRO_SATURATED)
+            gyro_urad = np.where(gyro_flags == codes.GYRO_HEARD, ticks["gyro_urad"], np.nan)
+            columns.append(np.column_stack((chunk.t_s, *inputs, truth, gyro_urad))[valid])
             if chunk.lost:
                 breaks_s.append(chunk.t_s[0])
             accepted = {
@@ -117,9 +138,11 @@ def read_recording(log: Log) -> Recording:
                     fixes.append([chunk.time_of(command) - age_s, *pose])
             done(log.position)
 
-    table = np.concatenate(columns or [np.empty((0, 8))])
+    table = np.concatenate(columns or [np.empty((0, 9))])
     columns.clear()
-    t_s, truth = table[:, 0], table[:, 5:]
+    t_s, truth, gyro_urad = table[:, 0], table[:, 5:8], table[:, 8]
+    heard = np.isfinite(gyro_urad)
+    gyro_urad[heard] = np.unwrap(gyro_urad[heard], period=LARGEST + 1)
     wheels = table[:, [2, 1] if config.swap_encoders else [1, 2]].astype(np.int64)
     steps = np.column_stack([_steps(wheel, config.counter_modulus) for wheel in wheels.T])
     reach_m = IMPOSSIBLE_M_S * np.maximum(np.diff(t_s, prepend=0), config.period_us / 1e6) + 0.02
@@ -133,6 +156,7 @@ def read_recording(log: Log) -> Recording:
         truth if np.isfinite(truth).any() else None,
         np.array(sorted(fixes)).reshape(-1, 4),
         np.union1d(jumps, np.searchsorted(t_s, breaks_s)).astype(np.int64),
+        gyro_urad * config.gyro_sign / 1e6,
     )
 
 

@@ -40,6 +40,9 @@ class Sizes(NamedTuple):
             config.track_um / 1e6, config.diameter_left_nm / 1e9, config.diameter_right_nm / 1e9
         )
 
+    def scaled(self, logarithms: Floats) -> "Sizes":
+        return Sizes(*(np.array(self) * np.exp(logarithms)).tolist())
+
     def applied_to(self, config: Config) -> Config:
         return changed(
             config,
@@ -64,23 +67,33 @@ class Fit:
     runs: int
 
 
-def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
-    """`source` names the data in a refusal."""
+def usable(runs: Sequence[Run], source: str) -> Sequence[Run]:
+    """An even sample of very many runs. Raises for those that cannot give the sizes."""
     every = -(-sum(len(run.left) for run in runs) // _MOST_STEPS)
     runs = runs[:: max(every, 1)]
     _refuse_one_motion(runs, source)
     _refuse_miswired(runs, source)
-    nominal = np.array(Sizes.of(runs[0].config))
+    return runs
 
-    def sizes(scales: Floats) -> Sizes:
-        return Sizes(*(nominal * np.exp(scales)).tolist())
 
-    # Short hops lead to the right valley from afar; whole runs then find its floor.
-    scales, _ = solve(
-        lambda x: np.concatenate([_hop_misses(run, sizes(x)) for run in runs]), np.zeros(3)
-    )
+def fit_hops(runs: Sequence[Run]) -> Sizes:
+    """Rough sizes, from short motions. These lead to the right valley from afar."""
+    nominal = Sizes.of(runs[0].config)
+
+    def misses(scales: Floats) -> Floats:
+        sizes = nominal.scaled(scales)
+        return np.concatenate([hop_misses(run, sizes, hop_stride(run)) for run in runs]).ravel()
+
+    return nominal.scaled(solve(misses, np.zeros(3))[0])
+
+
+def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
+    """`source` names the data in a refusal."""
+    runs = usable(runs, source)
+    nominal = Sizes.of(runs[0].config)
     scales, doubt = solve(
-        lambda x: _weighted([_misses(run, sizes(x)) for run in runs], runs), scales
+        lambda x: _weighted([_misses(run, nominal.scaled(x)) for run in runs], runs),
+        0.999999 * np.log(np.divide(fit_hops(runs), nominal)),  # just inside the bounds
     )
     if np.abs(scales).max() > 0.99 * np.log(_FURTHEST):
         raise TrundleError(
@@ -92,7 +105,7 @@ def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
             f"{source}: the poses are too few or too noisy to fit the sizes within 1%; "
             "record a longer run, with straights and with turns both ways"
         )
-    best = sizes(scales)
+    best = nominal.scaled(scales)
     return Fit(best, errors(runs, None), errors(runs, best), len(runs))
 
 
@@ -132,18 +145,23 @@ def _reckoned(run: Run, sizes: Sizes | None) -> Poses:
     return reckon(config, run.left, run.right)[run.known]
 
 
-def _hops(run: Run, sizes: Sizes | None) -> tuple[Poses, Poses]:
+def hop_stride(run: Run) -> int:
+    """How many known poses make a short motion."""
+    return max(1, min(_HOP_STEPS * len(run.known) // len(run.left), len(run.known) - 1))
+
+
+def _hops(run: Run, sizes: Sizes | None, stride: int) -> tuple[Poses, Poses]:
     """Short motions between known poses: as odometry has them, and as they were."""
-    stride = max(1, min(_HOP_STEPS * len(run.known) // len(run.left), len(run.known) - 1))
     reckoned, known = _reckoned(run, sizes)[::stride], run.poses[::stride]
     ours, theirs = (compose(inverse(poses[:-1]), poses[1:]) for poses in (reckoned, known))
     theirs[:, 2] = ours[:, 2] + wrapped(theirs[:, 2] - ours[:, 2])
     return ours, theirs
 
 
-def _hop_misses(run: Run, sizes: Sizes) -> Floats:
-    ours, theirs = _hops(run, sizes)
-    return np.ravel((ours - theirs) * [1, 1, run.config.track_um / 1e6])
+def hop_misses(run: Run, sizes: Sizes, stride: int) -> Floats:
+    """Ahead, to the left and in turning, which is measured across the track."""
+    ours, theirs = _hops(run, sizes, stride)
+    return np.asarray((ours - theirs) * [1, 1, run.config.track_um / 1e6])
 
 
 def _misses(run: Run, sizes: Sizes | None) -> Floats:
@@ -170,7 +188,7 @@ def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
 
 
 def _refuse_miswired(runs: Sequence[Run], source: str) -> None:
-    agreement = sum(np.prod(_hops(run, None), axis=0).sum(axis=0) for run in runs)
+    agreement = sum(np.prod(_hops(run, None, hop_stride(run)), axis=0).sum(axis=0) for run in runs)
     if min(np.take(agreement, [0, 2])) <= 0:
         raise TrundleError(
             f"{source}: odometry drives or turns the opposite way to the poses; "

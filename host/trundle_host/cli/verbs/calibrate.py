@@ -1,27 +1,26 @@
 """`trundle calibrate`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from trundle_host.analysis.calibration.lag import fit_lag
-from trundle_host.analysis.calibration.runs import Run, read_recording
+from trundle_host.analysis.calibration.logs import Calibration, calibrate
 from trundle_host.analysis.calibration.umbmark import fit_square
-from trundle_host.analysis.calibration.wheels import Fit, fit_wheels
 from trundle_host.cli import options, terminal
 from trundle_host.errors import TrundleError
-from trundle_host.log import open_log
 from trundle_host.model.route import Point
 from trundle_host.settings import load_settings
 
 _END = "Where a {} square ended: metres ahead of its start, and to the left. Repeatable."
 _SLIGHT_M = 0.02
+_SLIPS_NAMED = 3
 
 
 def run(
     logs: Annotated[
-        list[Path] | None, Argument(metavar="LOG...", help="Runs with truth or fixes.")
+        list[Path] | None, Argument(metavar="LOG...", help="Runs with truth, fixes or a gyro.")
     ] = None,
     umbmark: Annotated[
         float | None, Option(metavar="SIDE_M", help="Fit tape-measured squares, not logs.")
@@ -39,27 +38,25 @@ def run(
     A log carries its own settings. For squares, `--robot` and `--set` give those that drove them.
     """
     settings = load_settings(robot, overrides)
-    lag_s = None
     if logs and (umbmark is not None or cw or ccw):
         raise TrundleError("give either logs or --umbmark with --cw and --ccw, not both")
     if logs:
-        fit, lag_s = _from_logs(logs)
+        result = calibrate(logs)
     elif umbmark is not None:
-        fit = fit_square(settings.config(), umbmark, _points("--cw", cw), _points("--ccw", ccw))
+        ends = _points("--cw", cw), _points("--ccw", ccw)
+        result = Calibration(fit_square(settings.config(), umbmark, *ends))
     else:
         raise TrundleError("name a log with truth or fixes, or give --umbmark SIDE_M")
 
-    if fit.after.rms_m > max(0.8 * fit.before.rms_m, _SLIGHT_M):
-        terminal.warn(
-            "The sizes explain little of the error: look for slip, noise, or poses measured in "
-            "another frame."
-        )
+    _warn_of(result)
+    fit, lag_s, gyro = result.wheels, result.lag_s, result.gyro
     values = {name: round(size_m, 7) for name, size_m in fit.sizes._asdict().items()}
     if lag_s is not None:
         values["motor_lag_s"] = round(lag_s, 3)
     if json:
         errors = {"before": fit.before._asdict(), "after": fit.after._asdict()}
-        terminal.print_json({"motor_lag_s": None, **values, **errors, "runs": fit.runs})
+        more = {"runs": fit.runs, "slips_s": result.slips_s, "gyro": gyro and gyro._asdict()}
+        terminal.print_json({"motor_lag_s": None, **values, **errors, **more})
         return
     terminal.say("[robot]")
     for name, value in values.items():
@@ -73,25 +70,27 @@ def run(
         )
     if not logs:
         terminal.say("# A square cannot show the mean diameter, so that is as it was.")
+    elif result.by_gyro:
+        terminal.say("# A gyro cannot show the mean diameter, so that is as it was.")
+    elif gyro:
+        terminal.say(
+            f"# The gyro reads {abs(gyro.scale):.2%} of a turn, and "
+            f"{math.degrees(gyro.bias_rad_s):.3f}°/s at rest."
+        )
 
 
-def _from_logs(paths: list[Path]) -> tuple[Fit, float | None]:
-    recordings = [read_recording(open_log(path)) for path in paths]
-    runs: list[Run] = []
-    for path, recording in zip(paths, recordings, strict=True):
-        if recording.truth is None and not len(recording.fixes):
-            raise TrundleError(
-                f"{path}: has neither truth nor accepted fixes to compare odometry with; "
-                "record it with --fixes, or measure squares by tape and use --umbmark"
-            )
-        if recording.config.counts_per_1000_revs != recordings[0].config.counts_per_1000_revs:
-            raise TrundleError(f"{path}: robot.counts_per_rev is not that of {paths[0]}")
-        runs += recording.runs()
-    source = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-    if not runs:
-        raise TrundleError(f"{source}: the robot hardly moves between the known poses")
-    with terminal.progress("Fitting"):
-        return fit_wheels(runs, source), fit_lag(recordings)
+def _warn_of(result: Calibration) -> None:
+    if slips_s := result.slips_s:
+        times = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in slips_s[:_SLIPS_NAMED])
+        more = f" and {len(slips_s) - _SLIPS_NAMED} more" * (len(slips_s) > _SLIPS_NAMED)
+        terminal.warn(f"Left out, as the wheels slip or the poses jump there: {times}{more}.")
+    if result.gyro and result.gyro.scale < 0:
+        terminal.warn("The gyro turns the opposite way to the robot: change gyro.sign.")
+    if result.wheels.after.rms_m > max(0.8 * result.wheels.before.rms_m, _SLIGHT_M):
+        terminal.warn(
+            "The sizes explain little of the error: look for slip, noise, or poses measured in "
+            "another frame."
+        )
 
 
 def _points(option: str, texts: list[str] | None) -> list[Point]:
