@@ -7,7 +7,14 @@ import pytest
 from support import optiodom
 from support.links import whole
 from support.scripts import MICROPYTHONS, require
+from trundle import codes
+from trundle_host.analysis.replay.encoders import replay_run
+from trundle_host.analysis.replay.fixes import GivenFixes
+from trundle_host.client import Pose, connect
+from trundle_host.files.readers.encoders import read_encoder_csv
 from trundle_host.log import open_log
+from trundle_host.runtimes import open_runtime
+from trundle_host.settings import load_settings
 
 COUNT_M = math.pi * 0.1 / 4096
 
@@ -127,3 +134,42 @@ def test_what_cannot_be_replayed_is_refused_and_writes_nothing(replay, straight,
     leap = write_csv(tmp_path / "leap.csv", [0, 1, 2, 99], [0, 1, 2, 10**6], [0, 1, 2, 10**6])
     assert "between two rows" in replay(leap).refusal()
     assert not list(tmp_path.glob("*.mcap"))
+
+
+def test_the_gyro_column_is_summed_into_the_logged_angle(replay, tmp_path):
+    path = tmp_path / "gyro.csv"
+    path.write_text("t,left,right,gyro (°/s)\n0,0,0,50\n0.1,0,9,10\n0.2,0,18,\n0.4,0,36,10\n")
+    assert replay(path).code == 0
+    ticks = read(tmp_path / "out.mcap")[0].ticks
+    heard = ticks["flags"] & codes.GYRO_HEARD > 0
+    assert heard.tolist() == [True, True, False, True]
+    assert np.degrees(ticks["gyro_urad"][heard] / 1e6) == pytest.approx([0, 1, 4], abs=1e-4)
+    path.write_text("t,left,right,gyro\n0,0,0,0\n0.1,0,9,90\n")
+    assert "line 3: gyro" in replay(path).refusal()
+
+
+def test_a_log_keeps_each_fix_as_it_was_given(cli, straight, tmp_path):
+    t_s, log = np.arange(1.0, 4), tmp_path / "run.mcap"
+    poses = np.column_stack((0.39 * t_s, 0 * t_s, 0 * t_s))
+    given = GivenFixes(1.7e9 + t_s, poses, np.array([0.02, np.nan, 1e6]), np.array([0.01, 0, 0.01]))
+    settings = load_settings(None, ["fixes.sigma_m=0.5"])
+    with open_runtime("cpython") as runtime:
+        run = read_encoder_csv(straight, settings.robot)
+        replay_run(run, straight, log, runtime, settings, fixes=given)
+    stated = [list(fix.words.values())[-3:] for fix in read(log)[0].commands[1:]]
+    unset = codes.UNSET
+    assert stated == [[unset, 20_000, 10_000], [unset] * 3, [unset, 10_000_000, 10_000]]
+
+
+@pytest.mark.parametrize("weight", [None, 1])
+def test_a_changed_setting_takes_effect_though_the_fixes_state_their_own(cli, tmp_path, weight):
+    log = tmp_path / "run.mcap"
+    with connect("cpython", log=log) as robot:
+        robot.sleep(0.1)
+        robot.fix(Pose(0.1, 0, 0), robot.state.time_s, weight)
+        robot.sleep(0.1)
+    other = ("--set", "fixes.weight=0.8", "-o", tmp_path / "out.mcap")
+    result = cli("replay", log, "--on", "cpython", *other)
+    assert result.code == 1
+    assert ("that 1 fix stated" in result.out) == bool(weight)
+    assert read(tmp_path / "out.mcap")[1][-1, 0] == pytest.approx(0.08, abs=1e-5)

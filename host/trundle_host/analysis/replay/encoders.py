@@ -1,8 +1,6 @@
 """Other people's encoder logs, with or without fixes, run through the firmware into a log."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,28 +9,26 @@ from numpy.typing import NDArray
 from trundle import codes
 from trundle.config import WORKSPACE_UM, Config
 from trundle.fixed import LARGEST
-from trundle.poses import drift
 from trundle.poses.odometry import Odometry
+from trundle_host.analysis.replay.fixes import NO_FIXES, GivenFixes, read_fixes, within
 from trundle_host.analysis.replay.rerun import rerun
+from trundle_host.analysis.replay.summary import CsvReplay
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
 from trundle_host.files.readers.encoders import EncoderRun, read_encoder_csv
-from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import TICK, Chunk, Entry, LogWriter, Meta
-from trundle_host.model.entries import FIX_STATUSES
 from trundle_host.model.reckoning import (
     Counts,
     Poses,
     changed,
     compose,
-    heading_of,
     inverse,
     metres_per_count,
     reckon,
     wrapped,
 )
-from trundle_host.model.route import ORIGIN, Pose
+from trundle_host.model.route import Pose
 from trundle_host.protocol.words import HEALTHY
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
@@ -41,58 +37,7 @@ _CHUNK_TICKS = 2000
 _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's clock, which wraps
 _NEAR_M = 100  # a start further out moves the origin
 _FIRST_FIXES = 5
-
-
-@dataclass
-class CsvReplay:
-    """What came of it. `str()` of this is a few lines for people."""
-
-    where: str
-    ticks: int = 0
-    end: Pose = ORIGIN
-    fixes: Counter[str] = field(default_factory=Counter)  # by what became of them
-    drift: dict[str, int] | None = None  # the words of the last drift event
-    errors_m: list[NDArray[np.float64]] = field(default_factory=list)  # against the truth
-
-    def __str__(self) -> str:
-        x_m, y_m, heading_rad = self.end
-        lines = [
-            f"Replayed {self.ticks:,} row{'s' * (self.ticks > 1)} on {self.where}.",
-            f"Ends at x {x_m:.4f} m, y {y_m:.4f} m, heading {np.degrees(heading_rad):.3f}°.",
-        ]
-        if self.errors_m:
-            errors_mm = 1e3 * np.concatenate(self.errors_m)
-            lines.append(
-                f"Error against the truth: {np.sqrt(np.mean(errors_mm**2)):.1f} mm RMS, "
-                f"{errors_mm.max():.1f} mm at worst, {errors_mm[-1]:.1f} mm at the end."
-            )
-        if fates := [f"{count:,} {fate.replace('_', ' ')}" for fate, count in self.fixes.items()]:
-            lines.append(f"Fixes: {', '.join(fates)}.")
-        if self.drift:
-            warning = self.drift["warning"]
-            lines.append(
-                f"Drift: {self.drift['um_per_m'] / 1e3:.1f} mm a metre"
-                f"{' (too much)' * bool(warning & drift.PER_METRE)}, "
-                f"{np.degrees(self.drift['urad_per_turn'] / 1e6):.2f}° a turn"
-                f"{' (too much)' * bool(warning & drift.PER_TURN)}."
-            )
-        return "\n".join(lines)
-
-    def add(self, chunk: Chunk, origin_m: Poses) -> None:
-        poses = np.column_stack([chunk.ticks[name] for name in ("x_um", "y_um", "heading_urad")])
-        self.ticks += len(chunk)
-        self.end = Pose(*(poses[-1] / 1e6 + origin_m).tolist())
-        if chunk.truth is not None:
-            errors_m = np.hypot(*(poses / 1e6 - chunk.truth)[:, :2].T)
-            if np.isfinite(errors_m).any():
-                self.errors_m.append(errors_m[np.isfinite(errors_m)])
-        for event in chunk.events:
-            if event.code == codes.EVENT_FIX:
-                self.fixes[FIX_STATUSES[event.words["status"]]] += 1
-            elif event.code == codes.EVENT_DRIFT:
-                self.drift = event.words
-            elif event.code == codes.EVENT_REFUSED:
-                self.fixes["out_of_range"] += 1
+_ANY_GYRO = 1  # the core asks only whether there is one
 
 
 def replay_csv(
@@ -108,18 +53,36 @@ def replay_csv(
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
 ) -> CsvReplay:
+    """`replay_run` for an encoder CSV."""
+    run = read_encoder_csv(path, settings.robot, columns, deltas, time_unit)
+    return replay_run(
+        run, path, output, runtime, settings, fixes=fixes, fix_delay_s=fix_delay_s, start=start
+    )
+
+
+def replay_run(
+    run: EncoderRun,
+    path: Path,
+    output: Path,
+    runtime: Runtime,
+    settings: Settings,
+    *,
+    fixes: Path | GivenFixes | None = None,
+    fix_delay_s: float = 0.0,
+    start: Pose | None = None,
+) -> CsvReplay:
     """A row is a tick. Without `start` the run is placed by its truth, else by its first fixes."""
     if not 0 <= fix_delay_s <= 500:
         raise TrundleError("--fix-delay: must be 0 to 500 seconds")
     if fix_delay_s and fixes is None:
         raise TrundleError("--fix-delay: there are no fixes to delay; add --fixes FILE.tum")
-    run = read_encoder_csv(path, settings.robot, columns, deltas, time_unit)
     for note in run.notes:
         feedback.warn(note)
     config = _config_for(run, settings, path)
-    fix_us, fix_poses = _read_fixes(fixes, run) if fixes else (run.t_us[:0], np.empty((0, 3)))
+    given = read_fixes(fixes) if isinstance(fixes, Path) else fixes or NO_FIXES
+    fix_us, given = within(given, run, fixes if isinstance(fixes, Path) else path)
 
-    first = np.array(start) if start else _find_start(run, config, fix_us, fix_poses)
+    first = np.array(start) if start else _find_start(run, config, fix_us, given.poses)
     origin_m = np.rint(first) * [1, 1, 0] * (np.abs(first[:2]).max() > _NEAR_M)
     board_us = np.cumsum(np.minimum(np.diff(run.t_us, prepend=0), _LONGEST_STEP_US))
     begin = [codes.MODE_OBSERVE, *_words(first - origin_m), 0, *config.values()]
@@ -127,10 +90,10 @@ def replay_csv(
     # A tick takes one command, so of the fixes that arrive together it takes the newest.
     due = np.maximum(np.searchsorted(run.t_us, fix_us + round(fix_delay_s * 1e6)), 1)
     stamps_us = np.rint(np.interp(fix_us, run.t_us, board_us)).astype(int) & LARGEST
-    weight_q = codes.UNSET  # the settings apply
-    for tick, stamp_us, pose in zip(due.tolist(), stamps_us, fix_poses - origin_m, strict=True):
-        if tick < len(board_us):
-            commands[tick] = Entry.command(tick, codes.FIX, [stamp_us, *_words(pose), weight_q])
+    for index in np.flatnonzero(due < len(board_us)).tolist():
+        tick, pose = int(due[index]), _words(given.poses[index] - origin_m)
+        words = [stamps_us[index], *pose, codes.UNSET, *given.sigma_words(index)]
+        commands[tick] = Entry.command(tick, codes.FIX, words)
 
     result = CsvReplay(runtime.where)
     meta = Meta(runtime.where, title=path.name, origin_m=(float(origin_m[0]), float(origin_m[1])))
@@ -150,8 +113,10 @@ def replay_csv(
 
 
 def _config_for(run: EncoderRun, settings: Settings, path: Path) -> Config:
-    """The settings, at the file's own rate and with its counts already unwrapped."""
-    config = changed(settings.config(), counter_modulus=0)
+    """The settings, at the file's own rate, with its counts unwrapped and its gyro, if any."""
+    config = settings.config()
+    gyro_driver = 0 if run.gyro_rad_s is None else config.gyro_driver or _ANY_GYRO
+    config = changed(config, counter_modulus=0, gyro_driver=gyro_driver)
     if len(run.t_us) < 2:
         return config
     steps = np.abs(np.diff([run.left, run.right])).max(axis=0)
@@ -168,26 +133,6 @@ def _config_for(run: EncoderRun, settings: Settings, path: Path) -> Config:
         period_us=min(max(usual_us, 1000), 50_000),
         overrun_us=max(config.overrun_us, 4 * usual_us),
     )
-
-
-def _read_fixes(path: Path, run: EncoderRun) -> tuple[Counts, Poses]:
-    """Those within the run: their times since its start, and their poses on the floor."""
-    track = read_tum(path)
-    for note in track.notes:
-        feedback.warn(note)
-    t_us = np.rint((track.t_s - run.start_s) * 1e6)
-    inside = (t_us >= 0) & (t_us <= run.t_us[-1])
-    if not inside.any():
-        raise TrundleError(
-            f"{path}: its stamps, {track.t_s[0]:.3f} to {track.t_s[-1]:.3f} s, miss the counts', "
-            f"{run.start_s:.3f} to {run.start_s + run.t_us[-1] / 1e6:.3f} s; both need one clock"
-        )
-    if not inside.all():
-        feedback.warn(f"{path}: {(~inside).sum()} fixes lie outside the run's time, and are unused")
-    poses = np.column_stack(
-        (track.position_m[inside, :2], heading_of(track.quaternion_xyzw[inside]))
-    )
-    return t_us[inside].astype(np.int64), poses
 
 
 def _find_start(run: EncoderRun, config: Config, fix_us: Counts, fix_poses: Poses) -> Poses:
@@ -215,16 +160,30 @@ def _words(pose: Poses) -> list[int]:
     return [round(x_um), round(y_um), round(float(wrapped(pose[2])) * 1e6)]
 
 
+def _gyro_angles(run: EncoderRun) -> tuple[NDArray[np.bool_], Counts]:
+    """Whether each row has a reading, and the angle that a board's gyro would give there."""
+    rates_rad_s = np.full(len(run.t_us), np.nan) if run.gyro_rad_s is None else run.gyro_rad_s
+    heard = np.isfinite(rates_rad_s)
+    if not heard.any():
+        return heard, np.zeros(len(heard), np.int64)
+    # The robot turns on through a lost reading, so the next angle must include that turn.
+    rates_rad_s = np.interp(run.t_us, run.t_us[heard], rates_rad_s[heard])
+    turns_urad = rates_rad_s * np.diff(run.t_us, prepend=0)
+    return heard, np.rint(np.cumsum(turns_urad)).astype(np.int64) & LARGEST
+
+
 def _chunks(
     run: EncoderRun, board_us: Counts, commands: dict[int, Entry], origin_m: Poses
 ) -> Iterator[Chunk]:
+    heard, gyro_urad = _gyro_angles(run)
     for first in range(0, len(board_us), _CHUNK_TICKS):
         rows = slice(first, first + _CHUNK_TICKS)
         ticks = np.zeros(len(board_us[rows]), TICK)
         ticks["now_us"] = board_us[rows] & LARGEST
         ticks["left"] = run.left[rows] & LARGEST
         ticks["right"] = run.right[rows] & LARGEST
-        ticks["flags"] = HEALTHY
+        ticks["flags"] = HEALTHY | codes.GYRO_HEARD * heard[rows]
+        ticks["gyro_urad"] = gyro_urad[rows]
         yield Chunk(
             first,
             run.start_s + run.t_us[rows] / 1e6,

@@ -20,6 +20,13 @@ from trundle_host.runtimes import open_runtime
 
 _SLICE_TICKS = 5000
 
+# What a fix may state for itself, and would then hide a changed setting with.
+_OVERRULED = {
+    "fix_weight_q": ("weight_q",),
+    "fix_sigma_um": ("weight_q", "sigma_um"),
+    "fix_sigma_urad": ("weight_q", "sigma_urad"),
+}
+
 
 @dataclass
 class Difference:
@@ -45,6 +52,7 @@ class Verdict:
     duration_s: float = 0.0
     hole_ticks: int = 0  # the size of the hole at which comparing had to stop
     differences: dict[str, Difference] = field(default_factory=dict)
+    overruled_fixes: int = 0  # whose own weight or σ gave way to a changed setting
 
     @property
     def identical(self) -> bool:
@@ -62,6 +70,9 @@ class Verdict:
             )
         if self.changed:
             yield f"Replayed with other settings: {', '.join(self.changed)}."
+        if count := self.overruled_fixes:
+            fixes = f"{count:,} fix{'es' * (count > 1)}"
+            yield f"These stand in for the weight or σ that {fixes} stated."
         if self.differences:
             first = self.in_order()[0]
             yield (
@@ -106,7 +117,7 @@ def verify(
                 if verdict.hole_ticks:
                     continue  # read on all the same, so that damage further on is not missed
                 recorded.append(chunk)
-                yield _with_config(chunk, new) if changed else chunk
+                yield _with_config(chunk, new, verdict) if changed else chunk
 
         first_t_s = None
         outputs = [name for name in OUTPUTS if name in log.columns]
@@ -123,11 +134,13 @@ def verify(
     return verdict
 
 
-def _with_config(chunk: Chunk, fields: dict[str, int]) -> Chunk:
-    commands = [
-        replace(command, words=command.words | fields) if command.code == codes.BEGIN else command
-        for command in chunk.commands
-    ]
+def _with_config(chunk: Chunk, fields: dict[str, int], verdict: Verdict) -> Chunk:
+    unset = {word: codes.UNSET for name in verdict.changed for word in _OVERRULED.get(name, ())}
+    commands = []
+    for command in chunk.commands:
+        words = command.words | {codes.BEGIN: fields, codes.FIX: unset}.get(command.code, {})
+        verdict.overruled_fixes += command.code == codes.FIX and words != command.words
+        commands.append(replace(command, words=words))
     return replace(chunk, commands=commands)
 
 

@@ -27,7 +27,7 @@ Columns = Annotated[
     Option(
         "--columns",
         metavar="NAMES",
-        help="A CSV's columns in order: t, left, right, true_x, true_y, true_heading, - (skip).",
+        help="In order, for a CSV: t, left, right, gyro, true_x, true_y, true_heading, - (skip).",
     ),
 ]
 Deltas = Annotated[bool, Option("--deltas", help="A CSV's counts are changes, not totals.")]

@@ -1,4 +1,4 @@
-"""Other people's encoder logs: a time and two counts a row, and perhaps the true pose."""
+"""Other people's encoder logs: a time and two counts a row, and perhaps a gyro and the truth."""
 
 import math
 from array import array
@@ -33,10 +33,15 @@ def _truth(*names: str) -> str:
     return " ".join(form.format(name) for form in forms for name in names)
 
 
+_RATES = {
+    **dict.fromkeys(("", "rad_s", "rad_sec", "radps"), 1),
+    **dict.fromkeys(("deg_s", "deg_sec", "dps"), math.pi / 180),
+}
 _COLUMNS = {
     "t": TIME,
     "left": _wheel("left"),
     "right": _wheel("right"),
+    "gyro": Column("gyro gyro_z gz yaw_rate angular_velocity_z", _RATES),
     "true_x": Column(_truth("x"), METRES),
     "true_y": Column(_truth("y"), METRES),
     "true_heading": Column(_truth("heading", "yaw", "theta"), RADIANS),
@@ -47,6 +52,7 @@ _UNKNOWN = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _REMEDY = "name the columns in order, as in --columns t,left,right"
 _LONGEST_STEP_S = 2
 _WIDEST_STEP = 1 << 30
+_FASTEST_RAD_S = 35  # 2000°/s, where gyros end
 
 
 @dataclass(frozen=True)
@@ -77,14 +83,14 @@ def read_encoder_csv(
         word = table.found["left"].word if table.found else ""
         deltas = deltas or "delta" in word or word.startswith("d") or word.endswith("_d")
         _name_columns(table, columns)
-        stamps, raw, truth = _read_rows(table)
+        stamps, raw, truth, gyro = _read_rows(table)
 
     notes: list[str] = []
     start_s, since_s = stamps.seconds(time_unit, _LONGEST_STEP_S, notes)
     lines = np.array(stamps.lines)
     if since_s[-1] < 0 and (np.diff(since_s) <= 0).all():  # newest first
         start_s, since_s = start_s + since_s[-1], since_s[::-1] - since_s[-1]
-        raw, truth, lines = raw[::-1], truth[::-1], lines[::-1]
+        raw, truth, gyro, lines = raw[::-1], truth[::-1], gyro[::-1], lines[::-1]
     t_us = np.rint(since_s * 1e6).astype(np.int64)
     if (back := np.diff(t_us) < 0).any():
         raise table.error("t: earlier than the row before", lines[back.argmax() + 1])
@@ -108,7 +114,8 @@ def read_encoder_csv(
     if truth.shape[1] and known is None:
         notes.append(f"{path}: the truth is left out, as it needs all of {', '.join(_TRUTH)}")
     left, right = (counts[keep] - counts[keep][0] for counts in wheels)
-    return EncoderRun(float(start_s), t_us[keep], left, right, known, notes)
+    rates_rad_s = gyro[keep] if np.isfinite(gyro).any() else None
+    return EncoderRun(float(start_s), t_us[keep], left, right, known, notes, rates_rad_s)
 
 
 def _name_columns(table: Table, columns: str | None) -> None:
@@ -134,13 +141,15 @@ def _name_columns(table: Table, columns: str | None) -> None:
         raise table.error(f"there is no header; {_REMEDY}")
 
 
-def _read_rows(table: Table) -> tuple[Stamps, Counts, Floats]:
-    stamps, counts, truth = Stamps(table), array("q"), array("d")
+def _read_rows(table: Table) -> tuple[Stamps, Counts, Floats, Floats]:
+    stamps, counts, truth, gyro = Stamps(table), array("q"), array("d"), array("d")
     true_columns = [(name, table.found[name].position) for name in _TRUTH if name in table.found]
     for cells in table.rows():
         stamps.add(cells)
         counts.append(_count(table, cells, "left"))
         counts.append(_count(table, cells, "right"))
+        if "gyro" in table.found:
+            gyro.append(_rate(table, cells))
         if any(cells[position].casefold() in _UNKNOWN for _, position in true_columns):
             truth.extend([math.nan] * len(true_columns))
         else:
@@ -150,7 +159,18 @@ def _read_rows(table: Table) -> tuple[Stamps, Counts, Floats]:
         stamps,
         np.array(counts).reshape(rows, 2),
         np.array(truth).reshape(rows, len(true_columns)),
+        np.array(gyro),
     )
+
+
+def _rate(table: Table, cells: list[str]) -> float:
+    cell = cells[table.found["gyro"].position]
+    rate_rad_s = math.nan if cell.casefold() in _UNKNOWN else table.number(cells, "gyro")
+    if abs(rate_rad_s) > _FASTEST_RAD_S:
+        raise table.error(
+            f"gyro: {quote(cell)} is too fast a turn; for degrees a second, call it gyro_dps"
+        )
+    return rate_rad_s
 
 
 def _count(table: Table, cells: list[str], side: str) -> int:
