@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from trundle import codes
 from trundle.fixed import wrap_diff
@@ -18,6 +19,7 @@ from trundle_host.protocol import records
 from trundle_host.protocol.errors import Refused
 from trundle_host.protocol.feeder import Feeder
 from trundle_host.protocol.session import Request, Session
+from trundle_host.protocol.words import pose_words
 
 KEPT = 10_000  # events or states that nobody has read; beyond that the oldest go
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
@@ -73,6 +75,10 @@ class Watcher:
             self._recording = False
             self.problem = self.recorder.failure
             session.submit(Request.command([codes.PAUSE]))
+        if fix := session.runtime.take_fix():
+            with suppress(TrundleError):  # until BEGIN, the origin may be far from the robot
+                words = [fix.time_us, *pose_words(fix.pose, self.origin_m), codes.UNSET]
+                self.fixes.append(Request.command([codes.FIX, *words]))
         if not session.idle:
             return
         # Turn about, so that neither a dense route nor a fast localiser shuts the other out.

@@ -9,6 +9,7 @@ from trundle_host.model.route import Pose
 
 if TYPE_CHECKING:
     from trundle_host.sim import Controller
+    from trundle_host.sim.localiser import Fix
 
 SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"
@@ -35,4 +36,8 @@ class Runtime(Closing):
 
     def truth(self, now_us: int) -> Pose | None:
         """Where a simulated robot was at the tick with that stamp. Asked in order of time."""
+        return None
+
+    def take_fix(self) -> "Fix | None":
+        """What a simulated localiser has just reported, with the board's stamp. Ask each step."""
         return None

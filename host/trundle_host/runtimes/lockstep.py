@@ -9,6 +9,7 @@ from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim import Controller, Plant, make_controller
 from trundle_host.sim.gyro import SimulatedGyro
+from trundle_host.sim.localiser import Fix, SimulatedLocaliser
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 
@@ -26,6 +27,8 @@ class LockStep(Runtime):
         self.controller = self._plant if isinstance(self._plant, Controller) else None
         self.gyro = SimulatedGyro(settings)  # a board opens it if `gyro.driver` names one
         self._has_gyro = settings.gyro.driver != "none"
+        self._localiser = SimulatedLocaliser(settings)
+        self._pose = start
         self._time_us = 0
         self.period_us = settings.config().period_us  # of the next tick
         self.pins = 0
@@ -47,12 +50,17 @@ class LockStep(Runtime):
             self.gyro.advance(yaw_rate_rad_s, self.period_us)
         self._time_us += self.period_us
         now_us = (self._clock_us + self._time_us) & LARGEST
-        self._truths.append((now_us, Pose(*plant.pose)))
+        self._pose = Pose(*plant.pose)
+        self._truths.append((now_us, self._pose))
         to_host, self._to_motor = self.step(now_us, data, from_motor)
         return to_host
 
     def now(self) -> float:
         return self._time_us / 1e6
+
+    def take_fix(self) -> Fix | None:
+        fix = self._localiser.observe(self._time_us, self._pose)
+        return fix and Fix((self._clock_us + fix.time_us) & LARGEST, fix.pose)
 
     def truth(self, now_us: int) -> Pose | None:
         truths = self._truths

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
+from trundle.fixed import LARGEST
 from trundle_host.errors import LinkError
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim.emulator import find_image
+from trundle_host.sim.localiser import Fix, SimulatedLocaliser
 
 _SLICE_US = 1000  # a USB frame
 _START_S = 10
@@ -24,6 +26,7 @@ class PicoEmu(Runtime):
 
         self.pico = Pico(image, settings, start, files)
         self.controller = self.pico.controller
+        self._localiser = SimulatedLocaliser(settings)
         if files is None:
             self.await_firmware()
 
@@ -42,6 +45,10 @@ class PicoEmu(Runtime):
 
     def now(self) -> float:
         return self.pico.chip.time_us / 1e6
+
+    def take_fix(self) -> Fix | None:
+        fix = self._localiser.observe(self.pico.chip.time_us, self.pico.controller.pose)
+        return fix and Fix(fix.time_us & LARGEST, fix.pose)
 
     def truth(self, now_us: int) -> Pose | None:
         return self.pico.wires.truth(now_us)

@@ -24,6 +24,7 @@ class Controller(ABC):
         self.timeout_us = 0  # stop-on-silence; 0 until it is armed
         self.status = 0  # warnings in the upper 16 bits, errors in the lower
         self.battery_mv = 24_000
+        self._answers_at_once = settings.motor.counts_from == "controller"
         self._heard_us = 0
         self._timed_out = False
         self._zero = (0, 0)
@@ -39,10 +40,15 @@ class Controller(ABC):
         return self.robot.yaw_rate_rad_s
 
     def exchange(self, data: bytes, dt_us: int) -> bytes:
-        """One lock step: given what a tick wrote and its length, what the next tick reads."""
+        """One lock step: given what a tick wrote and its length, what the next tick reads.
+
+        A real controller answers at once, so its counts are a tick old when the board reads them.
+        Where the encoders are on the board's pins, a fresh answer stands in for those.
+        """
         self.receive(data)
+        early = self.reply() if self._answers_at_once else b""
         self.advance(dt_us)
-        return self.reply()
+        return early + self.reply()
 
     def receive(self, data: bytes) -> None:
         unread = self._unread

@@ -36,7 +36,7 @@ class SimulatedLocaliser:
         """Call it every tick. Returns the fix that arrives now, if one does."""
         time_s = (time_us + 0.5) / 1e6  # so that a time on a tick is not missed by rounding
         if time_s >= self._due_s:
-            self._due_s += self._period_s
+            self._due_s += self._period_s * (1 + (time_s - self._due_s) // self._period_s)
             errors = self._errors(time_s)
             x_m, y_m, heading_rad = (sum(each) for each in zip(truth, errors, strict=True))
             self._waiting.append(

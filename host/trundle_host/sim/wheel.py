@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Wheel:
-    """The fields from `grip` on are for causing faults."""
+    """`grip`, `frozen` and `forced_m_s` are for causing faults."""
 
     metres_per_count: float
     encoder_sign: int
     motor_sign: int
-    target_counts_s: float = 0.0  # these four are positive when the wheel rolls forward
+    target_counts_s: float = 0.0  # these three are positive when the wheel rolls forward
     speed_counts_s: float = 0.0
     sensed_counts: float = 0.0
-    integral_counts_s: float = 0.0  # what a PI speed loop adds to its target
     grip: float = 1.0  # ground covered for each metre of rim: 0 spins in the air
     frozen: bool = False  # the encoder sees nothing
     forced_m_s: float | None = None  # turns at this speed whatever is commanded: 0 is a stall
+    integral_counts_s: float = 0.0  # what a PI speed loop adds to its target
 
     @property
     def count(self) -> int:
