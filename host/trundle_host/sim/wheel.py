@@ -32,7 +32,9 @@ class Wheel:
         self.encoder_sign *= -1
         self.sensed_counts *= -1
 
-    def roll(self, dt_s: float, lag_s: float, settled: float, integral_s: float | None) -> float:
+    def roll(
+        self, dt_s: float, lag_s: float, settled: float, integral_s: float | None = None
+    ) -> float:
         """Close the share `settled` of the gap to the target speed. Returns the ground covered."""
         if self.forced_m_s is None:
             aim_counts_s = self.target_counts_s + self.integral_counts_s

@@ -54,7 +54,8 @@ class Recording:
     truth: Poses | None
     fixes: Floats  # rows of t_s, x_m, y_m, heading_rad
     breaks: Counts  # the ticks that do not follow on from the one before
-    gyro_rad: Floats  # unwrapped, after `gyro.sign`; NaN where it was silent or saturated
+    # Unwrapped, after `gyro.sign`; NaN where it was silent or saturated.
+    gyro_rad: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def has_poses(self) -> bool:
