@@ -74,5 +74,7 @@ def begin(
         origin_m = origin_for(places, robot.origin_m)
     else:
         origin_m = origin_for([*places, (start[0], start[1])])
-    config = settings.config() if settings else None
+    config = None
+    if settings:
+        config = settings.config_on(robot._session.flashed if robot.runtime.real_robot else None)
     robot.begin(config, start, origin_m, log, Meta(title=title, graph_edges=edges))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from trundle import codes, layouts, stored
+from trundle.drivers import driver_class
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
@@ -14,6 +15,9 @@ from trundle_host.protocol.session import RESET_CAUSES
 
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
+_DRIVERS = {
+    driver_class(name).CODE: name for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard")
+}
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
     stored.TROUBLE_DAMAGED: "its configuration is damaged",
@@ -37,6 +41,7 @@ class State:
     counts: tuple[int, int]  # as the two counters read, before any swap or sign
     motor_heard: bool
     stop_inputs: tuple[str, ...]  # emergency, protective: the pins that ask for a stop
+    gyro_urad: int | None = None  # the gyro's own angle, modulo 2^30, if it sent one in this tick
 
     @classmethod
     def of(
@@ -57,6 +62,7 @@ class State:
             (tick["left"], tick["right"]),
             bool(tick["flags"] & codes.MOTOR_HEARD),
             tuple(name for pin, name in _STOP_INPUTS.items() if tick["flags"] & pin),
+            tick["gyro_urad"] if tick["flags"] & codes.GYRO_HEARD else None,
         )
 
 
@@ -80,6 +86,8 @@ class Health:
     lost_ticks: int
     overruns: int
     worst_tick_s: float
+    motor_driver: str | None = None  # the flashed one, unless it is your own
+    motor_setup: int = 0  # what the driver has found wrong: the SETUP bits of `drivers.base`
 
     @classmethod
     def of(cls, status: Status) -> Self:
@@ -101,6 +109,8 @@ class Health:
             words["lost_ticks"],
             words["overruns"],
             words["worst_tick_us"] / 1e6,
+            _DRIVERS.get(words.get("motor_driver", 0)),
+            words.get("motor_setup", 0),
         )
 
 

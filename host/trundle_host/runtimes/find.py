@@ -15,9 +15,18 @@ def find_unix() -> Path | None:
     return next((Path(found) for name in names if (found := shutil.which(name))), None)
 
 
+def has_terminals() -> bool:
+    """Whether there are pseudo-terminals, which a virtual board needs. Windows has none."""
+    try:
+        import pty  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
 def usual_runtime() -> str:
     """Where the firmware runs when `--on` is not given."""
-    return "unix" if find_unix() else "cpython"
+    return "unix" if find_unix() and has_terminals() else "cpython"
 
 
 def find_wasm() -> Path | None:

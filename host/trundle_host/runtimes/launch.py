@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from trundle_host.errors import FirmwareStopped, TrundleError
-from trundle_host.runtimes.find import find_unix, find_wasm
+from trundle_host.runtimes.find import find_unix, find_wasm, has_terminals
 from trundle_host.settings.sources import boards_dir, package_dir
 
 _HEAP = "8M"  # the longest history that the settings allow needs a few
@@ -28,6 +28,8 @@ class BoardProcess:
     """`host_path` and `motor_path` are its serial ports. `clock` is an open file, for lock step."""
 
     def __init__(self, kind: str, config: bytes | None, clock: int | None = None) -> None:
+        if not has_terminals():
+            raise TrundleError(f"--on {kind}: needs Linux or macOS; use --on cpython, or WSL")
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")))
             if config is not None:

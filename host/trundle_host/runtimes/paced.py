@@ -15,10 +15,10 @@ class Paced(Runtime):
         self._simulation = simulation
         self.where = simulation.where
         self.controller = simulation.controller
-        self._ahead_s = time.monotonic() - simulation.now()
+        self._ahead_s = time.perf_counter() - simulation.now()
 
     def exchange(self, data: bytes) -> bytes:
-        time.sleep(max(0.0, self.now() - time.monotonic()))
+        time.sleep(max(0.0, self.now() - time.perf_counter()))
         return self._simulation.exchange(data)
 
     def now(self) -> float:

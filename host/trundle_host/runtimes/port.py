@@ -1,10 +1,12 @@
 """A board at the end of anything that pyserial opens."""
 
 import errno
+import sys
 import time
 from contextlib import suppress
 
 import serial
+from serial.tools import list_ports
 
 from trundle_host.common.text import suggest
 from trundle_host.errors import LinkError
@@ -14,6 +16,10 @@ BAUD = 115_200  # of a board whose console is a UART; USB takes no notice
 
 _LISTEN_S = 0.002  # also the longest that a new command waits to be sent
 _WRITE_S = 1.0
+_SILICON_LABS = 0x10C4
+
+# On Windows pyserial gives the cause only as text, and "access is denied" means a port in use.
+_WINDOWS_CAUSES = {"FileNotFoundError(": errno.ENOENT, "PermissionError(": errno.EBUSY}
 
 
 class SerialPort(Runtime):
@@ -24,8 +30,14 @@ class SerialPort(Runtime):
         self.where = port
         try:
             self._port = serial.serial_for_url(
-                port, BAUD, timeout=_LISTEN_S, write_timeout=_WRITE_S, exclusive=True
+                port,
+                BAUD,
+                timeout=_LISTEN_S,
+                write_timeout=_WRITE_S,
+                exclusive=True,
+                do_not_open=True,
             )
+            _open_without_reset(self._port)
         except (OSError, ValueError) as error:
             raise LinkError(f"{port}: {_why_not(port, error)}") from None
 
@@ -41,15 +53,33 @@ class SerialPort(Runtime):
             raise LinkError(f"{self.where}: the port has gone; was the board unplugged?") from None
 
     def now(self) -> float:
-        return time.monotonic()
+        return time.perf_counter()  # on Windows, `monotonic` may step by 16 ms
 
     def close(self) -> None:
+        # An ESP32 is held in reset while RTS is set and DTR is not, and Windows drops DTR first.
+        with suppress(OSError):  # a pseudo-terminal has neither line
+            self._port.rts = False
         with suppress(OSError):
             self._port.close()
 
 
+def _open_without_reset(port: serial.Serial) -> None:
+    """Windows' driver for the CP210x bridge of many ESP32 boards may set RTS before DTR."""
+    if sys.platform == "win32" and any(
+        found.vid == _SILICON_LABS and found.device.upper() == str(port.port).upper()
+        for found in list_ports.comports()
+    ):
+        port.dtr = port.rts = False
+        port.open()
+        port.dtr = True
+        port.rts = True
+    else:
+        port.open()
+
+
 def _why_not(port: str, error: Exception) -> str:
-    code = getattr(error, "errno", None)
+    named = (code for name, code in _WINDOWS_CAUSES.items() if name in str(error))
+    code = getattr(error, "errno", None) or next(named, None)
     if code == errno.ENOENT:
         others = f"; is the board plugged in? Without one, use {', '.join(SIMULATED)}"
         return "no such port" + (suggest(port, SIMULATED) or others)

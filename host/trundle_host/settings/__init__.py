@@ -17,6 +17,7 @@ from trundle_host.settings import conversion, sections
 from trundle_host.settings.motor_link import check_motor_link
 
 LONGEST_BRAKING_M = 400
+_RINGS = ("recent_poses", "trail_bytes")
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
 
 
@@ -65,6 +66,20 @@ class Settings(sections.Sections):
         return conversion.to_config(
             {f"{name}.{key}": value for name, section in self for key, value in section}
         )
+
+    def config_on(self, flashed: Config | None) -> Config:
+        """As `config`, for a board with these flashed settings.
+
+        A ring whose size is not given stays as small as `trundle flash` had to make it.
+        """
+        config = self.config()
+        for key in self.unset_rings() if flashed else ():
+            setattr(config, key, min(getattr(config, key), getattr(flashed, key)))
+        return config
+
+    def unset_rings(self) -> list[str]:
+        """The keys of `history` that take RAM and are left to Trundle."""
+        return [key for key in _RINGS if key not in self.history.model_fields_set]
 
     @classmethod
     def from_config(cls, config: Config) -> "Settings":

@@ -50,7 +50,7 @@ def run(
         sys.stdout.writelines(lines)
         return
     with replacing(output) as partial:
-        partial.write_text("".join(lines))
+        partial.write_text("".join(lines), "utf-8")
     terminal.say(f"Wrote {output}: {held}")
 
 

@@ -1,19 +1,14 @@
 """`trundle jog`."""
 
-import os
-import re
-import select
-import sys
-import termios
-import tty
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 from rich.live import Live
 from typer import Option
 
 from trundle_host.cli import options, terminal
+from trundle_host.cli.keyboard import keyboard
 from trundle_host.cli.live import attach, require_no_faults, state_line
 from trundle_host.client import Faulted, Refused, Robot
 from trundle_host.client.connect import begin
@@ -24,8 +19,6 @@ Speed = Annotated[float, Option("--speed", metavar="M_S", help="Speed while a ke
 Turn = Annotated[float, Option("--turn", metavar="RAD_S", help="Turn rate while a key is held.")]
 
 _KEYS = "Hold the arrows or W A S D to drive. Space brakes, E is the emergency stop, Q quits."
-_ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
-_ESCAPE = re.compile(r"\x1b[\[O][0-9;]*(.)")
 
 # A terminal tells of no release. A held key repeats, after a longer pause at first.
 _FIRST_HOLD_S = 0.6
@@ -56,10 +49,10 @@ def run(
     with attach(on, robot_file, overrides, pose) as (robot, settings):
         require_no_faults(robot)
         begin(robot, settings, pose, (), output, "jog")
-        with _keyboard() as keyboard:
+        with keyboard() as new_keys:
             terminal.say(f"Jogging on {robot.where}. {_KEYS}")
             every_s = min(_SEND_EVERY_S, settings.safety.jog_timeout_s / 4)
-            _jog(robot, keyboard, Stick(speed, turn), every_s)
+            _jog(robot, new_keys, Stick(speed, turn), every_s)
         robot.pause()
         robot.wait_for_rest()
         state = robot.state
@@ -87,7 +80,7 @@ class Stick:
         elif key in "ad":
             turn_rad_s = self._turn_rad_s if key == "a" else -self._turn_rad_s
             self._velocity = (held[0] if held else 0.0, turn_rad_s)
-        elif key == "\n":
+        elif key in "\r\n":
             return
         else:
             self._until_s = 0.0
@@ -96,17 +89,17 @@ class Stick:
         self._key = key
 
 
-def _jog(robot: Robot, keyboard: int, stick: Stick, every_s: float) -> None:
+def _jog(robot: Robot, new_keys: Callable[[], str | None], stick: Stick, every_s: float) -> None:
     typing, moving = True, False
     with Live(console=terminal.console, transient=True, auto_refresh=False) as live:
         while (typing or moving) and not robot.state.faults:
-            if typing and select.select([keyboard], [], [], 0)[0]:
-                text = os.read(keyboard, 1024).decode(errors="replace")
-                typing = bool(text)
-                for key in _ESCAPE.sub(lambda match: _ARROWS.get(match[1], " "), text).lower():
+            if typing:
+                keys = new_keys()
+                typing = keys is not None
+                for key in keys or "":
                     if key == "e":
                         robot.emergency_stop()
-                    if key in "eq\x04":
+                    if key in "eq\x03\x04":
                         return
                     stick.press(key, robot.now())
             velocity = stick.velocity(robot.now())
@@ -128,18 +121,3 @@ def _resume(robot: Robot) -> None:
     """A key that is pressed once a protective stop's cause has gone ends that stop."""
     with suppress(Refused, Faulted):
         robot.resume()
-
-
-@contextmanager
-def _keyboard() -> Iterator[int]:
-    """Keys as they are pressed. Those typed ahead are dropped, before and after."""
-    keyboard = sys.stdin.fileno()
-    if not os.isatty(keyboard):
-        yield keyboard
-        return
-    before = termios.tcgetattr(keyboard)
-    tty.setcbreak(keyboard)
-    try:
-        yield keyboard
-    finally:
-        termios.tcsetattr(keyboard, termios.TCSAFLUSH, before)
