@@ -36,6 +36,7 @@ PROTECTIVE_STOP = const(13)
 EMERGENCY_STOP = const(14)
 HOLD = const(15)  # a pause that only RESUME ends
 GO = const(16)  # start the route, unless a stop holds
+LIMIT_ACCELERATION = const(17)  # lower limits, as for a load
 
 # The stops that hold, one bit each.
 HELD_PAUSE = const(1)
@@ -56,6 +57,9 @@ MODE_PREVIEW = const(2)  # plans a route and skips along it; commands no wheel
 NODE_STOP = const(1)
 NODE_REVERSE = const(2)  # the edge that arrives here is driven backwards
 NODE_MORE = const(4)  # another node follows at once, so wait for it before deciding a corner
+NODE_HOLD = const(8)  # stand here until RESUME
+NODE_NO_SPIN = const(16)  # no turn on the spot here
+NODE_EDGE_NO_SPIN = const(32)  # nor anywhere on the edge that arrives here, its ends included
 
 # Fallbacks.
 FALLBACK_AUTO = const(0)
@@ -110,6 +114,7 @@ REASON_OVERLAP = const(3)
 REASON_CLEARANCE = const(4)
 REASON_REVERSAL = const(5)
 REASON_ASKED = const(6)
+REASON_SLOWER = const(7)
 
 # Why a chord that was tried became a stop.
 NO_CHORD_KINK = const(1)
@@ -156,3 +161,4 @@ FAULT_CLEARANCE = const(256)
 FAULT_POSITION_LOST = const(512)
 FAULT_FIX_OUTLIERS = const(1024)
 FAULT_OVERRUN = const(2048)
+FAULT_ROUTE_BLOCKED = const(32768)

@@ -16,12 +16,12 @@ _COMMANDS = {
     "route": "",
     "node": (
         "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um "
-        "| tolerance_um"
+        "| tolerance_um wait_ms free_radius_um entry_least_um entry_most_um entry_spare_um"
     ),
     "resume": "| stops",
     "pause": "",
     "cancel": "",
-    "replace": "after",
+    "replace": "after | x_um y_um",
     "limit_speed": "speed_um_s",
     "jog": "v_um_s w_urad_s",
     "set_pose": "x_um y_um heading_urad",
@@ -31,6 +31,7 @@ _COMMANDS = {
     "emergency_stop": "",
     "hold": "",
     "go": "",
+    "limit_acceleration": "accel_um_s2 brake_um_s2 lateral_um_s2",
 }
 
 _EVENTS = {

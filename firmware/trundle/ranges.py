@@ -33,6 +33,8 @@ def fits(config: "Config") -> bool:
     return (
         encoders * config.motor_sign_left * config.motor_sign_right * config.gyro_sign != 0
         and not 0 < config.counter_modulus < 16
+        and (config.front_um == UNSET) == (config.back_um == UNSET) == (config.width_um == UNSET)
+        and (config.jerk_um_s3 == UNSET or config.jerk_um_s3 * config.period_us**2 >= _M * _M)
         and config.brake_um_s2 <= config.hard_brake_um_s2
         and config.speed_um_s**2 <= 801 * _M * config.brake_um_s2  # it stops within 400 m
     )

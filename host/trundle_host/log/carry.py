@@ -12,6 +12,7 @@ from trundle_host.model.entries import COMMANDS, EVENTS
 _SEGMENTS_BEHIND = 256  # more than a check looks back along the path
 _FIXES = 32
 _OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.RESUME, codes.GO, codes.CANCEL}
+_LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION}
 _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
 
 Told = tuple[Entry, bool]  # with True for an event, and False for a command
@@ -46,7 +47,7 @@ class Carry:
             elif (entry.code, is_event) == (codes.EVENT_FIX, True):
                 self._fixes = [*self._fixes[1 - _FIXES :], told]
             elif entry.code in (
-                (codes.EVENT_PASSED,) if is_event else (codes.BEGIN, codes.LIMIT_SPEED)
+                (codes.EVENT_PASSED,) if is_event else _LASTING
             ):
                 self._latest[entry.code, is_event] = told
         last = chunk.ticks[-1]

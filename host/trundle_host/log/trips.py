@@ -12,7 +12,7 @@ from trundle import codes
 from trundle_host.log.signals import Signals
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
-from trundle_host.model.route import Edge, Fallback, Node, Point, Pose
+from trundle_host.model.route import CornerRoom, Edge, Fallback, Node, Point, Pose
 from trundle_host.model.segments import Segment
 
 _MOST_SKIPPED = 64  # segments that the followed one may move on by, between two ticks
@@ -150,7 +150,7 @@ class TripTracker:
                 for index in range(max(words["first"], 0), last + 1):
                     trip.passed_s[index] = t_s
                     node = trip.nodes.get(index)
-                    if node and (node.stop or node.heading_deg is not None):
+                    if node and node.stops:
                         self._stopped.append(self._visit(index, False, at, row))
             case codes.EVENT_ARRIVED:
                 self.arrive(words["node"], at, row)
@@ -216,19 +216,27 @@ def node_of(entry: Entry, origin_m: Point) -> Node:
     def optional(name: str) -> float | None:
         return None if words.get(name, codes.UNSET) == codes.UNSET else words[name] / 1e6
 
-    heading_rad = optional("heading_urad")
+    heading_rad, flags = optional("heading_urad"), words["flags"]
+    room = [optional(f"entry_{part}_um") for part in ("least", "most", "spare")]
+    wait_ms = words.get("wait_ms", codes.UNSET)
     return Node(
         round(words["x_um"] / 1e6 + origin_m[0], 6),
         round(words["y_um"] / 1e6 + origin_m[1], 6),
         id=entry.label or str(words["index"]),
         radius_m=optional("radius_um"),
         fallback=dict(enumerate(get_args(Fallback))).get(words["fallback"]),
-        stop=bool(words["flags"] & codes.NODE_STOP),
+        stop=bool(flags & codes.NODE_STOP),
         heading_deg=None if heading_rad is None else math.degrees(heading_rad),
         edge=Edge(
             optional("speed_um_s"),
             optional("clearance_um"),
-            bool(words["flags"] & codes.NODE_REVERSE),
+            bool(flags & codes.NODE_REVERSE),
+            not flags & codes.NODE_EDGE_NO_SPIN,
+            None if None in room else CornerRoom(*(part or 0 for part in room)),
         ),
         tolerance_m=optional("tolerance_um"),
+        wait_s=None if wait_ms == codes.UNSET else wait_ms / 1000,
+        hold=bool(flags & codes.NODE_HOLD),
+        turn_on_spot=not flags & codes.NODE_NO_SPIN,
+        free_radius_m=optional("free_radius_um"),
     )

@@ -20,6 +20,7 @@ _WHY = {
     "clearance": "the full arc would leave the clearance",
     "reversal": "the route turns back",
     "asked": "the route asks for it",
+    "slower": "an arc would take longer than stopping and turning",
 }
 WHY_NO_CHORD = {
     "kink": "a chord would kink by over 90°",

@@ -65,6 +65,11 @@ FAULT_ADVICE = {
         "a tick took longer than safety.overrun_s",
         "lower loop.rate_hz, or shorten your own code on the board",
     ),
+    "route_blocked": Advice(
+        "the route needs a turn on the spot where none is allowed, or begins further away than "
+        "safety.max_approach_m",
+        "send a route that fits, such as one that reverses out, or send extensions sooner",
+    ),
     "goal_missed": Advice(
         "the robot came to rest outside the goal's tolerance",
         "run `trundle calibrate`, or raise goal.tolerance_m or goal.retries",

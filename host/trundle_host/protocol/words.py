@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from trundle import codes
+from trundle import codes, layouts
 from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Config
 from trundle.fixed import LARGEST
+from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, Route
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Node, Point, Pose
@@ -13,6 +14,9 @@ from trundle_host.model.route import Node, Point, Pose
 NODE_FLAGS = 4  # the place of the flags among a NODE's words
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
+LONGEST_WAIT_S = 86_400
+
+_NODE_WORDS = 1 + layouts.REQUIRED_COMMAND_WORDS[codes.NODE]
 _REACH_M = WORKSPACE_UM / 1e6
 _FARTHEST_ORIGIN_M = 1e9
 
@@ -84,19 +88,34 @@ def node_words(node: Node, index: int, origin_m: Point) -> list[int]:
         raise TrundleError(f"{what}: radius_m must be at most {LARGEST_RADIUS_UM / 1e6:g}")
     if node.fallback not in (None, "auto", "stop", "chord"):
         raise TrundleError(f"{what}: fallback must be auto, stop or chord")
-    return [
+    if not 0 <= (node.wait_s or 0) <= LONGEST_WAIT_S:
+        raise TrundleError(f"{what}: wait_s must be from 0 to {LONGEST_WAIT_S}")
+    flags = {
+        codes.NODE_STOP: node.stop,
+        codes.NODE_REVERSE: node.edge.reverse,
+        codes.NODE_HOLD: node.hold,
+        codes.NODE_NO_SPIN: not node.turn_on_spot,
+        codes.NODE_EDGE_NO_SPIN: not node.edge.turn_on_spot,
+    }
+    words = [
         codes.NODE,
         index,
         x_um,
         y_um,
-        codes.NODE_STOP * node.stop | codes.NODE_REVERSE * node.edge.reverse,
+        sum(flag for flag, is_set in flags.items() if is_set),
         optional(node.radius_m, "radius_m", 0, LARGEST_RADIUS_UM),
         getattr(codes, f"FALLBACK_{node.fallback.upper()}") if node.fallback else codes.UNSET,
         codes.UNSET if node.heading_deg is None else heading_urad,
         optional(node.edge.speed_m_s, "speed_m_s", SLOWEST_UM_S, WORKSPACE_UM),
         optional(node.edge.clearance_m, "clearance_m", 0, WORKSPACE_UM),
         optional(node.tolerance_m, "tolerance_m", 100, WORKSPACE_UM),
+        math.ceil(node.wait_s * 1000) if node.wait_s else codes.UNSET,
+        optional(node.free_radius_m, "free_radius_m", 0, WORKSPACE_UM),
+        *(optional(part, "entry", 0, LARGEST_RADIUS_UM) for part in node.edge.entry or ()),
     ]
+    while len(words) > _NODE_WORDS and words[-1] == codes.UNSET:
+        words.pop()  # a dense route streams faster in short frames
+    return words
 
 
 def route_words(
@@ -115,7 +134,7 @@ def route_words(
     for index, node in enumerate(nodes, first):
         commands.append(node_words(node, index, origin_m))
         route.passed = index - 1
-        refusal = route.add(commands[-1])
+        refusal = route.add(commands[-1] + [codes.UNSET] * MOST_WORDS[codes.NODE])
         if refusal:
             edge = f"edge {name} → {name_of(node, index)}"
             raise TrundleError(f"{edge}: {_why_refused(refusal, node, config)}")

@@ -50,6 +50,19 @@ class Settings(sections.Sections):
             )
         if (limits.hard_brake_m_s2 or math.inf) < limits.brake_m_s2:
             raise key_error("limits.hard_brake_m_s2", "must be at least limits.brake_m_s2")
+        sides = {key: getattr(robot, f"footprint_{key}_m") for key in ("front", "back", "width")}
+        missing = [key for key, value in sides.items() if value is None]
+        if 0 < len(missing) < len(sides):
+            raise key_error(
+                f"robot.footprint_{missing[0]}_m",
+                "is missing; a rectangle needs its front, back and width",
+            )
+        # The speed is commanded in whole µm/s, and its step must be able to change by one a tick.
+        least_jerk = 1e6 / round(1e6 / self.loop.rate_hz) ** 2
+        if (limits.jerk_m_s3 or math.inf) < least_jerk:
+            raise key_error(
+                "limits.jerk_m_s3", f"must be at least {least_jerk:.3g} at this loop.rate_hz"
+            )
         for key, seconds in self.safety:
             if key.endswith("_s") and (seconds or math.inf) < 2 / self.loop.rate_hz:
                 raise key_error(f"safety.{key}", "must be at least two ticks of loop.rate_hz")

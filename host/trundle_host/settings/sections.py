@@ -76,6 +76,14 @@ class Robot(Model):
     footprint_radius_m: Number = setting(
         0.20, 0, 10, "A circle about the middle of the axle that covers the robot",
         Slot(11, "footprint_um"))
+    footprint_front_m: Number | None = setting(
+        None, 0, 10, "A rectangle in place of the circle: from the axle to its front",
+        Slot(52, "front_um"), unset="the circle")
+    footprint_back_m: Number | None = setting(
+        None, 0, 10, "From the axle to its back", Slot(53, "back_um"), unset="the circle")
+    footprint_width_m: Number | None = setting(
+        None, 0.01, 20, "Its whole width. Give all three, or none", Slot(54, "width_um"),
+        unset="the circle")
     motor_lag_s: Number = setting(
         0.06, 0, 0.5, "How late the wheels answer a command; the follower leads by this",
         Slot(12, "motor_lag_us"))
@@ -106,6 +114,11 @@ class Limits(Model):
     wheel_speed_m_s: Number = setting(
         1.3, 0.001, 6, "Of the faster wheel. Raise it along with `speed_m_s`",
         Slot(20, "wheel_speed_um_s"))
+    jerk_m_s3: Number | None = setting(
+        None, 0.05, 1000,
+        "How fast the acceleration may change, except in a protective or emergency stop. At least "
+        "(`loop.rate_hz` / 1000)²",
+        Slot(55, "jerk_um_s3"), unset="unlimited")
 
 
 class Corner(Model):
@@ -159,6 +172,9 @@ class Safety(Model):
     max_blind_m: Number = setting(
         5.0, 0.01, 500, "Once fixes are in use, how far the robot may drive without one",
         Slot(33, "max_blind_um"))
+    max_approach_m: Number | None = setting(
+        None, 0, 500, "How far the robot may drive off the graph, to get onto a route",
+        Slot(56, "max_approach_um"), unset="any distance")
 
 
 class History(Model):
