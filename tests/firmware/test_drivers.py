@@ -2,138 +2,150 @@
 
 import random
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 import pytest
 
-from support.motor_link import MotorLink, lose
+from support.motor_link import MotorLink, cutting, lose, noisy
 from support.scripts import MICROPYTHONS, run_script
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
-from trundle.fixed import LARGEST, wrap_diff
+from trundle.fixed import wrap_diff
 
 ANSWERED = COUNTS_VALID | MOTOR_HEARD
-INSTANT = ("sim.wheel_lag_s=0", "sim.command_delay_s=0")
+ROBOT = (
+    *("sim.wheel_lag_s=0", "sim.command_delay_s=0", "motor.counts_from=pins"),  # for fresh counts
+    "robot.counts_per_rev=6000",  # a speed of 100 counts/s is then one whole rpm
+)
 
 
-@pytest.fixture(params=["trundle", "roboclaw"])
+class Habits(NamedTuple):
+    counts_every: int = 1  # ticks, at the most, on a healthy link
+    counts_age_s: float = 0
+    stops_after_s: float = 0.1
+    lag_s: float = 0  # until the wheels have a new speed in full
+    counts_in_noise: range = range(2200, 2900)  # of 3,000 ticks
+
+
+HABITS = {
+    "trundle": Habits(),
+    "roboclaw": Habits(),
+    "zlac8015d": Habits(counts_every=2, counts_in_noise=range(1000, 1500)),
+    "hoverboard": Habits(counts_every=2, counts_age_s=0.011, stops_after_s=0.8, lag_s=0.5),
+}
+
+
+@pytest.fixture(params=HABITS)
 def link(request):
-    return MotorLink(request.param, *INSTANT)
+    """Just after the driver has set its controller up."""
+    link = MotorLink(request.param, *ROBOT)
+    link.habits = HABITS[request.param]
+    link.run(12)
+    return link
 
 
-def test_speeds_go_out_and_counts_come_back(link):
-    assert link.run(100, 1050, -2050) == [ANSWERED] * 100
-    assert link.controller.speeds == (1050, -2050)
-    assert link.driver.left == pytest.approx(1050, abs=1)
-    assert wrap_diff(link.driver.right, 0) == pytest.approx(-2050, abs=1)
+def is_healthy(link, flags):
+    every = link.habits.counts_every
+    return all(ANSWERED in flags[at : at + every] for at in range(len(flags) - every + 1))
 
 
-@pytest.mark.parametrize("count", [2**30 - 1, 2**30, 2**31, 2**32 - 1, -1, -(2**31)])
-def test_counts_are_small_ints_that_wrap(link, count):
-    link.robot.left.sensed_counts = count
-    link.exchange()
-    assert link.driver.left == count & LARGEST
+def counts_are_true(link):
+    counts = link.driver.left, link.driver.right
+    wheels = link.robot.left, link.robot.right
+    age_s = link.habits.counts_age_s
+    return all(
+        abs(wrap_diff(count, wheel.count)) <= age_s * (abs(wheel.speed_counts_s) + 100)
+        for count, wheel in zip(counts, wheels, strict=True)
+    )
+
+
+def until_counts(link, *speeds):
+    assert any(link.exchange(*speeds) == ANSWERED for _ in range(link.habits.counts_every))
+
+
+@pytest.mark.parametrize("speeds", [(1100, -2000), (-100, 0), (30_000, 29_900), (0, -700)])
+def test_speeds_go_out_and_counts_come_back(link, speeds):
+    assert is_healthy(link, link.run(150, *speeds))
+    assert (link.robot.left.speed_counts_s, link.robot.right.speed_counts_s) == speeds
+    until_counts(link, *speeds)
+    assert counts_are_true(link)
+
+
+def test_speeds_between_two_steps_are_right_on_average(link):
+    link.run(2, 1234, -37)
+    told = [(link.exchange(1234, -37), link.controller.speeds)[1] for _ in range(1000)]
+    assert [fmean(wheel) for wheel in zip(*told, strict=True)] == pytest.approx(
+        [1234, -37], abs=1.5
+    )
 
 
 def test_the_controller_stops_by_itself_when_the_board_dies(link):
-    link.exchange(1000, 1000)
-    link.controller.advance(80_000)
-    assert link.robot.v_m_s > 0
-    link.controller.advance(20_000)
+    link.run(100, 1000, 1000)
+    stops_after_us = link.driver.stops_after_us(link.config.motor_timeout_us)
+    assert stops_after_us == link.habits.stops_after_s * 1e6
+    link.controller.advance(stops_after_us - 20_000)
+    assert link.robot.left.speed_counts_s == 1000
+    link.controller.advance(20_000 + round(link.habits.lag_s * 1e6))
     assert link.robot.v_m_s == 0
 
 
-def test_a_restarted_controller_is_armed_again_before_it_moves(link):
+@pytest.mark.parametrize("away_ticks", [1, 4, 30])
+def test_a_restarted_controller_drives_again_and_never_unarmed(link, away_ticks):
     link.run(25, 1000, 1000)
-    link.exchange(1000, 1000, out=lose)
+    link.run(away_ticks, 1000, 1000, out=lose, back=lose)
     link.controller.restart()
-    link.exchange(1000, 1000)
-    assert link.controller.timeout_us == 100_000
+    for _ in range(200):
+        link.exchange(1000, 1000)
+        armed = link.controller.timeout_us == link.habits.stops_after_s * 1e6
+        assert armed or link.robot.v_m_s == 0
+    assert link.robot.left.speed_counts_s == 1000
+    assert is_healthy(link, link.run(20, 1000, 1000))
 
 
-def test_status_and_battery_are_read_while_driving(link):
-    link.controller.status = 0xC001_4002
+def test_the_battery_is_read_while_driving(link):
     link.controller.battery_mv = 21_700
     link.run(60, 1000, 1000)
-    driver = link.driver
-    assert (driver.warnings, driver.status, driver.battery_mv) == (0xC001, 0x4002, 21_700)
+    assert link.driver.battery_mv == 21_700
 
 
-def test_a_missing_reply_never_moves_the_counts(link):
-    link.robot.left.sensed_counts = 1000
-    assert link.exchange() == ANSWERED
-    link.robot.left.sensed_counts = 1010
-    assert (link.exchange(back=lose), link.driver.left) == (0, 1000)
-    link.robot.left.sensed_counts = 1020
-    assert (link.exchange(), link.driver.left) == (ANSWERED, 1020)
-
-
-def test_a_reply_that_never_ends_costs_one_tick(link):
-    link.run(3)
-    assert link.exchange(back=lambda reply: reply[:-1]) == 0
-    assert link.exchange() == ANSWERED
+def test_silence_never_moves_the_counts(link):
+    link.run(10, 1000, 1000)
+    before = link.driver.left, link.driver.right
+    assert link.run(8, 1000, 1000, back=lose) == [0] * 8
+    assert (link.driver.left, link.driver.right) == before
+    link.run(6, 1000, 1000)
+    until_counts(link, 1000, 1000)
+    assert counts_are_true(link)
 
 
 def test_a_flood_is_read_a_bounded_piece_at_a_time(link):
     link.wire.arrived += b"noise" * 200
     link.driver.poll()
-    assert 900 <= link.wire.any() < 1000
-    assert link.run(20)[-1] == ANSWERED
+    assert 850 <= link.wire.any() < 1000
+    assert is_healthy(link, link.run(40)[-4:])
 
 
 @pytest.mark.parametrize("start", range(1, 18))
 @pytest.mark.parametrize("direction", ["out", "back"])
 def test_recovers_from_forty_bytes_lost_in_mid_frame(link, direction, start):
     link.run(5, 700, 700)
-    passed = 0
-
-    def cut(data):
-        nonlocal passed
-        kept = bytes(byte for at, byte in enumerate(data, passed) if not start <= at < start + 40)
-        passed += len(data)
-        return kept
-
-    flags = link.run(12, 500, -500, **{direction: cut})
-    assert 0 in flags and flags[-3:] == [ANSWERED] * 3
+    flags = link.run(9 + 3 * link.habits.counts_every, 500, -500, **{direction: cutting(start)})
+    assert 0 in flags or COUNTS_VALID in flags
+    assert is_healthy(link, flags[-3:])
     assert link.controller.speeds == (500, -500)
-    assert link.driver.left == link.robot.counts[0]
-
-
-def test_every_byte_value_travels_both_ways(link):
-    link.robot.left.frozen = True
-    for byte in range(256):
-        word = (byte & 0x3F) << 24 | byte * 0x01_0101
-        link.robot.left.sensed_counts = word
-        assert link.exchange(word, -word) == ANSWERED
-        assert (link.controller.speeds, link.driver.left) == ((word, -word), word)
-
-
-def test_late_replies_give_the_newest_counts(link):
-    link.run(3, 1000, 1000)
-    held = bytearray()
-    link.run(2, 1000, 1000, back=lambda reply: held.extend(reply) or b"")
-    assert link.exchange(1000, 1000, back=lambda reply: held + reply) == ANSWERED
-    assert link.driver.left == link.robot.counts[0]
+    until_counts(link, 500, -500)
+    assert counts_are_true(link)
 
 
 def test_noise_never_gives_wrong_counts_or_speeds(link):
-    chance = random.Random(1)
-
-    def damage(data):
-        data = bytearray(data)
-        if data and chance.random() < 0.1:
-            at = chance.randrange(len(data))
-            flipped = bytes([data[at] ^ 1 << chance.randrange(8)])
-            data[at : at + 1] = chance.choice([b"", flipped, data[at : at + 1] * 2])
-        return bytes(data)
-
+    damage = noisy(random.Random(1))
     valid = 0
     for _ in range(3000):
-        if link.exchange(1234, -4321, out=damage, back=damage) & COUNTS_VALID:
+        if link.exchange(1200, -4300, out=damage, back=damage) & COUNTS_VALID:
             valid += 1
-            assert (link.driver.left, link.driver.right) == tuple(
-                count & LARGEST for count in link.robot.counts
-            )
-        assert link.controller.speeds in ((0, 0), (1234, -4321))
-    assert 2200 < valid < 2900
+            assert counts_are_true(link)
+        assert link.controller.speeds in ((0, 0), (1200, -4300))
+    assert valid in link.habits.counts_in_noise
 
 
 @pytest.mark.parametrize("silent_ticks", range(10))
@@ -141,24 +153,27 @@ def test_stop_is_always_written(link, silent_ticks):
     link.run(3, 1000, 1000)
     link.run(silent_ticks, 1000, 1000, back=lose)
     link.driver.stop()
-    link.controller.receive(link.wire.take())
+    link.controller.exchange(link.wire.take(), 1000)
     assert link.controller.speeds == (0, 0)
 
 
 def test_an_echo_is_not_a_controller(link):
-    for _ in range(20):
+    for _ in range(40):
         link.driver.send(1000, 1000)
         link.wire.arrived += link.wire.take()
         assert link.driver.poll() == 0
 
 
 @pytest.mark.parametrize("kind", MICROPYTHONS)
-def test_micropython_does_the_same_with_its_heap_locked(link, kind):
+@pytest.mark.parametrize("name", HABITS)
+def test_micropython_does_the_same_with_its_heap_locked(name, kind):
+    link = MotorLink(name, *ROBOT)
     chance = random.Random(2)
     link.controller.status = 0xFFFF_FFFF
     ticks, expected = [], []
     for tick in range(300):
-        speeds = [chance.randint(-(2**30), 2**30 - 1) * (tick > 100) for _ in range(2)]
+        largest = 2 ** chance.choice([12, 20, 30])
+        speeds = [chance.randrange(-largest, largest) * (tick > 100) for _ in range(2)]
         link.robot.left.sensed_counts = chance.getrandbits(32)
         driver = link.driver
         driver.send(*speeds)
@@ -173,27 +188,5 @@ def test_micropython_does_the_same_with_its_heap_locked(link, kind):
         health = [driver.status, driver.warnings, driver.battery_mv, driver.top_counts_s]
         expected.append([written.hex(), flags, driver.left, driver.right, health])
     script = Path(__file__).parent / "scripts/drivers.py"
-    assert run_script(kind, script, [link.settings.motor.driver, ticks]) == expected
-
-
-def test_our_frame_is_as_documented():
-    link = MotorLink("trundle")
-    link.driver.send(1000, -1000)
-    assert link.wire.take().hex(" ") == "a5 01 00 64 00 00 03 e8 ff ff fc 18 c0 b7"
-    link.wire.arrived += bytes.fromhex("5a 01 00 00 03 e8 ff ff fc 18 00 00 00 00 5d c0 28 5c")
-    assert link.driver.poll() == ANSWERED
-    assert (link.driver.left, link.driver.right) == (1000, -1000 & LARGEST)
-    assert link.driver.battery_mv == 24_000
-
-
-@pytest.mark.parametrize("split", range(1, 18))
-def test_our_replies_may_straddle_ticks(split):
-    link = MotorLink("trundle")
-    tail = b""
-
-    def lag(reply):
-        nonlocal tail
-        arriving, tail = tail + reply[:split], reply[split:]
-        return arriving
-
-    assert link.run(5, 1000, 1000, back=lag) == [0] + [ANSWERED] * 4
+    arguments = [name, link.settings.motor.address, link.config.counts_per_1000_revs, ticks]
+    assert run_script(kind, script, arguments) == expected

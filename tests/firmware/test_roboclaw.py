@@ -1,14 +1,16 @@
 """Our RoboClaw frames, and the simulated RoboClaw, judged by the maker's own client."""
 
+import random
 from unittest.mock import patch
 
 import pytest
 from basicmicro import Basicmicro
 from basicmicro.exceptions import PacketTimeoutError
 
-from support.motor_link import MotorLink, lose
+from support.motor_link import MotorLink, lose, noisy
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
-from trundle.drivers.base import UNKNOWN
+from trundle.drivers.base import SETUP_REFUSED, UNKNOWN
+from trundle_host.errors import TrundleError
 
 
 class Port:
@@ -136,3 +138,31 @@ def test_the_speed_loop_is_read_at_rest(motor, change, top_counts_s):
     assert link.driver.top_counts_s == UNKNOWN
     link.run(120)
     assert link.driver.top_counts_s == top_counts_s
+
+
+@pytest.mark.parametrize("baud", [4800, 100_000, 250_000, 921_600])
+def test_a_baud_rate_that_it_does_not_have_is_refused(baud):
+    with pytest.raises(TrundleError, match=r"motor\.baud: a roboclaw offers only 2400, 9600"):
+        MotorLink("roboclaw", f"motor.baud={baud}", "loop.rate_hz=20")
+
+
+def test_a_baud_rate_that_is_too_slow_is_answered_with_one_that_it_has():
+    with pytest.raises(TrundleError, match=r"use at least 38400, or a loop\.rate_hz of at most 52"):
+        MotorLink("roboclaw", "motor.baud=19200")
+
+
+def test_old_firmware_is_told_from_a_broken_wire_and_is_never_sent_a_speed():
+    old, cut = MotorLink("roboclaw"), MotorLink("roboclaw")
+    old.controller.knows_timeout = False
+    assert not any(flags & MOTOR_HEARD for flags in old.run(40) + old.run(40, 500, 500))
+    cut.run(40, back=lose)
+    assert (old.driver.setup_errors, cut.driver.setup_errors) == (SETUP_REFUSED, 0)
+    assert old.controller.moving_frames == 0
+
+
+def test_noise_is_not_old_firmware():
+    link = MotorLink("roboclaw")
+    damage = noisy(random.Random(3))
+    for _ in range(1000):
+        link.exchange(out=damage, back=damage)
+        assert not link.driver.setup_errors & SETUP_REFUSED

@@ -40,9 +40,8 @@ class MotorLink:
         self.robot = self.controller.robot
         self.wire = Wire()
         address = self.settings.motor.address
-        self.driver = make_driver(
-            driver, self.wire, config.period_us, config.motor_timeout_us, address
-        )
+        times = config.period_us, config.motor_timeout_us
+        self.driver = make_driver(driver, self.wire, *times, address, config.counts_per_1000_revs)
 
     def exchange(self, left=0, right=0, out=bytes, back=bytes):
         """Send, let a tick pass, and poll. `out` and `back` may change the bytes on the way."""
@@ -57,3 +56,30 @@ class MotorLink:
 
 def lose(data):
     return b""
+
+
+def noisy(chance, share=0.1):
+    """Drops, flips or repeats one byte in that share of the pieces."""
+
+    def damage(data):
+        data = bytearray(data)
+        if data and chance.random() < share:
+            at = chance.randrange(len(data))
+            flipped = bytes([data[at] ^ 1 << chance.randrange(8)])
+            data[at : at + 1] = chance.choice([b"", flipped, data[at : at + 1] * 2])
+        return bytes(data)
+
+    return damage
+
+
+def cutting(start, count=40):
+    """Drops that many bytes, from the one with this number."""
+    passed = 0
+
+    def cut(data):
+        nonlocal passed
+        kept = bytes(byte for at, byte in enumerate(data, passed) if not 0 <= at - start < count)
+        passed += len(data)
+        return kept
+
+    return cut

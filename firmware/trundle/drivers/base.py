@@ -24,7 +24,7 @@ DRIVER_HOVERBOARD = const(4)
 # What a driver has found wrong with a controller that does answer, one bit each.
 SETUP_REFUSED = const(1)  # it does not acknowledge its stop-on-silence, or another setting
 SETUP_FACTORY_GAINS = const(2)
-SETUP_NO_COUNTS = const(4)
+SETUP_NO_COUNTS = const(4)  # it sends none, or one of them is still zero
 SETUP_NO_ECHO = const(8)  # it talks, but does not repeat our commands
 SETUP_STOPPED = const(16)  # by an emergency stop of its own
 

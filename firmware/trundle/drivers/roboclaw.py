@@ -13,6 +13,7 @@ from trundle.crc import crc16
 from trundle.drivers.base import (
     DRIVER_ROBOCLAW,
     SETUP_FACTORY_GAINS,
+    SETUP_NO_COUNTS,
     SETUP_REFUSED,
     UNKNOWN,
     BaseDriver,
@@ -188,6 +189,9 @@ class Driver(BaseDriver):
         elif chore == _READ_STATUS:
             self.warnings = read_half(received, at)
             self.status = read_half(received, at + 2)
+            self.setup_errors &= ~SETUP_NO_COUNTS
+            if self.left == 0 or self.right == 0:
+                self.setup_errors |= SETUP_NO_COUNTS
         elif chore == _READ_BATTERY:
             self.battery_mv = 100 * read_half(received, at)
         else:

@@ -43,6 +43,7 @@ _RAMP_MS = const(10)  # the core ramps the speeds; the factory's 500 ms would on
 _TOP_RPM = const(3000)
 
 _READ_BYTES = const(96)
+_TRIES = const(3)
 _CHORE_US = const(100_000)
 _RESTART_US = const(100_000)  # a silence in which it may have restarted
 
@@ -134,6 +135,7 @@ class Driver(BaseDriver):
         self._steps_per_rpm = 1
         self._moving = False  # by the speeds that were last written
         self._setup_done = 0  # of its requests
+        self._tries = 0  # of the next one
         self._next_chore = 0
         self._chore_turns = max(_CHORE_US // (2 * period_us), 1)
         self._until_chore = 0
@@ -147,12 +149,7 @@ class Driver(BaseDriver):
         request = self._sent
         at = request.find_reply(self._received, size)
         if self._setup_done < len(self._setup) and request is self._setup[self._setup_done]:
-            # Older drives have no steps to ask for, and take whole rpm.
-            if at >= 0 or request.register == _STEPS_PER_RPM:
-                self._setup_done += 1
-                self.setup_errors &= ~SETUP_REFUSED
-            else:
-                self.setup_errors |= SETUP_REFUSED
+            self._note_setup_reply(at >= 0)
         if at < 0:
             if self._misses < self._restart_misses:
                 self._misses += 1
@@ -182,6 +179,16 @@ class Driver(BaseDriver):
 
     def stop(self) -> None:
         self._write_speeds(0, 0)
+
+    def _note_setup_reply(self, answered: bool) -> None:
+        self._tries = min(self._tries + 1, _TRIES)
+        # Older drives have no steps to ask for, and take whole rpm.
+        if answered or (self._tries == _TRIES and self._sent.register == _STEPS_PER_RPM):
+            self._setup_done += 1
+            self._tries = 0
+            self.setup_errors &= ~SETUP_REFUSED
+        elif self._tries == _TRIES:
+            self.setup_errors |= SETUP_REFUSED
 
     def _write_speeds(self, left_counts_s: int, right_counts_s: int) -> None:
         self._moving = left_counts_s != 0 or right_counts_s != 0

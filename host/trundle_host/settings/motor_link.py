@@ -22,6 +22,12 @@ def check_motor_link(settings: Sections) -> None:
     if not lowest <= motor.address <= highest:
         raise key_error("motor.address", f"must be {lowest} to {highest} for a {motor.driver}")
 
+    modulus = settings.robot.counter_modulus
+    if driver.COUNTS_FROM == motor.counts_from == "controller" and modulus.bit_count() > 1:
+        raise key_error(
+            "robot.counter_modulus", f"must be 0: the {motor.driver} driver unwraps the counts"
+        )
+
     timeout_s = settings.safety.motor_timeout_s or default_motor_timeout_s(rate_hz)
     shortest_us = driver.shortest_timeout_us(round(1e6 / rate_hz))
     if round(timeout_s * 1e6) < shortest_us:

@@ -1,5 +1,6 @@
 """A RoboClaw in packet serial mode, as far as Trundle uses one."""
 
+import math
 from binascii import crc_hqx
 from dataclasses import dataclass
 from functools import partial
@@ -25,9 +26,12 @@ class SpeedLoop:
     p: float = 1.0
     i: float = 0.5
     d: float = 0.0
+    has_encoder: bool = True  # without one, any speed but zero winds up to full power
 
     def allow(self, counts_s: float) -> float:
         top = self.top_counts_s if self.p or self.i else 0
+        if counts_s and not self.has_encoder:
+            return math.copysign(top, counts_s)
         return max(-top, min(top, counts_s))
 
 
@@ -80,7 +84,8 @@ class RoboClawController(Controller):
 
     def _read(self, command: int) -> bytes:
         if command == _READ_COUNTS:
-            data = pack(">II", *self._counts())
+            counts = zip(self._counts(), self.loops, strict=True)
+            data = pack(">II", *(count * loop.has_encoder for count, loop in counts))
         elif command == _READ_STATUS:
             data = pack(">I", self.status)
         elif command == _READ_BATTERY:

@@ -105,7 +105,7 @@ class Zlac8015dController(Controller):
     def _write(self, values: dict[int, int]) -> None:
         registers = self.registers
         registers |= values
-        self.timeout_us = 1000 * registers[LINK_LOSS_MS]
+        self.timeout_us = 1000 * registers.get(LINK_LOSS_MS, 0)
         if CONTROL in values and not self.stop_input:
             self._state = _STATE_AFTER.get(values[CONTROL], self._state)
         step_counts_s = self._counts_per_rev / 60 / registers.get(STEPS_PER_RPM, 1)

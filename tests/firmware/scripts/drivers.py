@@ -25,9 +25,9 @@ class Uart:
 
 
 def run(arguments):
-    name, ticks = arguments
+    name, address, counts_per_1000_revs, ticks = arguments
     uart = Uart()
-    driver = make_driver(name, uart, 10_000, 100_000)
+    driver = make_driver(name, uart, 10_000, 100_000, address, counts_per_1000_revs)
     rows = []
     for left, right, reply in ticks:
         uart.arrived = bytes.fromhex(reply)
