@@ -5,26 +5,13 @@ import math
 
 import numpy as np
 
+from support.limits import Limits
 from trundle import codes
 
 
 def peaks(rig):
     """The greatest share of each limit that the commands used."""
-    limits = rig.settings.limits
-    t, v, w = np.array(rig.rows)[:, :3].T
-    dt = np.diff(t)
-    gain = np.diff(np.abs(v)) / dt
-    assert not np.any(v[1:] * v[:-1] < 0), "the speed changed sign without a stop"
-    return {
-        "speed": np.abs(v).max() / limits.speed_m_s,
-        "accel": gain.max() / limits.accel_m_s2,
-        "brake": -gain.min() / limits.brake_m_s2,
-        "lateral": np.abs(v * w).max() / limits.lateral_m_s2,
-        "turn": np.abs(w).max() / limits.turn_rad_s,
-        "turn_accel": np.abs(np.diff(w) / dt).max() / limits.turn_accel_rad_s2,
-        "wheel": (np.abs(v) + np.abs(w) * rig.settings.robot.track_m / 2).max()
-        / limits.wheel_speed_m_s,
-    }
+    return Limits(rig.settings).peaks(*np.array(rig.rows)[:, :3].T)
 
 
 def assert_within_limits(rig):

@@ -1,6 +1,8 @@
-"""The limits on one tick's command, in floats."""
+"""The one judge of the limits on commands, in floats: for one tick, or for arrays of them."""
 
 from types import SimpleNamespace
+
+import numpy as np
 
 _ROUNDING = 2e-6
 
@@ -24,22 +26,32 @@ class Limits:
         robot = SimpleNamespace(track_m=config.track_um / 1e6)
         return cls(SimpleNamespace(limits=limits, robot=robot))
 
+    def uses(self, was_v, was_w, v, w, dt_s, hard=False):
+        """For each limit, what the step from one command to the next takes and what it may."""
+        limits, gain = self.limits, abs(v) - abs(was_v)
+        harder = self.hard_brake_m_s2 / limits.brake_m_s2 if hard else 1
+        assert np.all(v * was_v >= 0), "the speed changed sign without a stop"
+        return {
+            "speed": (abs(v), limits.speed_m_s),
+            "accel": (gain, limits.accel_m_s2 * dt_s),
+            "brake": (-gain, harder * limits.brake_m_s2 * dt_s),
+            "lateral": (abs(v * w), limits.lateral_m_s2),
+            "turn": (abs(w), limits.turn_rad_s),
+            "turn_accel": (abs(w - was_w), harder * limits.turn_accel_rad_s2 * dt_s),
+            "wheel": (abs(v) + abs(w) * self.half_track_m, limits.wheel_speed_m_s),
+        }
+
+    def peaks(self, t_s, v, w):
+        """The greatest share of each limit that a run's commands used."""
+        uses = self.uses(v[:-1], w[:-1], v[1:], w[1:], np.diff(t_s))
+        return {name: np.max(used / allowed) for name, (used, allowed) in uses.items()}
+
     def judge(self, v, w, dt_s, hard=False, cut=False):
-        """`hard` in a protective stop, `cut` in an emergency stop."""
-        limits, was_v, was_w = self.limits, self.v, self.w
+        """The next tick. `hard` in a protective stop, `cut` in an emergency stop."""
+        was = self.v, self.w
         self.v, self.w = v, w
         if cut:
             assert v == w == 0, "moves in an emergency stop"
             return
-        harder = self.hard_brake_m_s2 / limits.brake_m_s2 if hard else 1
-        assert v * was_v >= 0, "the speed changed sign without a stop"
-        assert abs(v) <= limits.speed_m_s + _ROUNDING, f"speed {v}"
-        assert abs(w) <= limits.turn_rad_s + _ROUNDING, f"turn rate {w}"
-        assert abs(v * w) <= limits.lateral_m_s2 + _ROUNDING, f"lateral acceleration {v} × {w}"
-        wheel = abs(v) + abs(w) * self.half_track_m
-        assert wheel <= limits.wheel_speed_m_s + _ROUNDING, f"wheel speed {wheel}"
-        gain = abs(v) - abs(was_v)
-        assert gain <= limits.accel_m_s2 * dt_s + _ROUNDING, f"speeds up from {was_v} to {v}"
-        assert -gain <= harder * limits.brake_m_s2 * dt_s + _ROUNDING, f"brakes from {was_v} to {v}"
-        swing = harder * limits.turn_accel_rad_s2 * dt_s
-        assert abs(w - was_w) <= swing + _ROUNDING, f"turn rate from {was_w} to {w}"
+        for name, (used, allowed) in self.uses(*was, v, w, dt_s, hard).items():
+            assert used <= allowed + _ROUNDING, f"{name}: from {was} to {v, w}"
