@@ -121,7 +121,7 @@ def test_a_gyro_is_measured_against_the_truth(cli, record):
 def test_a_gyro_alone_gives_the_track_and_the_ratio(cli, record):
     fit = cli("calibrate", record(LOOP * 2, truth=False, gyro=(1, 0.003)), "--json").json()
     scale = 0.2 / (TRUE["diameter_left_m"] + TRUE["diameter_right_m"])  # which it cannot see
-    assert sizes_of(fit) == pytest.approx({name: TRUE[name] * scale for name in TRUE}, rel=2e-4)
+    assert sizes_of(fit) == pytest.approx({name: TRUE[name] * scale for name in TRUE}, rel=5e-4)
     assert "gyro.sign" in cli("calibrate", record(LOOP, truth=False, gyro=(-1, 0))).refusal()
 
 

@@ -1,4 +1,4 @@
-"""The gyro beside the wheels: its scale and bias, and the track that it gives on its own."""
+"""The gyro: its scale and bias, and the track that it gives on its own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,8 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from trundle_host.analysis.calibration.runs import Recording
-from trundle_host.analysis.calibration.wheels import Sizes
-from trundle_host.model.reckoning import Floats, metres_per_count
+from trundle_host.model.reckoning import Floats, metres_per_count, wrapped
 
 _HOP_S = 0.5
 _SLIP_RAD = 0.01  # in a hop. Larger misses count for less and less
@@ -22,29 +21,34 @@ class GyroFit(NamedTuple):
     bias_rad_s: float
 
 
-def fit_gyro(recordings: Sequence[Recording], sizes: Sizes) -> GyroFit | None:
-    """Against wheels of these sizes. None without a gyro that was heard while the robot turned."""
-    hops = np.concatenate([_hops(recording, sizes) for recording in recordings])
-    motions, read_rad = hops[:, :3], hops[:, 3]
-    if len(hops) < _FEWEST_HOPS or np.abs(motions[:, 0]).sum() < _LEAST_TURN_RAD:
-        return None
+def against_poses(recordings: Sequence[Recording]) -> GyroFit | None:
+    """None without a gyro that was heard while the robot turned."""
+    tables = []
+    for recording in filter(lambda each: each.has_gyro and each.has_poses, recordings):
+        t_s, _, _, heading_rad = recording.known_poses().T
+        tables.append(np.column_stack((t_s, heading_rad, recording.gyro_at(t_s))))
+    dt_s, turned_rad, read_rad = np.concatenate([np.empty((0, 3)), *map(_hops, tables)]).T
+    # The poses are the noisier, so it is they that are explained by the gyro.
+    terms = _robust_fit(np.column_stack((read_rad, dt_s)), wrapped(turned_rad))
+    return None if terms is None else GyroFit(float(1 / terms[0]), float(-terms[1] / terms[0]))
 
-    def misses(terms: Floats) -> Floats:
-        return np.asarray(motions @ terms - read_rad)
 
+def against_wheels(recording: Recording) -> GyroFit | None:
+    """Its scale then includes the error of the configured sizes."""
+    left_m, right_m = (recording.counts * metres_per_count(recording.config)).T
+    turned_rad = (right_m - left_m) / recording.config.track_um * 1e6
     # Unequal wheels seem to turn as they drive. Without a term for that, it would count as bias.
-    guess = np.linalg.lstsq(motions, read_rad, rcond=None)[0].astype(float)
-    scale, _, bias_rad_s = least_squares(misses, guess, loss="cauchy", f_scale=_SLIP_RAD).x
-    return GyroFit(float(scale), float(bias_rad_s))
+    table = np.column_stack((recording.t_s, turned_rad, left_m + right_m, recording.gyro_rad))
+    hops = np.concatenate([_hops(table[rows]) for rows in recording.stretches()])
+    terms = _robust_fit(hops[:, [1, 0, 2]], hops[:, 3])
+    return None if terms is None else GyroFit(float(terms[0]), float(terms[1]))
 
 
 def reckoned_by_gyro(recording: Recording, bias_rad_s: float) -> Recording:
     """With, as its truth, the track that the gyro's heading and the wheels' distance give."""
     heard = np.isfinite(recording.gyro_rad)
     t_s = recording.t_s
-    heading_rad = np.interp(t_s, t_s[heard], recording.gyro_rad[heard]) - bias_rad_s * (
-        t_s - t_s[0]
-    )
+    heading_rad = recording.gyro_at(t_s) - bias_rad_s * (t_s - t_s[0])
     steps_m = np.diff(recording.counts @ metres_per_count(recording.config)) / 2
     places = np.cumsum(np.append(0, steps_m * np.exp(0.5j * (heading_rad[1:] + heading_rad[:-1]))))
     truth = np.column_stack((places.real, places.imag, heading_rad))
@@ -53,14 +57,20 @@ def reckoned_by_gyro(recording: Recording, bias_rad_s: float) -> Recording:
     return replace(recording, truth=truth, breaks=np.union1d(recording.breaks, gaps))
 
 
-def _hops(recording: Recording, sizes: Sizes) -> Floats:
-    """Rows of the wheels' turn and distance, the time, and the gyro's turn."""
-    left_m, right_m = (recording.counts * metres_per_count(sizes.applied_to(recording.config))).T
-    turned_rad = (right_m - left_m) / sizes.track_m
-    table = np.column_stack((turned_rad, (left_m + right_m) / 2, recording.t_s, recording.gyro_rad))
-    hops = [np.empty((0, 4))]
-    for rows in recording.stretches():
-        heard = table[rows][np.isfinite(table[rows, 3])]
-        hops.append(np.diff(heard[np.diff(heard[:, 2] // _HOP_S, prepend=-1) > 0], axis=0))
-    joined = np.concatenate(hops)
-    return joined[joined[:, 2] < 2 * _HOP_S]
+def _hops(table: Floats) -> Floats:
+    """The changes over short times, in the rows that are whole. The first column is the time."""
+    whole = table[np.isfinite(table).all(axis=1)]
+    hops = np.diff(whole[np.diff(whole[:, 0] // _HOP_S, prepend=-1) > 0], axis=0)
+    return hops[hops[:, 0] < 3 * _HOP_S]
+
+
+def _robust_fit(causes: Floats, turned_rad: Floats) -> Floats | None:
+    """The factor of each cause. The first is a turn: None if there is too little of it."""
+    if len(causes) < _FEWEST_HOPS or np.abs(causes[:, 0]).sum() < _LEAST_TURN_RAD:
+        return None
+
+    def misses(terms: Floats) -> Floats:
+        return np.asarray(causes @ terms - turned_rad)
+
+    guess = np.linalg.lstsq(causes, turned_rad, rcond=None)[0].astype(float)
+    return np.asarray(least_squares(misses, guess, loss="cauchy", f_scale=_SLIP_RAD).x)

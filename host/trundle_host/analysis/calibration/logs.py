@@ -1,14 +1,20 @@
 """Everything that can be fitted to some logs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from trundle_host.analysis.calibration.gyro import GyroFit, fit_gyro, reckoned_by_gyro
+from trundle_host.analysis.calibration.gyro import (
+    GyroFit,
+    against_poses,
+    against_wheels,
+    reckoned_by_gyro,
+)
 from trundle_host.analysis.calibration.lag import fit_lag
-from trundle_host.analysis.calibration.runs import Recording, read_recording
+from trundle_host.analysis.calibration.runs import Recording, Run, read_recording
 from trundle_host.analysis.calibration.slip import without_slip
-from trundle_host.analysis.calibration.wheels import Fit, Sizes, fit_wheels, usable
+from trundle_host.analysis.calibration.wheels import Fit, Sizes, errors, fit_wheels, usable
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
@@ -45,12 +51,20 @@ def calibrate(paths: Sequence[Path]) -> Calibration:
     with feedback.progress("Fitting"):
         runs, slips_s = without_slip(usable(runs, source), source)
         wheels = fit_wheels(runs, source)
-        gyro = fit_gyro(recordings, wheels.sizes)
-        return Calibration(wheels, fit_lag(recordings), gyro, by_gyro, slips_s)
+        if by_gyro:
+            wheels = _with_mean_diameter_kept(wheels, runs)
+        return Calibration(wheels, fit_lag(recordings), against_poses(recordings), by_gyro, slips_s)
+
+
+def _with_mean_diameter_kept(fit: Fit, runs: Sequence[Run]) -> Fit:
+    """Distances came from the wheels themselves. Scaling all three sizes changes no heading."""
+    scale = sum(Sizes.of(runs[0].config)[1:]) / sum(fit.sizes[1:])
+    sizes = Sizes(*(size_m * scale for size_m in fit.sizes))
+    return replace(fit, sizes=sizes, after=errors(runs, sizes))
 
 
 def _with_gyro_as_truth(recording: Recording, path: Path) -> Recording:
-    gyro = fit_gyro([recording], Sizes.of(recording.config))
+    gyro = against_wheels(recording)
     if gyro is None:
         raise TrundleError(f"{path}: has only a gyro to go by, and the robot hardly turns")
     if gyro.scale < 0:

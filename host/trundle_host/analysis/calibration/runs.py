@@ -70,17 +70,24 @@ class Recording:
             if end > first:
                 yield slice(first, end)
 
+    def known_poses(self) -> Floats:
+        """The truth if there is any, and else the fixes, in rows like theirs."""
+        if self.truth is None:
+            return self.fixes
+        return np.column_stack((self.t_s, self.truth))[np.isfinite(self.truth[:, 0])]
+
+    def gyro_at(self, t_s: Floats) -> Floats:
+        heard = np.isfinite(self.gyro_rad)
+        return np.asarray(np.interp(t_s, self.t_s[heard], self.gyro_rad[heard]))
+
     def runs(self) -> Iterator[Run]:
+        known = self.known_poses()
         for rows in self.stretches():
             t_s, counts = self.t_s[rows], self.counts[rows]
             steps_m = np.diff(counts, axis=0, prepend=counts[:1]) * metres_per_count(self.config)
             travel_m = np.cumsum(np.abs(steps_m).max(axis=1))
             turned_rad = np.cumsum(np.abs(np.diff(steps_m)[:, 0])) / (self.config.track_um / 1e6)
-            if self.truth is None:
-                seen = self.fixes[(self.fixes[:, 0] >= t_s[0]) & (self.fixes[:, 0] <= t_s[-1])]
-            else:
-                seen = np.column_stack((t_s, self.truth[rows]))
-                seen = seen[np.isfinite(seen[:, 1])]
+            seen = known[(known[:, 0] >= t_s[0]) & (known[:, 0] <= t_s[-1])]
             seen_m = np.interp(seen[:, 0], t_s, travel_m)
             keep = _thinned(seen_m)
             seen, seen_m = seen[keep], seen_m[keep]
