@@ -31,6 +31,7 @@ lint: .venv/installed-dev
 bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
 	$(BIN)/python -m trundle_host.cli.corner_benchmark
+	$(BIN)/python -m trundle_host.cli.rigid_benchmark
 
 flash: .venv/installed
 	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))
@@ -48,6 +49,8 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,emulator]'
 	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary robotpy-wpimath --editable '.[bench]' \
 		|| echo "WPILib did not install: going on without it in the benchmark."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary mujoco --editable '.[rigid]' \
+		|| echo "MuJoCo did not install: going on without the rigid-body robots."
 	@touch $@ .venv/installed
 
 # Both are optional: without them the same firmware runs on CPython, and says so.

@@ -1,8 +1,8 @@
 """Each `[sim]` option does what it says, judged by its formula. Some go through the whole stack."""
 
 import math
-import struct
-from binascii import crc_hqx
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from scipy.signal import step
 from support.links import whole
 from support.scripts import require
 from trundle import codes
-from trundle_host.client import Node, Pose, connect
+from trundle_host.client import Pose, connect
 from trundle_host.errors import TrundleError
 from trundle_host.settings import load_settings
 from trundle_host.sim import SimulatedRobot
@@ -135,34 +135,22 @@ def test_a_controllers_counts_are_a_tick_old_as_on_a_board(sim, source, age_tick
     assert run.ticks["left"][age_ticks:] * COUNT_M == pytest.approx(truth_m, abs=0.001)
 
 
-class Cart:
-    """A plant that shares no code with Trundle's: the example of docs/simulator.md."""
-
-    def __init__(self):
-        self.pose, self.yaw_rate_rad_s = (2.0, 1.0, 0.0), 0.0
-        self.speeds = self.counts = (0, 0)
-
-    def exchange(self, frame, dt_us):
-        if frame:
-            self.speeds = struct.unpack(">ii", frame[-10:-2])
-        dt_s, (left, right), (x, y, heading) = dt_us / 1e6, self.speeds, self.pose
-        self.counts = (self.counts[0] + left * dt_s, self.counts[1] + right * dt_s)
-        self.yaw_rate_rad_s = (right - left) * COUNT_M / 0.3
-        step_m = (left + right) / 2 * COUNT_M * dt_s
-        heading += self.yaw_rate_rad_s * dt_s
-        self.pose = (x + step_m * math.cos(heading), y + step_m * math.sin(heading), heading)
-        counts = (int(count) % 2**32 for count in self.counts)
-        reply = struct.pack(">BBIIHHH", 0x5A, 1, *counts, 0, 0, 24_000)
-        return reply + crc_hqx(reply, 0).to_bytes(2, "big")
+def example(index):
+    """Runs a program of docs/simulator.md, and returns its variables."""
+    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[index], variables := {})
+    return variables
 
 
-def test_a_plant_of_ones_own_is_driven_recorded_and_feeds_the_gyro(tmp_path):
-    cart, log = Cart(), tmp_path / "run.mcap"
-    settings = load_settings(None, ["robot.motor_lag_s=0", "gyro.driver=mpu6050"])
-    with connect("cpython", settings, plant=cart, log=log) as robot:
-        robot.follow([Node(2, 1), Node(3, 1), Node(3, 2)])
-        robot.wait()
-    run = whole(log)
+def test_the_manuals_rigid_robot_arrives():
+    pytest.importorskip("mujoco", reason="MuJoCo is not installed")
+    assert example(0)["plant"].pose[:2] == pytest.approx((2, 1), abs=0.025)
+
+
+def test_the_manuals_plant_is_driven_recorded_and_feeds_the_gyro(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cart = example(1)["plant"]
+    run = whole(tmp_path / "cart.mcap")
     assert cart.pose[:2] == pytest.approx((3, 2), abs=0.01)
     assert run.truth[-1] == pytest.approx(cart.pose, abs=1e-5)
     assert run.ticks["gyro_urad"][-1] / 1e6 == pytest.approx(cart.pose[2], abs=1e-5)

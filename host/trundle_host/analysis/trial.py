@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from trundle import codes, layouts
 from trundle.fixed import LARGEST
 from trundle_host.analysis.check.geometry import to_line, to_segment
+from trundle_host.log import open_log
+from trundle_host.log.model import join
 from trundle_host.model.entries import Entry, fault_names
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
@@ -52,6 +55,15 @@ class Trial:
     segments: list[Segment]
     ticks: "np.recarray[Any, Any]"  # the core's outputs, by the names of `layouts.OUTPUTS`
     events: list[Entry]
+
+    @classmethod
+    def of_log(cls, path: Path) -> Self:
+        """A short simulated run, whole."""
+        run = join(list(open_log(path).chunks()))
+        assert run.truth is not None
+        v_m_s, w_rad_s = run.ticks["v_um_s"] / 1e6, run.ticks["w_urad_s"] / 1e6
+        track = Track(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
+        return cls(track, _segments(run.events), run.ticks.view(np.recarray), run.events)
 
     @property
     def following(self) -> list[int]:
@@ -123,9 +135,13 @@ def drive(
         if config.gyro_driver:
             gyro.advance(robot.yaw_rate_rad_s, config.period_us)
 
+    table = np.array(ticks, [(name, np.int64) for name in names]).view(np.recarray)
+    return Trial(Track.of(rows), _segments(events), table, events)
+
+
+def _segments(events: Sequence[Entry]) -> list[Segment]:
     segments: list[Segment] = []
     for event in events:
         if event.code == codes.EVENT_SEGMENT:
             Segment.from_event(event.words).extend(segments)
-    table = np.array(ticks, [(name, np.int64) for name in names]).view(np.recarray)
-    return Trial(Track.of(rows), segments, table, events)
+    return segments

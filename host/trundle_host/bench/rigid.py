@@ -1,18 +1,28 @@
-"""Trundle's core on the rigid-body robots: named routes and cases, and what came of a run."""
+"""Trundle on the rigid-body robots: named routes and cases, and what came of a run."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 
+from trundle import codes
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.trial import Trial, drive
+from trundle_host.client import Faulted, connect
+from trundle_host.common.text import quote
+from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN, Edge, Node
 from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.settings import Settings
-from trundle_host.sim import SimulatedRobot
+from trundle_host.sim import SimulatedRobot, controller_for
 from trundle_host.sim.rigid import DESIGNS, Design, make_robot
+
+T = TypeVar("T")
 
 _BACK = Edge(reverse=True)
 
@@ -42,6 +52,12 @@ _TYRE_ERROR = 0.002
 _COAST_US = 1_000_000  # after the end, so that a robot that still rolls is judged where it stops
 
 
+def _named(kind: str, name: str, table: Mapping[str, T]) -> T:
+    if name not in table:
+        raise TrundleError(f"there is no {kind} {quote(name)}; choose from {', '.join(table)}")
+    return table[name]
+
+
 @dataclass(frozen=True)
 class Setup:
     """One robot, on one route, in one case. Cases are joined with +, as in `loaded+gyro`.
@@ -61,17 +77,18 @@ class Setup:
     @classmethod
     def of(
         cls,
-        robot: str,
+        robot: str | Design,
         case: str = "empty",
         route: str | Sequence[Node] = "mixed",
         seed: int = 0,
         overrides: Sequence[str] = (),
     ) -> "Setup":
         """A named route shrinks for a slow robot. `overrides` are as for --set."""
-        design = DESIGNS[robot]
+        design = _named("robot", robot, DESIGNS) if isinstance(robot, str) else robot
         if isinstance(route, str):
             scale = math.sqrt(design.limits[0])
-            route = [replace(node, x=node.x * scale, y=node.y * scale) for node in ROUTES[route]]
+            nodes = _named("route", route, ROUTES)
+            route = [replace(node, x=node.x * scale, y=node.y * scale) for node in nodes]
         localiser = (*_LOCALISER, f"sim.diameter_left_m={design.diameter_m * (1 + _TYRE_ERROR)}")
         cases = {
             "empty": (),
@@ -82,7 +99,7 @@ class Setup:
             "wall": (*localiser, f"sim.wall_x_m={route[1].x / 2}"),
         }
         parts = case.split("+")
-        changes = [change for part in parts for change in cases[part]]
+        changes = [change for part in parts for change in _named("case", part, cases)]
         settings = design.settings(*changes, f"sim.seed={seed}", *overrides)
         return cls(design, route, settings, "loaded" in parts)
 
@@ -98,7 +115,15 @@ class Result:
 
     @property
     def time_s(self) -> float:
-        return float(self.trial.track.t_s[-1])
+        """Until it has arrived, or else until the run ends."""
+        t_s = self.trial.track.t_s
+        return float(
+            t_s[self.trial.states.index(codes.STATE_ARRIVED) if self.trial.arrived else -1]
+        )
+
+    @property
+    def end(self) -> str:
+        return "arrived" if self.trial.arrived else "+".join(self.trial.faults) or "never arrived"
 
     @property
     def time_share(self) -> float:
@@ -113,9 +138,8 @@ class Result:
         return float(np.max(self.trial.off_path_m(self.trial.track.pose)))
 
     def __str__(self) -> str:
-        end = "arrived" if self.trial.arrived else "+".join(self.trial.faults) or "never arrived"
         return (
-            f"{end} at {self.time_s:.1f} s, {self.time_share:.2f} × plan; path "
+            f"{self.end} at {self.time_s:.1f} s, {self.time_share:.2f} × plan; path "
             f"{self.estimated_path_m * 1e3:.1f} mm estimated, {self.true_path_m * 1e3:.1f} true; "
             f"goal {self.goal_m * 1e3:.1f} mm"
         )
@@ -124,7 +148,7 @@ class Result:
 def run(
     setup: Setup, most_share: float = 2.0, on_tick: Callable[[DirectCore], None] | None = None
 ) -> Result:
-    """Drive until the robot arrives or faults, or for `most_share` times its plan."""
+    """Let the core alone drive, until it arrives or faults, or for `most_share` times its plan."""
     nodes, settings, robot = setup.nodes, setup.settings, setup.make_robot()
     plan_s = plan_route(nodes, settings, ORIGIN).duration_s
     most_ticks = round(most_share * plan_s * settings.loop.rate_hz)
@@ -132,3 +156,33 @@ def run(
     robot.command(0, 0)
     robot.advance(_COAST_US)
     return Result(trial, plan_s, math.dist(robot.pose[:2], (nodes[-1].x, nodes[-1].y)))
+
+
+def run_connected(setup: Setup, on: str = "cpython", log: Path | None = None) -> Result:
+    """As `run`, but as a user would: the whole firmware, the client, and `connect(plant=)`."""
+    nodes, settings, body = setup.nodes, setup.settings, setup.make_robot()
+    plan_s = plan_route(nodes, settings, ORIGIN).duration_s
+    with TemporaryDirectory() as folder:
+        log = log or Path(folder, "run.mcap")
+        with connect(on, settings, plant=controller_for(body, settings), log=log) as robot:
+            with suppress(Faulted, TimeoutError):
+                robot.follow(nodes)
+                robot.wait(2 * plan_s)
+            robot.sleep(_COAST_US / 1e6)
+        trial = Trial.of_log(log)
+    return Result(trial, plan_s, math.dist(body.pose[:2], (nodes[-1].x, nodes[-1].y)))
+
+
+def emergency_stop_m(setup: Setup) -> float:
+    """How far the robot goes on from its top speed, once the command is zero."""
+    robot, limits = setup.make_robot(), setup.settings.limits
+    for t_s in np.arange(0, limits.speed_m_s / limits.accel_m_s2 + 2, 0.01):
+        counts_s = min(t_s * limits.accel_m_s2, limits.speed_m_s) / robot.left.metres_per_count
+        robot.command(counts_s, counts_s)
+        robot.advance(10_000)
+    robot.command(0, 0)
+    places_m = [robot.x_m]
+    for _ in range(300):  # a speed loop that has overshot pulls the robot back again
+        robot.advance(10_000)
+        places_m.append(robot.x_m)
+    return max(places_m) - places_m[0]

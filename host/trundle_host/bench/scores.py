@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from trundle_host.analysis.trial import Track
+from trundle_host.bench.rigid import Result, Setup
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node
 from trundle_host.settings import Settings
@@ -38,6 +40,32 @@ def score(track: Track, off_path_m: Floats, nodes: Sequence[Node], settings: Set
         limit=limit,
         limit_share=shares[limit],
     )
+
+
+class Figures(NamedTuple):
+    """Of one run on a rigid-body robot."""
+
+    time_s: float
+    path_m: float  # the furthest that the robot truly was from the controller's own path
+    goal_m: float
+    estimate_m: float  # the RMS error of the estimated position
+    limit_share: float
+
+
+def figures(
+    time_s: float, track: Track, estimates: Floats, off_path_m: Floats, setup: Setup
+) -> Figures:
+    """`estimates` has a row a tick, which begins with x and y."""
+    scored = score(track, off_path_m, setup.nodes, setup.settings)
+    errors_m = np.linalg.norm(estimates[:, :2] - track.pose[:, :2], axis=1)
+    rms_m = float(np.sqrt(np.mean(errors_m**2)))
+    return Figures(time_s, scored.tracking_m, scored.goal_m, rms_m, scored.limit_share)
+
+
+def figures_of(result: Result, setup: Setup) -> Figures:
+    trial = result.trial
+    off_path_m = trial.off_path_m(trial.track.pose)
+    return figures(result.time_s, trial.track, trial.estimate, off_path_m, setup)
 
 
 def limit_shares(track: Track, settings: Settings) -> dict[str, float]:
