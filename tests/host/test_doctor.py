@@ -3,6 +3,7 @@
 import io
 import itertools
 import tomllib
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -154,3 +155,89 @@ def test_other_troubles_are_named(doctor, trouble, words):
     result = doctor(runtime)
     assert result.code == 1 and words in result.out
     assert result.out.count("PROBLEM") == 1
+
+
+ZLAC = ["motor.driver=zlac8015d", "robot.counts_per_rev=16384", "loop.rate_hz=50"]
+HOVERBOARD = ["motor.driver=hoverboard", "robot.counts_per_rev=90"]
+HOVERBOARD += ["robot.diameter_left_m=0.165", "robot.diameter_right_m=0.165"]
+
+
+@pytest.mark.parametrize("drive", [ZLAC, HOVERBOARD, [*HOVERBOARD, "loop.rate_hz=200"]])
+def test_hub_motors_face_opposite_ways(doctor, drive):
+    wiring = {"encoder_sign_right": -1, "motor_sign_right": -1}
+    result = doctor(board(drive, [*drive, *overrides(wiring)]))
+    assert mends(result) == wiring and result.out.count("PROBLEM") == 2
+
+
+def test_a_drive_that_holds_its_wheels_is_judged_by_eye(doctor):
+    runtime = board(ZLAC, [*ZLAC, "robot.counts_per_rev=4096"])
+    runtime._plant, runtime.controller = runtime.controller, None  # as on a port
+    result = doctor(runtime, answers="y\nlf\nrf\n")
+    assert "holds its wheels" in result.out and "Turn the LEFT" not in result.out
+    assert result.out.count("check robot.counts_per_rev") == 2
+
+
+def deafen(controller):
+    controller.receive = lambda data: None
+
+
+@pytest.mark.parametrize(
+    ("drive", "trouble", "words"),
+    [
+        (ROBOCLAW, lambda c: setattr(c, "knows_timeout", False), "update its firmware"),
+        (
+            ROBOCLAW,
+            lambda c: vars(c.loops[0]).update(top_counts_s=44_000, d=0.25),
+            "the factory's gains",
+        ),
+        (ZLAC, lambda c: setattr(c, "address", 4), "that A goes to A"),
+        (ZLAC, lambda c: setattr(c, "stop_input", True), "own emergency stop"),
+        (ZLAC, lambda c: setattr(c, "status", 0x0202), "(under-voltage, Hall sensor)"),
+        (ZLAC, lambda c: c.registers.pop(0x2000), "refuses its stop-on-silence"),
+        (HOVERBOARD, lambda c: setattr(c, "sends_counts", False), "hoverboard-robotics' fork"),
+        (HOVERBOARD, deafen, "does not repeat our commands"),
+    ],
+)
+def test_each_controllers_own_troubles_are_named(doctor, drive, trouble, words):
+    runtime = board(drive, drive)
+    trouble(runtime.controller)
+    result = doctor(runtime)
+    assert result.code == 1 and words in result.out
+
+
+def test_a_roboclaw_is_not_driven_if_the_encoders_go_only_to_the_board(doctor):
+    runtime = board(ROBOCLAW, ROBOCLAW)
+    body = runtime.controller.robot
+    pins = SimpleNamespace(left=0, right=0)
+    pins.read = lambda: vars(pins).update(left=body.counts[0], right=body.counts[1])
+    runtime.board.open_encoders = lambda: pins
+    runtime.reset()
+    runtime.controller.loops[1].has_encoder = False
+    assert "EN1 and EN2" in doctor(runtime).out and runtime.controller.moving_frames == 0
+    runtime.controller.loops[1].has_encoder = True
+    assert "All is well" in doctor(runtime).out
+
+
+@pytest.mark.parametrize("flashed", [1, -1])
+@pytest.mark.parametrize("mounted", [1, -1])
+@pytest.mark.parametrize("name", ["bno085", "mpu6050"])
+def test_the_gyros_sign_is_found_in_spite_of_a_bias(doctor, name, mounted, flashed):
+    runtime = board([f"gyro.driver={name}", f"gyro.sign={flashed}"], ["robot.swap_motors=true"])
+    runtime.gyro.gain, runtime.gyro.bias_rad_s = mounted, -mounted * 1.2  # more than the turn
+    gyro = {"gyro": {"sign": mounted}} if mounted != flashed else {}
+    assert mends(doctor(runtime)) == {"swap_motors": True, **gyro}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"silent": True}, "the bno085 does not answer; check its power, that its SDA"),
+        ({"gain": 0.05}, "it must lie flat"),
+        ({"gain": -1}, "in robot.toml, and run `trundle flash` again:\n[gyro]\nsign = -1"),
+    ],
+)
+def test_a_gyros_troubles_are_named(doctor, change, words):
+    runtime = board(["gyro.driver=bno085"])
+    vars(runtime.gyro).update(change)
+    result = doctor(runtime)
+    assert words in result.out and result.out.count("PROBLEM") == result.code == 1

@@ -1,1 +1,1 @@
-"""First power-up: what is wrong with the wiring, and the settings that mend it."""
+"""First power-up: what is wrong with the wiring, and the settings that fix it."""

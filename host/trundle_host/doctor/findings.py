@@ -11,6 +11,7 @@ SIDES = ("left", "right")
 class Findings:
     problems: list[str] = field(default_factory=list)
     mends: dict[str, str] = field(default_factory=dict)  # keys of [robot], and their TOML values
+    gyro_sign: int | None = None  # the right one, if the settings have the other
 
     def fine(self, text: str) -> None:
         feedback.say(f"ok       {text}", style="green")

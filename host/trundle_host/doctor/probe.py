@@ -9,7 +9,7 @@ from trundle.config import Config
 from trundle.fixed import LARGEST
 from trundle.poses.odometry import count_step
 from trundle_host.client import Faulted, Robot, State
-from trundle_host.doctor.board import metres_per_count
+from trundle_host.doctor.controller import metres_per_count
 
 NUDGE_M_S = 0.1
 NUDGE_S = 1.0

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from trundle.config import Config
 from trundle_host.client import Robot
+from trundle_host.doctor.controller import HOLDS_ITS_WHEELS
 from trundle_host.doctor.findings import SIDES, Findings
 from trundle_host.doctor.probe import Counts, nudged, turned_by_hand
 
@@ -70,11 +71,16 @@ class Wheels:
             if _differs(counted := abs(counts[counter.which]), asked):
                 self._findings.problem(
                     f"the {SIDES[wheel.which]} wheel moved {counted} counts when told {asked:.0f}; "
-                    "the controller's own encoder may be reversed, or its speed loop badly tuned"
+                    + self._why_it_differs()
                 )
         if by_eye:
             self._judge("encoder", self._inputs)
         self._judge("motor", outputs)
+
+    def _why_it_differs(self) -> str:
+        if self._robot.health.motor_driver in HOLDS_ITS_WHEELS:  # they are told revolutions
+            return "check robot.counts_per_rev, and that the controller is in speed mode"
+        return "the controller's own encoder may be reversed, or its speed loop badly tuned"
 
     def _wheel_of(self, counter: Match) -> Match:
         side = 0 if self._inputs[0].which == counter.which else 1

@@ -46,9 +46,7 @@ class Carry:
                 self._route.append(told)
             elif (entry.code, is_event) == (codes.EVENT_FIX, True):
                 self._fixes = [*self._fixes[1 - _FIXES :], told]
-            elif entry.code in (
-                (codes.EVENT_PASSED,) if is_event else _LASTING
-            ):
+            elif entry.code in ((codes.EVENT_PASSED,) if is_event else _LASTING):
                 self._latest[entry.code, is_event] = told
         last = chunk.ticks[-1]
         self._faults, self._serial = int(last["faults"]), int(last["segment"])

@@ -8,7 +8,9 @@ from typer import Option
 from trundle_host.cli import options, terminal
 from trundle_host.client import LinkError, Robot, connect
 from trundle_host.doctor.board import examine_board
+from trundle_host.doctor.controller import HOLDS_ITS_WHEELS, examine_after_driving, examine_feedback
 from trundle_host.doctor.findings import Findings
+from trundle_host.doctor.gyro import examine_gyro
 from trundle_host.doctor.people import SimulatedHand, User, ask
 from trundle_host.doctor.probe import NUDGE_M_S, NUDGE_S
 from trundle_host.doctor.wheels import Wheels
@@ -26,10 +28,11 @@ def run(
     robot: options.Robot = None,
     overrides: options.Set = None,
 ) -> int:
-    """Check a newly wired robot, and print the lines of robot.toml that mend it.
+    """Check a newly wired robot, and print the lines of robot.toml that fix it.
 
-    It reads the board, has you turn each wheel, and asks before it moves one. A board is judged by
-    the settings that it was flashed with; `--robot` and `--set` describe a simulated robot.
+    It reads the board, has you turn each wheel (and the whole robot, for a gyro), and asks before
+    it moves one. A board is judged by the settings that it was flashed with; `--robot` and `--set`
+    describe a simulated robot.
     """
     findings = Findings()
     with connect(on, load_settings(robot, overrides), take_over=False) as connected:
@@ -41,10 +44,14 @@ def run(
             terminal.say()
             findings.note("nobody answers, so the rest was not tried")
             finished = False
-    if findings.mends:
-        terminal.say("Put these under [robot] in robot.toml, and run `trundle flash` again:")
+    if findings.mends or findings.gyro_sign:
+        where = "under [robot] in" if findings.mends else "in"
+        terminal.say(f"Put these {where} robot.toml, and run `trundle flash` again:")
         for key, value in findings.mends.items():
             terminal.say(f"{key} = {value}", style="bold")
+        if findings.gyro_sign:
+            terminal.say("[gyro]", style="bold")
+            terminal.say(f"sign = {findings.gyro_sign}", style="bold")
     elif not findings.problems:
         terminal.say("All is well." if finished else "Nothing is wrong, as far as it was tried.")
     return 1 if findings.problems else 0
@@ -57,6 +64,7 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
     findings.fine(
         f"Trundle runs on {robot.where}: board {health.board}, core revision "
         f"{health.core_revision}, {ulab} ulab, last reset by {health.reset_cause}"
+        + (f", motor driver {health.motor_driver}" if health.motor_driver else "")
     )
     if health.trouble or config is None:
         findings.problem(f"the robot stands still, as {health.trouble}; run `trundle flash`")
@@ -73,12 +81,19 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
     if controller := robot.runtime.controller:
         body = controller.robot
         person = SimulatedHand(robot, body.left, body.right, config.counts_per_1000_revs / 1000)
+    elif not by_eye and health.motor_driver in HOLDS_ITS_WHEELS:
+        findings.note("this drive holds its wheels against a hand, so you will say which turns")
+        by_eye = True
     wheels = Wheels(robot, config, person, findings)
     try:
-        if not (by_eye or wheels.try_encoders()) or not can_move or not _may_move():
+        if config.gyro_driver:
+            examine_gyro(robot, config, person.turn_robot, findings)
+        known = by_eye or (wheels.try_encoders() and examine_feedback(robot, findings))
+        if not (known and can_move and _may_move()):
             findings.note("the motors were not tried")
             return False
         wheels.try_motors()
+        examine_after_driving(robot, findings)
         return True
     finally:
         # However it ends, the board gets its own settings back, and the pose that it knew.
