@@ -32,6 +32,7 @@ bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
 	$(BIN)/python -m trundle_host.cli.corner_benchmark
 	$(BIN)/python -m trundle_host.cli.rigid_benchmark
+	$(BIN)/python -m trundle_host.cli.frames_benchmark
 
 flash: .venv/installed
 	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))

@@ -7,6 +7,7 @@ import pytest
 
 from support.links import small_board
 from support.scripts import MICROPYTHONS, require
+from trundle.poses.frames import Frames
 from trundle_host.client import Pose, TrundleError, connect
 from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.settings import load_settings
@@ -110,3 +111,44 @@ def test_dump_fetches_a_track_by_name_or_number_and_makes_none(cli, tmp_path, mo
         assert "no such track; it holds 2" in cli(*dump, "--track", wrong).refusal()
     assert "--map" in cli(*dump, "--track", "lift", "--map").refusal()
     assert len(board.loop.core.estimator.tracks) == 2
+
+
+def test_tracks_hang_from_base_link_odom_and_map(tmp_path):
+    with connect("cpython", start=START) as robot:
+        history, frames = robot.history, robot.history.frames
+        lift = history.track("lift", parent="base_link")
+        dock, pallet = history.track("dock", parent="map"), history.track("pallet", parent="odom")
+        frames.set_fixed("camera", "lift", (0.1, 0, 0))
+        robot.set_pose(Pose(1002, 3, math.pi / 2))  # odometry stays where it was
+        robot.follow([(1002, 3), (1002, 6)])
+        robot.sleep(2)
+        state = robot.state
+        for t_s, z_m in ((state.time_s - 0.5, 0), (state.time_s + 0.5, 2)):
+            lift.push(t_s, (0.2, 0, z_m), (0, 0, 0, 1))
+            dock.push(t_s, (1002, 7, 0), (0, 0, 0, 1))
+            pallet.push(t_s, (1005, 0, 0), (0, 0, 0, 1))
+
+        def position_m(frame, in_frame):
+            return pytest.approx(frames.lookup(frame, in_frame, state.time_s).position_m, abs=1e-4)
+
+        y_m = state.pose.y_m
+        assert y_m > 3.5
+        assert position_m("camera", "map") == (1002, y_m + 0.3, 1)
+        assert position_m("dock", "camera") == (7 - y_m - 0.3, 0, -1)
+        assert position_m("pallet", "map") == (1002, 8, 0)
+        assert history.tracks()[0].latest().position_m == (0.2, 0, 2)
+        assert [pose.position_m[2] for pose in lift] == [0, 2]
+        assert frames.lookup("base_link", "map").status == "exact"
+        late = frames.lookup("camera", "map", state.time_s + 0.4)
+        assert (late.status, late.frame) == ("too_new", "base_link")
+        assert "its oldest is" in frames.lookup("base_link", "odom", -5).why
+
+        frames.save(tmp_path / "run.poses")
+        frames = Frames.load(tmp_path / "run.poses")
+        assert position_m("camera", "map") == (1002, y_m + 0.3, 1)
+        robot.wait()
+        for name, parent in (("lift", "odom"), ("camera", "lift"), ("map", "lift")):
+            with pytest.raises(ValueError, match=r"hangs from|already|loop"):
+                history.track(name, parent=parent)
+        assert len(history.tracks()) == 3
+        assert history.track("lift").latest().position_m == (0.2, 0, 2)

@@ -4,6 +4,8 @@ Range budget: x and y lie in ±2^29 µm and may wrap there; headings lie in ±π
 poses less than 536 m apart.
 """
 
+from array import array
+
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import ONE_Q, cos_q, dot, muldiv, sin_q, wrap_angle, wrap_diff
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_NEW, TOO_OLD, Pose, elapsed_us
@@ -26,13 +28,23 @@ class History(PoseRing):
         self.trail = trail
         self.preserve = False  # while set, only the newest slot is used, and the trail goes on
         self._holding = False
+        self._staged = array("i", range(POSE_WIDTH))
 
     def push(
         self, stamp_us: int, x_um: int, y_um: int, heading_urad: int, lap: "int | None" = None
     ) -> bool:
-        """Add a pose. An equal stamp replaces its sample; an older one is refused."""
+        """Add a pose. An equal stamp replaces its sample; an older one is refused.
+
+        A push that raises, as it does for a float, has changed nothing.
+        """
         if lap is None:
             lap = self.lap_of(stamp_us)
+        staged = self._staged  # raises for whatever the ring itself would, but harmlessly
+        staged[0] = stamp_us
+        staged[LAP] = lap
+        staged[X] = x_um
+        staged[Y] = y_um
+        staged[HEADING] = heading_urad
         words = self.words
         slot = self.newest
         count = self.count

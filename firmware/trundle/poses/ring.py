@@ -134,6 +134,13 @@ class PoseRing(Ring):
         self.gap_us = min(gap_us, LARGEST - 1)  # samples further apart have no pose between them
         self._start = Pose()
 
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> "Iterator[Pose]":
+        """Each sample, from the oldest, as a pose of its own. It allocates."""
+        return self._samples(0, -1, LARGEST, LARGEST, None)
+
     def latest(self, pose: Pose) -> int:
         return self.get(-1, pose)
 
@@ -194,18 +201,27 @@ class PoseRing(Ring):
             return GAP
         return max(first, second)
 
-    def between(self, from_us: int, to_us: int, pose: Pose) -> "Iterator[Pose]":
-        """Yield `pose` as each sample from one time to another. Only starting this allocates."""
+    def between(self, from_us: int, to_us: int, pose: "Pose | None" = None) -> "Iterator[Pose]":
+        """Each sample from one time to another, as a pose of its own.
+
+        If `pose` is given, that one object is filled in and yielded again and again. Only starting
+        then allocates, but a list of the results holds the same pose many times.
+        """
         lap = self.lap_of(from_us) - (from_us == 0)
-        stamp_us = (from_us - 1) & LARGEST
-        to_lap = self.lap_of(to_us)
+        return self._samples((from_us - 1) & LARGEST, lap, to_us, self.lap_of(to_us), pose)
+
+    def _samples(
+        self, stamp_us: int, lap: int, to_us: int, to_lap: int, shared: "Pose | None"
+    ) -> "Iterator[Pose]":
         # Found by time at every step, so that samples may be pushed meanwhile.
+        pose = shared or Pose()
         while self.get(self.rank(stamp_us, lap), pose) == EXACT:
             stamp_us = pose.stamp_us
             lap = pose.lap
             if elapsed_us(stamp_us, lap, to_us, to_lap) < 0:
                 return
             yield pose
+            pose = shared or Pose()
 
     def _read(self, slot: int, pose: Pose) -> None:
         raise NotImplementedError

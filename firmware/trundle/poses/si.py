@@ -25,24 +25,32 @@ def pose_words(
     Give the orientation in one form. Euler angles are roll, pitch and yaw about the fixed x, y and
     z axes, as in ROS. A matrix is three rows.
     """
-    if (quaternion_xyzw is None) + (euler_rad is None) + (matrix is None) != 2:
-        raise ValueError("give one of a quaternion, Euler angles and a matrix")
-    position_m = _numbers(position_m, 3, "a position")
+    parts = orientation(quaternion_xyzw, euler_rad, matrix)
+    position_m = finite(position_m, 3, "a position")
     if max(abs(part) for part in position_m) > REACH_UM / MICRO:
         raise ValueError("a position must be within 500 m of the origin")
+    return [round(part * MICRO) for part in position_m] + [round(part * ONE_Q) for part in parts]
+
+
+def orientation(
+    quaternion_xyzw: "Sequence[float] | None",
+    euler_rad: "Sequence[float] | None",
+    matrix: "Sequence[Sequence[float]] | None",
+) -> "list[float]":
+    """The one form that is given, as a quaternion whose largest part is ±1."""
+    if (quaternion_xyzw is None) + (euler_rad is None) + (matrix is None) != 2:
+        raise ValueError("give one of a quaternion, Euler angles and a matrix")
     if euler_rad is not None:
-        parts = _from_euler(_numbers(euler_rad, 3, "a set of Euler angles"))
+        parts = _from_euler(finite(euler_rad, 3, "a set of Euler angles"))
     elif matrix is not None:
         parts = _from_matrix(matrix)
     else:
         assert quaternion_xyzw is not None
-        parts = _numbers(quaternion_xyzw, 4, "a quaternion")
+        parts = finite(quaternion_xyzw, 4, "a quaternion")
     largest = max(abs(part) for part in parts)
     if largest < 1e-6:
         raise ValueError("a quaternion must not be zero")
-    return [round(part * MICRO) for part in position_m] + [
-        round(part / largest * ONE_Q) for part in parts
-    ]
+    return [part / largest for part in parts]
 
 
 def position_m(pose: "Pose") -> "tuple[float, float, float]":
@@ -55,7 +63,7 @@ def quaternion_xyzw(pose: "Pose") -> "tuple[float, float, float, float]":
     return x / length, y / length, z / length, w / length
 
 
-def _numbers(values: "Sequence[float]", count: int, what: str) -> "list[float]":
+def finite(values: "Sequence[float]", count: int, what: str) -> "list[float]":
     numbers = [float(value) for value in values]
     if len(numbers) != count or not all(math.isfinite(number) for number in numbers):
         raise ValueError(f"{what} must be {count} finite numbers")
@@ -74,7 +82,7 @@ def _from_euler(angles_rad: "list[float]") -> "list[float]":
 
 
 def _from_matrix(matrix: "Sequence[Sequence[float]]") -> "list[float]":
-    rows = [_numbers(row, 3, "a row of a matrix") for row in matrix]
+    rows = [finite(row, 3, "a row of a matrix") for row in matrix]
     if len(rows) != 3:
         raise ValueError("a matrix must have 3 rows")
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows

@@ -4,10 +4,12 @@ Range budget: positions lie in ±500 m. A quaternion's parts are fractions, `_q`
 products never passes its length, 1, by more than rounding.
 """
 
+from array import array
+
 from trundle.compat import const
 from trundle.fixed import ONE_Q, atan2, clamp, cos_q, dot, hypot, mul, muldiv, sin_q
 from trundle.poses.pose import Pose
-from trundle.poses.ring import PoseRing
+from trundle.poses.ring import LAP, PoseRing
 
 REACH_UM = const(500_000_000)
 
@@ -27,6 +29,7 @@ class Track(PoseRing):
     def __init__(self, name: str, capacity: int = 64, gap_us: int = 1_000_000) -> None:
         super().__init__(capacity, _WIDTH, gap_us)
         self.name = name
+        self._staged = array("i", range(_WIDTH))
 
     def push(
         self,
@@ -43,28 +46,32 @@ class Track(PoseRing):
         """Add a pose, with a quaternion of any length.
 
         An equal stamp replaces its sample. An older one, a zero quaternion and a position out of
-        reach are refused.
+        reach are refused. A push that raises, as it does for a float, has changed nothing.
         """
         largest = max(abs(qx), abs(qy), abs(qz), abs(qw))
         if not largest or max(abs(x_um), abs(y_um), abs(z_um)) > REACH_UM:
             return self.refuse()
-        slot = self.claim(stamp_us, self.lap_of(stamp_us) if lap is None else lap)
-        if slot < 0:
-            return False
-        words = self.words
-        words[slot + _X] = x_um
-        words[slot + _Y] = y_um
-        words[slot + _Z] = z_um
+        staged = self._staged
+        staged[0] = stamp_us
+        staged[LAP] = self.lap_of(stamp_us) if lap is None else lap
+        staged[_X] = x_um
+        staged[_Y] = y_um
+        staged[_Z] = z_um
         # First to a length that `hypot` measures well, then to 1.
         qx = muldiv(qx, ONE_Q // 2, largest)
         qy = muldiv(qy, ONE_Q // 2, largest)
         qz = muldiv(qz, ONE_Q // 2, largest)
         qw = muldiv(qw, ONE_Q // 2, largest)
         length = _length(qx, qy, qz, qw)
-        words[slot + _QX] = _unit(muldiv(qx, ONE_Q, length))
-        words[slot + _QY] = _unit(muldiv(qy, ONE_Q, length))
-        words[slot + _QZ] = _unit(muldiv(qz, ONE_Q, length))
-        words[slot + _QW] = _unit(muldiv(qw, ONE_Q, length))
+        staged[_QX] = _unit(muldiv(qx, ONE_Q, length))
+        staged[_QY] = _unit(muldiv(qy, ONE_Q, length))
+        staged[_QZ] = _unit(muldiv(qz, ONE_Q, length))
+        staged[_QW] = _unit(muldiv(qw, ONE_Q, length))
+        slot = self.claim(stamp_us, staged[LAP])
+        if slot < 0:
+            return False
+        for word in range(_X, _WIDTH):
+            self.words[slot + word] = staged[word]
         return True
 
     def _read(self, slot: int, pose: Pose) -> None:

@@ -28,8 +28,8 @@ _FRAMES = const(16)
 _COUNT = const(5)  # after a whole pose
 _TIMES = const(6)  # for each frame, twice its time since the first; plus 1 for a first after a gap
 _WIDTH = const(_TIMES + _FRAMES)
-_STEPS = const(3 * (_FRAMES - 1))
-_BLOCK_BYTES = const(4 * _WIDTH + 2 * _STEPS)
+STEPS = const(3 * (_FRAMES - 1))
+BLOCK_BYTES = const(4 * _WIDTH + 2 * STEPS)
 _HALF_WRAP = const(1 << 29)
 
 
@@ -61,8 +61,8 @@ class Trail(Ring):
     def __init__(
         self, size_bytes: int = 16_384, error_um: int = 10_000, error_urad: int = 17_453
     ) -> None:
-        super().__init__(max(size_bytes // _BLOCK_BYTES, 2), _WIDTH)
-        size = _STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
+        super().__init__(max(size_bytes // BLOCK_BYTES, 2), _WIDTH)
+        size = STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
         self._steps = array("H", range(size) if size <= 0xFFFF else bytes(2 * size))
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
         self.line = swinging_door.new_line(
@@ -163,7 +163,7 @@ class Trail(Ring):
             words[slot + _COUNT] = frame + 1
             times = slot + _TIMES + frame
             words[times] = 2 * ((words[times - 1] >> 1) + span_us)
-            swinging_door.keep(line, self._steps, slot // _WIDTH * _STEPS + 3 * (frame - 1))
+            swinging_door.keep(line, self._steps, slot // _WIDTH * STEPS + 3 * (frame - 1))
         self._standing = standing
         swinging_door.restart(line)
 
@@ -185,7 +185,7 @@ class Trail(Ring):
         pose.stamp_us = wrap_add(words[slot], time >> 1)
         pose.lap = words[slot + LAP] + (pose.stamp_us < words[slot])
         steps = self._steps
-        first = slot // _WIDTH * _STEPS
+        first = slot // _WIDTH * STEPS
         quantum_um = self.line[QUANTUM + X]
         pose.x_um = _walk(words[slot + X], steps, first, frame, quantum_um)
         pose.y_um = _walk(words[slot + Y], steps, first + 1, frame, quantum_um)

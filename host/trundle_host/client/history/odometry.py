@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from trundle.codes import UNSET
 from trundle.link import queries
+from trundle.poses.frames import Frames
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
 from trundle.poses.pose import Pose as BoardPose
 from trundle_host.analysis.lookup import LAP_US, Lookup
 from trundle_host.client.history.queries import Link, QueryClient
+from trundle_host.client.history.sources import Correction, OnBoard
 from trundle_host.client.history.stores import LONG_AGO_S, POSE_WORDS, Store, Track
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import drift_names
 from trundle_host.model.route import Pose
+
+_ON_THE_MAP = (None, "map", "odom")
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,26 @@ class History(Store):
 
     def __init__(self, link: Link) -> None:
         super().__init__(QueryClient(link), queries.ODOMETRY)
+        self._hung: dict[str, Track] = {}
+
+    @cached_property
+    def frames(self) -> Frames:
+        """The tree `map`, `odom`, `base_link`, and each track that was given a parent.
+
+        Its lookups ask the board. Frames that you add to it stay on this computer.
+        """
+        frames = Frames()
+        frames.hang("odom", "map", Correction(self.poses_now))
+        frames.hang("base_link", "odom", OnBoard(self))
+        return frames
+
+    def oldest(self) -> Lookup:
+        frame = next(self._pages((queries.FRAMES,), 6, LONG_AGO_S, None), None)
+        return self.get(0) if frame is None else self._lookup(INTERPOLATED, self._unpacked(frame))
 
     def dump(self) -> list[Lookup]:
         """All that is held: the recent poses, and key frames (`interpolated`) where they end."""
-        gap_s = self._asker.ask(queries.DESCRIBE, self._number)[1][3] / 1e6
+        gap_s = self.gap_s
         recent = self.between()  # first, as these are soonest overwritten
         times_s = [pose.t_s or 0.0 for pose in recent]
         covered = [(a, b) for a, b in pairwise(times_s) if b - a <= gap_s]
@@ -72,23 +93,33 @@ class History(Store):
         names = drift_names(warning)
         return DriftEstimate(um_per_m / 1e6, urad_per_turn / 1e6, names)
 
-    def track(self, name: str, capacity: int = 64, gap_s: float = 1.0) -> Track:
-        """The track of that name, made if it is new. Only at rest."""
+    def track(
+        self, name: str, capacity: int = 64, gap_s: float = 1.0, *, parent: str | None = None
+    ) -> Track:
+        """The track of that name, made if it is new. Only at rest.
+
+        capacity  how many poses it keeps, at 36 bytes of the board's memory each
+        gap_s     poses further apart than this have no pose between them
+        parent    the frame that its poses are in, such as `base_link`. It then hangs in `frames`
+        """
         if not (0 < capacity <= queries.MOST_TRACK_POSES and 0 <= gap_s <= 1000):
             raise ValueError(f"a track holds 1 to {queries.MOST_TRACK_POSES} poses, ≤ 1000 s apart")
+        self._check_parent(name, parent)
         _, (number,) = self._asker.ask(queries.OPEN, capacity, round(gap_s * 1e6), *_spelled(name))
-        return Track(self._asker, number)
+        return self._opened(number, name, parent)
 
     def tracks(self) -> list[Track]:
         """Those that the board holds, in the order that they were made."""
         count = self._asker.ask(queries.DESCRIBE, self._number)[1][5]
-        return [Track(self._asker, number) for number in range(count)]
+        hung = {track._number: track for track in self._hung.values()}
+        return [hung.get(number, Track(self._asker, number)) for number in range(count)]
 
-    def find_track(self, name: str) -> Track | None:
+    def find_track(self, name: str, *, parent: str | None = None) -> Track | None:
         """As `track`, but it makes none. Only at rest."""
+        self._check_parent(name, parent)
         # The board looks for the name before it finds that no track can have a capacity of 0.
         _, found = self._asker.ask(queries.OPEN, 0, 0, *_spelled(name), expected=queries.MALFORMED)
-        return Track(self._asker, found[0]) if found else None
+        return self._opened(found[0], name, parent) if found else None
 
     def travel(self, from_s: float, to_s: float) -> Travel:
         """Path length and speed. Only at rest, and with ulab."""
@@ -121,6 +152,22 @@ class History(Store):
         """Only at rest, and with ulab."""
         words = self._asker.ask(queries.FIT_DRIFT)[1]
         return DriftFit(*(None if word == UNSET else word / 1e6 for word in words))
+
+    def _check_parent(self, name: str, parent: str | None) -> None:
+        if parent is not None:
+            self.frames.check_parent(name, parent)
+            if name in self.frames.sources and name not in self._hung:
+                raise ValueError(f"{name!r} is a frame already, and not a track of the board")
+
+    def _opened(self, number: int, name: str, parent: str | None) -> Track:
+        if name in self._hung and name in self.frames.sources:
+            parent = self.frames.parents[name]
+            self.frames.remove(name)  # a new drive may have given it another number
+        track = Track(self._asker, number, parent in _ON_THE_MAP)
+        if parent is not None:
+            self.frames.hang(name, parent, OnBoard(track))
+            self._hung[name] = track
+        return track
 
     def _piece(self, code: int, *words: int) -> Sequence[int]:
         status, body = self._asker.ask(code, *words)

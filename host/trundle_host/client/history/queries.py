@@ -45,7 +45,7 @@ class QueryClient:
         zero_s = self.link.host_s(stamp_us) - (lap * LAP_US + stamp_us) / 1e6
         # Not at every wobble of the clock map, so that a sample's time finds that sample again.
         if abs(zero_s - self.zero_s) > _CLOCK_SLACK_S:
-            self.zero_s = zero_s
+            self.zero_s = round(zero_s, 6)
         self.now_s = self.seconds(stamp_us, lap)
         self._asked_s = time.monotonic()
         return status, body

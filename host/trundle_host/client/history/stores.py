@@ -17,9 +17,14 @@ LONG_AGO_S = -1e10
 class Store:
     """The queries that odometry and tracks share. They work while the robot drives."""
 
-    def __init__(self, asker: QueryClient, number: int) -> None:
+    def __init__(self, asker: QueryClient, number: int, on_map: bool = True) -> None:
+        """`on_map` says that its positions are in `map` or `odom`, whose origin may be far off."""
         self._asker = asker
         self._number = number
+        self._on_map = on_map
+
+    def __iter__(self) -> Iterator[Lookup]:
+        return iter(self.between(to_s=self.latest().t_s))
 
     def __len__(self) -> int:
         return self._asker.ask(queries.DESCRIBE, self._number)[1][0]
@@ -28,6 +33,15 @@ class Store:
     def refused(self) -> int:
         """How many poses it did not take."""
         return self._asker.ask(queries.DESCRIBE, self._number)[1][2]
+
+    @property
+    def gap_s(self) -> float:
+        """Samples further apart have no pose between them."""
+        return self._asker.ask(queries.DESCRIBE, self._number)[1][3] / 1e6
+
+    def oldest(self) -> Lookup:
+        """The first pose that a lookup can find."""
+        return self.get(0)
 
     def latest(self) -> Lookup:
         return self.get(-1)
@@ -72,8 +86,10 @@ class Store:
         pose = BoardPose()
         vars(pose).update(zip(POSE_WORDS, words, strict=False))
         t_s = self._asker.seconds(pose.stamp_us, pose.lap) if status <= INTERPOLATED else None
-        origin_m = (0.0, 0.0) if relative else self._asker.link.origin_m
-        return Lookup.of(status, pose, t_s, (*origin_m, 0.0))
+        return Lookup.of(status, pose, t_s, (0, 0, 0) if relative else self._origin_m())
+
+    def _origin_m(self) -> tuple[float, float, float]:
+        return (*self._asker.link.origin_m, 0.0) if self._on_map else (0.0, 0.0, 0.0)
 
 
 class Track(Store):
@@ -83,14 +99,21 @@ class Track(Store):
         self,
         t_s: float,
         position_m: Sequence[float],
-        *,
         quaternion_xyzw: Sequence[float] | None = None,
+        *,
         euler_rad: Sequence[float] | None = None,
         matrix: Sequence[Sequence[float]] | None = None,
     ) -> bool:
-        """Add a pose; False if it is older than the newest. Raises ValueError if it is no pose."""
-        origin_m = (*self._asker.link.origin_m, 0.0)
-        local_m = [a - b for a, b in zip(position_m, origin_m, strict=True)]
+        """Add a pose; False if it is older than the newest. Raises ValueError if it is no pose.
+
+        t_s              on the clock of `robot.now()`
+        position_m       x, y and z in the track's parent
+        quaternion_xyzw  of any length
+        euler_rad        in its place: roll, pitch and yaw about fixed axes, as in ROS
+        matrix           in its place: three rows
+        """
+        position_m = si.finite(position_m, 3, "a position")
+        local_m = [a - b for a, b in zip(position_m, self._origin_m(), strict=True)]
         words = si.pose_words(local_m, quaternion_xyzw, euler_rad, matrix)
         moment = self._asker.moment(t_s)
         return self._asker.ask(queries.PUSH, self._number, *moment, *words)[0] == queries.OK

@@ -1,0 +1,129 @@
+"""Lookup time and memory of `Frames` and of tf2's `BufferCore`, on one tree.
+
+tf2 comes from Debian's python3-tf2, which only the system's Python can import. So this file is run
+there as a script, once for each case, and imports nothing of the host.
+"""
+
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import trundle
+from trundle.poses.frames import Frames
+
+SYSTEM_PYTHON = "/usr/bin/python3"
+RATE_HZ = 100
+CHAIN = ("map", "odom", "base_link", "lift", "camera")
+
+_START_S = 1_700_000_000
+_LOOKUPS = 2000
+_HELD_POSES = 200_000  # in enough trees that the process grows by megabytes
+
+
+class Tf2:
+    """`BufferCore` with the calls of `Frames`. A lookup that it refuses raises."""
+
+    def __init__(self, keep_s: float) -> None:
+        import genpy
+        import tf2_py
+        from geometry_msgs.msg import TransformStamped
+
+        self.core = tf2_py.BufferCore(genpy.Duration.from_sec(keep_s))
+        self._message, self._time = TransformStamped, genpy.Time
+
+    def stamp(self, t_s: float | None) -> Any:
+        return self._time(*divmod(round((t_s or 0) * 1e6) * 1000, 10**9))
+
+    def push(self, frame: str, parent: str, t_s: float | None, xyz: Any, xyzw: Any) -> None:
+        """Without a time, the frame is fixed."""
+        message = self._message()
+        message.header.frame_id, message.header.stamp = parent, self.stamp(t_s)
+        message.child_frame_id = frame
+        move, turn = message.transform.translation, message.transform.rotation
+        (move.x, move.y, move.z), (turn.x, turn.y, turn.z, turn.w) = xyz, xyzw
+        (self.core.set_transform_static if t_s is None else self.core.set_transform)(message, "")
+
+    def lookup(self, frame: str, in_frame: str, t_s: float | None) -> Any:
+        return self.core.lookup_transform_core(in_frame, frame, self.stamp(t_s))
+
+
+@cache
+def has_tf2() -> bool:
+    command = [SYSTEM_PYTHON, "-c", "import tf2_py, genpy, geometry_msgs.msg"]
+    if not Path(SYSTEM_PYTHON).exists():
+        return False
+    return not subprocess.run(command, capture_output=True).returncode
+
+
+def run_beside_tf2(script: str, request: object) -> Any:
+    """A script's JSON answer to a JSON request, on the Python that has tf2 if one has."""
+    folders = (Path(trundle.__file__).parents[1], Path(__file__).parent)
+    done = subprocess.run(
+        [SYSTEM_PYTHON if has_tf2() else sys.executable, script],
+        input=json.dumps(request),
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return json.loads(done.stdout)
+
+
+def measure(subject: str, history_s: float) -> dict[str, float]:
+    """Processor time in µs and the growth of the process in KB, for "Frames", "trail" or "tf2"."""
+    poses = round(history_s * RATE_HZ) + 1
+    pushes = poses * (len(CHAIN) - 1)
+
+    def filled() -> Any:
+        tree: Any
+        if subject == "trail":
+            tree = Frames(RATE_HZ, trail_bytes=max(512, poses // 2))
+        else:
+            tree = Tf2(history_s) if subject == "tf2" else Frames(poses)
+        for step in range(poses):
+            for depth, frame in enumerate(CHAIN[1:]):
+                angle = 0.2 * step / RATE_HZ + depth
+                position = (math.cos(angle), math.sin(angle), 0.1 * depth)
+                turn = (0, 0, math.sin(angle / 2), math.cos(angle / 2))
+                tree.push(frame, CHAIN[depth], _START_S + step / RATE_HZ, position, turn)
+        return tree
+
+    tree = filled()
+    before_kb, began_s = _resident_kb(), time.process_time()
+    others = [filled() for _ in range(math.ceil(_HELD_POSES / pushes))]
+    push_us = (time.process_time() - began_s) * 1e6 / pushes / len(others)
+    memory_kb = (_resident_kb() - before_kb) / len(others)
+
+    def lookup_us(age_s: Callable[[], float]) -> float:
+        times_s = [_START_S + history_s - age_s() for _ in range(_LOOKUPS)]
+        rounds = []
+        for _ in range(3):
+            began_s = time.process_time()
+            found = [tree.lookup(CHAIN[-1], CHAIN[0], t_s) for t_s in times_s]
+            rounds.append(time.process_time() - began_s)
+            assert all(found)
+        return min(rounds) * 1e6 / _LOOKUPS
+
+    draw = random.Random(0)
+    return {
+        "recent_us": lookup_us(lambda: draw.uniform(0, 0.1)),
+        "any_us": lookup_us(lambda: draw.uniform(0, history_s)),
+        "push_us": push_us,
+        "memory_kb": memory_kb,
+    }
+
+
+def _resident_kb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1024
+
+
+if __name__ == "__main__":
+    json.dump(measure(*json.load(sys.stdin)), sys.stdout)
