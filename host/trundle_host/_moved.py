@@ -74,6 +74,13 @@ NAMES = {
     "trundle.planning.path_builder": {"Pen": "PathBuilder"},
     "trundle.poses.swinging_door": {"new_corridor": "new_line"},
     "trundle_host.client.history.queries": {"Asker": "QueryClient"},
+    "trundle_host.files.readers.routes": {
+        "DEEPEST": "trundle_host.files.readers.json_text:DEEPEST"
+    },
+    "trundle_host.files.readers.table": {
+        name: f"trundle_host.files.readers.columns:{name}"
+        for name in ("Column", "Found", "METRES", "RADIANS", "Units")
+    },
     "trundle_host.log.summary": {
         "Arrival": "trundle_host.log.trips:Arrival",
         "Laid": "trundle_host.log.trips:PlannedSegment",

@@ -1,98 +1,122 @@
 """From a file's bytes to its text, and from a piece of text to a number."""
 
-import codecs
 import difflib
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError, cause_of
 
-MEGABYTE = 1 << 20
+Note = Callable[[str], None]
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+MEGABYTE = 1 << 20
+LONGEST_LINE = 65_536
+
+_CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")  # by their structure or their mark
+# Each with its weight. A name or two are little evidence, and the first release took all for 1252.
+_GUESSED = {"cp1252": 4, "cp1250": 2, "cp1251": 1, "cp932": 1, "gb18030": 1, "cp949": 1}
+# chardet takes columns of digits in UTF-16 with no mark for Chinese, in the other byte order.
+_UNMARKED = {"utf-16-le": rb"([\t-~]\0){2}", "utf-16-be": rb"(\0[\t-~]){2}"}
+_NOT_TEXT = {
+    "application/zip": "a workbook or zip archive, not text; save it as CSV",
+    "application/gzip": "compressed with gzip; unpack it first",
+}
+# chardet would take these for signs of binary data: what terminals and DOS leave in text, and a
+# first node called BM or ID3.
+_STRAYS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
+_FIRST_NAME = re.compile(rb"\A[A-Z]{2}(?=[ -~\t])")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SPACED_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}([ '’\u00a0\u202f\u2009]\d{3})+([.,]\d*)?")
 _LONGEST_NUMBER = 64
 _LONGEST_QUOTE = 40
 
-# Bytes that are not UTF-8 come from a Windows code page, and only ever matter inside names.
-codecs.register_error(
-    "trundle.windows",
-    lambda error: (
-        (error.object[error.start : error.end].decode("cp1252", "replace"), error.end)
-        if isinstance(error, UnicodeDecodeError)
-        else ("?", 0)
-    ),
-)
-
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            # A pipe states no size, so the read is bounded too.
-            too_large = path.stat().st_size > limit_bytes
-            data = b"" if too_large else file.read(limit_bytes + 1)
-    except OSError as error:
-        raise TrundleError(f"{path}: {cause_of(error)}") from None
-    if too_large or len(data) > limit_bytes:
-        raise TrundleError(f"{path}: larger than the limit of {limit_bytes // MEGABYTE} MB")
+    with _opened(path, limit_bytes) as file:
+        data = file.read(limit_bytes + 1)  # a pipe states no size
+    _check_size(path, len(data), limit_bytes)
     return data
 
 
-def _open_text(path: Path, limit_bytes: int) -> io.TextIOWrapper:
-    """The file as text, whatever its encoding and line ends."""
+def open_text(path: Path, limit_bytes: int, note: Note = feedback.warn) -> io.TextIOWrapper:
+    """The file as text, whatever its encoding and line ends. `note` is told of a guess."""
     data = read_bytes(path, limit_bytes)
-    if data.startswith(b"PK\x03\x04"):
-        raise TrundleError(f"{path}: a workbook or zip archive, not text; save it as CSV")
-    if data.startswith(b"\x1f\x8b"):
-        raise TrundleError(f"{path}: compressed with gzip; unpack it first")
-    encoding = _encoding(data)
-    if data[:4096].decode(encoding, "replace").rstrip("\0").count("\0") > 2:
-        raise TrundleError(f"{path}: binary data, not text")
-    errors = "trundle.windows" if encoding == "utf-8-sig" else "replace"
-    return io.TextIOWrapper(io.BytesIO(data), encoding, errors)
+    return io.TextIOWrapper(io.BytesIO(data), _encoding(path, data, note), "replace")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
-    return _open_text(path, limit_bytes).read().rstrip("\x1a")
+    return open_text(path, limit_bytes).read().rstrip("\x1a")
+
+
+def lines_of(text: io.TextIOWrapper) -> Iterator[str]:
+    """A line that is too long comes in pieces, of which the first is over `LONGEST_LINE`."""
+    return iter(partial(text.readline, LONGEST_LINE + 1), "")
 
 
 @contextmanager
-def read_lines(path: Path, limit_bytes: int) -> Iterator[Iterator[str]]:
-    """The lines of a file that may be long, with a progress bar."""
-    text = _open_text(path, limit_bytes)
-    with feedback.progress(f"Reading {path.name}", path.stat().st_size or None) as done:
+def read_lines(path: Path, limit_bytes: int, note: Note = feedback.warn) -> Iterator[Iterator[str]]:
+    """The lines of a file of numbers that may be long, with a progress bar."""
+    with (
+        _opened(path, limit_bytes) as file,
+        feedback.progress(f"Reading {path.name}", path.stat().st_size or None) as done,
+        io.TextIOWrapper(file, _encoding(path, file.peek(), note), "replace") as text,
+    ):
 
         def lines() -> Iterator[str]:
-            for megabytes, batch in enumerate(iter(lambda: text.readlines(MEGABYTE), [])):
-                done(megabytes * MEGABYTE)
-                yield from batch
+            size = shown = 0
+            for line in lines_of(text):
+                size += len(line)
+                if size > shown + MEGABYTE:
+                    _check_size(path, size, limit_bytes)
+                    done(shown := size)
+                yield line
 
         yield lines()
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 with no mark shows as a zero beside each ASCII character.
-    head = data[:200]
-    if len(head) >= 4 and 0 not in head[::2] and head[1::2].count(0) > len(head) // 4:
-        return "utf-16-le"
-    if len(head) >= 4 and 0 not in head[1::2] and head[::2].count(0) > len(head) // 4:
-        return "utf-16-be"
-    return "utf-8-sig"
+@contextmanager
+def _opened(path: Path, limit_bytes: int) -> "Iterator[io.BufferedReader[io.FileIO]]":
+    try:
+        with io.BufferedReader(io.FileIO(path), MEGABYTE) as file:
+            _check_size(path, path.stat().st_size, limit_bytes)
+            yield file
+    except OSError as error:
+        raise TrundleError(f"{path}: {cause_of(error)}") from None
+
+
+def _check_size(path: Path, size: int, limit_bytes: int) -> None:
+    if size > limit_bytes:
+        raise TrundleError(f"{path}: larger than the limit of {limit_bytes // MEGABYTE} MB")
+
+
+def _encoding(path: Path, data: bytes, note: Note) -> str:
+    import chardet  # slow to import, and most programs read no file
+
+    for order, start in _UNMARKED.items():
+        if re.match(start, data):
+            return order
+    # A power cut leaves zeros at the end of a file. Three may belong to its last character.
+    sample = data.rstrip(b"\0") if data.endswith(bytes(4)) else data
+    candidates = chardet.detect_all(
+        _FIRST_NAME.sub(b"", sample.translate(_STRAYS)),
+        ignore_threshold=True,
+        max_bytes=len(data) + 1,
+        include_encodings=[*_CERTAIN, *_GUESSED],
+        compat_names=False,
+    )
+    found = max(candidates, key=lambda c: c["confidence"] * _GUESSED.get(c["encoding"] or "", 1))
+    if (encoding := found["encoding"]) is None:
+        cause = _NOT_TEXT.get(found["mime_type"] or "", "binary data, not text; save it as UTF-8")
+        raise TrundleError(f"{path}: {cause}")
+    if encoding in _GUESSED:
+        note(f"{path}: read as {encoding}; if a name looks wrong, save the file as UTF-8")
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def plain_number(text: str, decimal_comma: bool | None = None) -> str:

@@ -1,9 +1,9 @@
-import json
 import math
 from itertools import pairwise
 
 import pytest
 
+from support.graphs import graph
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers import routes
 from trundle_host.files.readers.nodes import MOST_NODES
@@ -147,18 +147,6 @@ def test_from_and_to_take_a_stretch_of_a_route(read):
     assert [node.id for node in read(loop, "A", "A")] == ["A", "B", "C", "A"]
     with pytest.raises(TrundleError, match="--to, after 'C': there is no node 'B'"):
         read(loop, "C", "B")
-
-
-def graph(points, edges):
-    def feature(kind, coordinates, keys):
-        return {"properties": keys, "geometry": {"type": kind, "coordinates": coordinates}}
-
-    features = [
-        feature("MultiLineString", [[9, 9]], {"id": 1, "startid": a, "endid": b, "metadata": more})
-        for a, b, more in edges
-    ]
-    features += [feature("Point", place, {"id": name}) for name, place in points.items()]
-    return json.dumps({"type": "FeatureCollection", "features": features})
 
 
 POINTS = {1: [0, 0], 2: [1, 0.1], 3: [2, 0.1], 4: [1, 5], "Dock 5": [3, 0]}

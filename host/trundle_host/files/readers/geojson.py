@@ -1,124 +1,151 @@
 """Nav2's route graphs: points are nodes, and lines are one-way edges between their ids."""
 
-import math
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
-
-from trundle_host.common.keys import key_name
-from trundle_host.common.text import number, quote
+from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers.features import Feature
+from trundle_host.files.readers.graph import Ends, RouteGraph
 from trundle_host.files.readers.nodes import (
     MOST_NODES,
     EdgeKeys,
     NodeKeys,
-    find_node,
     make_edge,
     make_node,
     node_id,
 )
-from trundle_host.model.route import Edge, Node
+from trundle_host.files.readers.notes import Notes, listed
 
 _MOST_FEATURES = 5 * MOST_NODES
+_MOST_SUGGESTIONS = 100
+_DEAREST = 1e15
 _NODE_KEYS = set(NodeKeys.model_fields) - {"x", "y", "edge"}
+_SPEED_LIMITS = ("abs_speed_limit", "speed_limit")
+_POINT_KEYS = {*_NODE_KEYS, "frame", "operations"}
+_LINE_KEYS = {*EdgeKeys.model_fields, *_SPEED_LIMITS, "id", "startid", "endid", "operations"}
+_FALSE = ("false", "no", "0")
+_COST_KEYS = {"cost", "overridable"}
 
 
-class Graph:
+class Graph(RouteGraph):
     """Ids are trusted and the lines' own geometry is not: in real files it misses its nodes."""
 
     def __init__(self, path: Path, features: Any, top_speed_m_s: float) -> None:
-        self.path = path
-        self.nodes: dict[str, Node] = {}
-        self.edges: dict[tuple[str, str], Edge] = {}
+        super().__init__(path)
+        self.notes = Notes(path)  # on the whole file
+        self._ignored: dict[str, dict[str, None]] = {"points": {}, "lines": {}}
+        self._frame = ""
         if not isinstance(features, list):
             raise TrundleError(f"{path}: features: must be a list")
         if len(features) > _MOST_FEATURES:
             raise TrundleError(f"{path}: more than the limit of {_MOST_FEATURES} features")
         lines = []
-        for index, feature in enumerate(features):
-            place = f"{path}: features[{index}]"
-            feature = _folded(feature)
-            keys = _folded(feature.get("properties"))
-            keys = _folded(keys.get("metadata")) | keys
-            geometry = _folded(feature.get("geometry"))
-            kind = str(geometry.get("type")).strip().casefold()
-            if kind == "point":
-                keys.setdefault("id", feature.get("id"))
-                self._add_node(keys, geometry.get("coordinates"), place)
-            elif "line" in kind or {"startid", "start_id", "endid", "end_id"} & set(keys):
-                lines.append((keys, place))
-            elif "polygon" not in kind:
-                raise TrundleError(f"{place}: neither a point nor a line")
+        for index, value in enumerate(features):
+            feature = Feature(value, f"{path}: features[{index}]")
+            if feature.kind == "point":
+                self._add_node(feature)
+            elif "line" in feature.kind or {"startid", "endid"} & set(feature.keys):
+                lines.append(feature)
+            elif "polygon" in feature.kind:
+                self.notes.add("ignored, as it is a polygon", f"features[{index}]")
+            else:
+                raise feature.error("neither a point nor a line")
         if not self.nodes:
             raise TrundleError(f"{path}: the graph has no nodes")
-        for keys, place in lines:
-            self._add_edge(keys, place, top_speed_m_s)
+        for feature in lines:
+            self._add_edge(feature, top_speed_m_s)
+        self._note_ignored_keys("points", _POINT_KEYS)
+        self._note_ignored_keys("lines", _LINE_KEYS | _COST_KEYS)
 
-    def shortest(self, from_id: str, to_id: str) -> list[Node]:
-        """The shortest way by length, with each node holding the edge that arrives at it."""
-        names = list(self.nodes)
-        start = names[find_node(names, from_id, f"{self.path}: --from")]
-        goal = names[find_node(names, to_id, f"{self.path}: --to")]
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_nodes_from((start, goal))
-        # Sorted, and in whole micrometres, so that a tie does not hang on the file's order.
-        for a, b in sorted(self.edges):
-            first, second = self.nodes[a], self.nodes[b]
-            length_m = math.hypot(second.x - first.x, second.y - first.y)
-            graph.add_edge(a, b, weight=round(length_m * 1e6))
-        try:
-            way = nx.dijkstra_path(graph, start, goal)
-        except nx.NetworkXNoPath:
-            one_way = nx.has_path(graph.to_undirected(as_view=True), start, goal)
-            raise TrundleError(
-                f"{self.path}: no way leads from node {quote(start)} to {quote(goal)}"
-                + (" without going against a one-way edge" if one_way else "")
-            ) from None
-        onward = [replace(self.nodes[b], edge=self.edges[a, b]) for a, b in pairwise(way)]
-        return [self.nodes[start], *onward]
-
-    def _add_node(self, keys: dict[str, Any], coordinates: Any, place: str) -> None:
+    def _add_node(self, feature: Feature) -> None:
+        coordinates = feature.coordinates
         if not isinstance(coordinates, list) or len(coordinates) < 2:
-            raise TrundleError(f"{place}: coordinates: must be [x, y]")
-        ours = {key: value for key, value in keys.items() if key in _NODE_KEYS}
-        node = make_node(ours | {"x": coordinates[0], "y": coordinates[1]}, place, "")
+            raise feature.error("coordinates: must be [x, y]")
+        ours = {key: value for key, value in feature.keys.items() if key in _NODE_KEYS}
+        node = make_node(ours | {"x": coordinates[0], "y": coordinates[1]}, feature.place, "")
         if not node.id:
-            raise TrundleError(f"{place}: the point has no id")
+            raise feature.error("the point has no id")
         if self.nodes.setdefault(node.id, node) != node:
-            raise TrundleError(f"{place}: another node already has the id {quote(node.id)}")
+            raise feature.error(f"another node already has the id {quote(node.id)}")
         if len(self.nodes) > MOST_NODES:
             raise TrundleError(f"{self.path}: more than the limit of {MOST_NODES} nodes")
+        if any(coordinates[2:]):
+            self.notes.add("ignored the height", f"node {quote(node.id)}")
+        self._check_frame(feature)
+        self._remark_on_operations(feature, node.id, f"node {quote(node.id)}")
+        self._ignored["points"] |= dict.fromkeys(feature.ignored(_POINT_KEYS))
 
-    def _add_edge(self, keys: dict[str, Any], place: str, top_speed_m_s: float) -> None:
-        ends = []
-        for key in ("startid", "endid"):
-            value = keys.get(key, keys.get(key.replace("id", "_id")))
-            try:
-                ends.append(node_id(value))
-            except ValueError as error:
-                cause = "is missing" if value is None else error
-                raise TrundleError(f"{place}: {key}: {cause}") from None
-            if ends[-1] not in self.nodes:
-                raise TrundleError(f"{place}: {key}: there is no node {quote(ends[-1])}")
-        edge = make_edge({key: keys.get(key) for key in EdgeKeys.model_fields}, place)
-        speeds = [edge.speed_m_s] if edge.speed_m_s else []
-        # Nav2's own limits: in m/s, and in percent of the top speed. Zero means none.
-        for key, scale in (("abs_speed_limit", 1), ("speed_limit", top_speed_m_s / 100)):
-            try:
-                limit = number(str(keys.get(key) or 0))
-            except ValueError as error:
-                raise TrundleError(f"{place}: {key}: {error}") from None
-            if limit > 0:
-                speeds.append(min(max(limit * scale, 0.001), top_speed_m_s))
-        edge = replace(edge, speed_m_s=min(speeds, default=None))
-        if ends[0] != ends[1] and self.edges.setdefault((ends[0], ends[1]), edge) != edge:
-            raise TrundleError(
-                f"{place}: another edge from {quote(ends[0])} to {quote(ends[1])} has other limits"
+    def _check_frame(self, feature: Feature) -> None:
+        """Nav2 transforms each node into one frame, and here nothing tells how."""
+        frame = str(feature.keys.get("frame", "")).strip(" /")
+        self._frame = self._frame or frame
+        if frame not in ("", self._frame):
+            raise feature.error(
+                f"frame: {quote(frame)}, but other nodes are in {quote(self._frame)}; "
+                "put all of them in one frame"
             )
 
+    def _add_edge(self, feature: Feature, top_speed_m_s: float) -> None:
+        ends = self._end(feature, "startid"), self._end(feature, "endid")
+        edge = make_edge({k: feature.keys.get(k) for k in EdgeKeys.model_fields}, feature.place)
+        # Nav2's own limits: in m/s, and in percent of the top speed. Zero means none.
+        absolute_m_s, percent = (max(feature.number(key), 0) for key in _SPEED_LIMITS)
+        limits = filter(None, (absolute_m_s, percent * top_speed_m_s / 100))
+        speeds = [edge.speed_m_s, *(min(max(limit, 0.001), top_speed_m_s) for limit in limits)]
+        edge = replace(edge, speed_m_s=min(filter(None, speeds), default=None))
+        if ends[0] == ends[1]:
+            self.notes.add("ignored, as it leads back to its own node", _named(ends))
+            return
+        if self.edges.setdefault(ends, edge) != edge:
+            raise feature.error(f"another {_named(ends)} has other limits")
+        if 0 < percent <= 1:
+            self._remarks[ends].append(
+                f"speed_limit is a percentage, so {percent:g} means "
+                f"{percent * top_speed_m_s / 100:g} m/s; for {percent:.0%} write {100 * percent:g}"
+            )
+        self._add_cost(feature, ends, percent)
+        self._remark_on_operations(feature, ends, _named(ends))
+        self._ignored["lines"] |= dict.fromkeys(feature.ignored(_LINE_KEYS | _COST_KEYS))
 
-def _folded(value: Any) -> dict[str, Any]:
-    return {key_name(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+    def _add_cost(self, feature: Feature, ends: Ends, speed_limit: float) -> None:
+        """As Nav2's route server does, with its DistanceScorer."""
+        cost = self.length_m(ends) / (speed_limit or 1)
+        stated = feature.number("cost")
+        if stated > 0 and str(feature.keys.get("overridable")).strip().casefold() in _FALSE:
+            cost = stated
+            self.notes.add("its cost counts only with --route-by cost", _named(ends))
+        elif stated:
+            self.notes.add("ignored its cost, as Nav2 does where it is overridable", _named(ends))
+        self.costs[ends] = min(cost, self.costs.get(ends, _DEAREST))
+
+    def _remark_on_operations(self, feature: Feature, part: str | Ends, name: str) -> None:
+        if operations := feature.operations():
+            self._remarks[part].append(
+                f"{name}: Trundle does not carry out its operations, {listed(operations)}; "
+                "to stop the robot at a node, give that node stop, wait_s or hold"
+            )
+
+    def _note_ignored_keys(self, kind: str, known: set[str]) -> None:
+        keys = list(self._ignored[kind])
+        hints = {key: suggest(key, known - {key}) for key in keys[:_MOST_SUGGESTIONS]}
+        for key in filter(hints.get, keys):
+            self.notes.add(f"ignored the key {quote(key)} of {kind}{hints[key]}")
+        if others := [key for key in keys if not hints.get(key)]:
+            self.notes.add(f"ignored these keys of {kind}: {listed(others)}")
+
+    def _end(self, feature: Feature, key: str) -> str:
+        if key not in feature.keys:
+            raise feature.error(f"{key}: is missing")
+        try:
+            name = node_id(feature.keys[key])
+        except ValueError as error:
+            raise feature.error(f"{key}: {error}") from None
+        if name not in self.nodes:
+            raise feature.error(f"{key}: there is no node {quote(name)}")
+        return name
+
+
+def _named(ends: Ends) -> str:
+    return f"edge from {quote(ends[0])} to {quote(ends[1])}"

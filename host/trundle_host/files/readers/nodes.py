@@ -1,9 +1,9 @@
 """The keys of a node and of an edge, the same in every route format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, WrapValidator
 
 from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
 from trundle_host.common.text import quote, suggest
@@ -27,6 +27,12 @@ def node_id(value: object) -> str:
     return str(value).strip().encode(errors="replace").decode()
 
 
+def _or_zero(value: object, in_range: Callable[[object], float]) -> float:
+    """A radius of zero is a stop."""
+    return 0.0 if _NUMBER.validate_python(value) == 0 else in_range(value)
+
+
+_NUMBER: TypeAdapter[float] = TypeAdapter(Number, config=ConfigDict(defer_build=True))
 Coordinate = Annotated[Number, Field(ge=-_FARTHEST_M, le=_FARTHEST_M)]
 
 
@@ -34,23 +40,29 @@ class EdgeKeys(Model):
     speed_m_s: Annotated[Number, Field(ge=0.001, le=100)] | None = None
     clearance_m: Clearance | None = None
     reverse: Flag = False
+    turn_on_spot: Flag = True
 
     @classmethod
     def hint(cls, key: str) -> str:
         return "; it belongs to the node" if key in NodeKeys.model_fields else super().hint(key)
 
     def edge(self) -> Edge:
-        return Edge(self.speed_m_s, self.clearance_m, self.reverse)
+        return Edge(**vars(self))
 
 
 class NodeKeys(Model):
     id: Annotated[str, BeforeValidator(node_id)] = ""
     x: Coordinate
     y: Coordinate
-    radius_m: Radius | None = None
+    radius_m: Annotated[Radius, WrapValidator(_or_zero)] | None = None
     fallback: Annotated[Fallback, Word] | None = None
     stop: Flag = False
     heading_deg: Annotated[Number, Field(ge=-3600, le=3600)] | None = None
+    tolerance_m: Annotated[Number, Field(ge=0.0001, le=10)] | None = None
+    wait_s: Annotated[Number, Field(ge=0, le=86_400)] | None = None
+    hold: Flag = False
+    turn_on_spot: Flag = True
+    free_radius_m: Clearance | None = None
     edge: EdgeKeys | None = None
 
     @classmethod
@@ -64,10 +76,8 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
     except ValidationError as error:
         raise _refusal(error, place) from None
     edge = node.edge.edge() if node.edge else Edge()
-    name = node.id or default_id
-    return Node(
-        node.x, node.y, name, node.radius_m, node.fallback, node.stop, node.heading_deg, edge
-    )
+    fields: dict[str, Any] = vars(node) | {"id": node.id or default_id, "edge": edge}
+    return Node(**fields)
 
 
 def make_edge(keys: Any, place: str) -> Edge:

@@ -1,41 +1,31 @@
 """A route from our JSON, a Nav2 graph or a CSV. The content tells which, not the file's name."""
 
-import io
-import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from trundle_host.common import feedback
 from trundle_host.common.keys import key_name
-from trundle_host.common.text import MEGABYTE, number, quote, read_text, suggest
+from trundle_host.common.text import MEGABYTE, lines_of, open_text, quote, suggest
 from trundle_host.errors import TrundleError
-from trundle_host.files.readers.nodes import MOST_NODES, EdgeKeys, find_node, make_node
-from trundle_host.files.readers.table import METRES, RADIANS, Column, Table
+from trundle_host.files.readers.json_text import parse_json
+from trundle_host.files.readers.nodes import MOST_NODES, find_node, make_node
+from trundle_host.files.readers.notes import listed
+from trundle_host.files.readers.route_table import read_nodes
 from trundle_host.model.route import Edge, Node
 from trundle_host.settings import Settings
 
-LIMIT_BYTES = 64 * MEGABYTE
-DEEPEST = 32
+if TYPE_CHECKING:
+    from trundle_host.files.readers.graph import RouteGraph
 
-_DEGREES = {unit: scale / RADIANS["deg"] for unit, scale in RADIANS.items()} | {"": 1}
-_COLUMNS = {
-    "id": Column("id node_id node name label waypoint point"),
-    "x": Column("x pos_x position_x east easting", METRES),
-    "y": Column("y pos_y position_y north northing", METRES),
-    "radius_m": Column("radius", METRES),
-    "fallback": Column("fallback"),
-    "stop": Column("stop"),
-    "heading_deg": Column("heading", _DEGREES),
-    "speed_m_s": Column("speed edge_speed", {"": 1, "m_s": 1, "mm_s": 0.001}),
-    "clearance_m": Column("clearance edge_clearance", METRES),
-    "reverse": Column("reverse edge_reverse"),
-}
-_WORDS = ("id", "fallback", "stop", "reverse")
+LIMIT_BYTES = 64 * MEGABYTE
+
 _REMARKS = ("name", "description", "comment", "$schema")
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|average):?", re.IGNORECASE)
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_OF_A_GRAPH = ("features", "type", "crs", "bbox", *_REMARKS)
+_JSON = re.compile(r"(\s|//.*|/\*(?s:.*?)\*/)*+(\{|\[\s*[\[{\]])")
 
 
 @dataclass(frozen=True)
@@ -49,39 +39,74 @@ def read_route(
     from_id: str | None = None,
     to_id: str | None = None,
     settings: Settings | None = None,
+    *,
+    via: Sequence[str] = (),
+    route_by: str = "length",
 ) -> Route:
-    """`settings` gives the top speed, of which Nav2's `speed_limit` is a percentage."""
-    text = read_text(path, LIMIT_BYTES)
-    if not text.strip():
-        raise TrundleError(f"{path}: is empty")
-    if path.suffix.casefold().endswith("json") or re.match(r"\s*(\{|\[\s*[\[{\]])", text):
-        data = _parse_json(path, text)
-        top = (
-            {key_name(key): data[key] for key in data}
-            if isinstance(data, dict)
-            else {"nodes": data}
-        )
-        if "features" in top:
-            top_speed_m_s = (settings or Settings()).limits.speed_m_s
-            return _graph_route(path, top["features"], from_id, to_id, top_speed_m_s)
-        nodes = _json_nodes(path, top)
+    """A route, or a way through a graph. Guesses, and what is ignored, are warnings.
+
+    path      our JSON, a CSV or a Nav2 graph
+    from_id   the id of the first node; a graph needs it
+    to_id     likewise of the last
+    settings  gives the top speed, of which Nav2's `speed_limit` is a percentage
+    via       ids of nodes to pass on the way, in order
+    route_by  in a graph, "length" for the shortest way, or "cost" for Nav2's choice
+    """
+    read, notes = _read(path, settings)
+    if isinstance(read, list):
+        if route_by != "length":
+            raise TrundleError(f"{path}: is one route; --route-by is for a graph")
+        edges = [(a.x, a.y, b.x, b.y) for a, b in pairwise(read)]
+        route = Route(_stretch(path, read, from_id, to_id), edges)
+        ahead = [node.id for node in route.nodes]
+        for name in via:
+            ahead = ahead[find_node(ahead, name, f"{path}: --via, on the rest of the route") :]
+    elif from_id is None or to_id is None:
+        raise TrundleError(f"{path}: is a graph of {len(read.nodes)} nodes; give --from and --to")
     else:
-        nodes = _csv_nodes(path, text)
-    edges = [(a.x, a.y, b.x, b.y) for a, b in pairwise(nodes)]
-    return Route(_stretch(path, nodes, from_id, to_id), edges)
+        pairs = sorted({(min(ends), max(ends)) for ends in read.edges})
+        ends = ((read.nodes[a], read.nodes[b]) for a, b in pairs)
+        edges = [(a.x, a.y, b.x, b.y) for a, b in ends]
+        route = Route(read.way(from_id, to_id, via, route_by), edges)
+    for note in notes:
+        feedback.warn(note)
+    return route
 
 
-def _graph_route(
-    path: Path, features: Any, from_id: str | None, to_id: str | None, top_speed_m_s: float
-) -> Route:
+def read_graph(path: Path | str, settings: Settings | None = None) -> "RouteGraph":
+    """A Nav2 graph, to ask for many ways: `read_graph(path).way("dock", "aisle 3")`.
+
+    path      the GeoJSON file
+    settings  gives the top speed, of which Nav2's `speed_limit` is a percentage
+    """
+    graph, notes = _read(Path(path), settings)
+    if isinstance(graph, list):
+        raise TrundleError(f"{path}: is one route, and not a graph")
+    for note in notes:
+        feedback.warn(note)
+    return graph
+
+
+def _read(path: Path, settings: Settings | None) -> "tuple[list[Node] | RouteGraph, list[str]]":
+    notes: list[str] = []
+    with open_text(path, LIMIT_BYTES, notes.append) as text:
+        start = text.read(MEGABYTE)
+        if not start.strip() and len(start) < MEGABYTE:
+            raise TrundleError(f"{path}: is empty")
+        text.seek(0)
+        if not path.suffix.casefold().endswith("json") and not _JSON.match(start):
+            return read_nodes(path, lines_of(text), notes), notes
+        data = parse_json(path, text)
+    top = {key_name(key): data[key] for key in data} if isinstance(data, dict) else {"nodes": data}
+    if "features" not in top:
+        return _json_nodes(path, top), notes
+
     from trundle_host.files.readers.geojson import Graph  # NetworkX is slow to import
 
-    graph = Graph(path, features, top_speed_m_s)
-    if from_id is None or to_id is None:
-        raise TrundleError(f"{path}: is a graph of {len(graph.nodes)} nodes; give --from and --to")
-    pairs = sorted({(min(ends), max(ends)) for ends in graph.edges})
-    ends = ((graph.nodes[a], graph.nodes[b]) for a, b in pairs)
-    return Route(graph.shortest(from_id, to_id), [(a.x, a.y, b.x, b.y) for a, b in ends])
+    graph = Graph(path, top["features"], (settings or Settings()).limits.speed_m_s)
+    if others := [key for key in top if key not in _OF_A_GRAPH]:
+        graph.notes.add(f"ignored these keys beside its features: {listed(others)}")
+    return graph, [*notes, *graph.notes]
 
 
 def _stretch(path: Path, nodes: list[Node], from_id: str | None, to_id: str | None) -> list[Node]:
@@ -94,46 +119,6 @@ def _stretch(path: Path, nodes: list[Node], from_id: str | None, to_id: str | No
         place = f"{path}: --to" + (f", after {quote(from_id)}" if from_id else "")
         nodes = nodes[: (find_node(onward, to_id, place) + 1) % len(nodes) + 1]
     return nodes
-
-
-def _parse_json(path: Path, text: str) -> Any:
-    """Comments and trailing commas, which people add by hand, are blanked out first."""
-
-    def blank(found: re.Match[str]) -> str:
-        return found[0] if found[0][0] == '"' else re.sub(r"[^\n]", " ", found[0])
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        keys: dict[str, Any] = {}
-        for key, value in pairs:
-            if keys.setdefault(key, value) is not value and keys[key] != value:
-                raise TrundleError(f"{path}: the key {quote(key)} has two values in one object")
-        return keys
-
-    try:
-        try:
-            data = json.loads(text, object_pairs_hook=unique)
-        except json.JSONDecodeError:
-            text = re.sub(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)", blank, text)
-            text = re.sub(_STRING + r"|,(?=\s*+[\]}])", blank, text)
-            data = json.loads(text, object_pairs_hook=unique, strict=False)
-        _limit_depth(data)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise TrundleError(f"{path}: {place}: not JSON: {error.msg.lower()}") from None
-    except RecursionError:
-        raise TrundleError(f"{path}: nested deeper than the limit of {DEEPEST}") from None
-    except ValueError:
-        raise TrundleError(f"{path}: holds a number with thousands of digits") from None
-    return data
-
-
-def _limit_depth(data: Any) -> None:
-    level: list[Any] = [[data]]
-    for _ in range(DEEPEST + 2):
-        inner = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [child for item in inner for child in item if isinstance(child, dict | list)]
-    if level:
-        raise RecursionError
 
 
 def _json_nodes(path: Path, top: dict[str, Any]) -> list[Node]:
@@ -152,51 +137,3 @@ def _json_nodes(path: Path, top: dict[str, Any]) -> list[Node]:
             item = {"x": item[0], "y": item[1]}
         nodes.append(make_node(item, f"{path}: nodes[{index}]", str(index)))
     return nodes
-
-
-def _csv_nodes(path: Path, text: str) -> list[Node]:
-    table = Table(path, io.StringIO(text), _COLUMNS, ("x", "y"))
-    if table.found:
-        table.refuse_misspelt()
-    elif table.header:
-        raise table.refuse_header(("x", "y"), "a route has x and y, in metres")
-    else:
-        table.assume(_unnamed_columns(table))
-    rows = []
-    for cells in table.rows():
-        rows.append((table.line, cells))
-        if len(rows) > MOST_NODES:
-            raise table.error(f"more than the limit of {MOST_NODES} nodes")
-    if "id" in table.found and _TOTAL.fullmatch(rows[-1][1][table.found["id"].position]):
-        raise table.error("a row of totals is not a node; delete it, or give it another id")
-    nodes: list[Node] = []
-    for table.line, cells in rows:
-        keys: dict[str, Any] = {
-            name: cells[found.position] if name in _WORDS else table.number(cells, name)
-            for name, found in table.found.items()
-            if cells[found.position]
-        }
-        keys["edge"] = {name: keys.pop(name) for name in EdgeKeys.model_fields if name in keys}
-        nodes.append(make_node(keys, f"{path}: line {table.line}", str(len(nodes))))
-    return nodes
-
-
-def _unnamed_columns(table: Table) -> tuple[str, ...]:
-    def is_name(cell: str) -> bool:
-        try:
-            number(cell, True)
-        except ValueError:
-            return True
-        return False
-
-    match [is_name(cell) for cell in table.first_row]:
-        case [_, _]:
-            return "x", "y"
-        case [True, False, False]:
-            return "id", "x", "y"
-        case [False, False, True]:
-            return "x", "y", "id"
-    raise table.error(
-        f"{len(table.first_row)} columns and no header; add a first line that names them, "
-        "such as id,x,y"
-    )

@@ -1,5 +1,6 @@
 """The time column of a table, in whatever unit it comes."""
 
+import re
 from array import array
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,26 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle_host.errors import TrundleError
-from trundle_host.files.readers.table import Column, Table
+from trundle_host.files.readers.columns import SECONDS, Column
+from trundle_host.files.readers.table import Table
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 TIME = Column(
-    "t time timestamp time_stamp stamp ts elapsed elapsed_time seconds secs sec millis micros",
-    {
-        "": 1,
-        **TIME_UNITS,
-        "sec": 1,
-        "secs": 1,
-        "seconds": 1,
-        "msec": 1e-3,
-        "usec": 1e-6,
-        "nsec": 1e-9,
-    },
+    "header_stamp t time timestamp time_stamp stamp ts elapsed elapsed_time "
+    "seconds secs sec millis micros",
+    SECONDS,
 )
+REPLACED = "left out, as a later row has the same stamp"
 
 _WORDS_WITH_UNIT = {"seconds": 1.0, "secs": 1.0, "sec": 1.0, "millis": 1e-3, "micros": 1e-6}
 _LATEST_S = 1e10  # the year 2286, as a Unix time
 _USUAL_STEP_S = 2
+_DOUBTFUL_STEP_S = 0.5  # rows this far apart may as well be in milliseconds
+_DAY_S = 86_400
+_TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?) ?([ap]m)?", re.A | re.I)
 
 
 class Stamps:
@@ -39,6 +37,7 @@ class Stamps:
         self._first: Decimal | None = None
         self._since = array("d")
         self._dated = False
+        self._time_of_day = Decimal(0)  # the latest, with the days that have passed
 
     def add(self, cells: list[str]) -> None:
         try:
@@ -66,7 +65,7 @@ class Stamps:
         else:
             unit = _infer_unit(abs(float(first)), since, longest_step_s)
             scale = TIME_UNITS[unit]
-            if unit != "s":
+            if unit != "s" or (longest_step_s <= _USUAL_STEP_S and _step(since) > _DOUBTFUL_STEP_S):
                 notes.append(f"{self._table.path}: the stamps were taken to be in {unit}")
         too_large = np.abs(since + float(first)) * scale >= _LATEST_S
         if too_large.any():
@@ -76,18 +75,36 @@ class Stamps:
         return float(first * Decimal(repr(scale))), since * scale
 
     def _date(self, cell: str, error: TrundleError) -> Decimal:
+        self._dated = True
+        if clock := _TIME_OF_DAY.fullmatch(cell):
+            return self._since_midnight(clock)
         try:
             moment = datetime.fromisoformat(cell)
         except ValueError:
             raise error from None
-        self._dated = True
+        if moment.tzinfo is None:
+            self._table.notes.add("the stamps name no time zone, and were taken to be in UTC")
         return Decimal(f"{moment.replace(tzinfo=moment.tzinfo or UTC).timestamp():.6f}")
+
+    def _since_midnight(self, clock: re.Match[str]) -> Decimal:
+        hours, minutes, seconds, half = clock.groups()
+        hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours)
+        stamp = 3600 * hour + 60 * int(minutes) + Decimal(seconds.replace(",", "."))
+        if self.lines:  # across midnight, it is on the day that is nearest to the row before
+            stamp += _DAY_S * round((self._time_of_day - stamp) / _DAY_S)
+        self._time_of_day = stamp
+        self._table.notes.add("the stamps are times of day, and are counted from midnight")
+        return stamp
+
+
+def _step(since: NDArray[np.float64]) -> float:
+    steps = np.abs(np.diff(since))
+    return float(np.median(steps[steps > 0])) if steps.any() else 0.0
 
 
 def _infer_unit(first: float, since: NDArray[np.float64], longest_step_s: float) -> str:
     """Seconds where they make sense; else the largest unit that gives a usual sampling rate."""
-    steps = np.abs(np.diff(since))
-    step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
+    step = _step(since)
     possible = [unit for unit, scale in TIME_UNITS.items() if first * scale < _LATEST_S]
     if possible[0] == "s" and step <= longest_step_s:
         return "s"

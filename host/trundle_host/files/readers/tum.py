@@ -9,20 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle_host.common.text import MEGABYTE, number, read_lines
-from trundle_host.files.readers.stamps import TIME, Stamps
-from trundle_host.files.readers.table import METRES, Column, Table
+from trundle_host.files.readers.columns import METRES, Column, of_a_pose
+from trundle_host.files.readers.stamps import REPLACED, TIME, Stamps
+from trundle_host.files.readers.table import Table
 
 LIMIT_BYTES = 512 * MEGABYTE
 
+
+def _position(a: str) -> Column:
+    return Column(f"{a} t{a} p{a} p_{a} pos_{a} p_rs_r_{a} {of_a_pose(f'position_{a}')}", METRES)
+
+
+def _orientation(a: str) -> Column:
+    return Column(f"q{a} q_{a} quat_{a} q_rs_{a} {of_a_pose(f'orientation_{a}')}")
+
+
 _COLUMNS = {
     "t": TIME,
-    **{a: Column(f"{a} t{a} p{a} p_{a} pos_{a} position_{a} p_rs_r_{a}", METRES) for a in "xyz"},
-    **{f"q{a}": Column(f"q{a} q_{a} quat_{a} orientation_{a} q_rs_{a}") for a in "xyzw"},
+    **{axis: _position(axis) for axis in "xyz"},
+    **{f"q{axis}": _orientation(axis) for axis in "xyzw"},
 }
 _NAMES = list(_COLUMNS)
 _FORM = "a TUM line is t x y z qx qy qz qw"
 _LONGEST_STEP_S = 3600
 _FARTHEST_M = 1e9
+_ROUNDING = 0.02  # of a quaternion's length, where it is written with two decimals
 
 
 @dataclass(frozen=True)
@@ -36,33 +47,44 @@ class Trajectory:
 
 
 def read_tum(path: Path) -> Trajectory:
-    with read_lines(path, LIMIT_BYTES) as text:
+    """The poses in the file at `path`."""
+    notes: list[str] = []
+    with read_lines(path, LIMIT_BYTES, notes.append) as text:
         table = Table(path, text, _COLUMNS, _NAMES)
         if not table.found:
-            if table.header:
-                raise table.refuse_header(_NAMES, _FORM)
-            if len(table.first_row) != len(_NAMES):
-                raise table.error(f"{len(table.first_row)} values, but {_FORM}")
-            table.assume(_NAMES)
+            _assume_the_usual_order(table)
         stamps, values = Stamps(table), array("d")
-        for cells in table.rows():
+        for cells in table.recorded_rows():
             stamps.add(cells)
+            given = [table.number(cells, name) for name in _NAMES[1:]]
             try:
-                values.extend(_pose([table.number(cells, name) for name in _NAMES[1:]]))
+                values.extend(_pose(given))
             except ValueError as error:
                 raise table.error(str(error)) from None
+            if abs(math.hypot(*given[3:]) - 1) > _ROUNDING:
+                table.notes.add("the quaternion was scaled to a length of 1", table.line)
 
-    notes: list[str] = []
     first_s, since_s = stamps.seconds(None, _LONGEST_STEP_S, notes)
     t_s = first_s + since_s
     if (back := np.diff(t_s) < 0).any():
-        notes.append(
-            f"{path}: line {stamps.lines[back.argmax() + 1]}: out of order; sorted by time"
-        )
+        table.notes.add("out of order; sorted by time", stamps.lines[back.argmax() + 1])
     order = np.argsort(t_s, kind="stable")
-    order = order[np.append(np.diff(t_s[order]) > 0, True)]  # an equal stamp replaces its pose
+    kept = np.append(np.diff(t_s[order]) > 0, True)
+    table.notes.add_lines(REPLACED, np.array(stamps.lines)[order[~kept]])
+    order = order[kept]
     poses = np.array(values).reshape(-1, 7)[order]
-    return Trajectory(t_s[order], poses[:, :3], poses[:, 3:], notes)
+    return Trajectory(t_s[order], poses[:, :3], poses[:, 3:], [*notes, *table.notes])
+
+
+def _assume_the_usual_order(table: Table) -> None:
+    line, words = table.commented_header
+    if table.header or (words and len(words) != len(_NAMES)):
+        raise table.refuse_header(_NAMES, _FORM)
+    if len(table.first_row) != len(_NAMES):
+        raise table.error(f"{len(table.first_row)} values, but {_FORM}")
+    if words:
+        table.notes.add(f"not a header that is known; {_FORM}", line)
+    table.assume(_NAMES)
 
 
 def parse_tum_line(line: str) -> list[float] | None:

@@ -1,0 +1,89 @@
+"""JSON as people write it, with comments and trailing commas, read within bounded memory."""
+
+import re
+from functools import partial
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any
+
+import rapidjson
+
+from trundle_host.common.text import MEGABYTE, quote
+from trundle_host.errors import TrundleError
+
+DEEPEST = 32
+MOST_VALUES = 3_000_000  # as many as the longest route has
+_MORE_FOR_A_FEATURE = 20
+
+
+class _TwoValues(Exception):
+    pass
+
+
+class _Object(dict[str, Any]):
+    __slots__ = ()
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if self.setdefault(key, value) is not value and self[key] != value:
+            raise _TwoValues(key)
+
+
+class _Decoder(rapidjson.Decoder):
+    def start_object(self) -> _Object:
+        return _Object()
+
+
+_decode = _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+
+
+def parse_json(path: Path, text: TextIOWrapper) -> Any:
+    """`text` is at its start, and `path` is for messages."""
+    # A value costs up to fifty times its text in memory, so they are counted before they are made.
+    values = features = 0
+    for piece in iter(partial(text.read, MEGABYTE), ""):
+        values += sum(map(piece.count, ",[{"))
+        features += piece.lower().count('"geometry"')
+    if values > MOST_VALUES + _MORE_FOR_A_FEATURE * features:
+        raise TrundleError(f"{path}: more than the limit of {MOST_VALUES} values")
+    text.seek(0)
+    whole = text.read().rstrip("\0\x1a").replace("\t", " ")  # JSON forbids a tab in a name
+    try:
+        data = _decode(whole)
+        _limit_depth(data)
+    except _TwoValues as key:
+        raise TrundleError(f"{path}: the key {quote(key)} has two values in one object") from None
+    except rapidjson.JSONDecodeError as error:
+        raise TrundleError(f"{path}: {_placed(str(error), whole)}") from None
+    except RecursionError:
+        raise TrundleError(f"{path}: nested deeper than the limit of {DEEPEST}") from None
+    except ValueError:
+        raise TrundleError(f"{path}: holds a number with thousands of digits") from None
+    return data
+
+
+def parse_embedded(text: str) -> dict[str, Any] | None:
+    """An object that was saved as a string, as GIS programs do. None if it is not one."""
+    try:
+        data = _decode(text) if len(text) < MEGABYTE else None
+    except (ValueError, RecursionError, _TwoValues):
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _placed(message: str, text: str) -> str:
+    """The parser gives an offset in bytes, and an editor wants a line."""
+    if (found := re.fullmatch(r"Parse error at offset (\d+): (.*?)\.?", message)) is None:
+        return f"not JSON: {message}"
+    offset = int(found[1])
+    before = text[:offset].encode()[:offset].decode(errors="ignore")
+    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    return f"line {line}, column {column}: not JSON: {found[2].lower()}"
+
+
+def _limit_depth(data: Any) -> None:
+    level: list[Any] = [[data]]
+    for _ in range(DEEPEST + 2):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for item in inner for child in item if isinstance(child, dict | list)]
+    if level:
+        raise RecursionError

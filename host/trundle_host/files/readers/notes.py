@@ -1,0 +1,38 @@
+"""What a reader guessed or left out, told once however often it happened."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from trundle_host.common.text import quote
+
+_MOST_LISTED = 12
+
+
+class Notes:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._places: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, text: str, place: int | str = "", count: int = 1) -> None:
+        """A `place` that is a number is a line."""
+        self._places.setdefault(text, place if isinstance(place, str) else f"line {place}")
+        self._counts[text] += count
+
+    def add_lines(self, text: str, lines: Collection[int]) -> None:
+        """Nothing, if there are no `lines`."""
+        if len(lines):
+            self.add(text, min(lines), len(lines))
+
+    def __iter__(self) -> Iterator[str]:
+        for text, place in self._places.items():
+            if place and (more := self._counts[text] - 1):
+                place += f" and {more:,} more"
+            yield ": ".join(filter(None, (str(self._path), place, text)))
+
+
+def listed(names: Sequence[object]) -> str:
+    """Users' names, few enough for one line."""
+    more = len(names) - _MOST_LISTED
+    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {more:,} more" * (more > 0)
