@@ -38,7 +38,7 @@ def broken_calls(released, value):
             yield f"takes {old.name} only by name"
         elif old.default not in (old.empty, new.default) and old.name not in VERSIONS:
             yield f"has another default for {old.name}"
-    for new in now.values():
+    for new in () if "**" in released else now.values():  # a model's keys show once it is built
         if new.default is new.empty and new.kind not in ANY_NUMBER:
             yield f"needs {new.name}"
 

@@ -36,6 +36,14 @@ Start = Annotated[
 ]
 From = Annotated[str | None, Option("--from", metavar="ID", help="The node to start from.")]
 To = Annotated[str | None, Option("--to", metavar="ID", help="The node to go to.")]
+RouteBy = Annotated[
+    str,
+    Option(
+        "--route-by",
+        metavar="length|cost",
+        help="The way through a graph: the shortest, or the cheapest by Nav2's costs.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Html = Annotated[
     Path | None, Option("--html", metavar="OUT", help="Write a report that opens offline.")

@@ -76,8 +76,6 @@ def replay_run(
         raise TrundleError("--fix-delay: must be 0 to 500 seconds")
     if fix_delay_s and fixes is None:
         raise TrundleError("--fix-delay: there are no fixes to delay; add --fixes FILE.tum")
-    for note in run.notes:
-        feedback.warn(note)
     config = _config_for(run, settings, path)
     given = read_fixes(fixes) if isinstance(fixes, Path) else fixes or NO_FIXES
     fix_us, given = within(given, run, fixes if isinstance(fixes, Path) else path)
@@ -109,6 +107,8 @@ def replay_run(
             done(result.ticks)
     if skipped := int((due < len(board_us)).sum()) - (len(commands) - 1):
         result.fixes["overtaken_by_a_newer_one"] = skipped
+    for note in run.notes:
+        feedback.warn(note)
     return result
 
 

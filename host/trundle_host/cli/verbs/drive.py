@@ -44,6 +44,7 @@ def run(
     fixes: Fixes = None,
     odometry_out: Odometry = None,
     force: options.Force = False,
+    route_by: options.RouteBy = "length",
 ) -> int:
     """Drive a route and record it. Ctrl-C brakes along the path; a second one stops at once.
 
@@ -62,7 +63,7 @@ def run(
         stack.push(_note_interrupt)
         after_closing = stack.enter_context(ExitStack())
         robot, settings = stack.enter_context(attach(on, robot_file, overrides, pose))
-        read = read_route(route, from_id, to_id, settings)
+        read = read_route(route, from_id, to_id, settings, route_by=route_by)
         check_route(route, read.nodes, pose, settings)
         require_no_faults(robot)
         if pose is None and fixes is None and not robot.health.pose_known:

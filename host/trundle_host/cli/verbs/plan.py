@@ -19,12 +19,13 @@ def run(
     as_json: options.Json = False,
     html: options.Html = None,
     force: options.Force = False,
+    route_by: options.RouteBy = "length",
 ) -> None:
     """Show what the firmware's smoother decides at each corner, and why. Nothing moves."""
     if html:
         guard_output(html, [file, robot], force)
     settings, pose = load_settings(robot, overrides), options.parse_start(start)
-    route = read_route(file, from_id, to_id, settings)
+    route = read_route(file, from_id, to_id, settings, route_by=route_by)
     try:
         with terminal.progress(f"Planning {len(route.nodes)} nodes"):
             plan = plan_route(route.nodes, settings, pose)

@@ -21,6 +21,7 @@ def run(
     from_id: options.From = None,
     to_id: options.To = None,
     force: options.Force = False,
+    route_by: options.RouteBy = "length",
 ) -> int:
     """Let the firmware drive a simulated robot along a route, and record every tick.
 
@@ -31,7 +32,7 @@ def run(
         hint = suggest(on, SIMULATED) or "; a real robot takes `trundle drive`"
         raise TrundleError(f"--on {on}: `sim` runs on {', '.join(SIMULATED)}{hint}")
     settings = load_settings(robot, overrides)
-    read = read_route(route, from_id, to_id, settings)
+    read = read_route(route, from_id, to_id, settings, route_by=route_by)
     pose = options.parse_start(start)
     guard_output(output, (route, robot), force)
     check_route(route, read.nodes, pose, settings)
