@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -141,6 +142,15 @@ def test_a_damaged_copy_is_caught_and_the_next_flash_mends_it(flashed, deployed,
     assert not (flashed.folder / "main.py").exists()
     assert flashed.flash().code == 0
     assert files_in(flashed.folder) == files_in(deployed)
+
+
+def test_the_free_heap_is_reported_and_a_board_without_room_is_not_started(flashed, cli):
+    bare = Path(__file__).parents[1] / "firmware/scripts/bare_board.py"
+    flash = functools.partial(cli, "flash", "--board", bare, "--on", flashed.port)
+    assert re.search(r"leaves [\d,]+ KB of the heap's [\d,]+ KB free", flash().out)
+    result = flash("--set", "history.recent_poses=100000", "--set", "history.trail_bytes=1000000")
+    assert result.code == 2 and "need 2,929 KB" in result.err
+    assert not (flashed.folder / "main.py").exists()
 
 
 def test_the_wrong_board_is_left_untouched(board, cli):

@@ -6,7 +6,10 @@ from unittest.mock import patch
 
 import pytest
 
+from support.links import whole
 from support.repl import mpremote
+from trundle.codes import GYRO_HEARD
+from trundle.fixed import wrap_diff
 from trundle_host.analysis.check import check_log
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.deploy.bundle import bundle, load_board
@@ -44,6 +47,28 @@ def test_drives_a_corner_that_replays_on_cpython(overrides, tmp_path):
         assert math.dist(runtime.controller.robot.pose[:2], (0.35, 0.35)) < 0.003
     assert check_log(log).passed
     assert verify(open_log(log), "cpython").identical
+
+
+ZLAC = ["motor.driver=zlac8015d", "robot.counts_per_rev=16384", "robot.motor_lag_s=0.08"]
+HOVERBOARD = ["motor.driver=hoverboard", "robot.counts_per_rev=90", "robot.motor_lag_s=0.12"]
+
+
+@pytest.mark.parametrize(("drive", "gyro"), [(ZLAC, "bno085"), (HOVERBOARD, "mpu6050")])
+def test_a_drive_and_a_gyro_from_the_bytes_on_their_wires(drive, gyro, tmp_path):
+    settings = load_settings(None, [*drive, f"gyro.driver={gyro}"])
+    log = tmp_path / "run.mcap"
+    with open_runtime("pico-emu", settings) as runtime:
+        runtime.pico.chip.run(300_000)  # for the gyro to start
+        assert simulate(CORNER, settings, log, on=runtime).arrived
+        pose = runtime.controller.robot.pose
+    ticks = whole(log).ticks
+    assert math.dist(pose[:2], (0.35, 0.35)) < 0.025
+    assert (ticks["flags"] & GYRO_HEARD != 0).mean() > 0.98
+    turned_urad = wrap_diff(int(ticks["gyro_urad"][-1]), int(ticks["gyro_urad"][0]))
+    assert turned_urad / 1e6 == pytest.approx(pose.heading_rad, abs=0.005)
+    assert verify(open_log(log), "cpython").identical
+    tick_us = ticks["tick_us"][2:]  # without the one that built the core
+    print(f"{drive[0]}, {gyro}: mean tick {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")
 
 
 def test_replays_a_unix_log_and_only_ever_says_stop(tmp_path):

@@ -83,6 +83,9 @@ class Mpu6050:
         if self.registers[_POWER] & _RESET:
             self.restart()
 
+    def answers(self, chip: int) -> bool:
+        return chip == _CHIP and not self.gyro.silent
+
     def _acknowledge(self, chip: int) -> None:
-        if chip != _CHIP or self.gyro.silent:
+        if not self.answers(chip):
             raise OSError(errno.EIO, "no chip acknowledged")

@@ -5,10 +5,12 @@ board boots to a bare REPL: it moves nothing, arms no watchdog, and can be flash
 """
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 
 from trundle_host.board.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.board.deploy.heap import Trial, fit_rings, start_on
 from trundle_host.board.deploy.remote import Remote
 from trundle_host.board.deploy.survey import (
     COMPUTERS,
@@ -20,6 +22,7 @@ from trundle_host.board.deploy.survey import (
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
+from trundle_host.settings.sources import config_file
 
 _NEW_MAIN = "trundle_main.new"
 _BOARD_SOURCE = BOARD.removesuffix(".mpy") + ".py"  # it would be imported in place of ours
@@ -43,9 +46,18 @@ def install(remote: Remote, board: BoardFile, settings: Settings) -> Survey:
     _copy(remote, changed)
     if wrong := _differing(files, survey(remote)):
         raise TrundleError(f"{remote.port}: {next(iter(wrong))} did not arrive intact; flash again")
-    remote.execute(f"import os; os.rename({_NEW_MAIN!r}, {MAIN!r})")
     feedback.say(f"Copied {len(changed)} of {len(files)} files, and verified them all.")
+    if board.wiring.name != "unix":  # the virtual board is not started by its main.py
+        fit_rings(partial(_try_start, remote, found, board), settings, remote.port)
+    remote.execute(f"import os; os.rename({_NEW_MAIN!r}, {MAIN!r})")
     return found
+
+
+def _try_start(remote: Remote, found: Survey, board: BoardFile, settings: Settings) -> Trial:
+    remote.copy({board.wiring.config_path: config_file(settings)})
+    if found.platform not in COMPUTERS:
+        remote.soft_reset()
+    return start_on(remote.execute, _NEW_MAIN)
 
 
 def _differing(files: Mapping[str, bytes], found: Survey) -> dict[str, bytes]:

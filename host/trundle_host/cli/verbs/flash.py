@@ -7,6 +7,7 @@ from typer import Option
 
 from trundle.hardware.wired import WiredBoard
 from trundle_host.board.deploy.bundle import BoardFile, load_board
+from trundle_host.board.deploy.cautions import cautions, require_gyro_pins
 from trundle_host.board.deploy.install import install
 from trundle_host.board.deploy.remote import Remote, find_port
 from trundle_host.board.deploy.survey import COMPUTERS
@@ -27,7 +28,8 @@ _EMULATED_PATIENCE = 100
 
 def run(
     board: Annotated[
-        str, Option("--board", metavar="NAME", help="pico, pico2, esp32, or your own board's file.")
+        str,
+        Option("--board", metavar="NAME", help="pico, pico_w, pico2, esp32, or your board's file."),
     ],
     on: Annotated[
         str | None,
@@ -39,10 +41,14 @@ def run(
     """Put the firmware and the robot's settings on a board that has MicroPython.
 
     Run it again after changing a setting: only what differs is copied. Your own files are kept,
-    and an interrupted flash leaves a board that stands still and can be flashed again.
+    and an interrupted flash leaves a board that stands still and can be flashed again. It reports
+    the free heap, and shortens the pose history if it must and you have not set its size.
     """
     settings = load_settings(robot, overrides)
     chosen = load_board(board)
+    require_gyro_pins(chosen, settings)
+    for caution in cautions(chosen, settings):
+        terminal.warn(caution)
     if on is None:
         usb_ids = chosen.wiring.usb_ids if issubclass(chosen.wiring, WiredBoard) else ()
         on = find_port(chosen.wiring.name, usb_ids)

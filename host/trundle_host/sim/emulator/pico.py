@@ -15,6 +15,7 @@ from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.settings import Settings
 from trundle_host.sim import make_controller
 from trundle_host.sim.emulator.chip import Chip
+from trundle_host.sim.emulator.gyro_wires import GyroWires
 from trundle_host.sim.emulator.wires import Wires
 
 _SLICE_US = 1000
@@ -43,6 +44,8 @@ class Pico:
         self.chip = Chip(image, files)
         self.controller = make_controller(settings, start)
         self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor.baud)
+        if settings.gyro.driver != "none":
+            GyroWires(self.chip, board.wiring, self.controller.robot, settings)
 
     def exchange(self, data: bytes, duration_us: float) -> bytes:
         """Write to the USB port, let time pass, and take what has come back."""

@@ -79,6 +79,7 @@ class Wires:
         for pins, wheel in zip(self._encoders, wheels, strict=True):
             pins.turn_to(wheel.count)
         self._truth.append((self._chip.mcu.read_uint32(_TIMER_LOW) & LARGEST, robot.pose))
+        self._send_replies()  # a hoverboard's come unasked
         self._stepper.schedule(1000 * _STEP_US)
 
     def _written(self, byte: int) -> None:
@@ -90,6 +91,9 @@ class Wires:
         self._controller.receive(bytes((self._outgoing.popleft(),)))
         if self._outgoing:
             self._byte_sent.schedule(self._byte_ns)
+        self._send_replies()
+
+    def _send_replies(self) -> None:
         if reply := self._controller.reply():
             if not self._incoming:
                 self._reply_sent.schedule(len(reply) * self._byte_ns)

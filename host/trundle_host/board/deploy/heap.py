@@ -1,0 +1,103 @@
+"""Whether the firmware fits a board's heap, found by starting it there without running a tick."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from trundle_host.common import feedback
+from trundle_host.errors import TrundleError
+from trundle_host.settings import Settings
+
+SPARE_BYTES = 8192  # for building another core, and for code that is loaded when it is first used
+_SMALLEST = {"recent_poses": 64, "trail_bytes": 2048}
+_POSE_BYTES = 20
+
+_SCRIPT = """
+import gc, json
+gc.collect()
+heap = gc.mem_free()
+scope = {{"__name__": "trial"}}
+try:
+    with open({main!r}) as file:
+        exec(file.read(), scope)
+    scope["loop"].board.close()
+    error = getattr(scope["loop"], "failure", scope["loop"].health.trouble and MemoryError())
+except Exception as raised:
+    error = raised
+if error:
+    scope = None
+gc.collect()
+free = None if isinstance(error, MemoryError) else gc.mem_free()
+print()
+print(json.dumps([heap, free, repr(error) if error and free else None]))
+"""
+
+
+@dataclass(frozen=True)
+class Trial:
+    heap_bytes: int  # free before the firmware was loaded
+    free_bytes: int | None  # and once it had started; None if it ran out
+    error: str | None  # any other reason why it did not start
+
+    @property
+    def fits(self) -> bool:
+        return self.free_bytes is not None and self.free_bytes >= SPARE_BYTES
+
+
+def start_on(execute: Callable[[str], str], main: str) -> Trial:
+    """`main` is the start-up file's path on the board, whose heap should be fresh."""
+    return Trial(*json.loads(execute(_SCRIPT.format(main=main)).splitlines()[-1]))
+
+
+def fit_rings(start_with: Callable[[Settings], Trial], settings: Settings, port: str) -> Settings:
+    """These settings, with the rings that they leave to Trundle halved until the firmware fits."""
+    for tried in _ever_smaller(settings):
+        trial = start_with(tried)
+        if trial.error:
+            raise TrundleError(f"{port}: the firmware does not start: {trial.error}")
+        if trial.fits:
+            free_kb, heap_kb = _kb(trial.free_bytes or 0), _kb(trial.heap_bytes)
+            feedback.say(f"The firmware leaves {free_kb} of the heap's {heap_kb} free.")
+            if tried is not settings:
+                feedback.warn(f"To fit, the history is shorter than usual: {_rings(tried)}.")
+            return tried
+
+    smallest = _with_rings(settings, _SMALLEST)
+    if _ring_bytes(smallest) < _ring_bytes(tried):
+        trial = start_with(smallest)
+        if trial.fits:
+            room = (trial.free_bytes or 0) - SPARE_BYTES + _ring_bytes(smallest)
+            raise TrundleError(
+                f"{port}: {_rings(tried)} need {_kb(_ring_bytes(tried))}, but the firmware leaves "
+                f"them at most {_kb(room)} of the heap's {_kb(trial.heap_bytes)}; lower them"
+            )
+    outcome = "runs out" if trial.free_bytes is None else f"leaves {_kb(trial.free_bytes)}"
+    raise TrundleError(
+        f"{port}: the firmware does not fit: of a heap of {_kb(trial.heap_bytes)} it {outcome} "
+        f"even with the smallest history, and {_kb(SPARE_BYTES)} must stay free; "
+        "lower loop.queue_nodes, or use a board with more RAM (on an ESP32, PSRAM)"
+    )
+
+
+def _ever_smaller(settings: Settings) -> Iterator[Settings]:
+    yield settings
+    sizes = {key: getattr(settings.history, key) for key in settings.unset_rings()}
+    while any(size > _SMALLEST[key] for key, size in sizes.items()):
+        sizes = {key: max(size // 2, _SMALLEST[key]) for key, size in sizes.items()}
+        yield _with_rings(settings, sizes)
+
+
+def _with_rings(settings: Settings, sizes: dict[str, int]) -> Settings:
+    return settings.model_copy(update={"history": settings.history.model_copy(update=sizes)})
+
+
+def _ring_bytes(settings: Settings) -> int:
+    return _POSE_BYTES * settings.history.recent_poses + settings.history.trail_bytes
+
+
+def _rings(settings: Settings) -> str:
+    return " and ".join(f"history.{key} = {getattr(settings.history, key)}" for key in _SMALLEST)
+
+
+def _kb(size_bytes: int) -> str:
+    return f"{size_bytes // 1024:,} KB"
