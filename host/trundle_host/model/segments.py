@@ -1,14 +1,15 @@
 """The path that is driven, in SI units: lines, arcs and turns on the spot."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from trundle import layouts
-from trundle_host.model.route import Point
+from trundle_host.model.route import Point, Pose
 
 _KINDS = layouts.names("SEGMENT_")
+_STEERED_OUT_RAD = math.radians(1)
 
 
 @dataclass(frozen=True)
@@ -63,3 +64,22 @@ class Segment:
         steps = math.ceil(abs(self.turn_rad) / 0.05) if self.kind == "arc" else 1
         steps = min(max(steps, 1), 128)
         return [self.point(step / steps) for step in range(steps + 1)]
+
+
+def path_of(
+    laid: Iterable[Mapping[str, int]], origin_m: Point, start: Pose | None
+) -> list[Segment]:
+    """The path that some segment events leave, for a robot that stands at `start`.
+
+    The firmware lays no segment for turning to face the path, but that takes time and room too.
+    """
+    path: list[Segment] = []
+    for words in laid:
+        Segment.from_event(words, origin_m).extend(path)
+    if start is None or not path:
+        return path
+    first = path[0]
+    facing_rad = first.heading_rad + math.pi * (first.reverse and first.kind != "spin")
+    turn_rad = math.remainder(facing_rad - start.heading_rad, math.tau)
+    spin = Segment(0, "spin", -1, False, *first.point(0), start.heading_rad, 0, turn_rad, 0, 0, 0)
+    return [spin, *path] if abs(turn_rad) > _STEERED_OUT_RAD else path

@@ -1,6 +1,7 @@
 """The firmware's core in this process, with a route fed straight into it and no link between."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from trundle import codes
 from trundle.config import Config
@@ -9,8 +10,11 @@ from trundle.fixed import LARGEST
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import Entry, events_in
 from trundle_host.model.route import Node, Point, Pose
+from trundle_host.protocol.blocked import why_blocked
 from trundle_host.protocol.feeder import Feeder
-from trundle_host.protocol.words import pose_words
+from trundle_host.protocol.words import default_start, origin_for, pose_words
+
+_QUIET_TICKS = 10_000  # with no event, after which the planner is taken to be stuck
 
 
 class DirectCore:
@@ -22,6 +26,15 @@ class DirectCore:
         self.core = Core(config, *self.begin)
         self.command: list[int] = []  # that of the latest tick
         self.waiting = [[codes.ROUTE], [codes.RESUME]]  # commands that go before the next node
+        self.origin_m = origin_m
+        self.commands: list[Entry] = []  # all that `plan` has sent
+
+    @classmethod
+    def previewing(cls, nodes: Sequence[Node], start: Pose | None, config: Config) -> Self:
+        """One that plans and does not drive. By default the robot starts on the first node."""
+        start = start or default_start(nodes)
+        origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
+        return cls(nodes, start, config, origin_m, codes.MODE_PREVIEW)
 
     @property
     def arrived(self) -> bool:
@@ -45,4 +58,23 @@ class DirectCore:
                 feeder.passed = event.words["last"]
             elif event.code == codes.EVENT_REFUSED:
                 raise TrundleError(f"node {feeder.name(feeder.sent - 1)}: the core refused it")
+        return events
+
+    def plan(self) -> list[Entry]:
+        """The events of previewing the whole route. Raises if the core finds no way along it."""
+        config, feeder = self.core.config, self.feeder
+        self.commands = [Entry.command(0, codes.BEGIN, self.begin + config.values())]
+        self.core.tick(0, 0, 0, 0, (), 0)  # as on a board, where this tick takes BEGIN
+        events: list[Entry] = []
+        tick = 0
+        while not self.arrived:
+            tick += 1
+            events += self.step(tick, tick * config.period_us, 0, 0, 0)
+            if self.command:
+                self.commands.append(Entry.command(tick, self.command[0], self.command[1:]))
+            if self.core.faults:
+                raise TrundleError(why_blocked(feeder.nodes, events, config))
+            if tick - max(self.commands[-1].tick, events[-1].tick if events else 0) > _QUIET_TICKS:
+                node = feeder.name(feeder.passed + 1)
+                raise TrundleError(f"node {node}: the planner got no further")
         return events

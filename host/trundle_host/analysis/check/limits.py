@@ -6,6 +6,7 @@ import numpy as np
 
 from trundle import codes
 from trundle.config import Config
+from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
@@ -24,8 +25,10 @@ def count_sizes_m(config: Config) -> tuple[float, float]:
 
 
 class Limits:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, lowered: LoweredLimits | None = None) -> None:
         self._config = config
+        self._lowered = lowered
+        self._gained = (math.nan, 0.0)  # the acceleration and the length of the tick before
         self._before = (math.nan, 0.0, 0.0)  # time, speed and turn rate of the tick before
         units = {
             "speed": "m/s",
@@ -36,6 +39,8 @@ class Limits:
             "turn_acceleration": "rad/s²",
             "wheel_speed": "m/s",
         }
+        if config.jerk_um_s3 != codes.UNSET:
+            units["jerk"] = "m/s³"
         self._gauges = {
             rule: Gauge(rule, unit, "nothing was driven") for rule, unit in units.items()
         }
@@ -58,11 +63,18 @@ class Limits:
         unless_cut_s = np.where(cut, np.nan, step_s)
 
         self._judge("speed", at, np.abs(v), config.speed_um_s)
-        self._judge("acceleration", at, np.abs(v) - kept, config.accel_um_s2, step_s)
-        self._judge(
-            "braking", at, np.abs(v_before) - kept, config.brake_um_s2 * harder, unless_cut_s
+        lowered = self._lowered
+        accel, brake, lateral = (
+            (lowered.accel, lowered.brake, lowered.lateral)
+            if lowered
+            else (config.accel_um_s2, config.brake_um_s2, config.lateral_um_s2)
         )
-        self._judge("lateral", at, np.abs(v * w), config.lateral_um_s2)
+        self._judge("acceleration", at, np.abs(v) - kept, accel, step_s)
+        brakes = np.where(hard, config.hard_brake_um_s2, brake)
+        self._judge("braking", at, np.abs(v_before) - kept, brakes, unless_cut_s)
+        self._judge("lateral", at, np.abs(v * w), lateral)
+        if "jerk" in self._gauges:
+            self._judge_jerk(at, np.where(hard | cut, np.nan, (v - v_before) / step_s), step_s)
         self._judge("turn_rate", at, np.abs(w), config.turn_urad_s)
         turn_accel = config.turn_accel_urad_s2 * harder
         self._judge("turn_acceleration", at, np.abs(w - w_before), turn_accel, unless_cut_s)
@@ -91,6 +103,17 @@ class Limits:
         limit = limit_micro / 1e6
         slack = _ROUNDING / per_s + _RELATIVE_ROUNDING * limit
         self._gauges[rule].add(at, values / per_s, limit, slack)
+
+    def _judge_jerk(self, at: Signals, gain_m_s2: Floats, dt_s: Floats) -> None:
+        before_m_s2, before_s = self._gained
+        self._gained = float(gain_m_s2[-1]), float(dt_s[-1])
+        dt_before_s = np.append(before_s, dt_s[:-1])
+        # A tick that comes early cannot take back what the one before it has commanded.
+        over_s = np.fmax(np.fmax(dt_s, dt_before_s), self._config.period_us / 1e6)
+        jerk = np.abs(np.diff(gain_m_s2, prepend=before_m_s2)) / over_s
+        limit = self._config.jerk_um_s3 / 1e6
+        uneven = np.where(np.isclose(dt_s, dt_before_s), 0, _ROUNDING / np.fmin(dt_s, dt_before_s))
+        self._gauges["jerk"].add(at, jerk, limit, uneven / over_s + _RELATIVE_ROUNDING * limit)
 
     def _fastest_wheel(self, chunk: Chunk, at: Signals) -> Floats:
         """By the command, and by the counts a second sent to the motors, less their rounding."""

@@ -14,6 +14,7 @@ from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.geometry import along_segment
+from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
@@ -31,25 +32,28 @@ _FORGIVEN_US = -(10**12)  # more than any delay
 
 
 class Progress:
-    def __init__(self, config: Config, summary: RunSummary, following: Following) -> None:
+    def __init__(
+        self, config: Config, summary: RunSummary, following: Following, lowered: LoweredLimits
+    ) -> None:
+        self._config = config
+        self._lowered = lowered
         self._summary = summary
         self._following = following
-        self._accel = max(config.accel_um_s2, 1) / 1e6
-        self._brake = max(config.brake_um_s2, 1) / 1e6
+        self._accel = self._brake = self._lateral = self._allowed_s = 0.0  # of the latest chunk
+        self._jerk = None if config.jerk_um_s3 == codes.UNSET else max(config.jerk_um_s3, 1) / 1e6
         self._turn_accel = max(config.turn_accel_urad_s2, 1) / 1e6
         rim_rad_s = 2 * config.wheel_speed_um_s / max(config.track_um, 1)
         self._spin_rad_s = max(min(config.turn_urad_s / 1e6, rim_rad_s), 1e-6)
-        # Setting off and stopping take a robot longer than the plan knows.
-        ramps_s = config.speed_um_s / 1e6 * (1 / self._accel + 1 / self._brake) / 2
-        self._allowed_s = _GRACE_S + ramps_s + _LAGS_TO_SETTLE * config.motor_lag_us / 1e6
         self._gauge = Gauge("progress", "s", "no route was driven")
         self._before: tuple[float, float] | None = None  # time and heading at the tick before
         self._followed: PlannedSegment | None = None
         self._done = 0.0  # of that segment, in metres, or radians for a spin
+        self._waited_s = 0.0  # at its end
         self._delay_us = 0
         self._on_time: tuple[float, Point] | None = None  # the last such tick before any failure
 
     def add(self, chunk: Chunk, at: Signals) -> None:
+        self._note_limits()
         states = chunk.ticks["state"]
         first = float(at.t_s[0]), float(at.pose[0, 2])
         before_s, before_rad = first if chunk.lost else self._before or first
@@ -58,14 +62,17 @@ class Progress:
         turned_rad = np.abs(wrapped(np.diff(at.pose[:, 2], prepend=before_rad)))
         earned_s = np.where(states == codes.STATE_TURNING, turned_rad / self._spin_rad_s, 0)
         top_m_s = self._speed_limits(chunk)
+        dt_s = np.diff(at.t_s, prepend=before_s)
+        standing_s = np.where((states == codes.STATE_DRIVING) & (at.v_m_s == 0), dt_s, 0)
         for rows, laid in self._following.stretches:
             if laid.segment.kind == "spin":
                 earned_s[rows] = 0
             earned_s[rows] += self._earned_s(laid, at, rows, top_m_s[rows])
+            earned_s[rows] += self._asked_wait_s(laid, standing_s[rows]) / _SLOWER
 
         judged = np.isin(states, (codes.STATE_DRIVING, codes.STATE_TURNING))
         judged &= ~self._following.blind
-        late_s = np.nan_to_num(np.diff(at.t_s, prepend=before_s) - _SLOWER * earned_s)
+        late_s = np.nan_to_num(dt_s - _SLOWER * earned_s)
         late_us = np.rint(np.clip(late_s, -1e6, 1e6) * 1e6).astype(np.int64)
         total_us = self._delay_us + np.cumsum(np.where(judged, late_us, _FORGIVEN_US))
         delay_us = total_us - np.minimum(np.minimum.accumulate(total_us), 0)
@@ -83,6 +90,26 @@ class Progress:
         began_s, place_m = self._on_time or (result.began_s, result.began_m)
         detail = f"the robot crawls from {began_s:.2f} s, and falls {behind}"
         return [replace(result, detail=detail, began_s=began_s, began_m=place_m)]
+
+    def _note_limits(self) -> None:
+        config, lowered = self._config, self._lowered
+        self._accel, self._brake, self._lateral = (
+            max(float(each.min()), 1) / 1e6
+            for each in (lowered.accel, lowered.brake, lowered.lateral)
+        )
+        # Setting off and stopping take a robot longer than the plan knows.
+        top_m_s = config.speed_um_s / 1e6
+        ramps_s = top_m_s * (1 / self._accel + 1 / self._brake) / 2
+        ramps_s += 2 * math.sqrt(top_m_s / self._jerk) if self._jerk else 0
+        self._allowed_s = _GRACE_S + ramps_s + _LAGS_TO_SETTLE * config.motor_lag_us / 1e6
+
+    def _asked_wait_s(self, laid: PlannedSegment, standing_s: Floats) -> Floats:
+        """How much of each tick's standing a node has asked for."""
+        node = laid.trip.nodes.get(laid.segment.node)
+        wait_s = (node.wait_s or 0) if node else 0
+        waited_s = np.minimum(self._waited_s + np.cumsum(np.append(0, standing_s)), wait_s)
+        self._waited_s = float(waited_s[-1])
+        return np.asarray(np.diff(waited_s))
 
     def _note_beginning(self, at: Signals, delay_s: Floats) -> None:
         if self._gauge.failed:
@@ -114,7 +141,7 @@ class Progress:
                         rest = np.array([self._done, max(self._done, _span(known.segment))])
                         left_s += float(self._planned_s(known.segment, tick, rest, top_m_s[:1])[0])
                     self._done = 0.0
-            self._done = 0.0
+            self._done = self._waited_s = 0.0
         self._followed = laid
         along = np.minimum(along_segment(at.pose[rows], laid.segment), _span(laid.segment))
         marks = np.maximum.accumulate(np.append(self._done, along))
@@ -132,7 +159,13 @@ class Progress:
             speed = np.minimum(reach, self._spin_rad_s)
         else:
             up = segment.entry_m_s**2 + 2 * self._accel * middle
-            reach = np.sqrt(np.minimum(up, 2 * self._brake * (rest + self._run_m(segment, tick))))
+            rest += self._run_m(segment, tick)
+            reach = np.sqrt(np.minimum(up, 2 * self._brake * rest))
+            if self._jerk:  # from rest, the time to cover s is about the cube root of 6·s / jerk
+                from_rest = np.minimum(up / (2 * self._accel), rest)
+                reach = np.minimum(reach, np.cbrt(self._jerk * from_rest**2))
+            if segment.radius_m and self._lateral < self._config.lateral_um_s2 / 1e6:
+                reach = np.minimum(reach, math.sqrt(self._lateral * segment.radius_m))
             speed = np.minimum(reach, np.minimum(top_m_s, segment.speed_m_s))
         planned_s: Floats = np.diff(marks) / np.maximum(speed, 1e-4)
         return planned_s

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from trundle import codes
-from trundle_host.analysis.check import outcome
+from trundle_host.analysis.check import corridor, outcome
 from trundle_host.analysis.check.coverage import qualify
 from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.footprint import Touching
 from trundle_host.analysis.check.limits import Limits, count_sizes_m
+from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.progress import Progress
 from trundle_host.analysis.check.results import Result, Rule
 from trundle_host.analysis.check.tracking import Tracking
@@ -20,6 +22,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log, open_log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
+from trundle_host.model.floor import Floor
 
 SIMULATED_TOLERANCE_M = 0.025
 REAL_TOLERANCE_M = 0.05  # real wheels slip, and answer less evenly than a first-order lag
@@ -37,16 +40,20 @@ class Review:
         self.tracking = Tracking(log, self.following, tolerance_m)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest
         self._has_truth = True  # at every tick so far
-        self._limits = Limits(log.config)
+        self._lowered = LoweredLimits(log)
+        self._limits = Limits(log.config, self._lowered)
         self._rules: list[Rule] = [
             self.tracking,
-            Progress(log.config, summary, self.following),
+            Progress(log.config, summary, self.following, self._lowered),
             outcome.Arrivals(log, summary, self.tracking, given),
         ]
+        if log.meta.floor is not None:
+            self._rules.insert(1, Touching(Floor.from_meta(log.meta.floor), log.config))
 
     def add(self, chunk: Chunk, signals: Signals) -> None:
         self.summary.add(chunk)
         self.following.add(chunk)
+        self._lowered.add(chunk)
         for rule in self._rules:
             rule.add(chunk, signals)
         if self.summary.mode == codes.MODE_DRIVE:
@@ -64,6 +71,7 @@ class Review:
         results = [
             *self._limits.limit_results(),
             *(result for rule in self._rules for result in rule.results()),
+            *corridor.approach(self.summary.trips, self.log.config),
             *self._limits.timing_results(),
             outcome.faults(self.summary),
             outcome.record(self.log, self.summary),

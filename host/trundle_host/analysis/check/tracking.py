@@ -40,7 +40,7 @@ class Tracking:
         return self._allowance.distance_m
 
     def add(self, chunk: Chunk, at: Signals) -> None:
-        points = np.stack([at.pose[:, :2], at.truth[:, :2]])
+        points = np.stack([at.pose, at.truth])
         self.errors_m, off_graph_m, room_m = np.full((3, 2, len(chunk)), np.nan)
         top_m_s = np.full(len(chunk), np.nan)
         for rows, laid in self._following.stretches:

@@ -3,17 +3,21 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trundle import codes
+from trundle_host.analysis.planning.binding import binding_limit
 from trundle_host.analysis.planning.preview import preview
 from trundle_host.analysis.planning.segments import Profile, speed_profiles
 from trundle_host.model.corners import Corner
 from trundle_host.model.route import Node, Pose
-from trundle_host.model.segments import Segment
+from trundle_host.model.segments import Segment, path_of
+from trundle_host.routing.join import approach_m
+from trundle_host.routing.select import select
 from trundle_host.settings import Settings
 
-_STEERED_OUT_RAD = math.radians(1)
+if TYPE_CHECKING:
+    from trundle_host.model.floor import Floor
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Plan:
     profiles: list[Profile]  # the speed along each segment
     length_m: float  # of the ideal path, on which a chord is straight
     where: str  # the firmware ran
+    approach_m: float = 0.0  # from the robot to the first edge
+    limit: str = ""  # the setting that holds the robot back for longest
 
     @property
     def duration_s(self) -> float:
@@ -35,6 +41,8 @@ class Plan:
             "where": self.where,
             "length_m": round(self.length_m, 6),
             "duration_s": round(self.duration_s, 3),
+            "limit": self.limit,
+            "approach_m": round(self.approach_m, 6),
             "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.nodes],
             "corners": [corner.as_json() for corner in self.corners],
             "segments": [asdict(segment) for segment in self.segments],
@@ -42,34 +50,49 @@ class Plan:
 
 
 def plan_route(
-    nodes: Sequence[Node], settings: Settings, start: Pose | None = None, on: str | None = None
+    nodes: Sequence[Node],
+    settings: Settings,
+    start: Pose | None = None,
+    on: str | None = None,
+    *,
+    simplify_m: float | None = None,
+    join: str = "auto",
+    floor: "Floor | None" = None,
 ) -> Plan:
-    """Ask the firmware's smoother. By default the robot starts on the first node, facing onward."""
+    """Ask the firmware's smoother what it makes of a route. Nothing moves.
+
+    nodes       the route
+    settings    the robot's
+    start       its pose. By default it stands on the first node, facing onward
+    on          where the firmware runs; by default in this process
+    simplify_m  leave out nodes, as long as the path passes this near to them
+    join        "auto" starts on the edge that the robot stands on, and "first" on the first
+    floor       a map to take the clearances from
+    """
+    config = settings.config()
+    chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
+    nodes = [node for _, node in chosen]
     events, origin_m, where = preview(nodes, settings, start, on)
-    decided: dict[int, Corner] = {}
-    segments: list[Segment] = []
-    for code, words in ((event.code, event.words) for event in events):
-        if code == codes.EVENT_CORNER:
-            decided[words["node"]] = Corner.from_event(words, nodes[words["node"]].id, origin_m)
-        elif code == codes.EVENT_SEGMENT:
-            Segment.from_event(words, origin_m).extend(segments)
-    if start and segments:
-        segments[:0] = _first_turn(start, segments[0])
+    decided = {
+        words["node"]: Corner.from_event(words, nodes[words["node"]].id, origin_m)
+        for words in (event.words for event in events if event.code == codes.EVENT_CORNER)
+    }
+    laid = (event.words for event in events if event.code == codes.EVENT_SEGMENT)
+    segments = path_of(laid, origin_m, start)
     corners = [
         decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
     ]
-    length_m = _ideal_length(nodes, decided, segments)
+    profiles = speed_profiles(segments, config, nodes)
     return Plan(
-        nodes, corners, segments, speed_profiles(segments, settings.config()), length_m, where
+        nodes,
+        corners,
+        segments,
+        profiles,
+        _ideal_length(nodes, decided, segments),
+        where,
+        approach_m(nodes, start) if start else 0.0,
+        binding_limit(segments, profiles, config),
     )
-
-
-def _first_turn(start: Pose, first: Segment) -> list[Segment]:
-    """The firmware lays no segment for turning to face the path, but that takes time too."""
-    facing_rad = first.heading_rad + math.pi * (first.reverse and first.kind != "spin")
-    turn_rad = math.remainder(facing_rad - start.heading_rad, math.tau)
-    spin = Segment(0, "spin", -1, False, *first.point(0), start.heading_rad, 0, turn_rad, 0, 0, 0)
-    return [spin] if abs(turn_rad) > _STEERED_OUT_RAD else []
 
 
 def _ideal_length(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trundle.config import Config
-from trundle_host.model.route import Point  # noqa: F401
+from trundle_host.model.route import Node, Point  # noqa: F401
 from trundle_host.model.segments import Segment
 
 
@@ -40,7 +40,9 @@ class Profile:
         return covered, speed
 
 
-def speed_profiles(segments: Sequence[Segment], config: Config) -> list[Profile]:
+def speed_profiles(
+    segments: Sequence[Segment], config: Config, nodes: Sequence[Node] = ()
+) -> list[Profile]:
     """The fastest way along the segments, from rest to rest, by a pass each way."""
     accel, brake = config.accel_um_s2 / 1e6, config.brake_um_s2 / 1e6
     joins = [0.0] * (len(segments) + 1)

@@ -1,0 +1,130 @@
+"""An occupancy map: which cells of the floor are blocked."""
+
+import base64
+import cmath
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import Pose
+
+Places = NDArray[np.complex128]  # x + iy
+
+MOST_CELLS = 100_000_000
+_FORMAT = 1
+_IMAGE_FORMATS = ("PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF")
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """Whatever lies outside the map is blocked too.
+
+    blocked       by row and column; row 0 is the bottom of the image
+    resolution_m  the side of a cell
+    origin        the outer corner of cell (0, 0), and the direction in which a row runs
+    name          for messages
+    """
+
+    blocked: NDArray[np.bool_]
+    resolution_m: float
+    origin: Pose
+    name: str = "the map"
+
+    def to_grid(self, places: Places) -> Places:
+        """From metres on the map to column + i·row, in cells."""
+        return (places - complex(*self.origin[:2])) / self._cell
+
+    def from_grid(self, cells: Places) -> Places:
+        return cells * self._cell + complex(*self.origin[:2])
+
+    def is_blocked(self, places: Places) -> NDArray[np.bool_]:
+        cells = self.to_grid(places)
+        height, width = self.blocked.shape
+        inside = (cells.real >= 0) & (cells.real < width) & (cells.imag >= 0)
+        inside &= cells.imag < height
+        blocked = np.ones(cells.shape, bool)
+        cells = cells[inside]
+        blocked[inside] = self.blocked[cells.imag.astype(int), cells.real.astype(int)]
+        return blocked
+
+    def walls(self, around: Places, reach_m: float) -> Places:
+        """Where the free floor ends, in a box that reaches this far beyond some places.
+
+        The result is the centres of the blocked cells that have a free neighbour.
+        """
+        cells, reach = self.to_grid(around), reach_m / self.resolution_m + 3
+        (bottom, top), (left, right) = (
+            np.clip([part.min() - reach, part.max() + reach], 0, size).astype(int)
+            for part, size in zip((cells.imag, cells.real), self.blocked.shape, strict=True)
+        )
+        # The padding is the map's own rim, or else lies beyond the reach.
+        free = np.pad(~self.blocked[bottom:top, left:right], 2)
+        beside_free = free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:]
+        rows, columns = np.nonzero(beside_free & ~free[1:-1, 1:-1])
+        rows, columns = rows + bottom - 1, columns + left - 1
+        height, width = self.blocked.shape
+        real = (bottom <= rows) & (rows < top) & (left <= columns) & (columns < right)
+        real |= (rows < 0) | (rows == height) | (columns < 0) | (columns == width)
+        return self.from_grid(columns[real] + 0.5 + 1j * (rows[real] + 0.5))
+
+    def as_meta(self) -> dict[str, Any]:
+        """As plain JSON, for a log or a page. The image is a PNG, white where the floor is free."""
+        png = io.BytesIO()
+        Image.fromarray(~self.blocked[::-1]).save(png, "PNG")
+        return {
+            "format": _FORMAT,
+            "name": self.name,
+            "resolution_m": self.resolution_m,
+            "origin": list(self.origin),
+            "width": self.blocked.shape[1],
+            "height": self.blocked.shape[0],
+            "png": base64.b64encode(png.getvalue()).decode(),
+        }
+
+    @classmethod
+    def from_meta(cls, meta: Mapping[str, Any]) -> Self:
+        """The reverse of `as_meta`."""
+        what = "the map in the log"
+        if meta.get("format") != _FORMAT:
+            raise TrundleError(f"{what} is of a newer format; upgrade Trundle")
+        try:
+            origin, resolution_m = Pose(*map(float, meta["origin"])), float(meta["resolution_m"])
+            if not (1e-4 <= resolution_m <= 100 and np.all(np.abs(origin) < 1e9)):
+                raise ValueError
+            with opened_image(base64.b64decode(meta["png"]), what) as image:
+                blocked = ~np.asarray(image.convert("1"))[::-1]
+            return cls(blocked, resolution_m, origin, str(meta["name"]))
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise TrundleError(f"{what} is damaged") from None
+
+    @property
+    def _cell(self) -> complex:
+        return cmath.rect(self.resolution_m, self.origin.heading_rad)
+
+
+@contextmanager
+def opened_image(data: bytes, what: str) -> Iterator[Image.Image]:
+    """Its size is checked before any of it is decoded."""
+    too_large = f"more than the limit of {MOST_CELLS:,} cells; crop it, or use larger cells"
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
+            if image.width * image.height > MOST_CELLS:
+                raise TrundleError(f"{what}: {image.width} × {image.height} is {too_large}")
+            image.load()
+    except Image.DecompressionBombError:
+        raise TrundleError(f"{what}: has {too_large}") from None
+    except UnidentifiedImageError:
+        raise TrundleError(f"{what}: is not an image such as PGM or PNG") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise TrundleError(f"{what}: the image is cut short or damaged ({error})") from None
+    with image:
+        yield image

@@ -1,0 +1,1 @@
+"""What the host does to a route before the board gets it: simplify, join, fit to a map, branch."""

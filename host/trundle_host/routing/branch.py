@@ -1,0 +1,231 @@
+"""Where a moving robot leaves its route for a new one that begins near it.
+
+A planner sends much the same path again and again. The board keeps what it has for as long as the
+two agree, so that a change far ahead does not reach the robot's braking distance.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+from trundle.config import Config
+from trundle.planning.speeds import Speeds
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.protocol.words import origin_for
+from trundle_host.routing import polyline
+from trundle_host.routing.join import joined_edge, limit_approach
+from trundle_host.routing.polyline import Selection, along_m, direction, moved, off_m, place
+from trundle_host.routing.select import fitted, simplified
+
+if TYPE_CHECKING:
+    from trundle_host.model.floor import Floor
+
+_AGREE_M = 0.01  # paths this near are the same, unless they are simplified by more
+_SENDING_S = 0.35  # for the first new nodes to reach the board and be planned
+_MERGE_M = 0.3
+_RETRY_M = 0.25
+
+
+class Branch(NamedTuple):
+    after: int  # the last node to keep, by its position among those held
+    point: Point | None  # where that node moves to, along its own edge
+    selection: Selection  # of the new nodes
+
+
+def branches(
+    held: Sequence[Node | None],
+    pose: Pose,
+    speed_m_s: float,
+    nodes: Sequence[Node],
+    config: Config,
+    *,
+    simplify_m: float | None = None,
+    floor: "Floor | None" = None,
+) -> Iterator[Branch]:
+    """Ways onto the new nodes, each later than the one before. The last is never too late.
+
+    held  the last node that the robot has passed, or None, and then the rest of its route
+    """
+    if not nodes:
+        raise TrundleError("a route needs at least one node")
+    origin_for((node.x, node.y) for node in nodes)  # which refuses what is not a number
+    simplified(nodes[:1], simplify_m, config)
+    old = [node for node in held if node is not None]
+    new = list(nodes) if len(nodes) > 1 else [nodes[0], nodes[0]]
+    here, first = complex(*pose[:2]), joined_edge(new, pose, config)
+    limit_approach(off_m(here, place(new[first]), place(new[first + 1])), config)
+
+    search = _Search(old, new, first, here, config, simplify_m, floor)
+    stopping_m = Speeds(config).stopping_um(round(abs(speed_m_s) * 1e6)) / 1e6
+    ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
+    while True:
+        after, point, selection = search.branch(ahead_m)
+        selection = [(min(index, len(nodes) - 1), node) for index, node in selection]
+        yield Branch(after + len(held) - len(old), point, selection)
+        if after == len(old) - 1 and point is None:
+            return
+        ahead_m, step_m = ahead_m + step_m, 2 * step_m
+
+
+class _Search:
+    def __init__(
+        self,
+        old: list[Node],
+        new: list[Node],
+        first: int,
+        here: complex,
+        config: Config,
+        simplify_m: float | None,
+        floor: "Floor | None",
+    ) -> None:
+        self._old, self._new, self._first, self._here = old, new, first, here
+        self._config, self._simplify_m, self._floor = config, simplify_m, floor
+        self._agree_m = simplify_m or _AGREE_M
+        edges = [(place(a), place(b)) for a, b in pairwise(old)]
+        self._marks_m = [0.0, *accumulate(abs(end - start) for start, end in edges)]
+        self._robot_m = 0.0
+        if edges:  # a node is passed at the end of its arc, so the robot may be on the next edge
+            on = min(range(len(edges[:2])), key=lambda index: off_m(here, *edges[index]))
+            self._robot_m = self._marks_m[on] + max(along_m(here, *edges[on]), 0)
+
+    def branch(self, ahead_m: float) -> Branch:
+        """No sooner than this far ahead of the robot."""
+        old, soonest_m = self._old, self._robot_m + ahead_m
+        after = bisect_left(self._marks_m, soonest_m)
+        if after == len(old):
+            return self._leave(after - 1, None, self._abreast(place(old[-1]), after, ahead_m))
+        point = self._at(after, soonest_m)
+        index = self._abreast(point, after, ahead_m)
+        if off_m(point, *self._edge(index)) > self._agree_m:
+            return self._leave(after, point, index)
+        return self._follow(after, index, soonest_m)
+
+    def _follow(self, after: int, index: int, soonest_m: float) -> Branch:
+        """Walk along both routes, node by node, until they part."""
+        old, new, marks_m = self._old, self._new, self._marks_m
+        shared = None  # the last old node on both, and the new node that follows it
+        began, agreed_m = index, soonest_m
+        while self._same_edge(old[after], new[index]):
+            ours, theirs = old[after], new[index]
+            is_end, is_goal = after == len(old) - 1, index == len(new) - 1
+            reach_m = marks_m[after - 1] + along_m(
+                place(theirs), place(old[after - 1]), place(ours)
+            )
+            if not (is_end or is_goal) and self._same_node(ours, theirs):
+                index += 1
+            elif is_end or _asks(ours) or off_m(place(ours), *self._edge(index)) > self._agree_m:
+                # The last edge may grow, unless its clearance was measured on a map.
+                grows = is_end and self._floor is None
+                if (
+                    abs(place(theirs) - self._at(after, reach_m)) > self._agree_m
+                    or reach_m < agreed_m - self._agree_m
+                    or (reach_m > marks_m[after] and not grows)
+                ):
+                    break
+                if is_goal or _asks(theirs) or theirs.edge != new[index + 1].edge:
+                    # This node must be sent, so leave room for a proper edge to it.
+                    soon_m = max(soonest_m, marks_m[after - 1] + self._tangent_m(after - 1))
+                    agreed_m, index = (soon_m, began) if soon_m < reach_m else (agreed_m, index)
+                    break
+                agreed_m, index = max(agreed_m, reach_m), index + 1
+                continue
+            shared, began, agreed_m = (after, index), index, marks_m[after]
+            after += 1
+
+        if shared:
+            # A corner that is planned anew must be far enough ahead to get its whole arc again.
+            tangent_m = self._tangent_m(shared[0])
+            is_far = marks_m[shared[0]] - tangent_m >= soonest_m
+            if is_far or agreed_m < marks_m[shared[0]] + max(tangent_m, _AGREE_M):
+                return self._leave(shared[0], None, shared[1])
+        point = self._at(after, agreed_m)
+        while index < len(new) - 1 and not _asks(new[index]):
+            if (
+                along_m(place(new[index]), place(old[after - 1]), place(old[after]))
+                > (agreed_m - marks_m[after - 1])
+                or abs(place(new[index]) - point) <= self._agree_m
+            ):
+                break
+            index += 1
+        return self._leave(after, point, index)
+
+    def _leave(self, after: int, point: complex | None, index: int) -> Branch:
+        """From an old node, or a point on its edge, onto the new edge that arrives at `index`."""
+        new = self._new
+        origin = self._old[after] if point is None else moved(self._old[after], point)
+        start = place(origin)
+        abreast = polyline.nearest(start, *self._edge(index))
+        gap_m = abs(start - abreast)
+        if gap_m <= (self._simplify_m or 0.001):
+            while index < len(new) - 1 and self._is_at(new[index], start):
+                index += 1
+            rest = simplified([origin, *new[index:]], self._simplify_m, self._config)[1:]
+            index -= 1
+        else:
+            ahead_m = max(_MERGE_M, 2 * gap_m)
+            index, merge = polyline.merge_point(new, index, abreast, ahead_m, self._agree_m)
+            rest = simplified([merge, *new[index + 1 :]], self._simplify_m, self._config)
+        # The edge before comes along, for the corner at the branch.
+        kept = [*self._old[max(after - 1, 0) : after], origin]
+        kept = [replace(node, edge=self._as_given(node).edge) for node in kept]
+        route = [(0, node) for node in kept] + [(index + each, node) for each, node in rest]
+        selection = fitted(route, None, self._config, self._floor)[len(kept) :]
+        return Branch(after, None if point is None else (point.real, point.imag), selection)
+
+    def _abreast(self, point: complex, after: int, ahead_m: float) -> int:
+        """The new edge nearest to a point that lies ahead. No stop is skipped on the way to it."""
+        new, first = self._new, self._first
+        best, least_m = first + 1, math.inf
+        left_m = ahead_m + _MERGE_M + along_m(self._here, *self._edge(first + 1))
+        for index in range(first + 1, len(new)):
+            if (gap_m := off_m(point, *self._edge(index))) < least_m - 1e-6:
+                best, least_m = index, gap_m
+            left_m -= abs(place(new[index]) - place(new[index - 1]))
+            if new[index].stops:
+                if not any(self._same_node(node, new[index]) for node in self._old[:after]):
+                    break
+                best, least_m = min(index + 1, len(new) - 1), math.inf
+            elif left_m < 0:
+                break
+        return best
+
+    def _edge(self, index: int) -> tuple[complex, complex]:
+        return place(self._new[index - 1]), place(self._new[index])
+
+    def _at(self, after: int, mark_m: float) -> complex:
+        start, end = place(self._old[after - 1]), place(self._old[after])
+        return start + direction(start, end) * (mark_m - self._marks_m[after - 1])
+
+    def _tangent_m(self, index: int) -> float:
+        return polyline.longest_tangent_m(self._old, index, self._config) + 0.001
+
+    def _is_at(self, node: Node, point: complex) -> bool:
+        return node.is_plain and abs(place(node) - point) <= (self._simplify_m or 0.001)
+
+    def _same_node(self, ours: Node, theirs: Node) -> bool:
+        if not (_asks(ours) or _asks(theirs)) and theirs.radius_m is None:
+            return abs(place(ours) - place(theirs)) <= _AGREE_M
+        return replace(self._as_given(ours), id=theirs.id, edge=theirs.edge) == theirs
+
+    def _same_edge(self, ours: Node, theirs: Node) -> bool:
+        if self._floor is None and self._simplify_m is None:
+            return ours.edge == theirs.edge
+        # Both a map and simplifying leave less clearance than was stated.
+        stated_m = theirs.edge.clearance_m
+        if stated_m is not None and (ours.edge.clearance_m or math.inf) > stated_m:
+            return False
+        return replace(ours.edge, clearance_m=stated_m, entry=None) == theirs.edge
+
+    def _as_given(self, node: Node) -> Node:
+        if self._floor is None:
+            return node
+        edge = replace(node.edge, clearance_m=None, entry=None)
+        return replace(node, free_radius_m=None, edge=edge)
+
+
+def _asks(node: Node) -> bool:
+    return node.stops or not node.turn_on_spot or node.fallback is not None

@@ -1,0 +1,112 @@
+"""From a route as it was given to the nodes that the board gets."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from trundle import codes
+from trundle.config import Config
+from trundle_host.common.text import quote
+from trundle_host.errors import TrundleError
+from trundle_host.model.footprint import Footprint
+from trundle_host.model.route import Node, Pose
+from trundle_host.model.segments import path_of
+from trundle_host.protocol.direct_core import DirectCore
+from trundle_host.protocol.words import name_of, origin_for
+from trundle_host.routing.join import approach_m, joined_edge, limit_approach
+from trundle_host.routing.polyline import Selection, merge_point, moved, nearest, place
+
+if TYPE_CHECKING:
+    from trundle_host.model.floor import Floor
+
+Join = Literal["auto", "first"]
+
+_MOST_SIMPLIFIED_M = 10
+_ON_ROUTE_M = 0.005
+_MERGE_M = 0.25
+
+
+def select(
+    nodes: Sequence[Node],
+    pose: Pose | None,
+    config: Config,
+    *,
+    simplify_m: float | None = None,
+    join: str = "auto",
+    floor: "Floor | None" = None,
+) -> Selection:
+    """The nodes to send, each with its index. Raises, by name, for what cannot be driven.
+
+    nodes       the route as it was given
+    pose        where the robot stands; None is on the first node, facing along the route
+    config      the robot's settings
+    simplify_m  leave out nodes, as long as the path passes this near to them
+    join        "auto" starts on the edge that the robot stands on, and "first" on the first
+    floor       a map to take the clearances from
+    """
+    if join not in ("auto", "first"):
+        raise TrundleError(f"join {quote(join)}: must be auto or first")
+    if not nodes:
+        raise TrundleError("a route needs at least one node")
+    origin_for((node.x, node.y) for node in nodes)  # which refuses what is not a number
+    selection = simplified(nodes, simplify_m, config)
+    if pose is not None:
+        route = [node for _, node in selection]
+        first = joined_edge(route, pose, config) if join == "auto" else 0
+        limit_approach(approach_m(route[first:], pose), config)
+        selection = _from_edge(selection, first, pose)
+    return fitted(selection, pose, config, floor)
+
+
+def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:
+    if simplify_m is None:
+        return list(enumerate(nodes))
+    if not 0 < simplify_m <= _MOST_SIMPLIFIED_M:
+        raise TrundleError(
+            f"the distance to simplify by must be above 0 and at most {_MOST_SIMPLIFIED_M} m, "
+            f"not {simplify_m:g}"
+        )
+    from trundle_host.routing.simplify import simplify  # NumPy is slow to import
+
+    return simplify(nodes, simplify_m, config)
+
+
+def fitted(
+    selection: Selection, pose: Pose | None, config: Config, floor: "Floor | None"
+) -> Selection:
+    """With the map's numbers in its nodes, once the firmware's planner has found a way for them."""
+    # A node with no id goes by its index among those given, in what is raised here too.
+    route = [replace(node, id=name_of(node, index)) for index, node in selection]
+    if floor is not None:
+        from trundle_host.routing.clearance import Clearances
+
+        clearances = Clearances(floor, config)
+        route = clearances.fit(route)
+    elif not Footprint.of(config).is_rectangle and all(
+        node.turn_on_spot and node.edge.turn_on_spot for node in route
+    ):
+        return selection  # it can always stop and turn
+    planner = DirectCore.previewing(route, pose, config)
+    events = planner.plan()
+    if floor is not None:
+        laid = [event.words for event in events if event.code == codes.EVENT_SEGMENT]
+        clearances.verify(path_of(laid, planner.origin_m, pose), route)
+    return [
+        (index, replace(node, id=given.id))
+        for (index, given), node in zip(selection, route, strict=True)
+    ]
+
+
+def _from_edge(selection: Selection, first: int, pose: Pose) -> Selection:
+    route = [node for _, node in selection]
+    start = first, moved(route[first], place(route[first])) if first else route[0]
+    if first + 1 < len(route) and start[1].is_plain:
+        here = complex(*pose[:2])
+        abreast = nearest(here, place(route[first]), place(route[first + 1]))
+        if _ON_ROUTE_M < abs(here - abreast) < _MERGE_M:
+            # The board closes an offset within one edge, which on a dense path is a sharp turn.
+            ahead_m = math.sqrt(_MERGE_M**2 - abs(here - abreast) ** 2)
+            merge = merge_point(route, first + 1, abreast, ahead_m, _ON_ROUTE_M)
+            start = merge if merge[0] > first + 1 else start
+    return [(selection[start[0]][0], start[1]), *selection[start[0] + 1 :]]
