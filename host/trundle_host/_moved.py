@@ -18,6 +18,7 @@ MODULES = {
     "trundle_host.bench.corners": "trundle_host.cli.corner_benchmark",
     "trundle_host.calibration": "trundle_host.analysis.calibration",
     "trundle_host.check": "trundle_host.analysis.check",
+    "trundle_host.client.pump": "trundle_host.client.link",
     "trundle_host.closing": "trundle_host.common.closing",
     "trundle_host.commands": "trundle_host.cli.verbs",
     "trundle_host.corners": "trundle_host.model.corners",

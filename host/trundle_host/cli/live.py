@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from trundle_host.client import Pose, Robot, State, connect
+from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
-from trundle_host.runtimes import SIMULATED, open_runtime
+from trundle_host.runtimes import SIMULATED, Runtime, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings, load_settings
 
@@ -28,12 +29,30 @@ def attach(
     simulated = on.lower() in SIMULATED
     settings = load_settings(robot_file, overrides) if simulated or robot_file else None
     with ExitStack() as stack:
-        stack.enter_context(_termination_as_interrupt())
-        runtime = stack.enter_context(open_runtime(on, settings, start or ORIGIN))
-        if simulated and on.lower() != "pico-emu":  # which is slower than life already
-            runtime = Paced(runtime)
-        robot = stack.enter_context(connect(runtime, take_over=False))
-        yield robot, settings or load_settings(None, overrides, base=robot.config)
+        stack.enter_context(termination_as_interrupt())
+        where: str | Runtime = on
+        if simulated:
+            where = stack.enter_context(open_runtime(on, settings, start or ORIGIN))
+            if on.lower() != "pico-emu":  # which is slower than life already
+                where = Paced(where)
+        robot = stack.enter_context(connect(where, take_over=False))
+        yield robot, settings or load_settings(None, overrides, base=robot.default_config)
+
+
+@contextmanager
+def take_over(
+    on: str | None,
+    robot_file: Path | None = None,
+    overrides: Sequence[str] | None = None,
+    start: Pose | None = None,
+    log: Path | None = None,
+) -> Iterator[tuple[Robot, Settings]]:
+    """As `attach`, and then a fresh core. Faults and stops stay; so does the pose, unless given."""
+    with attach(on, robot_file, overrides, start) as (robot, settings):
+        if start is None and robot.runtime.controller:
+            start = ORIGIN
+        begin(robot, settings, start, (), log)
+        yield robot, settings
 
 
 def require_no_faults(robot: Robot) -> None:
@@ -47,9 +66,11 @@ def require_no_faults(robot: Robot) -> None:
 
 def state_line(state: State) -> str:
     x_m, y_m, heading_rad = state.pose
-    doing = (
-        f"fault: {', '.join(state.faults)}" if state.faults else state.activity.replace("_", " ")
-    )
+    doing = state.activity.replace("_", " ")
+    if state.faults:
+        doing = f"fault: {', '.join(state.faults)}"
+    elif state.held and state.activity not in ("paused", "protective_stop"):
+        doing += ", paused"
     return (
         f"x {x_m:8.3f} m  y {y_m:8.3f} m  {math.degrees(heading_rad):6.1f}°  "
         f"{state.v_m_s:5.2f} m/s  {state.w_rad_s:5.2f} rad/s  {doing}"
@@ -57,7 +78,7 @@ def state_line(state: State) -> str:
 
 
 @contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
+def termination_as_interrupt() -> Iterator[None]:
     """So that a service manager's stop also brakes the robot and closes the log.
 
     A shell starts a background job with SIGINT ignored, and a robot must not ignore it.
@@ -65,7 +86,7 @@ def _termination_as_interrupt() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    stops = (signal.SIGINT, signal.SIGTERM)
+    stops = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
     before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
     try:
         yield

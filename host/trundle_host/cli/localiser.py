@@ -37,9 +37,9 @@ class OdometryOut(threading.Thread):
             with open(1 if standard else self._target, "wb", 0, closefd=not standard) as file:
                 for state in self._robot.states():
                     # Stamps may step back in the first ticks, while the clocks' offset settles.
-                    if state.time_s > last_s + 1e-5:
-                        last_s = state.time_s
-                        file.write(tum_line(last_s, *state.odometry).encode())
+                    if state.monotonic_s > last_s + 1e-5:
+                        last_s = state.monotonic_s
+                        file.write(tum_line(state.time_s, *state.odometry).encode())
         except LinkError:
             pass
         except OSError as error:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
+from trundle_host.client.backend import Local
+from trundle_host.client.controller import Controller
 from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
@@ -44,19 +47,27 @@ def connect(
             raise ValueError("a log starts from a fresh core, so it needs take_over")
         guard_output(Path(log), (), overwrite)
     with ExitStack() as owned:
-        if not isinstance(on, Runtime):
-            on = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
-        session = Session(on)
-        session.greet()
+        if isinstance(on, Runtime):
+            controller = control(on)
+        else:
+            runtime = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
+            controller = control(runtime, reopen=runtime.real_robot)
         # A core that is not built from these settings must be told the weight with each fix.
         weight = settings.fixes.weight if settings and not take_over else None
-        robot = Robot(session, owned.pop_all(), weight)
+        robot = Robot(Local(controller), owned.pop_all(), weight)
     if take_over:
         with ExitStack() as unless_done:
             unless_done.enter_context(robot)
             begin(robot, settings, start, around, None if log is None else Path(log))
             unless_done.pop_all()
     return robot
+
+
+def control(runtime: Runtime, reopen: bool = False, relay: bool = False) -> Controller:
+    """Greet the board. With `reopen`, its port is opened again when it has gone and come back."""
+    session = Session(runtime)
+    session.greet()
+    return Controller(session, partial(open_runtime, runtime.where) if reopen else None, relay)
 
 
 def begin(
@@ -76,5 +87,5 @@ def begin(
         origin_m = origin_for([*places, (start[0], start[1])])
     config = None
     if settings:
-        config = settings.config_on(robot._session.flashed if robot.runtime.real_robot else None)
+        config = settings.config_on(robot.default_config if robot.runtime.real_robot else None)
     robot.begin(config, start, origin_m, log, Meta(title=title, graph_edges=edges))

@@ -1,54 +1,78 @@
 """The half of the client that listens and waits. `Robot` adds the commands."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
-from trundle import codes
 from trundle.config import Config
-from trundle.link import wire
+from trundle_host.client.backend import Backend, Local
+from trundle_host.client.commands import Commands
+from trundle_host.client.controller import Controller
 from trundle_host.client.events import Arrived, Event, Faulted, Health, State
+from trundle_host.client.feed import KEPT, Reader, Tick, Update
 from trundle_host.client.history import History
-from trundle_host.client.pump import Pump
-from trundle_host.client.watcher import KEPT, Watcher
-from trundle_host.errors import TrundleError
-from trundle_host.model.entries import fault_names
-from trundle_host.model.route import Point
-from trundle_host.protocol.errors import Refused
-from trundle_host.protocol.session import Request, Session
-
-_FARTHEST_STAMP_S = 300.0  # the board's clock orders no more than nine minutes
+from trundle_host.errors import LinkError, TrundleError
+from trundle_host.model.route import Node, Point
+from trundle_host.protocol.session import Session
+from trundle_host.runtimes import Runtime
 
 
 class Connection:
-    def __init__(self, session: Session) -> None:
-        self.runtime = session.runtime
-        self.where = session.runtime.where
-        self.config: Config | None = session.flashed  # what the core runs with, as far as is known
-        self._session = session
-        self._watcher = Watcher(session, lambda: self._pump.epoch_s())
-        words = session.status.words
-        self._watcher.origin_m = words["origin_x_m"], words["origin_y_m"]
-        self._pump = Pump(session, self._watcher.feed)
-        self._lock = self._pump.lock
-        self._pump.start()
+    def __init__(self, session: Session | Backend) -> None:
+        self.backend = Local(Controller(session)) if isinstance(session, Session) else session
+        self._link = self.backend.link
+        self._feed = self.backend.feed
+        self._threads = threading.local()
+        self.where = self.runtime.where
+
+    @property
+    def runtime(self) -> Runtime:
+        return self._link.runtime
+
+    @property
+    def connected(self) -> bool:
+        """False from a `LinkError` until the client has connected again, and once it is closed."""
+        with suppress(LinkError):
+            self._link.require_connected()
+        return self._link.failure is None
+
+    @property
+    def config(self) -> Config | None:
+        """What the core runs with."""
+        return self._feed.config
+
+    @property
+    def default_config(self) -> Config | None:
+        """What it is taken over with: the flashed settings, or those given to a service."""
+        return Config(self._feed.board.default) if self._feed.board.default else None
 
     @property
     def origin_m(self) -> Point:
         """Where the board's frame lies on the map."""
-        return self._watcher.origin_m
+        return self._feed.board.origin_m
 
     @property
     def health(self) -> Health:
-        return Health.of(self._session.status)
+        return self._feed.board.health
 
     @property
     def state(self) -> State:
-        """The latest tick."""
-        self._require_configured()
-        self._pump.until(lambda: self._watcher.tick)
-        with self._lock:
-            return self._watcher.state()
+        """The latest tick. While the link is down, it is the last one that came."""
+        self.health.require_configured(self.where)
+        if self._feed.tick and not self.connected:
+            return self._feed.tick.state
+        with self._link.lock:
+            self._link.until(self._ready_tick)
+            assert self._feed.tick is not None
+            return self._feed.tick.state
+
+    @property
+    def route(self) -> list[Node]:
+        """The nodes that are still ahead, as they were given."""
+        self.health.require_configured(self.where)
+        return self.backend.call(Commands.nodes_ahead)
 
     @cached_property
     def history(self) -> History:
@@ -57,107 +81,126 @@ class Connection:
 
     def now(self) -> float:
         """Unix time; for a simulation in lock step, the seconds since it started."""
-        return self.runtime.now() + self._pump.epoch_s()
+        return self._link.clock.unix_s(self.runtime.now())
+
+    def monotonic(self) -> float:
+        """Seconds on a clock that never steps, for durations. It is simulated where `now` is."""
+        return self.runtime.now()
 
     def host_s(self, stamp_us: int) -> float:
-        with self._lock:
-            return self._watcher.host_s(stamp_us)
+        """The time, as `now` gives it, of the board's stamp `stamp_us`."""
+        return self.backend.call(Commands.host_s, stamp_us)
 
     def board_us(self, time_s: float) -> int:
-        off_s = time_s - self.now()
-        if not abs(off_s) <= _FARTHEST_STAMP_S:
-            raise TrundleError(
-                f"the stamp {time_s:.3f} is {abs(off_s):.0f} s from now; stamps are in Unix seconds"
-            )
-        with self._lock:
-            return self._session.clock.stamp_us(time_s - self._pump.epoch_s())
+        """The board's stamp for `time_s`, which must be within five minutes of `now`."""
+        return self.backend.call(Commands.board_us, time_s)
 
     def sleep(self, seconds: float) -> None:
-        """As `time.sleep`, but it also lets a simulation run, and raises if the link fails."""
+        """Wait for `seconds`. It also lets a simulation run, and raises if the link fails."""
         self._until(lambda: False, seconds)
 
     def wait(self, timeout_s: float | None = None) -> Arrived | None:
-        """Until the route has ended; None if it was cancelled. Raises Faulted or TimeoutError."""
-        if not self._until(self._has_ended, timeout_s):
-            raise TimeoutError(f"the robot has not arrived after {timeout_s:g} s")
-        with self._lock:
-            if self._watcher.tick["faults"]:
-                raise Faulted(fault_names(self._watcher.tick["faults"]))
-            return self._watcher.arrival
+        """Until the route has ended; None if it was cancelled.
+
+        Raises Faulted, or TimeoutError after `timeout_s`. A stop that holds is not an end.
+        """
+        ends: list[Tick] = []  # another thread may set the robot off again at once
+
+        def has_ended() -> bool:
+            ends[:] = [tick] if (tick := self._ended_tick()) else []
+            return bool(ends)
+
+        if not self._until(has_ended, timeout_s):
+            tick = self._feed.tick
+            held = ", as a stop holds until `resume`" if tick and tick.state.held else ""
+            raise TimeoutError(f"the robot has not arrived after {timeout_s:g} s{held}")
+        state, arrival = ends[0].state, ends[0].arrival
+        if state.faults:
+            raise Faulted(state.faults)
+        if arrival:
+            with self._link.lock:
+                self._own_reader().note_waited_for(arrival)
+        return arrival
 
     def wait_for_rest(self) -> None:
         """Until the robot commands no motion. It does not ask it to stop."""
-        self._until(self._is_at_rest)
+        self._until(lambda: (tick := self._ready_tick()) and tick.state.at_rest)
 
     def events(self) -> Iterator[Event]:
-        """Each event as it comes, until the robot has arrived, been cancelled, or faulted."""
+        """Each event as it comes, until the robot has arrived, been cancelled, or faulted.
+
+        Each thread is a reader of its own, and gets every event once.
+        """
+        reader = self._own_reader()
         while True:
-            self._until(lambda: self._watcher.events or self._has_ended())
-            with self._lock:
-                if not self._watcher.events:
+            self._until(lambda: reader.unread() or self._ended_tick())
+            with self._link.lock:
+                if not (unread := reader.unread()):
                     return
-                event = self._watcher.events.popleft()
+                event = unread.popleft()
             yield event
 
     def poll(self) -> list[Event]:
-        """The events that have come since they were last read. It does not wait."""
-        with self._lock:
-            events = list(self._watcher.events)
-            self._watcher.events.clear()
-        return events
+        """The events that have come since this thread last read them. It does not wait."""
+        return self._own_reader().poll()
+
+    def reader(self) -> Reader:
+        """A reader of events that belongs to no thread. Call its `poll`."""
+        with self._link.lock:
+            return Reader(self._feed, self._link.lock)
 
     def states(self) -> Iterator[State]:
         """Every tick from now on, without end. Each thread may have its own."""
         queue: deque[State] = deque(maxlen=KEPT)
-        with self._lock:
-            self._watcher.listeners.append(queue)
+
+        def subscriber(update: Update) -> None:
+            if isinstance(update, Tick) and not update.again:
+                queue.append(update.state)
+
+        self._feed.subscribe(subscriber, self._link.lock)
         try:
-            while self._pump.until(lambda: queue):
+            while self._link.until(lambda: queue):
                 yield queue.popleft()
         finally:
-            with self._lock:
-                self._watcher.listeners[:] = [q for q in self._watcher.listeners if q is not queue]
+            self._feed.unsubscribe(subscriber, self._link.lock)
 
     def query(self, words: Sequence[int]) -> list[int]:
-        """A request to `trundle.link.queries`. `history` is the pleasant way."""
-        return list(self._ask("the query", wire.QUERY, *words).reply)
+        """Send `words` to `trundle.link.queries`. `history` is the pleasant way."""
+        return self.backend.call(Commands.query, list(words))
 
-    def _ask(self, what: str, *words: int) -> Request:
-        request = self._session.submit(Request.command(words))
-        self._pump.until(lambda: request.answer)
-        if request.refusal == codes.REFUSED_FAULTED:
-            raise Faulted(self.state.faults)
-        if request.refusal:
-            raise Refused(f"{self.where}: {what}", request.refusal)
-        return request
+    @property
+    def _session(self) -> Session:
+        assert isinstance(self.backend, Local)
+        return self.backend.link.session
+
+    def _ask(self, what: str, *words: int) -> object:
+        """A bare request, for tests of the board."""
+        assert isinstance(self.backend, Local)
+        return self.backend.commands._ask(what, words)
+
+    def _own_reader(self) -> Reader:
+        if not hasattr(self._threads, "reader"):
+            self._threads.reader = self.reader()
+        reader: Reader = self._threads.reader
+        return reader
+
+    def _ready_tick(self) -> Tick | None:
+        tick = self._feed.tick
+        return tick if tick and tick.ready else None
+
+    def _ended_tick(self) -> Tick | None:
+        tick = self._ready_tick()
+        return tick if tick and (tick.ended or tick.state.faults) else None
 
     def _until(self, done: Callable[[], object], timeout_s: float | None = None) -> bool:
-        watcher = self._watcher
-        in_time = self._pump.until(lambda: watcher.problem or done(), timeout_s)
-        with self._lock:
-            problem, watcher.problem = watcher.problem, None
+        def done_or_raise() -> object:
+            self._raise_problem()
+            return done()
+
+        return self._link.until(done_or_raise, timeout_s)
+
+    def _raise_problem(self) -> None:
+        with self._link.lock:
+            problem, self._feed.problem = self._feed.problem, None
         if problem:
-            raise problem
-        return in_time
-
-    def _has_ended(self) -> bool:
-        tick, feeder = self._watcher.tick, self._watcher.feeder
-        if not tick or tick["faults"]:
-            return bool(tick)
-        if feeder is None:
-            return self._is_at_rest()
-        return feeder.all_sent and tick["state"] == codes.STATE_ARRIVED
-
-    def _is_at_rest(self) -> bool:
-        tick = self._watcher.tick
-        about_to_move = (codes.STATE_DRIVING, codes.STATE_TURNING, codes.STATE_JOGGING)
-        return bool(tick) and not (
-            tick["v_um_s"] or tick["w_urad_s"] or tick["state"] in about_to_move
-        )
-
-    def _require_configured(self) -> None:
-        if self._session.status.words["trouble"]:
-            raise TrundleError(
-                f"{self.where}: the robot stands still, as {self.health.trouble}; "
-                "run `trundle flash`"
-            )
+            raise TrundleError(problem)

@@ -6,6 +6,7 @@ from typing import Self
 
 from trundle import codes, layouts, stored
 from trundle.drivers import driver_class
+from trundle_host.client.itinerary import Progress
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
@@ -18,6 +19,11 @@ _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protect
 _DRIVERS = {
     driver_class(name).CODE: name for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard")
 }
+_PINS = sum(_STOP_INPUTS)
+_HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
+_WARNINGS = layouts.names("WARNING_")
+_ABOUT_TO_MOVE = (codes.STATE_DRIVING, codes.STATE_TURNING, codes.STATE_JOGGING)
+_NO_ROUTE = Progress()
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
     stored.TROUBLE_DAMAGED: "its configuration is damaged",
@@ -42,10 +48,30 @@ class State:
     motor_heard: bool
     stop_inputs: tuple[str, ...]  # emergency, protective: the pins that ask for a stop
     gyro_urad: int | None = None  # the gyro's own angle, modulo 2^30, if it sent one in this tick
+    held: tuple[str, ...] = ()  # pause, protective_stop: the stops that hold until `resume`
+    stops: int = 0  # rises with every stop, whoever asked for it
+    at_rest: bool = True  # no motion is commanded, and none is about to be
+    measured_v_m_s: float = 0.0  # by the encoders
+    measured_w_rad_s: float = 0.0  # by the gyro, or else the encoders
+    sigma_m: float = 0.0  # the standard deviation of `pose`
+    sigma_rad: float = 0.0
+    warnings: tuple[str, ...] = ()  # such as gyro_silent or wheel_slip; they stop nothing
+    last_index: int = -1  # of the last node passed
+    last_node: str | None = None  # its id, or else its index
+    next_node: str | None = None
+    distance_left_m: float | None = None  # along the route's edges; None without a route
+    monotonic_s: float = 0.0  # `time_s` on the clock of `Robot.monotonic`
 
     @classmethod
     def of(
-        cls, tick: Mapping[str, int], time_s: float, origin_m: Point, odometry_um: tuple[int, int]
+        cls,
+        tick: Mapping[str, int],
+        time_s: float,
+        origin_m: Point,
+        odometry_um: tuple[int, int],
+        monotonic_s: float = 0.0,
+        stops: int = 0,
+        progress: Progress = _NO_ROUTE,
     ) -> Self:
         def pose(x_um: int, y_um: int, heading_urad: int) -> Pose:
             return Pose(x_um / 1e6 + origin_m[0], y_um / 1e6 + origin_m[1], heading_urad / 1e6)
@@ -61,9 +87,23 @@ class State:
             tick["path_error_um"] / 1e6,
             (tick["left"], tick["right"]),
             bool(tick["flags"] & codes.MOTOR_HEARD),
-            tuple(name for pin, name in _STOP_INPUTS.items() if tick["flags"] & pin),
+            _named(tick["flags"] & _PINS, _STOP_INPUTS),
             tick["gyro_urad"] if tick["flags"] & codes.GYRO_HEARD else None,
+            _named(tick["held"], _HELD),
+            stops,
+            not (tick["v_um_s"] or tick["w_urad_s"] or tick["state"] in _ABOUT_TO_MOVE),
+            tick["measured_mm_s"] / 1e3,
+            tick["measured_mrad_s"] / 1e3,
+            tick["sigma_100um"] / 1e4,
+            tick["sigma_100urad"] / 1e4,
+            _named(tick["warnings"], _WARNINGS),
+            *progress,
+            monotonic_s,
         )
+
+
+def _named(bits: int, names: Mapping[int, str]) -> tuple[str, ...]:
+    return tuple(name for bit, name in names.items() if bits & bit) if bits else ()
 
 
 @dataclass(frozen=True)
@@ -113,6 +153,12 @@ class Health:
             words.get("motor_setup", 0),
         )
 
+    def require_configured(self, where: str) -> None:
+        if self.trouble:
+            raise TrundleError(
+                f"{where}: the robot stands still, as {self.trouble}; run `trundle flash`"
+            )
+
 
 @dataclass(frozen=True)
 class NodePassed:
@@ -134,7 +180,7 @@ class Arrived:
     time_s: float
     node: str
     error_m: float  # by the robot's own reckoning
-    error_rad: float
+    error_rad: float  # the robot's heading less the goal's, counter-clockwise
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import os
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import Protocol
 
 import numpy as np
 
 from trundle.link import wire
 from trundle_host.errors import TrundleError
-from trundle_host.log import Chunk, LogWriter, Status
+from trundle_host.log import Chunk, Status
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Point, Pose
 from trundle_host.protocol import records
@@ -18,14 +19,23 @@ _CHUNK_US = 400_000  # with the link's delay, a recorder that dies loses under a
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)
 
 
+class Writer(Protocol):
+    def write(self, chunk: Chunk) -> None: ...
+    def fileno(self) -> int: ...
+    def close(self) -> None: ...
+
+
 class Recorder:
     """With `in_background`, a slow disk never holds up the link, and each chunk is synced."""
 
-    def __init__(self, writer: LogWriter, origin_m: Point, in_background: bool) -> None:
+    def __init__(
+        self, writer: Writer, origin_m: Point, in_background: bool, first_tick: int = 0
+    ) -> None:
         self.failure: TrundleError | None = None
         self._writer = writer
         self._origin = np.array([*origin_m, 0.0])
-        self._first_tick = 0
+        self._first_tick = first_tick
+        self._finished = False
         self._zero_us: int | None = None
         self._start_chunk()
         self._queue: SimpleQueue[Chunk | None] = SimpleQueue()
@@ -56,12 +66,21 @@ class Recorder:
             tick = self._first_tick + len(self._records) - 1
             self._statuses.append(Status(tick, status.board, status.words))
 
+    @property
+    def is_writing(self) -> bool:
+        return self._thread.is_alive() if self._thread else not self._finished
+
+    def finish(self) -> None:
+        """End the log, without waiting for the background. See `failure` after `close`."""
+        if not self._finished:
+            self._finished = True
+            self._flush()
+            self._hand_over(None)
+
     def close(self) -> None:
-        self._flush()
+        self.finish()
         if self._thread:
-            self._queue.put(None)
             self._thread.join()
-        self._writer.close()
 
     def _start_chunk(self) -> None:
         self._records: list[bytes] = []
@@ -88,6 +107,9 @@ class Recorder:
         )
         self._first_tick = chunk.end_tick
         self._start_chunk()
+        self._hand_over(chunk)
+
+    def _hand_over(self, chunk: Chunk | None) -> None:
         if self._thread:
             self._queue.put(chunk)
         else:
@@ -98,10 +120,13 @@ class Recorder:
             self._write(chunk)
             with suppress(OSError, ValueError):  # a pipe cannot be synced, nor a failed log
                 os.fsync(self._writer.fileno())
+        self._write(None)
 
-    def _write(self, chunk: Chunk) -> None:
-        if self.failure is None:
-            try:
+    def _write(self, chunk: Chunk | None) -> None:
+        try:
+            if chunk is None:
+                self._writer.close()
+            elif self.failure is None:
                 self._writer.write(chunk)
-            except TrundleError as error:
-                self.failure = error
+        except TrundleError as error:
+            self.failure = self.failure or error

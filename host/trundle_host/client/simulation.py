@@ -67,14 +67,14 @@ def drive_route(
     on_wait: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Follow a route to its end or to a fault, calling back about ten times a second."""
-    started_s = robot.now()
+    started_s = robot.monotonic()
     moved = robot.state
     try:
         robot.follow(nodes)
         while True:
             try:
                 arrived = robot.wait(0.1)
-                return Outcome(robot.where, arrived, (), robot.now() - started_s)
+                return Outcome(robot.where, arrived, (), robot.monotonic() - started_s)
             except TimeoutError:
                 on_wait()
             finally:
@@ -86,7 +86,7 @@ def drive_route(
                 or math.dist(state.pose, moved.pose) > 0.01
             ):
                 moved = state
-            elif state.time_s - moved.time_s > _STUCK_S:
+            elif state.monotonic_s - moved.monotonic_s > _STUCK_S:
                 raise TrundleError(f"{robot.where}: the robot has got nowhere in {_STUCK_S:g} s")
     except Faulted as error:
-        return Outcome(robot.where, None, error.faults, robot.now() - started_s)
+        return Outcome(robot.where, None, error.faults, robot.monotonic() - started_s)

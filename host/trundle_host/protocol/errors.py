@@ -4,6 +4,8 @@ from trundle import codes
 from trundle.link import wire
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError  # noqa: F401
 
+REFUSED_COMMANDED = 128  # by the host: another program is in command
+
 _REFUSALS = {
     codes.REFUSED_MALFORMED: "the board does not understand it; is its firmware this version?",
     codes.REFUSED_OUT_OF_RANGE: "a value is out of range",
@@ -32,6 +34,6 @@ _REFUSALS = {
 class Refused(TrundleError):
     """The board said no, and carries on as before. `code` is one of the REFUSED codes."""
 
-    def __init__(self, what: str, code: int) -> None:
+    def __init__(self, what: str, code: int, why: str | None = None) -> None:
         self.code = code
-        super().__init__(f"{what} was refused: {_REFUSALS.get(code, f'reason {code}')}")
+        super().__init__(f"{what} was refused: {why or _REFUSALS.get(code, f'reason {code}')}")

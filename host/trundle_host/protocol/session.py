@@ -44,12 +44,17 @@ class Request:
     label: str = ""  # for the log
     sequence: int = 0
     answer: bytes | None = None  # the record
+    # Each is called as the answer arrives, before the session's `on_record`.
+    on_answer: Callable[["Request"], None] | None = None
+    on_accept: Callable[[], None] | None = None
 
     @classmethod
-    def command(cls, words: Sequence[int], label: str = "") -> "Request":
+    def command(
+        cls, words: Sequence[int], label: str = "", on_accept: Callable[[], None] | None = None
+    ) -> "Request":
         if not all(-(1 << 30) <= word < 1 << 30 for word in words):
             raise TrundleError("a value is too large for the board")
-        return cls(wire.COMMAND, struct.pack(f"<{len(words)}i", *words), label)
+        return cls(wire.COMMAND, struct.pack(f"<{len(words)}i", *words), label, on_accept=on_accept)
 
     @property
     def is_stop(self) -> bool:
@@ -77,6 +82,7 @@ class Session:
         self.runtime = runtime
         self.clock = BoardClock()
         self.flashed: Config | None = None  # the board's own settings, where it has any
+        self.running: Config | None = None  # those of its core, when the session began
         self.on_record: Callable[[bytes, Request | None], None] = lambda record, request: None
         self.period_s = 0.01
         self.heartbeat_s = 0.05
@@ -89,6 +95,7 @@ class Session:
         self._stops: deque[Request] = deque()
         self._flying: list[Request] = []
         self._rewound_at = -1
+        self._relayed = self._beat_due = False
         self._heard_s = self._taken_s = now_s
         self._sent_s = self._asked_s = self._rewound_s = now_s - 1
 
@@ -101,6 +108,21 @@ class Session:
         """Keep up with a board that runs with these settings."""
         self.period_s = config.period_us / 1e6
         self.heartbeat_s = min(config.host_timeout_us / 1e6 / _HEARTBEATS, 0.1)
+
+    def succeed(self, earlier: "Session", gap_s: float) -> None:
+        """Go on with the clock of a session that last heard the same board `gap_s` ago."""
+        if self.status.words["boot_id"] == earlier.status.words["boot_id"]:
+            self.clock = earlier.clock
+            self.clock.skip(gap_s)
+
+    def relay(self) -> None:
+        """From now on, the board counts only `beat` as a heartbeat."""
+        self._relayed = True
+        self.submit(Request.command([wire.RELAY]))
+
+    def beat(self) -> None:
+        """Pass on one heartbeat of the program that is in command."""
+        self._beat_due = self._relayed
 
     def config_words(self, config: Config) -> list[int]:
         """For BEGIN. Raises for a setting in use that this board's firmware does not have."""
@@ -147,6 +169,9 @@ class Session:
         if stalled or (channel.gap and self._rewound_at != channel.offset):
             self._rewound_s, self._rewound_at = now_s, channel.offset
             data = seal(wire.RESEND, channel.offset)
+        if self._beat_due:
+            self._beat_due = False
+            data += seal(wire.BEAT, channel.offset)
         if self._launch() or now_s - self._asked_s > retry_s + self._patience_s():
             self._asked_s = now_s
             request = self._flying[-1]
@@ -224,11 +249,20 @@ class Session:
                 self._known_fields = len(words)
                 self.flashed = Config(words[: len(DEFAULTS)])
                 self.adopt(self.flashed)
+        elif kind == wire.RECORD_RUNNING:
+            words = records.words_of(record[wire.RECORD_HEAD_SIZE :])
+            if len(words) >= RELEASED_FIELDS:
+                self.running = Config(words[: len(DEFAULTS)])
+                self.adopt(self.running)
         elif kind == wire.RECORD_STATUS:
             self.status = Status(0, *records.status_of(record))
             self.greeted = True
         if request is not None:
             request.answer = record
+            if request.on_answer:
+                request.on_answer(request)
+            if request.on_accept and not request.refusal:
+                request.on_accept()
         self.on_record(record, request)
 
     def _land(self, sequence: int) -> Request | None:

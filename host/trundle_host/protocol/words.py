@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from trundle import codes, layouts
 from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Config
-from trundle.fixed import LARGEST
+from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, Route
 from trundle_host.errors import TrundleError
@@ -19,6 +19,7 @@ LONGEST_WAIT_S = 86_400
 _NODE_WORDS = 1 + layouts.REQUIRED_COMMAND_WORDS[codes.NODE]
 _REACH_M = WORKSPACE_UM / 1e6
 _FARTHEST_ORIGIN_M = 1e9
+_LARGEST_SIGMA_M = 10
 
 
 def origin_for(points: Iterable[Point], preferred: Point = (0, 0)) -> Point:
@@ -65,6 +66,40 @@ def pose_words(pose: Pose, origin_m: Point, what: str = "the pose") -> list[int]
         )
     parts = x_m - origin_m[0], y_m - origin_m[1], math.remainder(heading_rad, math.tau)
     return [round(part * 1e6) for part in parts]
+
+
+def speed_cap_word(speed_m_s: float | None) -> int:
+    if speed_m_s is None:
+        return codes.UNSET
+    if not speed_m_s * 1e6 >= SLOWEST_UM_S:
+        raise TrundleError(
+            f"the speed limit must be at least {SLOWEST_UM_S / 1e6:g} m/s, not {speed_m_s:g}; "
+            "`pause` stops the robot"
+        )
+    return round(min(speed_m_s * 1e6, WORKSPACE_UM))
+
+
+def fix_words(
+    pose: Pose,
+    origin_m: Point,
+    weight: float | None = None,
+    sigma_m: float | None = None,
+    sigma_rad: float | None = None,
+) -> list[int]:
+    """The words of a FIX after its stamp. What is None is left for the board to decide."""
+
+    def optional(value: float | None, name: str, most: float, scale: float) -> int:
+        if value is None:
+            return codes.UNSET
+        if not 0 <= value <= most:
+            raise TrundleError(f"a fix's {name} must be from 0 to {most:.3g}, not {value:g}")
+        return round(value * scale)
+
+    words = [*pose_words(pose, origin_m, "the fix"), optional(weight, "weight", 1, ONE_Q)]
+    if sigma_m is not None or sigma_rad is not None:
+        words.append(optional(sigma_m, "sigma_m", _LARGEST_SIGMA_M, 1e6))
+        words.append(optional(sigma_rad, "sigma_rad", math.pi, 1e6))
+    return words
 
 
 def name_of(node: Node, index: int) -> str:

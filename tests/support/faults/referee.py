@@ -92,6 +92,7 @@ class Referee:
         self.core = core
         self.command = ()
         self.protective = bool(core.held & codes.HELD_PROTECTIVE)
+        self.paused = bool(core.held & codes.HELD_PAUSE)
         self.may_go = False
         self.state = codes.STATE_IDLE
         self._forgive()
@@ -104,6 +105,7 @@ class Referee:
         """Only a command lets the robot go, and only CLEAR ends a fault."""
         core, pins = self.core, self.world.pins
         extended = accepted == codes.NODE and self.state == codes.STATE_ARRIVED
+        self.paused = accepted == codes.HOLD or (self.paused and accepted != codes.RESUME)
         if accepted in (codes.RESUME, codes.JOG) or extended:
             self.may_go = True
             self.protective &= accepted != codes.RESUME
@@ -114,7 +116,8 @@ class Referee:
         self.protective |= accepted == codes.PROTECTIVE_STOP or bool(pins & codes.PROTECTIVE_PIN)
         if accepted == codes.EMERGENCY_STOP or pins & codes.EMERGENCY_PIN:
             assert core.faults & codes.FAULT_EMERGENCY_STOP, "an emergency stop was ignored"
-        if core.faults or self.protective or accepted in (codes.PAUSE, codes.CANCEL, codes.ROUTE):
+        stopped = core.faults or self.protective or self.paused
+        if stopped or accepted in (codes.PAUSE, codes.CANCEL, codes.ROUTE):
             self.may_go = False
         self.state = core.state
 

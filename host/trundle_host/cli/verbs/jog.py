@@ -7,6 +7,7 @@ from typing import Annotated
 from rich.live import Live
 from typer import Option
 
+from trundle import codes
 from trundle_host.cli import options, terminal
 from trundle_host.cli.keyboard import keyboard
 from trundle_host.cli.live import attach, require_no_faults, state_line
@@ -39,7 +40,7 @@ def run(
     """Drive by keyboard, within the robot's limits. It brakes when no key is held.
 
     Hold the arrows or W A S D. Turning while the robot moves makes a curve. Space brakes, E is the
-    emergency stop and Q quits.
+    emergency stop and Q quits. R ends a pause or a protective stop.
     """
     if not (0 < speed <= 3 and 0 < turn <= 20):
         raise TrundleError("--speed must be above 0 and at most 3, and --turn at most 20")
@@ -53,7 +54,7 @@ def run(
             terminal.say(f"Jogging on {robot.where}. {_KEYS}")
             every_s = min(_SEND_EVERY_S, settings.safety.jog_timeout_s / 4)
             _jog(robot, new_keys, Stick(speed, turn), every_s)
-        robot.pause()
+        robot.cancel()
         robot.wait_for_rest()
         state = robot.state
     terminal.say(state_line(state), "red" if state.faults else None)
@@ -99,25 +100,24 @@ def _jog(robot: Robot, new_keys: Callable[[], str | None], stick: Stick, every_s
                 for key in keys or "":
                     if key == "e":
                         robot.emergency_stop()
+                    if key == "r":
+                        with suppress(Refused, Faulted):
+                            robot.resume()
                     if key in "eq\x03\x04":
                         return
-                    stick.press(key, robot.now())
-            velocity = stick.velocity(robot.now())
+                    stick.press(key, robot.monotonic())
+            velocity = stick.velocity(robot.monotonic())
             try:
                 if velocity:
                     robot.jog(*velocity)
                 elif moving:
-                    robot.pause()
+                    robot.cancel()
             except Faulted:
                 return
-            except Refused:
-                _resume(robot)
+            except Refused as refused:
+                if refused.code != codes.REFUSED_STOP_HELD:
+                    raise
             moving = velocity is not None
-            live.update(state_line(robot.state), refresh=True)
+            state = robot.state
+            live.update(state_line(state) + "; R resumes" * bool(state.held), refresh=True)
             robot.sleep(every_s)
-
-
-def _resume(robot: Robot) -> None:
-    """A key that is pressed once a protective stop's cause has gone ends that stop."""
-    with suppress(Refused, Faulted):
-        robot.resume()

@@ -30,7 +30,7 @@ def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = 
         if robot.health.trouble:
             _print(robot, None, as_json)
             return 1
-        end_s = robot.now() + (math.inf if seconds is None else seconds)
+        end_s = robot.monotonic() + (math.inf if seconds is None else seconds)
         on_screen = terminal.console.is_terminal and not as_json
         with (
             suppress(KeyboardInterrupt),
@@ -42,7 +42,7 @@ def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = 
                 else:
                     live.stop()
                     _print(robot, robot.state, as_json)
-                if robot.now() >= end_s:
+                if robot.monotonic() >= end_s:
                     break
                 robot.sleep(_SCREEN_EVERY_S if on_screen else _PIPE_EVERY_S)
     return 0

@@ -1,0 +1,56 @@
+"""Where a robot's commands run: in this process, or in the service that owns the port."""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from trundle_host.client.commands import Commands
+from trundle_host.client.controller import Controller
+from trundle_host.client.feed import Feed
+from trundle_host.client.waiting import Waitable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Method = Callable[Concatenate[Commands, P], T]
+
+
+class Backend(Protocol):
+    feed: Feed
+
+    @property
+    def link(self) -> Waitable: ...
+
+    def call(self, method: Method[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a method of `Commands`."""
+
+    def post(self, method: Method[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+        """The same, for one that never waits."""
+
+    def stops(self) -> int:
+        """The count of the stops that have been acknowledged by now, to anyone."""
+
+    def want_records(self) -> None:
+        """From now on, the feed must also carry the board's records."""
+
+    def close(self) -> None: ...
+
+
+class Local:
+    def __init__(self, controller: Controller) -> None:
+        self.controller = controller
+        self.link = controller.link
+        self.feed = controller.feed
+        self.commands = Commands(controller)
+
+    def call(self, method: Method[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return method(self.commands, *args, **kwargs)
+
+    post = call
+
+    def stops(self) -> int:
+        return self.controller.stops.count
+
+    def want_records(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self.link.close()

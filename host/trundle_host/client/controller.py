@@ -1,0 +1,161 @@
+"""One board, as the process that owns its port holds it: its link, its route and its stops."""
+
+import struct
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Protocol
+
+from trundle import codes
+from trundle.config import Config
+from trundle.link import wire
+from trundle_host.client.dispatcher import Dispatcher
+from trundle_host.client.events import Health
+from trundle_host.client.feed import Board, Feed, Record
+from trundle_host.client.link import Link
+from trundle_host.client.stops import Stops
+from trundle_host.client.watcher import Watcher
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import Point
+from trundle_host.protocol import records
+from trundle_host.protocol.session import Request, Session
+from trundle_host.protocol.words import fix_words
+from trundle_host.runtimes import Runtime
+
+_WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
+_ROUTE_COMMANDS = (codes.ROUTE, codes.NODE, codes.REPLACE)
+
+
+class Commander(Protocol):
+    name: str
+    is_alive: Callable[[], bool]
+
+
+class Controller:
+    """Hold `link.lock` to touch it. `Commands` is the way to change anything."""
+
+    def __init__(
+        self, session: Session, reopen: Callable[[], Runtime] | None = None, relay: bool = False
+    ) -> None:
+        """With `relay`, the board takes only `Session.beat` as a heartbeat."""
+        self.feed = Feed()
+        self.link = Link(session, self, reopen)
+        self.stops = Stops()
+        self.dispatcher = Dispatcher(self.feed, self.link.submit)
+        self.watcher = Watcher(self.feed, self.dispatcher, self.stops, self.link.clock.unix_s)
+        self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)
+        self.turns: deque[object] = deque()  # the calls that wait; the first is running
+        self.commander: Commander | None = None
+        self.default: Config | None = None  # to take over with, in place of the flashed settings
+        self.log_failure: str | None = None  # nothing moves unrecorded without a `resume`
+        self.before_reset: Board | None = None  # until the robot has been told its pose again
+        self._relay = relay
+        self._core = (-1, -1)  # the status words that stay the same while the core does
+        self._connecting = self._same_core = self._fix_went_last = False
+        self._board_us = 0
+        self.link.start()
+
+    @property
+    def ready(self) -> bool:
+        """Whether the state and the route are those of the present connection."""
+        return not self._connecting and self.dispatcher.ready
+
+    def on_begin(self, config: Config, origin_m: Point) -> None:
+        self.link.session.adopt(config)
+        self.feed.publish(
+            replace(self.feed.board, running=tuple(config.values()), origin_m=origin_m)
+        )
+
+    def on_pose_given(self) -> None:
+        """The status says so too, but only within a second."""
+        board, self.before_reset = self.feed.board, None
+        self.feed.publish(replace(board, health=replace(board.health, pose_known=True)))
+
+    def on_connect(self) -> None:
+        session = self.link.session
+        words = session.status.words
+        core = words["boot_id"], words["cores"]
+        if self.watcher.tick and core[0] != self._core[0]:
+            self.before_reset = self.before_reset or self.feed.board
+        # A connection that failed before its first tick has told nobody of a new core.
+        self._same_core = core == self._core and (self._same_core or not self._connecting)
+        self._core, self._connecting = core, True
+        if not self._same_core:
+            self.dispatcher.start(None)
+        if self._relay:
+            session.relay()
+        running, default = session.running or session.flashed, self.default or session.flashed
+        self.feed.publish(
+            Board(
+                Health.of(session.status),
+                (words["origin_x_m"], words["origin_y_m"]),
+                tuple(running.values() if running else ()),
+                tuple(default.values() if default else ()),
+            )
+        )
+
+    def on_failure(self) -> None:
+        self.fixes.clear()
+        self.dispatcher.in_flight = False
+        self.feed.lose_link()
+
+    def before_sending(self) -> None:
+        session, dispatcher = self.link.session, self.dispatcher
+        if fix := session.runtime.take_fix():
+            with suppress(TrundleError):  # until BEGIN, the origin may be far from the robot
+                words = fix_words(fix.pose, self.feed.board.origin_m)
+                self.fixes.append(Request.command([codes.FIX, fix.time_us, *words]))
+        if self._connecting or not session.idle:
+            return
+        # Turn about, so that neither a dense route nor a fast localiser shuts the other out.
+        self._fix_went_last = bool(self.fixes) and (dispatcher.fed or not self._fix_went_last)
+        if self._fix_went_last:
+            session.submit(self.fixes.popleft())
+        elif dispatcher.has_next:
+            session.submit(dispatcher.next_request())
+
+    def on_record(self, record: bytes, request: Request | None) -> None:
+        kind, session = record[2], self.link.session
+        if kind in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+            self._on_tick(record, request)
+        elif kind == wire.RECORD_HOLE and not self._connecting:
+            self.dispatcher.on_hole()
+            self.feed.publish(Record(record, self._board_us))
+        elif kind == wire.RECORD_STATUS:
+            self.feed.publish(replace(self.feed.board, health=Health.of(session.status)))
+            self.feed.publish(Record(record, self._board_us))
+
+    def _on_tick(self, record: bytes, request: Request | None) -> None:
+        session, tick = self.link.session, records.tick_of(record)
+        new_core = self._connecting and not self._same_core
+        if self._connecting:
+            self._on_first_tick(tick)
+        code = records.command_of(record)[0] if tick["command_words"] else None
+        if code == codes.BEGIN:
+            new_core, self._core = True, (self._core[0], self._core[1] + 1)
+            self.dispatcher.start(None)
+        elif request is None and code in _ROUTE_COMMANDS:  # from a program on the board
+            if code == codes.ROUTE:
+                self.dispatcher.start(None)
+            self.dispatcher.read_again()
+        self._board_us = session.clock.board_us
+        self.watcher.take(record, tick, session.clock.host_s(tick["now_us"]), new_core)
+        label, truth = request.label if request else "", session.runtime.truth(tick["now_us"])
+        self.feed.publish(Record(record, self._board_us, label, truth))
+
+    def _on_first_tick(self, tick: dict[str, int]) -> None:
+        """Nothing that is sent from here can set the robot moving."""
+        session = self.link.session
+        self._connecting = False
+        for request in self.stops.restore(tick):
+            session.submit(request)
+        if self.commander and self.dispatcher.route:
+            session.submit(Request.command([codes.PAUSE]))  # its caller has had a LinkError
+        self.dispatcher.read_again()
+        if self.watcher.tick:
+            # A hole of no ticks says that the core is another, which ends a log.
+            lost = round((session.clock.board_us - self._board_us) / 1e6 / session.period_s) - 1
+            lost = min(max(lost, 1), 1 << 29) if self._same_core else 0
+            hole = struct.pack("<HBBi", 8, wire.RECORD_HOLE, 0, lost)
+            self.feed.publish(Record(hole, self._board_us))

@@ -1,0 +1,116 @@
+"""When a log starts and ends, and what a failure to write it does to the robot."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from trundle import codes
+from trundle.config import Config
+from trundle.link import wire
+from trundle_host.client.feed import Feed, Record, Update
+from trundle_host.client.recorder import Recorder, Writer
+from trundle_host.client.waiting import Waitable
+from trundle_host.common import feedback
+from trundle_host.errors import TrundleError
+from trundle_host.log import Meta, Status
+from trundle_host.protocol import records
+
+Opener = Callable[[Config, Meta], Writer]
+
+
+class Recording:
+    """It listens to a feed, under the lock of `link`. `on_failure` is told once for each log."""
+
+    def __init__(self, feed: Feed, link: Waitable, on_failure: Callable[[str], None]) -> None:
+        self._feed = feed
+        self._link = link
+        self._on_failure = on_failure
+        self._recorder: Recorder | None = None
+        self._finished: list[Recorder] = []
+        self._reported = False
+        self._expected: tuple[Opener, Meta] | None = None
+        self._not_opened: TrundleError | None = None
+        feed.subscribe(self._take, link.lock)
+
+    @contextmanager
+    def expecting(self, opener: Opener, meta: Meta) -> Iterator[None]:
+        """A log is opened only once BEGIN is accepted, so a refusal costs no earlier log."""
+        self._expected, self._not_opened = (opener, meta), None
+        try:
+            yield
+        finally:
+            self._expected = None
+        if self._not_opened:
+            raise self._not_opened
+
+    def close(self) -> None:
+        """Raises for a failure that no caller has been told of."""
+        self._feed.unsubscribe(self._take, self._link.lock)
+        recorder = self._recorder
+        self._finish()
+        for each in self._finished:
+            each.close()
+        failure = recorder and recorder.failure
+        if failure and (not self._reported or self._feed.problem == str(failure)):
+            raise failure
+
+    def _take(self, update: Update) -> None:
+        if not isinstance(update, Record):
+            return
+        data, kind = update.data, update.data[2]
+        is_tick = kind in (wire.RECORD_TICK, wire.RECORD_ANSWER)
+        if is_tick:
+            self._before_tick(records.command_of(data)[:1] == (codes.BEGIN,))
+        recorder = self._recorder
+        if recorder is None:
+            return
+        if is_tick:
+            recorder.tick(data, update.board_us, update.truth, update.label)
+        elif kind == wire.RECORD_STATUS:
+            recorder.status(Status(0, *records.status_of(data)))
+        elif lost := records.words_of(data[wire.RECORD_HEAD_SIZE :])[0]:
+            recorder.hole(lost)
+        else:
+            feedback.warn(f"{self._link.runtime.where}: the log ends here, as the run was cut off")
+            self._finish()
+        if recorder.failure and not self._reported:
+            self._reported = True
+            self._on_failure(str(recorder.failure))
+
+    def _before_tick(self, begins: bool) -> None:
+        if begins and self._expected:
+            expected, self._expected = self._expected, None
+            try:
+                self._open(*expected)
+            except TrundleError as error:
+                self._not_opened = error
+
+    def _open(self, opener: Opener, meta: Meta) -> None:
+        feed, runtime = self._feed, self._link.runtime
+        assert feed.config is not None and feed.tick is not None
+        meta = replace(
+            meta,
+            where=runtime.where,
+            real_drive=runtime.real_robot,
+            origin_m=feed.board.origin_m,
+            started_unix_s=feed.tick.state.time_s if runtime.real_robot else None,
+            core_revision=feed.board.health.core_revision,
+        )
+        self._end_log()
+        writer = opener(feed.config, meta)
+        self._recorder = Recorder(writer, meta.origin_m, runtime.real_time, meta.first_tick)
+        self._reported = False
+
+    def _end_log(self) -> None:
+        """Wholly, as the next log may have the same path."""
+        if self._recorder:
+            self._recorder.close()
+        self._recorder = None
+
+    def _finish(self) -> None:
+        """Without waiting for the disk."""
+        self._finished = [each for each in self._finished if each.is_writing]
+        if self._recorder:
+            self._recorder.finish()
+            self._finished.append(self._recorder)
+        self._recorder = None

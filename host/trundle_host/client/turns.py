@@ -1,0 +1,119 @@
+"""What makes each call atomic: calls take turns, and only one caller is in command."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from trundle import codes
+from trundle.link import wire
+from trundle_host.client.controller import Controller
+from trundle_host.client.events import Faulted, State
+from trundle_host.errors import LinkError, TrundleError
+from trundle_host.protocol.errors import REFUSED_COMMANDED, Refused
+from trundle_host.protocol.session import Request
+
+
+class Caller:
+    """One program that uses a board, from any number of threads."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        is_alive: Callable[[], bool] = lambda: True,
+        name: str = "another program",
+    ) -> None:
+        """A caller that is not alive loses the command to the next that asks for it."""
+        self.controller = controller
+        self.is_alive = is_alive
+        self.name = name  # as others are told who is in command
+        self.closed = False
+        self._link = controller.link
+        self._dispatcher = controller.dispatcher
+
+    @property
+    def in_command(self) -> bool:
+        return self.controller.commander is self
+
+    @property
+    def _state(self) -> State:
+        tick = self.controller.feed.tick
+        assert tick is not None
+        return tick.state
+
+    @contextmanager
+    def _turn(self, what: str, in_command: bool = True) -> Iterator[None]:
+        """Calls run in the order in which they were made. Only stops need no turn."""
+        controller, link, ticket = self.controller, self._link, object()
+        with link.lock:
+            link.require_connected()
+            if controller.feed.board.health.trouble:
+                raise self._refused(what, wire.REFUSED_NOT_CONFIGURED)
+            controller.turns.append(ticket)
+        commander = None
+        try:
+            link.until(lambda: controller.turns[0] is ticket and controller.ready)
+            commander = controller.commander
+            if in_command:
+                self._take_command(what)
+            yield
+        except LinkError:
+            raise  # the board may have taken it, so whoever has the command keeps it
+        except BaseException as error:
+            with link.lock, suppress(LinkError):
+                if self.in_command and controller.turns[0] is ticket:
+                    if isinstance(error, KeyboardInterrupt):
+                        link.submit(Request.command([codes.PAUSE]))
+                    elif commander is not self:
+                        controller.commander = None
+            raise
+        finally:
+            with link.lock:
+                controller.turns.remove(ticket)
+                link.lock.notify_all()
+
+    def _other_commander(self) -> str | None:
+        other = self.controller.commander
+        return other.name if other and other is not self and other.is_alive() else None
+
+    def _take_command(self, what: str) -> None:
+        with self._link.lock:
+            self._require_open()
+            if other := self._other_commander():
+                why = f"{other} is in command; this one may only watch, stop, resume and send fixes"
+                raise self._refused(what, REFUSED_COMMANDED, why)
+            self.controller.commander = self
+            self._link.session.beat()
+
+    def _ask(
+        self, what: str, words: Sequence[int], on_accept: Callable[[], None] | None = None
+    ) -> Request:
+        """`on_accept` runs as the answer arrives, before any later record is looked at."""
+        with self._link.lock:
+            self._require_open()
+            answered = self._link.submit(Request.command(words, on_accept=on_accept))
+        return self._accepted(what, answered())
+
+    def _accepted(self, what: str, request: Request) -> Request:
+        if request.refusal == codes.REFUSED_FAULTED:
+            raise Faulted(self._state.faults)
+        if request.refusal == codes.REFUSED_STOP_HELD:
+            raise self._refused(what, request.refusal, _why_held(self._state))
+        if request.refusal:
+            raise self._refused(what, request.refusal)
+        return request
+
+    def _refused(self, what: str, code: int, why: str | None = None) -> Refused:
+        return Refused(f"{self._link.runtime.where}: {what}", code, why)
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise LinkError(f"{self._link.runtime.where}: is closed")
+
+    def _require_log(self) -> None:
+        if failure := self.controller.log_failure:
+            raise TrundleError(f"{failure}; `resume` goes on without a log")
+
+
+def _why_held(state: State) -> str:
+    if state.stop_inputs:
+        return f"the {' and '.join(state.stop_inputs)} stop input is still active"
+    return f"a {' and a '.join(state.held).replace('_', ' ') or 'stop'} holds until `resume`"
