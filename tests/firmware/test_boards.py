@@ -12,7 +12,7 @@ from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN
 from trundle.fixed import LARGEST
 from trundle_host.board.deploy.bundle import load_board
 
-BOARDS = ["pico", "pico2", "esp32"]
+BOARDS = ["pico", "pico_w", "pico2", "esp32"]
 
 
 def wires(board):
@@ -25,6 +25,8 @@ def wires(board):
         "right encoder B": board.right_encoder[1],
         "emergency stop": board.emergency_stop,
         "protective stop": board.protective_stop,
+        "gyro SDA or TX": board.gyro_sda,
+        "gyro SCL or RX": board.gyro_scl,
     }
 
 
@@ -35,7 +37,9 @@ def test_the_wiring_table_is_the_wiring(name):
         cells[1]: cells for line in page.splitlines() if len(cells := re.split(r" ?\| ?", line)) > 4
     }
     column = next(at for at, heading in enumerate(rows["signal"]) if f"`{name}`" in heading)
-    pins = wires(load_board(name).wiring)
+    board = load_board(name).wiring
+    pins = wires(board)
+    assert (board.gyro_tx, board.gyro_rx) == (board.gyro_sda, board.gyro_scl)
     assert {signal: int(re.search(r"\d+", rows[signal][column])[0]) for signal in pins} == pins
     assert len(set(pins.values())) == len(pins)
 
