@@ -90,7 +90,7 @@ def test_a_dead_bus_is_not_tried_at_every_tick():
         tries.append(arguments)
         raise OSError(110)
 
-    link.chip.readfrom_mem_into = link.chip.writeto_mem = fail
+    link.chip.readfrom_mem_into = link.chip.writeto = fail
     link.run(5)
     assert 40 < len(tries) < 65
 
@@ -164,7 +164,7 @@ class AdafruitBus:
 
     def writeto(self, address, data, start=0, end=None):
         if data := data[start:end]:
-            self.chip.writeto_mem(address, data[0], data[1:])
+            self.chip.writeto(address, data)
 
     def writeto_then_readfrom(self, address, out, into, out_start, out_end, in_start, in_end):
         self.chip.readfrom_mem_into(address, out[out_start], memoryview(into)[in_start:in_end])

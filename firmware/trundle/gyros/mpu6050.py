@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     class I2c(Protocol):
         def readfrom_mem_into(self, __chip: int, __register: int, __buffer: bytearray) -> None: ...
-        def writeto_mem(self, __chip: int, __register: int, __buffer: bytearray) -> None: ...
+        def writeto(self, __chip: int, __buffer: bytearray) -> object: ...
 
 
 _CHIP = const(0x68)
@@ -65,9 +65,9 @@ class Gyro(BaseGyro):
 
     def _set_up(self, now_us: int) -> None:
         if self._step < len(_SETUP):
-            register, self._byte[0], self._wait_us = _SETUP[self._step]
+            self._half[0], self._half[1], self._wait_us = _SETUP[self._step]
             self._waiting_since_us = now_us
-            self._i2c.writeto_mem(_CHIP, register, self._byte)
+            self._i2c.writeto(_CHIP, self._half)  # on rp2, `writeto_mem` allocates
         elif not self._has_our_range():
             self._start_again(now_us)
             return

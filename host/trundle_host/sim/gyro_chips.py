@@ -77,9 +77,10 @@ class Mpu6050:
         self._acknowledge(chip)
         buffer[:] = self.registers[register : register + len(buffer)]
 
-    def writeto_mem(self, chip: int, register: int, buffer: bytearray) -> None:
+    def writeto(self, chip: int, buffer: bytearray) -> None:
+        """The first byte chooses the register."""
         self._acknowledge(chip)
-        self.registers[register : register + len(buffer)] = buffer
+        self.registers[buffer[0] : buffer[0] + len(buffer) - 1] = buffer[1:]
         if self.registers[_POWER] & _RESET:
             self.restart()
 

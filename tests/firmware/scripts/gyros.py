@@ -24,11 +24,11 @@ class Bus:
         return size
 
     def readfrom_mem_into(self, chip, register, buffer):
-        self.writeto_mem(chip, register, buffer)
+        self.writeto(chip, buffer)
         for index in range(len(buffer)):
             buffer[index] = self.data[register + index]
 
-    def writeto_mem(self, chip, register, buffer):
+    def writeto(self, chip, buffer):
         if not self.data:
             raise self.error
 

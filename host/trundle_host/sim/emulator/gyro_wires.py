@@ -62,7 +62,7 @@ class I2cWires:
         if self._choosing:
             self._register, self._choosing = value, False
         else:
-            self._sensor.writeto_mem(self._address, self._register, bytearray([value]))
+            self._sensor.writeto(self._address, bytearray([self._register, value]))
             self._register += 1
         self._after_a_byte(self._block.complete_write, True)
 

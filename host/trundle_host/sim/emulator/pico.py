@@ -44,8 +44,9 @@ class Pico:
         self.chip = Chip(image, files)
         self.controller = make_controller(settings, start)
         self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor.baud)
+        self.gyro = None  # change it to cause faults
         if settings.gyro.driver != "none":
-            GyroWires(self.chip, board.wiring, self.controller.robot, settings)
+            self.gyro = GyroWires(self.chip, board.wiring, self.controller.robot, settings).gyro
 
     def exchange(self, data: bytes, duration_us: float) -> bytes:
         """Write to the USB port, let time pass, and take what has come back."""
