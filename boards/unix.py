@@ -1,9 +1,10 @@
-"""The virtual board: MicroPython on a computer, with both of its ports on pseudo-terminals.
+"""The virtual board: MicroPython on a computer, with its ports on pseudo-terminals.
 
-    micropython unix.py CONFIG HOST MOTOR [CLOCK]
+    micropython unix.py CONFIG HOST MOTOR [CLOCK [GYRO]]
 
 Each port is a path, or the number of an open file. With a CLOCK the board runs in lock step:
-it makes a tick whenever the simulator says, and is told the time.
+it makes a tick whenever the simulator says, and is told the time. With an empty CLOCK it keeps its
+own, and GYRO is the port of a BNO085, which stands in for either gyro.
 """
 
 import select
@@ -76,8 +77,9 @@ class Board(BaseBoard):
     ring_bytes = 32_768
     frame_bytes = 2048
 
-    def __init__(self, config_path: str, host: "Uart", motor: "Uart") -> None:
+    def __init__(self, config_path: str, host: "Uart", motor: "Uart", gyro: str = "") -> None:
         self.config_path = config_path
+        self._gyro_port = gyro
         self._host = host
         self._motor = motor
 
@@ -86,6 +88,11 @@ class Board(BaseBoard):
 
     def open_motor(self, baud: int) -> "Uart":
         return self._motor
+
+    def open_gyro(self, driver: str) -> "Gyro | None":
+        from trundle.gyros import bno085
+
+        return bno085.Gyro(Port(self._gyro_port), self.now_us) if self._gyro_port else None
 
 
 class SteppedBoard(Board):
@@ -130,9 +137,9 @@ class SteppedBoard(Board):
         return True
 
 
-def main(config_path: str, host: str, motor: str, clock: str = "") -> None:
+def main(config_path: str, host: str, motor: str, clock: str = "", gyro: str = "") -> None:
     if not clock:
-        Loop(Board(config_path, Port(host), Port(motor))).run()
+        Loop(Board(config_path, Port(host), Port(motor), gyro)).run()
         return
     board = SteppedBoard(config_path, host, motor, clock)
     with Loop(board) as loop:

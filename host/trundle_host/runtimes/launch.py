@@ -25,7 +25,10 @@ def main(*ports): pass
 
 
 class BoardProcess:
-    """`host_path` and `motor_path` are its serial ports. `clock` is an open file, for lock step."""
+    """`host_path`, `motor_path` and `gyro_path` are its serial ports.
+
+    `clock` is an open file, for lock step. The gyro's readings then come with the time.
+    """
 
     def __init__(self, kind: str, config: bytes | None, clock: int | None = None) -> None:
         if not has_terminals():
@@ -37,10 +40,11 @@ class BoardProcess:
             _stage(folder, viper=kind == "unix")
             self.host_path, host = _terminal(stack)
             self.motor_path, motor = _terminal(stack)
-            files = [host, motor] if clock is None else [host, motor, clock]
+            self.gyro_path, gyro = _terminal(stack)
+            files = [host, motor, None, gyro] if clock is None else [host, motor, clock]
             try:
-                os.set_blocking(host, clock is not None)
-                os.set_blocking(motor, clock is not None)
+                for end in (host, motor, gyro):
+                    os.set_blocking(end, clock is not None)
                 self._errors = folder / "errors.txt"
                 with self._errors.open("wb") as errors:
                     # In a session of its own, so that the user's Ctrl-C reaches only the host.
@@ -51,11 +55,11 @@ class BoardProcess:
                         stdin=subprocess.DEVNULL,
                         stdout=errors,
                         stderr=errors,
-                        pass_fds=files,
+                        pass_fds=[file for file in files if file is not None],
                         start_new_session=True,
                     )
             finally:
-                for end in (host, motor):
+                for end in (host, motor, gyro):
                     if clock is None:
                         stack.callback(os.close, end)  # a hang-up would lose its last words
                     else:
@@ -117,8 +121,8 @@ def _stage(folder: Path, viper: bool) -> None:
             path.write_text(_VIPER.sub("", path.read_text("utf-8")), "utf-8")
 
 
-def _command(kind: str, files: Sequence[int]) -> list[str]:
-    numbers = [str(file) for file in files]
+def _command(kind: str, files: Sequence[int | None]) -> list[str]:
+    numbers = ["" if file is None else str(file) for file in files]
     if kind == "unix":
         program = find_unix()
         if program is None:

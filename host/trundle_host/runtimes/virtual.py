@@ -12,6 +12,8 @@ from trundle_host.runtimes.launch import BoardProcess
 from trundle_host.settings import Settings
 from trundle_host.settings.sources import config_file
 from trundle_host.sim import make_controller
+from trundle_host.sim.gyro import SimulatedGyro
+from trundle_host.sim.gyro_chips import Bno085
 
 
 class VirtualBoard(Closing):
@@ -20,10 +22,14 @@ class VirtualBoard(Closing):
     def __init__(self, settings: Settings | None = None, start: Pose = ORIGIN) -> None:
         settings = settings or Settings()
         self.controller = make_controller(settings, start)
+        self.gyro = None if settings.gyro.driver == "none" else Bno085(SimulatedGyro(settings))
         self._board = BoardProcess("unix", config_file(settings))
         self.process = self._board.process
         self.port = self._board.host_path
-        self._motor = os.open(self._board.motor_path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        self._motor, self._gyro_port = (
+            os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+            for path in (self._board.motor_path, self._board.gyro_path)
+        )
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._turn_wheels, daemon=True)
         self._thread.start()
@@ -33,6 +39,7 @@ class VirtualBoard(Closing):
             self._closed.set()
             self._thread.join()
             os.close(self._motor)
+            os.close(self._gyro_port)
             self._board.close()
 
     def _turn_wheels(self) -> None:
@@ -41,7 +48,13 @@ class VirtualBoard(Closing):
         while not self._closed.is_set():
             ready = select.select([self._motor], [], [], 0.02)[0]
             now_us = round((time.monotonic() - started_s) * 1e6)
-            controller.advance(now_us - controller.robot.time_us)
+            dt_us = now_us - controller.robot.time_us
+            heading_rad = controller.robot.heading_rad
+            controller.advance(dt_us)
+            if self.gyro and dt_us:
+                rate_rad_s = (controller.robot.heading_rad - heading_rad) * 1e6 / dt_us
+                with suppress(BlockingIOError):
+                    os.write(self._gyro_port, self.gyro.advance(rate_rad_s, dt_us))
             if ready:
                 controller.receive(os.read(self._motor, 4096))
                 with suppress(BlockingIOError):  # a board that has ended reads no replies
