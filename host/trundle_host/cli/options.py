@@ -2,13 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from trundle_host.common.text import number, quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Pose
+
+if TYPE_CHECKING:
+    from trundle_host.model.floor import Floor
 
 RouteFile = Annotated[
     Path, Argument(metavar="ROUTE", help="A route as JSON or CSV, or a Nav2 GeoJSON graph.")
@@ -36,6 +39,30 @@ Start = Annotated[
 ]
 From = Annotated[str | None, Option("--from", metavar="ID", help="The node to start from.")]
 To = Annotated[str | None, Option("--to", metavar="ID", help="The node to go to.")]
+Via = Annotated[
+    list[str] | None,
+    Option("--via", metavar="ID", help="A node to pass on the way. Repeatable, in order."),
+]
+Simplify = Annotated[
+    float | None,
+    Option(
+        "--simplify",
+        metavar="METRES",
+        help="Turn a dense path into edges and corners that pass this near to every point.",
+    ),
+]
+Map = Annotated[
+    Path | None,
+    Option("--map", metavar="FILE.yaml", help="Take the clearances from a Nav2 occupancy map."),
+]
+Join = Annotated[
+    str,
+    Option(
+        "--join",
+        metavar="auto|first",
+        help="Start on the edge that the robot stands on, or always on the first.",
+    ),
+]
 RouteBy = Annotated[
     str,
     Option(
@@ -84,3 +111,11 @@ def parse_start(text: str | None) -> Pose | None:
         return None
     x_m, y_m, heading_deg = parse_numbers("--start", text, 3, "X,Y,HEADING_DEG, such as 1.5,0,90")
     return Pose(x_m, y_m, math.radians(math.remainder(heading_deg, 360)))
+
+
+def load_map(path: Path | None) -> "Floor | None":
+    if path is None:
+        return None
+    from trundle_host.files.readers.maps import read_map  # NumPy is slow to import
+
+    return read_map(path)

@@ -1,6 +1,6 @@
 """Plans and verdicts as tables in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from trundle_host.analysis.check import Result
     from trundle_host.analysis.planning.plan import Plan
 
+_ON_ROUTE_M = 0.025
 _KIND_STYLES = {"straight": "dim", "arc": "green", "chord": "yellow", "stop": "magenta"}
 _STATUS_STYLES = {"pass": "green", "fail": "bold red", "not checked": "dim"}
 
@@ -24,7 +25,13 @@ def print_plan(plan: "Plan") -> None:
         f"{duration(plan.duration_s)} at the limits, {corner_tally(plan.corners)}",
         style="bold",
     )
+    print_approach(plan.approach_m)
     print_corners(plan.corners)
+
+
+def print_approach(approach_m: float, say: Callable[[str, str], None] = terminal.say) -> None:
+    if approach_m > _ON_ROUTE_M:
+        say(f"The robot drives {approach_m:.2f} m off the graph, to join the route.", "yellow")
 
 
 def print_corners(corners: Sequence[Corner]) -> None:

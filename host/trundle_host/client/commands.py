@@ -4,6 +4,7 @@ A service offers every public method of `Commands` to its clients, and checks th
 against their annotations. `Robot` documents them.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -11,16 +12,18 @@ from typing import Literal
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
-from trundle_host.client.events import Faulted
 from trundle_host.client.feed import Problem
-from trundle_host.client.route import Route
-from trundle_host.client.turns import Caller
-from trundle_host.common import feedback
-from trundle_host.errors import LinkError, TrundleError
-from trundle_host.model.route import ORIGIN, Node, Point, Pose
-from trundle_host.protocol.errors import Refused
+from trundle_host.client.route_commands import RouteCommands
+from trundle_host.errors import LinkError
+from trundle_host.model.route import Point, Pose
 from trundle_host.protocol.session import Request
-from trundle_host.protocol.words import fix_words, pose_words, speed_cap_word, to_micro
+from trundle_host.protocol.words import (
+    acceleration_words,
+    fix_words,
+    pose_words,
+    speed_cap_word,
+    to_micro,
+)
 
 Stop = Literal["pause", "protective stop", "emergency stop"]
 
@@ -36,74 +39,7 @@ _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
 _ARRIVED_S = 0.1  # the board has waited for them already
 
 
-class Commands(Caller):
-    _has_driven = False
-
-    # The route.
-
-    def check(self, nodes: list[Node]) -> None:
-        self._new_route(nodes, Pose(nodes[0].x, nodes[0].y, 0) if nodes else ORIGIN)
-
-    def follow(self, nodes: list[Node], go: bool) -> None:
-        with self._turn("a new route"):
-            if self.controller.before_reset:
-                raise TrundleError(
-                    f"{self._link.runtime.where}: the board has restarted and lost its pose; "
-                    "give it one with `set_pose`"
-                )
-            route = self._new_route(nodes, self._state.pose)
-            self._require_log()
-            if go and self._state.faults:
-                raise Faulted(self._state.faults)
-            if not self._state.at_rest:
-                raise self._refused("a new route", codes.REFUSED_MOVING)
-            self._has_driven = True
-            with self._dispatcher.holding_back():  # so that no node of the old route follows
-                self._ask("a new route", [codes.ROUTE], lambda: self._dispatcher.start(route))
-            if go:
-                self._set_off()
-        self._until_fed()
-
-    def extend(self, nodes: list[Node]) -> None:
-        with self._turn("the extension"):
-            route = self._route("the extension")
-            self._require_log()
-            self._commit("the extension", route, route.prepare(route.itinerary.end, nodes))
-        self._until_fed()
-
-    def replace(self, after: int | str, nodes: list[Node]) -> None:
-        what, dispatcher = "the replacement", self._dispatcher
-        with self._turn(what):
-            route = self._route(what)
-            self._require_log()
-            with self._link.lock:
-                point = route.itinerary.find(after)
-            if point is None or point.number <= route.itinerary.passed < route.itinerary.end.number:
-                raise self._refused(what, codes.REFUSED_TOO_LATE, f"node {after} has been passed")
-            if not point.sent:
-                raise TrundleError(f"node {after} was left out by simplifying; use `reroute`")
-            commit = route.prepare(point, nodes)
-            with dispatcher.holding_back():
-                self._link.until(lambda: dispatcher.fed)
-                feeder = route.feeder
-                # The last node that was sent may have promised more, which will now never come.
-                cut_short = point.slot + 1 == feeder.sent and not nodes and not feeder.all_sent
-                if point.slot + 1 < feeder.sent or cut_short:
-                    self._ask(what, [codes.REPLACE, point.slot], commit)
-                else:
-                    self._commit(what, route, commit)
-        self._until_fed()
-
-    def cancel(self) -> None:
-        with self._turn("the cancel"):
-            self._ask("the cancel", [codes.CANCEL], lambda: self._dispatcher.start(None))
-
-    def nodes_ahead(self) -> list[Node]:
-        self._link.until(lambda: self.controller.ready)
-        with self._link.lock:
-            route = self._dispatcher.route
-            return route.itinerary.ahead() if route else []
-
+class Commands(RouteCommands):
     # Stops.
 
     def stop(self, kind: Stop) -> None:
@@ -146,6 +82,15 @@ class Commands(Caller):
     def limit_speed(self, speed_m_s: float | None) -> None:
         with self._turn("the speed limit"):
             self._ask("the speed limit", [codes.LIMIT_SPEED, speed_cap_word(speed_m_s)])
+
+    def limit_acceleration(
+        self, accel_m_s2: float | None, brake_m_s2: float | None, lateral_m_s2: float | None
+    ) -> None:
+        what, config = "the lower limits", self._config()
+        words = acceleration_words(config, accel_m_s2, brake_m_s2, lateral_m_s2)
+        with self._turn(what):
+            self._ask(what, [codes.LIMIT_ACCELERATION, *words])
+            self.controller.lowered_brake_um_s2 = words[1]
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         words = [codes.JOG, to_micro(v_m_s, "v_m_s"), to_micro(w_rad_s, "w_rad_s")]
@@ -240,7 +185,10 @@ class Commands(Caller):
         link, dispatcher = self._link, self._dispatcher
         config, state = self._config(), self._state
         slowness = link.session.clock.slowness
-        braking_s = abs(state.v_m_s) * 1e6 / config.brake_um_s2
+        brake_um_s2 = min(config.brake_um_s2, self.controller.lowered_brake_um_s2)
+        braking_s = abs(state.v_m_s) * 1e6 / brake_um_s2
+        if config.jerk_um_s3 != codes.UNSET:
+            braking_s += math.sqrt(config.speed_um_s / config.jerk_um_s3)
         braking_s += abs(state.w_rad_s) * 1e6 / config.turn_accel_urad_s2
         stopped = False
         try:
@@ -266,52 +214,6 @@ class Commands(Caller):
                 stop = self.controller.stops.request(codes.EMERGENCY_STOP)
                 link.submit(stop)
                 link.until(lambda: stop.answer, _ANSWER_S * slowness)
-
-    def _config(self) -> Config:
-        config = self.controller.feed.config
-        if config is None:
-            raise TrundleError(
-                f"{self._link.runtime.where}: its settings are of another version; "
-                "run `trundle flash`"
-            )
-        return config
-
-    def _new_route(self, nodes: list[Node], start: Pose) -> Route:
-        if not nodes:
-            raise TrundleError("a route needs at least one node")
-        route = Route(start, self._config(), self.controller.feed.board.origin_m)
-        route.prepare(route.itinerary.end, nodes)()
-        return route
-
-    def _set_off(self) -> None:
-        """The route is the board's now, so a stop or a fault only makes it wait for `resume`."""
-        with self._link.lock:
-            held, count = self._state.held, self.controller.stops.board_count
-        if held:
-            feedback.warn("a stop holds, so the route waits for `resume`")
-        else:
-            with suppress(Refused, Faulted):  # by the count, if a stop gets there first
-                self._ask("setting off", [codes.RESUME, count])
-
-    def _route(self, what: str) -> Route:
-        if self._dispatcher.route is None:
-            raise self._refused(what, codes.REFUSED_NO_ROUTE)
-        return self._dispatcher.route
-
-    def _commit(self, what: str, route: Route, commit: Callable[[], None]) -> None:
-        """A change that only touches nodes which the board has not been sent."""
-        with self._link.lock:
-            self._require_open()
-            self._link.require_connected()
-            if self._dispatcher.route is not route:
-                raise self._refused(what, codes.REFUSED_NO_ROUTE)
-            self._has_driven = True
-            commit()
-            self.controller.watcher.publish(again=True)
-
-    def _until_fed(self) -> None:
-        with suppress(LinkError):  # the change has been made; the next call reports the link
-            self._link.until(lambda: self._dispatcher.fed or self.closed)
 
     def _board_count(self, what: str, stops: int | None) -> int:
         """The board's own count of stops, which it checks again as the request arrives."""

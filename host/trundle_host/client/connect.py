@@ -10,6 +10,7 @@ from trundle_host.client.controller import Controller
 from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
+from trundle_host.model.floor import Floor
 from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.protocol.session import Session
 from trundle_host.protocol.words import origin_for
@@ -28,6 +29,7 @@ def connect(
     around: Nodes = (),
     take_over: bool = True,
     plant: Plant | None = None,
+    floor: Floor | None = None,
 ) -> Robot:
     """Connect to a serial port, or to a simulated robot: "cpython", "unix", "wasm", "pico-emu".
 
@@ -37,6 +39,7 @@ def connect(
     around     places that the robot will go to, so that a far-out map's origin can be shifted
     take_over  False leaves the board's route, history and settings as they are, and records nothing
     plant      a simulated robot of your own, for "cpython", "unix" or "wasm" to drive
+    floor      a map from `read_map`, to take every route's clearances from; the log keeps it
     """
     if plant is not None:
         if isinstance(on, Runtime):
@@ -58,8 +61,10 @@ def connect(
     if take_over:
         with ExitStack() as unless_done:
             unless_done.enter_context(robot)
-            begin(robot, settings, start, around, None if log is None else Path(log))
+            begin(robot, settings, start, around, None if log is None else Path(log), floor=floor)
             unless_done.pop_all()
+    elif floor is not None:
+        robot.use_map(floor)
     return robot
 
 
@@ -78,6 +83,7 @@ def begin(
     log: Path | None,
     title: str = "",
     edges: Sequence[Sequence[float]] = (),
+    floor: Floor | None = None,
 ) -> None:
     """Take over a robot that was connected without."""
     places = [(node.x, node.y) for node in as_nodes(around)]
@@ -88,4 +94,7 @@ def begin(
     config = None
     if settings:
         config = settings.config_on(robot.default_config if robot.runtime.real_robot else None)
-    robot.begin(config, start, origin_m, log, Meta(title=title, graph_edges=edges))
+    meta = Meta(title=title, graph_edges=edges, floor=None if floor is None else floor.as_meta())
+    robot.begin(config, start, origin_m, log, meta)
+    if floor is not None:
+        robot.use_map(floor)

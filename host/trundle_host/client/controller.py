@@ -9,6 +9,7 @@ from typing import Protocol
 
 from trundle import codes
 from trundle.config import Config
+from trundle.fixed import LARGEST
 from trundle.link import wire
 from trundle_host.client.dispatcher import Dispatcher
 from trundle_host.client.events import Health
@@ -50,6 +51,7 @@ class Controller:
         self.default: Config | None = None  # to take over with, in place of the flashed settings
         self.log_failure: str | None = None  # nothing moves unrecorded without a `resume`
         self.before_reset: Board | None = None  # until the robot has been told its pose again
+        self.lowered_brake_um_s2 = LARGEST
         self._relay = relay
         self._core = (-1, -1)  # the status words that stay the same while the core does
         self._connecting = self._same_core = self._fix_went_last = False
@@ -63,6 +65,7 @@ class Controller:
 
     def on_begin(self, config: Config, origin_m: Point) -> None:
         self.link.session.adopt(config)
+        self.lowered_brake_um_s2 = LARGEST
         self.feed.publish(
             replace(self.feed.board, running=tuple(config.values()), origin_m=origin_m)
         )

@@ -8,6 +8,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from trundle_host.errors import TrundleError
@@ -88,6 +89,26 @@ class Itinerary:
                 for each in range(at, place + 1)
             ]
             before, at = points[-1], place + 1
+
+    def cut(self, point: Waypoint, node: Node) -> Waypoint:
+        """End at `node`, which lies on the edge that arrives at `point`, and takes its slot."""
+        points, before, target = self._points, self.in_slot(point.slot - 1), (node.x, node.y)
+        length_m = math.dist(before.target, target)
+        left_out = points[self._place(before.number) + 1 : self._place(point.number)]
+        kept = list(
+            takewhile(
+                lambda each: (
+                    each.number <= self.passed
+                    or _along((each.node.x, each.node.y), before.target, target) < length_m
+                ),
+                left_out,
+            )
+        )
+        kept.append(point._replace(number=before.number + len(kept) + 1, node=node))
+        points[self._place(before.number) + 1 :] = [
+            each._replace(target=target, along_m=before.along_m + length_m) for each in kept
+        ]
+        return self.end
 
     def pass_slot(self, slot: int) -> Iterator[Waypoint]:
         """The nodes that are passed now that the board has passed this slot."""

@@ -17,6 +17,7 @@ from trundle_host.client.recording import Recording
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.log import LogWriter, Meta
+from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.protocol.session import Session
 from trundle_host.protocol.words import fix_words
@@ -44,19 +45,39 @@ class Robot(Connection, Closing):
             lambda failure: self.backend.post(Commands.hold_for_log, failure),
         )
 
-    def follow(self, nodes: Nodes, *, go: bool = True) -> None:
+    def follow(
+        self, nodes: Nodes, *, go: bool = True, simplify_m: float | None = None, join: str = "auto"
+    ) -> None:
         """Start a route from where the robot stands. While a stop holds, it waits for `resume`.
 
-        nodes  each a `Node`, a point `(x, y)`, or a `Pose` to stop at with that heading
-        go     False makes the route wait for `resume`
+        nodes       each a `Node`, a point `(x, y)`, or a `Pose` to stop at with that heading
+        go          False makes the route wait for `resume`
+        simplify_m  leave out nodes, as long as the path passes this near to them
+        join        "auto" starts on the edge that the robot stands on, and "first" on the first
         """
         self._raise_problem()
-        self.backend.call(Commands.follow, as_nodes(nodes), go)
+        self.backend.call(Commands.follow, as_nodes(nodes), go, simplify_m, join)
 
-    def check(self, nodes: Nodes) -> None:
-        """Raise what `follow` would for `nodes`, were the robot on the first. Nothing changes."""
+    def reroute(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
+        """Change to a path that begins near the robot, at any speed. At rest it is as `follow`.
+
+        nodes       the whole new path. The robot keeps to the old one for its braking distance
+        simplify_m  as for `follow`
+        """
+        self._raise_problem()
+        self.backend.call(Commands.reroute, as_nodes(nodes), simplify_m)
+
+    def check(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
+        """Raise what `follow` would, were the robot on the first node. Nothing changes.
+
+        nodes, simplify_m  as for `follow`
+        """
         self.health.require_configured(self.where)
-        self.backend.call(Commands.check, as_nodes(nodes))
+        self.backend.call(Commands.check, as_nodes(nodes), simplify_m)
+
+    def use_map(self, floor: Floor | None) -> None:
+        """Take the clearances of all that is sent from now on from `floor`. None ends that."""
+        self.backend.call(Commands.use_map, None if floor is None else floor.as_meta())
 
     def extend(self, nodes: Nodes) -> None:
         """Add `nodes` to the end, at any time. An arrived robot sets off, unless a stop holds."""
@@ -111,6 +132,20 @@ class Robot(Connection, Closing):
     def limit_speed(self, speed_m_s: float | None) -> None:
         """Cap the speed at `speed_m_s`, below the configured limit. None lifts the cap."""
         self.backend.call(Commands.limit_speed, speed_m_s)
+
+    def limit_acceleration(
+        self,
+        accel_m_s2: float | None = None,
+        brake_m_s2: float | None = None,
+        lateral_m_s2: float | None = None,
+    ) -> None:
+        """Drive more gently, as with a load. The robot must be at rest; its route may be paused.
+
+        accel_m_s2    for gaining speed. Each is at most the configured limit, which None restores
+        brake_m_s2    for losing speed, except in a protective stop
+        lateral_m_s2  for speed × turn rate
+        """
+        self.backend.call(Commands.limit_acceleration, accel_m_s2, brake_m_s2, lateral_m_s2)
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         """Drive without a route, within the limits. Unless it is repeated, the robot brakes.

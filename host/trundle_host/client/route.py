@@ -16,6 +16,7 @@ from trundle_host.model.route import Node, Point, Pose
 from trundle_host.protocol.feeder import Feeder
 from trundle_host.protocol.session import Request
 from trundle_host.protocol.words import route_words
+from trundle_host.routing.branch import BRANCH_ID
 
 _SAME_PLACE_M = 0.001
 
@@ -75,6 +76,34 @@ class Route:
                 self.arrival = None
 
         return commit
+
+    def prepare_branch(
+        self, after: Waypoint, point: Point, nodes: Sequence[Node], selection: Selection
+    ) -> Callable[[], None]:
+        """As `prepare`, but `after` first moves along its edge to `point`."""
+        feeder, slot = self.feeder, after.slot
+        moved = Node(*point, BRANCH_ID, edge=feeder.node(slot).edge)
+        sent = [moved, *(node for _, node in selection)]
+        before = Node(*self.itinerary.in_slot(slot - 1).target)
+        commands = route_words(sent, slot, before, self._config, self._origin_m)
+
+        def commit() -> None:
+            end = self.itinerary.cut(after, replace(moved, edge=after.node.edge))
+            self.itinerary.splice(end, nodes, selection)
+            board_has = min(feeder.sent, slot + 1)
+            feeder.splice(slot, sent, commands)
+            feeder.sent, self.incomplete, self.arrival = board_has, False, None
+
+        return commit
+
+    def held(self, first: int, last: int) -> list[Node]:
+        """The nodes in these slots: where the board gets them, but without a map's numbers."""
+        nodes = []
+        for slot in range(max(first, self.feeder.first), last + 1):
+            given = self.itinerary.in_slot(slot).node
+            node = self.feeder.node(slot)
+            nodes.append(replace(node, edge=given.edge, free_radius_m=given.free_radius_m))
+        return nodes
 
     def next_node(self) -> Request:
         feeder = self.feeder

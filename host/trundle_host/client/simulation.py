@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 from trundle_host.client import Arrived, Event, Faulted, Node, Pose, Robot, connect
 from trundle_host.client.connect import begin
+from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
+from trundle_host.model.floor import Floor
 from trundle_host.protocol.feeder import Feeder
 from trundle_host.protocol.words import default_start, origin_for
+from trundle_host.routing.join import approach_m
+from trundle_host.routing.select import select, simplified
 from trundle_host.runtimes import Runtime
 from trundle_host.settings import Settings
 
@@ -41,23 +45,50 @@ def simulate(
     edges: Sequence[Sequence[float]] = (),
     title: str = "",
     on_event: Callable[[Event], None] = lambda event: None,
+    simplify_m: float | None = None,
+    join: str = "auto",
+    floor: Floor | None = None,
 ) -> Outcome:
-    start = start or default_start(nodes)
+    start = start or default_start(
+        [node for _, node in simplified(nodes, simplify_m, settings.config())]
+    )
     with connect(on, settings, start=start, take_over=False) as robot:
         if robot.runtime.real_robot:
             raise TrundleError(f"{robot.where}: is a real robot; use `trundle drive` for that")
-        begin(robot, settings, start, nodes, output, title, edges)
-        return drive_route(robot, nodes, on_event)
+        begin(robot, settings, start, nodes, output, title, edges, floor)
+
+        def end_hold() -> None:
+            state = robot.state
+            if state.activity == "paused" and not state.held:
+                feedback.say(f"Holding at {state.last_node}; the simulation resumes by itself.")
+                robot.resume()
+
+        return drive_route(robot, nodes, on_event, end_hold, simplify_m=simplify_m, join=join)
 
 
-def check_route(path: Path, nodes: Sequence[Node], start: Pose | None, settings: Settings) -> None:
-    """Raises for a route that the board would refuse, before anything is started or overwritten."""
-    start = start or default_start(nodes)
+def check_route(
+    path: Path,
+    nodes: Sequence[Node],
+    start: Pose | None,
+    settings: Settings,
+    *,
+    simplify_m: float | None = None,
+    join: str = "auto",
+    floor: Floor | None = None,
+) -> float:
+    """Raises for a route that the board would refuse, before anything is started or overwritten.
+
+    Returns how far the robot has to drive off the graph, to get onto it.
+    """
+    config = settings.config()
     try:
-        origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
-        Feeder(nodes, start, settings.config(), origin_m)
+        chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
+        nodes = [node for _, node in chosen]
+        start = start or default_start(nodes)
+        Feeder(nodes, start, config, origin_for([start[:2], *((n.x, n.y) for n in nodes)]))
     except TrundleError as error:
         raise TrundleError(f"{path}: {error}") from None
+    return approach_m(nodes, start)
 
 
 def drive_route(
@@ -65,12 +96,16 @@ def drive_route(
     nodes: Sequence[Node],
     on_event: Callable[[Event], None],
     on_wait: Callable[[], None] = lambda: None,
+    *,
+    simplify_m: float | None = None,
+    join: str = "auto",
 ) -> Outcome:
     """Follow a route to its end or to a fault, calling back about ten times a second."""
     started_s = robot.monotonic()
     moved = robot.state
+    stuck_s = _STUCK_S + sum(node.wait_s or 0 for node in nodes)
     try:
-        robot.follow(nodes)
+        robot.follow(nodes, simplify_m=simplify_m, join=join)
         while True:
             try:
                 arrived = robot.wait(0.1)
@@ -86,7 +121,7 @@ def drive_route(
                 or math.dist(state.pose, moved.pose) > 0.01
             ):
                 moved = state
-            elif state.monotonic_s - moved.monotonic_s > _STUCK_S:
-                raise TrundleError(f"{robot.where}: the robot has got nowhere in {_STUCK_S:g} s")
+            elif state.monotonic_s - moved.monotonic_s > stuck_s:
+                raise TrundleError(f"{robot.where}: the robot has got nowhere in {stuck_s:g} s")
     except Faulted as error:
         return Outcome(robot.where, None, error.faults, robot.monotonic() - started_s)

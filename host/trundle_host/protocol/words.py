@@ -9,12 +9,14 @@ from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, Route
 from trundle_host.errors import TrundleError
+from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Point, Pose
 
 NODE_FLAGS = 4  # the place of the flags among a NODE's words
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
 LONGEST_WAIT_S = 86_400
+GENTLEST_UM_S2 = 10_000
 
 _NODE_WORDS = 1 + layouts.REQUIRED_COMMAND_WORDS[codes.NODE]
 _REACH_M = WORKSPACE_UM / 1e6
@@ -77,6 +79,33 @@ def speed_cap_word(speed_m_s: float | None) -> int:
             "`pause` stops the robot"
         )
     return round(min(speed_m_s * 1e6, WORKSPACE_UM))
+
+
+def acceleration_words(
+    config: Config, accel_m_s2: float | None, brake_m_s2: float | None, lateral_m_s2: float | None
+) -> list[int]:
+    """The words of LIMIT_ACCELERATION. What is None goes back to the configured limit."""
+
+    def word(value: float | None, name: str, least: int, most: int) -> int:
+        if value is None:
+            return most
+        if not least - 0.5 <= value * 1e6 <= most + 0.5:
+            raise TrundleError(
+                f"{name} must be from {least / 1e6:g} to limits.{name}, which is {most / 1e6:g}; "
+                f"not {value:g}"
+            )
+        return min(max(round(value * 1e6), least), most)
+
+    return [
+        word(accel_m_s2, "accel_m_s2", GENTLEST_UM_S2, config.accel_um_s2),
+        word(
+            brake_m_s2,
+            "brake_m_s2",
+            max(GENTLEST_UM_S2, config.speed_um_s**2 // 800_000_000),
+            config.brake_um_s2,
+        ),
+        word(lateral_m_s2, "lateral_m_s2", GENTLEST_UM_S2, config.lateral_um_s2),
+    ]
 
 
 def fix_words(
@@ -185,7 +214,7 @@ def _why_refused(refusal: int, node: Node, config: Config) -> str:
         clearance_m = config.clearance_um / 1e6
     return (
         f"too narrow: its clearance is {clearance_m:g} m, and the footprint and margin need "
-        f"{(config.footprint_um + config.margin_um) / 1e6:g} m"
+        f"{Footprint.of(config).half_width_m + config.margin_um / 1e6:g} m"
     )
 
 

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
-from trundle_host.errors import TrundleError
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.words import origin_for
 from trundle_host.routing import polyline
 from trundle_host.routing.join import joined_edge, limit_approach
 from trundle_host.routing.polyline import Selection, along_m, direction, moved, off_m, place
-from trundle_host.routing.select import fitted, simplified
+from trundle_host.routing.select import continued, require_route, simplified
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
+
+BRANCH_ID = "branch"  # of a node that is put in to get from one route onto the other
 
 _AGREE_M = 0.01  # paths this near are the same, unless they are simplified by more
 _SENDING_S = 0.35  # for the first new nodes to reach the board and be planned
@@ -33,6 +33,7 @@ _RETRY_M = 0.25
 class Branch(NamedTuple):
     after: int  # the last node to keep, by its position among those held
     point: Point | None  # where that node moves to, along its own edge
+    first: int  # the first of the new nodes that the old route does not stand in for
     selection: Selection  # of the new nodes
 
 
@@ -48,12 +49,10 @@ def branches(
 ) -> Iterator[Branch]:
     """Ways onto the new nodes, each later than the one before. The last is never too late.
 
-    held  the last node that the robot has passed, or None, and then the rest of its route
+    held  the last node that the robot has passed, or None, and then the rest of its route: where
+          the board has them, but with their edges as they were given
     """
-    if not nodes:
-        raise TrundleError("a route needs at least one node")
-    origin_for((node.x, node.y) for node in nodes)  # which refuses what is not a number
-    simplified(nodes[:1], simplify_m, config)
+    require_route(nodes, simplify_m)
     old = [node for node in held if node is not None]
     new = list(nodes) if len(nodes) > 1 else [nodes[0], nodes[0]]
     here, first = complex(*pose[:2]), joined_edge(new, pose, config)
@@ -63,9 +62,10 @@ def branches(
     stopping_m = Speeds(config).stopping_um(round(abs(speed_m_s) * 1e6)) / 1e6
     ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
     while True:
-        after, point, selection = search.branch(ahead_m)
+        after, point, first, selection = search.branch(ahead_m)
         selection = [(min(index, len(nodes) - 1), node) for index, node in selection]
-        yield Branch(after + len(held) - len(old), point, selection)
+        first = min(first, selection[0][0])
+        yield Branch(after + len(held) - len(old), point, first, selection)
         if after == len(old) - 1 and point is None:
             return
         ahead_m, step_m = ahead_m + step_m, 2 * step_m
@@ -109,7 +109,7 @@ class _Search:
         old, new, marks_m = self._old, self._new, self._marks_m
         shared = None  # the last old node on both, and the new node that follows it
         began, agreed_m = index, soonest_m
-        while self._same_edge(old[after], new[index]):
+        while old[after].edge == new[index].edge:
             ours, theirs = old[after], new[index]
             is_end, is_goal = after == len(old) - 1, index == len(new) - 1
             reach_m = marks_m[after - 1] + along_m(
@@ -155,7 +155,7 @@ class _Search:
 
     def _leave(self, after: int, point: complex | None, index: int) -> Branch:
         """From an old node, or a point on its edge, onto the new edge that arrives at `index`."""
-        new = self._new
+        new, first = self._new, index
         origin = self._old[after] if point is None else moved(self._old[after], point)
         start = place(origin)
         abreast = polyline.nearest(start, *self._edge(index))
@@ -168,13 +168,12 @@ class _Search:
         else:
             ahead_m = max(_MERGE_M, 2 * gap_m)
             index, merge = polyline.merge_point(new, index, abreast, ahead_m, self._agree_m)
+            merge = merge if index >= first else replace(merge, id=BRANCH_ID)
             rest = simplified([merge, *new[index + 1 :]], self._simplify_m, self._config)
-        # The edge before comes along, for the corner at the branch.
         kept = [*self._old[max(after - 1, 0) : after], origin]
-        kept = [replace(node, edge=self._as_given(node).edge) for node in kept]
-        route = [(0, node) for node in kept] + [(index + each, node) for each, node in rest]
-        selection = fitted(route, None, self._config, self._floor)[len(kept) :]
-        return Branch(after, None if point is None else (point.real, point.imag), selection)
+        rest = [(index + each, node) for each, node in rest]
+        moved_to = None if point is None else (point.real, point.imag)
+        return Branch(after, moved_to, first, continued(kept, rest, self._config, self._floor))
 
     def _abreast(self, point: complex, after: int, ahead_m: float) -> int:
         """The new edge nearest to a point that lies ahead. No stop is skipped on the way to it."""
@@ -209,22 +208,7 @@ class _Search:
     def _same_node(self, ours: Node, theirs: Node) -> bool:
         if not (_asks(ours) or _asks(theirs)) and theirs.radius_m is None:
             return abs(place(ours) - place(theirs)) <= _AGREE_M
-        return replace(self._as_given(ours), id=theirs.id, edge=theirs.edge) == theirs
-
-    def _same_edge(self, ours: Node, theirs: Node) -> bool:
-        if self._floor is None and self._simplify_m is None:
-            return ours.edge == theirs.edge
-        # Both a map and simplifying leave less clearance than was stated.
-        stated_m = theirs.edge.clearance_m
-        if stated_m is not None and (ours.edge.clearance_m or math.inf) > stated_m:
-            return False
-        return replace(ours.edge, clearance_m=stated_m, entry=None) == theirs.edge
-
-    def _as_given(self, node: Node) -> Node:
-        if self._floor is None:
-            return node
-        edge = replace(node.edge, clearance_m=None, entry=None)
-        return replace(node, free_radius_m=None, edge=edge)
+        return replace(ours, id=theirs.id, edge=theirs.edge) == theirs
 
 
 def _asks(node: Node) -> bool:

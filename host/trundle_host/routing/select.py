@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from trundle import codes
 from trundle.config import Config
@@ -13,16 +13,15 @@ from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
 from trundle_host.protocol.direct_core import DirectCore
-from trundle_host.protocol.words import name_of, origin_for
+from trundle_host.protocol.words import name_of
 from trundle_host.routing.join import approach_m, joined_edge, limit_approach
 from trundle_host.routing.polyline import Selection, merge_point, moved, nearest, place
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
-Join = Literal["auto", "first"]
-
 _MOST_SIMPLIFIED_M = 10
+_FARTHEST_M = 1e9
 _ON_ROUTE_M = 0.005
 _MERGE_M = 0.25
 
@@ -47,9 +46,7 @@ def select(
     """
     if join not in ("auto", "first"):
         raise TrundleError(f"join {quote(join)}: must be auto or first")
-    if not nodes:
-        raise TrundleError("a route needs at least one node")
-    origin_for((node.x, node.y) for node in nodes)  # which refuses what is not a number
+    require_route(nodes, simplify_m)
     selection = simplified(nodes, simplify_m, config)
     if pose is not None:
         route = [node for _, node in selection]
@@ -59,14 +56,31 @@ def select(
     return fitted(selection, pose, config, floor)
 
 
-def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:
-    if simplify_m is None:
-        return list(enumerate(nodes))
-    if not 0 < simplify_m <= _MOST_SIMPLIFIED_M:
+def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:
+    if not nodes:
+        raise TrundleError("a route needs at least one node")
+    for index, node in enumerate(nodes):
+        if not (abs(node.x) < _FARTHEST_M and abs(node.y) < _FARTHEST_M):
+            raise TrundleError(f"node {name_of(node, index)} is not a number, or is too far out")
+    if simplify_m is not None and not 0 < simplify_m <= _MOST_SIMPLIFIED_M:
         raise TrundleError(
             f"the distance to simplify by must be above 0 and at most {_MOST_SIMPLIFIED_M} m, "
             f"not {simplify_m:g}"
         )
+
+
+def continued(
+    kept: Sequence[Node], selection: Selection, config: Config, floor: "Floor | None"
+) -> Selection:
+    """Nodes that follow others. The last edge of those comes along, for the corner between."""
+    before = [(0, node) for node in kept[-2:]]
+    return fitted(before + selection, None, config, floor)[len(before) :] if selection else []
+
+
+def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:
+    if simplify_m is None:
+        return list(enumerate(nodes))
+    require_route(nodes, simplify_m)
     from trundle_host.routing.simplify import simplify  # NumPy is slow to import
 
     return simplify(nodes, simplify_m, config)

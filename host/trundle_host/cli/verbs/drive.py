@@ -2,13 +2,14 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from rich.live import Live
 from typer import Option
 
-from trundle_host.cli import options, terminal
+from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.live import attach, require_no_faults, state_line
 from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
@@ -45,6 +46,10 @@ def run(
     odometry_out: Odometry = None,
     force: options.Force = False,
     route_by: options.RouteBy = "length",
+    via: options.Via = None,
+    simplify_m: options.Simplify = None,
+    map_file: options.Map = None,
+    join: options.Join = "auto",
 ) -> int:
     """Drive a route and record it. Ctrl-C brakes along the path; a second one stops at once.
 
@@ -53,7 +58,7 @@ def run(
     given. Exit status 1 means that a fault stopped the robot.
     """
     pose = options.parse_start(start)
-    _guard_files(output, [route, robot_file], fixes, odometry_out, force)
+    _guard_files(output, [route, robot_file, map_file], fixes, odometry_out, force)
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
@@ -63,15 +68,20 @@ def run(
         stack.push(_note_interrupt)
         after_closing = stack.enter_context(ExitStack())
         robot, settings = stack.enter_context(attach(on, robot_file, overrides, pose))
-        read = read_route(route, from_id, to_id, settings, route_by=route_by)
-        check_route(route, read.nodes, pose, settings)
+        read = read_route(route, from_id, to_id, settings, via=via or (), route_by=route_by)
+        floor = options.load_map(map_file)
+        check = partial(
+            check_route, route, read.nodes, simplify_m=simplify_m, join=join, floor=floor
+        )
+        known = pose or (robot.state.pose if robot.health.pose_known and fixes is None else None)
+        approach_m = check(known, settings)
         require_no_faults(robot)
         if pose is None and fixes is None and not robot.health.pose_known:
             raise TrundleError(
                 f"{robot.where}: the board has not been told where it is since its reset "
                 f"(cause: {robot.health.reset_cause}); give --start X,Y,HEADING_DEG or --fixes"
             )
-        begin(robot, settings, pose, read.nodes, output, route.name, read.edges)
+        begin(robot, settings, pose, read.nodes, output, route.name, read.edges, floor)
         if odometry_out is not None:
             writer = OdometryOut(robot, odometry_out)
             writer.start()
@@ -85,7 +95,9 @@ def run(
                 say("Waiting for a first fix.")
                 robot.set_pose(reader.first_pose())
                 reader.forwarding = True
+                approach_m = check(robot.state.pose, settings)
 
+        tables.print_approach(approach_m, say)
         say(f"Driving {len(read.nodes)} nodes on {robot.where}.")
         progress = _Progress(robot, len(read.nodes))
         with Live(
@@ -97,7 +109,12 @@ def run(
                     say(remark)
 
             outcome = drive_route(
-                robot, read.nodes, on_event, lambda: live.update(progress.line(), refresh=True)
+                robot,
+                read.nodes,
+                on_event,
+                lambda: live.update(progress.line(), refresh=True),
+                simplify_m=simplify_m,
+                join=join,
             )
     if fixes is not None:
         counts = ", ".join(f"{count} {status}" for status, count in progress.fixes.most_common())

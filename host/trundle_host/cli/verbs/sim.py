@@ -1,6 +1,6 @@
 """`trundle sim`."""
 
-from trundle_host.cli import options, terminal
+from trundle_host.cli import options, tables, terminal
 from trundle_host.client import Event, NodePassed
 from trundle_host.client.simulation import check_route, simulate
 from trundle_host.common.text import suggest
@@ -22,6 +22,10 @@ def run(
     to_id: options.To = None,
     force: options.Force = False,
     route_by: options.RouteBy = "length",
+    via: options.Via = None,
+    simplify_m: options.Simplify = None,
+    map_file: options.Map = None,
+    join: options.Join = "auto",
 ) -> int:
     """Let the firmware drive a simulated robot along a route, and record every tick.
 
@@ -32,10 +36,15 @@ def run(
         hint = suggest(on, SIMULATED) or "; a real robot takes `trundle drive`"
         raise TrundleError(f"--on {on}: `sim` runs on {', '.join(SIMULATED)}{hint}")
     settings = load_settings(robot, overrides)
-    read = read_route(route, from_id, to_id, settings, route_by=route_by)
+    read = read_route(route, from_id, to_id, settings, via=via or (), route_by=route_by)
     pose = options.parse_start(start)
-    guard_output(output, (route, robot), force)
-    check_route(route, read.nodes, pose, settings)
+    floor = options.load_map(map_file)
+    guard_output(output, (route, robot, map_file), force)
+    tables.print_approach(
+        check_route(
+            route, read.nodes, pose, settings, simplify_m=simplify_m, join=join, floor=floor
+        )
+    )
     with terminal.progress("Driving", len(read.nodes)) as done:
 
         def on_event(event: Event) -> None:
@@ -51,6 +60,9 @@ def run(
             edges=read.edges,
             title=route.name,
             on_event=on_event,
+            simplify_m=simplify_m,
+            join=join,
+            floor=floor,
         )
     terminal.say(f"{outcome} Log: {output}", None if outcome.arrived else "red")
     return 0 if outcome.arrived else 1
