@@ -4,15 +4,18 @@ BIN := .venv/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # Later than the package's `latest` tag, which has no ulab.
 WASM := @micropython/micropython-webassembly-pyscript@1.29.0-6
+# Foxglove's own readers and schemas, which judge our logs in the tests.
+VIEWERS := @mcap/core@2.2.2 @foxglove/rosmsg@5.0.5 @foxglove/rosmsg2-serialization@3.1.0 \
+	@foxglove/schemas@2.1.0 fzstd@0.1.1
 
-.PHONY: demo setup dev runtimes generate test lint bench soak flash
+.PHONY: demo setup dev runtimes viewers generate test lint bench soak flash
 
 demo: setup
 	$(BIN)/trundle demo
 
 setup: .venv/installed runtimes
 
-dev: .venv/installed-dev runtimes
+dev: .venv/installed-dev runtimes viewers
 
 test: dev
 	$(BIN)/pytest -n auto $(ARGS)
@@ -47,7 +50,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,emulator]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bags,dev,emulator]'
 	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary robotpy-wpimath --editable '.[bench]' \
 		|| echo "WPILib did not install: going on without it in the benchmark."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary mujoco --editable '.[rigid]' \
@@ -67,4 +70,10 @@ runtimes: | $(BIN)/pip
 	else echo "Installing MicroPython for WebAssembly from npm"; \
 		npm install --silent --no-audit --no-fund --prefix .venv/wasm $(WASM) \
 		|| echo "That failed: going on without the wasm runtime."; \
+	fi
+
+viewers: | $(BIN)/pip
+	@if [ ! -d .venv/viewers/node_modules/@mcap ] && command -v npm >/dev/null; then \
+		npm install --silent --no-audit --no-fund --prefix .venv/viewers $(VIEWERS) \
+		|| echo "Foxglove's readers did not install: going on without their tests."; \
 	fi

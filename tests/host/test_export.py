@@ -97,3 +97,28 @@ def test_mcap_has_foxglove_channels(export):
 def test_an_unknown_format_is_refused(export):
     assert not export("run.xlsx").exists()
     assert ".csv, .tum or .mcap" in export.result.refusal()
+
+
+@pytest.mark.parametrize("name", ["run.tum", "run.csv"])
+def test_a_real_drive_can_have_unix_time(cli, tmp_path, name):
+    run, started_s = cut(good_run(), 0, 300), 1_800_000_000.25
+    log = write(tmp_path / "run.mcap", run, real_drive=True, started_unix_s=started_s)
+
+    def stamps(*options):
+        result = cli("export", log, tmp_path / name, *options)
+        lines = (tmp_path / name).read_text().replace(",", " ").splitlines()[-300:]
+        return [float(line.split()[0]) for line in lines], "--unix-time" in result.err
+
+    assert stamps() == (pytest.approx(run.t_s), True)
+    assert stamps("--unix-time") == (pytest.approx(started_s + run.t_s, abs=2e-6, rel=0), False)
+
+
+def test_a_simulated_run_has_no_unix_time(export):
+    assert not export("run.tum", "--unix-time").exists()
+    assert "only a real drive has a wall clock" in export.result.refusal()
+
+
+def test_format_overrules_the_name(export):
+    assert export("poses.dat", "--format", "TUM").read_text().count("\n") == len(good_run())
+    export("poses", "--format", "rosbag")
+    assert "did you mean 'rosbag2'" in export.result.refusal()

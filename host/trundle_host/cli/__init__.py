@@ -34,8 +34,8 @@ VERBS = {
     "With a log": {
         "inspect": "Say what happened, or where the robot was at a time.",
         "check": "Judge limits, path error, clearance, arrival, timing and faults.",
-        "replay": "Run a log's inputs, or an encoder CSV, through the firmware again.",
-        "export": "Write a log as CSV, TUM, or MCAP for Foxglove.",
+        "replay": "Run a log's inputs, an encoder CSV or a ROS bag through the firmware again.",
+        "export": "Write a log as CSV, TUM, MCAP for Foxglove, or a ROS 2 bag.",
         "calibrate": "Fit the track and wheel diameters.",
     },
 }

@@ -7,11 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trundle_host.analysis.replay.encoders import replay_csv
+from trundle_host.analysis.replay.encoders import replay_run
+from trundle_host.analysis.replay.fixes import GivenFixes
 from trundle_host.analysis.replay.verify import Verdict, verify
 from trundle_host.cli import options, terminal
 from trundle_host.errors import TrundleError
+from trundle_host.files.bags import is_bag
 from trundle_host.files.outputs import guard_output, replacing
+from trundle_host.files.readers.bag import read_bag, read_bag_fixes
+from trundle_host.files.readers.encoders import read_encoder_csv
 from trundle_host.log import is_log
 from trundle_host.log.series import Series, open_runs
 from trundle_host.runtimes import open_runtime
@@ -19,7 +23,7 @@ from trundle_host.settings import load_settings
 
 File = Annotated[
     Path,
-    Argument(metavar="FILE", help="A log (.mcap), a folder of logs, or a CSV of encoder counts."),
+    Argument(metavar="FILE", help="A log (.mcap), a folder of logs, an encoder CSV or a ROS bag."),
 ]
 More = Annotated[list[Path] | None, Argument(metavar="[LOG]...", help="More logs.")]
 Columns = Annotated[
@@ -34,8 +38,23 @@ Deltas = Annotated[bool, Option("--deltas", help="A CSV's counts are changes, no
 TimeUnit = Annotated[
     str | None, Option("--time-unit", metavar="s|ms|us|ns", help="The unit of a CSV's stamps.")
 ]
+Joints = Annotated[
+    str | None,
+    Option(
+        "--joints",
+        metavar="LEFT,RIGHT",
+        help="A bag's wheel joints; a - before a name reverses it. Default: found by their names.",
+    ),
+]
+Imu = Annotated[
+    str | None,
+    Option("--imu", metavar="TOPIC|none", help="A bag's gyro. Default: its only Imu topic."),
+]
 Fixes = Annotated[
-    Path | None, Option("--fixes", metavar="FILE.tum", help="Fixes to give along with a CSV.")
+    Path | None,
+    Option(
+        "--fixes", metavar="FILE.tum", help="Fixes for a CSV or a bag, or one of the bag's topics."
+    ),
 ]
 FixDelay = Annotated[
     float, Option("--fix-delay", metavar="SECONDS", help="How late each of those fixes arrives.")
@@ -57,15 +76,24 @@ def run(
     start: options.Start = None,
     force: options.Force = False,
     more: More = None,
+    joints: Joints = None,
+    imu: Imu = None,
 ) -> int:
-    """Run a log's inputs through the firmware again, or make a log of an encoder CSV.
+    """Run a log's inputs through the firmware again, or make a log of an encoder CSV or a bag.
 
     Exit status 1 means that an output differs from the recorded one, or that a hole in the log
     leaves some ticks unverified. On a real board the motors stay unpowered.
     """
     if output is not None:
         guard_output(output, (file, robot, fixes), force)
-    if more or file.is_dir() or is_log(file):
+    bag = not more and is_bag(file)
+    if (joints or imu) and not bag:
+        raise TrundleError(f"{file}: is not a ROS bag, which --joints and --imu are for")
+    if bag and (columns or deltas or time_unit):
+        raise TrundleError(f"{file}: is a bag; --columns, --deltas and --time-unit are for a CSV")
+    if bag and output and file.resolve() in output.resolve().parents:
+        raise TrundleError(f"{output}: is inside the bag; choose another place for the output")
+    if not bag and (more or file.is_dir() or is_log(file)):
         if columns or deltas or time_unit or fixes or fix_delay or start:
             raise TrundleError(
                 f"{file}: is a log, which holds its own inputs; --columns, --deltas, --time-unit, "
@@ -81,24 +109,23 @@ def run(
     if not file.exists():
         raise TrundleError(f"{file}: no such file")
     if output is None:
-        raise TrundleError(f"{file}: is not a log; to make one of an encoder CSV, add -o LOG")
+        kind = "a bag" if bag else "an encoder CSV"
+        raise TrundleError(f"{file}: is not a log; to make one of {kind}, add -o LOG")
     if as_json:
         raise TrundleError(
             "--json: is for replaying a log; use `trundle inspect --json` afterwards"
         )
     settings, pose = load_settings(robot, overrides), options.parse_start(start)
+    given: Path | GivenFixes | None = fixes
+    if bag:
+        wheels = read_bag(file, settings.robot, joints, imu)
+        if fixes and not fixes.is_file():
+            given = GivenFixes(*read_bag_fixes(file, fixes.as_posix()))
+    else:
+        wheels = read_encoder_csv(file, settings.robot, columns, deltas, time_unit)
     with open_runtime(on) as runtime:
-        summary = replay_csv(
-            file,
-            output,
-            runtime,
-            settings,
-            columns=columns,
-            deltas=deltas,
-            time_unit=time_unit,
-            fixes=fixes,
-            fix_delay_s=fix_delay,
-            start=pose,
+        summary = replay_run(
+            wheels, file, output, runtime, settings, fixes=given, fix_delay_s=fix_delay, start=pose
         )
     for line in str(summary).splitlines():
         terminal.say(line)

@@ -1,0 +1,32 @@
+"""What reading and writing ROS bags share. They need `rosbags`, an optional extra, and no ROS."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trundle_host.errors import TrundleError
+
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
+
+_ROS_2_MCAP = b"\x04\0\0\0ros2"  # the profile, which is the first field of the header
+_PROFILE_AT = 17
+
+
+def is_bag(path: Path) -> bool:
+    """A ROS 1 bag, a ROS 2 bag's folder, or one of the files in that."""
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file()
+    if path.suffix == ".mcap" and path.is_file():
+        with path.open("rb") as file:
+            return file.read(64).startswith(_ROS_2_MCAP, _PROFILE_AT)
+    return path.suffix in (".bag", ".db3")
+
+
+def message_types() -> "Typestore":
+    """Those of ROS 2. The few that Trundle uses are the same in every release of it."""
+    if find_spec("rosbags") is None:
+        raise TrundleError("ROS bags need the rosbags package: pip install 'trundle[bags]'")
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)

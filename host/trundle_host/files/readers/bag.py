@@ -1,0 +1,157 @@
+"""A robot's wheel joints, gyro and localiser, from a ROS bag."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trundle_host.common import feedback
+from trundle_host.common.keys import key_name
+from trundle_host.common.text import quote, suggest
+from trundle_host.errors import TrundleError
+from trundle_host.files.readers.bag_gyro import read_gyro
+from trundle_host.files.readers.bag_topics import Bag, Samples, open_bag
+from trundle_host.files.readers.counters import counts_of, radii_m
+from trundle_host.files.readers.encoders import EncoderRun
+from trundle_host.files.readers.notes import listed
+from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, heading_of
+from trundle_host.settings.sections import Robot
+
+Joints = dict[tuple[str, str], Samples]  # by topic and name
+
+_REMEDY = "name the two wheels, as in --joints LEFT,RIGHT"
+_POSES = ("PoseWithCovarianceStamped", "PoseStamped", "Odometry")
+_NOT_DRIVEN = re.compile(r"cast[eo]r|steer|swivel|suspension|drop")
+_LARGEST = 1e9
+
+
+def read_bag(
+    path: Path, robot: Robot, joints: str | None = None, imu: str | None = None
+) -> EncoderRun:
+    """The run in a bag, with a row for each state of the left wheel.
+
+    path    a ROS 1 bag, or a ROS 2 bag's folder or file
+    robot   gives the wheels' sizes, and the counts that their encoders would give
+    joints  "LEFT,RIGHT": the wheels' names. A "-" before one says that it counts backwards
+    imu     the gyro's topic, or "none". By default it is the only one that there is
+    """
+    with open_bag(path) as bag:
+        if not (topics := bag.topics("JointState")):
+            raise TrundleError(f"{path}: has no JointState messages, so the wheels are unknown")
+        found = bag.read(topics, _joint_rows)
+        names = _wheel_names(bag, found) if joints is None else joints.split(",")
+        if len(names) != 2 or len({name.strip(" -") for name in names}) != 2:
+            raise TrundleError(f"--joints {quote(joints)}: {_REMEDY}")
+        left, right = (_angles(bag, found, name.strip()) for name in names)
+        t_us = left.t_us
+        if right.t_us[0] > t_us[-1] or right.t_us[-1] < t_us[0]:
+            raise TrundleError(f"{path}: the two wheels were not recorded at the same time")
+        angles_rad = np.column_stack([left.values, np.interp(t_us, right.t_us, right.values)])
+        travel_m = (angles_rad - angles_rad[0]) * radii_m(robot)
+        _refuse_jumps(path, t_us, travel_m)
+        gyro_rad_s = read_gyro(bag, imu, t_us)
+    start_us, counts = int(t_us[0]), counts_of(travel_m, robot).T.copy()
+    notes = list(bag.notes)
+    return EncoderRun(
+        start_us / 1e6, t_us - start_us, counts[0], counts[1], None, notes, gyro_rad_s
+    )
+
+
+def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floats]:
+    """A localiser's times, poses, and σ of position and of heading, which are 0 if not stated.
+
+    path   the bag
+    topic  of PoseWithCovarianceStamped, PoseStamped or Odometry messages
+    """
+    with open_bag(path) as bag:
+        found = bag.read([bag.topic("--fixes", topic, *_POSES)], _pose_rows)
+    for note in bag.notes:
+        feedback.warn(note)
+    if len(found) != 1:
+        frames = [frame for _, frame in found]
+        raise TrundleError(f"{path}: {topic}: needs poses in one frame, and has {listed(frames)}")
+    ((t_us, rows),) = found.values()
+    quaternions = rows[:, 2:6] / np.linalg.norm(rows[:, 2:6], axis=1, keepdims=True)
+    poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
+    sigma_m, sigma_rad = np.sqrt(np.maximum(rows[:, 6:], 0)).T
+    return t_us / 1e6, poses, sigma_m, sigma_rad
+
+
+def _joint_rows(message: Any) -> Iterator[tuple[str, tuple[float, float]]]:
+    """The position and the velocity. Either list may be empty."""
+    positions, velocities = (
+        dict(zip(message.name, values.tolist(), strict=False))
+        for values in (message.position, message.velocity)
+    )
+    for name in dict.fromkeys(message.name):
+        yield name, (positions.get(name, math.nan), velocities.get(name, math.nan))
+
+
+def _pose_rows(message: Any) -> Iterator[tuple[str, list[float]]]:
+    pose = getattr(message.pose, "pose", message.pose)
+    covariance = getattr(message.pose, "covariance", np.zeros(36)).tolist()
+    rotation = [getattr(pose.orientation, axis) for axis in "xyzw"]
+    row = [pose.position.x, pose.position.y, *rotation, max(covariance[0:8:7]), covariance[35]]
+    if not all(abs(value) < _LARGEST for value in row[:6]) or math.hypot(*rotation) < 1e-6:
+        raise ValueError("a fix is not a pose")
+    yield message.header.frame_id.lstrip("/"), row
+
+
+def _wheel_names(bag: Bag, found: Joints) -> list[str]:
+    names = sorted({name for _, name in found})
+    wheels = [name for name in names if "wheel" in name.casefold()] or names
+    chosen = []
+    for side in ("left", "right"):
+        word = re.compile(rf"{side}|(^|[\W_]){side[0]}($|[\W_])")
+        near = [w for w in wheels if word.search(key_name(w)) and not _NOT_DRIVEN.search(w.lower())]
+        if len(near) != 1:
+            raise TrundleError(f"{bag.path}: its joints are {listed(names)}; {_REMEDY}")
+        chosen += near
+    bag.notes.add(f"the wheels were taken to be the joints {listed(chosen)}")
+    return chosen
+
+
+def _angles(bag: Bag, found: Joints, given: str) -> Samples:
+    """One wheel's angle, positive ahead."""
+    name, sign = (given[1:], -1) if given.startswith("-") else (given, 1)
+    topics = [topic for topic, joint in found if joint == name]
+    if not topics:
+        names = sorted({joint for _, joint in found})
+        hint = suggest(name, names) or f"; it has {listed(names)}"
+        raise TrundleError(f"{bag.path}: --joints: there is no joint {quote(name)}{hint}")
+    # A joint_state_publisher repeats what a driver sends, or sends zeros.
+    topic = max(topics, key=lambda each: len(np.unique(found[each, name].values[:, 0])))
+    if len(topics) > 1:
+        bag.notes.add(f"is on several topics; the one read is {quote(topic)}", quote(name))
+    t_us, values = found[topic, name]
+    known = np.abs(values) < _LARGEST
+    stuck = len(np.unique(values[known[:, 0], 0])) < 2 and values[known[:, 1], 1].any()
+    rows = known[:, 1] if stuck else known[:, 0]
+    if not rows.any():
+        raise TrundleError(f"{bag.path}: the joint {quote(name)} has no position and no velocity")
+    if not rows.all():
+        bag.notes.add(f"left out {(~rows).sum():,} states that hold no number", quote(name))
+    t_us, (angles_rad, rates_rad_s) = t_us[rows], values[rows].T
+    if stuck:
+        bag.notes.add("gives no position, so its velocity was added up", quote(name))
+        angles_rad = np.cumsum(rates_rad_s * np.diff(t_us, prepend=t_us[0]) / 1e6)
+    elif np.ptp(angles_rad) < 2 * np.pi + 0.01 and (np.abs(np.diff(angles_rad)) > np.pi).any():
+        bag.notes.add("was taken to wrap at each turn", quote(name))
+        angles_rad = np.unwrap(angles_rad)
+    return Samples(t_us, sign * angles_rad)
+
+
+def _refuse_jumps(path: Path, t_us: Counts, travel_m: Floats) -> None:
+    gaps_s = np.diff(t_us) / 1e6
+    if not len(gaps_s):
+        raise TrundleError(f"{path}: holds only one state of the wheels")
+    steps_m = np.abs(np.diff(travel_m, axis=0)).max(axis=1)
+    if (jumps := steps_m > IMPOSSIBLE_M_S * np.maximum(gaps_s, np.median(gaps_s))).any():
+        row = int(jumps.argmax())
+        raise TrundleError(
+            f"{path}: t = {t_us[row + 1] / 1e6:.3f} s: a wheel jumps by {steps_m[row]:.2f} m; "
+            "its position must be in radians, and its driver must not restart"
+        )
