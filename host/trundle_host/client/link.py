@@ -131,5 +131,6 @@ class Link(Waitable):
                 if not self._closed.is_set():
                     session.succeed(self.session, self.runtime.now() - self._failed_s)
                     self.session, self.failure = session, None
+                    session.on_record = self._listener.on_record
                     self._listener.on_connect()
                     self.lock.notify_all()
