@@ -8,7 +8,7 @@ WASM := @micropython/micropython-webassembly-pyscript@1.29.0-6
 VIEWERS := @mcap/core@2.2.2 @foxglove/rosmsg@5.0.5 @foxglove/rosmsg2-serialization@3.1.0 \
 	@foxglove/schemas@2.1.0 fzstd@0.1.1
 
-.PHONY: demo setup dev runtimes viewers generate test lint bench soak flash
+.PHONY: demo setup dev runtimes viewers generate reference test lint bench soak flash
 
 demo: setup
 	$(BIN)/trundle demo
@@ -25,6 +25,9 @@ soak: dev
 
 generate: .venv/installed
 	$(BIN)/python -m trundle_host.protocol.generate
+
+reference: .venv/installed
+	$(BIN)/python tests/compatibility/record_reference.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -242,7 +242,6 @@ def test_an_exported_bag_has_the_nodes_topics(cli, tmp_path):
     fix = got["/fix"][0]
     assert received_s["/fix"] - seconds(fix) == pytest.approx(eventful.FIX_DELAY_S, abs=0.03)
     assert (fix.pose.covariance[7], fix.pose.covariance[35]) == pytest.approx((4e-6, 1e-4))
-    assert (fix.pose.covariance[7], fix.pose.covariance[35]) == pytest.approx((4e-6, 1e-4))
     assert got["/cmd_vel"][0].twist.linear.x == 0.1
     goal = got["/path"][0].poses[-1].pose.position
     assert (goal.x, goal.y) == pytest.approx((500_000.7, -19.3), abs=1e-3, rel=0)

@@ -1,0 +1,74 @@
+"""The formats grow by a row in a table, and what the release made still works afterwards."""
+
+import filecmp
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from trundle_host.protocol.generate import generated
+from trundle_host.settings.conversion import CORE_ROWS
+
+ROOT = Path(__file__).parents[2]
+SECTIONS, CORE = "host/trundle_host/settings/sections.py", "firmware/trundle/core.py"
+LAYOUTS = "firmware/trundle/layouts.py"
+
+# A setting is its row, and the code that uses it. A tick's field and an event's word are rows.
+ROW = f'    spare_m: Number = setting(0.5, 0, 1, "New", Slot({len(CORE_ROWS)}, "spare_um"))\n'
+USE = "Core.spare_um = property(lambda core: core.config.spare_um)\n"
+FIELD = 'TICK += (("spare_um", "i", OUTPUT),)\n'
+WORD = '_EVENTS["arrived"] += " spare_um" if "|" in _EVENTS["arrived"] else " | spare_um"\n'
+
+PROGRAM = """
+import sys, pytest
+from trundle_host.client import Pose, connect
+from trundle_host.log import open_log
+from trundle_host.settings import load_settings
+
+settings = load_settings(None, ["limits.spare_m=0.25"])
+with connect("cpython", settings, start=Pose(0, 0, 0), log="new.mcap") as robot:
+    robot.follow([(0, 0), (0.1, 0)])
+    robot.wait()
+(new,), (old,) = (open_log(path).chunks() for path in ("new.mcap", sys.argv[1]))
+for run, spare_um in ((new, 250_000), (old, 0)):
+    assert run.ticks["spare_um"][-1] == spare_um
+    assert any("spare_um" in event.words for event in run.events if event.name == "arrived")
+assert open_log(sys.argv[1]).config.spare_um == 500_000
+sys.exit(pytest.main(sys.argv[2:]))
+"""
+
+
+def insert(path, before, text):
+    source = path.read_text("utf-8")
+    at = source.index(before) if before else len(source)
+    path.write_text(source[:at] + text + source[at:], "utf-8")
+
+
+def test_a_new_setting_tick_field_and_event_word_break_nothing_of_the_release(tmp_path):
+    for folder in ("firmware", "host", "boards", "docs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("images"))
+    insert(tmp_path / SECTIONS, "    accel_m_s2: Number", ROW)
+    insert(tmp_path / CORE, None, USE)
+    insert(tmp_path / LAYOUTS, "def names(", FIELD + WORD)
+
+    def python(*arguments):
+        paths = os.pathsep.join(str(tmp_path / folder) for folder in ("firmware", "host"))
+        environment = os.environ | {"PYTHONPATH": paths}
+        command = [sys.executable, *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    python("-m", "trundle_host.protocol.generate")
+    assert "`limits.spare_m`" in (tmp_path / "docs/settings.md").read_text("utf-8")
+    sources = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.py")]
+    changed = {ROOT / name for name in filecmp.cmpfiles(ROOT, tmp_path, sources, False)[1]}
+    assert changed - set(generated(ROOT)) == {ROOT / name for name in (SECTIONS, CORE, LAYOUTS)}
+
+    here = Path(__file__).parent
+    tests = [here / "test_protocol_1.py", here / "test_stored.py", "-k", "not viewers and not bag"]
+    log = here / "release-0.1.0/run.mcap"
+    assert " passed" in python("-c", PROGRAM, log, "-q", "-p", "no:cacheprovider", *tests)
