@@ -33,6 +33,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m trundle_host.board.compiler
 
 bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))

@@ -23,8 +23,9 @@ class Config(Fields):
         """Settings that are newer than whoever wrote `values` take their defaults."""
         if not RELEASED_FIELDS <= len(values) <= len(DEFAULTS):
             raise ValueError("configuration has the wrong number of fields")
+        words = [values[at] if at < len(values) else DEFAULTS[at] for at in range(len(DEFAULTS))]
         for index, name in enumerate(FIELDS.split()):
-            setattr(self, name, values[index] if index < len(values) else DEFAULTS[index])
+            setattr(self, name, words[index])
 
     def values(self) -> "list[int]":
         return [getattr(self, name) for name in FIELDS.split()]

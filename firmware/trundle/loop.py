@@ -1,204 +1,47 @@
-"""The loop: reads the board, gives the core one tick, and writes to both links."""
+"""The loop: it runs the stages of a tick for ever, and stops the motors however that ends."""
 
 import sys
-from array import array
 
-from trundle import stored
-from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
-from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
-from trundle.config import GYROS
-from trundle.fixed import LARGEST, wrap_add, wrap_diff
-from trundle.link import wire
-from trundle.link.health import BEAT_US, Health
-from trundle.link.inbox import NO_SESSION, Inbox
-from trundle.link.requests import Requests
-from trundle.link.stream import Stream
-from trundle.link.telemetry import UNASKED, Telemetry
-from trundle.loop_state import LoopState
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, micropython
 
 if TYPE_CHECKING:
-    from trundle.board import BaseBoard, Encoders, Gyro
+    from trundle.loop_stages import LoopStages
+else:
+    try:
+        from trundle.compiled import LoopStages  # `trundle flash` writes this module
+    except ImportError:
+        from trundle.loop_stages import LoopStages
 
-_LISTEN_MARGIN_US = const(1000)  # one read of a console can take nearly this long
-_NAP_US = const(2000)
-_LONGEST_RECORDED_US = const(0xFFFF)
+if hasattr(micropython, "alloc_emergency_exception_buf"):
+    # Without it, an exception under the heap lock loses its traceback.
+    micropython.alloc_emergency_exception_buf(256)
 
 
-class Loop(LoopState):
+class Loop(LoopStages):
     """`run` keeps time by the board's clock. A simulator calls `step` instead, once a tick.
 
     Use it in a `with`: however that ends, the motors are told to stop before anything else.
     """
 
-    def __init__(self, board: "BaseBoard") -> None:
-        if hasattr(micropython, "alloc_emergency_exception_buf"):
-            # Without it, an exception under the heap lock loses its traceback.
-            micropython.alloc_emergency_exception_buf(256)
-        super().__init__(board, wire.COMMAND_WORDS)
-        # Looked up once: a board's methods are several base classes away.
-        self._clock = board.now_us
-        self._stop_pins = board.stop_pins
-        port = board.open_host()
-        self.stream = Stream(board, port)
-        self.inbox = Inbox(port, self.stream, board.frame_bytes)
-        self.telemetry = Telemetry(self.stream)
-        self.health = Health(self, self.inbox, self.telemetry)
-        self.requests = Requests(self, self.inbox, self.telemetry, self.health)
-        self.encoders: Encoders | None = None
-        self.gyro: Gyro | None = None
-        self._beat_in_us = 0
-        self._configure()
-        self.keep_time()
-
     def run(self) -> None:
+        wait, tick = self.wait, self.tick
         with self:
-            self.board.start_watchdog()
-            while True:
-                self.wait()
-                self.tick()
-
-    def step(self) -> None:
-        micropython.heap_lock()
-        self.inbox.receive()
-        micropython.heap_unlock()
-        self.tick()
-
-    def wait(self) -> None:
-        """Listen to the host until the next tick is due, so that its bytes delay no motor frame."""
-        micropython.heap_lock()
-        board = self.board
-        while True:
-            heard = self.inbox.receive()
-            if heard:
-                self.stream.send()
-            early_us = wrap_diff(self._due_us, board.now_us())
-            if early_us <= _LISTEN_MARGIN_US or early_us > self.period_us:
-                break
-            if not heard:
-                board.sleep_us(min(early_us - _LISTEN_MARGIN_US, _NAP_US))
-        if 0 < early_us <= _LISTEN_MARGIN_US:
-            board.sleep_us(early_us)
-        elif abs(early_us) > self.period_us // 4:
-            self._due_us = board.now_us()  # too late to catch up: short ticks would miss replies
-        self._due_us = wrap_add(self._due_us, self.period_us)
-        micropython.heap_unlock()
-
-    def tick(self) -> None:
-        micropython.heap_lock()
-        self.serve()
-        if self.core is None or self.replayer is not None:
-            self._stand()
-        else:
-            self.sense()
-            self.control()
-            self.actuate()
-            self.record()
-        self.send()
-        self.housekeeping()
-        micropython.heap_unlock()
-
-    # The stages of a tick, in order. `control` is `LoopState`'s.
-
-    def serve(self) -> None:
-        self._started_us = self._clock()
-        if self.inbox.request:
-            self.requests.serve()
-
-    def sense(self) -> None:
-        driver = self.driver
-        assert driver is not None
-        now_us = self._started_us
-        if (now_us - self.now_us) & LARGEST > self.period_us * 3 // 2:
-            self.health.count_overrun()
-        self.now_us = now_us
-        encoders = self.encoders
-        if encoders is None:
-            flags = driver.poll()
-            self.left = driver.left
-            self.right = driver.right
-        else:
-            encoders.read()
-            flags = driver.poll() & MOTOR_HEARD | COUNTS_VALID
-            self.left = encoders.left
-            self.right = encoders.right
-        gyro = self.gyro
-        if gyro is not None:
-            flags |= gyro.poll()
-            self.gyro_urad = gyro.angle_urad
-        # A host that only watches cannot stand in for the one that has gone silent.
-        if (self.inbox.heard and self.requests.in_command) or self.piloted:
-            self.inbox.heard = False
-            flags |= HOST_HEARD
-        self.flags = flags | self._stop_pins()
-
-    def actuate(self) -> None:
-        core = self.core
-        assert core is not None and self.driver is not None
-        self.driver.send(core.left_counts_s, core.right_counts_s)
-
-    def record(self) -> None:
-        if self.length:
-            self.requests.answer()
-        else:
-            self.telemetry.tick(self, UNASKED)
-
-    def send(self) -> None:
-        self.stream.burst = self.board.burst_bytes
-        self.stream.send()
-
-    def housekeeping(self) -> None:
-        self._beat_in_us -= self.period_us
-        if self._beat_in_us <= 0:
-            self._beat_in_us += BEAT_US
-            self.board.feed_watchdog()
-            self.health.beat()
-        if self.replayer is None:
-            tick_us = (self._clock() - self._started_us) & LARGEST
-            self.tick_us = tick_us if tick_us < _LONGEST_RECORDED_US else _LONGEST_RECORDED_US
-            if tick_us > self.health.worst_tick_us:
-                self.health.worst_tick_us = tick_us
+            self.start_watchdog()
+            while True:  # never compiled: Ctrl-C gets in only between two bytecodes
+                wait()
+                tick()
 
     def __enter__(self) -> "Loop":
         return self
 
     def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> None:
         try:
-            if self.driver is not None:
-                self.driver.stop()
-                if self.driver.FRAME_GAP_US:  # that stop may have run into the frame before it
-                    self.board.sleep_us(self.driver.FRAME_GAP_US)
-                    self.driver.stop()
+            self.stop_motors()
         finally:
             micropython.heap_lock()
             while micropython.heap_unlock():
                 pass
-            self.board.close()
-            if error is not None and self.inbox.session != NO_SESSION:
-                self.stream.send_last_words(_traceback(error))
-
-    def _stand(self) -> None:
-        self.board.feed_watchdog()  # a replay's ticks may be far longer than its period
-        if self.driver is not None:
-            self.driver.poll()
-            self.driver.stop()
-
-    def _configure(self) -> None:
-        try:
-            file = self.stored = stored.load(self.board.config_path)
-            config = file.config
-            self.fit_driver(config)
-            assert self.driver is not None
-            self.driver.stop()
-            if file.counts_from == "pins":
-                self.encoders = self.board.open_encoders()
-            if config.gyro_driver:
-                self.gyro = self.board.open_gyro(GYROS[config.gyro_driver])
-            self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)
-            self.health.flashed = array("i", config.values())
-        except stored.ConfigError as error:
-            self.health.trouble = error.args[0]
-        except Exception:
-            self.health.trouble = stored.TROUBLE_UNUSABLE
+            self.close(None if error is None else _traceback(error))
 
 
 def _traceback(error: BaseException) -> bytes:

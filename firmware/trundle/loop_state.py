@@ -1,10 +1,10 @@
 """The present core, and the inputs of its tick."""
 
-import gc
 from array import array
 
+from trundle import setup
 from trundle.codes import BEGIN
-from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
+from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.core import Core
 from trundle.drivers import make_driver, slowest_baud
 from trundle.fixed import MICRO, wrap_add
@@ -17,10 +17,8 @@ if TYPE_CHECKING:
     from trundle.drivers.base import BaseDriver, Uart
     from trundle.stored import Stored
 
-    CoreSnapshot = tuple[Config, int, int, int, int, int]  # the arguments of Core
-
     class Player(Protocol):
-        before: CoreSnapshot | None
+        before: "CoreSnapshot | None"
         played: int
 
         def play(self) -> int: ...
@@ -29,8 +27,20 @@ if TYPE_CHECKING:
 _DEFAULT_PERIOD_US = const(10_000)
 
 
+class CoreSnapshot:
+    """What it takes to make a core like this one."""
+
+    def __init__(self, core: Core) -> None:
+        self.config = core.config
+        self.mode = core.mode
+        self.x_um = core.x_um
+        self.y_um = core.y_um
+        self.heading_urad = core.heading_urad
+        self.latches = core.latches()
+
+
 class LoopState:
-    """The part of the loop that the host link reads and changes."""
+    """The part of the loop that the host link reads, and changes through these methods."""
 
     def __init__(self, board: "BaseBoard", command_words: int) -> None:
         self.board = board
@@ -40,7 +50,7 @@ class LoopState:
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
         self._motor: Uart | None = None
-        self._driver_fits = (0, 0, 0)
+        self._driver_period_us = self._driver_timeout_us = self._driver_counts = 0
         self.replayer: Player | None = None  # a log stands in for the board
         self.piloted = False  # a program on the board stands in for the host
         self.period_us = _DEFAULT_PERIOD_US
@@ -52,6 +62,15 @@ class LoopState:
 
         self.tick_us = 0  # how long the last tick took
         self._started_us = self._due_us = 0
+
+    def give_command(self, length: int) -> None:
+        """The next tick takes so many words of `command`; 0 once it has been recorded."""
+        self.length = length
+
+    def give_inputs(self, flags: int, words: "array[int]") -> None:
+        """In place of the board's: the time, both counts and the gyro's angle."""
+        self.flags = flags
+        self.now_us, self.left, self.right, self.gyro_urad = words
 
     def control(self) -> None:
         core = self.core
@@ -68,8 +87,7 @@ class LoopState:
     ) -> None:
         """Needs the heap. A board has no room for two cores, so the old one goes first."""
         self.core = None
-        if ON_MICROPYTHON:
-            gc.collect()
+        setup.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, latches)
         self.running = array("i", config.values())
         self.cores = wrap_add(self.cores, 1)
@@ -86,32 +104,52 @@ class LoopState:
 
     def fit_driver(self, config: "Config") -> None:
         """Have a driver for this period, motor timeout and encoder resolution."""
-        wanted = config.period_us, config.motor_timeout_us, config.counts_per_1000_revs
-        if wanted == self._driver_fits:
+        period_us, timeout_us = config.period_us, config.motor_timeout_us
+        counts = config.counts_per_1000_revs
+        if (
+            period_us == self._driver_period_us
+            and timeout_us == self._driver_timeout_us
+            and counts == self._driver_counts
+        ):
             return
         file = self.stored
         assert file is not None
         if self._motor is None:
             self._motor = self.board.open_motor(file.baud)
-        period_us, timeout_us, counts_per_1000_revs = wanted
         self.driver = make_driver(
-            file.driver, self._motor, period_us, timeout_us, file.address, counts_per_1000_revs
+            file.driver, self._motor, period_us, timeout_us, file.address, counts
         )
-        self._driver_fits = wanted
+        self._driver_period_us, self._driver_timeout_us = period_us, timeout_us
+        self._driver_counts = counts
 
     def snapshot(self) -> "CoreSnapshot | None":
         """What `restore` needs to make a core like the present one. Needs the heap."""
-        core = self.core
-        if core is None:
-            return None
-        return core.config, core.mode, core.x_um, core.y_um, core.heading_urad, core.latches()
+        return None if self.core is None else CoreSnapshot(self.core)
 
     def restore(self, snapshot: "CoreSnapshot | None") -> None:
         self.core = None
         if snapshot is not None:
             micropython.heap_unlock()
-            self.rebuild(*snapshot)
+            x_um, y_um, heading_urad = snapshot.x_um, snapshot.y_um, snapshot.heading_urad
+            self.rebuild(snapshot.config, snapshot.mode, x_um, y_um, heading_urad, snapshot.latches)
             micropython.heap_lock()
+
+    def rebuild_again(self) -> None:
+        """Needs the heap. `trundle flash` tries this, to see that the board has the room."""
+        snapshot = self.snapshot()
+        micropython.heap_lock()
+        self.restore(snapshot)
+        micropython.heap_unlock()
+
+    def start_replay(self, replayer: "Player") -> None:
+        self.replayer = replayer
+        self.core = None
+        self.tick_us = 0
+
+    def end_replay(self) -> None:
+        if self.replayer is not None:
+            self.restore(self.replayer.before)
+            self.replayer = None
 
     def keep_time(self) -> None:
         """After a pause that was meant, and is no overrun."""

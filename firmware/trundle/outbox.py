@@ -1,5 +1,6 @@
 """The events of one tick, packed as they go on the wire."""
 
+from trundle.codes import ACCEPTED, EVENT_REFUSED
 from trundle.compat import const
 
 CAPACITY = const(256)  # bytes; the busiest tick, a replacement among faults, needs under 200
@@ -19,3 +20,14 @@ class Outbox:
         self.data[start + 1] = words
         self.size = start + 2 + 4 * words
         return start + 2
+
+
+def refusal_in(outbox: Outbox) -> int:
+    """Why the tick's command was refused, or ACCEPTED."""
+    data = outbox.data
+    at = 0
+    while at < outbox.size:
+        if data[at] == EVENT_REFUSED:
+            return data[at + 6]  # the low byte of its second word
+        at += 2 + 4 * data[at + 1]
+    return ACCEPTED

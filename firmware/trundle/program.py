@@ -10,8 +10,8 @@ from array import array
 from trundle import codes, layouts
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO
-from trundle.link.requests import refusal_in
 from trundle.loop import Loop
+from trundle.outbox import refusal_in
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """Motor controllers. Each is a module here with a class `Driver`, chosen by `motor.driver`."""
 
 from trundle.compat import TYPE_CHECKING
+from trundle.fixed import muldiv
 
 if TYPE_CHECKING:
     from trundle.drivers.base import BaseDriver, Uart
@@ -30,4 +31,4 @@ def slowest_baud(name: str, rate_hz: int) -> int:
     """The rate at which an exchange fills four fifths of a tick; the core needs the rest."""
     driver = driver_class(name)
     free_us = 800_000 - driver.EXCHANGE_US * rate_hz  # of each second
-    return driver.EXCHANGE_BYTES * 10_000_000 * rate_hz // max(free_us, 1)
+    return muldiv(10_000_000, driver.EXCHANGE_BYTES * rate_hz, max(free_us, 1))

@@ -1,7 +1,9 @@
 """Boards with an RP2040 or an RP2350."""
 
+import time
+
 from trundle.board import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
-from trundle.compat import TYPE_CHECKING, const
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const
 from trundle.hardware.watchdog import rp2_watchdog_address
 from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
 
@@ -17,6 +19,10 @@ _FORCED = const(2)
 class Rp2Board(WiredBoard):
     platform = "rp2"
     usb_ids = ((0x2E8A, 0x0005),)
+
+    if not TYPE_CHECKING and ON_MICROPYTHON:  # a tick calls these ten times, so it goes direct
+        now_us = time.ticks_us
+        sleep_us = time.sleep_us
 
     def __init__(self) -> None:
         from machine import mem32

@@ -62,12 +62,15 @@ class WiredBoard(BaseBoard):
             from trundle.gyros import mpu6050
 
             return mpu6050.Gyro(self.open_i2c(), self.now_us)
-        from machine import UART, Pin
-
         from trundle.gyros import bno085
 
-        uart = UART(self.gyro_uart, bno085.BAUD, tx=Pin(self.gyro_tx), rx=Pin(self.gyro_rx))
-        return bno085.Gyro(uart, self.now_us)
+        return bno085.Gyro(self.open_gyro_uart(bno085.BAUD), self.now_us)
+
+    def open_gyro_uart(self, baud: int) -> "Uart":
+        from machine import UART, Pin
+
+        uart: Uart = UART(self.gyro_uart, baud, tx=Pin(self.gyro_tx), rx=Pin(self.gyro_rx))
+        return uart
 
     def open_i2c(self) -> "I2c":
         """In software, which any pins can do. An ESP32's own I2C waits in steps of 10 ms."""

@@ -2,7 +2,7 @@
 
 from array import array
 
-from trundle import codes
+from trundle import codes, setup
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import RELEASED_FIELDS
 from trundle.fixed import wrap_add
@@ -30,13 +30,13 @@ class Health:
         self._state = state
         self._inbox = inbox
         self._telemetry = telemetry
-        self._name = state.board.name.encode()
+        self._name = bytes(state.board.name.encode())
         self._layout = array("i", (TICK_SIZE, STATUS_COUNT))
         self._status = Status()
         self._beat = 0
         self._lit = -1
         self._boot_id = NO_SESSION
-        self._ulab = _has_ulab()
+        self._ulab = int(setup.has_ulab())
         self.trouble = 0
         self.flashed = array("i")  # the configuration in the board's file
         self.pose_known = False  # someone has said where the robot is, since the reset
@@ -44,6 +44,22 @@ class Health:
         self.origin_y_m = 0
         self.overruns = 0
         self.worst_tick_us = 0
+
+    def note_start(self, trouble: int) -> None:
+        """The loop has read the board's file, and built a core from it unless there is trouble."""
+        self.trouble = trouble
+        self.flashed = self._state.running
+
+    def note_tick(self, tick_us: int) -> None:
+        if tick_us > self.worst_tick_us:
+            self.worst_tick_us = tick_us
+
+    def note_pose(self) -> None:
+        self.pose_known = True
+
+    def note_origin(self, x_m: int, y_m: int) -> None:
+        self.origin_x_m = x_m
+        self.origin_y_m = y_m
 
     def count_overrun(self) -> None:
         self.overruns = wrap_add(self.overruns, 1)
@@ -107,11 +123,3 @@ class Health:
         status.boot_id = self._boot_id
         status.cores = state.cores
         self._telemetry.status(status, self._name)
-
-
-def _has_ulab() -> bool:
-    try:
-        __import__("ulab")
-    except ImportError:
-        return False
-    return True

@@ -28,10 +28,26 @@ class Inbox:
         self.request = 0  # HELLO, COMMAND or REPLAY
         self.sequence = 0  # of the latest request
         self.session = NO_SESSION
-        self.heard = False
-        self.relayed = False  # the host has sent RELAY
+        self._heard = False
+        self._relayed = False  # the host has sent RELAY
         self.bad_frames = 0
         self.resends = 0
+
+    def take_request(self) -> int:
+        """Its kind. Its body stays in `frame` until the next `receive`."""
+        kind = self.request
+        self.request = 0
+        return kind
+
+    def take_heard(self) -> bool:
+        """Whether the host has shown that it is alive, since this was last asked."""
+        heard = self._heard
+        self._heard = False
+        return heard
+
+    def expect_beats(self) -> None:
+        """From now on only a BEAT shows that this host is alive."""
+        self._relayed = True
 
     def receive(self) -> bool:
         """Take in what one read gives. Returns whether there was anything."""
@@ -78,8 +94,8 @@ class Inbox:
         elif self.session == NO_SESSION or version != self._stream.version:
             self._stream.send_aside(wire.STRANGER, version)
         else:
-            if kind == wire.BEAT or not self.relayed:
-                self.heard = True
+            if kind == wire.BEAT or not self._relayed:
+                self._heard = True
             self._stream.acknowledge(offset)
             if kind == wire.RESEND:
                 self.resends = wrap_add(self.resends, 1)
@@ -95,7 +111,7 @@ class Inbox:
             self._stream.rewind()
             return
         self.session = session
-        self.relayed = False
+        self._relayed = False
         self.sequence = sequence
         self.request = wire.HELLO
         self._stream.restart(offset, version)

@@ -7,6 +7,7 @@ track's number. Each answer takes a bounded time; docs/history.md gives the repl
 
 from array import array
 
+from trundle import setup
 from trundle.compat import TYPE_CHECKING, const
 from trundle.poses.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, Pose
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from trundle.core import Core
     from trundle.poses.estimator import Estimator
     from trundle.poses.ring import PoseRing
+    from trundle.poses.track import Track
 
 SUMMARY = const(0)
 FRAMES = const(1)  # stamp, lap: the trail's key frames after that time
@@ -55,7 +57,8 @@ _FURTHEST_LAP = const(1 << 28)
 class Queries:
     def __init__(self) -> None:
         self._pose = Pose()
-        self._reply = array("i")
+        self._request = self._reply = array("i")
+        self._estimator: Estimator | None = None
         self._size = 0
 
     def needs_heap(self, request: "array[int]") -> bool:
@@ -83,7 +86,10 @@ class Queries:
         elif not self.needs_heap(request):
             reply[0] = self._at_once(estimator, request)
         elif heap:
-            reply[0] = self._at_rest(estimator, request)
+            self._request = request
+            self._estimator = estimator
+            reply[0] = setup.attempt(self._at_rest, NO_ROOM, ImportError, NO_ULAB)
+            self._estimator = None  # or its rings would outlive their core
         else:
             reply[0] = MOVING
         return self._size
@@ -93,53 +99,53 @@ class Queries:
         if code == SUMMARY:
             return self._summary(estimator)
         number = request[1]
-        store: PoseRing = estimator.history
-        if 0 <= number < len(estimator.tracks):
-            store = estimator.tracks[number]
-        elif number != ODOMETRY or code >= PUSH:  # fixes read the odometry, so it is read-only
+        tracks = len(estimator.tracks)
+        if 0 <= number < tracks:
+            # A track is the user's object, so compiled code leaves it to the interpreter.
+            track = estimator.tracks[number]
+            if code >= PUSH:
+                return _feed(track, request)
+            return self._read(track, track.found, request, tracks)
+        if number != ODOMETRY or code >= PUSH:  # fixes read the odometry, so it is read-only
             return NO_TRACK
-        pose = self._pose
-        if code == AT:
-            return self._found(store.at(request[2], pose, request[3]))
-        if code == GET:
-            return self._found(store.get(request[2], pose))
-        if code == MOTION:
-            return self._found(store.motion(request[2], request[4], pose, request[3], request[5]))
+        return self._read(estimator.history, self._pose, request, tracks)
+
+    def _read(self, store: "PoseRing", pose: Pose, request: "array[int]", tracks: int) -> int:
+        code = request[0]
         if code == PAGE:
             return self._page(store, request[2], request[3])
         if code == DESCRIBE:
             self._put(store.count, store.capacity, store.refused)
-            self._put(store.gap_us, store.width, len(estimator.tracks))
+            self._put(store.gap_us, store.width, tracks)
             return OK
-        track = estimator.tracks[number]
-        if code == FORGET:
-            track.forget_through(request[2], request[3])
-            return OK
-        stamp_us, lap = request[2], request[3]
-        x_um, y_um, z_um = request[4], request[5], request[6]
-        taken = lap >= 0 and track.push(
-            stamp_us, x_um, y_um, z_um, request[7], request[8], request[9], request[10], lap
-        )
-        return OK if taken else REFUSED
+        if code == AT:
+            status = store.at(request[2], pose, request[3])
+        elif code == GET:
+            status = store.get(request[2], pose)
+        else:
+            status = store.motion(request[2], request[4], pose, request[3], request[5])
+        if status <= INTERPOLATED:
+            self._put(pose.stamp_us, pose.lap, pose.x_um)
+            self._put(pose.y_um, pose.z_um, pose.qx_q)
+            self._put(pose.qy_q, pose.qz_q, pose.qw_q)
+        return status
 
-    def _at_rest(self, estimator: "Estimator", request: "array[int]") -> int:
+    def _at_rest(self) -> int:
+        from trundle.link import heap_queries
+
+        estimator = self._estimator
+        assert estimator is not None
+        request = self._request
         code = request[0]
-        try:
-            from trundle.link import heap_queries
-
-            words = request[1 : _LENGTHS[code]]
-            if code == OPEN:
-                answer = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
-            elif code == MEASURE:
-                answer = heap_queries.measure(estimator.history, words)
-            elif code == RESAMPLE:
-                answer = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
-            else:
-                answer = heap_queries.fit_drift(estimator.drift.fixes)
-        except ImportError:
-            return NO_ULAB
-        except MemoryError:
-            return NO_ROOM
+        words = [request[at] for at in range(1, _LENGTHS[code])]
+        if code == OPEN:
+            answer = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
+        elif code == MEASURE:
+            answer = heap_queries.measure(estimator.history, words)
+        elif code == RESAMPLE:
+            answer = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
+        else:
+            answer = heap_queries.fit_drift(estimator.drift.fixes)
         if answer is None:
             return MALFORMED
         status, body = answer
@@ -155,14 +161,6 @@ class Queries:
         self._put(estimator.x_um, estimator.y_um, estimator.heading_urad)
         self._put(drift.um_per_m, drift.urad_per_turn, drift.warning)
         return OK
-
-    def _found(self, status: int) -> int:
-        if status <= INTERPOLATED:
-            pose = self._pose
-            self._put(pose.stamp_us, pose.lap, pose.x_um)
-            self._put(pose.y_um, pose.z_um, pose.qx_q)
-            self._put(pose.qy_q, pose.qz_q, pose.qw_q)
-        return status
 
     def _page(self, store: "PoseRing", stamp_us: int, lap: int) -> int:
         rank = store.rank(stamp_us, lap)
@@ -196,6 +194,19 @@ class Queries:
         reply[size + 1] = second
         reply[size + 2] = third
         self._size = size + 3
+
+
+def _feed(track: "Track", request: "array[int]") -> int:
+    stamp_us, lap = request[2], request[3]
+    if request[0] == FORGET:
+        track.forget_through(stamp_us, lap)
+        return OK
+    x_um, y_um, z_um = request[4], request[5], request[6]
+    if lap >= 0 and track.push(
+        stamp_us, x_um, y_um, z_um, request[7], request[8], request[9], request[10], lap
+    ):
+        return OK
+    return REFUSED
 
 
 def _well_formed(request: "array[int]", length: int) -> bool:

@@ -37,8 +37,6 @@ class Replayer:
         self._inputs = array("i", [0, 0, 0, 0])
         self.before = state.snapshot()
         self.played = 0  # of the latest batch: the ring may not have room for it all
-        state.core = None
-        state.tick_us = 0
 
     def play(self) -> int:
         """Play the batch in the inbox. Returns why its next tick cannot be played, or ACCEPTED."""
@@ -68,15 +66,11 @@ class Replayer:
                     return refusal
             if state.core is None:
                 return wire.REFUSED_NOT_CONFIGURED
-            state.flags = frame[at]
-            state.now_us = inputs[0]
-            state.left = inputs[1]
-            state.right = inputs[2]
-            state.gyro_urad = inputs[3]
-            state.length = length
+            state.give_inputs(frame[at], inputs)
+            state.give_command(length)
             state.control()
             telemetry.tick(state, UNASKED)
-            state.length = 0
+            state.give_command(0)
             self.played += 1
             at = after
         return codes.ACCEPTED

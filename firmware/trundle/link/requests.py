@@ -2,7 +2,7 @@
 
 from array import array
 
-from trundle import codes
+from trundle import codes, setup
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import RELEASED_FIELDS, Config
 from trundle.link import wire
@@ -10,14 +10,13 @@ from trundle.link.inbox import BODY
 from trundle.link.queries import Queries
 from trundle.link.recall import recall
 from trundle.link.telemetry import UNASKED
-from trundle.ranges import fits, may_begin
+from trundle.outbox import refusal_in
 
 if TYPE_CHECKING:
     from trundle.link.health import Health
     from trundle.link.inbox import Inbox
     from trundle.link.telemetry import Telemetry
     from trundle.loop_state import LoopState
-    from trundle.outbox import Outbox
 
 BEGIN_HEAD = const(6)  # its code, mode, pose and latches; then comes the configuration
 
@@ -37,13 +36,13 @@ class Requests:
         self._queries = Queries()
         self._sequence = UNASKED  # the request that brought the command
         self._words = array("i", [0] * (1 + _REPLY_WORDS))
+        self._begin_length = 0
         self.in_command = False  # this host has given the core a command
 
     def serve(self) -> None:
         state = self._state
         inbox = self._inbox
-        kind = inbox.request
-        inbox.request = 0
+        kind = inbox.take_request()
         if kind == wire.HELLO:
             self._greet()
         elif kind == wire.REPLAY:
@@ -68,36 +67,39 @@ class Requests:
         assert state.core is not None
         self._telemetry.tick(state, self._sequence)
         if state.command[0] == codes.SET_POSE and not refusal_in(state.core.outbox):
-            self._health.pose_known = True
-        state.length = 0
+            self._health.note_pose()
+        state.give_command(0)
         self._sequence = UNASKED
 
     def build(self, length: int) -> int:
         """Make the core that the BEGIN in `state.command` describes. Returns why not, or 0."""
+        self._begin_length = length
+        micropython.heap_unlock()
+        refusal = setup.attempt(
+            self._build, wire.REFUSED_NO_MEMORY, Exception, codes.REFUSED_MALFORMED
+        )
+        micropython.heap_lock()
+        if refusal == wire.REFUSED_NO_MEMORY:
+            self._state.restore(None)  # a core must not run with a driver for other settings
+        return refusal
+
+    def _build(self) -> int:
         state = self._state
         words = state.command
-        micropython.heap_unlock()
-        try:
-            config = Config(words[BEGIN_HEAD:length])
-            if not (fits(config) and may_begin(words)):
-                return codes.REFUSED_OUT_OF_RANGE
-            driving = state.replayer is None
-            if driving:
-                assert state.driver is not None
-                if not state.baud_allows(config.period_us):
-                    return wire.REFUSED_SLOW_BAUD
-                if config.motor_timeout_us < state.driver.shortest_timeout_us(config.period_us):
-                    return wire.REFUSED_SHORT_TIMEOUT
-            state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
-            if driving:
-                state.fit_driver(config)
-        except MemoryError:
-            state.core = None  # it must not run with a driver for other settings
-            return wire.REFUSED_NO_MEMORY
-        except Exception:
-            return codes.REFUSED_MALFORMED
-        finally:
-            micropython.heap_lock()
+        settings = array("i", [words[at] for at in range(BEGIN_HEAD, self._begin_length)])
+        if not setup.is_in_range(words, settings):
+            return codes.REFUSED_OUT_OF_RANGE
+        config = Config(settings)
+        driving = state.replayer is None
+        if driving:
+            assert state.driver is not None
+            if not state.baud_allows(config.period_us):
+                return wire.REFUSED_SLOW_BAUD
+            if config.motor_timeout_us < state.driver.shortest_timeout_us(config.period_us):
+                return wire.REFUSED_SHORT_TIMEOUT
+        state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
+        if driving:
+            state.fit_driver(config)
         return codes.ACCEPTED
 
     def _command(self, code: int, length: int) -> None:
@@ -106,7 +108,8 @@ class Requests:
         if state.replayer is not None:
             refusal = wire.REFUSED_REPLAYING
         elif code == wire.RELAY and length == 1:
-            self._inbox.relayed = self.in_command = True
+            self._inbox.expect_beats()
+            self.in_command = True
             self.reply(codes.ACCEPTED)
             return
         elif state.core is None:
@@ -118,8 +121,7 @@ class Requests:
             self.reply(codes.ACCEPTED, recall(state.core, state.command[1], self._words))
             return
         elif code == wire.SET_ORIGIN and length == 3:
-            self._health.origin_x_m = state.command[1]
-            self._health.origin_y_m = state.command[2]
+            self._health.note_origin(state.command[1], state.command[2])
             self.reply(codes.ACCEPTED)
             return
         elif code == codes.BEGIN:
@@ -127,7 +129,7 @@ class Requests:
         if refusal:
             self.reply(refusal)
         else:
-            state.length = length
+            state.give_command(length)
             self._sequence = self._inbox.sequence
             self.in_command = True
 
@@ -149,10 +151,10 @@ class Requests:
             return codes.REFUSED_OUT_OF_RANGE
         pose_given = words[2] != codes.UNSET
         if not pose_given:
-            words[2] = before[2]
-            words[3] = before[3]
-            words[4] = before[4]
-        words[5] |= before[5]
+            words[2] = before.x_um
+            words[3] = before.y_um
+            words[4] = before.heading_urad
+        words[5] |= before.latches
         if length >= BEGIN_HEAD + RELEASED_FIELDS:
             # Settings that are newer than the client stay as they were flashed.
             flashed = self._health.flashed
@@ -163,15 +165,12 @@ class Requests:
         if state.core is None:
             state.restore(before)
         elif pose_given and not refusal:
-            self._health.pose_known = True
+            self._health.note_pose()
         return refusal
 
     def _greet(self) -> None:
-        state = self._state
         self.in_command = False
-        if state.replayer is not None:
-            state.restore(state.replayer.before)
-            state.replayer = None
+        self._state.end_replay()
         self._telemetry.restart()
         self._health.greet()
 
@@ -185,8 +184,9 @@ class Requests:
             micropython.heap_unlock()
             from trundle.link.replayer import Replayer
 
-            state.replayer = Replayer(state, self._inbox, self._telemetry, self.build)
+            state.start_replay(Replayer(state, self._inbox, self._telemetry, self.build))
             micropython.heap_lock()
+        assert state.replayer is not None
         status = state.replayer.play()
         self._words[0] = state.replayer.played
         self.reply(status, 1)
@@ -206,14 +206,3 @@ class Requests:
             micropython.heap_lock()
             state.keep_time()
         self.reply(codes.ACCEPTED, count)
-
-
-def refusal_in(outbox: "Outbox") -> int:
-    """Why the tick's command was refused, or ACCEPTED."""
-    data = outbox.data
-    at = 0
-    while at < outbox.size:
-        if data[at] == codes.EVENT_REFUSED:
-            return data[at + 6]  # the low byte of its second word
-        at += 2 + 4 * data[at + 1]
-    return codes.ACCEPTED

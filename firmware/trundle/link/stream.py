@@ -28,14 +28,15 @@ class Stream:
     def __init__(self, board: "BaseBoard", port: "Uart") -> None:
         self._board = board
         self._port = port
-        self._size = board.ring_bytes
+        self._size = int(board.ring_bytes)
         self._longest = board.frame_bytes - _OVERHEAD
         # A record is packed in one piece, and what overhangs the ring is then moved to its start.
         self.ring = bytearray(self._size + LONGEST_RECORD)
         self._frame = bytearray(HEAD_SIZE + wire.CRC_SIZE)  # its body stays in the ring
         self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
-        self.burst = board.burst_bytes  # what is left of it; the loop renews it at each tick
+        self._window = int(board.window_bytes)
+        self._burst = int(board.burst_bytes)
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
         self.version = wire.VERSION
@@ -65,7 +66,7 @@ class Stream:
             return
         if freed >= (self.sent - self._acked) & OFFSET_MASK:
             self.sent = offset
-            self._credit = self._board.window_bytes
+            self._credit = self._window
             self._probing = False
         elif not self._probing:
             self._credit += freed
@@ -78,10 +79,15 @@ class Stream:
         self._credit = _PROBE
         self._probing = True
 
+    def send_burst(self) -> None:
+        """Once a tick: a slow port takes only so much until the next."""
+        self._burst = self._board.burst_bytes
+        self.send()
+
     def send(self) -> None:
         unsent = (self._head - self.sent) & OFFSET_MASK
         while unsent:
-            credit = self._credit if self._credit < self.burst else self.burst
+            credit = min(self._credit, self._burst)
             if credit < _PROBE:
                 return
             start = self.sent % self._size
@@ -92,7 +98,7 @@ class Stream:
                 wire_size = self._seal(start, size)
             self.sent = (self.sent + size) & OFFSET_MASK
             self._credit -= wire_size
-            self.burst -= wire_size
+            self._burst -= wire_size
             unsent -= size
             if self._probing:
                 self._offer(wire_size)

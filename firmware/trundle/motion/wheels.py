@@ -1,6 +1,7 @@
 """Wheel speeds, as the counts per second that a motor controller takes."""
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.long_ints import count_parts
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -8,16 +9,13 @@ if TYPE_CHECKING:
 _PARTS = const(128)  # of a µm; 6 m/s in these still fits a small int
 
 
-def _count_parts(config: "Config", diameter_nm: int) -> int:
-    return _PARTS * diameter_nm * 314_159_265 // (config.counts_per_1000_revs * 100_000_000)
-
-
 class Wheels:
     """Carries what rounding leaves over, so that coarse encoders get the right mean speed."""
 
     def __init__(self, config: "Config") -> None:
-        self.left_size = _count_parts(config, config.diameter_left_nm)
-        self.right_size = _count_parts(config, config.diameter_right_nm)
+        counts = config.counts_per_1000_revs
+        self.left_size = count_parts(config.diameter_left_nm, counts, _PARTS)
+        self.right_size = count_parts(config.diameter_right_nm, counts, _PARTS)
         self.left_sign = config.motor_sign_left
         self.right_sign = config.motor_sign_right
         self.left_parts = self.left_size // 2

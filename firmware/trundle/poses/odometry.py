@@ -9,7 +9,8 @@ bound. Each product carries its remainder to the next step, so rounding never ad
 from array import array
 
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr32
-from trundle.fixed import MICRO, ONE_Q, cos_q, muldiv, sin_q, wrap_angle
+from trundle.fixed import MICRO, cos_q, muldiv, sin_q, wrap_angle
+from trundle.long_ints import split, um_per_count
 from trundle.poses.pose import wrap_position
 
 if TYPE_CHECKING:
@@ -63,16 +64,6 @@ def _carry(remainders: object, which: int, a: int, b_q: int) -> int:
     return high >> 1
 
 
-def _split(top: int, bottom: int) -> "array[int]":
-    """top / bottom as a whole number times a fraction. The array turns long ints into small."""
-    whole = (top + bottom - 1) // bottom
-    return array("i", (whole, (2 * top * ONE_Q // (bottom * whole) + 1) // 2))
-
-
-def _um_per_count(diameter_nm: int, counts_per_1000_revs: int) -> "array[int]":
-    return _split(diameter_nm * 3_141_592_653_589_793, counts_per_1000_revs * 10**15)
-
-
 class Odometry:
     """Call `update` with each pair of counter readings. The first pair only sets the origin."""
 
@@ -88,11 +79,11 @@ class Odometry:
         self.jumped = False
 
         counts = config.counts_per_1000_revs
-        left_scale, self._left_q = _um_per_count(config.diameter_left_nm, counts)
-        right_scale, self._right_q = _um_per_count(config.diameter_right_nm, counts)
+        left_scale, self._left_q = um_per_count(config.diameter_left_nm, counts)
+        right_scale, self._right_q = um_per_count(config.diameter_right_nm, counts)
         self._left_scale = left_scale * config.encoder_sign_left
         self._right_scale = right_scale * config.encoder_sign_right
-        self._turn_scale, self._turn_q = _split(MICRO, config.track_um)
+        self._turn_scale, self._turn_q = split(MICRO, config.track_um)
         self.count_um = max(left_scale, right_scale)  # rounded up
         self._most_counts = _WIDEST // self.count_um
         self.longest_um = min(

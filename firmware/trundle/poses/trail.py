@@ -63,7 +63,7 @@ class Trail(Ring):
     ) -> None:
         super().__init__(max(size_bytes // BLOCK_BYTES, 2), _WIDTH)
         size = STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
-        self._steps = array("H", range(size) if size <= 0xFFFF else bytes(2 * size))
+        self._steps = array("H", range(size)) if size <= 0xFFFF else array("H", [0] * size)
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
         self.line = swinging_door.new_line(
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),

@@ -25,7 +25,7 @@ def open_runtime(
         on = usual_runtime()
     name = on.lower()
     if plant is not None and (name not in SIMULATED or name == "pico-emu"):
-        raise TrundleError(f"{on}: cannot drive a plant; use cpython, unix or wasm")
+        raise TrundleError(f"{on}: cannot drive a plant; use cpython, native, unix or wasm")
     # Each is imported when it is chosen: some are slow to import, and some need POSIX.
     if name not in SIMULATED:
         from trundle_host.runtimes.port import SerialPort
@@ -36,6 +36,10 @@ def open_runtime(
         from trundle_host.runtimes.cpython import InProcess
 
         return InProcess(settings, start, plant=plant)
+    if name == "native":
+        from trundle_host.runtimes.native import Native
+
+        return Native(settings, start, plant=plant)
     if name == "pico-emu":
         from trundle_host.runtimes.pico_emu import PicoEmu
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from trundle_host.sim import Controller
     from trundle_host.sim.localiser import Fix
 
-SIMULATED = ("cpython", "unix", "wasm", "pico-emu")
+SIMULATED = ("cpython", "native", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"
 
 

@@ -103,6 +103,7 @@ class InProcess(LockStep):
         self.board.clock_us = clock_us
         self.board.gyro = self.gyro
         self.config_file: bytes | None = config_file(settings)
+        self.motor_driver = settings.motor.driver
         self.reset()
 
     def reset(self) -> None:
@@ -111,7 +112,10 @@ class InProcess(LockStep):
             if self.config_file is not None:
                 path.write_bytes(self.config_file)
             self.board.config_path = str(path)
-            self.loop = Loop(self.board)
+            self.loop = self.make_loop()
+
+    def make_loop(self) -> Loop:
+        return Loop(self.board)
 
     def step(self, now_us: int, from_host: bytes, from_motor: bytes) -> tuple[bytes, bytes]:
         board = self.board

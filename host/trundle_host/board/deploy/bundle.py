@@ -5,11 +5,13 @@ import runpy
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import mpy_cross
 
 from trundle.board import BaseBoard
+from trundle_host.board.deploy.compiled import can_compile_for, compiled_modules
 from trundle_host.board.deploy.fold import fold
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
@@ -19,6 +21,8 @@ from trundle_host.settings.sources import boards_dir, config_file, firmware_dir,
 LIBRARY = "lib/trundle"
 MAIN = "main.py"
 BOARD = "lib/trundle_board.mpy"
+COMPILED = f"{LIBRARY}/compiled_code.mpy"
+_BENCH = "bench"
 STAMP = b"# Written by `trundle flash`, which keeps a copy if you change it. "
 
 
@@ -48,12 +52,20 @@ def load_board(name: str) -> BoardFile:
     return BoardFile(path, wiring)
 
 
-def bundle(board: BoardFile, architecture: str, settings: Settings) -> dict[str, bytes]:
+def bundle(
+    board: BoardFile, architecture: str, settings: Settings, interpreted: bool = False
+) -> dict[str, bytes]:
+    """With the compiled tick where the board can run it, unless `interpreted`."""
     package = package_dir()
-    files = {}
+    files: dict[str, bytes] = {}
     for path in sorted(package.rglob("*.py")):
-        target = f"{LIBRARY}/{path.relative_to(package).with_suffix('.mpy').as_posix()}"
-        files[target] = _compile(fold(path.read_bytes()), path, target, architecture)
+        if path.parent != package / _BENCH:
+            files |= _module(path, architecture)
+    if not interpreted and can_compile_for(board.wiring, architecture):
+        files[COMPILED], sources = compiled_modules(board.wiring, architecture, settings)
+        for name, source in sources.items():
+            target = f"{LIBRARY}/{name}.mpy"
+            files[target] = _compile(source.encode(), Path(target), target, architecture)
     files[BOARD] = _compile(board.path.read_bytes(), board.path, BOARD, architecture)
     files[board.wiring.config_path] = config_file(settings)
     main = (firmware_dir() / MAIN).read_bytes()
@@ -61,10 +73,22 @@ def bundle(board: BoardFile, architecture: str, settings: Settings) -> dict[str,
     return files
 
 
+def bench_files(architecture: str) -> dict[str, bytes]:
+    """The benchmark, which is on a board only while it runs."""
+    paths = sorted((package_dir() / _BENCH).glob("*.py"))
+    return {name: data for path in paths for name, data in _module(path, architecture).items()}
+
+
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
+def _module(path: Path, architecture: str) -> dict[str, bytes]:
+    target = f"{LIBRARY}/{path.relative_to(package_dir()).with_suffix('.mpy').as_posix()}"
+    return {target: _compile(fold(path.read_bytes()), path, target, architecture)}
+
+
+@cache
 def _compile(code: bytes, origin: Path, target: str, architecture: str) -> bytes:
     shown_as = target.removeprefix("lib/").removesuffix(".mpy") + ".py"  # in tracebacks
     with tempfile.TemporaryDirectory() as folder:

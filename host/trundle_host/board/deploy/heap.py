@@ -20,12 +20,15 @@ scope = {{"__name__": "trial"}}
 try:
     with open({main!r}) as file:
         exec(file.read(), scope)
-    scope["loop"].board.close()
-    error = getattr(scope["loop"], "failure", scope["loop"].health.trouble and MemoryError())
+    loop = scope["loop"]
+    loop.close(None)
+    error = loop.failure
+    if not error:
+        loop.rebuild_again()  # as a host's BEGIN does, in a heap that is no longer fresh
 except Exception as raised:
     error = raised
 if error:
-    scope = None
+    scope = loop = None
 gc.collect()
 free = None if isinstance(error, MemoryError) else gc.mem_free()
 print()

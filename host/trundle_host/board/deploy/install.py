@@ -9,7 +9,15 @@ from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 
-from trundle_host.board.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.board.deploy.bundle import (
+    BOARD,
+    COMPILED,
+    LIBRARY,
+    MAIN,
+    BoardFile,
+    bundle,
+    digest,
+)
 from trundle_host.board.deploy.heap import Trial, fit_rings, start_on
 from trundle_host.board.deploy.remote import Remote
 from trundle_host.board.deploy.survey import (
@@ -29,14 +37,17 @@ _BOARD_SOURCE = BOARD.removesuffix(".mpy") + ".py"  # it would be imported in pl
 _BATCH_BYTES = 16_000  # a step of the progress bar
 
 
-def install(remote: Remote, board: BoardFile, settings: Settings) -> Survey:
+def install(
+    remote: Remote, board: BoardFile, settings: Settings, interpreted: bool = False
+) -> Survey:
     """Leaves the board at its REPL, ready to start the firmware at the next reset."""
     remote.break_in()
     if remote.execute("import sys; print(sys.platform)").strip() not in COMPUTERS:
         remote.soft_reset()
     found = survey(remote)
     feedback.say(f"{remote.port}: {found}")
-    files = bundle(board, require_fit(found, board, remote.port), settings)
+    files = bundle(board, require_fit(found, board, remote.port), settings, interpreted)
+    feedback.say(f"The tick is {'compiled' if COMPILED in files else 'interpreted'}.")
     require_same_format(found, files[f"{LIBRARY}/fixed.mpy"], remote.port)
     files[_NEW_MAIN] = files.pop(MAIN)
     changed = _differing(files, found)

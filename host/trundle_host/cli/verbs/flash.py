@@ -37,6 +37,9 @@ def run(
     ] = None,
     robot: options.Robot = None,
     overrides: options.Set = None,
+    interpreted: Annotated[
+        bool, Option("--interpreted", help="Deploy the tick as bytecode, and not as machine code.")
+    ] = False,
 ) -> None:
     """Put the firmware and the robot's settings on a board that has MicroPython.
 
@@ -53,13 +56,15 @@ def run(
         usb_ids = chosen.wiring.usb_ids if issubclass(chosen.wiring, WiredBoard) else ()
         on = find_port(chosen.wiring.name, usb_ids)
     if on.lower() == "pico-emu":
-        status = flash_emulated(PicoEmu(settings, Pose(0, 0, 0), files={}), chosen, settings)
+        status = flash_emulated(
+            PicoEmu(settings, Pose(0, 0, 0), files={}), chosen, settings, interpreted
+        )
     elif on.lower() in SIMULATED:
         raise TrundleError(f"--on {on}: runs the firmware in place, so there is nothing to flash")
     else:
         SerialPort(on).close()  # says why a port cannot be had, which mpremote does not
         remote = Remote(on)
-        if install(remote, chosen, settings).platform in COMPUTERS:
+        if install(remote, chosen, settings, interpreted).platform in COMPUTERS:
             terminal.say("MicroPython on a computer cannot be reset, so start it yourself.")
             return
         remote.reset()
@@ -73,11 +78,13 @@ def run(
         terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
 
 
-def flash_emulated(runtime: PicoEmu, board: BoardFile, settings: Settings) -> Status:
+def flash_emulated(
+    runtime: PicoEmu, board: BoardFile, settings: Settings, interpreted: bool = False
+) -> Status:
     with runtime.pico.on_port() as port:
         terminal.say(f"An emulated Pico is on {port}. This takes some minutes.")
         remote = Remote(port, _EMULATED_PATIENCE)
-        install(remote, board, settings)
+        install(remote, board, settings, interpreted)
         remote.reset()
     runtime.await_firmware()
     return Session(runtime).greet()

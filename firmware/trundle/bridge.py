@@ -1,0 +1,211 @@
+"""The interpreter's side of compiled code: what that asks of it, and views of its objects.
+
+docs/compiler.md describes both. This runs on a board, and on the host for `--on native`.
+"""
+
+from array import array
+
+from trundle.compat import TYPE_CHECKING, const, micropython
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    Layout = tuple[str, str, str, tuple[int, ...]]  # a module, a class, its attributes, their codes
+
+# The first argument of `enter`.
+ATTACH = const(0)
+PEEK = const(1)
+POKE = const(2)
+FIRST_METHOD = const(3)  # the root's constructor; its methods follow
+MOST_ARGUMENTS = const(8)
+
+# What an attribute holds. An array's code is its typecode.
+INT = const(0)
+OBJECT = const(1)
+NOTHING = const(2)
+HIDDEN = const(3)
+FIRST_CLASS = const(128)
+
+# A check's site is its module, its line, and one of these.
+FILE_SHIFT = const(16)
+LINE_SHIFT = const(3)
+BAD_INDEX = const(0)
+IS_NONE = const(1)
+ZERO_DIVISOR = const(2)
+ASSERTION = const(3)
+BAD_VALUE = const(4)
+NO_INT = const(5)
+OVERFLOW = const(6)
+RAISED = const(7)
+
+RUNTIME_NAMES = ("fail", "imported", "truth", "heap_is_full")  # which it calls by number
+
+
+class Bridge:
+    length = staticmethod(len)
+    truth = staticmethod(bool)
+    set_attribute = staticmethod(setattr)
+
+    def __init__(self, enter: "Any", layout: "Callable[[int], Layout]") -> None:
+        """`enter` is the code's only function, and `layout` gives that of a class by its number."""
+        self.enter = enter
+        self.layout = layout
+        enter(ATTACH, self, bytearray, array)
+
+    def root(self, methods: "Sequence[tuple[str, int]]") -> "Any":
+        """A class that stands for the compiled root. `methods` have 0 or 1 arguments."""
+        bridge = self
+        enter = self.enter
+
+        def construct(view: View, *arguments: object) -> None:
+            View.__init__(view, bridge, 0, lambda: enter(FIRST_METHOD, 0, *arguments))
+
+        def method(number: int, arguments: int) -> "Any":
+            if arguments:
+                return lambda view, argument: enter(number, view._address, argument)
+            return lambda view: enter(number, view._address)
+
+        members = {"__init__": construct}
+        for index, (name, arguments) in enumerate(methods):
+            members[name] = method(FIRST_METHOD + 1 + index, arguments)
+        return type("Compiled", (View,), members)
+
+    def fail(self, module: str, site: int) -> None:
+        """Raises what the interpreter would have. The heap is left unlocked."""
+        _unlock()
+        kind, text = (
+            (IndexError, "index out of range"),
+            (AttributeError, "a value is None, or was never assigned"),
+            (ZeroDivisionError, "division by zero"),
+            (AssertionError, "an assertion does not hold"),
+            (ValueError, "a value is out of range"),
+            (TypeError, "interpreted code gave something other than a small int"),
+            (OverflowError, "a result does not fit 32 bits"),
+            (RuntimeError, "an exception was raised"),
+        )[site & 7]
+        line = (site & 0xFFFF) >> LINE_SHIFT
+        raise kind(f"{module.replace('.', '/')}.py, line {line}: {text}")
+
+    def imported(self, module: str, name: str) -> object:
+        depth = _unlock()
+        try:
+            found = __import__(module, None, None, ("",))
+            for part in name.split("."):
+                found = getattr(found, part)
+            return found
+        finally:
+            for _ in range(depth):
+                micropython.heap_lock()
+
+    def heap_is_full(self) -> None:
+        raise MemoryError
+
+    def new_list(self) -> "list[object]":
+        return []
+
+    def item(self, sequence: "Any", index: int) -> object:
+        return sequence[index]
+
+    def set_item(self, sequence: "Any", index: int, value: object) -> None:
+        sequence[index] = value
+
+    def equal(self, a: object, b: object) -> bool:
+        return a == b
+
+    def view(self, address: int, number: int) -> "View | None":
+        return View(self, number, lambda: address) if address else None
+
+    def method(self, address: int, number: int) -> "Any":
+        """Only for the length of the call that is given it, which keeps the instance alive."""
+        return lambda *arguments: self.enter(number, address, *arguments)
+
+
+class View:
+    """A compiled object, as Python sees it. Its methods run as bytecode, on the same memory."""
+
+    _bridge: Bridge
+    _address: int
+    _number: int
+    _attributes: "dict[str, tuple[int, int]]"  # the place and the code of each
+    _views: "dict[str, View]"
+
+    def __init__(self, bridge: Bridge, number: int, locate: "Callable[[], int]") -> None:
+        # The collector sees a pointer in an array, but not in an int. So the array is made first.
+        pointer = array("q", (0,))
+        address = locate()
+        pointer[0] = 2 * address
+        names = "_pointer", "_address", "_bridge", "_number", "_attributes", "_views"
+        for index, value in enumerate((pointer, address, bridge, number, {}, {})):
+            object.__setattr__(self, names[index], value)
+
+    def __getattr__(self, name: str) -> "Any":
+        attribute = self._find(name)
+        if attribute is None:
+            return self._of_class(name)
+        place, code = attribute
+        if code == HIDDEN:
+            raise AttributeError(f"{name} is hidden in compiled code")
+        value = self._bridge.enter(PEEK, self._address, place, code)
+        if code < FIRST_CLASS:
+            return value
+        view = self._views.get(name)
+        if view is None or view._address != value:
+            view = self._views[name] = self._bridge.view(value, code - FIRST_CLASS)  # type: ignore[assignment]
+        return view
+
+    def __setattr__(self, name: str, value: object) -> None:
+        attribute = self._find(name)
+        if attribute is None and not self._number:  # a class that is derived from the root
+            object.__setattr__(self, name, value)
+            return
+        code = HIDDEN if attribute is None else attribute[1]
+        is_small = isinstance(value, int) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF
+        if attribute is None or not (code == OBJECT or (code == INT and is_small)):
+            raise TypeError(f"compiled code cannot take this value for {name}")
+        self._bridge.enter(POKE, self._address, attribute[0], code, value)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        size: int = self._of_class("__len__")()
+        return size
+
+    def __iter__(self) -> "Any":
+        return self._of_class("__iter__")()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For CPython's `super`."""
+        return self._class() if self._number else type(self)
+
+    def _find(self, name: str) -> "tuple[int, int] | None":
+        attributes = self._attributes
+        if not attributes:
+            _, _, names, codes = self._bridge.layout(self._number)
+            for place, each in enumerate(names.split()):
+                attributes[each] = place, codes[place]
+        return attributes.get(name)
+
+    def _class(self) -> "Any":
+        module, name, _, _ = self._bridge.layout(self._number)
+        return self._bridge.imported(module, name)
+
+    def _of_class(self, name: str) -> "Any":
+        if not self._number:  # its class would bring the whole tick into RAM again
+            raise AttributeError(name)
+        member = getattr(self._class(), name)
+        if not callable(member):
+            return member
+        object.__setattr__(self, name, lambda *given, **named: member(self, *given, **named))
+        return getattr(self, name)
+
+
+def _unlock() -> int:
+    """Returns how many times the heap was locked."""
+    micropython.heap_lock()
+    depth = 0
+    while micropython.heap_unlock():
+        depth += 1
+    return depth

@@ -1,0 +1,22 @@
+"""Constants of the core whose arithmetic needs more than 32 bits. This module is never compiled."""
+
+from array import array
+
+from trundle.fixed import ONE_Q
+
+
+def split(top: int, bottom: int) -> "array[int]":
+    """top / bottom as a whole number times a fraction. The array turns long ints into small."""
+    whole = (top + bottom - 1) // bottom
+    return array("i", (whole, (2 * top * ONE_Q // (bottom * whole) + 1) // 2))
+
+
+def um_per_count(diameter_nm: int, counts_per_1000_revs: int) -> "array[int]":
+    """As `split` gives it."""
+    return split(diameter_nm * 3_141_592_653_589_793, counts_per_1000_revs * 10**15)
+
+
+def count_parts(diameter_nm: int, counts_per_1000_revs: int, parts_per_um: int) -> int:
+    """The length of a count, in parts of a µm."""
+    parts = parts_per_um * diameter_nm * 314_159_265 // (counts_per_1000_revs * 100_000_000)
+    return array("i", (parts,))[0]

@@ -1,0 +1,21 @@
+"""Checks that all of the tick is in the subset. `make lint` runs this."""
+
+import sys
+
+from trundle_host.board.compiler import firmware
+from trundle_host.board.compiler.translator import OutsideSubset, translate
+
+
+def refusals() -> list[str]:
+    """Each is `file:line: reason`."""
+    found: dict[str, None] = {}
+    for driver in (*firmware.DRIVERS, None):
+        try:
+            translate(firmware.source(driver, with_bno085=driver is not None))
+        except OutsideSubset as error:
+            found |= dict.fromkeys(str(error).splitlines())
+    return list(found)
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(refusals()) or None)

@@ -1,0 +1,57 @@
+"""What is compiled of the firmware, for a given motor driver and gyro."""
+
+from typing import TYPE_CHECKING, Any
+
+from trundle import crc, drivers, setup
+from trundle.gyros import bno085
+from trundle.loop_stages import LoopStages
+from trundle_host.board.compiler.translator import Source
+
+if TYPE_CHECKING:
+    from trundle.drivers.base import BaseDriver
+    from trundle.hardware.wired import WiredBoard
+
+# A user's driver is never compiled: nothing has shown that its arithmetic fits 32 bits.
+DRIVERS = ("trundle", "roboclaw", "zlac8015d", "hoverboard")
+
+# `Loop`, programs on the board and the benchmark call these.
+_METHODS = "wait tick step keep_time start_watchdog stop_motors close rebuild_again"
+_STAGES = "serve sense control actuate record send housekeeping"
+
+_INTERPRETED = "compat long_ints setup stored link.heap_queries"
+
+
+def source(driver: str | None, with_bno085: bool = False, trap_overflow: bool = False) -> Source:
+    """The loop's stages, with the driver of that name or with any that is interpreted.
+
+    Args:
+        driver: The motor driver to compile in. With None, the loop calls an interpreted one.
+        with_bno085: Compile that gyro's driver in, in place of asking the board for a gyro.
+        trap_overflow: Raise where a result does not fit 32 bits. This is for tests.
+    """
+    interpreted: tuple[object, ...] = tuple(f"trundle.{name}" for name in _INTERPRETED.split())
+    substitutes: dict[Any, Any] = {crc.crc16: crc.board_crc16}
+    if driver is None:
+        interpreted += (drivers.driver_class,)
+    else:
+        substitutes[drivers.driver_class] = _only(driver)
+    if with_bno085:
+        substitutes[setup.open_gyro] = _open_bno085
+    methods = f"{_METHODS} {_STAGES}".split()
+    return Source(
+        LoopStages, methods, ("trundle", __name__), interpreted, substitutes, trap_overflow
+    )
+
+
+def _only(compiled_name: str) -> Any:
+    compiled_class = drivers.driver_class(compiled_name)
+
+    def driver_class(name: str) -> "type[BaseDriver]":
+        assert name == compiled_name  # or trundle.cfg was changed without flashing
+        return compiled_class
+
+    return driver_class
+
+
+def _open_bno085(board: "WiredBoard", number: int) -> bno085.Gyro:
+    return bno085.Gyro(board.open_gyro_uart(bno085.BAUD), board.now_us)

@@ -1,0 +1,66 @@
+"""From the translator's IR to an object file, by LLVM."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import llvmlite.binding as llvm
+
+RUNTIME = Path(__file__).with_name("runtime")
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+    runtime: tuple[str, ...]  # its files in RUNTIME, beside common.ll
+    word_bits: int
+    attributes: str = ""
+
+
+def _board(triple: str, cpu: str, divide: str) -> Target:
+    # A board keeps its code in RAM, so small code comes first. Without movt, an address is one
+    # word that MicroPython's loader can relocate.
+    return Target(
+        triple, cpu, "+no-movt,+strict-align", ("micropython", divide), 32, "minsize optsize"
+    )
+
+
+# By MicroPython's name for the architecture.
+BOARDS = {
+    "armv6m": _board("thumbv6m-unknown-none-eabi", "cortex-m0plus", "divide_rp2040"),
+    "armv7emsp": _board("thumbv7em-unknown-none-eabi", "cortex-m3", "divide"),
+}
+HOST = Target(llvm.get_process_triple(), "", "", ("host", "divide"), 64)
+
+
+def target_machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    options = {"jit": True} if target == HOST else {"reloc": "static", "codemodel": "small"}
+    found = llvm.Target.from_triple(target.triple)
+    return found.create_target_machine(target.cpu, target.features, opt=2, **options)
+
+
+def object_file(ir: str, target: Target, **constants: int) -> bytes:
+    """`constants` fill in the target's runtime."""
+    machine = target_machine(target)
+    runtime = "".join(
+        (RUNTIME / f"{name}.ll").read_text("utf-8") for name in ("common", *target.runtime)
+    )
+    words = {"word": f"i{target.word_bits}", "spare_bits": target.word_bits - 32}
+    module = llvm.parse_assembly(
+        f'target triple = "{machine.triple}"\n'
+        f'target datalayout = "{machine.target_data}"\n'
+        f"{Template(runtime).substitute(words | constants)}\n{ir}\n"
+        f'attributes #0 = {{ nounwind "no-builtins" {target.attributes} }}'
+    )
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    code: bytes = machine.emit_object(module)
+    return code

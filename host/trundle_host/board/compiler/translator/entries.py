@@ -1,0 +1,97 @@
+"""The ways into compiled code, and the layouts by which the interpreter can read its objects."""
+
+import inspect
+from contextlib import suppress
+from types import FunctionType
+
+from trundle import bridge
+from trundle_host.board.compiler.translator import calls, interpreter
+from trundle_host.board.compiler.translator.expressions import evaluate
+from trundle_host.board.compiler.translator.frame import Frame
+from trundle_host.board.compiler.translator.kinds import (
+    NONE,
+    PYTHON,
+    Array,
+    Constant,
+    Instance,
+    Int,
+    Kind,
+    Method,
+    Refusal,
+    Unreachable,
+    Value,
+)
+from trundle_host.board.compiler.translator.program import Program
+
+
+def translate_all(program: Program) -> str:
+    """The IR of the root's constructor and methods, and of all that they reach."""
+    root = program.source.root
+    for name in ("__init__", *program.source.methods):
+        program.entry(getattr(root, name), root)
+    cases, blocks = [], []
+    # Translating an entry may add more: the methods that it gives to the interpreter.
+    for number, (method, cls) in enumerate(program.entries, bridge.FIRST_METHOD):
+        frame = Frame(program, method, ("entry", method, cls), evaluate)
+        try:
+            with suppress(Unreachable):
+                frame.leave(_enter(frame, method, cls))
+        except Refusal as refusal:
+            frame.refuse(refusal)
+        frame.finish(f"entry{number}", ["ptr %given"])
+        cases.append(f"i32 {number}, label %b{number}")
+        call = f"%r{number} = call ptr @entry{number}(ptr %given) noinline"
+        blocks.append(f"b{number}:\n  {call}\n  ret ptr %r{number}")
+    tags = ['!0 = !{!"root"}']
+    for index, place in enumerate(program.aliases):
+        node = 2 * index + 1
+        tags += [f'!{node} = !{{!"{place}", !0}}', f"!{node + 1} = !{{!{node}, !{node}, i64 0}}"]
+    return "\n".join(
+        [
+            *program.definitions,
+            "define internal ptr @dispatch(i32 %number, ptr %given) #0 {",
+            f"  switch i32 %number, label %unknown [{' '.join(cases)}]",
+            *blocks,
+            "unknown:\n  ret ptr null\n}",
+            *tags,
+        ]
+    )
+
+
+def arguments_of(method: FunctionType) -> int:
+    return len(inspect.signature(method).parameters) - 1
+
+
+def layouts(program: Program) -> "list[bridge.Layout]":
+    found = []
+    for cls in program.classes:  # which grows, as the attributes name more classes
+        names = program.fields(cls)
+        codes = tuple(_code(program, program.kinds[cls, name]) for name in names)
+        found.append((cls.__module__, cls.__name__, " ".join(names), codes))
+    return found
+
+
+def _enter(frame: Frame, method: FunctionType, cls: type) -> Value:
+    """It is given the instance's address, and then the arguments."""
+    if arguments_of(method) > bridge.MOST_ARGUMENTS:
+        raise Refusal(f"the interpreter can pass {bridge.MOST_ARGUMENTS} arguments at most")
+    given = []
+    for index in range(1 + arguments_of(method)):
+        place = frame.compute(f"getelementptr ptr, ptr %given, i32 {index}")
+        given.append(Value(PYTHON, frame.compute(f"load ptr, ptr {place}")))
+    if method.__name__ == "__init__":
+        return interpreter.address(frame, calls.apply(frame, Value(Constant(cls)), given[1:], {}))
+    instance = frame.compute(f"call ptr @unbox_address({given[0].typed})")
+    bound = Value(Method(method, Instance(cls)), instance)
+    return interpreter.box(frame, calls.apply(frame, bound, given[1:], {}))
+
+
+def _code(program: Program, kind: Kind) -> int:
+    match kind:
+        case Int():
+            return bridge.INT
+        case Array(str(typecode)):
+            return ord(typecode)
+        case Instance(cls):
+            return bridge.FIRST_CLASS + program.number(cls)
+    return {PYTHON: bridge.OBJECT, NONE: bridge.NOTHING}.get(kind, bridge.HIDDEN)

@@ -1,0 +1,110 @@
+"""What one pass has found of the whole program."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+from trundle import bridge
+from trundle_host.board.compiler.translator.kinds import (
+    Kind,
+    Refusal,
+    join,
+)
+
+Translated = tuple[str, Kind | None] | Refusal
+
+
+@dataclass(frozen=True)
+class Source:
+    """What to translate."""
+
+    root: type  # the interpreter makes an instance of this
+    methods: Sequence[str]  # and calls these on it
+    compiled: tuple[str, ...]  # the packages whose functions and classes are translated
+    interpreted: tuple[object, ...] = ()  # module names and functions in those that are only called
+    substitutes: Mapping[Any, Any] = field(default_factory=dict)  # called in another's place
+    trap_overflow: bool = False  # raise where a result does not fit 32 bits
+
+
+class Program:
+    """One pass. Only `kinds` and `slots` are carried over to the next."""
+
+    def __init__(
+        self,
+        source: Source,
+        kinds: dict[Any, Kind],
+        slots: dict[type, list[str]],
+        translate: "Callable[[Program, FunctionType, tuple[Kind, ...], str], Translated]",
+    ) -> None:
+        self.source = source
+        self.kinds = kinds  # by (class, attribute) and by (a function's key, variable)
+        self.definitions: list[str] = []
+        self.initialised: set[tuple[type, str]] = set()
+        self.refusals: dict[str, None] = {}
+        self.missing: dict[str, None] = {}
+        self.names = list(bridge.RUNTIME_NAMES)
+        self.classes = [source.root]
+        self.entries: list[tuple[FunctionType, type]] = []
+        self.aliases: list[str] = []
+        self._slots = slots
+        self._translate = translate
+        self._data: list[Hashable] = []
+        self._functions: dict[Hashable, Translated] = {}
+
+    def is_interpreted(self, thing: object) -> bool:
+        module = getattr(thing, "__module__", None)
+        return callable(thing) and any(one in self.source.interpreted for one in (thing, module))
+
+    def is_compiled(self, thing: object) -> bool:
+        module = f"{getattr(thing, '__module__', '')}."
+        return module.startswith(tuple(f"{package}." for package in self.source.compiled))
+
+    def widen(self, place: Hashable, kind: Kind) -> Kind:
+        joined = self.kinds[place] = join(self.kinds.get(place, kind), kind)
+        return joined
+
+    def fields(self, cls: type) -> list[str]:
+        return self._slots.setdefault(cls, [])
+
+    def slot(self, cls: type, name: str) -> int:
+        return _number(self.fields(cls), name)
+
+    def name(self, text: str) -> int:
+        return _number(self.names, text)
+
+    def number(self, cls: type) -> int:
+        return _number(self.classes, cls)
+
+    def entry(self, method: FunctionType, cls: type) -> int:
+        return bridge.FIRST_METHOD + _number(self.entries, (method, cls))
+
+    def alias(self, place: str) -> str:
+        """Tells LLVM that accesses with different tags never touch the same memory."""
+        return f", !tbaa !{2 * _number(self.aliases, place) + 2}"
+
+    def data(self, key: Hashable, definition: str) -> str:
+        new = key not in self._data
+        symbol = f"@data{_number(self._data, key)}"
+        if new:
+            self.definitions.append(f"{symbol} = internal global {definition}, align 4")
+        return symbol
+
+    def function(self, function: FunctionType, kinds: tuple[Kind, ...]) -> tuple[str, Kind | None]:
+        """Its symbol for these kinds of arguments, and its result's kind if it ever returns."""
+        key = function, kinds
+        if key not in self._functions:
+            symbol = re.sub(r"\W", "_", function.__qualname__) + f".{len(self._functions)}"
+            self._functions[key] = Refusal("recursion is not compiled: it could fill the stack")
+            self._functions[key] = self._translate(self, function, kinds, symbol)
+        found = self._functions[key]
+        if isinstance(found, Refusal):
+            raise found
+        return found
+
+
+def _number(things: list[Any], thing: object) -> int:
+    if thing not in things:
+        things.append(thing)
+    return things.index(thing)

@@ -1,0 +1,48 @@
+"""The three modules that put the compiled tick in the interpreted one's place."""
+
+from trundle.board import BaseBoard
+from trundle.hardware.rp2 import Rp2Board
+from trundle.hardware.wired import WiredBoard
+from trundle_host.errors import TrundleError
+from trundle_host.settings import Settings
+
+ARCHITECTURES = ("armv6m", "armv7emsp")
+
+_LOADER = """\
+import sys
+from trundle import compiled_code as code
+from trundle.board import Console
+from trundle.bridge import Bridge
+def layout(number):
+    from trundle.compiled_layouts import LAYOUTS
+    return LAYOUTS[number]
+LoopStages = Bridge(code.enter, layout).root({methods!r})
+code.open_console(sys.stdin.buffer)
+Console.any = code.console_any
+Console.readinto = code.console_readinto
+"""
+
+
+def can_compile_for(wiring: type[BaseBoard], architecture: str) -> bool:
+    """The code for armv6m uses the RP2040's divider, which no other chip has."""
+    return issubclass(wiring, Rp2Board) and architecture in ARCHITECTURES
+
+
+def compiled_modules(
+    wiring: type[BaseBoard], architecture: str, settings: Settings
+) -> tuple[bytes, dict[str, str]]:
+    """The .mpy of `trundle.compiled_code`, and the source of the other two by their names."""
+    from trundle_host.board.compiler.build import build_tick  # LLVM is slow to import
+    from trundle_host.board.compiler.translator import OutsideSubset
+
+    opens_our_gyro = wiring.open_gyro is WiredBoard.open_gyro
+    with_bno085 = settings.gyro.driver == "bno085" and opens_our_gyro
+    try:
+        build = build_tick(architecture, settings.motor.driver, with_bno085)
+    except OutsideSubset as error:
+        first = str(error).splitlines()[0]
+        raise TrundleError(f"{first}; change that, or flash with --interpreted") from None
+    return build.code, {
+        "compiled": _LOADER.format(methods=tuple(build.methods)),
+        "compiled_layouts": f"LAYOUTS = {tuple(build.layouts)!r}\n",
+    }
