@@ -92,6 +92,20 @@ def test_each_case_is_that_case_for_a_larger_robot_too():
     assert diagram(Scene(), settings)["case"] == "A"  # "unknown" overrides the robot's clearance
 
 
+def test_a_corner_that_fits_from_rest_is_late_at_speed():
+    corner = {"radius_m": 1, "start_m": 1.25}
+    assert drawn(**corner)["case"] == drawn(**corner, speed_m_s=0.5)["case"] == "A"
+    fast = drawn(**corner, speed_m_s=1)
+    assert (fast["case"], fast["hook"]) == ("D", None)
+    assert fast["plans"]["stop"]["corner"]["reason"] == "late"
+    assert fast["plans"]["stop"]["length_m"] == pytest.approx(5.25)
+    run = runs(Scene(**corner, speed_m_s=1), Settings())["runs"]["stop"]
+    assert (run["v_m_s"][0], run["poses"][0][0]) == pytest.approx((1, -1.25), abs=0.02)
+    assert run["arrived"]
+    braking = drawn(start_m=0.5, speed_m_s=1)["sentence"]
+    assert "it has slowed to 0.6" in braking
+
+
 def test_the_runs_pass_through_their_phases_and_show_the_trade():
     by_name = runs(Scene(start_m=1), Settings())["runs"]
     phases = {

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import chromium, visit  # noqa: F401
+from support.browser import PHONE, TABLET, Fingers, chromium, is_on_screen, painted, visit  # noqa: F401
 from support.explorer import serving
 
 PICTURES = "[...document.querySelectorAll('#map canvas')].map((canvas) => canvas.toDataURL())"
@@ -130,3 +130,32 @@ def test_it_says_when_the_server_has_gone(chromium):  # noqa: F811
     page.keyboard.press("b")
     expect(page.locator("#sentence")).to_contain_text("The server does not answer")
     page.close()
+
+
+def test_an_address_that_the_sliders_cannot_take_says_so(url, visit):  # noqa: F811
+    page = settled(visit(url + "#radius_m=10&leg_m=<b>&speed=1&turn_deg=90", TABLET))
+    notice = page.inner_text("#notice")
+    assert "radius_m=10; the slider goes from 0.1 to 4" in notice and "so 4.00 m is shown" in notice
+    assert "leg_m=<b>" in notice and "“speed”" in notice and "turn_deg" not in notice
+    assert is_on_screen(page, "#play")
+    page.fill("#radius_m", "2")
+    page.fill("#turn_deg", "179")
+    page.fill("#leg_m", "0.1")
+    assert table(settled(page), "numbers")["lin − t"][0] == "−225.17"
+    assert not page.is_visible("#notice")
+
+
+@pytest.mark.parametrize("screen", [TABLET, PHONE])
+def test_it_works_by_touch_and_starts_the_robot_at_speed(url, visit, screen):  # noqa: F811
+    page = settled(visit(url, screen))
+    assert is_on_screen(page, "#play")
+    page.get_by_role("button", name="Too fast").tap()
+    expect(settled(page).locator("#sentence")).to_contain_text("Case D: at 1.00")
+    assert page.inner_text("#speed") == "1.00 m/s"
+    before = painted(page, "#map canvas", "corridor")
+    Fingers(page, "#map").move([(0.2, 0.6), (0.35, 0.6)], [(0.8, 0.6), (0.65, 0.6)])
+    after = painted(page, "#map canvas", "corridor")
+    assert after[2] - after[0] == pytest.approx((before[2] - before[0]) / 2, rel=0.15)
+    Fingers(page, "#speed_m_s").move([(0.97, 0.5), (0, 0.5)])
+    expect(settled(page).locator("#sentence")).to_contain_text("Case A")
+    assert is_on_screen(page, "#play")

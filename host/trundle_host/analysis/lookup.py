@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self, cast
 
@@ -16,6 +16,7 @@ from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import Log, is_log, open_log
+from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
 
 Status = Literal["exact", "interpolated", "too_old", "too_new", "gap", "empty"]
@@ -54,21 +55,55 @@ class Lookup:
 def poses_at(
     path: Path, times_s: Sequence[float], max_gap_s: float | None = None, *, salvage: bool = False
 ) -> list[Lookup]:
-    """One answer for each time, on the file's own clock. A log gives the corrected pose."""
+    """One answer for each time. A log gives the corrected pose.
+
+    path       a log or a TUM file
+    times_s    on the file's own clock; for the log of a real drive, also Unix time
+    max_gap_s  poses further apart than this have none between them
+    salvage    read past damage in a log
+    """
     if not all(math.isfinite(t_s) for t_s in times_s):
         raise TrundleError("--at: a time must be a finite number of seconds")
     if max_gap_s is not None and not max_gap_s >= 0:
         raise TrundleError("--max-gap: must be zero or more seconds")
     if is_log(path):
-        return _in_log(open_log(path, salvage=salvage), times_s, max_gap_s)
-    track = read_tum(path)
-    for note in track.notes:
+        log = open_log(path, salvage=salvage)
+        own_s = _on_own_clock(log, times_s)
+        answers = zip(_in_log(log, own_s, max_gap_s), times_s, strict=True)
+        return [replace(answer, t_s=t_s) for answer, t_s in answers]
+    trajectory = read_tum(path)
+    for note in trajectory.notes:
         feedback.warn(note)
     if max_gap_s is None:
-        usual_s = float(np.median(np.diff(track.t_s))) if len(track.t_s) > 1 else 0.0
+        usual_s = float(np.median(np.diff(trajectory.t_s))) if len(trajectory.t_s) > 1 else 0.0
         max_gap_s = max(_SHORTEST_GAP_S, _STEPS_IN_A_GAP * usual_s)
-    rows = np.column_stack((track.t_s, track.position_m, track.quaternion_xyzw))
+    rows = np.column_stack((trajectory.t_s, trajectory.position_m, trajectory.quaternion_xyzw))
     return [_between(rows, t_s, max_gap_s) for t_s in times_s]
+
+
+def started_unix_s(path: Path) -> float | None:
+    """The wall clock at the start of a log or a TUM file, if it has one."""
+    if not is_log(path):
+        first_s = float(read_tum(path).t_s[0])
+    elif (log := open_log(path, salvage=True)).meta.started_unix_s is None:
+        first_s = _first_s(log)
+    else:
+        return log.meta.started_unix_s
+    return first_s if first_s > EARLIEST_UNIX_S else None
+
+
+def _first_s(log: Log) -> float:
+    return next((float(chunk.t_s[0]) for chunk in log.chunks(1)), 0.0)
+
+
+def _on_own_clock(log: Log, times_s: Sequence[float]) -> Sequence[float]:
+    if max(times_s, default=0) < EARLIEST_UNIX_S or (first_s := _first_s(log)) > EARLIEST_UNIX_S:
+        return times_s
+    began_s = log.meta.started_unix_s
+    if began_s is None:
+        feedback.warn(f"{log.path}: has no Unix time, as it is not of a real drive")
+        return times_s
+    return [t_s if t_s < EARLIEST_UNIX_S else round(t_s - began_s + first_s, 6) for t_s in times_s]
 
 
 def _in_log(log: Log, times_s: Sequence[float], max_gap_s: float | None) -> list[Lookup]:

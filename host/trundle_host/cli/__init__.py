@@ -18,7 +18,7 @@ VERBS = {
     "Without hardware": {
         "demo": "Drive, replay, check and report on an example route.",
         "plan": "Show what the smoother decides at each corner.",
-        "sim": "Let the firmware drive a simulated robot.",
+        "sim": "Let the firmware drive a simulated robot, along a route or as in a log.",
         "explore": "Look at the corner trade-off in a browser.",
         "bench": "Time the tick beside a plain float controller.",
     },
@@ -34,6 +34,7 @@ VERBS = {
     "With a log": {
         "inspect": "Say what happened, or where the robot was at a time.",
         "check": "Judge limits, path error, clearance, arrival, timing and faults.",
+        "compare": "Show how two runs differ in settings, corners, time and error.",
         "replay": "Run a log's inputs, an encoder CSV or a ROS bag through the firmware again.",
         "export": "Write a log as CSV, TUM, MCAP for Foxglove, or a ROS 2 bag.",
         "calibrate": "Fit the track and wheel diameters.",

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from trundle_host.cli import terminal
 from trundle_host.model.corners import Corner
+from trundle_host.ui.report.table import Table
 from trundle_host.ui.report.wording import corner_tally, duration, verdict
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ def print_approach(approach_m: float, say: Callable[[str, str], None] = terminal
         say(f"The robot drives {approach_m:.2f} m off the graph, to join the route.", "yellow")
 
 
-def print_corners(corners: Sequence[Corner]) -> None:
+def print_corners(corners: Sequence[Corner], notes: Sequence[str] = ()) -> None:
+    """`notes` says for each when the robot came to it."""
+
     def row(corner: Corner) -> list[object]:
         turns = corner.kind != "straight"
         lengths = (corner.radius_m, corner.tangent_m, corner.room_m, corner.deviation_m)
@@ -47,8 +50,33 @@ def print_corners(corners: Sequence[Corner]) -> None:
         ]
 
     if corners:
-        headings = ("node", "kind", "turn", "radius", "tangent", "room", "deviation", "reason")
-        terminal.print_table(headings, map(row, corners), right=range(2, 7))
+        headings = ["node", "kind", "turn", "radius", "tangent", "room", "deviation", "reason"]
+        rows = [row(corner) for corner in corners]
+        for cells, note in zip(rows, notes, strict=False):
+            cells.insert(2, note)
+        headings[2:2] = ["entered"] * bool(notes)
+        terminal.print_table(headings, rows, right=range(2, len(headings) - 1))
+
+
+def print_titled(table: Table, most: int | None = None) -> None:
+    """After an empty line. Of more than `most` rows, the first."""
+    table = table.trimmed()
+    if not table.rows:
+        return
+    styles = _KIND_STYLES | _STATUS_STYLES
+    rows = [
+        [Text(cell.text, styles.get(cell.badge, "")) for cell in row.cells] for row in table.rows
+    ]
+    terminal.say()
+    terminal.say(table.title, style="bold")
+    terminal.print_table([_lower(heading) for heading in table.headings], rows[:most], table.right)
+    if len(rows[:most]) < len(rows):
+        terminal.say(f"… {len(rows)} in all; --json and --html list them")
+
+
+def _lower(heading: str) -> str:
+    """As the other tables have theirs. A and B are names."""
+    return heading.lower() if heading[1:2].islower() else heading
 
 
 def print_results(results: Sequence["Result"]) -> None:

@@ -94,7 +94,9 @@ def begin(
     config = None
     if settings:
         config = settings.config_on(robot.default_config if robot.runtime.real_robot else None)
-    meta = Meta(title=title, graph_edges=edges, floor=None if floor is None else floor.as_meta())
+    sim = settings.sim.model_dump() if settings and not robot.runtime.real_robot else {}
+    drawn = None if floor is None else floor.as_meta()
+    meta = Meta(title=title, graph_edges=edges, floor=drawn, sim=sim)
     robot.begin(config, start, origin_m, log, meta)
     if floor is not None:
         robot.use_map(floor)

@@ -11,9 +11,11 @@ from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log
 from trundle_host.log.carry import carried, in_order
 from trundle_host.log.signals import Signals
-from trundle_host.log.trips import TripTracker
+from trundle_host.log.trips import TripTracker, Visit
 from trundle_host.model.entries import COMMAND_NAMES, FAULTS, FIX_STATUSES, drift_names, fault_names
 from trundle_host.model.route import ORIGIN, Point
+
+EARLIEST_UNIX_S = 1e9  # 2001; no log's own clock runs that long
 
 _REFUSALS = layouts.names("REFUSED_")
 _WARNINGS = layouts.names("WARNING_")
@@ -109,9 +111,15 @@ class RunSummary:
         self.end_velocity = float(at.v_m_s[-1]), float(at.w_rad_s[-1])
 
     def unix_s(self, t_s: float) -> float | None:
-        """The wall clock at a time of the log. Only a real drive has one."""
+        """The wall clock at a time of the log. A simulation has none."""
         started_s = self._log.meta.started_unix_s
-        return None if started_s is None else started_s + (t_s - self.start_s)
+        if started_s is None:
+            return t_s if self.start_s > EARLIEST_UNIX_S else None  # as a recording may be stamped
+        return round(started_s + (t_s - self.start_s), 6)
+
+    def visits(self) -> list[Visit]:
+        """Every arrival and every stop at a node, in order."""
+        return [visit for trip in self.trips for visit in trip.visits]
 
     def _resume(self, chunk: Chunk, at: Signals) -> None:
         resumed = Moment(float(chunk.t_s[0]), chunk.first_tick, f"{chunk.lost} ticks are lost")

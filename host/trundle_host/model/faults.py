@@ -107,3 +107,16 @@ _UNKNOWN = Advice("this version of Trundle does not know it", "upgrade Trundle o
 def advice_for(name: str) -> Advice:
     """For a fault or a warning, by its name."""
     return FAULT_ADVICE.get(name) or WARNING_ADVICE.get(name) or _UNKNOWN
+
+
+def detail_of(name: str, word: int) -> str:
+    """The word that comes with a fault, as a phrase. Empty where it has none."""
+    if name.startswith("encoder_") or name == "uncommanded_motion":
+        return {1: "the left wheel", 2: "the right wheel"}.get(word, "")
+    if name in ("host_silent", "motor_silent", "overrun"):
+        return f"{word / 1e3:.0f} ms"
+    if name in ("path_error", "clearance", "position_lost", "goal_missed", "slip"):
+        return f"{word / 1e3:.0f} mm"
+    if name == "emergency_stop":
+        return "by command" if word else "by the input"
+    return f"{word} fixes" if name == "fix_outliers" else ""

@@ -55,8 +55,10 @@ def amount(value: float, unit: str) -> str:
 class Gauge:
     """Keeps the value that came nearest to its limit, or went furthest past it."""
 
-    def __init__(self, rule: str, unit: str, unchecked: str) -> None:
+    def __init__(self, rule: str, unit: str, unchecked: str, by_share: bool = False) -> None:
+        """`by_share` ranks values by their share of the limit, for a limit that varies widely."""
         self.rule = rule
+        self._by_share = by_share
         self._unit = unit
         self._unchecked = unchecked
         self._excess = -np.inf
@@ -74,6 +76,8 @@ class Gauge:
     ) -> None:
         """A value a tick; NaN is not judged. `slack` forgives the core's rounding."""
         excess = np.nan_to_num(values - limit - slack, nan=-np.inf, neginf=-np.inf)
+        if self._by_share:
+            excess = excess / limit
         row = int(excess.argmax())
         over = excess > 0
         if over.any() and not self._over:

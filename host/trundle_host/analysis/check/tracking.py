@@ -30,8 +30,10 @@ class Tracking:
         self._joined = False
         self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
         self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
-        self._path = Gauge("path_error", "m", "no route was driven")
-        self._true_path = Gauge("true_path_error", "m", "the true pose on a route is not known")
+        self._path = Gauge("path_error", "m", "no route was driven", by_share=True)
+        self._true_path = Gauge(
+            "true_path_error", "m", "the true pose on a route is not known", by_share=True
+        )
         self._clearance = Gauge("clearance", "m", "no edge that was driven states one")
         self._edge_speed = Gauge("edge_speed", "m/s", "no edge that was driven states one")
 

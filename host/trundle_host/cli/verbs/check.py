@@ -2,6 +2,7 @@
 
 from trundle_host.analysis.check import check_log
 from trundle_host.cli import options, tables, terminal
+from trundle_host.ui.report import incident
 
 
 def run(
@@ -16,5 +17,7 @@ def run(
         terminal.print_json(review.as_json())
     else:
         tables.print_results(review.results)
+        for line in incident.beginnings(review):
+            terminal.say(line)
         tables.print_verdict(review.results)
     return 0 if review.passed else 1

@@ -1,6 +1,8 @@
 """`trundle inspect`."""
 
 import math
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -8,23 +10,30 @@ import numpy as np
 from typer import Argument, Option
 
 from trundle_host.analysis.check import Review, check_log
-from trundle_host.analysis.lookup import Lookup, poses_at
+from trundle_host.analysis.lookup import Lookup, poses_at, started_unix_s
 from trundle_host.cli import options, tables, terminal
+from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import is_log
-from trundle_host.ui.report import summary, wording
+from trundle_host.ui.report import incident, summary, wording
 from trundle_host.ui.report.of_log import LogReport
 
-_MOST_CORNERS = 200
+_MOST_ROWS = 200
+_MOST_TROUBLES = 20
 
 
 def run(
     file: Annotated[Path, Argument(metavar="FILE", help="A log (.mcap), or a TUM trajectory.")],
     at: Annotated[
-        list[float] | None,
-        Option("--at", metavar="T", help="The pose at T seconds on the file's clock. Repeatable."),
+        list[str] | None,
+        Option(
+            "--at",
+            metavar="T",
+            help="The pose at T: seconds on the file's clock, Unix time, or a time such as "
+            "14:03:20 or 2026-03-01T14:03:20. Repeatable.",
+        ),
     ] = None,
     max_gap: Annotated[
         float | None,
@@ -47,7 +56,10 @@ def run(
         report.write(review, html)
 
     if at:
-        _print_poses(poses_at(file, at, max_gap, salvage=salvage), as_json)
+        _print_poses(
+            poses_at(file, [_time_s(str(text), file) for text in at], max_gap, salvage=salvage),
+            as_json,
+        )
     elif not is_log(file):
         _print_trajectory(file, as_json)
     elif as_json:
@@ -61,15 +73,64 @@ def run(
 def _print_review(review: Review) -> None:
     terminal.say(review.log.meta.title or review.log.path, style="bold")
     terminal.print_table(("", ""), summary.facts(review))
-    corners = [corner for trip in review.summary.trips for corner in trip.inner_corners()]
-    if turning := [corner for corner in corners if corner.kind != "straight"]:
+    _print_troubles(review)
+    tables.print_titled(incident.stops_table(review.summary), _MOST_ROWS)
+    turning = [
+        (corner, wording.seconds(entered_s.get(corner.index)) or "not reached")
+        for trip in review.summary.trips
+        for entered_s in [trip.entered_s()]
+        for corner in trip.inner_corners()
+        if corner.kind != "straight"
+    ]
+    if turning:
+        corners, entered = zip(*turning, strict=True)
         terminal.say()
-        tables.print_corners(turning[:_MOST_CORNERS])
-        if len(turning) > _MOST_CORNERS:
-            terminal.say(f"… {wording.corner_tally(turning)} in all; --json and --html list them")
+        tables.print_corners(corners[:_MOST_ROWS], entered)
+        if len(corners) > _MOST_ROWS:
+            terminal.say(f"… {wording.corner_tally(corners)} in all; --json and --html list them")
     terminal.say()
     tables.print_results([result for result in review.results if result.applies])
+    for line in incident.beginnings(review):
+        terminal.say(line)
     tables.print_verdict(review.results)
+
+
+def _print_troubles(review: Review) -> None:
+    troubles = incident.troubles(review.summary)
+    faults_first = sorted(troubles, key=lambda trouble: trouble.kind != "fault")[:_MOST_TROUBLES]
+    explained = set()
+    for each in sorted(faults_first, key=lambda trouble: trouble.tick):
+        terminal.say()
+        terminal.say(
+            f"{each.kind.capitalize()} {each.name} at {wording.moment(each.t_s, each.unix_s)}, "
+            f"near {wording.place((each.x_m, each.y_m))}" + f": {each.detail}" * bool(each.detail),
+            style="bold red" if each.kind == "fault" else "yellow",
+        )
+        if each.name not in explained:
+            terminal.print_table(("", ""), [("Meaning", each.meaning), ("Next", each.next_step)])
+        explained.add(each.name)
+    if len(troubles) > _MOST_TROUBLES:
+        terminal.say(f"… {len(troubles)} faults and warnings in all; --json and --html list them")
+
+
+def _time_s(text: str, file: Path) -> float:
+    """Seconds as they are, and a time of day or a date as Unix time."""
+    with suppress(ValueError):
+        return float(text.replace(",", "."))
+    try:
+        if "-" in text[:5]:
+            return datetime.fromisoformat(text).timestamp()
+        clock = time.fromisoformat(text.zfill(len(text) + (text.find(":") == 1)))
+    except (ValueError, OverflowError, OSError):
+        forms = "seconds, Unix time, 14:03:20 or 2026-03-01T14:03:20"
+        raise TrundleError(f"--at {quote(text)}: write it as {forms}") from None
+    began = wording.local_time(started_unix_s(file))
+    if began is None:
+        raise TrundleError(f"--at {text}: {file} has no wall clock, as it is not of a real drive")
+    # A run may go on past midnight, so a time well before its start is of the next day.
+    asked = datetime.combine(began.astimezone(clock.tzinfo).date(), clock)
+    overnight = asked.timestamp() < began.timestamp() - 3600
+    return (asked + timedelta(days=overnight)).timestamp()
 
 
 def _print_poses(lookups: list[Lookup], as_json: bool) -> None:
@@ -89,15 +150,15 @@ def _print_poses(lookups: list[Lookup], as_json: bool) -> None:
 
 
 def _print_trajectory(path: Path, as_json: bool) -> None:
-    track = read_tum(path)
-    for note in track.notes:
+    trajectory = read_tum(path)
+    for note in trajectory.notes:
         terminal.warn(note)
-    start_s, end_s = float(track.t_s[0]), float(track.t_s[-1])
-    length_m = float(np.linalg.norm(np.diff(track.position_m, axis=0), axis=1).sum())
-    longest_gap_s = float(np.diff(track.t_s).max(initial=0))
+    start_s, end_s = float(trajectory.t_s[0]), float(trajectory.t_s[-1])
+    length_m = float(np.linalg.norm(np.diff(trajectory.position_m, axis=0), axis=1).sum())
+    longest_gap_s = float(np.diff(trajectory.t_s).max(initial=0))
     if as_json:
         figures = {
-            "samples": len(track.t_s),
+            "samples": len(trajectory.t_s),
             "start_s": start_s,
             "duration_s": end_s - start_s,
             "distance_m": length_m,
@@ -106,7 +167,7 @@ def _print_trajectory(path: Path, as_json: bool) -> None:
         terminal.print_json({key: round(value, 6) for key, value in figures.items()})
         return
     facts = [
-        ("Poses", f"{len(track.t_s)}, at most {longest_gap_s:.3f} s apart"),
+        ("Poses", f"{len(trajectory.t_s)}, at most {longest_gap_s:.3f} s apart"),
         ("Time", f"{wording.duration(end_s - start_s)}, from {start_s:.6f} to {end_s:.6f}"),
         ("Distance", f"{length_m:.3f} m"),
     ]

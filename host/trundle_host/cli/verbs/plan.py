@@ -47,7 +47,8 @@ def run(
     if html:
         from trundle_host.ui.report.of_plan import write_plan_report  # NumPy is slow to import
 
-        write_plan_report(plan, route.edges, settings.config(), file.name, html)
+        drawn = None if floor is None else floor.as_meta()
+        write_plan_report(plan, route.edges, settings.config(), file.name, html, drawn)
     if as_json:
         terminal.print_json(plan.as_json() | ({"hint": hint} if hint else {}))
         return

@@ -37,7 +37,8 @@ class Scene(Model):
     turn_deg: Number = _slider("turn_deg", 90)
     radius_m: Number = _slider("radius_m", 2)
     leg_m: Number = _slider("leg_m", 4)  # l_out
-    start_m: Number = _slider("start_m", _INCOMING_M)  # l_in: the robot stands this far short
+    start_m: Number = _slider("start_m", _INCOMING_M)  # l_in: the robot starts this far short
+    speed_m_s: Annotated[Number, Field(ge=0)] = 0  # there; it then learns of the corner only there
     fallback: Annotated[Fallback, Word] = "auto"
     clearance_m: Annotated[Number, Field(ge=0, le=100)] | None = None
 
@@ -78,11 +79,27 @@ def needed_m(settings: Settings) -> float:
 
 
 def controls(settings: Settings) -> dict[str, Any]:
-    """The sliders' ranges and the three cases, for this robot."""
+    """The sliders' ranges and the four cases, for this robot."""
     narrowest_m = math.floor(needed_m(settings) * 20 + 1) / 20
     roomy = Scene(clearance_m=round(narrowest_m + _SPARE_M, 2)).model_dump(exclude={"fallback"})
+    step_m_s = 0.05 if settings.limits.speed_m_s >= 0.5 else 0.001
+    top_m_s = round(math.floor(settings.limits.speed_m_s / step_m_s + 1e-9) * step_m_s, 3)
+    cases = {**_CASES, "D": _too_fast(top_m_s, settings)}
     return {
-        "sliders": {**_SLIDERS, "clearance_m": (narrowest_m, narrowest_m + 2, 0.05)},
-        "cases": {letter: roomy | changes for letter, changes in _CASES.items()},
+        "sliders": {
+            **_SLIDERS,
+            "speed_m_s": (0, top_m_s, step_m_s),
+            "clearance_m": (narrowest_m, narrowest_m + 2, 0.05),
+        },
+        "cases": {letter: roomy | changes for letter, changes in cases.items()},
         "fallback": settings.corner.fallback,
     }
+
+
+def _too_fast(speed_m_s: float, settings: Settings) -> dict[str, float]:
+    """An arc for half the speed, and a start short of it, but too near to brake for it."""
+    limits = settings.limits
+    radius_m = min(max(round(speed_m_s**2 / 4 / limits.lateral_m_s2 * 20) / 20, 0.2), 4)
+    braking_m = 0.75 * speed_m_s**2 / (2 * limits.brake_m_s2)
+    start_m = min(radius_m + max(round(0.8 * braking_m * 20) / 20, 0.05), 8)
+    return {"speed_m_s": speed_m_s, "radius_m": radius_m, "start_m": round(start_m, 2)}

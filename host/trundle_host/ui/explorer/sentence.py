@@ -4,19 +4,46 @@ from trundle_host.model.corners import WHY_NO_CHORD, Corner
 from trundle_host.ui.explorer.scene import Scene
 
 
-def case_of(asked: Corner) -> str | None:
-    """None where the clearance decides, or there is no corner to round."""
+def case_of(asked: Corner, room_m: float = -1) -> str | None:
+    """None where the clearance decides, or there is no corner to round.
+
+    `room_m` is the way from the start to the entry tangent.
+    """
     if asked.kind == "arc":
         return "A"
+    if asked.reason == "late" and room_m >= 0:
+        return "D"
     return {"short_leg": "B", "late": "C"}.get(asked.reason)
 
 
 def sentence(
-    scene: Scene, asked: Corner, fillet: Corner, chosen: Corner, allowance_m: float | None
+    scene: Scene,
+    asked: Corner,
+    fillet: Corner,
+    chosen: Corner,
+    allowance_m: float | None,
+    speed_m_s: float = 0,
 ) -> str:
     """`asked` is the corner under `stop`, and `fillet` the same with nothing in its way."""
+    told = _decision(scene, asked, fillet, chosen, allowance_m, speed_m_s)
+    if speed_m_s < scene.speed_m_s - 0.02:
+        told += (
+            f" Its route ended at the apex until now, so it has slowed to {speed_m_s:.2f}\u00a0m/s."
+        )
+    return told
+
+
+def _decision(
+    scene: Scene,
+    asked: Corner,
+    fillet: Corner,
+    chosen: Corner,
+    allowance_m: float | None,
+    speed_m_s: float,
+) -> str:
     tangent = f"the {_metres(asked.tangent_m)} tangent"
-    match case_of(asked):
+    room_m = scene.start_m - fillet.tangent_m
+    match case_of(asked, room_m):
         case "A":
             return (
                 f"Case A: {tangent} fits both the {_metres(scene.start_m)} to the apex and the "
@@ -25,7 +52,12 @@ def sentence(
         case "B":
             why = f"Case B: the {_metres(scene.leg_m)} outgoing leg is shorter than {tangent}"
         case "C":
-            why = f"Case C: the robot is already {_metres(-asked.room_m)} past the entry tangent"
+            why = f"Case C: the robot is already {_metres(-room_m)} past the entry tangent"
+        case "D":
+            why = (
+                f"Case D: at {speed_m_s:.2f}\u00a0m/s, the {_metres(room_m)} to the entry tangent "
+                "is too little to get ready for the arc"
+            )
         case _ if asked.reason == "clearance" and allowance_m is not None:
             why = (
                 f"The full arc would stray {_metres(fillet.deviation_m)} from the graph where the "

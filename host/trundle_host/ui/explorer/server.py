@@ -3,12 +3,14 @@
 import errno
 import json
 import sys
+from dataclasses import asdict
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
 from trundle_host.errors import TrundleError
+from trundle_host.model.footprint import Footprint
 from trundle_host.runtimes import CPYTHON
 from trundle_host.settings import Settings
 from trundle_host.ui import web
@@ -81,9 +83,9 @@ def _page(settings: Settings, robot_name: str) -> str:
         **controls(settings),
         "robot": robot_name,
         "where": CPYTHON,
-        "footprint_m": settings.robot.footprint_radius_m,
+        "footprint": asdict(Footprint.of(settings.config())),
         "speed_m_s": settings.limits.speed_m_s,
     }
     styles = ["base.css", "report.css", "explorer.css"]
-    scripts = ["dom.js", "map.js", "charts.js", "diagram.js", "player.js", "explorer.js"]
+    scripts = ["dom.js", "pen.js", "map.js", "charts.js", "diagram.js", "player.js", "explorer.js"]
     return web.page("Corner explorer", "explorer.html", styles, scripts, data)

@@ -1,7 +1,8 @@
-"""The data that web/report.js reads, as far as logs and plans have it in common."""
+"""The data that web/report.js reads, for a log, a plan or a comparison."""
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,19 @@ from trundle.config import Config
 from trundle_host.common.escaping import safe
 from trundle_host.files.outputs import replacing
 from trundle_host.model.corners import Corner
+from trundle_host.model.floor import Floor
+from trundle_host.model.footprint import Footprint
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point
 from trundle_host.model.segments import Segment
 from trundle_host.ui import web
+from trundle_host.ui.report import wording
+from trundle_host.ui.report.table import Table
 
 Json = dict[str, Any]
 
-_SCRIPTS = ("dom.js", "map.js", "charts.js", "report.js")
+_AS_THEY_ARE = ("kind", "title", "facts", "verdict", "began_s", "marks", "holes")
+_SCRIPTS = ("dom.js", "pen.js", "map.js", "charts.js", "tables.js", "report.js")
 
 
 def pack(values: Floats, dtype: str = "<f4") -> str:
@@ -40,71 +46,117 @@ def chart(title: str, unit: str, digits: int, limit: float | None, *lines: Json 
     return {"title": title, "unit": unit, "digits": digits, "limit": limit, "lines": present}
 
 
-def track(
-    t_s: Floats, poses: Floats, truth: Floats | None, states: Floats, origin_m: Point
-) -> Json:
-    shift = np.array([*origin_m, 0])
-    return {
-        "origin_m": origin_m,
-        "t_s": pack(t_s, "<f8"),
-        "end_s": float(t_s[-1]),
-        "poses": pack(poses - shift),
-        "truth": None if truth is None or np.isnan(truth).all() else pack(truth - shift),
-        "states": pack(states, "u1"),
-        "state_names": layouts.names("STATE_"),
-    }
-
-
 def floor_plan(
     graph: Iterable[Sequence[float]],
     routes: Sequence[Sequence[Node]],
     segments: Iterable[Segment],
     config: Config,
+    floor: Json | None = None,
 ) -> Json:
-    """Whatever is driven lap after lap is drawn once."""
+    """Whatever is driven lap after lap is drawn once. `floor` is a map, as a log holds it."""
     default_m = None if config.clearance_um == codes.UNSET else config.clearance_um / 1e6
     edges = [pair for route in routes for pair in pairwise(route)]
     lines = {((a.x, a.y), (b.x, b.y)) for a, b in edges}
     clearances = {
         (((a.x, a.y), (b.x, b.y)), b.edge.clearance_m or default_m): None for a, b in edges
     }
-    outlines = (
-        tuple((round(x, 4), round(y, 4)) for x, y in segment.outline())
-        for segment in segments
-        if segment.kind != "spin"
-    )
     others = (((x0, y0), (x1, y1)) for x0, y0, x1, y1 in graph)
     return {
         "graph": [edge for edge in others if edge not in lines],
         "routes": [[{"id": n.id, "x": n.x, "y": n.y} for n in route] for route in routes if route],
         "clearances": [(edge, width_m) for edge, width_m in clearances if width_m],
-        "planned": list(dict.fromkeys(outlines)),
+        "floor": floor and Floor.from_meta(floor).as_meta(),
+        "planned": outlines(segments),
+        "undriven": [],
+        "corners": [],
         "fixes": [],
         "refused_fixes": [],
     }
 
 
-def corner_rows(
-    corners: Iterable[Corner], nodes: Mapping[int, Node], passed_s: Mapping[int, float]
+def outlines(segments: Iterable[Segment]) -> list[tuple[Point, ...]]:
+    drawn = (
+        tuple((round(x, 4), round(y, 4)) for x, y in segment.outline())
+        for segment in segments
+        if segment.kind != "spin"
+    )
+    return list(dict.fromkeys(drawn))
+
+
+def corner_marks(
+    nodes: Mapping[int, Node], corners: Iterable[Corner], entered_s: Mapping[int, float]
 ) -> list[Json]:
     return [
         {
-            "node": corner.node,
+            "id": corner.node,
             "kind": corner.kind,
-            "why": corner.why,
-            "radius_m": corner.radius_m,
-            "deviation_m": corner.deviation_m,
             "x": nodes[corner.index].x,
             "y": nodes[corner.index].y,
-            "t_s": passed_s.get(corner.index),
+            "reached": corner.index in entered_s,
         }
         for corner in corners
+        if corner.kind != "straight"
     ]
 
 
-def write(out: Path, document: Json) -> None:
-    document["charts"] = [chart for chart in document["charts"] if chart["lines"]]
-    title = safe(document["title"])
-    page = web.page(title, "report.html", ("base.css", "report.css"), _SCRIPTS, document)
-    with replacing(out) as path:
-        path.write_text(page, encoding="utf-8")
+@dataclass
+class Run:
+    """One robot on the map, with a row for each of the report's times."""
+
+    name: str
+    colour: str
+    config: Config
+    poses: Floats
+    states: Floats
+    truth: Floats | None = None
+
+    def as_json(self, origin: Floats) -> Json:
+        truth = self.truth
+        return {
+            "name": self.name,
+            "colour": self.colour,
+            "footprint": asdict(Footprint.of(self.config)),
+            "poses": pack(self.poses - origin),
+            "truth": None if truth is None or np.isnan(truth).all() else pack(truth - origin),
+            "states": pack(self.states, "u1"),
+        }
+
+
+@dataclass
+class Report:
+    kind: str
+    title: str
+    facts: Sequence[tuple[str, str]]
+    floor_plan: Json
+    t_s: Floats
+    runs: Sequence[Run]
+    charts: Sequence[Json]
+    tables: Sequence[Table]
+    verdict: str = ""
+    began_s: float | None = None  # of the first failure
+    marks: list[Json] = field(default_factory=list)  # where and when each failure began
+    holes: list[tuple[float, float]] = field(default_factory=list)
+    unix_zero_s: float | None = None  # the wall clock at 0 s
+
+    def write(self, out: Path) -> None:
+        # Poses go into the page as 32-bit floats, so they are measured from somewhere near.
+        origin = np.append(np.nan_to_num(self.runs[0].poses[0, :2]).round(), 0)
+        start_s = float(self.t_s[0])
+        zero_s = self.unix_zero_s
+        began = None if zero_s is None else wording.local_time(zero_s + start_s)
+        offset = began.utcoffset() if began else None
+        data = {
+            **{key: getattr(self, key) for key in _AS_THEY_ARE},
+            "map": self.floor_plan,
+            "origin_m": origin[:2].tolist(),
+            "t_s": pack(self.t_s, "<f8"),
+            "end_s": float(self.t_s[-1]),
+            "local_zero_s": None if offset is None else (zero_s or 0) + offset.total_seconds(),
+            "state_names": layouts.names("STATE_"),
+            "runs": [run.as_json(origin) for run in self.runs],
+            "charts": [chart for chart in self.charts if chart["lines"]],
+            "tables": [table.as_json() for table in self.tables],
+        }
+        page = web.page(safe(self.title), "report.html", ("base.css", "report.css"), _SCRIPTS, data)
+        with replacing(out) as path:
+            path.write_text(page, encoding="utf-8")

@@ -1,5 +1,7 @@
 """The report of a log, gathered in the same pass that checks it."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +11,32 @@ from trundle_host.analysis.check import Review
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
-from trundle_host.model.reckoning import Floats
-from trundle_host.ui.report import document, wording
+from trundle_host.model.reckoning import Floats, wrapped
+from trundle_host.ui.report import document, incident, wording
 from trundle_host.ui.report.document import Json, chart
 from trundle_host.ui.report.envelope import Envelope
 from trundle_host.ui.report.summary import facts
 
 _MOST_FIXES = 20_000
-_MEASURED = ("v", "w", "path", "true_path", "allowed", "fix", "drift", "tick")
+_MOST_MARKS = 200
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A run, thinned. Each row stands for a group of ticks; in a hole it is NaN."""
+
+    t_s: Floats
+    poses: Floats
+    truth: Floats
+    states: Floats
+    ranges: dict[str, tuple[Floats, Floats]]  # the lowest and the highest, by name
+
+    def line(self, key: str, name: str, colour: str, dots: bool = False) -> Json | None:
+        return document.line(name, colour, *self.ranges[key], dots)
+
+    def known(self, key: str, name: str, colour: str) -> Json | None:
+        """For a field that reads as zero in a log that lacks it."""
+        return self.line(key, name, colour) if np.nan_to_num(self.ranges[key]).any() else None
 
 
 class LogReport:
@@ -24,99 +44,144 @@ class LogReport:
 
     def __init__(self) -> None:
         self._envelope = Envelope()
+        self._keys: list[str] = []
         self._fixes_seen = 0
         self._last: Floats | None = None
 
     def watch(self, review: Review, chunk: Chunk, at: Signals) -> None:
-        residuals_m = np.full(len(chunk), np.nan)
+        fix_m, fix_rad, refused_m = np.full((3, len(chunk)), np.nan)
         for fix in review.summary.fixes[self._fixes_seen :]:
+            row = fix.tick - chunk.first_tick
             if fix.status == "accepted":
-                residuals_m[fix.tick - chunk.first_tick] = fix.residual_m
+                fix_m[row], fix_rad[row] = fix.residual_m, abs(fix.residual_rad)
+            elif fix.status == "outlier":
+                refused_m[row] = fix.residual_m
         self._fixes_seen = len(review.summary.fixes)
-        tick_us = chunk.ticks["tick_us"]
-        sampled = np.column_stack([at.t_s, at.pose, at.truth, chunk.ticks["state"]])
-        measured = np.column_stack(
-            [
-                at.v_m_s,
-                at.w_rad_s,
-                *review.tracking.errors_m * 1e3,
-                review.tracking.allowed_m * 1e3,
-                residuals_m * 1e3,
-                np.hypot(*(at.pose - at.truth)[:, :2].T) * 1e3,
-                np.where(tick_us > 0, tick_us, np.nan),
-            ]
-        )
-        self._envelope.add(chunk.first_tick, sampled, measured)
-        self._last = sampled[-1]
+        ticks, drift = chunk.ticks, at.pose - at.truth
+        values = {
+            "v": at.v_m_s,
+            "w": at.w_rad_s,
+            "measured_v": ticks["measured_mm_s"] / 1e3,
+            "measured_w": ticks["measured_mrad_s"] / 1e3,
+            "path": review.tracking.errors_m[0] * 1e3,
+            "true_path": review.tracking.errors_m[1] * 1e3,
+            "allowed": review.tracking.allowed_m * 1e3,
+            "fix": fix_m * 1e3,
+            "refused": refused_m * 1e3,
+            "drift": np.hypot(*drift[:, :2].T) * 1e3,
+            "sigma": ticks["sigma_100um"] / 10,
+            "fix_deg": np.degrees(fix_rad),
+            "drift_deg": np.degrees(np.abs(wrapped(drift[:, 2]))),
+            "sigma_deg": np.degrees(ticks["sigma_100urad"] / 1e4),
+            "tick": np.where(ticks["tick_us"] > 0, ticks["tick_us"], np.nan),
+        }
+        sampled = np.column_stack([at.t_s, at.pose, at.truth, ticks["state"]])
+        self._envelope.add(chunk.first_tick, sampled, np.column_stack(list(values.values())))
+        self._keys, self._last = list(values), sampled[-1]
 
-    def write(self, review: Review, out: Path) -> None:
-        summary, log = review.summary, review.log
-        if self._last is None:
-            raise TrundleError(f"{log.path}: holds no ticks to report on")
-        sampled, low, high = self._samples(review, self._last)
-        trips = summary.trips
-        floor = document.floor_plan(
-            log.meta.graph_edges,
-            [list(trip.nodes.values()) for trip in trips],
-            (segment for trip in trips for segment in trip.segments),
-            log.config,
-        )
-        for key, accepted in (("fixes", True), ("refused_fixes", False)):
-            fixes = [fix for fix in summary.fixes if (fix.status == "accepted") == accepted]
-            floor[key] = [(fix.x_m, fix.y_m) for fix in fixes[:: len(fixes) // _MOST_FIXES + 1]]
-        t_s, poses, truth, states = sampled[:, 0], sampled[:, 1:4], sampled[:, 4:7], sampled[:, 7]
-        document.write(
-            out,
-            {
-                "title": log.meta.title or log.path.name,
-                "driven": True,
-                "facts": facts(review),
-                "verdict": wording.verdict(review.results),
-                "checks": review.as_json()["checks"],
-                "tally": wording.corner_tally([c for t in trips for c in t.inner_corners()]),
-                "corners": [
-                    row
-                    for trip in trips
-                    for row in document.corner_rows(trip.inner_corners(), trip.nodes, trip.passed_s)
-                ],
-                "holes": [(began_s, resumed.t_s) for began_s, resumed in summary.holes],
-                "footprint_m": log.config.footprint_um / 1e6,
-                "map": floor,
-                "charts": _charts(review, low, high),
-                **document.track(t_s, poses, truth, states, log.meta.origin_m),
-            },
-        )
-
-    def _samples(self, review: Review, last: Floats) -> tuple[Floats, Floats, Floats]:
+    def samples(self, review: Review) -> Samples:
         """With the very last tick, and a row of NaN in each hole so that no line crosses it."""
+        if self._last is None:
+            raise TrundleError(f"{review.log.path}: holds no ticks to report on")
         sampled, low, high = self._envelope.arrays()
-        if sampled[-1, 0] < last[0]:
-            sampled = np.vstack([sampled, last])
+        if sampled[-1, 0] < self._last[0]:
+            sampled = np.vstack([sampled, self._last])
             low, high = np.vstack([low, low[-1]]), np.vstack([high, high[-1]])
         holes_s = np.array([began_s + 1e-6 for began_s, _ in review.summary.holes])
         rows = sampled[:, 0].searchsorted(holes_s)
         sampled, low, high = (np.insert(a, rows, np.nan, axis=0) for a in (sampled, low, high))
         sampled[np.isnan(sampled[:, 0]), 0] = holes_s
-        return sampled, low, high
+        ranges = {key: (low[:, index], high[:, index]) for index, key in enumerate(self._keys)}
+        return Samples(sampled[:, 0], sampled[:, 1:4], sampled[:, 4:7], sampled[:, 7], ranges)
+
+    def write(self, review: Review, out: Path) -> None:
+        summary, log, samples = review.summary, review.log, self.samples(review)
+        routes = [(trip.inner_corners(), trip.entered_s()) for trip in summary.trips]
+        floor = floor_of(review)
+        laid = [(s, s.serial in trip.followed_s) for trip in summary.trips for s in trip.segments]
+        floor["planned"] = document.outlines(segment for segment, begun in laid if begun)
+        floor["undriven"] = document.outlines(segment for segment, begun in laid if not begun)
+        for trip, route in zip(summary.trips, routes, strict=True):
+            floor["corners"] += document.corner_marks(trip.nodes, *route)
+        for key, accepted in (("fixes", True), ("refused_fixes", False)):
+            fixes = [fix for fix in summary.fixes if (fix.status == "accepted") == accepted]
+            floor[key] = [(fix.x_m, fix.y_m) for fix in fixes[:: len(fixes) // _MOST_FIXES + 1]]
+        failures = incident.failures(review)
+        name = "driven" if np.isnan(samples.truth).all() else "estimate"
+        document.Report(
+            "report",
+            log.meta.title or log.path.name,
+            facts(review),
+            floor,
+            samples.t_s,
+            [
+                document.Run(
+                    name, "driven", log.config, samples.poses, samples.states, samples.truth
+                )
+            ],
+            _charts(review, samples),
+            [
+                incident.troubles_table(summary),
+                incident.stops_table(summary),
+                incident.corners_table(routes),
+                incident.checks_table(review),
+            ],
+            verdict=wording.verdict(review.results),
+            began_s=(failures[0].began_s or failures[0].t_s or 0) if failures else None,
+            marks=list(marks_of(review)),
+            holes=[(began_s, resumed.t_s) for began_s, resumed in summary.holes],
+            unix_zero_s=summary.unix_s(0),
+        ).write(out)
 
 
-def _charts(review: Review, low: Floats, high: Floats) -> list[Json]:
-    def line(column: str, name: str, colour: str) -> Json | None:
-        index = _MEASURED.index(column)
-        return document.line(name, colour, low[:, index], high[:, index], dots=column == "fix")
+def floor_of(*reviews: Review) -> Json:
+    log = reviews[0].log
+    routes = [list(trip.nodes.values()) for each in reviews for trip in each.summary.trips]
+    floor = next(filter(None, (review.log.meta.floor for review in reviews)), None)
+    return document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
 
-    config = review.log.config
-    motion = [
-        chart("Speed", "m/s", 2, config.speed_um_s / 1e6, line("v", "commanded", "driven")),
-        chart("Turn rate", "rad/s", 2, config.turn_urad_s / 1e6, line("w", "commanded", "driven")),
+
+def marks_of(review: Review) -> Iterator[Json]:
+    """Where each failure began. Those that began together share one mark."""
+    summary = review.summary
+    began = [(each.t_s, summary.places[each.tick], each.text) for each in summary.faults]
+    began += [
+        (result.began_s, result.began_m, result.rule)
+        for result in review.failures
+        if result.began_s is not None and result.began_m and result.rule != "faults"
     ]
+    together: dict[float, tuple[tuple[float, float], dict[str, None]]] = {}
+    for t_s, place_m, name in sorted(began)[:_MOST_MARKS]:
+        together.setdefault(t_s, (place_m, {}))[1][wording.rule(name)] = None
+    for t_s, ((x_m, y_m), names) in together.items():
+        yield {"t_s": t_s, "x": x_m, "y": y_m, "text": ", ".join(names)}
+
+
+def _charts(review: Review, samples: Samples) -> list[Json]:
+    config, line, known = review.log.config, samples.line, samples.known
+    driven = review.summary.mode == codes.MODE_DRIVE
+
+    def motion(title: str, unit: str, limit_micro: int, key: str) -> Json:
+        commanded = line(key, "commanded", "driven") if driven else None
+        measured = known(f"measured_{key}", "measured", "truth")
+        return chart(title, unit, 2, limit_micro / 1e6 if driven else None, commanded, measured)
+
+    def pose(title: str, unit: str, digits: int, suffix: str) -> Json:
+        drift = line(f"drift{suffix}", "from truth", "truth")
+        residual = line(f"fix{suffix}", "fix residual", "fix", dots=True)
+        return chart(
+            title, unit, digits, None, drift, known(f"sigma{suffix}", "σ", "driven"), residual
+        )
+
     errors = [line("path", "estimated", "driven"), line("true_path", "true", "truth")]
     if review.summary.fixes and errors[0]:
         errors.append(line("allowed", "allowed", "graph"))
-    drift = line("drift", "estimate from truth", "truth"), line("fix", "fix residual", "fix")
     return [
-        *(motion if review.summary.mode == codes.MODE_DRIVE else []),
+        motion("Speed", "m/s", config.speed_um_s, "v"),
+        motion("Turn rate", "rad/s", config.turn_urad_s, "w"),
         chart("Path error", "mm", 1, review.tracking.tolerance_m * 1e3, *errors),
-        chart("Drift", "mm", 1, None, *drift),
+        pose("Position estimate", "mm", 1, ""),
+        pose("Heading estimate", "°", 2, "_deg"),
+        chart("Outliers", "mm", 0, None, line("refused", "fix residual", "fail", dots=True)),
         chart("Tick time", "µs", 0, config.period_us, line("tick", "with I/O", "driven")),
     ]

@@ -10,7 +10,7 @@ from trundle_host.analysis.check import Review
 from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
-from trundle_host.ui.report.wording import duration
+from trundle_host.ui.report import incident, wording
 
 _MOST = 5  # routes, faults or events that are told one by one
 
@@ -30,9 +30,10 @@ def as_json(review: Review) -> dict[str, Any]:
         "ticks": summary.ticks,
         "distance_m": round(review.tracking.distance_m, 4),
         "end_pose": summary.end_pose._asdict(),
-        "routes": [_trip_json(trip) for trip in summary.trips],
-        "faults": [{"t_s": t_s, "tick": tick, "fault": name} for t_s, tick, name in summary.faults],
-        "remarks": [remark._asdict() for remark in summary.remarks],
+        "routes": [_trip_json(trip, summary) for trip in summary.trips],
+        "faults": incident.troubles_json(summary, "fault"),
+        "warnings": incident.troubles_json(summary, "warning"),
+        "remarks": [r._asdict() | {"unix_s": summary.unix_s(r.t_s)} for r in summary.remarks],
         "refusals": dict(summary.refusals),
         "fixes": dict(Counter(fix.status for fix in summary.fixes)),
         "drift": {
@@ -52,14 +53,17 @@ def as_json(review: Review) -> dict[str, Any]:
     }
 
 
-def _trip_json(trip: Trip) -> dict[str, Any]:
+def _trip_json(trip: Trip, summary: RunSummary) -> dict[str, Any]:
+    entered_s = trip.entered_s()
     return {
         "outcome": trip.outcome,
         "started_s": trip.started_s,
         "arrived_s": trip.arrival.t_s if trip.arrival else None,
         "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in trip.nodes.values()],
+        "stops": [incident.stop_json(visit, summary) for visit in trip.visits],
         "corners": [
-            corner.as_json() | {"t_s": trip.passed_s.get(corner.index)}
+            corner.as_json()
+            | {"t_s": trip.passed_s.get(corner.index), "entered_s": entered_s.get(corner.index)}
             for corner in trip.inner_corners()
         ],
     }
@@ -72,21 +76,24 @@ def facts(review: Review) -> list[tuple[str, str]]:
     kind = "Encoder counts replayed" if summary.mode == codes.MODE_OBSERVE else kind
     lines = [
         ("Run", f"{kind}, on {meta.where or 'an unnamed target'}"),
-        ("Time", f"{duration(summary.end_s - summary.start_s)}, {summary.ticks} ticks"),
+        ("Time", f"{wording.duration(summary.end_s - summary.start_s)}, {summary.ticks} ticks"),
         ("Distance", f"{review.tracking.distance_m:.2f} m"),
     ]
+    if began := wording.date_and_time(summary.unix_s(summary.start_s)):
+        ended = wording.date_and_time(summary.unix_s(summary.end_s))
+        lines.insert(1, ("Clock", f"{began} to {ended}"))
     if not summary.trips or not summary.trips[-1].arrival:
         x_m, y_m, heading_rad = summary.end_pose
         lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
     if len(summary.trips) > _MOST:
-        lines.append(("Routes", _counted(Counter(trip.outcome for trip in summary.trips))))
+        lines.append(("Routes", wording.counted(Counter(trip.outcome for trip in summary.trips))))
     else:
-        lines += [("Route", _trip_line(trip)) for trip in summary.trips]
-    lines.append(("Faults", _moments(summary.faults) or "none"))
+        lines += [("Route", _trip_line(trip, summary)) for trip in summary.trips]
+    lines.append(("Faults", _moments(summary.faults, summary) or "none"))
     if summary.remarks:
-        lines.append(("Events", _moments(summary.remarks)))
+        lines.append(("Events", _moments(summary.remarks, summary)))
     if summary.refusals:
-        lines.append(("Refused", _counted(summary.refusals)))
+        lines.append(("Refused", wording.counted(summary.refusals)))
     lines += _fix_lines(summary)
     measured, total_us, longest_us = review.tick_times_us
     loop = f"{1e6 / review.log.config.period_us:.4g} Hz"
@@ -98,11 +105,15 @@ def facts(review: Review) -> list[tuple[str, str]]:
     return lines
 
 
-def _trip_line(trip: Trip) -> str:
+def _trip_line(trip: Trip, summary: RunSummary) -> str:
     nodes = list(trip.nodes.values())
     ends = f"{nodes[0].id} → {nodes[-1].id}, " if nodes else ""
-    when = f" at {trip.arrival.t_s:.2f} s" if trip.arrival else ""
-    return f"{ends}{len(nodes)} nodes: {trip.outcome}{when}"
+    outcome = trip.outcome
+    if trip.arrival:
+        outcome += f" at {wording.moment(trip.arrival.t_s, summary.unix_s(trip.arrival.t_s))}"
+    elif trip.fault:
+        outcome = f"stopped by the fault {trip.fault[2]}"
+    return f"{ends}{len(nodes)} nodes: {outcome}"
 
 
 def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
@@ -110,7 +121,9 @@ def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
     if summary.fixes:
         residuals_m = [fix.residual_m for fix in summary.fixes if fix.status == "accepted"]
         worst = f"; largest correction {max(residuals_m) * 1e3:.1f} mm" if residuals_m else ""
-        lines.append(("Fixes", _counted(Counter(fix.status for fix in summary.fixes)) + worst))
+        lines.append(
+            ("Fixes", wording.counted(Counter(fix.status for fix in summary.fixes)) + worst)
+        )
     if summary.drift:
         per_turn_deg = math.degrees(summary.drift["urad_per_turn"] / 1e6)
         drift = f"{summary.drift['um_per_m'] / 1e3:.1f} mm a metre, {per_turn_deg:.2f}° a turn"
@@ -119,10 +132,6 @@ def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
     return lines
 
 
-def _moments(moments: Sequence[Moment]) -> str:
-    shown = [f"{moment.text} at {moment.t_s:.2f} s" for moment in moments[:_MOST]]
+def _moments(moments: Sequence[Moment], summary: RunSummary) -> str:
+    shown = [f"{m.text} at {wording.moment(m.t_s, summary.unix_s(m.t_s))}" for m in moments[:_MOST]]
     return ", ".join(shown + [f"and {len(moments) - _MOST} more"] * (len(moments) > _MOST))
-
-
-def _counted(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.most_common())

@@ -1,6 +1,7 @@
 // Charts on one time axis. Each sample is a low and a high, so thinning never loses a peak.
 
 const GUTTER = 52; // pixels left of the plot, for its figures
+const DOT_LASTS = 200; // samples
 
 /** The index of the last time that is not after `t`. */
 function indexAt(times, t) {
@@ -34,8 +35,11 @@ class Chart {
   }
 
   read(index) {
-    this.lines.forEach(({ low, high }, i) => {
-      const value = Math.abs(low[index]) > Math.abs(high[index]) ? low[index] : high[index];
+    this.lines.forEach(({ low, high, dots }, i) => {
+      // Dots are rare, so their readout is the latest.
+      let at = index;
+      while (dots && at > 0 && index - at < DOT_LASTS && Number.isNaN(low[at])) at--;
+      const value = Math.abs(low[at]) > Math.abs(high[at]) ? low[at] : high[at];
       this.readouts[i].value = Number.isNaN(value) ? "–" : `${fixed(value, this.digits)} ${this.unit}`;
     });
   }
@@ -118,16 +122,21 @@ class Timeline {
     this.cursor = container.appendChild(element("div", "cursor"));
     this.width = container.clientWidth;
 
-    const timeOf = (event) => {
-      const share = (event.clientX - container.getBoundingClientRect().left - GUTTER) / (this.width - GUTTER);
-      return this.from + clamp(share, 0, 1) * (this.to - this.from);
-    };
+    const timeAt = (x) => this.from + clamp((x - GUTTER) / (this.width - GUTTER), 0, 1) * (this.to - this.from);
+    const timeOf = (event) => timeAt(event.clientX - container.getBoundingClientRect().left);
+    // A finger that lands here may mean to scroll the page, so only a tap or a sideways drag seeks.
+    let pinched = false;
     container.addEventListener("pointerdown", (event) => {
-      container.setPointerCapture(event.pointerId);
-      seek(timeOf(event));
+      pinched = !event.isPrimary;
+      if (event.pointerType === "mouse") seek(timeOf(event));
     });
-    container.addEventListener("pointermove", (event) => {
-      if (container.hasPointerCapture(event.pointerId)) seek(timeOf(event));
+    container.addEventListener("click", (event) => pinched || seek(timeOf(event)));
+    onGesture(container, ({ x, right, down, spread, count }) => {
+      if (count > 1) {
+        const span = this.to - this.from;
+        this.show(this.from - (right * span) / (this.width - GUTTER), span);
+        this.zoom(1 / spread, timeAt(x));
+      } else if (!pinched && Math.abs(right) > Math.abs(down)) seek(timeAt(x));
     });
     container.addEventListener("wheel", (event) => {
       if (!event.ctrlKey && !event.metaKey) return;

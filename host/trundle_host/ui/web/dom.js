@@ -49,3 +49,48 @@ const tidy = (value) => String(Number(value.toPrecision(13))).replace("-", "−"
 
 /** Never "−0.00". */
 const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
+
+/** Runs the action that `keys` has for a key, by its lower-case name. */
+function onKeys(keys) {
+  // Space presses a control that was reached by Tab. After a click on one, it still plays.
+  let tabbed = false;
+  document.addEventListener("pointerdown", () => (tabbed = false), true);
+  document.addEventListener("keydown", (event) => {
+    tabbed ||= event.key === "Tab";
+    const action = keys[event.key.toLowerCase()];
+    const pressesControl = event.key === " " && tabbed && event.target.matches("button, select, [type=checkbox]");
+    if (!action || pressesControl || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    if (!event.repeat || event.key !== " ") action();
+  });
+}
+
+/**
+ * Follows a mouse or fingers on `surface`. Each move calls `moved({ x, y, right, down, spread, count })`:
+ * where their middle is, how far it went, by what factor they spread, and how many there are.
+ */
+function onGesture(surface, moved) {
+  const pointers = new Map();
+  const grip = () => {
+    const [first, second = first] = pointers.values();
+    const [x, y] = [(first[0] + second[0]) / 2, (first[1] + second[1]) / 2];
+    return { x, y, width: Math.max(Math.hypot(first[0] - second[0], first[1] - second[1]), 20) };
+  };
+  surface.addEventListener("pointerdown", (event) => {
+    if (event.button || event.target.closest("button")) return;
+    surface.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, [event.clientX, event.clientY]);
+  });
+  surface.addEventListener("pointermove", (event) => {
+    if (!pointers.has(event.pointerId)) return;
+    const before = grip();
+    pointers.set(event.pointerId, [event.clientX, event.clientY]);
+    const { x, y, width } = grip();
+    const { left, top } = surface.getBoundingClientRect();
+    const [right, down, spread] = [x - before.x, y - before.y, width / before.width];
+    moved({ x: x - left, y: y - top, right, down, spread, count: pointers.size });
+  });
+  for (const end of ["pointerup", "pointercancel"]) {
+    surface.addEventListener(end, (event) => pointers.delete(event.pointerId));
+  }
+}

@@ -13,12 +13,15 @@ function setScene(values) {
   byId("known").checked = "clearance_m" in values;
 }
 
+const written = (name, value) =>
+  name.endsWith("_deg") ? `${value}°` : `${fixed(value)} ${name.endsWith("_m_s") ? "m/s" : "m"}`;
+
 /** Writes each slider's value beside it, and gives the scene as a query. */
 function readScene() {
   byId("clearance_m").disabled = !byId("known").checked;
   for (const output of form.querySelectorAll("output")) {
     const { name, disabled, valueAsNumber: value } = byId(output.htmlFor.value);
-    output.value = disabled ? "unknown" : name.endsWith("_deg") ? `${value}°` : `${fixed(value)} m`;
+    output.value = disabled ? "unknown" : written(name, value);
   }
   return String(new URLSearchParams(new FormData(form)));
 }
@@ -82,6 +85,7 @@ const showDiagram = newestOnly(async (query) => {
 });
 
 function update() {
+  notify("");
   byId("run").ariaBusy = "true";
   showDiagram((current = readScene()));
 }
@@ -92,13 +96,31 @@ function pickCase(letter) {
   update();
 }
 
+/** What the controls made of a value in the address, if they could not take it as it is. */
+function objection(name, asked) {
+  const control = [...Object.keys(data.sliders), "fallback"].includes(name) && form.elements[name];
+  if (!control) return `The address has “${name}”, which is not a setting of this page.`;
+  const start = `The address asks for ${name}=${asked}`;
+  if (name === "fallback") return control.value === asked ? "" : `${start}; there is no such fallback, so ${control.value} is shown.`;
+  if (asked.trim() && Number(asked) === control.valueAsNumber) return "";
+  const [least, most, step] = data.sliders[name];
+  return `${start}; the slider goes from ${least} to ${most} in steps of ${step}, so ${written(name, control.valueAsNumber)} is shown.`;
+}
+
+function notify(text) {
+  byId("notice").textContent = text;
+  byId("notice").hidden = !text;
+}
+
 /** The address holds the scene, so that a link shows the same corner. */
 function followAddress() {
-  const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const linked = [...new URLSearchParams(location.hash.slice(1))];
+  const usable = linked.filter(([name, text]) => name === "fallback" || (text.trim() && Number.isFinite(Number(text))));
   const { clearance_m, ...reference } = data.cases.A;
   setScene({ ...data.cases.A, fallback: data.fallback });
-  if (Object.keys(linked).length) setScene({ ...reference, ...linked });
+  if (linked.length) setScene({ ...reference, ...Object.fromEntries(usable) });
   update();
+  notify(linked.map(([name, text]) => objection(name, text)).filter(Boolean).join(" "));
 }
 
 function listen() {
@@ -112,18 +134,7 @@ function listen() {
     keys[button.dataset.case.toLowerCase()] = pick;
     button.addEventListener("click", pick);
   }
-
-  // Space presses a control that was reached by Tab. After a click on one, it still plays.
-  let tabbed = false;
-  document.addEventListener("pointerdown", () => (tabbed = false));
-  document.addEventListener("keydown", (event) => {
-    tabbed ||= event.key === "Tab";
-    const action = keys[event.key.toLowerCase()];
-    const pressesControl = event.key === " " && tabbed && event.target.matches("button, select, [type=checkbox]");
-    if (!action || pressesControl || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    if (!event.repeat) action();
-  });
+  onKeys(keys);
 }
 
 for (const [name, [min, max, step]] of Object.entries(data.sliders)) Object.assign(byId(name), { min, max, step });

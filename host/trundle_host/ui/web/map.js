@@ -1,108 +1,5 @@
 // A floor plan that pans and zooms. It knows shapes in metres, and nothing of logs or plans.
 
-/** Draws in metres, with widths in pixels. Colours are names of variables in base.css. */
-class Pen {
-  constructor(map, canvas) {
-    this.map = map;
-    this.context = freshContext(canvas);
-    this.labelled = [];
-  }
-
-  /** Each line is a list of [x, y]. A point with NaN in it lifts the pen. */
-  lines(lines, colour, width, dash = []) {
-    const { context } = this;
-    context.beginPath();
-    for (const line of lines) {
-      let last = null;
-      line.forEach((point, index) => {
-        const [x, y] = this.map.toScreen(point);
-        if (Number.isNaN(x)) last = null;
-        else if (!last) context.moveTo(...(last = [x, y]));
-        // Steps under a pixel show nothing, and a long log has a great many.
-        else if (Math.hypot(x - last[0], y - last[1]) >= 1 || index === line.length - 1) {
-          context.lineTo(...(last = [x, y]));
-        }
-      });
-    }
-    this.stroke(colour, width, dash);
-  }
-
-  /** The floor within `halfWidth` metres of a line. */
-  band(line, halfWidth, colour) {
-    this.lines([line], colour, 2 * halfWidth * this.map.scale);
-  }
-
-  circle(centre, radius, colour, width, dash = []) {
-    this.context.beginPath();
-    this.context.arc(...this.map.toScreen(centre), radius * this.map.scale, 0, 2 * Math.PI);
-    this.stroke(colour, width, dash);
-  }
-
-  dots(points, colour, radius) {
-    const { context } = this;
-    const taken = new Set();
-    context.fillStyle = theme(colour);
-    for (const point of points) {
-      const [x, y] = this.map.toScreen(point);
-      const pixel = Math.round(x) * 1e5 + Math.round(y);
-      if (!this.map.shows(point) || taken.has(pixel)) continue;
-      taken.add(pixel);
-      context.beginPath();
-      context.arc(x, y, radius, 0, 2 * Math.PI);
-      context.fill();
-    }
-  }
-
-  /** Leaves out a label that would cover an earlier one. */
-  label(point, text, colour = "ink") {
-    if (!this.map.shows(point)) return;
-    const { context } = this;
-    const [x, y] = this.map.toScreen(point);
-    const shown = text.length > 24 ? `${text.slice(0, 23)}…` : text;
-    const width = context.measureText(shown).width;
-    const left = x + 8 + width > this.map.container.clientWidth ? x - 8 - width : x + 8;
-    const covers = ([l, w, top]) => left < l + w + 4 && l < left + width + 4 && Math.abs(top - y) < 13;
-    if (this.labelled.some(covers)) return;
-    this.labelled.push([left, width, y]);
-    context.strokeStyle = theme("card");
-    context.lineWidth = 3;
-    context.strokeText(shown, left, y - 8);
-    context.fillStyle = theme(colour);
-    context.fillText(shown, left, y - 8);
-  }
-
-  /** Its footprint to scale, but never too small to see, and an arrow for its heading. */
-  robot([x, y, heading], footprint, colour) {
-    const { context } = this;
-    const radius = Math.max(footprint * this.map.scale, 9);
-    const arrow = Math.min(radius * 0.7, 14);
-    context.save();
-    context.translate(...this.map.toScreen([x, y]));
-    context.rotate(-heading);
-    context.fillStyle = theme(colour);
-    context.beginPath();
-    context.arc(0, 0, radius, 0, 2 * Math.PI);
-    this.stroke(colour, 1.5);
-    context.globalAlpha = 0.15;
-    context.fill();
-    context.globalAlpha = 1;
-    context.beginPath();
-    for (const [along, aside] of [[1, 0], [-0.7, 0.7], [-0.3, 0], [-0.7, -0.7]]) {
-      context.lineTo(along * arrow, aside * arrow);
-    }
-    context.fill();
-    context.restore();
-  }
-
-  stroke(colour, width, dash = []) {
-    this.context.strokeStyle = theme(colour);
-    this.context.lineWidth = width;
-    this.context.setLineDash(dash);
-    this.context.stroke();
-    this.context.setLineDash([]);
-  }
-}
-
 /**
  * Layers are `{ name, colour, shape, draw(pen) }`, and are drawn only when the view changes.
  * What moves goes on a canvas of its own, through `animate`.
@@ -113,6 +10,9 @@ class MapView {
     this.legend = legend;
     this.still = container.appendChild(element("canvas"));
     this.moving = container.appendChild(element("canvas"));
+    this.tools = container.appendChild(element("div", "tools"));
+    this.still.setAttribute("role", "img");
+    this.still.ariaLabel = "The floor, from above";
     this.layers = [];
     this.hiddenNames = new Set();
     this.drawMoving = () => {};
@@ -127,7 +27,7 @@ class MapView {
     this.legend.replaceChildren(...layers.filter((layer) => layer.name).map((layer) => this.key(layer)));
   }
 
-  /** Makes these points the view that a double click returns to. */
+  /** Makes these points the view that “Fit” and a double click return to. */
   fit(points) {
     let [left, bottom, right, top] = [Infinity, Infinity, -Infinity, -Infinity];
     for (const [x, y] of points) {
@@ -149,6 +49,22 @@ class MapView {
     if (Number.isNaN(point[0]) || this.shows(point)) return;
     this.centre = point.slice(0, 2);
     this.draw();
+  }
+
+  /** Moves the view by some pixels. It is drawn once a frame, however often this is called. */
+  shift(right, down) {
+    this.centre = [this.centre[0] + right / this.scale, this.centre[1] - down / this.scale];
+    this.moved = true;
+    cancelAnimationFrame(this.pending);
+    this.pending = requestAnimationFrame(() => this.draw());
+  }
+
+  /** What lies under the pixel (x, y) stays there. */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
+    const [right, down] = [x - this.width / 2, y - this.height / 2];
+    this.shift(right, down);
+    this.scale = clamp(this.scale * factor, 0.05, 20000);
+    this.shift(-right, -down);
   }
 
   toScreen([x, y]) {
@@ -217,25 +133,25 @@ class MapView {
 
   listen() {
     const { container } = this;
-    let pending = 0;
-    const shift = (right, down) => {
-      this.centre = [this.centre[0] + right / this.scale, this.centre[1] - down / this.scale];
-      this.moved = true;
-      cancelAnimationFrame(pending);
-      pending = requestAnimationFrame(() => this.draw());
+    const button = (text, title, action) => {
+      const made = Object.assign(element("button", "", text), { title, ariaLabel: title });
+      made.addEventListener("click", action);
+      return made;
     };
-    container.title = "Drag to pan, wheel to zoom, double-click to fit";
-    container.addEventListener("dblclick", () => this.home());
-    container.addEventListener("pointerdown", (event) => container.setPointerCapture(event.pointerId));
-    container.addEventListener("pointermove", (event) => {
-      if (container.hasPointerCapture(event.pointerId)) shift(-event.movementX, -event.movementY);
+    this.tools.append(
+      button("+", "Zoom the map in", () => this.zoom(2)),
+      button("−", "Zoom the map out", () => this.zoom(0.5)),
+      button("Fit", "Fit the map", () => this.home()),
+    );
+    container.addEventListener("dblclick", (event) => event.target.closest("button") || this.home());
+    onGesture(container, ({ x, y, right, down, spread }) => {
+      this.shift(-right, -down);
+      this.zoom(spread, x, y);
     });
     container.addEventListener("wheel", (event) => {
       event.preventDefault();
-      const [right, down] = [event.offsetX - this.width / 2, event.offsetY - this.height / 2];
-      shift(right, down);
-      this.scale = clamp(this.scale * Math.exp(-event.deltaY / 400), 0.05, 20000);
-      shift(-right, -down);
+      const { left, top } = container.getBoundingClientRect();
+      this.zoom(Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
     }, { passive: false });
   }
 }

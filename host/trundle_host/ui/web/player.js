@@ -12,8 +12,8 @@ class RunTimeline extends Timeline {
 }
 
 class Player {
-  constructor(map, { footprint_m, speed_m_s }) {
-    Object.assign(this, { map, footprint_m, speed_m_s });
+  constructor(map, { footprint, speed_m_s }) {
+    Object.assign(this, { map, footprint, speed_m_s });
     this.timeline = new RunTimeline(byId("charts"), [0], 0, [], [], (t) => this.seek(t));
     this.shown = []; // [fallback, run] for each run that differs, the chosen one first
     this.now = 0;
@@ -26,7 +26,7 @@ class Player {
     cancelAnimationFrame(this.frame);
     this.shown = [];
     this.now = 0;
-    this.map.animate((pen) => pen.robot(pose, this.footprint_m, chosen));
+    this.map.animate((pen) => pen.robot(pose, this.footprint, chosen));
   }
 
   load({ runs, step_s }, chosen) {
@@ -57,8 +57,8 @@ class Player {
     const index = indexIn(run);
     this.timeline.point(this.now);
     this.map.animate((pen) => {
-      for (const [name, other] of others) pen.robot(other.poses[indexIn(other)], 0, name);
-      pen.robot(run.poses[index], this.footprint_m, chosen);
+      for (const [name, other] of others) pen.robot(other.poses[indexIn(other)], {}, name);
+      pen.robot(run.poses[index], this.footprint, chosen);
     });
     byId("clock").value = `${fixed(this.now)} s`;
     byId("phase").textContent = run.phases[index];

@@ -1,8 +1,7 @@
-// The report of a log or a plan: puts the data on the map, the charts and the tables, and ties
-// them to one moment.
+// The report of a log, a plan or two logs: puts the data on the map, the charts and the tables,
+// and ties them to one moment.
 
 const data = JSON.parse(byId("data").textContent);
-const ROWS_AT_ONCE = 200;
 const CLOSE_UP_S = 60;
 
 function unpack(base64, Type = Float32Array) {
@@ -23,14 +22,17 @@ function unpackPoses(text) {
 }
 
 const times = unpack(data.t_s, Float64Array);
-const poses = unpackPoses(data.poses);
-const truth = unpackPoses(data.truth);
-const states = unpack(data.states, Uint8Array);
-const failures = data.checks.filter((check) => check.status === "fail");
+const runs = data.runs.map((run) => ({
+  ...run,
+  poses: unpackPoses(run.poses),
+  truth: unpackPoses(run.truth),
+  states: unpack(run.states, Uint8Array),
+}));
+const mask = data.map.floor && (await floorMask(unpack(data.map.floor.png, Uint8Array)));
 
-function poseAt(track, t) {
+function poseAt(poses, t) {
   const index = indexAt(times, t);
-  const [from, to] = [track[index], track[index + 1]];
+  const [from, to] = [poses[index], poses[index + 1]];
   if (!to || Number.isNaN(to[0])) return from;
   const share = (t - times[index]) / (times[index + 1] - times[index] || 1);
   const turn = Math.atan2(Math.sin(to[2] - from[2]), Math.cos(to[2] - from[2]));
@@ -38,68 +40,95 @@ function poseAt(track, t) {
 }
 
 function layers() {
-  const { graph, routes, clearances, planned, fixes, refused_fixes: refused } = data.map;
+  const { floor, graph, routes, clearances, planned, undriven, corners, fixes, refused_fixes: refused } = data.map;
   const layer = (name, colour, shape, items, draw) =>
     items.length ? [{ name, colour, shape, draw: (pen) => draw(pen, items, colour) }] : [];
   const lines = (width, dash) => (pen, items, colour) => pen.lines(items, colour, width, dash);
   const dots = (radius) => (pen, items, colour) => pen.dots(items, colour, radius);
   const at = ({ x, y }) => [x, y];
-  const turning = data.corners.filter((corner) => corner.kind !== "straight");
-  const named = [...routes.flatMap((route) => [route[0], route.at(-1)]), ...turning, ...routes.flat()];
+  const named = [...routes.flatMap((route) => [route[0], route.at(-1)]), ...corners, ...routes.flat()];
+  const reached = (kind) => corners.filter((corner) => corner.reached && corner.kind === kind).map(at);
+  const unreached = corners.filter((corner) => !corner.reached).map(at);
   return [
     ...layer("clearance", "clearance", "band", clearances, (pen, items, colour) => {
       for (const [line, halfWidth] of items) pen.band(line, halfWidth, colour);
     }),
+    ...layer("map", "wall", "band", mask ? [mask] : [], (pen, _, colour) => pen.floor(mask, floor, colour)),
     ...layer("graph", "graph", "", graph, lines(1)),
     ...layer("route", "route", "", routes, (pen, items, colour) => {
       pen.lines(items.map((route) => route.map(at)), colour, 1);
       pen.dots(items.flat().map(at), colour, 2.5);
     }),
-    ...layer("planned", data.driven ? "planned" : "driven", "", planned, lines(data.driven ? 7 : 2.5)),
+    ...layer("planned", "planned", "", planned, lines(7)),
+    ...layer("planned, not driven", "route", "dashed", undriven, lines(2.5, [5, 6])),
     ...layer("fixes", "fix", "dot", fixes, dots(2)),
-    ...layer("driven", "driven", "", data.driven ? [poses] : [], lines(2)),
-    ...layer("truth", "truth", "", truth.length ? [truth] : [], lines(1.25, [2, 5])),
+    ...runs.flatMap(({ name, colour, poses, truth }, index) => [
+      ...layer(name, colour, "", [poses], lines(index || runs.length === 1 ? 2 : 4)),
+      ...layer("truth", "truth", "", truth.length ? [truth] : [], lines(1.5, [2, 4])),
+    ]),
     ...layer("refused fixes", "fail", "dot", refused, dots(2.5)),
-    ...["arc", "chord", "stop"].flatMap((kind) =>
-      layer(kind, kind, "dot", turning.filter((corner) => corner.kind === kind).map(at), dots(4.5)),
-    ),
-    ...layer("failed check", "fail", "dot", failures.map((check) => poseAt(poses, check.t_s)), dots(6)),
+    ...["arc", "chord", "stop"].flatMap((kind) => layer(kind, kind, "dot", reached(kind), dots(4.5))),
+    ...layer("not reached", "route", "dot ring", unreached, (pen, items, colour) => pen.rings(items, colour, 5)),
+    ...layer("failure began", "fail", "dot ring", data.marks, (pen, items, colour) => {
+      pen.rings(items.map(at), colour, 8, 2.5);
+      for (const mark of items) pen.label(at(mark), mark.text, colour);
+    }),
     ...layer("names", "muted", "dot", named, (pen, items) => {
-      for (const node of items) pen.label(at(node), node.id ?? node.node);
+      const done = new Set();
+      for (const node of items) {
+        const key = `${node.x} ${node.y} ${node.id}`;
+        if (!done.has(key)) pen.label(at(node), node.id);
+        done.add(key);
+      }
     }),
   ];
 }
 
 const map = new MapView(byId("map"), byId("legend"));
 map.setLayers(layers());
-map.fit([...poses, ...truth, ...data.map.routes.flat().map(({ x, y }) => [x, y])]);
+map.fit([...runs.flatMap((run) => [run.poses, run.truth]).flat(), ...data.map.routes.flat().map(({ x, y }) => [x, y])]);
 
 const charts = data.charts.map((chart) => ({
   ...chart,
   lines: chart.lines.map((line) => ({ ...line, low: unpack(line.low), high: unpack(line.high ?? line.low) })),
 }));
-const troubles = [...data.holes, ...failures.map((check) => [check.t_s, check.t_s])];
+const troubles = [...data.holes, ...data.marks.map((mark) => [mark.t_s, mark.t_s])];
 const timeline = new Timeline(byId("charts"), times, data.end_s, charts, troubles, seek);
+
+/** In the time zone of the computer that wrote the report, as the tables are. */
+function wallClock(t) {
+  if (data.local_zero_s === null) return "";
+  return new Date((data.local_zero_s + t) * 1000).toISOString().slice(11, 22);
+}
+
+function stateOf(run, t) {
+  const [x, y, heading] = poseAt(run.poses, t);
+  if (Number.isNaN(x)) return "not recorded";
+  const state = (data.state_names[run.states[indexAt(times, t)]] ?? "").replace("_", " ");
+  if (runs.length > 1) return `${run.name[0]} ${state}`;
+  return `${state} · ${fixed(x)}, ${fixed(y)} m, ${fixed((heading * 180) / Math.PI, 0)}°`;
+}
 
 function seek(t) {
   t = clamp(t, timeline.start, timeline.end);
-  const pose = poseAt(poses, t);
-  const known = !Number.isNaN(pose[0]);
+  const [first] = runs;
   timeline.point(t);
-  map.reveal(pose);
+  map.reveal(poseAt(first.truth.length ? first.truth : first.poses, t));
   map.animate((pen) => {
-    if (truth.length) pen.robot(poseAt(truth, t), data.footprint_m, "truth");
-    pen.robot(pose, data.footprint_m, "driven");
+    for (const { poses, truth, footprint, colour } of runs) {
+      if (truth.length) pen.robot(poseAt(truth, t), footprint, "truth");
+      pen.robot(poseAt(poses, t), footprint, colour);
+    }
   });
-  const place = `${fixed(pose[0])}, ${fixed(pose[1])} m, ${fixed((pose[2] * 180) / Math.PI, 0)}°`;
-  const state = data.state_names[states[indexAt(times, t)]] ?? "";
   byId("scrub").value = t;
   byId("clock").value = `${t.toFixed(2)} s`;
-  byId("state").textContent = known ? `${state.replace("_", " ")} · ${place}` : "not recorded";
+  byId("wall").textContent = wallClock(t);
+  byId("state").textContent = runs.map((run) => stateOf(run, t)).join(" · ");
 }
 
 function jump(t) {
   if (timeline.to - timeline.from > 2 * CLOSE_UP_S) timeline.show(t - CLOSE_UP_S / 2, CLOSE_UP_S);
+  play(false);
   seek(t);
   byId("map").scrollIntoView({ block: "nearest" });
 }
@@ -124,46 +153,17 @@ function play(on = frame === null) {
   frame = requestAnimationFrame(advance);
 }
 
-function row(t, ...cells) {
-  const made = element("tr", "", ...cells.map((cell) => (cell.tagName === "TD" ? cell : element("td", "", cell))));
-  if (t !== null) {
-    made.tabIndex = 0;
-    made.addEventListener("click", () => jump(t));
-    made.addEventListener("keydown", (event) => event.key === "Enter" && jump(t));
-  }
-  return made;
-}
-
-const badge = (word) => element("span", `badge ${word}`, word);
-const figure = (value, digits, unit) =>
-  element("td", "number", value === null ? "" : `${value.toFixed(digits)} ${unit}`);
-
-function showMoreCorners() {
-  const shown = byId("corners").children.length;
-  for (const corner of data.corners.slice(shown, shown + ROWS_AT_ONCE)) {
-    const radius = figure(corner.kind === "arc" ? corner.radius_m : null, 3, "m");
-    const deviation = figure(corner.kind === "straight" ? null : corner.deviation_m, 3, "m");
-    const when = figure(corner.t_s, 2, "s");
-    byId("corners").append(row(corner.t_s, corner.node, badge(corner.kind), when, radius, deviation, corner.why));
-  }
-  byId("more").hidden = shown + ROWS_AT_ONCE >= data.corners.length;
-}
-
 function fillPage() {
-  byId("kind").textContent = data.driven ? "report" : "plan";
+  byId("kind").textContent = data.kind;
   byId("title").textContent = data.title;
   for (const [label, text] of data.facts) {
     byId("facts").append(element("div", "", element("dt", "", label), element("dd", "", text)));
   }
-  byId("verdict").hidden = byId("checks-card").hidden = !data.checks.length;
+  byId("verdict").hidden = !data.verdict;
   byId("verdict").textContent = data.verdict;
-  byId("verdict").classList.add(failures.length ? "fail" : "pass");
-  for (const { rule, status, t_s: t, detail } of new Set([...failures, ...data.checks])) {
-    byId("checks").append(row(t, rule.replaceAll("_", " "), badge(status), figure(t, 2, "s"), detail));
-  }
-  byId("corners-card").hidden = !data.corners.length;
-  byId("tally").textContent = data.tally;
-  showMoreCorners();
+  byId("verdict").classList.add(data.began_s === null ? "pass" : "fail");
+  const cards = data.tables.filter((table) => table.rows.length).map((table) => [table, tableCard(table, jump)]);
+  for (const [table, card] of cards) byId(table.place).append(card);
 }
 
 function listen() {
@@ -172,29 +172,23 @@ function listen() {
     "zoom-in": () => timeline.zoom(0.5),
     "zoom-out": () => timeline.zoom(2),
     "zoom-all": () => timeline.show(timeline.start, Infinity),
-    "more": showMoreCorners,
-    "verdict": () => (failures.length ? jump(failures[0].t_s) : byId("checks-card").scrollIntoView()),
+    "verdict": () => (data.began_s === null ? byId("checks-card").scrollIntoView() : jump(data.began_s)),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   Object.assign(byId("scrub"), { min: timeline.start, max: timeline.end });
   byId("scrub").addEventListener("input", (event) => seek(event.target.valueAsNumber));
 
   const step = (sign) => seek(timeline.now + (sign * (timeline.to - timeline.from)) / 200);
-  const keys = {
+  onKeys({
     " ": actions.play,
     "+": actions["zoom-in"],
     "-": actions["zoom-out"],
-    "ArrowLeft": () => step(-1),
-    "ArrowRight": () => step(1),
-  };
-  document.addEventListener("keydown", (event) => {
-    const pressesControl = event.key === " " && event.target.matches("button, [type=checkbox]");
-    if (!keys[event.key] || pressesControl || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    keys[event.key]();
+    "arrowleft": () => step(-1),
+    "arrowright": () => step(1),
   });
 }
 
 fillPage();
 listen();
 seek(timeline.start);
+document.body.ariaBusy = "false";

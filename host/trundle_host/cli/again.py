@@ -1,0 +1,44 @@
+"""`trundle sim LOG`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from trundle_host.cli import terminal
+from trundle_host.client import redrive
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+from trundle_host.log import open_log
+from trundle_host.log.orders import orders_in
+
+
+def drive_again(
+    path: Path,
+    output: Path | None,
+    on: str | None,
+    robot: Path | None,
+    overrides: Sequence[str],
+    force: bool,
+) -> int:
+    """The exit status: 1 if a fault stopped the robot."""
+
+    def note(text: str) -> None:
+        terminal.warn(f"{path}: {text}")
+
+    log = open_log(path)
+    output = output or path.with_name(f"{path.stem}-again.mcap")
+    guard_output(output, (path, robot), force)
+    settings = redrive.settings_for(log, robot, overrides)
+    orders, summary = orders_in(log)
+    if not orders:
+        raise TrundleError(
+            f"{path}: no route was driven in it; `trundle replay` runs any log again"
+        )
+    for text in redrive.notes_on(log, summary, settings):
+        note(text)
+    with terminal.progress("Driving", len(orders)) as done:
+        outcome = redrive.redrive(log, orders, settings, output, on, note, done)
+    cancelled = f"Cancelled where the log's route was, after {outcome.duration_s:.2f} s."
+    told = outcome if outcome.arrived or outcome.faults else cancelled
+    terminal.say(f"{told} Log: {output}", "red" if outcome.faults else None)
+    terminal.say(f"See what changed: trundle compare {path} {output}", "dim")
+    return 1 if outcome.faults else 0

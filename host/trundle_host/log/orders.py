@@ -1,0 +1,146 @@
+"""What a log's robot was told to do, by where it was and not by when.
+
+A robot with other settings comes to each place at another time. So an extension, a speed limit or a
+cancel is tied to the place on the route where the recorded robot got it.
+"""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from trundle import codes
+from trundle_host.common import feedback
+from trundle_host.log import Entry, Log
+from trundle_host.log.carry import in_order
+from trundle_host.log.signals import Signals
+from trundle_host.log.summary import RunSummary
+from trundle_host.log.trips import Trip
+from trundle_host.model.route import Node, Point, Pose
+
+_KEPT = (
+    codes.ROUTE,
+    codes.NODE,
+    codes.REPLACE,
+    codes.CANCEL,
+    codes.LIMIT_SPEED,
+    codes.RESUME,
+    codes.GO,
+)
+
+
+class Cue(NamedTuple):
+    """A place on a route: after a node, and so near to the next. Without a next, the arrival."""
+
+    passed: int
+    towards: Point | None
+    distance_m: float
+
+    def is_reached(self, passed: int, pose: Pose) -> bool:
+        if self.towards is None or passed != self.passed:
+            return passed > self.passed
+        return math.dist(pose[:2], self.towards) <= self.distance_m
+
+
+class Change(NamedTuple):
+    """More nodes, a new speed limit (infinite to lift it), or with neither a cancel."""
+
+    cue: Cue
+    nodes: list[Node] | None = None
+    speed_m_s: float | None = None
+
+
+@dataclass
+class Order:
+    """A route as it was in the end. What was replaced before it was driven is left out."""
+
+    start: Pose
+    nodes: list[Node]
+    speed_m_s: float
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def all_nodes(self) -> list[Node]:
+        return self.nodes + [node for change in self.changes for node in change.nodes or ()]
+
+
+class _Told(NamedTuple):
+    t_s: float
+    pose: Pose
+    entry: Entry
+
+
+def orders_in(log: Log) -> tuple[list[Order], RunSummary]:
+    """Each route that the robot set off on."""
+    summary = RunSummary(log)
+    told: list[_Told] = []
+    first: Pose | None = None
+    with feedback.progress(f"Reading {log.path.name}", log.size) as done:
+        for chunk in log.chunks():
+            summary.add(chunk)
+            at = Signals.of(chunk, log.meta.origin_m)
+            first = first or at.poses(0)[0]
+            told += [
+                _Told(chunk.time_of(entry), at.poses(entry.tick - chunk.first_tick)[0], entry)
+                for entry, is_event in in_order(chunk)
+                if not is_event and entry.code in _KEPT
+            ]
+            done(log.position)
+    orders = []
+    times_s = [each.t_s for each in told]
+    starts = [bisect_right(times_s, trip.started_s - 1e-9) for trip in summary.trips]
+    for trip, start, end in zip(summary.trips, starts, [*starts[1:], len(told)], strict=False):
+        if trip.set_off and trip.nodes and first:
+            orders.append(_order(trip, told[start:end], first, summary))
+    return orders, summary
+
+
+def _order(trip: Trip, told: list[_Told], first: Pose, summary: RunSummary) -> Order:
+    """A route that an earlier file began is taken up at the edge that the robot is on."""
+    lowest = max(trip.passed_before, min(trip.nodes))
+    nodes = [_unattended(node) for index, node in trip.nodes.items() if index >= lowest]
+    passings_s = list(trip.passed_s.values())
+    indices = list(trip.passed_s)
+
+    def cue(each: _Told) -> Cue:
+        count = bisect_right(passings_s, each.t_s)
+        passed = indices[count - 1] if count else trip.passed_before
+        arrived = any(v.arrived and v.index == passed and v.t_s <= each.t_s for v in trip.visits)
+        ahead = None if arrived else trip.nodes.get(passed + 1)
+        place = (ahead.x, ahead.y) if ahead else None
+        return Cue(passed - lowest, place, math.dist(each.pose[:2], place) if place else 0)
+
+    went = next((each for each in told if each.entry.code in (codes.RESUME, codes.GO)), None)
+    began_here = bool(told) and told[0].entry.code == codes.ROUTE
+    went_tick = went.entry.tick if went and began_here else summary.start_tick
+    limits = [limit for tick, limit in summary.speed_limits if tick <= went_tick]
+    order = Order(went.pose if went and began_here else first, nodes, [math.inf, *limits][-1])
+
+    batches: dict[int, _Told] = {}  # the first node of each extension, by its index
+    others: list[tuple[_Told, Change]] = []
+    promised = True
+    for each in told:
+        code, words = each.entry.code, each.entry.words
+        if code == codes.NODE:
+            if not promised and words["index"] > lowest and each.entry.tick > went_tick:
+                batches[words["index"]] = each
+            promised = bool(words["flags"] & codes.NODE_MORE)
+        elif code == codes.REPLACE:
+            batches = {index: sent for index, sent in batches.items() if index <= words["after"]}
+            promised = False
+        elif code == codes.LIMIT_SPEED and each.entry.tick > went_tick:
+            limit = math.inf if words["speed_um_s"] == codes.UNSET else words["speed_um_s"] / 1e6
+            others.append((each, Change(cue(each), speed_m_s=limit)))
+        elif code == codes.CANCEL and not (trip.fault or trip.arrival):
+            others.append((each, Change(cue(each))))
+            break
+    for index, each in sorted(batches.items(), reverse=True):
+        others.append((each, Change(cue(each), order.nodes[index - lowest :])))
+        order.nodes = order.nodes[: index - lowest]
+    order.changes = [change for _, change in sorted(others, key=lambda pair: pair[0].entry.tick)]
+    return order
+
+
+def _unattended(node: Node) -> Node:
+    """Nobody is there to end a hold."""
+    return replace(node, hold=False, stop=True) if node.hold else node
