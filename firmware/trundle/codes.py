@@ -6,7 +6,7 @@
 from trundle.compat import const
 
 # Raised whenever some inputs would give other outputs. Replay promises identity within one.
-CORE_REVISION = const(1)
+CORE_REVISION = const(2)
 
 UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
 
@@ -147,6 +147,7 @@ WARNING_GYRO_SILENT = const(1)
 WARNING_GYRO_SATURATED = const(2)
 WARNING_GYRO_REVERSED = const(4)
 WARNING_WHEEL_SLIP = const(8)
+WARNING_MOTOR_LAG = const(16)
 
 # Faults, one bit each.
 FAULT_HOST_SILENT = const(1)
@@ -161,4 +162,7 @@ FAULT_CLEARANCE = const(256)
 FAULT_POSITION_LOST = const(512)
 FAULT_FIX_OUTLIERS = const(1024)
 FAULT_OVERRUN = const(2048)
+FAULT_GOAL_MISSED = const(4096)
+FAULT_SLIP = const(8192)
+FAULT_NO_PROGRESS = const(16384)
 FAULT_ROUTE_BLOCKED = const(32768)

@@ -6,9 +6,10 @@ from trundle import codes
 from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
-from trundle.fixed import ONE_Q, TURN_URAD, wrap_angle
+from trundle.fixed import ONE_Q, PI_URAD, TURN_URAD, wrap_angle
 from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S
+from trundle.poses.fix_filter import NOISIEST_UM
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -85,13 +86,18 @@ class Commands:
         return codes.REFUSED_MALFORMED
 
     def _fix(self, words: "Sequence[int]") -> int:
-        weight_q = self.pilot.config.fix_weight_q if words[5] == codes.UNSET else words[5]
-        if weight_q == codes.UNSET:
-            weight_q = ONE_Q
-        if words[1] < 0 or not 0 <= weight_q <= ONE_Q or not _is_pose(words, 2):
+        if not (
+            words[1] >= 0
+            and _is_pose(words, 2)
+            and _is_within(words[5], ONE_Q)
+            and _is_within(words[6], NOISIEST_UM)
+            and _is_within(words[7], PI_URAD)
+        ):
             return REFUSED_OUT_OF_RANGE
         pilot = self.pilot
-        pilot.pose.fix(words[1], words[2], words[3], words[4], weight_q, pilot.outbox)
+        pilot.estimator.fix(
+            words[1], words[2], words[3], words[4], words[5], pilot.outbox, words[6], words[7]
+        )
         return ACCEPTED
 
     def _clear(self, stops_seen: int, flags: int) -> int:
@@ -144,18 +150,22 @@ class Commands:
 
     def _set_pose(self, words: "Sequence[int]") -> int:
         pilot = self.pilot
-        pose = pilot.pose
+        estimator = pilot.estimator
         if not _is_pose(words, 1):
             return REFUSED_OUT_OF_RANGE
         if not pilot.at_rest:
             return codes.REFUSED_MOVING
         if pilot.activity == STATE_ARRIVED:
             pilot.drop_route()
-        moved_um = max(abs(words[1] - pose.x_um), abs(words[2] - pose.y_um))
+        moved_um = max(abs(words[1] - estimator.x_um), abs(words[2] - estimator.y_um))
         if pilot.on_route and moved_um > _FURTHEST_MOVE_UM:
             return codes.REFUSED_ROUTE_HELD
-        pose.set_pose(words[1], words[2], wrap_angle(words[3]))
+        estimator.set_pose(words[1], words[2], wrap_angle(words[3]))
         return ACCEPTED
+
+
+def _is_within(word: int, most: int) -> bool:
+    return word == codes.UNSET or 0 <= word <= most
 
 
 def _is_pose(words: "Sequence[int]", at: int) -> bool:

@@ -12,7 +12,7 @@ from trundle.generated import events
 from trundle.motion.guard import ENCODER_FAULTS, Guard
 from trundle.motion.pilot import Pilot
 from trundle.motion.stops import Stops
-from trundle.motion.wheels import Wheels
+from trundle.motion.wheels import Wheel
 from trundle.outbox import Outbox
 from trundle.poses.estimator import Estimator
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from trundle.config import Config
 
 _MOST_PUT_OFF = const(2)
+_SIGMA_TICKS = const(4)  # between updates of the uncertainty
 _LONGEST_TICK_US = const(1_000_000)
 
 
@@ -40,12 +41,13 @@ class Core:
         self.guard = Guard(config, self.pilot, self.outbox, latches & codes.ALL_FAULTS)
         self.stops_held = Stops(latches)
         self.commands = Commands(self.pilot, self.guard, self.stops_held, mode)
-        self.wheels = Wheels(config)
+        self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
+        self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
         self.last_us = -1
         self.put_off = 0  # ticks in a row that the smoother has had to wait
-        self.measured_mm_s = self.measured_mrad_s = 0
-        self.sigma_100um = self.sigma_100urad = self.warnings = 0
-        self._answer()
+        self.sigma_100um = self.sigma_100urad = 0
+        self.sigma_due = 0  # in this many ticks
+        self._answer(0)
 
     def tick(
         self,
@@ -67,6 +69,11 @@ class Core:
             dt_us = clamp(wrap_diff(now_us, last_us), 0, _LONGEST_TICK_US)
 
         estimator = self.estimator
+        pilot = self.pilot
+        gyro = estimator.odometry.gyro
+        if gyro.fitted:
+            limiter = pilot.limiter
+            gyro.listen(flags, gyro_urad, dt_us, not (limiter.v_um_s or limiter.w_urad_s))
         sighted = flags & COUNTS_VALID != 0
         if not sighted:
             estimator.wait(now_us)
@@ -83,7 +90,6 @@ class Core:
             busy = busy or command[0] == codes.FIX
         put_off = self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
 
-        pilot = self.pilot
         if self.mode == MODE_DRIVE:
             guard = self.guard
             guard.watch(flags, dt_us)
@@ -95,10 +101,17 @@ class Core:
                     pilot.limiter.cut()
                 if faults & ENCODER_FAULTS:
                     sighted = False
+                    self.left.forget_stalls()
+                    self.right.forget_stalls()
             pilot.drive(dt_us, not put_off, sighted)
         else:
             pilot.preview()
-        self._answer()
+        self._answer(dt_us)
+        self.sigma_due -= 1
+        if self.sigma_due < 0 and not busy:
+            self.sigma_due = _SIGMA_TICKS
+            self.sigma_100um = min((estimator.filter.sigma_now_um() + 50) // 100, 0xFFFF)
+            self.sigma_100urad = (estimator.filter.sigma_now_urad() + 50) // 100
 
     def latches(self) -> int:
         return self.faults | self.stops_held.latches()
@@ -108,7 +121,7 @@ class Core:
         if why != codes.ACCEPTED:
             events.refused(self.outbox, command[0], why)
 
-    def _answer(self) -> None:
+    def _answer(self, dt_us: int) -> None:
         pilot = self.pilot
         limiter = pilot.limiter
         state = pilot.activity
@@ -131,18 +144,25 @@ class Core:
 
         v_um_s = self.v_um_s = limiter.v_um_s
         self.w_urad_s = limiter.w_urad_s
-        wheels = self.wheels
-        wheels.turn(v_um_s - limiter.rim_um_s, v_um_s + limiter.rim_um_s)
+        estimator = self.estimator
+        odometry = estimator.odometry
+        left = self.left
+        right = self.right
+        left.turn(v_um_s - limiter.rim_um_s, odometry.left_um, dt_us)
+        right.turn(v_um_s + limiter.rim_um_s, odometry.right_um, dt_us)
         if self.config.swap_motors:
-            self.left_counts_s, self.right_counts_s = wheels.right_counts_s, wheels.left_counts_s
+            self.left_counts_s, self.right_counts_s = right.counts_s, left.counts_s
         else:
-            self.left_counts_s, self.right_counts_s = wheels.left_counts_s, wheels.right_counts_s
+            self.left_counts_s, self.right_counts_s = left.counts_s, right.counts_s
 
-        pose = self.estimator
-        self.x_um = pose.x_um
-        self.y_um = pose.y_um
-        self.heading_urad = pose.heading_urad
-        odometry = pose.odometry
+        self.measured_mm_s = (estimator.speedometer.v_um_s + 500) // 1000
+        self.measured_mrad_s = (estimator.speedometer.w_urad_s + 500) // 1000
+        self.warnings = odometry.gyro.warnings
+        if pilot.lag.lag_us != self.config.motor_lag_us:
+            self.warnings |= codes.WARNING_MOTOR_LAG
+        self.x_um = estimator.x_um
+        self.y_um = estimator.y_um
+        self.heading_urad = estimator.heading_urad
         self.odom_x_um = odometry.x_um
         self.odom_y_um = odometry.y_um
         self.odom_heading_urad = odometry.heading_urad

@@ -18,5 +18,5 @@ def um_per_count(diameter_nm: int, counts_per_1000_revs: int) -> "array[int]":
 
 def count_parts(diameter_nm: int, counts_per_1000_revs: int, parts_per_um: int) -> int:
     """The length of a count, in parts of a µm."""
-    parts = parts_per_um * diameter_nm * 314_159_265 // (counts_per_1000_revs * 100_000_000)
-    return array("i", (parts,))[0]
+    whole, fraction_q = um_per_count(diameter_nm, counts_per_1000_revs)
+    return array("i", (parts_per_um * whole * fraction_q // ONE_Q,))[0]

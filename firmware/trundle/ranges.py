@@ -6,6 +6,7 @@ The host refuses the same values with better words. This is for every other clie
 from trundle.codes import MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.generated.settings import DEFAULTS, LEAST, MOST
+from trundle.long_ints import count_parts
 from trundle.poses.correction import EDGE_UM
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ def fits(config: "Config") -> bool:
         if not (LEAST[index] <= value <= MOST[index] or value == UNSET == DEFAULTS[index]):
             return False
     for diameter_nm in (config.diameter_left_nm, config.diameter_right_nm):
-        count_nm = 3142 * diameter_nm // config.counts_per_1000_revs
-        if not 999 <= count_nm <= 10_010 * _K:
+        if not 99 <= count_parts(diameter_nm, config.counts_per_1000_revs, 100) <= 1_001 * _K:
             return False
     encoders = config.encoder_sign_left * config.encoder_sign_right
     return (

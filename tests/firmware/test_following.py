@@ -100,9 +100,9 @@ def test_drift_in_the_last_turn_is_reported_and_not_chased():
     turning = len(rig.rows)
     core = rig.core
     rig.send(codes.FIX, rig.inputs[-1][0], core.x_um - 40_000, 0, core.heading_urad, 2**29)
-    rig.finish().wait(2)
-    [arrived] = rig.events["arrived"]
-    assert arrived.error_um == pytest.approx(40_000, abs=1000)
+    [missed] = rig.until(lambda: core.faults, 5).wait(2).events["fault"]
+    assert missed.fault == codes.FAULT_GOAL_MISSED
+    assert missed.detail == pytest.approx(40_000, abs=1000)
     assert not any(speeds(rig)[turning:])
     assert min(row[2] for row in rig.rows[turning:]) == 0
 

@@ -2,6 +2,8 @@
 
 The cursor only ever moves on to the next segment, so a route that crosses or doubles back on itself
 cannot capture it. It marks the robot's pose plus its lead.
+
+Range budget: the robot is within 10 m of a segment of at most 500 m, whose radius is at most 100 m.
 """
 
 from trundle.compat import TYPE_CHECKING, const
@@ -19,8 +21,8 @@ class Cursor:
     def __init__(self, path: "Path") -> None:
         self.path = path
         self.across_um = 0  # from the path to the robot, left of the direction of travel positive
+        self.path_urad = 0  # the path's direction here
         self.course_urad = 0  # the robot's direction of travel, with its lead
-        self.heading_error_urad = 0  # that, less the path's
         self.passed = -1  # the last node behind the cursor
         self.look_again()
 
@@ -48,7 +50,7 @@ class Cursor:
                 return
             self.hop()
 
-    def project(self, pose: "Estimator", lead: "LagCompensator", at_rest: bool) -> None:
+    def project(self, estimator: "Estimator", lag: "LagCompensator", at_rest: bool) -> None:
         """Compare the cursor with the pose."""
         path = self.path
         head = path.head
@@ -63,28 +65,30 @@ class Cursor:
             mark_um = head.pivot_um
             x_q = head.x_q
             y_q = head.y_q
-        course_urad = pose.heading_urad + lead.turn_urad
-        lead_um = lead.ahead_um
+        course_urad = estimator.heading_urad + lag.turn_urad
+        lead_um = lag.ahead_um
         if head.reverse:
             course_urad += PI_URAD
             lead_um = -lead_um
         heading_error_urad = wrap_angle(course_urad - path_urad)
-        dx_um = pose.x_um - head.x_um
-        dy_um = pose.y_um - head.y_um
+        dx_um = estimator.x_um - head.x_um
+        dy_um = estimator.y_um - head.y_um
         self.course_urad = course_urad
-        self.heading_error_urad = heading_error_urad
+        self.path_urad = path_urad
         self.across_um = (
             dot(dx_um, dy_um, -y_q, x_q)
             + head.radius_um
-            + mul_micro(lead_um, heading_error_urad - lead.turn_urad // 2)
+            + mul_micro(lead_um, heading_error_urad - lag.turn_urad // 2)
         )
         # Moving, take half of the difference: that calms a fix's jump and keeps tight arcs stable.
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
         path.along_um = found_um if at_rest else (found_um + along_um) // 2
 
-    def reckon(self, turn_urad: int) -> None:
-        """With no pose to go by, trust the commands, and chase no error that cannot be seen."""
-        self.course_urad = wrap_angle(self.course_urad + turn_urad)
+    def reckon(self) -> None:
+        """With no pose to go by, take the robot to be on the path."""
+        head = self.path.head
+        mark_um = clamp(self.path.along_um, 0, head.length_um)
+        self.path_urad = head.course_urad + mul_micro(head.curvature_urad_m, mark_um)
         self.across_um -= self.across_um // 8
 
     def course_ahead_urad(self, preview_um: int) -> int:

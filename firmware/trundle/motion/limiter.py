@@ -1,4 +1,7 @@
-"""The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit."""
+"""The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit.
+
+Range budget: speeds are at most 3 m/s and 30 rad/s, accelerations 1,000 of their unit, a tick 1 s.
+"""
 
 from trundle.compat import TYPE_CHECKING, micropython
 from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv
@@ -83,6 +86,20 @@ class Limiter:
         self.w_urad_s = w_urad_s
         self.speed_um_s = speed_um_s
         self.rim_um_s = mul_micro(w_urad_s, self.half_track_um)
+
+    def step_together(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
+        """Change both so that they get there at once, which keeps a curve. Braking never waits."""
+        now_um_s = self.v_um_s
+        gaining = not now_um_s or (v_um_s > now_um_s) == (now_um_s > 0)
+        speed_us = muldiv(
+            abs(v_um_s - now_um_s), MICRO, self.accel_um_s2 if gaining else self.brake_um_s2
+        )
+        turn_us = muldiv(abs(w_urad_s - self.w_urad_s), MICRO, self.turn_accel_urad_s2)
+        if speed_us > max(turn_us, dt_us):
+            w_urad_s = self.w_urad_s + muldiv(w_urad_s - self.w_urad_s, dt_us, speed_us)
+        elif gaining and turn_us > dt_us:
+            v_um_s = now_um_s + muldiv(v_um_s - now_um_s, dt_us, turn_us)
+        self.step(v_um_s, w_urad_s, dt_us)
 
     def _fastest_um_s(self, spin_urad_s: int) -> int:
         rim_um_s = mul_micro(spin_urad_s, self.half_track_um) + 1

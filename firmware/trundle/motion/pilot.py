@@ -11,10 +11,11 @@ from trundle.codes import (
     STATE_PAUSED,
 )
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, clamp, hypot, mul_micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, clamp, mul_micro, muldiv, sqrt_product
 from trundle.generated import events
+from trundle.motion.arrival import ARRIVED, MISSED, NOT_YET, Arrival
 from trundle.motion.follower import Follower
-from trundle.motion.lag import LagCompensator
+from trundle.motion.lag import LagCompensator, LagMeter
 from trundle.motion.limiter import Limiter
 from trundle.planning.path import Path
 from trundle.planning.route import Route
@@ -32,17 +33,20 @@ _NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a n
 
 
 class Pilot:
-    def __init__(self, config: "Config", pose: "Estimator", outbox: "Outbox") -> None:
+    def __init__(self, config: "Config", estimator: "Estimator", outbox: "Outbox") -> None:
         self.config = config
-        self.pose = pose
+        self.estimator = estimator
         self.outbox = outbox
         self.speeds = Speeds(config)
         self.route = Route(config)
         self.path = Path(2 * config.queue_nodes, self.speeds, outbox)
         self.smoother = Smoother(self.route, self.path)
         self.limiter = Limiter(config, self.speeds)
-        self.lead = LagCompensator(config.motor_lag_us, config.period_us)
-        self.follower = Follower(self.path, self.limiter, self.lead, pose)
+        self.lag = LagCompensator(config.motor_lag_us, config.period_us)
+        self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimator)
+        self.lag_meter = LagMeter(config, self.lag, estimator)
+        self.arrival = Arrival(config, self.follower, self.smoother)
+        self.missed = False  # the goal, in this tick
         self.activity = STATE_IDLE
         self.on_route = False  # a route is held, whether driven, paused or arrived at
         self.at_rest = True  # no motion commanded, and none about to be
@@ -53,8 +57,8 @@ class Pilot:
         self.nap_ticks = 0
 
     def start_route(self) -> None:
-        pose = self.pose
-        self.route.clear(pose.x_um, pose.y_um, pose.heading_urad)
+        estimator = self.estimator
+        self.route.clear(estimator.x_um, estimator.y_um, estimator.heading_urad)
         self.drop_route()
         self.on_route = True
         self.activity = STATE_PAUSED
@@ -63,6 +67,7 @@ class Pilot:
         self.path.clear()
         self.smoother.clear()
         self.follower.clear()
+        self.arrival.restart()
         self.path_error_um = 0
         self.on_route = False
         self.activity = STATE_IDLE
@@ -75,11 +80,15 @@ class Pilot:
                 self.path.tail.node = self.route.tail.last  # the goal, repeated
             if self.activity == STATE_ARRIVED:
                 self.activity = STATE_DRIVING
+            if self.path.head is self.path.tail:
+                self.arrival.restart()
         return refusal
 
     def replace(self, after: int) -> int:
         route = self.route
         if after == route.tail.last:
+            route.more = False
+            self.nap_ticks = 0
             return ACCEPTED
         if not 0 <= after < route.tail.last:
             return codes.REFUSED_OUT_OF_RANGE
@@ -117,6 +126,7 @@ class Pilot:
         self.jog_left_us = 0
         if self.activity == STATE_DRIVING:
             self.activity = STATE_PAUSED
+            self.arrival.moving()
 
     def jog(self, v_um_s: int, w_urad_s: int) -> None:
         """Aim for this velocity, with both parts scaled alike until it keeps the limits."""
@@ -143,6 +153,7 @@ class Pilot:
     def drive(self, dt_us: int, may_plan: bool, sighted: bool) -> None:
         limiter = self.limiter
         activity = self.activity
+        self.missed = False
         if activity == STATE_JOGGING:
             self._jog(dt_us)
         elif self.on_route and activity != STATE_ARRIVED:
@@ -154,10 +165,13 @@ class Pilot:
             follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
             self.path_error_um = follower.cursor.across_um
             if not limiter.v_um_s:
-                self._stand(dt_us)
+                self._stand(dt_us, sighted)
             if follower.cursor.passed > self.route.passed:
                 self._report_passed()
-        self.lead.update(limiter.v_um_s, limiter.w_urad_s)
+        self.lag.update(limiter.v_um_s, limiter.w_urad_s)
+        outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
+        if self.lag_meter.left_us or not outer_um_s:
+            self.lag_meter.measure(outer_um_s, dt_us)
         self.at_rest = not (limiter.v_um_s or limiter.w_urad_s) and (
             self.activity != STATE_DRIVING and self.activity != STATE_JOGGING
         )
@@ -182,33 +196,44 @@ class Pilot:
         limiter = self.limiter
         self.jog_left_us -= dt_us
         if self.jog_left_us > 0:
-            limiter.step(
-                clamp(self.jog_um_s, -self.cap_um_s, self.cap_um_s), self.jog_urad_s, dt_us
-            )
+            v_um_s = clamp(self.jog_um_s, -self.cap_um_s, self.cap_um_s)
+            limiter.step_together(v_um_s, self.jog_urad_s, dt_us)
             return
         self.jog_left_us = 0
-        limiter.step(0, 0, dt_us)
+        limiter.step_together(0, 0, dt_us)
         if not (limiter.v_um_s or limiter.w_urad_s):
             self.activity = STATE_IDLE
 
-    def _stand(self, dt_us: int) -> None:
+    def _stand(self, dt_us: int, sighted: bool) -> None:
         """The robot is not rolling."""
         follower = self.follower
+        path = self.path
         if self.activity == STATE_CANCELLING:
             if not self.limiter.w_urad_s:
                 self.drop_route()
         elif self.activity == STATE_DRIVING:
-            if self.smoother.finished():
-                if follower.has_settled(dt_us):
-                    goal = self.route.tail
-                    error_um = hypot(self.pose.x_um - goal.x_um, self.pose.y_um - goal.y_um)
-                    self._arrive(error_um, follower.goal_error_urad())
-            elif self.path.head is self.path.tail and self.route.tail.last >= 0:
+            at_end = path.head is path.tail
+            if at_end and not self.smoother.finished():
                 # A promised node that does not come must not strand the robot short of the last.
-                self.starved_us += dt_us
+                self.starved_us += dt_us if self.route.tail.last >= 0 else 0
                 if self.starved_us > self.config.host_timeout_us:
                     self.starved_us = 0
                     self.route.more = False
+            elif follower.stands() and (at_end or follower.must_settle()):
+                self._settle(at_end, dt_us, sighted)
+
+    def _settle(self, at_goal: bool, dt_us: int, sighted: bool) -> None:
+        arrival = self.arrival
+        index = self.path.head.node
+        node = self.route.tail if at_goal else self.route.find(index)
+        verdict = arrival.judge(node, dt_us, sighted)
+        self.missed = verdict == MISSED
+        if verdict == ARRIVED:
+            self.follower.settled = index
+            if at_goal:
+                self._arrive(arrival.error_um, arrival.error_urad)
+        if verdict != NOT_YET:
+            arrival.restart()
 
     def _arrive(self, error_um: int, error_urad: int) -> None:
         self.activity = STATE_ARRIVED

@@ -1,31 +1,73 @@
-"""Wheel speeds, as the counts per second that a motor controller takes."""
+"""Wheel speeds, as the counts per second that a motor controller takes.
+
+Range budget: a speed is at most 6 m/s, which still fits a small int in 128ths of a µm.
+"""
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import clamp, mul_micro
 from trundle.long_ints import count_parts
 
 if TYPE_CHECKING:
     from trundle.config import Config
 
-_PARTS = const(128)  # of a µm; 6 m/s in these still fits a small int
+_PARTS = const(128)  # of a µm
+_STALLED_US = const(200_000)
+_STALLED_UM = const(500)
+_LEAST_PULSE_UM_S = const(12_000)
+FASTEST_PULSE_UM_S = const(80_000)  # that a stall may raise them to
 
 
-class Wheels:
-    """Carries what rounding leaves over, so that coarse encoders get the right mean speed."""
+class Wheel:
+    """Rounds speeds to whole counts, and those under the drive's dead band to pulses.
 
-    def __init__(self, config: "Config") -> None:
-        counts = config.counts_per_1000_revs
-        self.left_size = count_parts(config.diameter_left_nm, counts, _PARTS)
-        self.right_size = count_parts(config.diameter_right_nm, counts, _PARTS)
-        self.left_sign = config.motor_sign_left
-        self.right_sign = config.motor_sign_right
-        self.left_parts = self.left_size // 2
-        self.right_parts = self.right_size // 2
-        self.left_counts_s = self.right_counts_s = 0
+    Both carry what they leave over, so the mean speed is right. A wheel that is told to creep and
+    stands still is in a dead band that nobody stated, so its pulses grow until it moves.
+    """
 
-    def turn(self, left_um_s: int, right_um_s: int) -> None:
-        left_parts = self.left_parts % self.left_size + left_um_s * _PARTS
-        right_parts = self.right_parts % self.right_size + right_um_s * _PARTS
-        self.left_counts_s = left_parts // self.left_size * self.left_sign
-        self.right_counts_s = right_parts // self.right_size * self.right_sign
-        self.left_parts = left_parts
-        self.right_parts = right_parts
+    def __init__(self, config: "Config", diameter_nm: int, sign: int) -> None:
+        self.config = config
+        self.counts_s = 0
+        self._sign = sign
+        self._size = count_parts(diameter_nm, config.counts_per_1000_revs, _PARTS)
+        self._top_counts_s = max(config.wheel_speed_um_s * _PARTS // self._size, 1)
+        self._stalled_um = _STALLED_UM + 2 * self._size // _PARTS
+        self._stalled_us = _STALLED_US + 2 * config.motor_lag_us
+        self._parts = self._size // 2
+        self.forget_stalls()
+
+    def forget_stalls(self) -> None:
+        self.pulse_um_s = min(self.config.min_wheel_um_s, self.config.wheel_speed_um_s)
+        self._owed_um_s = self._still_um = self._still_us = 0
+
+    def turn(self, speed_um_s: int, moved_um: int, dt_us: int) -> None:
+        """`moved_um` is what the encoder saw in the `dt_us` that have just gone by."""
+        if moved_um or not speed_um_s:
+            self._still_um = self._still_us = 0
+        elif -FASTEST_PULSE_UM_S < speed_um_s < FASTEST_PULSE_UM_S:
+            self._watch_stall(abs(speed_um_s), dt_us)
+        pulse_um_s = self.pulse_um_s
+        if speed_um_s and -pulse_um_s < speed_um_s < pulse_um_s:
+            owed_um_s = self._owed_um_s + speed_um_s
+            speed_um_s = 0
+            if 2 * abs(owed_um_s) >= pulse_um_s:
+                speed_um_s = pulse_um_s if owed_um_s > 0 else -pulse_um_s
+                # Rounded away from zero, or the drive would ignore some of them.
+                whole = (pulse_um_s * _PARTS + self._size - 1) // self._size
+                self._parts = 0
+                self._owed_um_s = owed_um_s - speed_um_s
+                whole = min(whole, self._top_counts_s)
+                self.counts_s = (whole if speed_um_s > 0 else -whole) * self._sign
+                return
+            self._owed_um_s = owed_um_s
+        parts = self._parts = self._parts % self._size + speed_um_s * _PARTS
+        top_counts_s = self._top_counts_s
+        self.counts_s = clamp(parts // self._size, -top_counts_s, top_counts_s) * self._sign
+
+    def _watch_stall(self, speed_um_s: int, dt_us: int) -> None:
+        self._still_um = min(self._still_um + mul_micro(speed_um_s, dt_us), self._stalled_um)
+        self._still_us = min(self._still_us + dt_us, self._stalled_us)
+        if self._still_um == self._stalled_um and self._still_us == self._stalled_us:
+            self._still_um = self._still_us = 0
+            pulse_um_s = max(2 * self.pulse_um_s, 2 * speed_um_s, _LEAST_PULSE_UM_S)
+            pulse_um_s = min(pulse_um_s, FASTEST_PULSE_UM_S, self.config.wheel_speed_um_s)
+            self.pulse_um_s = max(pulse_um_s, self.pulse_um_s)

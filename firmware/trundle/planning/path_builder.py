@@ -2,7 +2,7 @@
 
 from trundle.codes import SEGMENT_LINE, SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING
-from trundle.fixed import cos_q, mul, sin_q, wrap_angle
+from trundle.fixed import PI_URAD, cos_q, mul, sin_q, wrap_angle
 from trundle.planning.path import HORIZON_UM
 
 if TYPE_CHECKING:
@@ -30,6 +30,20 @@ class PathBuilder:
         line.speed_um_s = node.speed_um_s
         self._lay(line, node.allowance_um, from_rest)
         node.serial = line.serial
+
+    def back_up(self, node: "Node", length_um: int) -> None:
+        """The line from the node back along its leg."""
+        line = self.path.draft(SEGMENT_LINE, node.first - 1)
+        line.reverse = not node.reverse
+        line.x_um = node.x_um
+        line.y_um = node.y_um
+        line.pivot_um = 0
+        line.length_um = length_um
+        line.course_urad = wrap_angle(node.course_urad + PI_URAD)
+        line.x_q = -node.x_q
+        line.y_q = -node.y_q
+        line.speed_um_s = node.speed_um_s
+        self._lay(line, node.allowance_um, True)
 
     def arc(self, corner: "Corner", radius_um: int, turn_urad: int, passed: int) -> None:
         """The fillet, or a chord's blend, that carries on from the last line."""

@@ -28,6 +28,7 @@ class Node:
         self.stop = False
         self.heading_urad = UNSET
         self.radius_um = self.fallback = 0
+        self.tolerance_um = UNSET
 
         self.reverse = False
         self.speed_um_s = 0
@@ -94,6 +95,7 @@ class Route:
         index, x_um, y_um = words[1], words[2], words[3]
         flags, radius_um, fallback = words[4], words[5], words[6]
         heading_urad, speed_um_s, clearance_um = words[7], words[8], words[9]
+        tolerance_um = words[10]
         if index != tail.last + 1:
             return codes.REFUSED_OUT_OF_ORDER
         if index - self.passed > config.queue_nodes:
@@ -107,6 +109,7 @@ class Route:
             and (heading_urad == UNSET or -TURN_URAD <= heading_urad <= TURN_URAD)
             and (speed_um_s == UNSET or speed_um_s >= SLOWEST_UM_S)
             and (clearance_um == UNSET or 0 <= clearance_um < LARGEST)
+            and (tolerance_um == UNSET or tolerance_um > 0)
         ):
             return codes.REFUSED_OUT_OF_RANGE
 
@@ -133,6 +136,7 @@ class Route:
             tail.heading_urad = UNSET if heading_urad == UNSET else wrap_angle(heading_urad)
             tail.radius_um = config.radius_um
             tail.fallback = config.fallback
+            tail.tolerance_um = UNSET
             tail.reverse = bool(flags & codes.NODE_REVERSE)
             tail.speed_um_s = config.speed_um_s
             if speed_um_s != UNSET and speed_um_s < config.speed_um_s:
@@ -143,6 +147,8 @@ class Route:
             tail.radius_um = radius_um
         if fallback != UNSET:
             tail.fallback = fallback
+        if tolerance_um != UNSET:
+            tail.tolerance_um = tolerance_um
         self.more = bool(flags & codes.NODE_MORE)
         return codes.ACCEPTED
 

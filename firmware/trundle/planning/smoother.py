@@ -31,8 +31,11 @@ _CHORD = const(7)
 _SECOND_BLEND = const(8)
 _FACE = const(9)
 _LEAVE = const(10)
+_TURN_BACK = const(11)
+_BACK_UP = const(12)
 
 _SMALLEST_SPIN_URAD = const(5000)  # the steering takes up less as the robot sets off
+_RUN_UP_UM = const(400_000)  # for another try at the goal, beside ten times the error
 _NEAR_US = const(300_000)  # this near its braking point, a corner waits for no further node
 
 
@@ -111,6 +114,18 @@ class Smoother:
             self.measured = node
         return True
 
+    def retry(self, node: "Node", error_um: int) -> bool:
+        """Back up along the goal's line, and drive it again. False if it has no such line."""
+        line = self.line
+        if line is None or node is not self.node or not (self.finished() and line.length_um):
+            return False
+        run_up_um = min(line.length_um, _RUN_UP_UM + 10 * min(error_um, _RUN_UP_UM))
+        self.taken_um = self.held_um = node.length_um - run_up_um
+        self.line = None
+        self.from_rest = True
+        self.job = _BACK_UP if node.heading_urad == UNSET else _TURN_BACK
+        return True
+
     def _look_ahead(self, speed_um_s: int) -> bool:
         route = self.route
         node = self.node
@@ -176,6 +191,12 @@ class Smoother:
             self.job = _SECOND_BLEND
         elif job == _SECOND_BLEND:
             builder.arc(corner, chord.second.radius_um, chord.second.turn_urad, node.last)
+        elif job == _TURN_BACK:
+            builder.spin(node, node.heading_urad, node.facing_urad())
+            self.job = _BACK_UP
+        elif job == _BACK_UP:
+            builder.back_up(node, node.length_um - self.taken_um)
+            self.job = _LEG
         elif job == _FACE:
             builder.spin(node, node.facing_urad(), node.heading_urad)
             self.job = _NEXT if corner.kind == UNDECIDED else _LEAVE

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from trundle.config import Config
 
 _RAMP_ERROR_UM = const(4400)  # how far easing into a curve may take the robot off it
+_LAG_ERROR_UM = const(12_000)
 _HEADROOM = const(64)  # plans leave one part in this of a limit to the feedback
 
 
@@ -34,8 +35,13 @@ class Speeds:
         # Easing into a curve at the lateral limit a over a time T puts the robot a·T²/24 off it.
         ramp_us = sqrt_product(muldiv(24 * _RAMP_ERROR_UM, MICRO, config.lateral_um_s2), MICRO)
         self.step_urad_s = mul_micro(config.turn_accel_urad_s2, ramp_us)  # the largest step allowed
-        # The shortest preview outlasts the wheels' lag and a few ticks, or the steering would ring.
-        self.preview_us = max(ramp_us // 4, config.motor_lag_us, config.period_us * 5 // 2)
+        # The shortest preview outlasts a few ticks, or the steering would ring.
+        self.preview_us = max(ramp_us // 4, config.period_us * 5 // 2)
+        # Wheels with a lag τ blur a curve, which puts the robot about a·τ²/2 off it.
+        lag_ms = config.motor_lag_us // 1000
+        self.lateral_um_s2 = min(
+            config.lateral_um_s2, muldiv(2 * _LAG_ERROR_UM, MICRO, lag_ms * lag_ms)
+        )
         # In a tighter curve than this, a change of speed outruns the turn acceleration.
         self.tight_um = muldiv(
             max(config.accel_um_s2, config.brake_um_s2), MICRO, config.turn_accel_urad_s2
@@ -50,7 +56,7 @@ class Speeds:
         step_urad_s = self.step_urad_s if radius_um >= self.tight_um else self.step_urad_s // 2
         turn_urad_s = min(config.turn_urad_s, step_urad_s)
         speed_um_s = min(
-            sqrt_product(config.lateral_um_s2, radius_um),
+            sqrt_product(self.lateral_um_s2, radius_um),
             muldiv(radius_um, turn_urad_s, MICRO),
             muldiv(radius_um, config.wheel_speed_um_s, radius_um + config.track_um // 2),
         )

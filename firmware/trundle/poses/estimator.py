@@ -5,14 +5,18 @@ is a small int. `blind_um` stops growing at 900 m.
 """
 
 from trundle import codes
+from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import clamp, mul, mul_micro, wrap_angle
+from trundle.fixed import clamp, mul_micro, wrap_angle
 from trundle.generated import events
 from trundle.poses.correction import Correction, within
+from trundle.poses.covariance import WIDEST_UM
 from trundle.poses.drift import Drift
+from trundle.poses.fix_filter import REJECTED, TAKEN, FixFilter
 from trundle.poses.history import History
 from trundle.poses.odometry import Odometry
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
+from trundle.poses.speedometer import Speedometer
 from trundle.poses.trail import Trail
 
 if TYPE_CHECKING:
@@ -68,6 +72,8 @@ class Estimator:
         self._fixes_in_use = False
         self._waited = False
         self._correction = Correction()
+        self.filter = FixFilter(config, self.odometry, self._correction)
+        self.speedometer = Speedometer(self.odometry.count_um, config.period_us)
         self._suspect = Correction()  # what the last outlier would have made of it
         self._then = Pose()
         self._believed = Pose()
@@ -84,6 +90,7 @@ class Estimator:
         if now_us < self.now_us:
             self.lap += 1
         self.now_us = now_us
+        self.odometry.stand()
         self._waited = True
         self.busy = False
 
@@ -108,8 +115,13 @@ class Estimator:
         history.preserve = self.preserve
         history.push(now_us, x_um, y_um, heading_urad, self.lap)
         self._correction.apply(x_um, y_um, heading_urad, self)
-        if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
-            self.blind_um += odometry.driven_um
+        ahead_um = odometry.ahead_um
+        self.speedometer.update(ahead_um, odometry.turn_urad, step_us)
+        if ahead_um:
+            ahead_um = abs(ahead_um)
+            self.filter.driven_um = min(self.filter.driven_um + ahead_um, WIDEST_UM)
+            if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
+                self.blind_um += ahead_um
         self.busy = self._trail.bent
         if self.busy:
             self._trail.bent = False
@@ -124,6 +136,7 @@ class Estimator:
         self._set_us = self.now_us
         self._set_lap = self.lap
         self.drift.restart()
+        self.filter.restart()
         self._due = 0
         self.reset_fix_counters()
         self._correct()
@@ -131,6 +144,7 @@ class Estimator:
     def reset_fix_counters(self) -> None:
         self.blind_um = 0
         self.outliers = 0
+        self.filter.slip.restart()
 
     def fix(
         self,
@@ -140,8 +154,10 @@ class Estimator:
         heading_urad: int,
         weight_q: int,
         outbox: "Outbox",
+        sigma_um: int = UNSET,
+        sigma_urad: int = UNSET,
     ) -> None:
-        """The robot was here at `stamp_us`. Move the correction `weight_q` of the way to agree."""
+        """The robot was here at `stamp_us`. The filter weighs that, unless a weight is given."""
         self._fixes_in_use = True
         if self._due & _ADD:  # the last fix's poses are about to be overwritten
             self._add_to_drift()
@@ -154,24 +170,14 @@ class Estimator:
         seen.x_um = x_um = clamp(x_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
         seen.y_um = y_um = clamp(y_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
         seen.heading_urad = heading_urad = wrap_angle(heading_urad)
-        believed = self._believed
-        self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)
-        off_x_um = x_um - believed.x_um
-        off_y_um = y_um - believed.y_um
-        off_urad = wrap_angle(heading_urad - believed.heading_urad)
-        if not self._in_gate(off_x_um, off_y_um, off_urad):
-            events.fix(outbox, codes.FIX_OUTLIER, stamp_us, off_x_um, off_y_um, off_urad)
+        fixes = self.filter
+        verdict = fixes.weigh(then, seen, weight_q, sigma_um, sigma_urad)
+        fate = codes.FIX_ACCEPTED if verdict == TAKEN else codes.FIX_OUTLIER
+        events.fix(outbox, fate, stamp_us, fixes.off_x_um, fixes.off_y_um, fixes.off_urad)
+        if verdict == REJECTED:
             self._count_outlier(then, x_um, y_um, heading_urad)
+        if verdict != TAKEN:
             return
-
-        events.fix(outbox, codes.FIX_ACCEPTED, stamp_us, off_x_um, off_y_um, off_urad)
-        self._correction.anchor(
-            then.x_um,
-            then.y_um,
-            believed.x_um + mul(off_x_um, weight_q),
-            believed.y_um + mul(off_y_um, weight_q),
-            believed.heading_urad + mul(off_urad, weight_q) - then.heading_urad,
-        )
         self._correct()
         self._seen_after_um = self.blind_um
         self.blind_um = self.outliers = 0

@@ -1,4 +1,4 @@
-"""The pose that the wheel encoders imply, integrated along exact arcs.
+"""The pose that the wheel encoders and the gyro imply, integrated along exact arcs.
 
 Range budget: a count is 1 µm to 10 mm and the track 0.03 to 3 m. Every factor given to `_carry`
 stays within 2^28: a wheel's counts saturate there, at 134 m or more, and a step whose turn would
@@ -11,6 +11,7 @@ from array import array
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr32
 from trundle.fixed import MICRO, cos_q, muldiv, sin_q, wrap_angle
 from trundle.long_ints import split, um_per_count
+from trundle.poses.gyro import Gyro
 from trundle.poses.pose import wrap_position
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Odometry:
         self.heading_urad = wrap_angle(heading_urad)
         self.left_um = 0  # each wheel's travel in the last update
         self.right_um = 0
-        self.driven_um = 0  # and the robot's, unsigned
+        self.ahead_um = self.turn_urad = 0  # and the robot's
         self.jumped = False
 
         counts = config.counts_per_1000_revs
@@ -85,6 +86,8 @@ class Odometry:
         self._right_scale = right_scale * config.encoder_sign_right
         self._turn_scale, self._turn_q = split(MICRO, config.track_um)
         self.count_um = max(left_scale, right_scale)  # rounded up
+        self.count_urad = muldiv(self.count_um, MICRO, config.track_um)
+        self.gyro = Gyro(config, self.count_urad)
         self._most_counts = _WIDEST // self.count_um
         self.longest_um = min(
             _WIDEST // 2 // self._turn_scale, self._most_counts * min(left_scale, right_scale) // 4
@@ -94,6 +97,14 @@ class Odometry:
         self._right = -1
         self._remainders = array("i", [_HALF_Q] * (_Y + 1))
 
+    @property
+    def driven_um(self) -> int:
+        return abs(self.ahead_um)
+
+    def stand(self) -> None:
+        """A tick that shows no travel."""
+        self.left_um = self.right_um = self.ahead_um = self.turn_urad = 0
+
     def update(self, left: int, right: int, limit_um: int) -> None:
         """Counts are in 0..2^30 - 1. Travel past `limit_um` (≤ `longest_um`) is a jump: ignored."""
         old_left = self._left
@@ -101,8 +112,9 @@ class Odometry:
         self._left = left
         self._right = right
         self.jumped = False
-        if old_left < 0 or (left == old_left and right == old_right):
-            self.left_um = self.right_um = self.driven_um = 0
+        gyro = self.gyro
+        if old_left < 0 or (left == old_left and right == old_right and not gyro.fitted):
+            self.stand()
             return
 
         kept = self._remainders
@@ -114,18 +126,21 @@ class Odometry:
         self.right_um = right_um = _carry(kept, _RIGHT, right * self._right_scale, self._right_q)
         if not (-limit_um <= left_um <= limit_um and -limit_um <= right_um <= limit_um):
             self.jumped = True
-            self.driven_um = 0
+            self.ahead_um = self.turn_urad = 0
             return
 
         # An arc's chord is its length × sinc(turn / 2), and points half way through its turn.
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)
+        if gyro.fitted:
+            turn_urad = gyro.turn(turn_urad, left != 0 or right != 0)
         size_urad = turn_urad if turn_urad > 0 else -turn_urad
         if size_urad < _SLIGHT_TURN_URAD:
             half_sinc_q = _HALF_Q - (size_urad // 4) * (size_urad // 4) // _SINC_SCALE
         else:
             half_sinc_q = muldiv(sin_q(size_urad // 2), MICRO, size_urad)
         chord_um = _carry(kept, _CHORD, left_um + right_um, half_sinc_q)
-        self.driven_um = chord_um if chord_um > 0 else -chord_um
+        self.ahead_um = chord_um
+        self.turn_urad = turn_urad
         heading_urad = self.heading_urad
         chord_urad = heading_urad + turn_urad // 2
         self.x_um = wrap_position(self.x_um + _carry(kept, _X, chord_um, cos_q(chord_urad)))

@@ -84,6 +84,14 @@ class Pose:
         self.qz_q = sin_q(heading_urad // 2)
         self.qw_q = cos_q(heading_urad // 2)
 
+    def copy_planar(self, other: "Pose") -> None:
+        """Take the time, x, y and heading of another pose."""
+        self.stamp_us = other.stamp_us
+        self.lap = other.lap
+        self.x_um = other.x_um
+        self.y_um = other.y_um
+        self.heading_urad = other.heading_urad
+
     def slide(self, x_um: int, y_um: int, heading_urad: int, fraction_q: int) -> None:
         """Move x, y and heading part of the way to others: on the floor, that is SLERP."""
         self.x_um = wrap_position(self.x_um + mul(wrap_diff(x_um, self.x_um), fraction_q))

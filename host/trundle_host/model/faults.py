@@ -74,6 +74,10 @@ FAULT_ADVICE = {
         "the robot came to rest outside the goal's tolerance",
         "run `trundle calibrate`, or raise goal.tolerance_m or goal.retries",
     ),
+    "no_progress": Advice(
+        "the robot kept moving but got no further along its route",
+        "look at the log's poses there, and check the robot's sizes with `trundle calibrate`",
+    ),
     "slip": Advice(
         "the wheels turned, but the fixes or the gyro say that the robot did not move with them",
         "look for an obstacle or a slippery floor there, then set the pose",
@@ -96,6 +100,10 @@ WARNING_ADVICE = {
         "lower limits.turn_rad_s, or look for a knock",
     ),
     "gyro_reversed": Advice("the gyro turned against the wheels", "change gyro.sign"),
+    "motor_lag": Advice(
+        "the wheels answered later than robot.motor_lag_s says, so the measured lag was used",
+        "run `trundle calibrate` with the usual load",
+    ),
     "wheel_slip": Advice(
         "the wheels disagreed with the gyro", "look at the floor there, or lower the accelerations"
     ),

@@ -2,6 +2,7 @@
 
 from array import array
 
+from trundle.codes import GYRO_HEARD, GYRO_SATURATED, UNSET
 from trundle.compat import micropython
 from trundle.config import Config
 from trundle.fixed import LARGEST, ONE_Q, clamp, wrap_add
@@ -49,7 +50,7 @@ class Board:
     def drive(self, ticks):
         dice, estimator = self.dice, self.estimator
         now_us, left, right = LARGEST - 50_000, 5, LARGEST - 5
-        left_step = right_step = 0
+        left_step = right_step = gyro_urad = 0
         for tick in range(ticks):
             wild = tick // 500 % 3 == 2
             if not dice.below(40):
@@ -58,6 +59,9 @@ class Board:
             now_us = wrap_add(now_us, abs(dice.any(29)) if wild and not dice.below(9) else 10_000)
             left, right = wrap_add(left, left_step), wrap_add(right, right_step)
             estimator.preserve = tick // 300 % 7 == 6
+            gyro_urad = wrap_add(gyro_urad, dice.any(29 if wild else 12))
+            heard = GYRO_HEARD * (dice.below(9) > 0) | GYRO_SATURATED * (not dice.below(400))
+            estimator.odometry.gyro.listen(heard, gyro_urad, 10_000, not dice.below(2))
             if dice.below(50):
                 estimator.update(now_us, left, right)
             else:
@@ -78,7 +82,11 @@ class Board:
         x_um = estimator.x_um + dice.any(bits) if dice.below(30) else dice.any()
         y_um = estimator.y_um + dice.any(bits)
         heading_urad = estimator.heading_urad + dice.any(min(bits, 24))
-        estimator.fix(stamp_us, x_um, y_um, heading_urad, ONE_Q >> dice.below(3), outbox)
+        weight_q = UNSET if dice.below(3) else ONE_Q >> dice.below(3)
+        sigma_um = UNSET if dice.below(2) else abs(dice.any(23))
+        sigma_urad = UNSET if dice.below(2) else abs(dice.any(21))
+        estimator.fix(stamp_us, x_um, y_um, heading_urad, weight_q, outbox, sigma_um, sigma_urad)
+        dice.note(estimator.filter.sigma_now_um())
         self.fates[outbox.data[2]] += 1
         for index in range(outbox.size):
             dice.note(outbox.data[index])

@@ -1,0 +1,55 @@
+"""Judges a wheel's encoder by its commands, without knowing exactly how late the wheel is.
+
+Range budget: each sum restarts once it is evidence enough, and a window adds at most 100 m.
+"""
+
+from trundle import codes
+from trundle.compat import const
+from trundle.fixed import MICRO, clamp, larger_size, muldiv
+
+_EVIDENCE_UM = const(40_000)  # enough travel that backlash and a dead band prove nothing
+_LATE_US = const(300_000)  # a healthy wheel may lag this much more than it is said to
+_LONGEST_UM = const(100_000_000)
+
+
+class WheelWatch:
+    """A healthy wheel travels between what a prompt wheel would and what a late one would."""
+
+    def __init__(self, count_um: int) -> None:
+        self.evidence_um = max(_EVIDENCE_UM, 8 * count_um)
+        self.moved_um = 0  # in this window
+        self._owed_um = 0  # by the late wheel
+        self.restart()
+
+    def restart(self) -> None:
+        self._least_um = 0  # the travel that both would have made, and
+        self._followed_um = 0  # the wheel's, in their direction
+        self._most_um = 0  # the travel that either would have made, and
+        self._strayed_um = 0  # the wheel's
+
+    def judge(self, told_um: int, window_us: int) -> int:
+        """End a window in which a prompt wheel would have gone `told_um`. Returns a fault, or 0."""
+        moved_um = clamp(self.moved_um, -_LONGEST_UM, _LONGEST_UM)
+        self.moved_um = 0
+        owed_um = clamp(self._owed_um + told_um, -10 * MICRO, 10 * MICRO)
+        late_um = muldiv(owed_um, window_us // 1000, (window_us + _LATE_US) // 1000)
+        self._owed_um = owed_um - late_um
+        if told_um and (told_um > 0) == (late_um > 0):
+            self._least_um += min(abs(told_um), abs(late_um))
+            followed_um = self._followed_um + (moved_um if told_um > 0 else -moved_um)
+            self._followed_um = clamp(followed_um, -_LONGEST_UM, _LONGEST_UM)
+        self._most_um += larger_size(told_um, late_um)
+        self._strayed_um += moved_um
+
+        fault = 0
+        if larger_size(self._most_um, self._strayed_um) >= self.evidence_um:
+            if abs(self._strayed_um) > 4 * self._most_um:
+                fault = codes.FAULT_UNCOMMANDED_MOTION
+            self._most_um = self._strayed_um = 0
+        if max(self._least_um, -self._followed_um) >= self.evidence_um:
+            if 8 * abs(self._followed_um) < self._least_um:
+                fault = fault or codes.FAULT_ENCODER_FROZEN
+            elif self._followed_um < 0:
+                fault = fault or codes.FAULT_ENCODER_REVERSED
+            self._least_um = self._followed_um = 0
+        return fault

@@ -1,0 +1,183 @@
+"""Takes the turn from a gyro in place of the wheels', for as long as the gyro can be believed.
+
+Its bias is learnt while the robot stands. Its sign is proved by the first turn: if it goes against
+the wheels before that, the heading that it gave is taken back.
+
+Range budget: a step is at most 3 rad and a bias 0.5 rad/s. Every sum fades, restarts or saturates.
+"""
+
+from trundle import codes
+from trundle.codes import GYRO_HEARD, GYRO_SATURATED
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv, wrap_diff
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+
+_LONGEST_URAD = const(3_000_000)
+_LARGEST_BIAS_URAD_S = const(500_000)
+_SILENT_US = const(150_000)
+_SATURATED_US = const(1_000_000)  # how long the warning lasts
+
+_BLOCK_US = const(250_000)  # of rest, over which the rate is averaged
+_BLOCKS = const(40)  # that the bias remembers
+_STEADY_URAD_S = const(15_000)  # a rate that changes by more is motion that the wheels cannot see
+_FAINT_URAD = const(200)  # less than this, before the first block, may be noise
+
+_REVIEW_US = const(50_000)
+_FADE_US = const(400_000)
+_AGAINST_URAD = const(20_000)
+_AGREES_URAD = const(60_000)
+_DEAD_URAD = const(150_000)
+
+
+class Bias:
+    """The mean rate at rest. A block counts once the next one shows that the rest went on."""
+
+    def __init__(self) -> None:
+        self.urad_s = 0
+        self.resting = True
+        self._blocks = 0  # in the mean
+        self._in_a_row = 1  # of rest: a robot that starts has no motion to settle from
+        self._last_urad_s = self._sum_urad = self._sum_us = self._owed_nrad = 0
+
+    def remove(self, step_urad: int, dt_us: int, still: bool) -> int:
+        """The turn in a step of the gyro's angle. `still`: the wheels are not told to turn."""
+        if still:
+            self._learn(step_urad, dt_us)
+        else:
+            self._in_a_row = self._sum_urad = self._sum_us = 0
+            self.resting = False
+        if self.resting:
+            return 0
+        owed_nrad = self._owed_nrad + mul_micro(1000 * self.urad_s, dt_us)
+        self._owed_nrad = owed_nrad % 1000
+        return step_urad - owed_nrad // 1000
+
+    def _learn(self, step_urad: int, dt_us: int) -> None:
+        self._sum_urad = clamp(self._sum_urad + step_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        self._sum_us += dt_us
+        first = self.resting and not self._blocks
+        if self._sum_us < _BLOCK_US and not first:
+            return
+        urad_s = muldiv(self._sum_urad, MICRO, self._sum_us)
+        urad_s = clamp(urad_s, -_LARGEST_BIAS_URAD_S, _LARGEST_BIAS_URAD_S)
+        if first:  # the robot may set off at any moment, so use what there is
+            self.urad_s = urad_s if abs(self._sum_urad) > _FAINT_URAD else 0
+            if self._sum_us < _BLOCK_US:
+                return
+            self._last_urad_s = urad_s
+        steady = self._in_a_row > 0 and abs(urad_s - self._last_urad_s) < _STEADY_URAD_S
+        # Ten seconds of a steady rate are a new bias, and not a turntable.
+        known = self._blocks > 2 and self._in_a_row < _BLOCKS
+        self.resting = steady and not (known and abs(urad_s - self.urad_s) > _STEADY_URAD_S)
+        if self.resting:
+            self._blocks = min(self._blocks + 1, _BLOCKS)
+            self.urad_s += muldiv(self._last_urad_s - self.urad_s, 1, self._blocks)
+        self._in_a_row = min(self._in_a_row + 1, _BLOCKS) if steady else 1
+        self._last_urad_s = urad_s
+        self._sum_urad = self._sum_us = 0
+
+
+class Gyro:
+    def __init__(self, config: "Config", count_urad: int) -> None:
+        self.fitted = config.gyro_driver != 0
+        self.bias = Bias()
+        self.in_use = False
+        self.warnings = 0
+        self.slip_urad = 0  # the wheels' turn less the gyro's, since they began to disagree
+        self._sign = config.gyro_sign
+        self._count_urad = count_urad
+        self._silent_us = max(_SILENT_US, 3 * config.period_us)
+        self._angle_urad = -1  # the last sample, or -1 if the next is not to be compared with it
+        self._quiet_us = self._saturated_us = self._review_us = 0
+        self._sampled = self._proved = False
+        self._still = True  # since the last sample
+        self._skip = False  # the wheels' turn in this tick came before the last sample
+        self._distrust = 0  # a warning
+        self._step_urad = 0  # the gyro's turn, and
+        self._wheels_urad = 0  # the wheels', that have not been compared yet
+        self._gyro_sum_urad = self._wheel_sum_urad = 0  # both fade
+        self._apart_urad = 0  # since the last review
+        self._lent_urad = 0  # what it has added to the heading while its sign is not proved
+
+    def listen(self, flags: int, angle_urad: int, dt_us: int, still: bool) -> None:
+        """Call it every tick, before `turn`."""
+        self._still = self._still and still
+        self._review_us = min(self._review_us + dt_us, _FADE_US)
+        self._quiet_us = quiet_us = min(self._quiet_us + dt_us, MICRO)
+        self._saturated_us = max(self._saturated_us - dt_us, 0)
+        silent = quiet_us > self._silent_us + dt_us
+        if flags & GYRO_HEARD:
+            if flags & GYRO_SATURATED:
+                self._saturated_us = _SATURATED_US
+            if self._angle_urad < 0 or silent or flags & GYRO_SATURATED:
+                self._sampled = False
+                self._step_urad = self._wheels_urad = 0
+                self._skip = True
+            else:
+                step_urad = wrap_diff(angle_urad, self._angle_urad) * self._sign
+                step_urad = clamp(step_urad, -_LONGEST_URAD, _LONGEST_URAD)
+                step_urad = self._step_urad + self.bias.remove(step_urad, quiet_us, self._still)
+                self._step_urad = clamp(step_urad, -_LONGEST_URAD, _LONGEST_URAD)
+                self._sampled = True
+            self._angle_urad = angle_urad
+            self._quiet_us = 0
+            self._still = True
+            silent = False
+        self.in_use = not (silent or self._distrust or self._saturated_us)
+        self.warnings = (
+            self._distrust
+            | (codes.WARNING_GYRO_SILENT if silent else 0)
+            | (codes.WARNING_GYRO_SATURATED if self._saturated_us else 0)
+            | (codes.WARNING_WHEEL_SLIP if self.slip_urad else 0)
+        )
+
+    def turn(self, wheels_urad: int, moved: bool) -> int:
+        """The robot's turn, given the wheels'. Until the next sample, theirs stands in."""
+        self._still = self._still and not moved
+        if not self._sampled:
+            if not self._skip:
+                owed_urad = self._wheels_urad + wheels_urad
+                self._wheels_urad = clamp(owed_urad, -_LONGEST_URAD, _LONGEST_URAD)
+            self._skip = False
+            return wheels_urad
+        since_urad = clamp(self._wheels_urad + wheels_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        extra_urad = self._step_urad - since_urad
+        self._gyro_sum_urad += self._step_urad
+        self._wheel_sum_urad += since_urad
+        self._apart_urad -= extra_urad
+        self._step_urad = self._wheels_urad = 0
+        self._sampled = self._skip = False
+        if self._review_us >= _REVIEW_US or abs(self._apart_urad) > _AGAINST_URAD:
+            self._review()
+        if self._distrust:
+            extra_urad = -self._lent_urad
+            self._lent_urad = 0
+        elif not self._proved:
+            self._lent_urad = clamp(self._lent_urad + extra_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        return wheels_urad + extra_urad
+
+    def _review(self) -> None:
+        """Compare the recent turn of the gyro with that of the wheels."""
+        gyro_urad = self._gyro_sum_urad
+        wheels_urad = self._wheel_sum_urad
+        size_urad = abs(wheels_urad) - self._count_urad
+        apart_urad = abs(gyro_urad - wheels_urad)
+        if not self._proved:
+            if size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:
+                self._proved = True
+                self._distrust = 0
+            elif size_urad > _AGAINST_URAD and 2 * abs(gyro_urad + wheels_urad) < size_urad:
+                self._distrust = codes.WARNING_GYRO_REVERSED
+            elif size_urad > _DEAD_URAD and 16 * abs(gyro_urad) < size_urad:
+                self._distrust = self._distrust or codes.WARNING_GYRO_SILENT
+        allowed_urad = _AGREES_URAD + self._count_urad + larger_size(gyro_urad, wheels_urad) // 4
+        if apart_urad > allowed_urad and not self._distrust:
+            self.slip_urad = clamp(self.slip_urad + self._apart_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        else:
+            self.slip_urad = 0
+        kept = MICRO - self._review_us * 100 // (_FADE_US // 10_000)
+        self._gyro_sum_urad = clamp(mul_micro(gyro_urad, kept), -_LONGEST_URAD, _LONGEST_URAD)
+        self._wheel_sum_urad = clamp(mul_micro(wheels_urad, kept), -_LONGEST_URAD, _LONGEST_URAD)
+        self._review_us = self._apart_urad = 0
