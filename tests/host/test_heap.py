@@ -69,6 +69,11 @@ def test_a_heap_that_cannot_hold_the_code_is_refused(fit):
         fit(-60_000)
 
 
+def test_another_cause_is_not_blamed_on_memory(fit):
+    with pytest.raises(TrundleError, match=r"does not start: ValueError.*no such baud rate"):
+        fit(100_000, "motor.baud=57600")
+
+
 def test_a_run_keeps_the_smaller_rings_unless_it_asks_for_others():
     runtime = InProcess(load_settings(None, ["history.recent_poses=128"]), HOME)
     runtime.real_robot = True
