@@ -149,12 +149,12 @@ class LoopStages(LoopState):
         self.board.start_watchdog()
 
     def stop_motors(self) -> None:
-        driver = self.driver
-        if driver is not None:
+        if self.driver is not None:
+            self.driver.stop()
+        driver = self.flashed_driver
+        if driver is not None and driver.FRAME_GAP_US:
+            self.board.sleep_us(driver.FRAME_GAP_US)  # that stop may have run into the last frame
             driver.stop()
-            if driver.FRAME_GAP_US:  # that stop may have run into the frame before it
-                self.board.sleep_us(driver.FRAME_GAP_US)
-                driver.stop()
 
     def close(self, last_words: "bytes | None") -> None:
         """Needs the heap."""

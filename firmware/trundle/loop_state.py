@@ -46,6 +46,8 @@ class LoopState:
         self.board = board
         self.core: Core | None = None
         self.driver: BaseDriver | None = None
+        # The same, unless a program has put an object of its own in that one's place.
+        self.flashed_driver: BaseDriver | None = None
         self.stored: Stored | None = None  # the board's file
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
@@ -116,7 +118,7 @@ class LoopState:
         assert file is not None
         if self._motor is None:
             self._motor = self.board.open_motor(file.baud)
-        self.driver = make_driver(
+        self.driver = self.flashed_driver = make_driver(
             file.driver, self._motor, period_us, timeout_us, file.address, counts
         )
         self._driver_period_us, self._driver_timeout_us = period_us, timeout_us

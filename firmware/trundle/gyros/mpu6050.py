@@ -10,15 +10,12 @@ from trundle.codes import GYRO_SATURATED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, mul_micro
 from trundle.gyros.base import LONGEST_GAP_US, BaseGyro
+from trundle.gyros.i2c_chip import I2cChip
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Protocol
 
-    class I2c(Protocol):
-        def readfrom_mem_into(self, __chip: int, __register: int, __buffer: bytearray) -> None: ...
-        def writeto(self, __chip: int, __buffer: bytearray) -> object: ...
-
+    from trundle.gyros.i2c_chip import I2c
 
 _CHIP = const(0x68)
 _FILTER = const(0x1A)
@@ -27,21 +24,17 @@ _RATE_Z = const(0x47)
 _POWER = const(0x6B)
 _500_DEG_S = const(0x08)
 
-_SETTLE_US = const(100_000)
-# A register, its value, and the time that the chip then needs.
-_SETUP = (
-    (_POWER, 0x80, _SETTLE_US),  # reset
-    (_POWER, 0x01, 0),  # wake, on the gyro's own clock
-    (_FILTER, 0x03, 0),  # 44 Hz
-    (_RANGE, _500_DEG_S, _SETTLE_US),
-)
-_RUNNING = const(5)  # the step after those, and after the check
+_SETTLE_US = const(100_000)  # after the reset, and after the last setting
+# Registers and their values: reset; wake, on the gyro's own clock; filter at 44 Hz; the range.
+_SETUP = (_POWER, 0x80, _POWER, 0x01, _FILTER, 0x03, _RANGE, _500_DEG_S)
+_CHECKING = const(4)  # the step after those
+_RUNNING = const(5)
 
 
 class Gyro(BaseGyro):
     def __init__(self, i2c: "I2c", clock: "Callable[[], int]") -> None:
         super().__init__(clock)
-        self._i2c = i2c
+        self._chip = I2cChip(i2c, _CHIP)
         self._byte = bytearray(1)
         self._half = bytearray(2)
         self._step = 0
@@ -54,28 +47,31 @@ class Gyro(BaseGyro):
         if (now_us - self._waiting_since_us) & LARGEST < self._wait_us:
             return 0
         self._wait_us = 0
-        try:
-            if self._step == _RUNNING:
-                return self._sample(now_us)
-            self._set_up(now_us)
-        except OSError:
-            if self._step < _RUNNING or self._gap_us(now_us) > LONGEST_GAP_US:
-                self._start_again(now_us)
+        if self._step == _RUNNING:
+            return self._sample(now_us)
+        if self._set_up(now_us):
+            self._step += 1
+        else:
+            self._start_again(now_us)
         return 0
 
-    def _set_up(self, now_us: int) -> None:
-        if self._step < len(_SETUP):
-            self._half[0], self._half[1], self._wait_us = _SETUP[self._step]
+    def _set_up(self, now_us: int) -> bool:
+        step = self._step
+        if step == _CHECKING:
+            return self._has_our_range()
+        if step == 0 or step == _CHECKING - 1:
+            self._wait_us = _SETTLE_US
             self._waiting_since_us = now_us
-            self._i2c.writeto(_CHIP, self._half)  # on rp2, `writeto_mem` allocates
-        elif not self._has_our_range():
-            self._start_again(now_us)
-            return
-        self._step += 1
+        self._half[0] = _SETUP[2 * step]
+        self._half[1] = _SETUP[2 * step + 1]
+        return bool(self._chip.write(self._half))
 
     def _sample(self, now_us: int) -> int:
         half = self._half
-        self._i2c.readfrom_mem_into(_CHIP, _RATE_Z, half)
+        if not self._chip.read(_RATE_Z, half):
+            if self._gap_us(now_us) > LONGEST_GAP_US:
+                self._start_again(now_us)
+            return 0
         rate = ((half[0] ^ 0x80) << 8 | half[1]) - 0x8000
         # A chip that has lost power comes back asleep, and would say "not turning" for ever.
         if rate == 0 and not self._has_our_range():
@@ -94,8 +90,7 @@ class Gyro(BaseGyro):
         return flags | GYRO_SATURATED if flags and abs(rate) >= 0x7FFF else flags
 
     def _has_our_range(self) -> bool:
-        self._i2c.readfrom_mem_into(_CHIP, _RANGE, self._byte)
-        return self._byte[0] == _500_DEG_S
+        return bool(self._chip.read(_RANGE, self._byte)) and self._byte[0] == _500_DEG_S
 
     def _start_again(self, now_us: int) -> None:
         """After a wait, so that a dead bus does not cost every tick its timeout."""

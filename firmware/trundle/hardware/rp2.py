@@ -9,7 +9,7 @@ from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
 
 if TYPE_CHECKING:
     from trundle.board import Encoders
-    from trundle.gyros.mpu6050 import I2c
+    from trundle.gyros.i2c_chip import I2c
 
 _REASON = const(8)  # the watchdog's register, and its bits
 _TIMED_OUT = const(1)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from trundle.board import Gyro
     from trundle.drivers.base import Uart
-    from trundle.gyros.mpu6050 import I2c
+    from trundle.gyros.i2c_chip import I2c
 
 I2C_HZ = const(400_000)
 I2C_TIMEOUT_US = const(1000)  # the longest that a stuck bus can delay a transfer

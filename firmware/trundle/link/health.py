@@ -113,8 +113,9 @@ class Health:
             status.motor_warnings = state.driver.warnings
             status.battery_mv = state.driver.battery_mv
             status.top_counts_s = state.driver.top_counts_s
-            status.motor_driver = state.driver.CODE
-            status.motor_setup = state.driver.setup_errors
+        if state.flashed_driver is not None:
+            status.motor_driver = state.flashed_driver.CODE
+            status.motor_setup = state.flashed_driver.setup_errors
         status.bad_frames = self._inbox.bad_frames
         status.resends = self._inbox.resends
         status.lost_ticks = self._telemetry.lost_ticks

@@ -92,10 +92,11 @@ class Requests:
         config = Config(settings)
         driving = state.replayer is None
         if driving:
-            assert state.driver is not None
+            driver = state.flashed_driver
+            assert driver is not None
             if not state.baud_allows(config.period_us):
                 return wire.REFUSED_SLOW_BAUD
-            if config.motor_timeout_us < state.driver.shortest_timeout_us(config.period_us):
+            if config.motor_timeout_us < driver.shortest_timeout_us(config.period_us):
                 return wire.REFUSED_SHORT_TIMEOUT
         state.rebuild(config, words[1], words[2], words[3], words[4], words[5])
         if driving:

@@ -11,7 +11,7 @@ from trundle_host.runtimes.cpython import InProcess
 
 def compiled_loop(board: BaseBoard, driver: str, trap_overflow: bool = False) -> Loop:
     """`Loop(board)` on machine code. `driver` is the one that the board's file names."""
-    stages = load(build_tick(HOST, driver, False, trap_overflow))
+    stages = load(build_tick(HOST, driver, None, trap_overflow))
     members = {name: vars(Loop)[name] for name in ("run", "__enter__", "__exit__")}
     loop: Any = type("Loop", (stages,), members)(board)
     return loop  # type: ignore[no-any-return]

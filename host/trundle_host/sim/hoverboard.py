@@ -49,7 +49,7 @@ class HoverboardController(Controller):
 
     def advance(self, dt_us: int) -> None:
         robot = self.robot
-        end_us = robot.time_us + dt_us
+        end_us, heading_rad = robot.time_us + dt_us, robot.heading_rad
         if self._unread and end_us - self._last_byte_us >= _IDLE_US:
             del self._unread[: self._parse(self._unread)]
         while (step_us := min(end_us - robot.time_us, self._until_loop_us)) > 0:
@@ -58,6 +58,8 @@ class HoverboardController(Controller):
             if not self._until_loop_us:
                 self._until_loop_us = _LOOP_US
                 self._loop()
+        if dt_us:  # over the whole time, and not only its last piece
+            robot.yaw_rate_rad_s = (robot.heading_rad - heading_rad) * 1e6 / dt_us
 
     def _power_up(self) -> None:
         self.timeout_us = _SILENCE_US

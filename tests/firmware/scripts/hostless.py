@@ -16,7 +16,7 @@ class Silent:
 
 
 class Wheels:
-    status = warnings = battery_mv = top_counts_s = setup_errors = CODE = FRAME_GAP_US = 0
+    status = warnings = battery_mv = top_counts_s = 0
 
     def __init__(self):
         self.left = self.right = self.left_sum = self.right_sum = 0

@@ -1,6 +1,7 @@
 """Checks that all of the tick is in the subset. `make lint` runs this."""
 
 import sys
+from itertools import zip_longest
 
 from trundle_host.board.compiler import firmware
 from trundle_host.board.compiler.translator import OutsideSubset, translate
@@ -9,9 +10,9 @@ from trundle_host.board.compiler.translator import OutsideSubset, translate
 def refusals() -> list[str]:
     """Each is `file:line: reason`."""
     found: dict[str, None] = {}
-    for driver in (*firmware.DRIVERS, None):
+    for driver, gyro in zip_longest((*firmware.DRIVERS, None), firmware.GYROS):
         try:
-            translate(firmware.source(driver, with_bno085=driver is not None))
+            translate(firmware.source(driver, gyro))
         except OutsideSubset as error:
             found |= dict.fromkeys(str(error).splitlines())
     return list(found)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from trundle import crc, drivers, setup
-from trundle.gyros import bno085
+from trundle.gyros import bno085, mpu6050
 from trundle.loop_stages import LoopStages
 from trundle_host.board.compiler.translator import Source
 
@@ -13,20 +13,21 @@ if TYPE_CHECKING:
 
 # A user's driver is never compiled: nothing has shown that its arithmetic fits 32 bits.
 DRIVERS = ("trundle", "roboclaw", "zlac8015d", "hoverboard")
+GYROS = ("bno085", "mpu6050")
 
 # `Loop`, programs on the board and the benchmark call these.
 _METHODS = "wait tick step keep_time start_watchdog stop_motors close rebuild_again"
 _STAGES = "serve sense control actuate record send housekeeping"
 
-_INTERPRETED = "compat long_ints setup stored link.heap_queries"
+_INTERPRETED = "compat long_ints setup stored link.heap_queries gyros.i2c_chip"
 
 
-def source(driver: str | None, with_bno085: bool = False, trap_overflow: bool = False) -> Source:
+def source(driver: str | None, gyro: str | None = None, trap_overflow: bool = False) -> Source:
     """The loop's stages, with the driver of that name or with any that is interpreted.
 
     Args:
         driver: The motor driver to compile in. With None, the loop calls an interpreted one.
-        with_bno085: Compile that gyro's driver in, in place of asking the board for a gyro.
+        gyro: The gyro's driver to compile in. With None, the loop asks the board for a gyro.
         trap_overflow: Raise where a result does not fit 32 bits. This is for tests.
     """
     interpreted: tuple[object, ...] = tuple(f"trundle.{name}" for name in _INTERPRETED.split())
@@ -35,8 +36,8 @@ def source(driver: str | None, with_bno085: bool = False, trap_overflow: bool = 
         interpreted += (drivers.driver_class,)
     else:
         substitutes[drivers.driver_class] = _only(driver)
-    if with_bno085:
-        substitutes[setup.open_gyro] = _open_bno085
+    if gyro is not None:
+        substitutes[setup.open_gyro] = {"bno085": _open_bno085, "mpu6050": _open_mpu6050}[gyro]
     methods = f"{_METHODS} {_STAGES}".split()
     return Source(
         LoopStages, methods, ("trundle", __name__), interpreted, substitutes, trap_overflow
@@ -55,3 +56,7 @@ def _only(compiled_name: str) -> Any:
 
 def _open_bno085(board: "WiredBoard", number: int) -> bno085.Gyro:
     return bno085.Gyro(board.open_gyro_uart(bno085.BAUD), board.now_us)
+
+
+def _open_mpu6050(board: "WiredBoard", number: int) -> mpu6050.Gyro:
+    return mpu6050.Gyro(board.open_i2c(), board.now_us)

@@ -36,9 +36,9 @@ def compiled_modules(
     from trundle_host.board.compiler.translator import OutsideSubset
 
     opens_our_gyro = wiring.open_gyro is WiredBoard.open_gyro
-    with_bno085 = settings.gyro.driver == "bno085" and opens_our_gyro
+    gyro = settings.gyro.driver if opens_our_gyro and settings.gyro.driver != "none" else None
     try:
-        build = build_tick(architecture, settings.motor.driver, with_bno085)
+        build = build_tick(architecture, settings.motor.driver, gyro)
     except OutsideSubset as error:
         first = str(error).splitlines()[0]
         raise TrundleError(f"{first}; change that, or flash with --interpreted") from None
