@@ -29,7 +29,7 @@ PAGES = {
 # A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
 MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z]+)([^`|#\n]*)", re.MULTILINE)
 # These need a board or a person, or take minutes, so only their options are checked.
-NOT_RUN = re.compile(r"trundle (flash|explore|bench)|/dev/tty|pico-emu")
+NOT_RUN = re.compile(r"trundle (flash|explore|bench|fleet)|/dev/tty|pico-emu")
 
 
 def blocks(page, language):

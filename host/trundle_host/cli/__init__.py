@@ -31,6 +31,11 @@ VERBS = {
         "clear": "Clear latched faults.",
         "dump": "Fetch the pose history from the board.",
     },
+    "With a fleet or ROS": {
+        "vda5050": "Take orders from a fleet manager over MQTT.",
+        "fleet": "Start a broker and simulated VDA 5050 vehicles.",
+        "ros2": "Be a ROS 2 node.",
+    },
     "With a log": {
         "inspect": "Say what happened, or where the robot was at a time.",
         "check": "Judge limits, path error, clearance, arrival, timing and faults.",
@@ -112,6 +117,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ° and µ
     chosen = next((word for word in words if not word.startswith("-")), None)
+    if chosen == "ros2" and "--ros-args" in words:
+        words.insert(words.index("--ros-args"), "--")  # what follows is for ROS to parse
     try:
         with feedback.listening(terminal.Terminal()):
             status = _app(chosen)(words, prog_name="trundle", standalone_mode=False)

@@ -1,0 +1,162 @@
+"""The node's subscriptions and services, as calls of the client."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
+from nav_msgs.msg import Path
+from rclpy.node import Node as RosNode
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_srvs.srv import Trigger
+
+from trundle_host.bridges.ros2.complaints import Complaints
+from trundle_host.bridges.ros2.parameters import Parameters
+from trundle_host.bridges.ros2.paths import PathFollower
+from trundle_host.client import Node, Pose, Robot, TrundleError
+from trundle_host.common.text import quote
+from trundle_host.settings import Settings
+
+_TWISTS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
+_LOOK_S = 0.1  # between looks at who publishes cmd_vel
+_OLDEST_FIRST_FIX_S = 5.0
+_LARGEST_SIGMA_RAD = math.pi  # localisers state a huge variance for a heading that they lack
+
+# A best-effort subscriber hears both kinds of publisher.
+_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_FIXES = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Inputs:
+    def __init__(
+        self,
+        node: RosNode,
+        robot: Robot,
+        settings: Settings,
+        parameters: Parameters,
+        paths: PathFollower,
+        complaints: Complaints,
+    ) -> None:
+        self._node = node
+        self._robot = robot
+        self._dead_man_s = settings.safety.jog_timeout_s
+        self._parameters = parameters
+        self._paths = paths
+        self._complaints = complaints
+        self._cmd_vel = self._subscribe(Twist, "cmd_vel", self._on_cmd_vel, _LATEST)
+        self._subscribe(Path, "path", self._on_path, 1)
+        self._subscribe(PoseWithCovarianceStamped, "fix", self._on_fix, _FIXES)
+        self._subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, 1)
+        node.create_timer(_LOOK_S, self._match_cmd_vel)
+        # Requests that wait together are served in this order, so that a stop has the last word.
+        for name in ("clear", "resume", "pause", "protective_stop", "emergency_stop"):
+            node.create_service(Trigger, f"~/{name}", partial(self._serve, name))
+
+    def _subscribe(self, kind: Any, topic: str, take: Callable[[Any], None], qos: Any) -> Any:
+        def on_message(message: Any) -> None:
+            with self._complaints.about(topic):
+                take(message)
+
+        return self._node.create_subscription(kind, topic, on_message, qos)
+
+    def _match_cmd_vel(self) -> None:
+        """One node cannot hear two types on one topic, so it takes the type that is published."""
+        publishers = self._node.get_publishers_info_by_topic(self._cmd_vel.topic_name)
+        kinds = {_TWISTS[each.topic_type] for each in publishers if each.topic_type in _TWISTS}
+        if len(kinds) > 1:
+            heard = self._cmd_vel.msg_type.__name__
+            self._complaints.add("cmd_vel", f"it has publishers of both types; only {heard} counts")
+        elif kinds and self._cmd_vel.msg_type not in kinds:
+            self._node.destroy_subscription(self._cmd_vel)
+            self._cmd_vel = self._subscribe(kinds.pop(), "cmd_vel", self._on_cmd_vel, _LATEST)
+
+    def _on_cmd_vel(self, message: Any) -> None:
+        twist = getattr(message, "twist", message)
+        if not (twist.linear.x or twist.linear.y or twist.angular.z):
+            if self._robot.state.activity == "jogging":  # an idle joystick sends zeros all day
+                self._robot.jog(0, 0)
+            return
+        if twist is not message and (stamp_s := _stamp_s(message)):
+            age_s = self._robot.now() - stamp_s
+            if age_s > self._dead_man_s:
+                raise TrundleError(f"it is {age_s:.2f} s old, more than safety.jog_timeout_s")
+        if twist.linear.y:
+            self._complaints.add("cmd_vel", "linear.y is ignored: the robot cannot move sideways")
+        self._robot.jog(twist.linear.x, twist.angular.z)
+
+    def _on_path(self, message: Path) -> None:
+        nodes: list[Node] = []
+        try:
+            if message.poses:
+                nodes = self._nodes_of(message)
+        finally:
+            self._paths.offer(nodes)  # a path that is refused still ends the one before it
+
+    def _nodes_of(self, path: Path) -> list[Node]:
+        for frame in {each.header.frame_id for each in (path, *path.poses)}:
+            self._require_map(frame)
+        if not self._robot.health.pose_known:
+            raise TrundleError("the robot has no pose yet; give it --start, initialpose or a fix")
+        *way, goal = (each.pose for each in path.poses)
+        yaw_rad = _yaw_rad(goal.orientation) if self._parameters.goal_heading else None
+        heading_deg = None if yaw_rad is None else math.degrees(yaw_rad)
+        nodes = [Node(each.position.x, each.position.y) for each in way]
+        return [*nodes, Node(goal.position.x, goal.position.y, heading_deg=heading_deg)]
+
+    def _on_fix(self, message: PoseWithCovarianceStamped) -> None:
+        pose, stamp_s = self._pose_of(message), _stamp_s(message)
+        if not stamp_s:
+            raise TrundleError("it has no stamp, which says when the robot was there")
+        if self._robot.health.pose_known:
+            sigma_m, sigma_rad = _sigmas(message.pose.covariance)
+            self._robot.fix(pose, stamp_s, sigma_m=sigma_m, sigma_rad=sigma_rad)
+        elif abs(age_s := self._robot.now() - stamp_s) < _OLDEST_FIRST_FIX_S:
+            self._robot.set_pose(pose)
+        else:
+            raise TrundleError(f"it is {age_s:.0f} s old; stamps are in Unix time")
+
+    def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
+        self._robot.set_pose(self._pose_of(message))
+
+    def _serve(self, name: str, _: Any, response: Any) -> Any:
+        try:
+            state = self._robot.state
+            if name == "clear" and state.faults and not state.at_rest:
+                raise TrundleError("the robot is still braking")
+            getattr(self._robot, name)()
+            response.success = True
+        except TrundleError as error:
+            response.success, response.message = False, str(error)
+        return response
+
+    def _pose_of(self, message: PoseWithCovarianceStamped) -> Pose:
+        self._require_map(message.header.frame_id)
+        pose = message.pose.pose
+        if (yaw_rad := _yaw_rad(pose.orientation)) is None:
+            raise TrundleError("its quaternion is all zeros")
+        return Pose(pose.position.x, pose.position.y, yaw_rad)
+
+    def _require_map(self, frame: str) -> None:
+        if frame.removeprefix("/") not in ("", wanted := self._parameters.map_frame):
+            raise TrundleError(f"its frame is {quote(frame)}, and must be {quote(wanted)}")
+
+
+def _stamp_s(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+
+
+def _yaw_rad(q: Any) -> float | None:
+    """The quaternion need not have the length 1."""
+    if not (q.x or q.y or q.z or q.w):
+        return None
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
+def _sigmas(covariance: Any) -> tuple[float | None, float | None]:
+    """Along the position's worst direction, and of the heading. Zeros mean that none is stated."""
+    xx, xy, yy, yaw = (float(covariance[at]) for at in (0, 1, 7, 35))
+    if not math.isfinite(xx + xy + yy + yaw) or min(xx, yy, yaw) < 0:
+        raise TrundleError("its covariance is negative or not a number")
+    worst = (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)
+    return math.sqrt(worst) or None, min(math.sqrt(yaw), _LARGEST_SIGMA_RAD) or None

@@ -1,0 +1,63 @@
+"""The vehicle's pauses, among the stops that others make.
+
+The board has one resume for all that holds it, and refuses it if a stop has come since the count
+that it carries. So each wish to go on is kept as the count of stops that it was an answer to.
+"""
+
+from trundle_host.client import Refused, Robot, State, TrundleError
+
+
+class Holds:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._resume_at: int | None = None  # nobody wants the robot held at this count any more
+        self._released_at: int | None = None  # nor the protective stop, but a pause remains
+
+    def is_paused(self, state: State) -> bool:
+        paused = "pause" in state.held or (state.activity == "paused" and not state.held)
+        return paused and state.stops != self._resume_at
+
+    def is_protective(self, state: State) -> bool:
+        ended = state.stops in (self._resume_at, self._released_at)
+        return "protective" in state.stop_inputs or ("protective_stop" in state.held and not ended)
+
+    def pause(self) -> None:
+        self._resume_at = None
+        self._robot.pause()
+
+    def end_pause(self) -> None:
+        state = self._robot.state
+        if self.is_protective(state):
+            raise TrundleError("a protective stop holds; releaseStop ends it")
+        if state.faults:
+            raise TrundleError("a fault is latched; clearFaults clears it")
+        self._resume_at = state.stops
+
+    def end_protective_stop(self, seen: int | None) -> None:
+        state = self._robot.state
+        if state.stop_inputs:
+            raise TrundleError(f"the {state.stop_inputs[0]} stop input is still active")
+        if seen not in (None, state.stops):
+            raise TrundleError("another stop has come since")
+        if self.is_paused(state):
+            self._released_at = state.stops
+        else:
+            self._resume_at = state.stops
+
+    def step(self, state: State, must_stand: bool) -> None:
+        """Pause for an instant action that blocks driving, and go on when nothing wants a stop."""
+        if must_stand:
+            if not state.held and state.activity in ("driving", "turning"):
+                self._robot.pause()
+                self._resume_at = state.stops + 1
+        elif state.stops == self._resume_at and not state.faults:
+            try:
+                if state.held or state.activity == "paused":
+                    self._robot.resume(stops=state.stops)
+            except Refused:
+                pass  # a new stop has won, and the next state says so
+            self.forget()
+
+    def forget(self) -> None:
+        """Drop the wishes to go on, as when the link has failed since they were made."""
+        self._resume_at = self._released_at = None

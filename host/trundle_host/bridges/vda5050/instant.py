@@ -1,0 +1,121 @@
+"""The instant actions that every vehicle has. They run at once, whatever else is running.
+
+Each returns a test of whether it has finished, or None if it has. To fail, it raises.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from trundle_host.bridges.vda5050.actions import action
+from trundle_host.bridges.vda5050.errors import Rejected
+from trundle_host.bridges.vda5050.holds import Holds
+from trundle_host.bridges.vda5050.messages import Angle, Id
+from trundle_host.bridges.vda5050.orders import Orders
+from trundle_host.client import Pose, Robot, State, TrundleError
+
+Done = Callable[[State], bool] | None
+
+
+class NoOrderToCancel(Rejected):
+    kind = "noOrderToCancel"
+
+
+@dataclass
+class Controls:
+    """What these actions work on."""
+
+    robot: Robot
+    orders: Orders
+    holds: Holds
+    send_factsheet: Callable[[], None]
+
+
+@action("startPause", scopes=["instant"])
+def start_pause(controls: Controls) -> Done:
+    """Brake along the path, and keep the order."""
+    controls.holds.pause()
+    return lambda state: state.at_rest or not state.held
+
+
+@action("stopPause", scopes=["instant"])
+def stop_pause(controls: Controls) -> Done:
+    """Go on after a pause. It does not end a protective stop."""
+    controls.holds.end_pause()
+    return None
+
+
+@action("cancelOrder", scopes=["instant"])
+def cancel_order(controls: Controls) -> Done:
+    """Brake along the path, end the actions and drop the order."""
+    orders = controls.orders
+    if not orders.busy or orders.cancelling:
+        raise NoOrderToCancel("the vehicle has no order to cancel")
+    orders.cancel("the order was cancelled")
+    return lambda state: not orders.cancelling
+
+
+@action("initPosition", scopes=["instant"])
+def init_position(
+    controls: Controls,
+    x: float,
+    y: float,
+    theta: Angle,
+    mapId: Id,
+    lastNodeId: Id = "",
+    lastNodeSequenceId: int = 0,
+) -> Done:
+    """Set the pose and the map of a vehicle that has no order."""
+    orders = controls.orders
+    if orders.busy:
+        raise TrundleError("the vehicle has an order; cancel that first")
+    controls.robot.set_pose(Pose(x, y, theta))
+    orders.journey, orders.map_id, orders.last_node = None, mapId, (lastNodeId, lastNodeSequenceId)
+    return None
+
+
+@action("stateRequest", scopes=["instant"])
+def state_request(controls: Controls) -> Done:
+    """Send the state."""
+    return None  # every message is answered with one
+
+
+@action("factsheetRequest", scopes=["instant"])
+def factsheet_request(controls: Controls) -> Done:
+    """Send the factsheet."""
+    controls.send_factsheet()
+    return None
+
+
+@action("releaseStop", scopes=["instant"])
+def release_stop(controls: Controls, stops: int | None = None) -> Done:
+    """End a protective stop whose input is clear again. A pause stays."""
+    controls.holds.end_protective_stop(stops)
+    return None
+
+
+@action("clearFaults", scopes=["instant"])
+def clear_faults(controls: Controls, stops: int | None = None) -> Done:
+    """Clear the faults of a vehicle that stands. An order stays paused until stopPause."""
+    state = controls.robot.state
+    if state.faults:
+        if not state.at_rest:
+            raise TrundleError("the vehicle is still braking")
+        controls.robot.clear(stops=state.stops if stops is None else stops)
+    return None
+
+
+BUILT_IN = {
+    each.name: each
+    for each in (
+        start_pause,
+        stop_pause,
+        cancel_order,
+        init_position,
+        state_request,
+        factsheet_request,
+        release_stop,
+        clear_faults,
+    )
+}
+# A master that uses an actionId again is obeyed where that is harmless.
+REPEATABLE = ("startPause", "stateRequest", "factsheetRequest")

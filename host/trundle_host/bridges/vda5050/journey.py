@@ -1,0 +1,163 @@
+"""An accepted order on its way: what the robot has been given, and which nodes it has traversed.
+
+The robot holds the base only up to the next node where it has to stand. So it waits for an action
+as it waits for a release: at the end of its route. No stop is made for that, and none is ended.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from trundle_host.bridges.vda5050.schedule import Schedule, Task
+from trundle_host.bridges.vda5050.waypoints import Geometry, Waypoint
+from trundle_host.client import Node, Robot, State
+
+_SHARPEST_RAD = math.radians(150)  # beyond this the two edges are too alike to tell apart
+_LATE_S = 0.1  # how long after a node the robot may be looked at
+
+
+class Journey:
+    def __init__(
+        self, robot: Robot, geometry: Geometry, schedule: Schedule, waypoints: Sequence[Waypoint]
+    ) -> None:
+        self.last: Waypoint | None = None  # traversed
+        self.ahead = deque(waypoints)
+        self._robot = robot
+        self._geometry = geometry
+        self._schedule = schedule
+        self._sent = 0  # how many of `ahead` the robot holds
+        self._route_nodes = 0  # how many its route has had, to number the next
+        self._entered = False  # the next edge's actions have been triggered
+
+    @property
+    def base(self) -> list[Waypoint]:
+        return [each for each in self.ahead if each.node.released]
+
+    @property
+    def horizon(self) -> list[Waypoint]:
+        return [each for each in self.ahead if not each.node.released]
+
+    @property
+    def decision_point(self) -> Waypoint:
+        end = next(reversed(self.base), self.last)
+        assert end is not None
+        return end
+
+    def is_lost(self, state: State) -> bool:
+        """Whether something else has dropped the robot's route."""
+        return bool(self._route_nodes) and state.activity in ("idle", "jogging", "cancelling")
+
+    def base_ends_within(self, reach_m: float, state: State) -> bool:
+        before = None
+        for each in self.ahead:
+            if not each.node.released:
+                break
+            reach_m -= each.distance_m(before or state.pose)
+            if reach_m < 0:
+                return False
+            before = each
+        return bool(self.ahead)
+
+    def stitch(self, tasks: Sequence[Task], waypoints: Sequence[Waypoint]) -> None:
+        """Replace the horizon. `tasks` are further actions for the decision point."""
+        end = self.decision_point
+        end.node_tasks += tasks
+        if end is self.last:
+            self._schedule.trigger(tasks)
+        self.ahead = deque([*self.base, *waypoints])
+
+    def traverse(self, state: State) -> Waypoint | None:
+        """Take the next node, if the robot has reached it, and trigger its actions."""
+        if not self.ahead or not self._has_reached(self.ahead[0], state):
+            return None
+        if self.last is None:
+            self._route_nodes = 0  # a turn at the first node was a route of its own
+        self._sent = max(self._sent - 1, 0)
+        self.last = self.ahead.popleft()
+        self._schedule.cancel(self.last.edge_tasks, "its edge has ended", "FINISHED")
+        self._trigger(self.last.node_tasks)
+        self._entered = False
+        if self._sent:
+            self._enter_edge()
+        return self.last
+
+    def feed(self, state: State) -> None:
+        """Give the robot as much more of the base as it may drive now."""
+        if self.last is None:
+            if not (self._sent or self._schedule.blocks_driving):
+                here = replace(self.ahead[0].target, x=state.pose.x_m, y=state.pose.y_m)
+                self._send([here], 1)
+            return
+        if self._sent == len(self.ahead) or not self.ahead[self._sent].node.released:
+            return
+        if not self._sent:
+            if not self._schedule.blocks_driving:
+                self._enter_edge()
+            if self._schedule.blocks_driving:
+                return
+        end = self.ahead[self._sent - 1] if self._sent else self.last
+        stretch = [end]
+        for each in self.base[self._sent :]:
+            if (self._sent or len(stretch) > 1) and _must_stand(stretch[-1], each):
+                break
+            stretch.append(each)
+        if len(stretch) == 1:
+            return
+        nodes = route_of(self._geometry, stretch)
+        # A robot on its way gets its last node again, as only now is that corner's radius known.
+        if self._route_nodes and not self._sent:
+            del nodes[0]
+        self._send(nodes, len(stretch) - 1)
+
+    def _send(self, nodes: list[Node], waypoints: int) -> None:
+        if self._route_nodes:
+            self._robot.extend(nodes)
+        else:
+            self._robot.follow(nodes, join="first")
+        self._route_nodes += len(nodes)
+        for index in range(self._route_nodes - waypoints, self._route_nodes):
+            self.ahead[self._sent].index = index
+            self._sent += 1
+
+    def _has_reached(self, waypoint: Waypoint, state: State) -> bool:
+        if not self._sent:
+            return self.last is None and waypoint.target.heading_deg is None
+        passed = state.last_index >= waypoint.index
+        if self._sent == 1:
+            return passed and state.activity == "arrived"
+        return passed or self._is_abreast(waypoint, self.ahead[1], state)
+
+    def _is_abreast(self, at: Waypoint, after: Waypoint, state: State) -> bool:
+        """The board reports a corner at its end. Only its middle is within the node's deviation."""
+        if at.course_rad is None or after.course_rad is None or at.turn_rad(after) > _SHARPEST_RAD:
+            return False
+        dx_m, dy_m = state.pose.x_m - at.target.x, state.pose.y_m - at.target.y
+        courses = at.course_rad, after.course_rad
+        beyond_m = sum(dx_m * math.cos(course) + dy_m * math.sin(course) for course in courses)
+        reach_m = max(at.deviation_m, self._geometry.tolerance_m) + abs(state.v_m_s) * _LATE_S
+        return beyond_m >= 0 and math.hypot(dx_m, dy_m) <= reach_m
+
+    def _enter_edge(self) -> None:
+        if not self._entered:
+            self._entered = True
+            self._trigger(self.ahead[0].edge_tasks)
+
+    def _trigger(self, tasks: Sequence[Task]) -> None:
+        self._schedule.trigger(task for task in tasks if not task.ended)
+
+
+def route_of(geometry: Geometry, waypoints: Sequence[Waypoint]) -> list[Node]:
+    """The nodes that lead on from the first waypoint, which has had its heading."""
+    nodes = [
+        replace(at.target, radius_m=geometry.radius_m(at, after))
+        for at, after in pairwise(waypoints)
+    ]
+    nodes.append(waypoints[-1].target)
+    return [replace(nodes[0], heading_deg=None), *nodes[1:]]
+
+
+def _must_stand(at: Waypoint, after: Waypoint) -> bool:
+    tasks = at.node_tasks + after.edge_tasks
+    return at.target.heading_deg is not None or any(task.action.blocks for task in tasks)

@@ -1,0 +1,168 @@
+"""What a master sends: orders and instant actions, checked for form but not yet for sense."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import from_json
+
+from trundle_host.bridges.vda5050.errors import Json, Malformed
+
+MOST_BYTES = 1_000_000
+MOST_NODES = 1000
+MOST_ACTIONS = 100  # on one node or edge, or in one message
+LONGEST_ID = 200
+
+Id = Annotated[str, Field(max_length=LONGEST_ID)]
+Count = Annotated[int, Field(ge=0, lt=2**32)]
+Length = Annotated[float, Field(ge=0)]
+Angle = Annotated[float, Field(ge=-3.15, le=3.15)]  # masters round π up, too
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, strict=True, allow_inf_nan=False)
+
+
+class Parameter(Part):
+    key: str
+    value: Any
+
+
+class Action(Part):
+    action_id: Id
+    # The 2.0 schema of instant actions says `actionName`, against the standard's text.
+    action_type: Id = Field(validation_alias=AliasChoices("actionType", "actionName"))
+    blocking_type: Literal["NONE", "SOFT", "HARD"]
+    action_parameters: list[Parameter] | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.blocking_type != "NONE"
+
+
+class Position(Part):
+    x: float
+    y: float
+    map_id: Id
+    theta: Angle | None = None
+    allowed_deviation_xy: Length | None = Field(
+        None, validation_alias=AliasChoices("allowedDeviationXY", "allowedDeviationXy")
+    )
+    allowed_deviation_theta: Angle | None = None
+
+
+class OrderNode(Part):
+    node_id: Id
+    sequence_id: Count
+    released: bool
+    node_position: Position | None = None
+    actions: list[Action] = Field(max_length=MOST_ACTIONS)
+
+
+class Corridor(Part):
+    left_width: Length
+    right_width: Length
+    corridor_ref_point: Literal["KINEMATICCENTER", "CONTOUR"] | None = None
+
+
+class OrderEdge(Part):
+    edge_id: Id
+    sequence_id: Count
+    released: bool
+    start_node_id: Id
+    end_node_id: Id
+    max_speed: float | None = None
+    max_height: float | None = None
+    min_height: float | None = None
+    orientation: Angle | None = None
+    orientation_type: Literal["GLOBAL", "TANGENTIAL"] | None = None
+    direction: str | None = None
+    rotation_allowed: bool | None = None
+    max_rotation_speed: float | None = None
+    length: float | None = None
+    trajectory: Json | None = None
+    corridor: Corridor | None = None
+    actions: list[Action] = Field(max_length=MOST_ACTIONS)
+
+
+class Header(Part):
+    """The standard requires all of it, but real masters leave parts out."""
+
+    header_id: int | None = None
+    timestamp: str | None = None
+    version: Annotated[str, Field(pattern=r"^[vV]?2(\.|$)")] | None = None
+    manufacturer: str | None = None
+    serial_number: str | None = None
+
+
+class Order(Header):
+    order_id: Annotated[Id, Field(min_length=1)]
+    order_update_id: Count
+    zone_set_id: str | None = None
+    nodes: list[OrderNode] = Field(min_length=1, max_length=MOST_NODES)
+    edges: list[OrderEdge] = Field(max_length=MOST_NODES)
+
+
+class InstantActions(Header):
+    # Masters that grew out of version 1.1 still say `instantActions`.
+    actions: list[Action] = Field(
+        max_length=MOST_ACTIONS, validation_alias=AliasChoices("actions", "instantActions")
+    )
+
+
+Message = TypeVar("Message", Order, InstantActions)
+
+
+def decode(payload: bytes) -> Json:
+    if len(payload) > MOST_BYTES:
+        raise Malformed(f"the message is longer than {MOST_BYTES} bytes")
+    try:
+        data = from_json(payload, allow_inf_nan=False)
+    except ValueError as error:
+        raise Malformed(f"the message is not JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise Malformed("the message is not a JSON object")
+    return data
+
+
+def parse(kind: type[Message], data: Json, manufacturer: str, serial: str) -> Message:
+    try:
+        message = kind.model_validate(data)
+    except ValidationError as error:
+        raise Malformed(first_cause(error)) from None
+    if message.manufacturer not in (None, "", manufacturer):
+        raise Malformed(f"manufacturer: this vehicle's is {manufacturer}")
+    if message.serial_number not in (None, "", serial):
+        raise Malformed(f"serialNumber: this vehicle's is {serial}")
+    if isinstance(message, Order):
+        _check_graph(message)
+    return message
+
+
+def first_cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+
+
+def _check_graph(order: Order) -> None:
+    nodes, edges = order.nodes, order.edges
+    if len(edges) != len(nodes) - 1:
+        raise Malformed(f"{len(nodes)} nodes need {len(nodes) - 1} edges, not {len(edges)}")
+    if not nodes[0].released:
+        raise Malformed("the first node is not released", nodeId=nodes[0].node_id)
+    for edge, (start, end) in zip(edges, pairwise(nodes), strict=True):
+        if (edge.start_node_id, edge.end_node_id) != (start.node_id, end.node_id):
+            cause = f"the edge must lead from {start.node_id} to {end.node_id}"
+        elif not start.sequence_id + 1 == edge.sequence_id == end.sequence_id - 1:
+            cause = "sequenceId must rise by one from node to edge to node"
+        elif edge.released != end.released or (edge.released and not start.released):
+            cause = "an edge is released with its end node, and nothing after the horizon begins"
+        else:
+            continue
+        raise Malformed(cause, edgeId=edge.edge_id)
+    lists = [node.actions for node in nodes] + [edge.actions for edge in edges]
+    for action_id, uses in Counter(each.action_id for actions in lists for each in actions).items():
+        if uses > 1:
+            raise Malformed(f"{uses} actions have the actionId {action_id}")

@@ -1,0 +1,211 @@
+"""An order's nodes and edges as Trundle's: headings, reversing, corridors and corner radii."""
+
+import math
+from dataclasses import dataclass, field
+
+from trundle_host.bridges.vda5050.errors import BadOrder
+from trundle_host.bridges.vda5050.messages import OrderEdge, OrderNode, Position
+from trundle_host.bridges.vda5050.profile import Profile
+from trundle_host.bridges.vda5050.schedule import Task
+from trundle_host.client import Edge, Node, Pose
+from trundle_host.model.footprint import Footprint
+from trundle_host.model.reckoning import metres_per_count
+from trundle_host.settings import Settings
+
+_NO_LENGTH_M = 0.001
+_ON_THE_NODE_M = 0.002  # a deviation of zero still lets a slight kink be driven through
+_SAME_ANGLE_RAD = math.radians(1)
+_STEERING_RAD = math.radians(10)  # a larger change of heading at a start is a turn on the spot
+
+
+@dataclass(eq=False)
+class Waypoint:
+    """A node of an order, with the edge that arrives at it."""
+
+    node: OrderNode
+    edge: OrderEdge | None
+    position: Position
+    target: Node  # without a radius, which depends on the next edge
+    deviation_m: float
+    theta_slack_rad: float
+    course_rad: float | None  # of the last edge that had a length
+    facing_rad: float  # the robot's heading once it has done what the node asks
+    node_tasks: list[Task] = field(default_factory=list)
+    edge_tasks: list[Task] = field(default_factory=list)
+    index: int = -1  # on the robot's route, once it has been sent
+
+    def distance_m(self, to: "Pose | Waypoint") -> float:
+        place = to[:2] if isinstance(to, Pose) else (to.target.x, to.target.y)
+        return math.dist(place, (self.target.x, self.target.y))
+
+    def turn_rad(self, after: "Waypoint") -> float:
+        """The size of the corner here, on the way to `after`."""
+        if self.course_rad is None or after.course_rad is None:
+            return 0.0
+        return _between(self.course_rad, after.course_rad)
+
+
+class Geometry:
+    def __init__(self, settings: Settings, profile: Profile) -> None:
+        self._settings = settings
+        self._profile = profile
+        self._half_width_m = Footprint.of(settings.config()).half_width_m
+        count_m = float(abs(metres_per_count(settings.config())).max())
+        self.tolerance_m = settings.goal.tolerance_m or 0.025 + count_m
+        self._tolerance_rad = math.radians(settings.goal.tolerance_deg or 3)
+
+    def first(self, node: OrderNode, pose: Pose) -> Waypoint:
+        """The first node of a new order, which the robot has to be on."""
+        first = self._waypoint(node, None, Edge(), None, pose.heading_rad)
+        reach_m = max(first.deviation_m, self.tolerance_m)
+        if first.distance_m(pose) > reach_m:
+            raise BadOrder(
+                f"the first node is {first.distance_m(pose):.3f} m away, and may be {reach_m:.3f}",
+                nodeId=node.node_id,
+            )
+        return first
+
+    def following(self, before: Waypoint, edge: OrderEdge, node: OrderNode) -> Waypoint:
+        self._check_fields(edge)
+        place = _position(node)
+        dx_m, dy_m = place.x - before.target.x, place.y - before.target.y
+        has_length = math.hypot(dx_m, dy_m) > _NO_LENGTH_M
+        course_rad = math.atan2(dy_m, dx_m)
+        reverse = _is_reversed(edge, course_rad) if has_length else before.target.edge.reverse
+        limits = Edge(edge.max_speed, self._clearance_m(edge), reverse)
+        if has_length:
+            return self._waypoint(node, edge, limits, course_rad, course_rad + math.pi * reverse)
+        repeat = self._waypoint(node, edge, limits, before.course_rad, before.facing_rad)
+        repeat.deviation_m = min(repeat.deviation_m, before.deviation_m)  # they share one corner
+        return repeat
+
+    def check_start(self, first: Waypoint, second: Waypoint, pose: Pose) -> None:
+        """A wide deviation lets a robot start far from the first node, where the edge rules."""
+        edge, course_rad = second.edge, second.course_rad
+        away_m = first.distance_m(pose)
+        if not edge or course_rad is None or away_m <= self._half_width_m:
+            return
+        bearing_rad = math.atan2(pose.y_m - first.target.y, pose.x_m - first.target.x) - course_rad
+        across_m = away_m * abs(math.sin(bearing_rad)) if math.cos(bearing_rad) > 0 else away_m
+        if across_m > (most_m := self._settings.safety.max_approach_m or math.inf):
+            raise BadOrder(
+                f"the first edge is {across_m:.3f} m away, and safety.max_approach_m is {most_m:g}",
+                edgeId=edge.edge_id,
+            )
+        if (clearance_m := second.target.edge.clearance_m) is not None and (
+            across_m > clearance_m - self._half_width_m
+        ):
+            raise BadOrder("the vehicle is outside the first edge's corridor", edgeId=edge.edge_id)
+        headings = pose.heading_rad, first.facing_rad
+        along_rad = course_rad + math.pi * second.target.edge.reverse
+        turns = max(_between(heading, along_rad) for heading in headings) > _STEERING_RAD
+        if turns and edge.rotation_allowed is False:
+            raise BadOrder(
+                "rotationAllowed: the vehicle is past the first node, and would turn on the edge",
+                edgeId=edge.edge_id,
+            )
+
+    def radius_m(self, at: Waypoint, after: Waypoint) -> float:
+        """The largest corner that keeps the node's deviation, up to the robot's own. 0 stops."""
+        corner = self._settings.corner
+        turn_rad, theta_rad = at.turn_rad(after), at.position.theta
+        if theta_rad is not None and after.course_rad is not None:
+            leaving_rad = after.course_rad + math.pi * after.target.edge.reverse
+            if _between(leaving_rad, theta_rad) > at.theta_slack_rad:
+                return 0.0
+        if turn_rad < 1e-6:
+            return corner.radius_m
+        within_m = max(at.deviation_m - corner.margin_m, at.deviation_m / 2, _ON_THE_NODE_M)
+        tangent = math.tan(turn_rad / 2)
+        reaches = [1 / math.cos(turn_rad / 2) - 1]  # from the node, for each metre of radius
+        edges = at.target.edge, after.target.edge
+        clear = corner.clearance_m is not None or all(edge.clearance_m for edge in edges)
+        if corner.fallback == "chord" or (corner.fallback == "auto" and clear):
+            # A chord may stand in for the arc: from the entry tangent to one radius further on.
+            chord = math.hypot(tangent + math.cos(turn_rad), math.sin(turn_rad))
+            reaches.append(tangent * math.sin(turn_rad) / chord)
+        radius_m = within_m / max(reaches)
+        if radius_m >= corner.radius_m:
+            return corner.radius_m
+        smallest_m = corner.min_radius_m or self._settings.robot.track_m / 2
+        return radius_m if radius_m >= smallest_m else 0.0
+
+    def _waypoint(
+        self,
+        node: OrderNode,
+        edge: OrderEdge | None,
+        limits: Edge,
+        course_rad: float | None,
+        facing_rad: float,
+    ) -> Waypoint:
+        place = _position(node)
+        deviation_m = place.allowed_deviation_xy
+        if deviation_m is None:
+            deviation_m = self._profile.deviation_m
+        # At the first node the heading is a measured one, and no better than the last arrival.
+        least_rad = _SAME_ANGLE_RAD if edge else self._tolerance_rad
+        slack_rad = max(abs(place.allowed_deviation_theta or 0), least_rad)
+        heading_deg = None
+        if place.theta is not None and _between(place.theta, facing_rad) > slack_rad:
+            facing_rad, heading_deg = place.theta, math.degrees(place.theta)
+        target = Node(
+            place.x,
+            place.y,
+            node.node_id,
+            heading_deg=heading_deg,
+            edge=limits,
+            tolerance_m=min(deviation_m, 10) if deviation_m > self.tolerance_m else None,
+        )
+        return Waypoint(node, edge, place, target, deviation_m, slack_rad, course_rad, facing_rad)
+
+    def _clearance_m(self, edge: OrderEdge) -> float | None:
+        if edge.corridor is None:
+            return None
+        width_m = min(edge.corridor.left_width, edge.corridor.right_width, 50)
+        if edge.corridor.corridor_ref_point == "CONTOUR":
+            return width_m
+        # A side of no width keeps the robot on the edge, as exactly as it can follow one.
+        return max(width_m, self._settings.corner.margin_m + _NO_LENGTH_M) + self._half_width_m
+
+    def _check_fields(self, edge: OrderEdge) -> None:
+        height_m, turn_rad_s = self._profile.height_m, self._settings.limits.turn_rad_s
+        if edge.trajectory is not None:
+            cause = "trajectory: the vehicle drives straight edges only"
+        elif edge.direction:
+            cause = "direction: the vehicle is not line-guided"
+        elif (edge.min_height or 0) > 0:
+            cause = "minHeight: the vehicle does not control its load handling device's height"
+        elif edge.max_height is not None and height_m is None:
+            cause = "maxHeight: the vehicle has not been told its height"
+        elif edge.max_height is not None and height_m and edge.max_height < height_m:
+            cause = f"maxHeight: the vehicle is {height_m:g} m high"
+        elif edge.max_rotation_speed is not None and edge.max_rotation_speed < turn_rad_s:
+            cause = f"maxRotationSpeed: the vehicle's limits.turn_rad_s is {turn_rad_s:g}"
+        elif edge.max_speed is not None and edge.max_speed < 0.001:
+            cause = "maxSpeed: the least is 0.001"
+        else:
+            return
+        raise BadOrder(cause, edgeId=edge.edge_id, field=cause.partition(":")[0])
+
+
+def _position(node: OrderNode) -> Position:
+    if node.node_position is None:
+        raise BadOrder("nodePosition: every node needs one", nodeId=node.node_id)
+    return node.node_position
+
+
+def _is_reversed(edge: OrderEdge, course_rad: float) -> bool:
+    if edge.orientation is None:
+        return False
+    askew_rad = _between(edge.orientation, course_rad if edge.orientation_type == "GLOBAL" else 0)
+    if _SAME_ANGLE_RAD < askew_rad < math.pi - _SAME_ANGLE_RAD:
+        raise BadOrder(
+            "orientation: a differential drive faces along the edge or against it",
+            edgeId=edge.edge_id,
+            field="orientation",
+        )
+    return askew_rad > math.pi / 2
+
+
+def _between(one_rad: float, other_rad: float) -> float:
+    return abs(math.remainder(one_rad - other_rad, math.tau))

@@ -1,0 +1,49 @@
+"""`trundle ros2`."""
+
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument
+
+from trundle_host.cli import options
+from trundle_host.cli.live import take_over
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+
+RosArguments = Annotated[
+    list[str] | None,
+    Argument(metavar="[--ros-args ...]", help="Remappings and parameters. They come last."),
+]
+
+
+def run(
+    on: options.On = None,
+    start: options.Start = None,
+    robot_file: options.Robot = None,
+    overrides: options.Set = None,
+    output: options.OptionalOutput = None,
+    force: options.Force = False,
+    ros_arguments: RosArguments = None,
+) -> None:
+    """Be a ROS 2 node, until Ctrl-C or SIGTERM.
+
+    It publishes odom, pose, tf and diagnostics, and takes cmd_vel, path, fix and initialpose.
+    """
+    pose = options.parse_start(start)
+    if output:
+        guard_output(output, [robot_file], force)
+    try:
+        from trundle_host.bridges.ros2.node import open_node, spin
+    except ImportError as error:
+        missing = error.name or str(error).splitlines()[0]
+        raise TrundleError(
+            f"ROS 2 is missing ({missing}): source its setup.bash, and install Trundle for the "
+            f"Python that it was built for; this is Python {sys.version.split()[0]}"
+        ) from None
+    with (
+        open_node(ros_arguments or ()) as (node, parameters),
+        take_over(on, robot_file, overrides, pose, output) as (robot, settings),
+        suppress(KeyboardInterrupt),
+    ):
+        spin(node, parameters, robot, settings)

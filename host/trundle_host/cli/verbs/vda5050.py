@@ -1,0 +1,97 @@
+"""`trundle vda5050`."""
+
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from trundle_host.bridges.vda5050 import Profile, Vehicle
+from trundle_host.bridges.vda5050.actions import load_actions
+from trundle_host.bridges.vda5050.broker import Broker
+from trundle_host.cli import options
+from trundle_host.cli.live import take_over
+from trundle_host.errors import TrundleError
+from trundle_host.files.outputs import guard_output
+
+# fmt: off
+Url = Annotated[str, Option("--broker", metavar="URL", help="mqtt://HOST:PORT, or mqtts://…")]
+Manufacturer = Annotated[str, Option(metavar="NAME", help="As in the vehicle's topics.")]
+Serial = Annotated[str, Option(metavar="NUMBER", help="As in the vehicle's topics.")]
+Protocol = Annotated[str, Option(metavar="VERSION", help="2.0.0 or 2.1.0.")]
+Interface = Annotated[str, Option(metavar="NAME", help="The first level of the topics.")]
+MapId = Annotated[
+    str | None, Option(metavar="ID", help="The robot's map. Default: that of the first order.")]
+Actions = Annotated[
+    Path | None, Option(metavar="FILE.py", help="Your own actions, such as pick and drop.")]
+Deviation = Annotated[
+    float, Option(metavar="METRES", help="For nodes that state no allowedDeviationXY.")]
+Height = Annotated[
+    float | None, Option(metavar="METRES", help="With the load; an edge's maxHeight needs it.")]
+Battery = Annotated[
+    str | None, Option(metavar="EMPTY_V,FULL_V", help="Turns the battery's voltage into a charge.")]
+Ca = Annotated[
+    Path | None, Option(metavar="FILE", help="The authorities to trust. Default: the system's.")]
+Cert = Annotated[Path | None, Option(metavar="FILE", help="The vehicle's own TLS certificate.")]
+Key = Annotated[Path | None, Option(metavar="FILE", help="Its key, if that is a file apart.")]
+# fmt: on
+
+
+def run(
+    url: Url,
+    manufacturer: Manufacturer,
+    serial: Serial,
+    on: options.On = None,
+    protocol: Protocol = Profile.version,
+    map_id: MapId = None,
+    start: options.Start = None,
+    actions: Actions = None,
+    deviation: Deviation = Profile.deviation_m,
+    height: Height = None,
+    battery: Battery = None,
+    interface: Interface = Profile.interface,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
+    robot_file: options.Robot = None,
+    overrides: options.Set = None,
+    output: options.OptionalOutput = None,
+    force: options.Force = False,
+) -> None:
+    """Take orders from a fleet manager, as a VDA 5050 vehicle, until Ctrl-C or SIGTERM.
+
+    The broker's login comes from TRUNDLE_MQTT_USER and TRUNDLE_MQTT_PASSWORD in the environment.
+    """
+    require_mqtt()
+    from trundle_host.bridges.vda5050.mqtt import Link
+
+    pose = options.parse_start(start)
+    battery_v = None
+    if battery is not None:
+        empty_v, full_v = options.parse_numbers("--battery", battery, 2, "EMPTY_V,FULL_V")
+        battery_v = empty_v, full_v
+    profile = Profile(
+        manufacturer,
+        serial,
+        version=protocol,
+        interface=interface,
+        map_id=map_id,
+        deviation_m=deviation,
+        height_m=height,
+        battery_v=battery_v,
+        actions=load_actions(actions) if actions else (),
+    )
+    broker = Broker.of(url, ca, cert, key)
+    if output:
+        guard_output(output, [robot_file, actions, ca, cert, key], force)
+    with ExitStack() as stack:
+        link = stack.enter_context(Link(broker, profile))  # OFFLINE comes once the robot stands
+        robot, settings = stack.enter_context(take_over(on, robot_file, overrides, pose, output))
+        stack.enter_context(suppress(KeyboardInterrupt))
+        link.run(Vehicle(robot, settings, profile, link.publish))
+
+
+def require_mqtt() -> None:
+    if find_spec("paho") is None:
+        raise TrundleError("the MQTT client is not installed: pip install paho-mqtt")
