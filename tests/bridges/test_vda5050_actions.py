@@ -103,7 +103,7 @@ def test_an_old_stop_pause_that_comes_again_does_not_end_a_new_pause(moving):
 def test_after_a_cancel_in_mid_edge_a_new_order_starts_from_there(rig, how):
     later = act("work", name="a")
     rig.send(order([(0, 0), at(1.5, 0, [later])]))
-    rig.run(0.9)
+    rig.until(lambda: rig.pose.x_m > 0.2)
     cancel = rig.instant("cancelOrder")
     assert (rig.status(cancel), rig.status(later)) == ("RUNNING", "FAILED")
     until_ended(rig, cancel)

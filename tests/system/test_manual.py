@@ -27,7 +27,7 @@ PAGES = {
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 # A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
-MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z]+)([^`|#\n]*)", re.MULTILINE)
+MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z][a-z0-9]*)([^`|#\n]*)", re.MULTILINE)
 # These need a board or a person, or take minutes, so only their options are checked.
 NOT_RUN = re.compile(r"trundle (flash|explore|bench|fleet)|/dev/tty|pico-emu")
 

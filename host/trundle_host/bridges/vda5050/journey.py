@@ -150,8 +150,9 @@ class Journey:
 
 def route_of(geometry: Geometry, waypoints: Sequence[Waypoint]) -> list[Node]:
     """The nodes that lead on from the first waypoint, which has had its heading."""
+    # Only the last has a tolerance: the robot would wait for its wheels to settle at any other.
     nodes = [
-        replace(at.target, radius_m=geometry.radius_m(at, after))
+        replace(at.target, radius_m=geometry.radius_m(at, after), tolerance_m=None)
         for at, after in pairwise(waypoints)
     ]
     nodes.append(waypoints[-1].target)
