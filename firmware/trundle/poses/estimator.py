@@ -144,7 +144,7 @@ class Estimator:
     def reset_fix_counters(self) -> None:
         self.blind_um = 0
         self.outliers = 0
-        self.filter.slip.restart()
+        self.filter.watch.forget_slip()
 
     def fix(
         self,

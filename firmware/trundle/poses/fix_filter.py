@@ -11,7 +11,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, ONE_Q, PI_URAD, clamp, mul, mul_micro, sqrt_product, wrap_angle
 from trundle.poses.correction import within
 from trundle.poses.covariance import HEADING, WIDEST_UM, Covariance, X, Y, combine
-from trundle.poses.fix_watch import Noise, SlipWatch, along_um
+from trundle.poses.fix_watch import FixWatch, between_um
 from trundle.poses.pose import Pose, elapsed_us
 
 if TYPE_CHECKING:
@@ -36,39 +36,33 @@ _FINEST = const(200)  # µm and µrad: no σ is less, so that no division is by 
 _SIGMAS = const(4)
 _LIKELY_UM = const(20_000)  # a residual this small is never doubted
 _LIKELY_URAD = const(35_000)
+_MEMORY = const(32)  # fixes: the gain never falls far under one in this many
 _SETTLED = const(5)  # fixes, before the filter knows enough to doubt one
 _DOUBT_US = const(600_000)  # fixes that disagree for longer are right, and the robot is wrong
 _CORRELATED_US = const(500_000)
-_LEARN_WITHIN_UM = const(500_000)  # fixes further apart show drift, and not noise
-
-
-def _between(to_um: int, from_um: int) -> int:
-    return clamp(to_um - from_um, -WIDEST_UM, WIDEST_UM)
 
 
 class FixFilter:
     def __init__(self, config: "Config", odometry: "Odometry", correction: "Correction") -> None:
         self.covariance = Covariance()
-        self.slip = SlipWatch()
+        self.watch = FixWatch(odometry, config.track_um)
+        self.slip = self.watch.slip
         self.off_x_um = self.off_y_um = self.off_urad = 0  # the last fix's residual
         self.fix_um = self.fix_urad = 0  # and its σ, stated or learnt; 0 is exact
         self._config = config
         self._odometry = odometry
         self._correction = correction
-        self._noise_um = Noise()
-        self._noise_urad = Noise()
         self._believed = Pose()
         self._newest = Pose()  # odometry at the newest stamp,
         self._newest_seen = Pose()  # the fix there,
         self._before = Pose()  # and where the correction now puts it
         self._doubt_us = 0
-        self._rejected = False
         self.restart()
 
     def restart(self) -> None:
         """The pose was set: it is certain until it moves, or a fix says otherwise."""
         self.covariance.scale(0)
-        self.slip.restart()
+        self.watch.forget_slip()
         self.sigma_um = self.sigma_urad = 0  # at the newest stamp
         self.jitter_um = self.jitter_urad = 0  # the part of that which noisy fixes cause
         self.driven_um = 0  # since the newest fix
@@ -120,10 +114,9 @@ class FixFilter:
         return verdict
 
     def _choose_sigmas(self, sigma_um: int, sigma_urad: int) -> None:
-        # The mean of the smaller of two misses is about σ in the plane, and σ / 2 on a line.
-        self.fix_um = min(self._noise_um.mean if sigma_um == UNSET else sigma_um, NOISIEST_UM)
-        sigma_urad = 2 * self._noise_urad.mean if sigma_urad == UNSET else sigma_urad
-        self.fix_urad = min(sigma_urad, PI_URAD)
+        watch = self.watch
+        self.fix_um = min(watch.sigma_um() if sigma_um == UNSET else sigma_um, NOISIEST_UM)
+        self.fix_urad = min(watch.sigma_urad() if sigma_urad == UNSET else sigma_urad, PI_URAD)
 
     def _read_sigmas(self) -> None:
         self.sigma_um = self.covariance.sigma_um()
@@ -144,11 +137,15 @@ class FixFilter:
         believed = self._believed
         before = self._before
         if self._fixes:
-            x_um = _between(believed.x_um, before.x_um)
-            y_um = _between(believed.y_um, before.y_um)
-            turn_urad = abs(wrap_angle(believed.heading_urad - before.heading_urad))
+            x_um = between_um(believed.x_um, before.x_um)
+            y_um = between_um(believed.y_um, before.y_um)
+            turn_urad = wrap_angle(believed.heading_urad - before.heading_urad)
             driven_um = max(combine(x_um, y_um), self.driven_um)
-            self._compare(x_um, y_um, driven_um, turn_urad, weight_q)
+            watch = self.watch
+            watch.take(self.off_x_um, self.off_y_um, self.off_urad, self._newest_seen, before)
+            watch.look_for_slip(x_um, y_um, turn_urad, self.fix_um, self.fix_urad)
+            turn_urad = abs(turn_urad)
+            watch.learn_noise(x_um, y_um, driven_um, turn_urad, self._in_gate(weight_q))
             # The share of the fix's σ keeps the filter listening, and undoes its early trust.
             fixes = self._fixes
             noise_um = combine(self._drift_um(driven_um, turn_urad), self.fix_um // fixes)
@@ -157,43 +154,18 @@ class FixFilter:
         else:
             self.covariance.move(0, 0, self._config.gate_um // 4, self._config.gate_urad // 4)
         self._read_sigmas()
-        self._fixes = min(self._fixes + 1, 32)
+        self._fixes = min(self._fixes + 1, _MEMORY)
         self.driven_um = 0
         self._newest.copy_planar(then)
         self._newest_seen.copy_planar(seen)
         before.copy_planar(believed)
 
-    def _compare(self, x_um: int, y_um: int, driven_um: int, turn_urad: int, weight_q: int) -> None:
-        """Learn from this fix and the last."""
-        before = self._before
-        last = self._newest_seen
-        miss_x_um = _between(_between(self.off_x_um, 0), _between(last.x_um, before.x_um))
-        miss_y_um = _between(_between(self.off_y_um, 0), _between(last.y_um, before.y_um))
-        self.slip.add(x_um, y_um, miss_x_um, miss_y_um, self.fix_um + self._odometry.count_um)
-        was_rejected = self._rejected
-        self._rejected = not self._in_gate(weight_q)
-        if was_rejected or self._rejected or driven_um > _LEARN_WITHIN_UM:
-            self._noise_um.skip()
-            self._noise_urad.skip()
-            return
-        # What the worst of odometry could explain is not taken for noise, and nor is slip.
-        slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad
-        slack_um = (driven_um + mul_micro(turn_urad, self._config.track_um)) // 16
-        slack_um += self._odometry.count_um
-        miss_urad = abs(wrap_angle(self.off_urad - last.heading_urad + before.heading_urad))
-        self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
-        step_um = combine(x_um, y_um)
-        ahead_um = along_um(miss_x_um, miss_y_um, x_um, y_um, step_um)
-        aside_um = along_um(miss_y_um, -miss_x_um, x_um, y_um, step_um)
-        least_um = combine(aside_um, ahead_um - clamp(ahead_um, -step_um, 0)) - slack_um
-        self._noise_um.learn(least_um, combine(aside_um, ahead_um) + slack_um)
-
     def _age(self) -> None:
         """Make an older fix as uncertain as it is at the newest stamp."""
         believed = self._believed
         before = self._before
-        x_um = _between(believed.x_um, before.x_um)
-        apart_um = combine(x_um, _between(believed.y_um, before.y_um))
+        x_um = between_um(believed.x_um, before.x_um)
+        apart_um = combine(x_um, between_um(believed.y_um, before.y_um))
         turn_urad = abs(wrap_angle(believed.heading_urad - before.heading_urad))
         drift_urad = self._drift_urad(apart_um, turn_urad)
         aside_um = mul_micro(apart_um, (self.sigma_urad + drift_urad) // 2)
@@ -265,8 +237,8 @@ class FixFilter:
             x_um += covariance.share(X, residual)
             y_um += covariance.share(Y, residual)
         # The turn is about the pose at the newest stamp.
-        x_um -= mul_micro(turn_urad, _between(believed.y_um, self._before.y_um))
-        y_um += mul_micro(turn_urad, _between(believed.x_um, self._before.x_um))
-        believed.x_um += _between(x_um, 0)
-        believed.y_um += _between(y_um, 0)
+        x_um -= mul_micro(turn_urad, between_um(believed.y_um, self._before.y_um))
+        y_um += mul_micro(turn_urad, between_um(believed.x_um, self._before.x_um))
+        believed.x_um += between_um(x_um, 0)
+        believed.y_um += between_um(y_um, 0)
         believed.heading_urad += turn_urad

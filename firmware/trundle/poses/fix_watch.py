@@ -5,16 +5,25 @@ A *step* is how far odometry moved between two fixes. Its *miss* is how much fur
 Range budget: steps and misses arrive within ±100 m, and a window of them is restarted at that size.
 """
 
-from trundle.compat import const
-from trundle.fixed import clamp, larger_size, muldiv
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import clamp, larger_size, mul_micro, muldiv, wrap_angle
 from trundle.poses.covariance import WIDEST_UM, combine
 
+if TYPE_CHECKING:
+    from trundle.poses.odometry import Odometry
+    from trundle.poses.pose import Pose
+
+_LEARN_WITHIN_UM = const(500_000)  # fixes further apart show drift, and not noise
 _MEMORY = const(32)  # fixes
 _SLIP_UM = const(120_000)
 _CLOSE_UM = const(300_000)  # fixes further apart must show slip twice, as one may be an outlier
 
 
-def along_um(x_um: int, y_um: int, step_x_um: int, step_y_um: int, length_um: int) -> int:
+def between_um(to_um: int, from_um: int) -> int:
+    return clamp(to_um - from_um, -WIDEST_UM, WIDEST_UM)
+
+
+def _along_um(x_um: int, y_um: int, step_x_um: int, step_y_um: int, length_um: int) -> int:
     """The part of (x, y) along a step, or along x if the step has no length."""
     if not length_um:
         return x_um
@@ -60,14 +69,14 @@ class SlipWatch:
 
     def add(self, x_um: int, y_um: int, miss_x_um: int, miss_y_um: int, sigma_um: int) -> None:
         step_um = combine(x_um, y_um)
-        step_short_um = -along_um(miss_x_um, miss_y_um, x_um, y_um, step_um)
+        step_short_um = -_along_um(miss_x_um, miss_y_um, x_um, y_um, step_um)
         jumped = combine(miss_x_um, miss_y_um) > step_um + step_um // 4 + 6 * sigma_um
         x_um = self._x_um = self._x_um + x_um
         y_um = self._y_um = self._y_um + y_um
         self._miss_x_um += miss_x_um
         self._miss_y_um += miss_y_um
         travel_um = combine(x_um, y_um)
-        short_um = -along_um(self._miss_x_um, self._miss_y_um, x_um, y_um, travel_um)
+        short_um = -_along_um(self._miss_x_um, self._miss_y_um, x_um, y_um, travel_um)
         largest_um = max(travel_um, larger_size(self._miss_x_um, self._miss_y_um))
         if jumped or short_um <= travel_um // 4 or largest_um > WIDEST_UM:
             self.restart()
@@ -77,3 +86,66 @@ class SlipWatch:
         if certain and goes_on and (self._began or step_um < _CLOSE_UM):
             self.slip_um = short_um
         self._began = True
+
+
+class FixWatch:
+    def __init__(self, odometry: "Odometry", track_um: int) -> None:
+        self.slip = SlipWatch()
+        self._turn_slip = SlipWatch()  # of one wheel's travel less the other's
+        self._noise_um = Noise()
+        self._noise_urad = Noise()
+        self._odometry = odometry
+        self._track_um = track_um
+        self._miss_x_um = self._miss_y_um = self._miss_urad = 0
+        self._was_in_gate = True
+
+    def sigma_um(self) -> int:
+        """In the plane, the mean of the smaller of two misses is about σ."""
+        return self._noise_um.mean
+
+    def sigma_urad(self) -> int:
+        """On a line it is half of σ."""
+        return 2 * self._noise_urad.mean
+
+    def forget_slip(self) -> None:
+        self.slip.restart()
+        self._turn_slip.restart()
+
+    def take(self, x_um: int, y_um: int, off_urad: int, last: "Pose", believed: "Pose") -> None:
+        """A fix's residual, the fix before it, and the pose that is now believed for that one."""
+        self._miss_x_um = between_um(between_um(x_um, 0), between_um(last.x_um, believed.x_um))
+        self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))
+        self._miss_urad = wrap_angle(off_urad - last.heading_urad + believed.heading_urad)
+
+    def look_for_slip(
+        self, x_um: int, y_um: int, turn_urad: int, sigma_um: int, sigma_urad: int
+    ) -> None:
+        count_um = self._odometry.count_um
+        track_um = self._track_um
+        self.slip.add(x_um, y_um, self._miss_x_um, self._miss_y_um, sigma_um + count_um)
+        sigma_um = mul_micro(sigma_urad, track_um) + count_um
+        miss_um = mul_micro(self._miss_urad, track_um)
+        self._turn_slip.add(mul_micro(turn_urad, track_um), 0, miss_um, 0, sigma_um)
+        self.slip.slip_um = max(self.slip.slip_um, self._turn_slip.slip_um)
+
+    def learn_noise(
+        self, x_um: int, y_um: int, driven_um: int, turn_urad: int, in_gate: bool
+    ) -> None:
+        """What the worst of odometry could explain is not taken for noise, and nor is slip."""
+        usable = in_gate and self._was_in_gate and driven_um <= _LEARN_WITHIN_UM
+        self._was_in_gate = in_gate
+        if not usable:
+            self._noise_um.skip()
+            self._noise_urad.skip()
+            return
+        slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad
+        miss_urad = abs(self._miss_urad)
+        self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
+
+        slack_um = (driven_um + mul_micro(turn_urad, self._track_um)) // 16
+        slack_um += self._odometry.count_um
+        step_um = combine(x_um, y_um)
+        ahead_um = _along_um(self._miss_x_um, self._miss_y_um, x_um, y_um, step_um)
+        aside_um = _along_um(self._miss_y_um, -self._miss_x_um, x_um, y_um, step_um)
+        least_um = combine(aside_um, ahead_um - clamp(ahead_um, -step_um, 0)) - slack_um
+        self._noise_um.learn(least_um, combine(aside_um, ahead_um) + slack_um)
