@@ -4,6 +4,8 @@ tf2 comes from Debian's python3-tf2, which only the system's Python can import. 
 there as a script, once for each case, and imports nothing of the host.
 """
 
+import ctypes
+import gc
 import json
 import math
 import os
@@ -25,7 +27,6 @@ CHAIN = ("map", "odom", "base_link", "lift", "camera")
 
 _START_S = 1_700_000_000
 _LOOKUPS = 2000
-_HELD_POSES = 200_000  # in enough trees that the process grows by megabytes
 
 
 class Tf2:
@@ -63,13 +64,14 @@ def has_tf2() -> bool:
     return not subprocess.run(command, capture_output=True).returncode
 
 
-def run_beside_tf2(script: str, request: object) -> Any:
+def run_beside_tf2(script: str, request: object, allocator: str = "pymalloc") -> Any:
     """A script's JSON answer to a JSON request, on the Python that has tf2 if one has."""
     folders = (Path(trundle.__file__).parents[1], Path(__file__).parent)
+    path = os.pathsep.join(map(str, folders))
     done = subprocess.run(
         [SYSTEM_PYTHON if has_tf2() else sys.executable, script],
         input=json.dumps(request),
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))},
+        env={**os.environ, "PYTHONPATH": path, "PYTHONMALLOC": allocator},
         capture_output=True,
         text=True,
         check=True,
@@ -78,7 +80,14 @@ def run_beside_tf2(script: str, request: object) -> Any:
 
 
 def measure(subject: str, history_s: float) -> dict[str, float]:
-    """Processor time in µs and the growth of the process in KB, for "Frames", "trail" or "tf2"."""
+    """Processor time in µs and memory in KB, for "Frames", "trail" or "tf2"."""
+    timed = run_beside_tf2(__file__, (subject, history_s))
+    # Only so does the C library's count include Python's objects, but it slows them.
+    weighed = run_beside_tf2(__file__, (subject, history_s), "malloc")
+    return {**timed, "memory_kb": weighed["memory_kb"]}
+
+
+def _measure_here(subject: str, history_s: float) -> dict[str, float]:
     poses = round(history_s * RATE_HZ) + 1
     pushes = poses * (len(CHAIN) - 1)
 
@@ -96,11 +105,11 @@ def measure(subject: str, history_s: float) -> dict[str, float]:
                 tree.push(frame, CHAIN[depth], _START_S + step / RATE_HZ, position, turn)
         return tree
 
+    filled()  # so that imports are not counted
+    before_kb, began_s = _allocated_kb(), time.process_time()
     tree = filled()
-    before_kb, began_s = _resident_kb(), time.process_time()
-    others = [filled() for _ in range(math.ceil(_HELD_POSES / pushes))]
-    push_us = (time.process_time() - began_s) * 1e6 / pushes / len(others)
-    memory_kb = (_resident_kb() - before_kb) / len(others)
+    push_us = (time.process_time() - began_s) * 1e6 / pushes
+    memory_kb = _allocated_kb() - before_kb
 
     def lookup_us(age_s: Callable[[], float]) -> float:
         times_s = [_START_S + history_s - age_s() for _ in range(_LOOKUPS)]
@@ -121,9 +130,18 @@ def measure(subject: str, history_s: float) -> dict[str, float]:
     }
 
 
-def _resident_kb() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1024
+def _allocated_kb() -> float:
+    """By glibc's `mallinfo2`: what is in use on the heap, and in blocks mapped by themselves."""
+
+    class Counts(ctypes.Structure):
+        _fields_ = (("words", ctypes.c_size_t * 10),)
+
+    gc.collect()
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Counts
+    words = mallinfo2().words
+    return float(words[7] + words[4]) / 1024
 
 
 if __name__ == "__main__":
-    json.dump(measure(*json.load(sys.stdin)), sys.stdout)
+    json.dump(_measure_here(*json.load(sys.stdin)), sys.stdout)

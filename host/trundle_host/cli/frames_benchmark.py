@@ -18,7 +18,7 @@ def main() -> None:
     rows = []
     with terminal.progress("Timing", len(cases)) as done:
         for subject, history_s in cases:
-            figures = frames.run_beside_tf2(frames.__file__, (subject, history_s)).values()
+            figures = frames.measure(subject, history_s).values()
             rows.append([f"{history_s} s", _SUBJECTS[subject], *(f"{x:,.0f}" for x in figures)])
             done(len(rows))
     headings = ("history", "", "recent lookup µs", "any lookup µs", "push µs", "memory KB")

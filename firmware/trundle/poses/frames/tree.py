@@ -53,6 +53,8 @@ class Tree:
 
         fixed_frame  one that did not move between the two times, such as `odom`
         """
+        if fixed_frame not in self:
+            return self._no_way(fixed_frame, frame, times.microseconds(t_s))
         found = self.lookup(frame, fixed_frame, t_s)
         origin = self.lookup(in_frame, fixed_frame, in_t_s)
         if found.pose is None or origin.pose is None:
