@@ -8,7 +8,8 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
 from trundle.fixed import ONE_Q, PI_URAD, TURN_URAD, wrap_angle
 from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
-from trundle.planning.route import SLOWEST_UM_S
+from trundle.planning.route import SLOWEST_UM_S, is_within
+from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
 from trundle.poses.fix_filter import NOISIEST_UM
 
 if TYPE_CHECKING:
@@ -82,16 +83,20 @@ class Commands:
         if code == codes.NODE:
             return pilot.add_node(words) if pilot.has_route() else codes.REFUSED_NO_ROUTE
         if code == codes.REPLACE:
-            return pilot.replace(words[1]) if pilot.has_route() else codes.REFUSED_NO_ROUTE
+            if not pilot.has_route():
+                return codes.REFUSED_NO_ROUTE
+            return pilot.replace(words[1], words[2], words[3])
+        if code == codes.LIMIT_ACCELERATION:
+            return self._limit_acceleration(words)
         return codes.REFUSED_MALFORMED
 
     def _fix(self, words: "Sequence[int]") -> int:
         if not (
             words[1] >= 0
             and _is_pose(words, 2)
-            and _is_within(words[5], ONE_Q)
-            and _is_within(words[6], NOISIEST_UM)
-            and _is_within(words[7], PI_URAD)
+            and is_within(words[5], 0, ONE_Q)
+            and is_within(words[6], 0, NOISIEST_UM)
+            and is_within(words[7], 0, PI_URAD)
         ):
             return REFUSED_OUT_OF_RANGE
         pilot = self.pilot
@@ -116,6 +121,23 @@ class Commands:
         if speed_um_s != codes.UNSET and speed_um_s < SLOWEST_UM_S:
             return REFUSED_OUT_OF_RANGE
         self.pilot.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
+        return ACCEPTED
+
+    def _limit_acceleration(self, words: "Sequence[int]") -> int:
+        pilot = self.pilot
+        config = pilot.config
+        accel_um_s2 = config.accel_um_s2 if words[1] == codes.UNSET else words[1]
+        brake_um_s2 = config.brake_um_s2 if words[2] == codes.UNSET else words[2]
+        lateral_um_s2 = config.lateral_um_s2 if words[3] == codes.UNSET else words[3]
+        if not (
+            GENTLEST_UM_S2 <= accel_um_s2 <= config.accel_um_s2
+            and gentlest_brake_um_s2(config) <= brake_um_s2 <= config.brake_um_s2
+            and GENTLEST_UM_S2 <= lateral_um_s2 <= config.lateral_um_s2
+        ):
+            return REFUSED_OUT_OF_RANGE
+        if not pilot.at_rest:
+            return codes.REFUSED_MOVING  # it may already need the old ones to stop in time
+        pilot.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         return ACCEPTED
 
     def _resume(self, stops_seen: int, flags: int) -> int:
@@ -162,10 +184,6 @@ class Commands:
             return codes.REFUSED_ROUTE_HELD
         estimator.set_pose(words[1], words[2], wrap_angle(words[3]))
         return ACCEPTED
-
-
-def _is_within(word: int, most: int) -> bool:
-    return word == codes.UNSET or 0 <= word <= most
 
 
 def _is_pose(words: "Sequence[int]", at: int) -> bool:

@@ -106,6 +106,8 @@ class Core:
             pilot.drive(dt_us, not put_off, sighted)
         else:
             pilot.preview()
+        if pilot.blocked:
+            self.guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.smoother.node.first)
         self._answer(dt_us)
         self.sigma_due -= 1
         if self.sigma_due < 0 and not busy:

@@ -78,6 +78,9 @@ class Arrival:
 
         x_um = clamp(estimator.x_um - node.x_um, -_FURTHEST_UM, _FURTHEST_UM)
         y_um = clamp(estimator.y_um - node.y_um, -_FURTHEST_UM, _FURTHEST_UM)
+        if node is follower.route.tail:
+            x_um -= follower.route.off_x_um
+            y_um -= follower.route.off_y_um
         self.error_um = hypot(x_um, y_um)
         tolerance_um = self.tolerance_um if node.tolerance_um == UNSET else node.tolerance_um
         near = self.error_um <= tolerance_um

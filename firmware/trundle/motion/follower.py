@@ -8,7 +8,7 @@ formed only by `sqrt_product`.
 
 from trundle.codes import SEGMENT_SPIN, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import PI_URAD, clamp, mul_micro, muldiv, sqrt_product, wrap_angle
+from trundle.fixed import PI_URAD, mul_micro, muldiv, sqrt_product, wrap_angle
 from trundle.motion.cursor import Cursor
 from trundle.motion.steering import Steering
 from trundle.planning.speeds import with_headroom
@@ -48,7 +48,6 @@ class Follower:
         self.cursor = Cursor(path)
         self.steering = Steering(speeds, self.cursor, lag, estimator)
         self.behind_urad_s = mul_micro(config.turn_accel_urad_s2, speeds.preview_us // 2)
-        self.twice_brake_um_s2 = 2 * speeds.brake_um_s2
         self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
         self.reached_um = max(_REACHED_UM, odometry.count_um // 4)
         self.reached_urad = max(_REACHED_URAD, odometry.count_urad // 2)
@@ -108,8 +107,13 @@ class Follower:
         if cap_um_s > speed_um_s and self.steering.behind_urad_s >= self.behind_urad_s:
             cap_um_s = max(speed_um_s, 1)  # more would only leave the steering further behind
         run_um -= step_um // 2 + _AIM_SHORT_UM
-        v_um_s = clamp(sqrt_product(self.twice_brake_um_s2, run_um), 0, cap_um_s)
-        limiter.step(-v_um_s if head.reverse else v_um_s, steer_urad_s, dt_us)
+        if limiter.gentle:
+            jerk = limiter.jerk
+            jerk.run_um = run_um
+            jerk.floor_um = head.floor_um if jerk.may_level_off(head.exit_um, path.open_um) else 0
+        else:
+            cap_um_s = min(sqrt_product(2 * path.speeds.brake_um_s2, run_um), cap_um_s)
+        limiter.step(-cap_um_s if head.reverse else cap_um_s, steer_urad_s, dt_us)
 
     def stands(self) -> bool:
         """Whether it has done all of the head, and commands nothing."""
@@ -147,7 +151,7 @@ class Follower:
         path = self.path
         cursor = self.cursor
         if self.reached:
-            if path.head is path.tail or self.must_settle():
+            if path.head is path.tail or path.head.waits or self.must_settle():
                 return False
             cursor.hop()
             self.reached = False

@@ -29,30 +29,37 @@ def _ramp_speed(now: int, wanted: int, gain: int, loss: int) -> int:
 class Limiter:
     def __init__(self, config: "Config", speeds: "Speeds") -> None:
         self.config = config
-        self.accel_um_s2 = config.accel_um_s2
-        self.lateral_um_s2 = config.lateral_um_s2
+        self.speeds = speeds
+        self.jerk = speeds.jerk
         self.wheel_um_s = config.wheel_speed_um_s
         self.half_track_um = (config.track_um + 1) // 2
         self.spin_urad_s = speeds.spin_urad_s
         self.v_um_s = self.w_urad_s = 0
         self.speed_um_s = 0  # the size of v
         self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
-        self._hard = True
-        self.brake_hard(False)
+        self._hard = False
+        self.take_limits()
 
     def brake_hard(self, hard: bool) -> None:
-        """The turn rate may fall faster by the same ratio, so that the robot keeps to its curve."""
-        if hard == self._hard:
-            return
-        self._hard = hard
+        if hard != self._hard:
+            self._hard = hard
+            self.take_limits()
+
+    def take_limits(self) -> None:
+        """Braking hard, the turn rate may fall faster too, so that the robot keeps to its curve."""
         config = self.config
-        self.brake_um_s2 = config.hard_brake_um_s2 if hard else config.brake_um_s2
-        self.turn_accel_urad_s2 = min(
-            muldiv(config.turn_accel_urad_s2, self.brake_um_s2, config.brake_um_s2), 1000 * MICRO
-        )
+        speeds = self.speeds
+        self.accel_um_s2 = speeds.most_accel_um_s2
+        self.lateral_um_s2 = speeds.most_lateral_um_s2
+        self.brake_um_s2 = config.hard_brake_um_s2 if self._hard else speeds.most_brake_um_s2
+        self.turn_accel_urad_s2 = config.turn_accel_urad_s2
+        if self._hard:
+            harder = muldiv(config.turn_accel_urad_s2, self.brake_um_s2, config.brake_um_s2)
+            self.turn_accel_urad_s2 = min(harder, 1000 * MICRO)
+        self.gentle = self.jerk.most != 0 and not self._hard
 
     def cut(self) -> None:
-        self.v_um_s = self.w_urad_s = self.speed_um_s = self.rim_um_s = 0
+        self.v_um_s = self.w_urad_s = self.speed_um_s = self.rim_um_s = self.jerk.step = 0
 
     def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
         """Move towards a speed that is itself within the limit, and a turn rate.
@@ -66,6 +73,9 @@ class Limiter:
         wanted_urad_s = w_urad_s
         change = mul_micro(self.turn_accel_urad_s2, dt_us)
         w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
+        if self.gentle:
+            self._step_gently(v_um_s, w_urad_s, wanted_urad_s, dt_us)
+            return
         if v_um_s != self.v_um_s:
             gain_um_s = mul_micro(self.accel_um_s2, dt_us)
             v_um_s = _ramp_speed(self.v_um_s, v_um_s, gain_um_s, mul_micro(self.brake_um_s2, dt_us))
@@ -82,18 +92,19 @@ class Limiter:
                 # The brakes are not enough. The last turn rate fitted a higher speed, so it fits.
                 top_urad_s = max(self._sharpest_urad_s(speed_um_s), abs(self.w_urad_s))
                 w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
-        self.v_um_s = v_um_s
-        self.w_urad_s = w_urad_s
-        self.speed_um_s = speed_um_s
-        self.rim_um_s = mul_micro(w_urad_s, self.half_track_um)
+        self._command(v_um_s, w_urad_s)
+        if self._hard:
+            self.jerk.brake_from(speed_um_s)
 
     def step_together(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
         """Change both so that they get there at once, which keeps a curve. Braking never waits."""
         now_um_s = self.v_um_s
         gaining = not now_um_s or (v_um_s > now_um_s) == (now_um_s > 0)
-        speed_us = muldiv(
-            abs(v_um_s - now_um_s), MICRO, self.accel_um_s2 if gaining else self.brake_um_s2
-        )
+        rate_um_s2 = self.accel_um_s2 if gaining else self.brake_um_s2
+        if self.gentle:
+            jerk = self.jerk
+            rate_um_s2 = min(rate_um_s2, muldiv(abs(jerk.step) + jerk.most, MICRO, jerk.period_us))
+        speed_us = muldiv(abs(v_um_s - now_um_s), MICRO, rate_um_s2)
         turn_us = muldiv(abs(w_urad_s - self.w_urad_s), MICRO, self.turn_accel_urad_s2)
         if speed_us > max(turn_us, dt_us):
             w_urad_s = self.w_urad_s + muldiv(w_urad_s - self.w_urad_s, dt_us, speed_us)
@@ -101,8 +112,27 @@ class Limiter:
             v_um_s = now_um_s + muldiv(v_um_s - now_um_s, dt_us, turn_us)
         self.step(v_um_s, w_urad_s, dt_us)
 
+    def _step_gently(self, v_um_s: int, w_urad_s: int, wanted_urad_s: int, dt_us: int) -> None:
+        """The speed cannot give way at once, so the turn rate must fit the most that it will be."""
+        jerk = self.jerk
+        sense = -1 if self.v_um_s < 0 or (v_um_s < 0 and not self.v_um_s) else 1
+        fastest_um_s = self._fastest_um_s(larger_size(wanted_urad_s, w_urad_s))
+        wanted_um_s = max(min(sense * v_um_s, fastest_um_s), 0)
+        speed_um_s = jerk.ramp(self.speed_um_s, wanted_um_s, dt_us)
+        peak_um_s = jerk.peak_um_s(speed_um_s)
+        if peak_um_s > max(fastest_um_s, 0):
+            top_urad_s = max(self._sharpest_urad_s(peak_um_s), abs(self.w_urad_s))
+            w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
+        self._command(sense * speed_um_s, w_urad_s)
+
+    def _command(self, v_um_s: int, w_urad_s: int) -> None:
+        self.v_um_s = v_um_s
+        self.w_urad_s = w_urad_s
+        self.speed_um_s = v_um_s if v_um_s > 0 else -v_um_s
+        self.rim_um_s = mul_micro(w_urad_s, self.half_track_um)
+
     def _fastest_um_s(self, spin_urad_s: int) -> int:
-        rim_um_s = mul_micro(spin_urad_s, self.half_track_um) + 1
+        rim_um_s = mul_micro(spin_urad_s, self.half_track_um) + (1 if spin_urad_s else 0)
         return min(muldiv(self.lateral_um_s2, MICRO, spin_urad_s), self.wheel_um_s - rim_um_s)
 
     def _sharpest_urad_s(self, speed_um_s: int) -> int:

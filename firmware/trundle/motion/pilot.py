@@ -11,14 +11,14 @@ from trundle.codes import (
     STATE_PAUSED,
 )
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, clamp, mul_micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, clamp, dot, mul_micro, muldiv, sqrt_product
 from trundle.generated import events
 from trundle.motion.arrival import ARRIVED, MISSED, NOT_YET, Arrival
 from trundle.motion.follower import Follower
 from trundle.motion.lag import LagCompensator, LagMeter
 from trundle.motion.limiter import Limiter
 from trundle.planning.path import Path
-from trundle.planning.route import Route
+from trundle.planning.route import SLACK_UM, TINY_UM, Route, reaches
 from trundle.planning.smoother import Smoother
 from trundle.planning.speeds import Speeds
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from trundle.config import Config
     from trundle.outbox import Outbox
+    from trundle.planning.route import Node
     from trundle.poses.estimator import Estimator
 
 _NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a node comes
@@ -47,6 +48,7 @@ class Pilot:
         self.lag_meter = LagMeter(config, self.lag, estimator)
         self.arrival = Arrival(config, self.follower, self.smoother)
         self.missed = False  # the goal, in this tick
+        self.blocked = False  # likewise: it stands where the route can go no further
         self.activity = STATE_IDLE
         self.on_route = False  # a route is held, whether driven, paused or arrived at
         self.at_rest = True  # no motion commanded, and none about to be
@@ -54,6 +56,7 @@ class Pilot:
         self.path_error_um = 0
         self.jog_um_s = self.jog_urad_s = self.jog_left_us = 0
         self.starved_us = 0  # standing at the end of the path, for want of a promised node
+        self.waited_us = 0  # at a node, less the whole milliseconds
         self.nap_ticks = 0
 
     def start_route(self) -> None:
@@ -84,30 +87,57 @@ class Pilot:
                 self.arrival.restart()
         return refusal
 
-    def replace(self, after: int) -> int:
+    def replace(self, after: int, x_um: int, y_um: int) -> int:
+        """Unless the place is UNSET, that node also moves along its leg to there, and is plain."""
         route = self.route
-        if after == route.tail.last:
-            route.more = False
-            self.nap_ticks = 0
-            return ACCEPTED
-        if not 0 <= after < route.tail.last:
-            return codes.REFUSED_OUT_OF_RANGE
-        if after <= route.passed:
-            return codes.REFUSED_TOO_LATE
-        node = route.find(after)
-        if node is not route.tail:
-            speed_um_s = self.limiter.speed_um_s
-            steering_in = speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial
-            if steering_in or not self.smoother.end_at(node, speed_um_s):
+        moves = x_um != codes.UNSET
+        if moves or after != route.tail.last:
+            if not 0 <= after <= route.tail.last:
+                return codes.REFUSED_OUT_OF_RANGE
+            if after <= route.passed:
                 return codes.REFUSED_TOO_LATE
-            self.follower.look_again()
-        route.tail = node
+            node = route.find(after)
+            if moves and not (reaches(node, x_um, y_um) and reaches(node.previous, x_um, y_um)):
+                return codes.REFUSED_OUT_OF_RANGE
+            if (moves or node is not route.tail) and not self._end_at(node, x_um, y_um):
+                return codes.REFUSED_TOO_LATE
+            route.tail = node
+            route.off_x_um = route.off_y_um = 0
+            node.last = after
+            if self.smoother.line is not None and self.smoother.node is node:
+                self.path.tail.node = after
         route.more = False
         self.nap_ticks = 0
-        node.last = after
-        if self.smoother.line is not None and self.smoother.node is node:
-            self.path.tail.node = after
         return ACCEPTED
+
+    def _end_at(self, node: "Node", x_um: int, y_um: int) -> bool:
+        speed_um_s = self.limiter.speed_um_s
+        if speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial:
+            return False  # it is steering into the corner
+        short_um = 0
+        if x_um != codes.UNSET:
+            if not (node.first and self.smoother.has_joined()):
+                return False
+            if not node.serial:
+                node.measure_leg(node.previous)
+            dx_um = node.x_um - x_um
+            dy_um = node.y_um - y_um
+            short_um = dot(dx_um, dy_um, node.x_q, node.y_q)
+            aside_um = abs(dot(dx_um, dy_um, -node.y_q, node.x_q))
+            if aside_um > TINY_UM or min(node.length_um, node.length_um - short_um) <= SLACK_UM:
+                return False
+        if not self.smoother.can_end_at(node, short_um, speed_um_s):
+            return False
+        if x_um != codes.UNSET:
+            self.route.make_plain(node)
+        self.smoother.end_at(node, short_um)
+        self.follower.look_again()
+        return True
+
+    def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
+        self.speeds.limit(accel_um_s2, brake_um_s2, lateral_um_s2)
+        self.limiter.take_limits()
+        self.path.retime()
 
     def has_route(self) -> bool:
         return self.on_route and self.activity != STATE_CANCELLING
@@ -142,7 +172,7 @@ class Pilot:
             muldiv(self.speeds.spin_urad_s, MICRO, spin_urad_s),
             muldiv(config.wheel_speed_um_s, MICRO, outer_um_s),
             sqrt_product(
-                muldiv(config.lateral_um_s2, MICRO, mul_micro(speed_um_s, spin_urad_s)), MICRO
+                muldiv(self.limiter.lateral_um_s2, MICRO, mul_micro(speed_um_s, spin_urad_s)), MICRO
             ),
         )
         self.jog_um_s = muldiv(v_um_s, scale, MICRO)
@@ -153,7 +183,7 @@ class Pilot:
     def drive(self, dt_us: int, may_plan: bool, sighted: bool) -> None:
         limiter = self.limiter
         activity = self.activity
-        self.missed = False
+        self.missed = self.blocked = False
         if activity == STATE_JOGGING:
             self._jog(dt_us)
         elif self.on_route and activity != STATE_ARRIVED:
@@ -178,6 +208,7 @@ class Pilot:
 
     def preview(self) -> None:
         """Plan, and skip along the path instead of driving it."""
+        self.blocked = False
         if not self.on_route or self.smoother.work(0):
             return
         path = self.path
@@ -191,6 +222,7 @@ class Pilot:
                 self._report_passed()
             elif self.smoother.finished():
                 self._arrive(0, 0)
+            self.blocked = self.smoother.blocked
 
     def _jog(self, dt_us: int) -> None:
         limiter = self.limiter
@@ -213,14 +245,39 @@ class Pilot:
                 self.drop_route()
         elif self.activity == STATE_DRIVING:
             at_end = path.head is path.tail
-            if at_end and not self.smoother.finished():
+            waits = path.head.waits
+            if follower.stands() and waits:
+                if follower.must_settle():
+                    self._settle(False, dt_us, sighted)
+                    return
+                waits = self._wait(at_end, dt_us)
+            if at_end and self.smoother.blocked:
+                self.blocked = follower.stands() and not waits
+            elif at_end and not self.smoother.finished():
                 # A promised node that does not come must not strand the robot short of the last.
                 self.starved_us += dt_us if self.route.tail.last >= 0 else 0
                 if self.starved_us > self.config.host_timeout_us:
                     self.starved_us = 0
                     self.route.more = False
-            elif follower.stands() and (at_end or follower.must_settle()):
+            elif follower.stands() and not waits and (at_end or follower.must_settle()):
                 self._settle(at_end, dt_us, sighted)
+
+    def _wait(self, at_end: bool, dt_us: int) -> bool:
+        """At a node that asks for it. False once the time is up. A goal holds when it is left."""
+        head = self.path.head
+        node = self.route.find(head.node)
+        if not at_end:
+            self.follower.cursor.passed = head.node
+        if node.wait_ms > 0:
+            self.waited_us += dt_us
+            node.wait_ms -= self.waited_us // 1000
+            self.waited_us %= 1000
+            return True
+        if not at_end:
+            head.waits = False
+            if node.flags & codes.NODE_HOLD:
+                self.hold()
+        return False
 
     def _settle(self, at_goal: bool, dt_us: int, sighted: bool) -> None:
         arrival = self.arrival

@@ -1,4 +1,7 @@
-"""How near a corner a moving robot can still begin to turn."""
+"""How near a corner a moving robot can still begin to turn.
+
+Range budget: lengths are at most 951 m, speeds 3 m/s and times 2 s.
+"""
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import mul_micro, muldiv
@@ -53,7 +56,7 @@ class Approach:
     def _spare_um(self, ticks: int) -> int:
         """Never below zero: however long planning takes, the robot stays ready to stop in time."""
         run_um = mul_micro(self.speed_um_s, ticks * self.speeds.config.period_us)
-        return max(self.ahead_um - run_um - self.speeds.stopping_um(self.speed_um_s), 0)
+        return max(self.ahead_um - run_um - self.speeds.braking_um(self.speed_um_s), 0)
 
     def _steerable_um(self, entry_um_s: int, ticks: int) -> int:
         """Steering starts a preview before the curve."""

@@ -5,6 +5,8 @@
                   ╱   │           blend has no room outside the chord, or the robot could not
 ───────────────●──────● apex      brake for it, that kink moves towards the apex. So the
               cut                 driven chord lies between the ideal one and the graph.
+
+Range budget: the cut is at most 500 m and the lead 100 m, and they only multiply sines.
 """
 
 from trundle import codes
@@ -14,6 +16,7 @@ from trundle.planning import fillet
 
 if TYPE_CHECKING:
     from trundle.planning.approach import Approach
+    from trundle.planning.footprint import Footprint
     from trundle.planning.route import Node
     from trundle.planning.speeds import Speeds
 
@@ -44,7 +47,8 @@ class Blend:
 class Chord:
     node: "Node"
 
-    def __init__(self, speeds: "Speeds", approach: "Approach") -> None:
+    def __init__(self, speeds: "Speeds", approach: "Approach", footprint: "Footprint") -> None:
+        self.footprint = footprint
         self.speeds = speeds
         self.approach = approach
         self.tightest_um = 1000  # the smallest blend that can be driven at the slowest speed
@@ -53,6 +57,7 @@ class Chord:
             and self.tightest_um < 10 * MICRO
         ):
             self.tightest_um += self.tightest_um // 16
+        self.least_um = 0  # likewise at this corner, where the footprint may need more
         self.cut_um = self.lead_um = self.deviation_um = 0  # of the ideal chord
         self.first = Blend()
         self.second = Blend()
@@ -75,6 +80,7 @@ class Chord:
         self.cos_q = cos_q(turn_urad)
         self.sin_q = sin_q(turn_urad)
         self.widest_urad = min(turn_urad, RIGHT_ANGLE_URAD)
+        self.least_um = max(self.tightest_um, self.footprint.tightest_um(allowance_um, turn_urad))
         cut_um = self.cut_um = min(self.approach.room_um(), node.tangent_um)
         self.lead_um = lead_um(node)
         # It is furthest from both legs where it crosses the corner's bisector.
@@ -107,7 +113,7 @@ class Chord:
         """A blend small enough to leave the chord a chord, and smaller if its kink must move."""
         reach_um = max(side_um // 5, min(spare_um, side_um // 3))
         radius_um = min(fillet.radius_um(reach_um, self.widest_urad), self.node.radius_um // 2)
-        return max(radius_um, self.tightest_um)
+        return max(radius_um, self.least_um)
 
     def _place(self) -> bool:
         first = self.first
@@ -139,6 +145,7 @@ class Chord:
             self.deviation_um,
             mul(first.tangent_um, sin_q(first.turn_urad)),
             mul(second.tangent_um, sin_q(second.turn_urad)),
+            self.footprint.swing_um(min(first.radius_um, second.radius_um), self.node.turn_urad),
         )
         # The second blend may be the slower, and the route may end with it.
         second_um = min(
@@ -158,10 +165,10 @@ class Chord:
         self.step = _PLACE
         speed_um_s = self.approach.speed_um_s
         if self.tries == 1:
-            wide_um = muldiv(speed_um_s, speed_um_s, self.speeds.config.lateral_um_s2)
-            self.first.radius_um = max(min(wide_um, self.node.radius_um), self.tightest_um)
+            wide_um = muldiv(speed_um_s, speed_um_s, self.speeds.most_lateral_um_s2)
+            self.first.radius_um = max(min(wide_um, self.node.radius_um), self.least_um)
         elif self.tries == 2:
-            self.first.radius_um = self.tightest_um
+            self.first.radius_um = self.least_um
         else:
             self.failure = codes.NO_CHORD_BLEND
 

@@ -1,9 +1,14 @@
-"""What to do at a corner, and why."""
+"""What to do at a corner, and why.
+
+Range budget: tangents are at most 1,000 m, arcs 314 m and speeds at least 1 mm/s. Times are in ms,
+and saturate.
+"""
 
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import mul, mul_micro
+from trundle.config import LARGEST_RADIUS_UM
+from trundle.fixed import MICRO, mul, mul_micro, muldiv
 from trundle.generated import events
 from trundle.planning import fillet
 from trundle.planning.approach import Approach
@@ -12,19 +17,23 @@ from trundle.planning.route import SLACK_UM, UNKNOWN
 
 if TYPE_CHECKING:
     from trundle.outbox import Outbox
+    from trundle.planning.footprint import Footprint
     from trundle.planning.route import Node
     from trundle.planning.speeds import Speeds
 
 UNDECIDED = const(-1)
 
+_KINK_URAD = const(350_000)  # a sharper turn is never faster than its arc
+
 
 class Corner:
     """One corner at a time: `begin`, then `decide` once a tick until `kind` is known."""
 
-    def __init__(self, speeds: "Speeds", node: "Node") -> None:
+    def __init__(self, speeds: "Speeds", node: "Node", footprint: "Footprint") -> None:
         self.speeds = speeds
+        self.footprint = footprint
         self.approach = Approach(speeds)
-        self.chord = Chord(speeds, self.approach)
+        self.chord = Chord(speeds, self.approach, footprint)
         self.node = node
         self.kind = UNDECIDED
         self.reason = codes.REASON_FITS
@@ -35,6 +44,8 @@ class Corner:
         self.speed_um_s = self.allowance_um = 0  # the lesser of the two edges'
         self.before_um = self.after_um = 0  # of each leg, that the driven corner takes
         self.strays_um = 0  # how far that is from the graph
+        self.spare_um = 0  # and how much further it could be
+        self.eased_um = 0  # the radius that the steering makes of the arc
 
     def begin(self, node: "Node", short_in: int, claim_um: int) -> None:
         """Find what the geometry allows. `short_in` is the reason if the way in is too short."""
@@ -48,7 +59,7 @@ class Corner:
         self.room_um = self.approach.room_um()
         self.radius_um = node.radius_um
         self.tangent_um = node.tangent_um
-        self.speed_um_s = min(node.speed_um_s, after.speed_um_s)
+        self.speed_um_s = min(node.speed_um_s, after.speed_um_s, self.speeds.top_um_s)
         self.allowance_um = min(node.allowance_um, after.allowance_um)
         if node.stop:
             self.kind = codes.CORNER_STOP
@@ -64,6 +75,8 @@ class Corner:
             self._limit(self.approach.leg_um, short_in)
             self._limit(node.clear_um, codes.REASON_CLEARANCE)
             self._limit(self.room_um, codes.REASON_LATE)
+            if node.least_um > node.tangent_um + SLACK_UM:  # the footprint would swing out
+                self.reason = codes.REASON_CLEARANCE
 
     def decide(self, next_tangent_um: int) -> None:
         node = self.node
@@ -93,6 +106,7 @@ class Corner:
             self.before_um = chord.first.kink_um + chord.first.tangent_um
             self.after_um = chord.second.kink_um + chord.second.tangent_um
             self.strays_um = chord.strays_um
+            self.spare_um = self.allowance_um - chord.strays_um
 
     def _limit(self, tangent_um: int, reason: int) -> None:
         if tangent_um + SLACK_UM < self.tangent_um:
@@ -108,16 +122,62 @@ class Corner:
                 fillet.radius_um(self.tangent_um, node.turn_urad),
                 min(speeds.config.min_radius_um, node.radius_um),
             )
-        if approach.speed_um_s:
-            entry_um_s = speeds.along_arc(self.radius_um, self.speed_um_s)
-            arc_um = mul_micro(self.radius_um, abs(node.turn_urad))
-            if approach.earliest_um(entry_um_s, arc_um, 1) + SLACK_UM < self.tangent_um:
-                self.tangent_um = approach.smaller_um(self.tangent_um, entry_um_s, arc_um)
-                self.reason = codes.REASON_LATE
-                return
+        turn_urad = abs(node.turn_urad)
+        edge_um_s = self.speed_um_s
+        entry_um_s = self._ease(turn_urad)
+        arc_um = mul_micro(self.radius_um, turn_urad)
+        if approach.speed_um_s and (
+            approach.earliest_um(entry_um_s, arc_um, 1) + SLACK_UM < self.tangent_um
+        ):
+            self.tangent_um = approach.smaller_um(self.tangent_um, entry_um_s, arc_um)
+            self.reason = codes.REASON_LATE
+            self.speed_um_s = edge_um_s
+            return
+        if self._stop_is_quicker(arc_um, entry_um_s, edge_um_s):
+            self.kind = codes.CORNER_STOP
+            self.reason = codes.REASON_SLOWER
+            self.radius_um = node.radius_um
+            return
         self.kind = codes.CORNER_ARC
         self.before_um = self.after_um = self.tangent_um
-        self.strays_um = fillet.deviation_um(self.radius_um, node.turn_urad)
+        self.strays_um = fillet.deviation_um(self.radius_um, turn_urad)
+        swing_um = self.footprint.swing_um(self.radius_um, turn_urad)
+        self.spare_um = self.allowance_um - max(self.strays_um, swing_um)
+        if node.is_mapped():
+            self.spare_um = max(self.spare_um, node.next.entry_spare_um)
+
+    def _ease(self, turn_urad: int) -> int:
+        """The arc's speed. The steering spreads a slight kink over more than its arc."""
+        node = self.node
+        speeds = self.speeds
+        self.eased_um = self.radius_um
+        speed_um_s = speeds.along_arc(self.radius_um, self.speed_um_s)
+        if speed_um_s < self.speed_um_s and turn_urad < _KINK_URAD:
+            swing_us = speeds.swing_us(turn_urad)
+            kink_um_s = min(speeds.through_kink(turn_urad, swing_us), self.speed_um_s)
+            # Kinks that follow each other closely add up to a curve.
+            spread_um = min(mul_micro(kink_um_s, swing_us), node.length_um, node.next.length_um)
+            eased_um = min(muldiv(spread_um, MICRO, turn_urad), LARGEST_RADIUS_UM)
+            if kink_um_s > speed_um_s and eased_um > self.radius_um:
+                self.eased_um = eased_um
+                self.speed_um_s = kink_um_s
+                return speeds.along_arc(eased_um, kink_um_s)
+        return speed_um_s
+
+    def _stop_is_quicker(self, arc_um: int, arc_um_s: int, edge_um_s: int) -> bool:
+        node = self.node
+        speeds = self.speeds
+        turn_urad = abs(node.turn_urad)
+        if arc_um_s == edge_um_s:
+            return False
+        lost_ms = muldiv(arc_um, 1000, arc_um_s) - speeds.spin_ms(turn_urad)
+        if lost_ms <= 0 or turn_urad > self.footprint.largest_spin_urad(node, node, node.next):
+            return False
+        # A stop also drives both tangents, and brakes and gains speed from lower down.
+        lost_ms -= muldiv(self.tangent_um, 2000, edge_um_s)
+        kept_um_s = arc_um_s - muldiv(arc_um_s, arc_um_s // 2, edge_um_s)
+        ramps_ms = muldiv(kept_um_s, 1000, speeds.most_accel_um_s2)
+        return lost_ms > ramps_ms + muldiv(kept_um_s, 1000, speeds.brake_um_s2)
 
     def report(self, outbox: "Outbox") -> None:
         """An arc is reported as laid, a chord as the ideal one, and any other as it was asked."""

@@ -1,4 +1,7 @@
-"""The geometry of a fillet: an arc of radius R that touches both legs of a turn δ."""
+"""The geometry of a fillet: an arc of radius R that touches both legs of a turn δ.
+
+Range budget: R is at most 100 m and δ 179°. A tangent saturates at 1,000 m, longer than any leg.
+"""
 
 from trundle.codes import FALLBACK_AUTO
 from trundle.compat import TYPE_CHECKING, const
@@ -6,6 +9,7 @@ from trundle.fixed import ONE_Q, clamp, cos_q, mul, muldiv, sin_q, wrap_angle
 from trundle.planning.route import SLACK_UM
 
 if TYPE_CHECKING:
+    from trundle.planning.footprint import Footprint
     from trundle.planning.route import Node
 
 REVERSAL_URAD = const(3_124_139)  # 179°
@@ -43,7 +47,7 @@ def is_straight(node: "Node") -> bool:
     return turn_urad <= leg_um // 10 + 3_000_000 // leg_um
 
 
-def size_up(node: "Node", min_radius_um: int) -> None:
+def size_up(node: "Node", min_radius_um: int, footprint: "Footprint") -> None:
     """Work out the fillet that a node would like, once both its legs are measured."""
     turn_urad = node.turn_urad = wrap_angle(node.next.course_urad - node.course_urad)
     node.tangent_um = node.least_um = node.clear_um = 0
@@ -53,12 +57,20 @@ def size_up(node: "Node", min_radius_um: int) -> None:
     node.tangent_um = node.least_um = node.clear_um = wanted_um
     if node.fallback == FALLBACK_AUTO and min_radius_um < node.radius_um:
         node.least_um = muldiv(wanted_um, min_radius_um, node.radius_um)
-    allowance_um = min(node.allowance_um, node.next.allowance_um)
-    if allowance_um < node.radius_um:
-        strays_um = deviation_um(node.radius_um, turn_urad)
+    after = node.next
+    allowance_um = min(node.allowance_um, after.allowance_um)
+    # The limits are less the slack that every fit is granted, because a clearance has none.
+    if node.is_mapped():
+        tightest_um = after.entry_least_um
+        if after.entry_most_um < node.radius_um:
+            node.clear_um = tangent_um(after.entry_most_um, turn_urad) - SLACK_UM - 1
+    else:
+        tightest_um = footprint.tightest_um(allowance_um, turn_urad)
+        strays_um = deviation_um(node.radius_um, turn_urad) if allowance_um < node.radius_um else 0
         if strays_um > allowance_um:
-            # Less the slack that every fit is granted, because a clearance has none.
             node.clear_um = muldiv(wanted_um, allowance_um, strays_um) - SLACK_UM - 1
+    if tightest_um:
+        node.least_um = max(node.least_um, tangent_um(tightest_um, turn_urad) + SLACK_UM)
 
 
 def claim_um(node: "Node") -> int:

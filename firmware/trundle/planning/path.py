@@ -6,7 +6,7 @@ an edge, so the length ahead stays under 951 m.
 
 from trundle.codes import SEGMENT_ARC, SEGMENT_LINE, SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import mul, mul_micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, mul, mul_micro, muldiv, sqrt_product
 from trundle.generated import events
 from trundle.planning.speeds import curvature
 
@@ -37,9 +37,13 @@ class Segment:
         self.radius_um = self.curvature_urad_m = 0  # both negative to the right
         self.slack_um = 0  # the path error at which the footprint leaves the clearance
         self.then_urad_s = 0  # the turn rate to be on the way to at its end
+        self.waits = False  # the node at its end asks the robot to stand there
+        self.eased_um = 0  # the radius that sets an arc's speed; larger than its own at a kink
+        self.top_um_s = 0  # what its edges allow
         self.speed_um_s = 0
         self.entry_um = 0  # the top speed at its start, as a stopping distance; 0 is a stop
         self.exit_um = 0  # likewise at its end, for all that follows but the end of the path
+        self.floor_um = 0  # under a jerk limit, the lowest speed that it needs for that
 
 
 class Path:
@@ -66,6 +70,7 @@ class Path:
         stand.kind = SEGMENT_SPIN
         stand.serial = stand.length_um = stand.entry_um = stand.radius_um = 0
         stand.node = -1
+        stand.waits = False
         self.along_um = self.beyond_um = self.open_um = 0
         self.unplanned = None
 
@@ -90,10 +95,11 @@ class Path:
         segment.kind = kind
         segment.node = node
         segment.then_urad_s = 0
+        segment.waits = False
         segment.length_um = segment.turn_urad = segment.radius_um = segment.curvature_urad_m = 0
         return segment
 
-    def bend(self, radius_um: int, turn_urad: int, edge_um_s: int, node: int) -> Segment:
+    def bend(self, radius_um: int, turn_urad: int, node: int) -> Segment:
         """Draft the arc that carries on from the tail, which is a line."""
         line = self.tail
         arc = self.draft(SEGMENT_ARC, node)
@@ -109,16 +115,10 @@ class Path:
         arc.length_um = mul_micro(radius_um, side * turn_urad)
         arc.radius_um = side * radius_um
         arc.curvature_urad_m = side * curvature(radius_um)
-        arc.speed_um_s = self.speeds.along_arc(radius_um, edge_um_s)
         return arc
 
     def lay(self, segment: Segment, from_rest: bool) -> None:
-        entry_um_s = segment.entry_um = 0
-        if not from_rest:
-            entry_um_s = self._link(segment)
-            segment.entry_um = HORIZON_UM
-            if entry_um_s < segment.previous.speed_um_s:
-                segment.entry_um = max(self.speeds.stopping_um(entry_um_s), 1)
+        entry_um_s = self._time(segment, from_rest)
         segment.serial = self.serial + 1
         self.beyond_um += segment.length_um
         self._end_with(segment, entry_um_s)
@@ -138,20 +138,62 @@ class Path:
         entry_um_s = sqrt_product(2 * self.speeds.brake_um_s2, line.entry_um)
         self._end_with(line, min(entry_um_s, line.speed_um_s))
 
+    def retime(self) -> None:
+        """Work out every speed again, for other limits. It is slow, so the robot must stand."""
+        segment = self.head
+        self._time(segment, True)
+        while segment is not self.tail:
+            segment = segment.next
+            self._time(segment, not segment.entry_um)
+        while segment is not self.head:
+            self._plan_before(segment)
+            segment = segment.previous
+        self.open_um = self.beyond_um
+        self.unplanned = None
+
     def plan_speeds(self, steps: int = _PLAN_SLICE) -> None:
         """A slice of the backward pass, which ends where it changes nothing."""
         segment = self.unplanned
         while segment is not None and steps:
             steps -= 1
-            before = segment.previous
-            exit_um = min(segment.entry_um, segment.exit_um + segment.length_um)
-            if segment is self.head or exit_um == before.exit_um:
+            if segment is not self.head and self._plan_before(segment):
+                segment = segment.previous
+            else:
                 self.open_um = self.beyond_um
                 segment = None
-            else:
-                before.exit_um = exit_um
-                segment = before
         self.unplanned = segment
+
+    def _plan_before(self, segment: Segment) -> bool:
+        """The speed at the end of the segment before. False if that is as it was."""
+        before = segment.previous
+        jerk = self.speeds.jerk
+        through_um = segment.exit_um + segment.length_um
+        exit_um = min(segment.entry_um, through_um)
+        floor_um = 0
+        if jerk.most:
+            floor_um = segment.entry_um
+            if floor_um == HORIZON_UM or not jerk.may_level_off(floor_um, through_um):
+                floor_um = min(floor_um, segment.floor_um)
+        if exit_um == before.exit_um and floor_um == before.floor_um:
+            return False
+        before.exit_um = exit_um
+        before.floor_um = floor_um
+        return True
+
+    def _time(self, segment: Segment, from_rest: bool) -> int:
+        """Set its top speed, and that at its start, which is returned."""
+        speeds = self.speeds
+        segment.speed_um_s = min(segment.top_um_s, speeds.top_um_s)
+        if segment.radius_um:
+            segment.speed_um_s = speeds.along_arc(segment.eased_um, segment.speed_um_s)
+        segment.entry_um = 0
+        if from_rest:
+            return 0
+        entry_um_s = self._link(segment)
+        segment.entry_um = HORIZON_UM
+        if entry_um_s < segment.previous.speed_um_s:
+            segment.entry_um = max(speeds.stopping_um(entry_um_s), 1)
+        return entry_um_s
 
     def _link(self, segment: Segment) -> int:
         """Tell the segments before what turn is coming. Returns the top speed into it."""
@@ -161,7 +203,7 @@ class Path:
             return speed_um_s
         speed_um_s = min(speed_um_s, self._s_bend_um_s(segment))
         side = 1 if segment.radius_um > 0 else -1
-        turn_urad_s = mul_micro(side * segment.curvature_urad_m, speed_um_s)
+        turn_urad_s = muldiv(speed_um_s, MICRO, segment.eased_um)
         for _ in range(_NEIGHBOURS):
             if side * before.radius_um > 0:
                 break  # it turns this way already
@@ -181,7 +223,7 @@ class Path:
             if before.radius_um:
                 if (before.radius_um > 0) == (arc.radius_um > 0):
                     break
-                step_urad_m = abs(arc.curvature_urad_m) // 2 + abs(before.curvature_urad_m) // 2
+                step_urad_m = curvature(arc.eased_um) // 2 + curvature(before.eased_um) // 2
                 return self.speeds.through_s_bend(step_urad_m, between_um)
             between_um += before.length_um
             if not before.entry_um or between_um > HORIZON_UM:
@@ -193,6 +235,7 @@ class Path:
         self.tail = self.unplanned = segment
         self.serial = segment.serial
         segment.exit_um = HORIZON_UM
+        segment.floor_um = HORIZON_UM if self.speeds.jerk.most else 0
         self.plan_speeds(3)
         x_um = segment.x_um
         y_um = segment.y_um

@@ -1,4 +1,7 @@
-"""Draws a node's leg and its corner onto the path, one segment a call."""
+"""Draws a node's leg and its corner onto the path, one segment a call.
+
+Range budget: lengths of at most 500 m multiply only sines.
+"""
 
 from trundle.codes import SEGMENT_LINE, SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING
@@ -27,7 +30,7 @@ class PathBuilder:
         line.course_urad = node.course_urad
         line.x_q = node.x_q
         line.y_q = node.y_q
-        line.speed_um_s = node.speed_um_s
+        line.top_um_s = node.speed_um_s
         self._lay(line, node.allowance_um, from_rest)
         node.serial = line.serial
 
@@ -42,7 +45,7 @@ class PathBuilder:
         line.course_urad = wrap_angle(node.course_urad + PI_URAD)
         line.x_q = -node.x_q
         line.y_q = -node.y_q
-        line.speed_um_s = node.speed_um_s
+        line.top_um_s = node.speed_um_s
         self._lay(line, node.allowance_um, True)
 
     def arc(self, corner: "Corner", radius_um: int, turn_urad: int, passed: int) -> None:
@@ -50,8 +53,10 @@ class PathBuilder:
         path = self.path
         if corner.node.turn_urad < 0:
             turn_urad = -turn_urad
-        arc = path.bend(radius_um, turn_urad, corner.speed_um_s, passed)
-        self._lay(arc, corner.allowance_um - corner.strays_um, False)
+        arc = path.bend(radius_um, turn_urad, passed)
+        arc.eased_um = radius_um if corner.cutting else corner.eased_um
+        arc.top_um_s = corner.speed_um_s
+        self._lay(arc, corner.spare_um, False)
 
     def chord(self, corner: "Corner", chord: "Chord") -> None:
         """The line between a chord's blends."""
@@ -66,8 +71,8 @@ class PathBuilder:
         line.course_urad = wrap_angle(blend.course_urad + blend.turn_urad)
         line.x_q = cos_q(line.course_urad)
         line.y_q = sin_q(line.course_urad)
-        line.speed_um_s = corner.speed_um_s
-        self._lay(line, corner.allowance_um - corner.strays_um, False)
+        line.top_um_s = corner.speed_um_s
+        self._lay(line, corner.spare_um, False)
 
     def spin(self, node: "Node", from_urad: int, to_urad: int) -> None:
         """The short way round; a half turn goes counter-clockwise."""
@@ -78,7 +83,7 @@ class PathBuilder:
         spin.course_urad = from_urad
         # The nudge keeps a half turn on one side of the wrap, however its headings were rounded.
         spin.turn_urad = wrap_angle(to_urad - from_urad - 100) + 100
-        spin.speed_um_s = 0
+        spin.top_um_s = 0
         self._lay(spin, node.allowance_um, True)
 
     def _lay(self, segment: "Segment", spare_um: int, from_rest: bool) -> None:

@@ -4,14 +4,19 @@ Each node gives a line along its leg, and then whatever its corner needs:
 
     straight   nothing          chord   blend, line, blend
     arc        the arc          stop    a spin to the heading asked, a spin to the next leg
+
+Where a spin is needed and has no room, the path ends at that node, and the route is `blocked`.
+
+Range budget: legs are at most 500 m, and the path ahead 951 m.
 """
 
 from trundle import codes
 from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import mul_micro, wrap_angle
+from trundle.fixed import mul, mul_micro, wrap_angle
 from trundle.planning import fillet
 from trundle.planning.corner import UNDECIDED, Corner
+from trundle.planning.footprint import SLIGHT_URAD
 from trundle.planning.join import join
 from trundle.planning.path_builder import PathBuilder
 
@@ -36,6 +41,7 @@ _BACK_UP = const(12)
 
 _SMALLEST_SPIN_URAD = const(5000)  # the steering takes up less as the robot sets off
 _RUN_UP_UM = const(400_000)  # for another try at the goal, beside ten times the error
+_DENSE_UM = const(250_000)
 _NEAR_US = const(300_000)  # this near its braking point, a corner waits for no further node
 
 
@@ -44,7 +50,7 @@ class Smoother:
         self.route = route
         self.path = path
         self.builder = PathBuilder(path)
-        self.corner = Corner(path.speeds, route.start)
+        self.corner = Corner(path.speeds, route.start, route.footprint)
         self.clear()
 
     def clear(self) -> None:
@@ -56,10 +62,14 @@ class Smoother:
         self.taken_um = 0  # of its leg, by the corner before
         self.held_um = 0  # and by its ideal chord, which may reach further than the driven one
         self.starting = True  # its leg begins where the robot stood
+        self.blocked = False
 
     def finished(self) -> bool:
         """Whether the path reaches the last node held."""
         return self.job == _NEXT and self.line is not None and self.node is self.route.tail
+
+    def has_joined(self) -> bool:
+        return self.job != _JOIN
 
     def work(self, speed_um_s: int) -> bool:
         """Do the next job. False if there was none."""
@@ -67,41 +77,62 @@ class Smoother:
         job = self.job
         if path.unplanned is not None:
             path.plan_speeds()
+        elif self.blocked:
+            return False
         elif job == _NEXT:
             return self._look_ahead(speed_um_s)
         elif job == _DECIDE:
             self._note_approach(speed_um_s)
-            self.corner.decide(self._next_tangent_um())
-            if self.corner.kind != UNDECIDED:
-                self.job = _LEG
+            self._decide()
         elif job == _REPORT:
             self._report()
+            self._measure()
         elif job == _JOIN:
             route = self.route
             if route.tail is route.start or (route.tail is self.node and route.more):
                 return False
-            join(route)
-            self.job = _NEXT
+            self.blocked = not join(route)
+            self.job = _JOIN if self.blocked else _NEXT
         elif path.has_room():
             self._lay(job)
         else:
             return False
         return True
 
-    def end_at(self, node: "Node", speed_um_s: int) -> bool:
-        """Forget what is planned beyond a node, unless the robot can no longer stop there."""
+    def can_end_at(self, node: "Node", short_um: int, speed_um_s: int) -> bool:
+        """Whether the robot can still stop this far short of a node."""
+        if not node.serial:
+            if node is self.node:
+                return short_um <= max(node.length_um - self.held_um, 0)
+            # The corner before it may be counting on its whole leg.
+            return short_um <= 0 or node.previous is not self.node or self.job == _NEXT
+        path = self.path
+        line = path.head
+        if line.serial > node.serial:
+            return False
+        ahead_um = -path.along_um
+        while line.serial != node.serial:
+            ahead_um += line.length_um
+            line = line.next
+        if not (speed_um_s or short_um):
+            return True
+        left_um = line.pivot_um - short_um
+        return left_um >= 0 and ahead_um + left_um >= path.speeds.braking_um(speed_um_s)
+
+    def end_at(self, node: "Node", short_um: int) -> None:
+        """Forget what is planned beyond a node, and move it back along its leg by `short_um`."""
+        node.x_um -= mul(short_um, node.x_q)
+        node.y_um -= mul(short_um, node.y_q)
+        node.length_um -= short_um
+        self.blocked = self.blocked and node.first > self.node.first
         if node.serial:
-            path = self.path
-            line = path.head
-            if line.serial > node.serial:
-                return False
-            ahead_um = -path.along_um
+            line = self.path.head
             while line.serial != node.serial:
-                ahead_um += line.length_um
                 line = line.next
-            if speed_um_s and ahead_um + line.pivot_um < path.speeds.stopping_um(speed_um_s):
-                return False
-            path.amend(line, line.pivot_um, node.last)
+            line.x_um = node.x_um
+            line.y_um = node.y_um
+            line.pivot_um -= short_um
+            self.path.amend(line, line.pivot_um, node.last)
             self.node = node
             self.line = line
             self.taken_um = self.held_um = node.length_um - line.pivot_um
@@ -112,7 +143,6 @@ class Smoother:
             self.job = _NEXT
         if self.measured.first > node.first:
             self.measured = node
-        return True
 
     def retry(self, node: "Node", error_um: int) -> bool:
         """Back up along the goal's line, and drive it again. False if it has no such line."""
@@ -126,15 +156,26 @@ class Smoother:
         self.job = _BACK_UP if node.heading_urad == UNSET else _TURN_BACK
         return True
 
+    def _measure(self) -> bool:
+        """The next leg, unless those of the next two corners are known."""
+        route = self.route
+        measured = self.measured
+        if measured is route.tail or measured is self.node.next.next:
+            return False
+        self.measured = measured.next
+        measured.next.measure_leg(measured)
+        if measured.first >= 0:
+            fillet.size_up(measured, route.config.min_radius_um, route.footprint)
+        return True
+
+    def _decide(self) -> None:
+        self.corner.decide(self._next_tangent_um())
+        self.job = _DECIDE if self.corner.kind == UNDECIDED else _LEG
+
     def _look_ahead(self, speed_um_s: int) -> bool:
         route = self.route
         node = self.node
-        measured = self.measured
-        if measured is not route.tail and measured is not node.next.next:
-            self.measured = measured.next
-            measured.next.measure_leg(measured)
-            if measured.first >= 0:
-                fillet.size_up(measured, route.config.min_radius_um)
+        if self._measure():
             return True
         if node is route.tail:
             if self.line is not None or route.more:
@@ -151,6 +192,13 @@ class Smoother:
         short_in = codes.REASON_OVERLAP if self.taken_um else codes.REASON_SHORT_LEG
         self.corner.begin(node, codes.REASON_LATE if self.starting else short_in, claim_um)
         self.job = _DECIDE if self.corner.kind == UNDECIDED else _LEG
+        # On a dense path every tick counts, and an arc that cannot be late is quickly decided.
+        if (
+            self.job == _DECIDE
+            and not self.corner.approach.speed_um_s
+            and node.length_um < _DENSE_UM
+        ):
+            self._decide()
         return True
 
     def _note_approach(self, speed_um_s: int) -> None:
@@ -166,7 +214,7 @@ class Smoother:
     def _is_near(self) -> bool:
         approach = self.corner.approach
         speed_um_s = approach.speed_um_s
-        reach_um = self.path.speeds.stopping_um(speed_um_s) + mul_micro(speed_um_s, _NEAR_US)
+        reach_um = self.path.speeds.braking_um(speed_um_s) + mul_micro(speed_um_s, _NEAR_US)
         return self.line is not None and approach.ahead_um - reach_um < self.node.tangent_um
 
     def _next_tangent_um(self) -> int:
@@ -198,13 +246,32 @@ class Smoother:
             builder.back_up(node, node.length_um - self.taken_um)
             self.job = _LEG
         elif job == _FACE:
-            builder.spin(node, node.facing_urad(), node.heading_urad)
             self.job = _NEXT if corner.kind == UNDECIDED else _LEAVE
+            if self._spin(node.facing_urad(), node.heading_urad, job):
+                self.path.tail.waits = node.waits()
         else:
             from_urad = node.leaving_urad()
             to_urad = node.next.facing_urad()
             if abs(wrap_angle(to_urad - from_urad)) > _SMALLEST_SPIN_URAD:
-                builder.spin(node, from_urad, to_urad)
+                self._spin(from_urad, to_urad, job)
+
+    def _spin(self, from_urad: int, to_urad: int, job: int) -> bool:
+        """Lay it if there is room. Else the job waits, as the route may yet be changed."""
+        route = self.route
+        node = self.node
+        after = node if node is route.tail else node.next
+        starts_here = node.first == 0 and not node.length_um
+        spin_urad = route.footprint.largest_spin_urad(node, node if node.first else after, after)
+        if starts_here:  # no robot stands exactly along its edge
+            spin_urad += SLIGHT_URAD
+        if abs(wrap_angle(to_urad - from_urad)) > max(spin_urad, _SMALLEST_SPIN_URAD):
+            self.blocked = True
+            self.job = job
+            if job == _LEAVE and not starts_here:
+                self.corner.report(self.path.outbox)
+            return False
+        self.builder.spin(node, from_urad, to_urad)
+        return True
 
     def _lay_leg(self) -> None:
         node = self.node
@@ -224,6 +291,7 @@ class Smoother:
         if self.line is None:
             room_um = max(node.length_um - self.taken_um, 0)
             self.builder.leg(node, room_um, short_um, passed, self.from_rest)
+            self.path.tail.waits = node.waits() and node.heading_urad == UNSET
             if kind == UNDECIDED:
                 self.line = self.path.tail
         elif short_um:

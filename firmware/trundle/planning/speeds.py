@@ -2,21 +2,32 @@
 
 The speed plan holds a speed as its stopping distance, v² / 2b. Braking along a path is then plain
 addition, and v² (up to 9 × 10^12) is never formed. Settings keep that distance within 400 m.
+
+Range budget: speeds are at most 3 m/s, radii 100 m, turns π, and times saturate at 1,073 s.
 """
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, mul_micro, muldiv, sqrt_product
+from trundle.planning.jerk import Jerk
 
 if TYPE_CHECKING:
     from trundle.config import Config
 
+GENTLEST_UM_S2 = const(10_000)
+
 _RAMP_ERROR_UM = const(4400)  # how far easing into a curve may take the robot off it
 _LAG_ERROR_UM = const(12_000)
+_KINK_ERROR_UM = const(12_000)  # speed × turn × time, of which a third shows as path error
 _HEADROOM = const(64)  # plans leave one part in this of a limit to the feedback
 
 
 def with_headroom(limit: int) -> int:
     return limit - limit // _HEADROOM
+
+
+def gentlest_brake_um_s2(config: "Config") -> int:
+    """What still stops the robot within the 400 m."""
+    return max(muldiv(config.speed_um_s, config.speed_um_s, 801_000_000), GENTLEST_UM_S2)
 
 
 def curvature(radius_um: int) -> int:
@@ -28,7 +39,7 @@ class Speeds:
     def __init__(self, config: "Config") -> None:
         self.config = config
         self.top_um_s = min(config.speed_um_s, config.wheel_speed_um_s)
-        self.brake_um_s2 = with_headroom(config.brake_um_s2)
+        self.jerk = Jerk(config)
         self.spin_urad_s = min(
             config.turn_urad_s, muldiv(2 * config.wheel_speed_um_s, MICRO, config.track_um)
         )
@@ -39,16 +50,57 @@ class Speeds:
         self.preview_us = max(ramp_us // 4, config.period_us * 5 // 2)
         # Wheels with a lag τ blur a curve, which puts the robot about a·τ²/2 off it.
         lag_ms = config.motor_lag_us // 1000
-        self.lateral_um_s2 = min(
-            config.lateral_um_s2, muldiv(2 * _LAG_ERROR_UM, MICRO, lag_ms * lag_ms)
-        )
+        self.unblurred_um_s2 = muldiv(2 * _LAG_ERROR_UM, MICRO, lag_ms * lag_ms)
         # In a tighter curve than this, a change of speed outruns the turn acceleration.
         self.tight_um = muldiv(
             max(config.accel_um_s2, config.brake_um_s2), MICRO, config.turn_accel_urad_s2
         )
+        self.limit(config.accel_um_s2, config.brake_um_s2, config.lateral_um_s2)
+
+    def limit(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
+        """Set the limits that a load may lower."""
+        jerk = self.jerk
+        if jerk.most:  # under a jerk limit no ramp can reach more than this
+            steepest_um_s2 = max(sqrt_product(jerk.planned_um_s3, self.top_um_s), GENTLEST_UM_S2)
+            accel_um_s2 = min(accel_um_s2, steepest_um_s2 + steepest_um_s2 // 16)
+            brake_um_s2 = min(brake_um_s2, steepest_um_s2 + steepest_um_s2 // 16)
+        self.most_accel_um_s2 = accel_um_s2
+        self.most_brake_um_s2 = brake_um_s2
+        self.most_lateral_um_s2 = lateral_um_s2
+        # What plans are made with.
+        self.brake_um_s2 = with_headroom(brake_um_s2)
+        self.lateral_um_s2 = min(lateral_um_s2, self.unblurred_um_s2)
+        jerk.limit(accel_um_s2, brake_um_s2, self.brake_um_s2)
 
     def stopping_um(self, speed_um_s: int) -> int:
+        """A speed as the plan holds it. A jerk limit only ever makes the robot slower than that."""
         return muldiv(speed_um_s, speed_um_s // 2, self.brake_um_s2)
+
+    def braking_um(self, speed_um_s: int) -> int:
+        """How far the robot needs to stop from its present speed."""
+        jerk = self.jerk
+        if jerk.most:
+            return jerk.braking_um(speed_um_s, jerk.step, 0)
+        return self.stopping_um(speed_um_s)
+
+    def swing_us(self, turn_urad: int) -> int:
+        """The time over which the steering spreads a kink, however small its arc is."""
+        ramp_us = sqrt_product(muldiv(turn_urad, MICRO, self.config.turn_accel_urad_s2), MICRO)
+        return max(ramp_us, self.preview_us)
+
+    def through_kink(self, turn_urad: int, swing_us: int) -> int:
+        """The top speed through a kink that is spread over this time."""
+        return min(
+            with_headroom(muldiv(swing_us, self.lateral_um_s2, turn_urad)),
+            muldiv(_KINK_ERROR_UM, MICRO, mul_micro(turn_urad, swing_us)),
+            self.top_um_s,
+        )
+
+    def spin_ms(self, turn_urad: int) -> int:
+        """How long a turn on the spot takes."""
+        accel_urad_s2 = self.config.turn_accel_urad_s2
+        peak_urad_s = min(self.spin_urad_s, sqrt_product(accel_urad_s2, turn_urad))
+        return muldiv(turn_urad, 1000, peak_urad_s) + muldiv(peak_urad_s, 1000, accel_urad_s2)
 
     def along_arc(self, radius_um: int, edge_um_s: int) -> int:
         """The top speed round an arc, on edges that allow `edge_um_s`."""

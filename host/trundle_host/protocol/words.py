@@ -8,6 +8,7 @@ from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Con
 from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, Route
+from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Point, Pose
@@ -16,7 +17,6 @@ NODE_FLAGS = 4  # the place of the flags among a NODE's words
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
 LONGEST_WAIT_S = 86_400
-GENTLEST_UM_S2 = 10_000
 
 _NODE_WORDS = 1 + layouts.REQUIRED_COMMAND_WORDS[codes.NODE]
 _REACH_M = WORKSPACE_UM / 1e6
@@ -101,7 +101,7 @@ def acceleration_words(
         word(
             brake_m_s2,
             "brake_m_s2",
-            max(GENTLEST_UM_S2, config.speed_um_s**2 // 800_000_000),
+            gentlest_brake_um_s2(config),
             config.brake_um_s2,
         ),
         word(lateral_m_s2, "lateral_m_s2", GENTLEST_UM_S2, config.lateral_um_s2),

@@ -59,7 +59,7 @@ def branches(
     limit_approach(off_m(here, place(new[first]), place(new[first + 1])), config)
 
     search = _Search(old, new, first, here, config, simplify_m, floor)
-    stopping_m = Speeds(config).stopping_um(round(abs(speed_m_s) * 1e6)) / 1e6
+    stopping_m = Speeds(config).braking_um(round(abs(speed_m_s) * 1e6)) / 1e6
     ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
     while True:
         after, point, first, selection = search.branch(ahead_m)

@@ -19,6 +19,9 @@ from trundle_host.settings import Settings
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
+_TICKS_TO_SET_OFF = 11
+_STILL_S = 0.1
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -30,17 +33,24 @@ class Plan:
     where: str  # the firmware ran
     approach_m: float = 0.0  # from the robot to the first edge
     limit: str = ""  # the setting that holds the robot back for longest
+    overhead_s: float = 0.0  # to plan the first corner, and to see the wheels rest
 
     @property
     def duration_s(self) -> float:
-        """At the limits, with wheels that answer at once and a turn rate that can step."""
+        """At the limits, with wheels that answer at once. Waits count, and holds do not."""
         return sum(profile.duration_s for profile in self.profiles)
+
+    @property
+    def arrival_s(self) -> float:
+        """From sending the route until the board reports the arrival."""
+        return self.duration_s + self.overhead_s
 
     def as_json(self) -> dict[str, Any]:
         return {
             "where": self.where,
             "length_m": round(self.length_m, 6),
             "duration_s": round(self.duration_s, 3),
+            "arrival_s": round(self.arrival_s, 3),
             "limit": self.limit,
             "approach_m": round(self.approach_m, 6),
             "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.nodes],
@@ -92,6 +102,7 @@ def plan_route(
         where,
         approach_m(nodes, start) if start else 0.0,
         binding_limit(segments, profiles, config),
+        _STILL_S + (_TICKS_TO_SET_OFF * config.period_us + 3 * config.motor_lag_us) / 1e6,
     )
 
 

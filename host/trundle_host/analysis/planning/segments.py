@@ -2,11 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 from trundle.config import Config
+from trundle.planning.speeds import Speeds
+from trundle_host.analysis.planning.easing import Ramps, eased_ramps
 from trundle_host.model.route import Node, Point  # noqa: F401
 from trundle_host.model.segments import Segment
+
+_UNPLANNED_NODES = 3  # of those that the board holds
+_TICKS_A_NODE = 2  # to plan it, beside one for each segment
+_SHORTEST_SPAN_M = 0.01
 
 
 @dataclass(frozen=True)
@@ -19,10 +26,11 @@ class Profile:
     up_s: float
     level_s: float
     down_s: float
+    wait_s: float = 0.0  # at rest, after all that
 
     @property
     def duration_s(self) -> float:
-        return self.up_s + self.level_s + self.down_s
+        return self.up_s + self.level_s + self.down_s + self.wait_s
 
     def at(self, t_s: float) -> tuple[float, float]:
         """How far it has come after `t_s`, and how fast it goes."""
@@ -44,25 +52,55 @@ def speed_profiles(
     segments: Sequence[Segment], config: Config, nodes: Sequence[Node] = ()
 ) -> list[Profile]:
     """The fastest way along the segments, from rest to rest, by a pass each way."""
-    accel, brake = config.accel_um_s2 / 1e6, config.brake_um_s2 / 1e6
-    joins = [0.0] * (len(segments) + 1)
-    for index in range(1, len(segments)):
-        before, after = segments[index - 1], segments[index]
+    speeds = Speeds(config)
+    accel, brake = speeds.most_accel_um_s2 / 1e6, speeds.brake_um_s2 / 1e6
+    tops = _streamed_tops(segments, nodes, config, brake)
+    caps = [0.0] * (len(segments) + 1)  # on the speed from each segment into the next
+    for index, (before, after) in enumerate(pairwise(segments), 1):
         if "spin" not in (before.kind, after.kind):
-            reach = math.sqrt(joins[index - 1] ** 2 + 2 * accel * before.length_m)
-            joins[index] = min(after.entry_m_s, after.speed_m_s, before.speed_m_s, reach)
+            caps[index] = min(after.entry_m_s, tops[index], tops[index - 1])
+    lengths = [segment.length_m for segment in segments]
+    ramps = [Ramps(top, accel, brake) for top in tops]
+    if speeds.jerk.most:
+        ramps = eased_ramps(lengths, ramps, caps, speeds.jerk.planned_um_s3 / 1e6)
+        caps[1:-1] = map(min, caps[1:-1], (min(a.top, b.top) for a, b in pairwise(ramps)))
+    for index, (length_m, ramp) in enumerate(zip(lengths, ramps, strict=True)):
+        caps[index + 1] = min(caps[index + 1], math.sqrt(caps[index] ** 2 + 2 * ramp.up * length_m))
     for index in reversed(range(len(segments))):
-        stoppable = math.sqrt(joins[index + 1] ** 2 + 2 * brake * segments[index].length_m)
-        joins[index] = min(joins[index], stoppable)
+        stoppable = math.sqrt(caps[index + 1] ** 2 + 2 * ramps[index].down * lengths[index])
+        caps[index] = min(caps[index], stoppable)
 
-    spin_rad_s = min(config.turn_urad_s / 1e6, 2 * config.wheel_speed_um_s / config.track_um)
-    spin_accel = config.turn_accel_urad_s2 / 1e6
-    return [
+    spin_rad_s, spin_accel = speeds.spin_urad_s / 1e6, config.turn_accel_urad_s2 / 1e6
+    profiles = [
         _profile(abs(segment.turn_rad), 0, spin_rad_s, 0, spin_accel, spin_accel)
         if segment.kind == "spin"
-        else _profile(segment.length_m, start, segment.speed_m_s, end, accel, brake)
-        for segment, start, end in zip(segments, joins, joins[1:], strict=False)
+        else _profile(segment.length_m, start, ramp.top, end, ramp.up, ramp.down)
+        for segment, ramp, start, end in zip(segments, ramps, caps, caps[1:], strict=False)
     ]
+    reaching = {segment.node: index for index, segment in reversed(list(enumerate(segments)))}
+    for node, index in reaching.items():
+        if 0 <= node < len(nodes) and nodes[node].wait_s:
+            profiles[index] = replace(profiles[index], wait_s=nodes[node].wait_s or 0)
+    return profiles
+
+
+def _streamed_tops(
+    segments: Sequence[Segment], nodes: Sequence[Node], config: Config, brake: float
+) -> list[float]:
+    """On a dense path the robot must be able to stop within the nodes that are planned."""
+    marks_m = [0.0, *accumulate(math.hypot(b.x - a.x, b.y - a.y) for a, b in pairwise(nodes))]
+    held = config.queue_nodes - _UNPLANNED_NODES
+    tops = []
+    for segment in segments:
+        top, first = segment.speed_m_s, max(segment.node, 0)
+        if first + held < len(marks_m):
+            span_m = max(marks_m[first + held] - marks_m[first], _SHORTEST_SPAN_M)
+            planning_s = (
+                held * (_TICKS_A_NODE + len(segments) / len(nodes)) * config.period_us / 1e6
+            )
+            top = min(top, math.sqrt(2 * brake * span_m), span_m / planning_s)
+        tops.append(top)
+    return tops
 
 
 def _profile(span: float, start: float, top: float, end: float, up: float, down: float) -> Profile:

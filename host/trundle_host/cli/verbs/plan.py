@@ -9,6 +9,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.routes import read_route
 from trundle_host.settings import load_settings
+from trundle_host.ui.report.wording import duration
 
 
 def run(
@@ -54,7 +55,8 @@ def run(
         return
     tables.print_plan(plan)
     if plan.limit:
-        terminal.say(f"The limit that binds for longest is {plan.limit}.")
+        arrival = f"It arrives after {duration(plan.arrival_s)}"
+        terminal.say(f"{arrival}. The limit that binds for longest is {plan.limit}.")
     if hint:
         terminal.say(hint, "yellow")
     terminal.say(f"Planned on {plan.where}", style="dim")

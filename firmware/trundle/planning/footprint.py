@@ -1,0 +1,61 @@
+"""What a rectangle needs beside its half-width, to round a corner or to turn on the spot.
+
+A circle needs nothing more, and gives 0 or no limit here.
+
+Range budget: sizes are at most 15 m, radii 100 m and allowances 500 m, unless UNKNOWN.
+"""
+
+from trundle import codes
+from trundle.codes import UNSET
+from trundle.compat import TYPE_CHECKING, const
+from trundle.config import LARGEST_RADIUS_UM
+from trundle.fixed import MICRO, TURN_URAD, hypot, mul_micro, muldiv
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.planning.route import Node
+
+SLIGHT_URAD = const(87_266)  # 5°, which a robot may turn to line up even where turning is forbidden
+
+
+class Footprint:
+    def __init__(self, config: "Config") -> None:
+        self.margin_um = config.margin_um
+        self.half_um = self.turning_um = config.footprint_um
+        self.overhang_um = 0  # from the axle to its further end
+        if config.width_um != UNSET:
+            self.half_um = (config.width_um + 1) // 2
+            self.overhang_um = max(config.front_um, config.back_um)
+            self.turning_um = hypot(self.overhang_um, self.half_um)
+
+    def swing_um(self, radius_um: int, turn_urad: int) -> int:
+        """How far its outer corner swings out in an arc, beyond its half-width."""
+        if not self.overhang_um:
+            return 0
+        outer_um = radius_um + self.half_um
+        swing_um = hypot(outer_um, self.overhang_um) - outer_um
+        return min(swing_um, mul_micro(self.turning_um, abs(turn_urad)))
+
+    def tightest_um(self, allowance_um: int, turn_urad: int) -> int:
+        """The smallest radius whose swing is within the allowance."""
+        if abs(turn_urad) <= self._spin_urad(allowance_um):
+            return 0
+        free_um = self.half_um + allowance_um
+        radius_um = muldiv(self.turning_um - free_um, self.turning_um + free_um, 2 * allowance_um)
+        return min(radius_um, LARGEST_RADIUS_UM) + 1
+
+    def largest_spin_urad(self, node: "Node", before: "Node", after: "Node") -> int:
+        """On the spot at a node, between the legs that arrive at `before` and at `after`."""
+        spin_urad = TURN_URAD
+        if node.free_um - self.margin_um < self.turning_um:
+            spin_urad = self._spin_urad(min(before.allowance_um, after.allowance_um))
+        edge_flags = before.flags | after.flags
+        if node.flags & codes.NODE_NO_SPIN or edge_flags & codes.NODE_EDGE_NO_SPIN:
+            return min(spin_urad, SLIGHT_URAD)
+        return spin_urad
+
+    def _spin_urad(self, allowance_um: int) -> int:
+        """No point of it moves further than its turning circle's radius times the turn."""
+        if allowance_um >= self.turning_um - self.half_um:
+            return TURN_URAD
+        return muldiv(allowance_um, MICRO, self.turning_um)
