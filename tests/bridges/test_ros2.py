@@ -72,7 +72,11 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("-p rate_hz:=0", "rate_hz"), ("-p use_sim_time:=true", "real time"), ("-r odom", "odom")],
+    [
+        ("-p rate_hz:=0", "rate_hz"),
+        pytest.param("-p use_sim_time:=true", "real time", marks=pytest.mark.soak),
+        pytest.param("-r odom", "odom", marks=pytest.mark.soak),
+    ],
 )
 def test_a_bad_ros_argument_is_named(with_ros, arguments, cause):
     ran = with_ros(

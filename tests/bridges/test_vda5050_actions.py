@@ -122,6 +122,16 @@ def test_after_a_cancel_in_mid_edge_a_new_order_starts_from_there(rig, how):
     assert rig.pose.x_m == pytest.approx(0.8, abs=0.005)
 
 
+def test_a_cancel_finishes_only_once_a_slow_drive_has_rolled_out():
+    with Rig("sim.wheel_lag_s=0.4", "robot.motor_lag_s=0.4", check=False) as rig:
+        rig.send(order(LINE))
+        rig.until(lambda: rig.pose.x_m > 0.2)
+        until_ended(rig, rig.instant("cancelOrder"))
+        x_m = rig.state["agvPosition"]["x"]
+        rig.run(1.5)
+        assert rig.pose.x_m == pytest.approx(x_m, abs=0.004)
+
+
 def test_hard_runs_alone_and_soft_beside_others_and_both_stop_the_robot(rig, work):
     a, b, c = act("work", "SOFT", name="a"), act("work", "NONE", name="b"), act("work", name="c")
     rig.send(order([(0, 0), at(0.3, 0, [a, b, c]), (0.6, 0)]))
@@ -278,6 +288,7 @@ def test_a_state_goes_out_each_second_with_the_battery():
         ("def pick(:\n", "SyntaxError"),
         ("from trundle_host.bridges.vda5050 import *\n@action\ndef f(c): ...\n", "brackets"),
         ("from trundle_host.bridges.vda5050 import *\n@action()\ndef f(): ...\n", "context"),
+        ("from trundle_host.bridges.vda5050 import *\n@action()\nasync def f(c): ...\n", "async"),
     ],
 )
 def test_a_bad_file_of_actions_gets_one_line(tmp_path, text, cause):

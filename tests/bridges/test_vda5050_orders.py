@@ -284,7 +284,7 @@ def test_a_bad_order_gets_the_standards_warning_and_moves_nothing():
             assert (rig.state["orderId"], rig.state["nodeStates"]) == ("", []), name
         assert rig.stands_still() and rig.robot.state.activity == "idle"
         assert rig.state["errors"], "a warning stays until an order is accepted"
-        assert rig.send(order(CORNER)) == []
+        assert rig.send(GOOD.encode("utf-8-sig")) == []
 
 
 def test_repeated_stale_and_early_updates_leave_the_order_as_it_is():

@@ -76,7 +76,7 @@ def drive(rig, rng, name):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(3, 100))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 100))]
 )
 def test_every_order_ends_and_the_robot_keeps_to_the_base(seed):
     rng = random.Random(seed)

@@ -21,7 +21,7 @@ from trundle_host.errors import TrundleError
 _ORDER_EDGES = 6
 _RELEASED_AHEAD = 2
 _DEVIATION_M = 0.25
-_PATIENCE_S = 180.0  # for all the vehicles to start, and for the last orders to end
+_PATIENCE_S = 300.0  # for all the vehicles to start, and for the last orders to end
 
 _Inbox = queue.SimpleQueue[tuple[float, bytes | bytearray]]  # each state, with when it came
 

@@ -2,6 +2,7 @@
 
 import inspect
 import runpy
+import sys
 import threading
 import time
 import traceback
@@ -72,6 +73,8 @@ class ActionType:
         parameters = list(inspect.signature(function, eval_str=True).parameters.values())
         if not parameters:
             raise TypeError(f"the action {name} needs a first argument, for its context")
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError(f"the action {name} must be a plain function, without async or yield")
         del parameters[0]
         fields: dict[str, Any] = {
             each.name: (
@@ -82,7 +85,11 @@ class ActionType:
             if each.kind != each.VAR_KEYWORD
         }
         takes_any = len(fields) < len(parameters)
-        config = ConfigDict(extra="allow" if takes_any else "forbid", allow_inf_nan=False)
+        config = ConfigDict(
+            extra="allow" if takes_any else "forbid",
+            allow_inf_nan=False,
+            coerce_numbers_to_str=True,
+        )
         self.parameters = create_model(name, __config__=config, **fields)
 
     def arguments(self, action: Action) -> Json:
@@ -115,6 +122,7 @@ def load_actions(path: Path) -> list[ActionType]:
     """Run a Python file, and return the actions that it defines or imports."""
     if not path.is_file():
         raise TrundleError(f"{path}: no such file")
+    sys.path.append(str(path.parent.resolve()))  # so that it can import its neighbours
     try:
         names = runpy.run_path(str(path))
     except Exception as error:

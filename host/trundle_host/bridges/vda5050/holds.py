@@ -6,6 +6,14 @@ that it carries. So each wish to go on is kept as the count of stops that it was
 
 from trundle_host.client import Refused, Robot, State, TrundleError
 
+_STILL_M_S, _STILL_RAD_S = 0.005, 0.02
+
+
+def stands(state: State) -> bool:
+    """A heavy robot rolls on for a while after its command has reached zero."""
+    still = abs(state.measured_v_m_s) < _STILL_M_S and abs(state.measured_w_rad_s) < _STILL_RAD_S
+    return state.at_rest and still
+
 
 class Holds:
     def __init__(self, robot: Robot) -> None:

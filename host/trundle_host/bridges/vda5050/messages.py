@@ -1,5 +1,6 @@
 """What a master sends: orders and instant actions, checked for form but not yet for sense."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
@@ -119,7 +120,7 @@ def decode(payload: bytes) -> Json:
     if len(payload) > MOST_BYTES:
         raise Malformed(f"the message is longer than {MOST_BYTES} bytes")
     try:
-        data = from_json(payload, allow_inf_nan=False)
+        data = from_json(payload.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
         raise Malformed(f"the message is not JSON: {error}") from None
     if not isinstance(data, dict):

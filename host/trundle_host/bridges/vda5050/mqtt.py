@@ -117,7 +117,7 @@ class Link(Closing):
         return self._client.publish(self._profile.topic("connection"), payload, qos=1, retain=True)
 
     def _encode(self, topic: str, message: Json) -> str:
-        return json.dumps(self._headers.add(topic, message), separators=(",", ":"))
+        return json.dumps(self._headers.add(topic, message), separators=(",", ":"), default=str)
 
     # Paho calls the rest in its own thread.
 

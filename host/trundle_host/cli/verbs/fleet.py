@@ -22,6 +22,7 @@ from trundle_host.bridges.vda5050.fleet import (
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import termination_as_interrupt
 from trundle_host.cli.verbs.vda5050 import Protocol, require_mqtt
+from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.routes import read_graph
 from trundle_host.runtimes import SIMULATED
@@ -81,7 +82,7 @@ def run(
             for serial, node in starts.items()
         ]
         terminal.print_table(("topics", "node", "x", "y"), rows, right=(2, 3))
-        terminal.say(f"The map {map_id} is {path}. The vehicles can pick and drop.")
+        terminal.say(f"Graph: {path}, with the mapId {quote(map_id)}. Actions: pick and drop.")
         before, started_s = os.times(), time.monotonic()
         with simulated_vehicles(broker, starts, passed_on) as processes:
             if benchmark is None:
