@@ -16,11 +16,15 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from support.peers import PATIENCE_S, require_peer, trundle_process, wait_until
+from support.scripts import require
 from support.vda5050 import act, at, error_types, order, validate
 from trundle_host.bridges.vda5050.broker import PASSWORD, USER
 from trundle_host.bridges.vda5050.fleet import EXAMPLES, find_mosquitto, local_broker
+from trundle_host.runtimes.virtual import VirtualBoard
 
 NAMES = ("--manufacturer", "acme", "--serial", "1")
+# A busy machine must not look like a board in trouble.
+PATIENT = [f"--set=safety.{name}_s=2" for name in ("host_timeout", "motor_timeout", "overrun")]
 
 
 @pytest.fixture
@@ -70,8 +74,8 @@ class Listener:
         self.client.publish("uagv/v2/acme/1/order", payload, **options).wait_for_publish(PATIENCE_S)
 
 
-def vehicle(broker, *more, **options):
-    arguments = "vda5050", "--on", "cpython", "--broker", broker, *NAMES, *more
+def vehicle(broker, *more, on="cpython", **options):
+    arguments = "vda5050", "--on", on, "--broker", broker, *NAMES, *more
     return trundle_process(*arguments, stdout=PIPE, stderr=PIPE, **options)
 
 
@@ -129,6 +133,23 @@ def test_without_its_broker_the_robot_finishes_the_base_and_later_goes_on(mosqui
             process.kill()
             assert listener.connections(2)[-2:] == ["ONLINE", "CONNECTIONBROKEN"]
             assert listener.on("factsheet")[0]["version"] == "2.1.0"
+
+
+def test_on_a_serial_port_it_drives_and_reports_a_board_that_is_gone(broker):
+    require("unix")
+    with (
+        VirtualBoard() as board,
+        Listener(broker.port) as listener,
+        vehicle(broker, "--start", "0,0,0", *PATIENT, on=board.port),
+    ):
+        listener.state()
+        listener.send(order([(0, 0), (0.2, 0)]))
+        assert listener.state(lambda state: state["lastNodeId"] == "n1")["errors"] == []
+        assert board.controller.robot.pose[0] == pytest.approx(0.2, abs=0.01)
+        board.close()
+        listener.state(lambda state: error_types(state) == ["robotUnreachable"])
+        listener.send(order([(0.2, 0), (1, 0)], "next"))
+        assert listener.state(lambda state: "orderError" in error_types(state))["orderId"] == "o"
 
 
 def test_a_retained_or_a_huge_order_moves_nothing(broker):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
@@ -15,9 +16,11 @@ from trundle_host.bridges.ros2.complaints import Complaints
 from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.client import Pose, Robot, State, TrundleError
 from trundle_host.model.faults import advice_for
+from trundle_host.model.reckoning import compose, inverse
 
 _DEPTH = 10
 _DIAGNOSTICS_S = 1.0
+_HEALTH = ("battery_v", "motor_errors", "motor_warnings", "overruns", "lost_ticks", "bad_frames")
 _Status = tuple[bytes, str, dict[str, object]]  # its level, message and values
 
 
@@ -108,9 +111,6 @@ class Outputs:
         return DiagnosticStatus.OK, "OK", values
 
 
-_HEALTH = ("battery_v", "motor_errors", "motor_warnings", "overruns", "lost_ticks", "bad_frames")
-
-
 def _motion(state: State) -> _Status:
     values: dict[str, object] = {
         name: getattr(state, name) for name in ("activity", "distance_left_m", "path_error_m")
@@ -127,12 +127,7 @@ def _motion(state: State) -> _Status:
 
 def _correction(state: State) -> Pose:
     """Where the odometry's frame lies on the map."""
-    turn_rad = state.pose.heading_rad - state.odometry.heading_rad
-    cos, sin = math.cos(turn_rad), math.sin(turn_rad)
-    x_m, y_m, _ = state.odometry
-    return Pose(
-        state.pose.x_m - (cos * x_m - sin * y_m), state.pose.y_m - (sin * x_m + cos * y_m), turn_rad
-    )
+    return Pose(*compose(np.array(state.pose), inverse(np.array(state.odometry))))
 
 
 def _transform(header: Header, child: str, pose: Pose) -> TransformStamped:
