@@ -101,8 +101,8 @@ def _encoding(path: Path, data: bytes, note: Note) -> str:
     for order, start in _UNMARKED.items():
         if re.match(start, data):
             return order
-    # A power cut leaves zeros at the end of a file. Three may belong to its last character.
-    sample = data.rstrip(b"\0") if data.endswith(bytes(4)) else data
+    # A power cut leaves zeros at the end of a file. In UTF-16 and UTF-32 some belong to the text.
+    sample = data if data.startswith((b"\xff", b"\0")) else data.rstrip(b"\0")
     candidates = chardet.detect_all(
         _FIRST_NAME.sub(b"", sample.translate(_STRAYS)),
         ignore_threshold=True,
