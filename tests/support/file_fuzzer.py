@@ -4,6 +4,7 @@ python file_fuzzer.py FOLDER FIRST_SEED COUNT
 """
 
 import json
+import logging
 import math
 import random
 import re
@@ -32,6 +33,19 @@ POINTS = [
 LINES = [
     {"properties": {"startid": a, "endid": a + 1, "metadata": {"speed_limit": 50}}} for a in (0, 1)
 ]
+COSTLY = [
+    {
+        "properties": {
+            "startid": 0,
+            "endid": 2,
+            "cost": 9,
+            "overridable": False,
+            "operations": ["a"],
+        }
+    },
+    {"properties": {"startid": 0, "endid": 1, "metadata": '{"speed_limit": 0.5, "edge": {}}'}},
+    {"properties": {"startid": 1, "endid": 2, "operations": {"door": {"type": "open"}}}},
+]
 TOKENS = [
     *"\"'{}[],;:=#\t\n\r\0 .-eé\\٣²",
     *(
@@ -55,8 +69,8 @@ TOKENS = [
 ]
 
 
-def route(path, *ends):
-    nodes = read_route(path, *ends).nodes
+def route(path, *ends, **options):
+    nodes = read_route(path, *ends, **options).nodes
     assert nodes and all(math.isfinite(node.x + node.y) for node in nodes)
 
 
@@ -86,6 +100,14 @@ SAMPLES = [
     (trajectory, "# t x y z qx qy qz qw\n1.5 1 2 3 0 0 0 1\n2.5 1 2 3 0 0 0.6 0.8\n"),
     (trajectory, "1.5 1 2 3 0 0 0 1\n2.5 1 2 3 0 0 0.6 0.8\n"),
     (settings, '[robot]\ntrack_m = 0.3\ncounter_modulus = 9000\n[motor]\ndriver = "trundle"\n'),
+    (route, "%field.x,y (mm),wait (ms),hold,heading\n1.500,2,30,no,\n2,3,,yes,90\n"),
+    (route, "id;x;y;radius\n#1;1,500;2;0\n1.1.2;2;3;\n"),
+    (route, '/* a */ [{"x": 0, "y": 1, "wait_s": 2, "radius_m": 0,}, // b\n [2, 3]]'),
+    (
+        lambda path: route(path, "0", "2", route_by="cost"),
+        json.dumps({"features": POINTS + COSTLY}),
+    ),
+    (encoders, "time,left_m,right_rad,gyro\n23:59:59.9,0,0,0\n0:00:00,0.1,2,1\n0:00:00.1,0.2,4,"),
 ]
 
 
@@ -132,6 +154,7 @@ def capped(attempt, first_seed, count, named=""):
 
 def main(folder, first_seed, count):
     path = Path(folder, "fuzzed")
+    logging.disable()
 
     def attempt(seed):
         reader, sample = SAMPLES[seed % len(SAMPLES)]

@@ -142,7 +142,7 @@ def read(path: object, builders: "dict[str, Callable[[Reader], Loaded]]") -> "Lo
             return builders[kind](reader)
         except ValueError as error:
             cause = str(error)
-        except (IndexError, OverflowError, TypeError):
+        except (ArithmeticError, IndexError, TypeError):
             cause = "it was not written by Trundle"
     raise ValueError(f"{path}: {cause}")
 

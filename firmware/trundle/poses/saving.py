@@ -69,8 +69,17 @@ def _read_history(reader: "Reader") -> "History | Track":
         history.trail = trail = Trail(_bounded(blocks * BLOCK_BYTES))
         reader.records(trail)
         for index in range(trail.count):
+            _check_block(trail, trail.slot(index))
             reader.fill(trail._steps, trail.slot(index) // trail.width * STEPS, STEPS)
         reader.fill(trail.line, 0, len(trail.line))
         standing, trail._floor_us, trail._floor_lap = reader.integers()
         trail._standing = bool(standing)
     return history
+
+
+def _check_block(trail: Trail, slot: int) -> None:
+    """A lookup walks a block by its count and its first time, with no bounds check on a board."""
+    frames = STEPS // 3 + 1
+    times = slot + trail.width - frames
+    if not 1 <= trail.words[times - 1] <= frames or trail.words[times] >> 1:
+        raise ValueError("it was not written by Trundle")

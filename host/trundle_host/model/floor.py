@@ -115,7 +115,7 @@ def opened_image(data: bytes, what: str) -> Iterator[Image.Image]:
     """Its size is checked before any of it is decoded."""
     too_large = f"more than the limit of {MOST_CELLS:,} cells; crop it, or use larger cells"
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        with warnings.catch_warnings(action="ignore"):  # of its size, or of tags that are unused
             image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
             if image.width * image.height > MOST_CELLS:
                 raise TrundleError(f"{what}: {image.width} × {image.height} is {too_large}")

@@ -60,6 +60,8 @@ def _read_source(reader: "Reader") -> "Source":
     reader.records(moving.ring)
     if moving.trail is not None:
         moving.trail.read(reader)
+    for _ in moving.samples():  # whatever does not decode is refused now, and not in a lookup
+        pass
     return moving
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from trundle import codes, layouts
 from trundle.fixed import LARGEST, wrap_diff
+from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
@@ -14,6 +15,7 @@ from trundle_host.model.entries import FIX_STATUSES, fault_names
 from trundle_host.model.reckoning import Floats, compose, inverse, wrapped
 from trundle_host.model.route import Pose
 
+_LATEST_S = 1e10
 _STATES = layouts.names("STATE_")
 _WARNINGS = layouts.names("WARNING_")
 
@@ -91,7 +93,12 @@ class Timeline:
         """Never negative, as the clocks of MCAP and ROS start at zero."""
         start_s = self.summary.start_s
         started_s = self._log.meta.started_unix_s or max(start_s, 0)
-        return max(round((started_s + t_s - start_s) * 1e6), 0) * 1000
+        time_s = max(started_s + (t_s - start_s), 0)
+        if not time_s < _LATEST_S:
+            raise TrundleError(
+                f"{self._log.path}: has a time of {time_s:g} s, too late for a clock"
+            )
+        return round(time_s * 1e6) * 1000
 
     def _ticks(self, chunk: Chunk) -> Iterator[Tick]:
         at, ticks = Signals.of(chunk, self._log.meta.origin_m), chunk.ticks

@@ -81,7 +81,8 @@ def read_encoder_csv(
     keep = np.append(np.diff(t_us) > 0, True)
     if not deltas:
         table.notes.add_lines(REPLACED, lines[~keep])
-    known = truth[keep] if truth.shape[1] == len(TRUTH) and np.isfinite(truth).any() else None
+    truth = truth[keep]
+    known = truth if truth.shape[1] == len(TRUTH) and np.isfinite(truth).any() else None
     if truth.shape[1] and known is None:
         table.notes.add(f"the truth is left out, as it needs all of {', '.join(TRUTH)}")
     left, right = (counts[keep] - counts[keep][0]).T.copy()

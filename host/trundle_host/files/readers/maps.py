@@ -1,5 +1,6 @@
 """Nav2's occupancy maps: a YAML file, and the image that it names."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -42,7 +43,7 @@ def read_map(path: Path | str) -> Floor:
     path = Path(path)
     keys = _read_keys(path)
     picture = path.parent / Path(keys.image).expanduser()
-    if not picture.is_file():
+    if not os.path.isfile(picture):  # which, unlike Path's, takes a name of any length
         raise TrundleError(f"{path}: image: there is no file {quote(str(picture))}")
     with opened_image(read_bytes(picture, _LARGEST_IMAGE), str(picture)) as image:
         grey, opaque = _shades(image, picture)
