@@ -38,7 +38,8 @@ from trundle_host.model.floor import Floor
 from trundle_host.settings import Settings
 
 _FLOATS = [0, -1, 7, 1e-320, 1e8, 1e154, 1e308, -1e308, math.inf, math.nan]
-_INTEGERS = [0, 1, -1, 2, 255, 2**15, 2**16, 2**20, 2**24, 2**30, -(2**31), 2**31, 2**64]
+# A ring may have room for 2**24 poses, and loading it then rightly takes 800 MB.
+_INTEGERS = [0, 1, -1, 2, 255, 2**15, 2**16, 2**18, 2**24 + 1, 2**30, -(2**31), 2**31, 2**64]
 _YAML = (
     "image: floor.img\nresolution: 0.05\norigin: [-1.5, 2, 0.3]\nnegate: 0\n"
     "occupied_thresh: 0.65\nfree_thresh: 0.25\nmode: trinary\n"

@@ -114,6 +114,9 @@ class KeyFrames(Ring):
             if not self._append(reader.data()):
                 raise ValueError("a block of key frames is too long")
         self._key, self.end, self._doors = reader.integers(), reader.integers(), reader.integers()
+        size = _AFTER_GAP + 1 if self.count else 0
+        if not len(self._key) == len(self.end) == size or len(self._doors) not in (0, 4 * _AXES):
+            raise ValueError("its last key frame is not whole")
 
     def _extend(self, time_us: int, words: "list[int]") -> bool:
         """Let the line end at this pose's time, if it can."""
