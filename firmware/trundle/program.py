@@ -1,17 +1,20 @@
 """For a program on the board that drives with no host. Units are metres, degrees and seconds.
 
-Floats allocate, so each call converts all it is given while the robot still stands, and returns
-only once the robot stands again. A host can still watch, stop the robot and clear a fault.
+`drive` and `step` allocate nothing, so the collector cannot run while they move the robot.
+A host can still watch, stop the robot, resume it and clear a fault.
 """
 
 import math
 from array import array
 
 from trundle import codes, layouts
+from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO
+from trundle.fixed import LARGEST, MICRO, ONE_Q
 from trundle.loop import Loop
 from trundle.outbox import refusal_in
+from trundle.program_route import Node as Node
+from trundle.program_route import RouteFeeder, micro, passed_in, urad
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -19,38 +22,16 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.core import Core
 
-_FLAGS = const(4)  # among a NODE's words
+_PINS = codes.EMERGENCY_PIN | codes.PROTECTIVE_PIN
+_CLEAR_S = const(2)
+_STATES = layouts.names("STATE_")
 
 
 class Stopped(Exception):
     """A fault, a refusal or a host's cancel. Its arguments are the names of the causes."""
 
 
-class Node:
-    """As in a route file. The last three describe the edge that arrives here."""
-
-    def __init__(
-        self,
-        x: float,
-        y: float,
-        *,
-        radius_m: "float | None" = None,
-        fallback: "str | None" = None,
-        stop: bool = False,
-        heading_deg: "float | None" = None,
-        speed_m_s: "float | None" = None,
-        clearance_m: "float | None" = None,
-        reverse: bool = False,
-    ) -> None:
-        flags = codes.NODE_STOP * stop | codes.NODE_REVERSE * reverse
-        choice = getattr(codes, "FALLBACK_" + fallback.upper()) if fallback else codes.UNSET
-        heading_urad = codes.UNSET if heading_deg is None else _urad(heading_deg)
-        corner = [flags, _micro(radius_m), choice, heading_urad]
-        edge = [_micro(speed_m_s), _micro(clearance_m)]
-        self.words = [_micro(x), _micro(y)] + corner + edge  # noqa: RUF005
-
-
-class Robot:
+class Program:
     """Use it in a `with`, so that an exception or Ctrl-C stops the motors first."""
 
     def __init__(self, board: "BaseBoard") -> None:
@@ -59,7 +40,16 @@ class Robot:
         if self.loop.core is None:
             raise Stopped("not_configured")
         self.core: Core = self.loop.core
-        self._resume = array("i", [codes.RESUME])
+        self.passed = -1  # the index of the last node that the latest route has passed
+        self._route: RouteFeeder | None = None
+        self._jog = array("i", [0, 0, 0])  # each waits for a step while its code is set
+        self._fix = array("i", [0] * 8)
+        self._resume = array("i", [codes.RESUME, 0])
+        self._cancel = array("i", [codes.CANCEL])
+        self._jogging = self._fix_went_last = False
+        self._clear_ticks = self._ticks(_CLEAR_S)
+        self._clear_for = 0  # ticks since the protective input closed
+        self._only_pin = True  # whatever stop holds is that input's
 
     @property
     def pose(self) -> "tuple[float, float, float]":
@@ -67,94 +57,201 @@ class Robot:
         core = self.core
         return core.x_um / MICRO, core.y_um / MICRO, math.degrees(core.heading_urad / MICRO)
 
+    @property
+    def activity(self) -> str:
+        """Such as "driving", "arrived", "paused", "protective_stop" or "fault"."""
+        return _STATES[self.core.state]
+
+    def drive(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
+        """As `follow`, but it steps until the robot stands at the last node."""
+        self.follow(nodes, clear_s)
+        while self.step():
+            pass
+
+    def follow(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
+        """Start a route from where the robot stands. Then call `step` until it returns False.
+
+        nodes    each a `Node` or a point (x, y)
+        clear_s  after a stop by the protective input, it goes on once that has been closed this
+                 long. Any other stop holds until `resume`
+        """
+        if nodes:
+            route = RouteFeeder(nodes)
+            self._clear_ticks = self._ticks(clear_s)
+            self._run([codes.ROUTE])
+            self._route, self.passed, self._jogging, self._jog[0] = route, -1, False, 0
+            self._tick(array("i", [codes.GO]))  # refused while a stop holds
+
+    def step(self) -> bool:
+        """Wait for the next tick, and make it. False once there is no route or jog left to drive.
+
+        Raises `Stopped` once the robot stands, if a fault, a refusal or a cancel has ended either.
+        """
+        core, route = self.core, self._route
+        node = None if route is None else route.next_node(self.passed + core.config.queue_nodes)
+        self._fix_went_last = self._fix[0] != 0 and not self._fix_went_last
+        if self._may_go_on():
+            self._resume[1] = core.stops
+            self._tick(self._resume)
+        elif self._fix[0] and (self._fix_went_last or not (node or self._jog[0])):
+            self._tick(self._fix)
+            self._fix[0] = 0
+        elif self._jog[0]:
+            self._tick(self._jog)  # refused while a stop holds
+            self._jog[0] = 0
+        elif route is not None and node is not None:
+            route.answered(self._tick(node))
+        else:
+            self._tick(None)
+        if route is not None:
+            return self._follow(route)
+        if self._jogging and core.at_rest and not self._jog[0]:
+            self._jogging = False
+            if core.faults:
+                self._raise_for(codes.REFUSED_FAULTED)
+        return self._jogging
+
+    def jog(self, v_m_s: float, w_deg_s: float) -> None:
+        """From the next step, drive without a route. Unless it is repeated, the robot brakes.
+
+        v_m_s    the speed, forwards
+        w_deg_s  the turn rate, counter-clockwise
+        """
+        if not (abs(v_m_s) <= 30 and abs(w_deg_s) <= 1700):
+            raise ValueError("a speed or turn rate is out of range")
+        if self._route is not None:
+            self._raise_for(codes.REFUSED_ROUTE_HELD)
+        jog = self._jog
+        jog[0], jog[1], jog[2] = codes.JOG, micro(v_m_s), micro(math.radians(w_deg_s))
+        self._jogging = True
+
+    def fix(
+        self,
+        x: float,
+        y: float,
+        heading_deg: float,
+        age_s: float = 0,
+        weight: "float | None" = None,
+        *,
+        sigma_m: "float | None" = None,
+        sigma_deg: "float | None" = None,
+    ) -> None:
+        """Say where the robot was. One of the next two steps takes it, unless a newer one comes.
+
+        x, y, heading_deg   the pose
+        age_s               how long before the latest tick it was there
+        weight              the share of the error to take, in place of the filter's choice
+        sigma_m, sigma_deg  its standard deviations. By default the settings', or learnt
+        """
+        for name, value, most in (
+            ("age_s", age_s, 300),
+            ("weight", weight, 1),
+            ("sigma_m", sigma_m, 10),
+            ("sigma_deg", sigma_deg, 180),
+        ):
+            if value is not None and not 0 <= value <= most:
+                raise ValueError(name + " must be from 0 to " + str(most))
+        stamp_us = (self.loop.now_us - micro(age_s)) & LARGEST
+        words = [codes.FIX, stamp_us, micro(x), micro(y), urad(heading_deg)]
+        words.append(UNSET if weight is None else round(weight * ONE_Q))
+        words.append(micro(sigma_m))
+        words.append(UNSET if sigma_deg is None else micro(math.radians(sigma_deg)))
+        self._fix = array("i", words)
+
+    def pause(self) -> None:
+        """Brake along the path, and stand until `resume`. Go on stepping meanwhile."""
+        self._run([codes.HOLD])
+
+    def resume(self) -> None:
+        """End a pause or a protective stop, whoever asked for it, or a node's hold."""
+        self._run([codes.RESUME, self.core.stops])
+
+    def cancel(self) -> None:
+        """Brake along the path and drop the route, or end a jog. It returns at rest."""
+        self._route, self._jogging, self._jog[0] = None, False, 0
+        self._tick(self._cancel)
+        while not self.core.at_rest:
+            self._tick(None)
+
     def set_pose(self, x: float, y: float, heading_deg: float) -> None:
-        self._run([codes.SET_POSE, _micro(x), _micro(y), _urad(heading_deg)])
+        """Say that the robot stands at `x`, `y`, facing `heading_deg`."""
+        self._run([codes.SET_POSE, micro(x), micro(y), urad(heading_deg)])
 
     def clear(self) -> None:
+        """Clear the faults."""
         self._run([codes.CLEAR])
 
     def sleep(self, seconds: float) -> None:
-        """Stand, while the odometry, the stop pins and the host link go on being served."""
-        ticks = round(seconds * MICRO / self.loop.period_us)
-        self.loop.keep_time()
+        """Step for `seconds`, so that the odometry, the stop inputs and the host are served."""
+        ticks = self._ticks(seconds)
+        self._keep_time()
         for _ in range(ticks):
-            self._tick()
+            self.step()
 
-    def drive(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
-        """Follow a route from where the robot stands, and return at its last node.
-
-        After a protective stop it goes on by itself, once the pin has been clear for `clear_s`.
-        """
-        commands = []
-        for index, node in enumerate(nodes):
-            words = (node if isinstance(node, Node) else Node(*node)).words
-            commands.append(array("i", [codes.NODE, index] + words))  # noqa: RUF005
-            if index + 1 < len(nodes):
-                commands[-1][_FLAGS] |= codes.NODE_MORE
-        if not commands:
-            return
-        pause = array("i", [codes.PAUSE])  # a robot that has arrived takes no notice of it
-        clear_ticks = round(clear_s * MICRO / self.loop.period_us)
-        self._run([codes.ROUTE])
-        refusal = self._follow(commands, clear_ticks)
-        self._command(pause)
-        while not self.core.at_rest:
-            self._tick()
-        self._raise_for(refusal)
-        if self.core.faults or self.core.state != codes.STATE_ARRIVED:
-            self._raise_for(codes.REFUSED_FAULTED if self.core.faults else codes.REFUSED_NO_ROUTE)
-
-    def __enter__(self) -> "Robot":
+    def __enter__(self) -> "Program":
         return self
 
     def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> None:
         self.loop.__exit__(kind, error, traceback)
 
-    def _follow(self, commands: "list[array[int]]", clear_ticks: int) -> int:
-        """It allocates nothing, so the collector cannot run while the robot moves."""
+    def _follow(self, route: RouteFeeder) -> bool:
         core = self.core
-        sent = 0
-        clear = 0  # ticks until it goes on; a stop that a host asked for is the host's to end
-        self._command(self._resume)
-        while not core.faults and core.state != codes.STATE_IDLE:
-            if self.loop.flags & codes.PROTECTIVE_PIN:
-                clear = clear_ticks + 1
-            elif clear:
-                clear -= 1
-                if not clear:
-                    self._command(self._resume)
-            if sent < len(commands):
-                refusal = self._command(commands[sent])
-                if not refusal:
-                    sent += 1
-                elif refusal != codes.REFUSED_QUEUE_FULL:
-                    return refusal
-            elif core.state == codes.STATE_ARRIVED:
-                break
-            else:
-                self._tick()
-        return codes.ACCEPTED
+        if core.state == codes.STATE_ARRIVED and route.all_sent:
+            self._route = None
+        elif core.faults or route.refusal or core.state == codes.STATE_IDLE:
+            self.cancel()
+            fault = codes.REFUSED_FAULTED if core.faults else codes.REFUSED_NO_ROUTE
+            self._raise_for(route.refusal or fault)
+        return self._route is not None
+
+    def _may_go_on(self) -> bool:
+        core = self.core
+        if not core.held or core.faults:
+            return False
+        return self._only_pin and self._clear_for > self._clear_ticks
 
     def _run(self, words: "list[int]") -> None:
-        self.loop.keep_time()
-        self._raise_for(self._command(array("i", words)))
+        self._keep_time()
+        self._raise_for(self._tick(array("i", words)))
 
-    def _command(self, words: "array[int]") -> int:
-        """Waits for a tick that the host does not need."""
+    def _tick(self, words: "array[int] | None") -> int:
+        """With a command, it waits for a tick that the host does not need. Returns its refusal."""
         loop = self.loop
         loop.wait()
-        while loop.inbox.request:
-            loop.tick()
-            loop.wait()
-        for index in range(len(words)):
-            loop.command[index] = words[index]
-        loop.length = len(words)
-        loop.tick()
-        return refusal_in(self.core.outbox)
+        if words is not None:
+            while loop.inbox.request:
+                self._make_tick()
+                loop.wait()
+            for index in range(len(words)):
+                loop.command[index] = words[index]
+            loop.length = len(words)
+        self._make_tick()
+        return codes.ACCEPTED if words is None else refusal_in(self.core.outbox)
 
-    def _tick(self) -> None:
-        self.loop.wait()
-        self.loop.tick()
+    def _make_tick(self) -> None:
+        """It also notes whose stops hold."""
+        loop, core = self.loop, self.core
+        stops, pins, state = core.stops, loop.flags & _PINS, core.state
+        loop.tick()
+        if loop.flags & _PINS & ~pins:
+            stops = (stops + 1) & codes.STOPS_MASK
+        if not core.held:
+            self._only_pin = True
+        elif core.stops != stops or (state == codes.STATE_PAUSED and self.passed >= 0):
+            self._only_pin = False  # somebody asked for one, or the robot stood at a node's hold
+        if loop.flags & codes.PROTECTIVE_PIN:
+            self._clear_for = 0
+        elif self._clear_for < LARGEST:
+            self._clear_for += 1
+        if self._route is not None:
+            self.passed = passed_in(core.outbox, self.passed)
+
+    def _keep_time(self) -> None:
+        if self.core.at_rest:
+            self.loop.keep_time()
+
+    def _ticks(self, seconds: float) -> int:
+        return round(seconds * MICRO / self.loop.period_us)
 
     def _raise_for(self, refusal: int) -> None:
         if refusal == codes.REFUSED_FAULTED:
@@ -164,13 +261,4 @@ class Robot:
             raise Stopped(layouts.names("REFUSED_")[refusal])
 
 
-def _micro(value: "float | None") -> int:
-    if value is None:
-        return codes.UNSET
-    if not abs(value) <= 1000:
-        raise ValueError("a length or speed is out of range")
-    return round(value * MICRO)
-
-
-def _urad(degrees: float) -> int:
-    return round(math.radians(degrees % 360) * MICRO)
+Robot = Program  # its name in the first release

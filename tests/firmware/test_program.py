@@ -92,3 +92,48 @@ def test_a_refused_node_stops_the_robot(tmp_path):
     with Robot(board) as robot, pytest.raises(Stopped, match="too_narrow"):
         robot.drive([(0, 0), (2, 0), Node(2, 2, clearance_m=0.1)])
     assert robot.core.at_rest
+
+
+def test_each_step_is_one_tick_so_that_a_program_can_work_a_lift_on_the_way(tmp_path):
+    board = Board(tmp_path)
+    raised_at_m = None
+    with Robot(board) as robot:
+        robot.follow([(step / 20, 0) for step in range(41)])
+        before_us, steps = board.clock_us, 1
+        while robot.step():
+            steps += 1
+            if robot.passed >= 20 and raised_at_m is None:
+                raised_at_m = board.controller.robot.pose.x_m
+        assert (robot.activity, robot.passed) == ("arrived", 40)
+    assert raised_at_m == pytest.approx(1, abs=0.06)
+    assert board.clock_us - before_us == pytest.approx(steps * 10_000, abs=10_000)
+
+
+def test_it_jogs_until_the_jog_lapses_and_takes_fixes_meanwhile(tmp_path):
+    board = Board(tmp_path)
+    truth = board.controller.robot
+    with Robot(board) as robot:
+        for _ in range(200):
+            robot.jog(0.2, 30)
+            robot.fix(truth.pose.x_m + 0.03, truth.pose.y_m, math.degrees(truth.pose[2]), weight=1)
+            assert robot.step()
+        assert (robot.core.v_um_s, robot.core.w_urad_s) == pytest.approx((2e5, 523_599), rel=0.01)
+        while robot.step():
+            pass
+        assert robot.pose[0] - truth.pose.x_m == pytest.approx(0.03, abs=0.005)
+        with pytest.raises(ValueError, match="sigma_m"):
+            robot.fix(0, 0, 0, sigma_m=math.nan)
+
+
+@pytest.mark.parametrize("stop", [codes.HOLD, codes.PROTECTIVE_STOP])
+def test_neither_a_new_route_nor_a_clear_aisle_ends_a_stop_that_was_asked_for(tmp_path, stop):
+    board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (0.5 < t_s < 1))
+    with Robot(board) as robot:
+        robot._run([stop])
+        robot.follow([(0.3, 0)], clear_s=0.1)
+        robot.sleep(2)
+        assert board.controller.moving_frames == 0
+        robot.resume()
+        while robot.step():
+            pass
+    assert board.controller.robot.pose.x_m == pytest.approx(0.3, abs=0.01)

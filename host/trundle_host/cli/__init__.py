@@ -19,6 +19,7 @@ VERBS = {
         "demo": "Drive, replay, check and report on an example route.",
         "plan": "Show what the smoother decides at each corner.",
         "sim": "Let the firmware drive a simulated robot, along a route or as in a log.",
+        "virtual": "Start a simulated robot behind a serial port.",
         "explore": "Look at the corner trade-off in a browser.",
         "bench": "Time the tick beside a plain float controller.",
     },
@@ -29,6 +30,8 @@ VERBS = {
         "jog": "Drive by keyboard.",
         "monitor": "Show pose, state and health, live.",
         "clear": "Clear latched faults.",
+        "resume": "End a pause or a protective stop.",
+        "serve": "Own a board, record it all day, and let other programs use it.",
         "dump": "Fetch the pose history from the board.",
     },
     "With a fleet or ROS": {

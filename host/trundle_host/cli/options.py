@@ -23,7 +23,7 @@ On = Annotated[
     Option(
         "--on",
         metavar="WHERE",
-        help="Where the firmware runs: cpython, native, unix, wasm, pico-emu, or a serial port.",
+        help="Where the firmware runs: cpython, native, unix, wasm, pico-emu, a port or a service.",
     ),
 ]
 Robot = Annotated[

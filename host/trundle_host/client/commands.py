@@ -4,7 +4,6 @@ A service offers every public method of `Commands` to its clients, and checks th
 against their annotations. `Robot` documents them.
 """
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -13,6 +12,7 @@ from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.client.feed import Problem
+from trundle_host.client.release import brake
 from trundle_host.client.route_commands import RouteCommands
 from trundle_host.errors import LinkError
 from trundle_host.model.route import Point, Pose
@@ -32,11 +32,6 @@ _STOPS = {
     "protective stop": codes.PROTECTIVE_STOP,
     "emergency stop": codes.EMERGENCY_STOP,
 }
-_ANSWER_S = 1.0  # that `release` gives the board to answer
-_BRAKING_ALLOWED = 4  # times the nominal braking time, and then `release` cuts the motors
-_BRAKING_SLACK_S = 3.0
-_SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
-_ARRIVED_S = 0.1  # the board has waited for them already
 
 
 class Commands(RouteCommands):
@@ -59,7 +54,7 @@ class Commands(RouteCommands):
             route = dispatcher.route
             if route and not route.feeder.count:  # its sender ended before the first node
                 self._ask(what, [codes.CANCEL], lambda: dispatcher.start(None))
-            elif route and not self._other_commander():
+            elif route and not (self._other_commander() or self._program_commands()):
                 self._take_command(what)
                 self._has_driven = True
             self._ask(what, [codes.RESUME, count], resumed)
@@ -167,53 +162,33 @@ class Commands(RouteCommands):
             for wait in answered:
                 wait()
 
+    def has_command(self) -> bool:
+        return self.in_command
+
     def release(self) -> None:
         """Refuse all further calls but stops, brake if in command, and give the command up."""
         with self._link.lock:
             self.closed = True
-            brake = self.in_command and self._has_driven and self._link.failure is None
+            driving = self.in_command and self._has_driven and self._link.failure is None
         try:
-            if brake:
+            if driving:
                 with suppress(LinkError):  # the board then brakes by itself
-                    self._brake()
+                    brake(self.controller)
         finally:
-            with self._link.lock:
-                if self.in_command:
-                    self.controller.commander = None
+            self.abandon()
 
-    def _brake(self) -> None:
-        link, dispatcher = self._link, self._dispatcher
-        config, state = self._config(), self._state
-        slowness = link.session.clock.slowness
-        brake_um_s2 = min(config.brake_um_s2, self.controller.lowered_brake_um_s2)
-        braking_s = abs(state.v_m_s) * 1e6 / brake_um_s2
-        if config.jerk_um_s3 != codes.UNSET:
-            braking_s += math.sqrt(config.speed_um_s / config.jerk_um_s3)
-        braking_s += abs(state.w_rad_s) * 1e6 / config.turn_accel_urad_s2
-        stopped = False
-        try:
-            with link.lock:
-                state = self._state
-                # A call that is on its way to the board may yet set the robot off.
-                standing = state.at_rest and not self.controller.turns and dispatcher.fed
-                cancel = Request.command([codes.CANCEL], on_accept=lambda: dispatcher.start(None))
-                needless = standing or bool(state.faults)
-                if not needless:
-                    link.submit(cancel)
-            heard = link.until(lambda: needless or cancel.answer, _ANSWER_S * slowness)
-            allowed_s = (_BRAKING_ALLOWED * braking_s + _BRAKING_SLACK_S) * slowness
-            stopped = heard and link.until(lambda: self._state.at_rest, allowed_s)
-            if stopped:
-                arrived = self._state.activity == "arrived"
-                link.until(lambda: False, _ARRIVED_S if arrived else _SETTLE_S)
-        except KeyboardInterrupt:
-            stopped = self._state.at_rest
-            raise
-        finally:
-            if not stopped and link.failure is None:
-                stop = self.controller.stops.request(codes.EMERGENCY_STOP)
-                link.submit(stop)
-                link.until(lambda: stop.answer, _ANSWER_S * slowness)
+    def interrupt(self, releasing: bool) -> None:
+        """Ctrl-C has ended another process's wait for a call, which must not leave it moving."""
+        if releasing:
+            if self._has_driven and not self._state.at_rest:
+                self.stop("emergency stop")
+            return
+        with suppress(LinkError), self._turn("the pause", in_command=False):
+            if self.in_command:
+                self._ask("the pause", [codes.PAUSE])
+
+    def _program_commands(self) -> bool:
+        return self.controller.feed.board.health.program_running
 
     def _board_count(self, what: str, stops: int | None) -> int:
         """The board's own count of stops, which it checks again as the request arrives."""

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from trundle_host.client.backend import Local
+from trundle_host.client.backend import Backend, Local
 from trundle_host.client.controller import Controller
+from trundle_host.client.remote.address import Address
 from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
@@ -31,8 +32,10 @@ def connect(
     plant: Plant | None = None,
     floor: Floor | None = None,
 ) -> Robot:
-    """Connect to a serial port, or to a simulated robot: "cpython", "unix", "wasm", "pico-emu".
+    """Connect to a robot.
 
+    on         a serial port, the address of a `trundle serve`, or where to simulate a robot:
+               "cpython", "unix", "wasm" or "pico-emu"
     settings   for this run only. By default a board uses those it was flashed with
     start      the robot's pose. By default it keeps the one it has
     log        where to record; an earlier real drive there is kept unless `overwrite`
@@ -50,14 +53,19 @@ def connect(
             raise ValueError("a log starts from a fresh core, so it needs take_over")
         guard_output(Path(log), (), overwrite)
     with ExitStack() as owned:
+        backend: Backend
         if isinstance(on, Runtime):
-            controller = control(on)
+            backend = Local(control(on))
+        elif on is not None and plant is None and (address := Address.parse(on)):
+            from trundle_host.client.remote.connection import Remote  # it is slow to import
+
+            backend = Remote(address)
         else:
             runtime = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
-            controller = control(runtime, reopen=runtime.real_robot)
+            backend = Local(control(runtime, reopen=runtime.real_robot))
         # A core that is not built from these settings must be told the weight with each fix.
         weight = settings.fixes.weight if settings and not take_over else None
-        robot = Robot(Local(controller), owned.pop_all(), weight)
+        robot = Robot(backend, owned.pop_all(), weight)
     if take_over:
         with ExitStack() as unless_done:
             unless_done.enter_context(robot)

@@ -39,6 +39,11 @@ class Connection:
         return self._link.failure is None
 
     @property
+    def in_command(self) -> bool:
+        """Whether this program is the one that may drive. It is from its first command on."""
+        return self.backend.call(Commands.has_command)
+
+    @property
     def config(self) -> Config | None:
         """What the core runs with."""
         return self._feed.config

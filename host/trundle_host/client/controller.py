@@ -1,6 +1,5 @@
 """One board, as the process that owns its port holds it: its link, its route and its stops."""
 
-import struct
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +11,7 @@ from trundle.config import Config
 from trundle.fixed import LARGEST
 from trundle.link import wire
 from trundle_host.client.dispatcher import Dispatcher
-from trundle_host.client.events import Health
+from trundle_host.client.events import Health, State
 from trundle_host.client.feed import Board, Feed, Record
 from trundle_host.client.link import Link
 from trundle_host.client.stops import Stops
@@ -48,7 +47,7 @@ class Controller:
         self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)
         self.turns: deque[object] = deque()  # the calls that wait; the first is running
         self.commander: Commander | None = None
-        self.default: Config | None = None  # to take over with, in place of the flashed settings
+        self._default: Config | None = None  # to take over with, in place of the flashed settings
         self.log_failure: str | None = None  # nothing moves unrecorded without a `resume`
         self.before_reset: Board | None = None  # until the robot has been told its pose again
         self.lowered_brake_um_s2 = LARGEST
@@ -62,6 +61,16 @@ class Controller:
     def ready(self) -> bool:
         """Whether the state and the route are those of the present connection."""
         return not self._connecting and self.dispatcher.ready
+
+    @property
+    def state(self) -> State:
+        assert self.feed.tick is not None
+        return self.feed.tick.state
+
+    def use_by_default(self, config: Config) -> None:
+        with self.link.lock:
+            self._default = config
+            self.feed.publish(replace(self.feed.board, default=tuple(config.values())))
 
     def on_begin(self, config: Config, origin_m: Point) -> None:
         self.link.session.adopt(config)
@@ -88,7 +97,7 @@ class Controller:
             self.dispatcher.start(None)
         if self._relay:
             session.relay()
-        running, default = session.running or session.flashed, self.default or session.flashed
+        running, default = session.running or session.flashed, self._default or session.flashed
         self.feed.publish(
             Board(
                 Health.of(session.status),
@@ -157,8 +166,6 @@ class Controller:
             session.submit(Request.command([codes.PAUSE]))  # its caller has had a LinkError
         self.dispatcher.read_again()
         if self.watcher.tick:
-            # A hole of no ticks says that the core is another, which ends a log.
             lost = round((session.clock.board_us - self._board_us) / 1e6 / session.period_s) - 1
-            lost = min(max(lost, 1), 1 << 29) if self._same_core else 0
-            hole = struct.pack("<HBBi", 8, wire.RECORD_HOLE, 0, lost)
-            self.feed.publish(Record(hole, self._board_us))
+            hole = Record.hole(min(max(lost, 1), LARGEST))
+            self.feed.publish(hole if self._same_core else Record.cut_off())

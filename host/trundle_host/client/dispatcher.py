@@ -146,7 +146,7 @@ class Dispatcher:
                 feed.publish(event)
         else:
             self.route = Route.adopted(recall, self._pose, config, feed.board.origin_m)
-            if self.route.incomplete and not feed.board.health.program_running:
+            if self.route.incomplete and recall.last >= 0 and not feed.board.health.program_running:
                 feedback.warn(
                     f"the board was not sent all of its route, which now ends at node {recall.last}"
                 )

@@ -1,12 +1,15 @@
 """What a program knows of a robot. It changes only by updates, which a service can pass on."""
 
+import struct
 import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Self
 
 from trundle.config import Config
+from trundle.link import wire
 from trundle_host.client.events import Arrived, Event, Health, State
 from trundle_host.model.route import Point, Pose
 
@@ -38,6 +41,15 @@ class Record:
     board_us: int
     label: str = ""
     truth: Pose | None = None
+
+    @classmethod
+    def hole(cls, ticks: int) -> Self:
+        return cls(struct.pack("<HBBi", 8, wire.RECORD_HOLE, 0, ticks), 0)
+
+    @classmethod
+    def cut_off(cls) -> Self:
+        """What follows is not the same run, so a log ends here. It is a hole of no ticks."""
+        return cls.hole(0)
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class Recording:
         data, kind = update.data, update.data[2]
         is_tick = kind in (wire.RECORD_TICK, wire.RECORD_ANSWER)
         if is_tick:
-            self._before_tick(records.command_of(data)[:1] == (codes.BEGIN,))
+            self._before_tick(update, records.command_of(data)[:1] == (codes.BEGIN,))
         recorder = self._recorder
         if recorder is None:
             return
@@ -77,9 +77,12 @@ class Recording:
             self._reported = True
             self._on_failure(str(recorder.failure))
 
-    def _before_tick(self, begins: bool) -> None:
+    def _before_tick(self, record: Record, begins: bool) -> None:
         if begins and self._expected:
             expected, self._expected = self._expected, None
+            if self._recorder:
+                self._recorder.close()  # wholly, as the next log may have the same path
+                self._recorder = None
             try:
                 self._open(*expected)
             except TrundleError as error:
@@ -96,16 +99,9 @@ class Recording:
             started_unix_s=feed.tick.state.time_s if runtime.real_robot else None,
             core_revision=feed.board.health.core_revision,
         )
-        self._end_log()
         writer = opener(feed.config, meta)
         self._recorder = Recorder(writer, meta.origin_m, runtime.real_time, meta.first_tick)
         self._reported = False
-
-    def _end_log(self) -> None:
-        """Wholly, as the next log may have the same path."""
-        if self._recorder:
-            self._recorder.close()
-        self._recorder = None
 
     def _finish(self) -> None:
         """Without waiting for the disk."""

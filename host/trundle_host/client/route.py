@@ -57,7 +57,7 @@ class Route:
             feeder.splice(feeder.count, nodes, [[] for _ in nodes])
             self.arrival = None
         feeder.sent, feeder.passed = recall.last + 1, recall.passed
-        self.incomplete = recall.more and feeder.all_sent
+        self.incomplete |= recall.more and feeder.all_sent
 
     def prepare(
         self, after: Waypoint, nodes: Sequence[Node], selection: Selection | None = None

@@ -55,6 +55,11 @@ class RouteCommands(Caller):
     def extend(self, nodes: list[Node]) -> None:
         with self._turn("the extension"):
             route = self._route("the extension")
+            if route.incomplete:
+                raise TrundleError(
+                    "the board was never sent the end of this route, so there is none to extend; "
+                    "use `replace` or `follow`"
+                )
             self._require_log()
             self._commit("the extension", route, self._prepare(route, route.itinerary.end, nodes))
         self._until_fed()

@@ -35,9 +35,14 @@ class Caller:
 
     @property
     def _state(self) -> State:
-        tick = self.controller.feed.tick
-        assert tick is not None
-        return tick.state
+        return self.controller.state
+
+    def abandon(self) -> None:
+        """Refuse all further calls but stops, and give the command up."""
+        with self._link.lock:
+            self.closed = True
+            if self.in_command:
+                self.controller.commander = None
 
     @contextmanager
     def _turn(self, what: str, in_command: bool = True) -> Iterator[None]:

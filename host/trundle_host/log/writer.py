@@ -56,6 +56,11 @@ class LogWriter(Closing):
                     self._add_json(topic, vars(entry))
             self._mcap.flush()
 
+    @property
+    def size(self) -> int:
+        """In bytes, so far."""
+        return self._file.tell()
+
     def fileno(self) -> int:
         return self._file.fileno()
 

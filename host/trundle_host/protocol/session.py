@@ -37,6 +37,10 @@ _ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
 _TICKS = (wire.RECORD_TICK, wire.RECORD_ANSWER)
 
 
+def heartbeat_s(config: Config) -> float:
+    return min(config.host_timeout_us / 1e6 / _HEARTBEATS, 0.1)
+
+
 @dataclass(eq=False)
 class Request:
     kind: int
@@ -107,7 +111,7 @@ class Session:
     def adopt(self, config: Config) -> None:
         """Keep up with a board that runs with these settings."""
         self.period_s = config.period_us / 1e6
-        self.heartbeat_s = min(config.host_timeout_us / 1e6 / _HEARTBEATS, 0.1)
+        self.heartbeat_s = heartbeat_s(config)
 
     def succeed(self, earlier: "Session", gap_s: float) -> None:
         """Go on with the clock of a session that last heard the same board `gap_s` ago."""

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SIMULATED = ("cpython", "native", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"
+SERVICE_SCHEMES = ("unix", "loopback")  # of a service's address, before the colon
 
 
 class Runtime(Closing):

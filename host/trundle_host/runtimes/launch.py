@@ -6,15 +6,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.runtimes.find import find_unix, find_wasm, has_terminals
+from trundle_host.runtimes.virtual_program import program_files
 from trundle_host.settings.sources import boards_dir, package_dir
 
 _HEAP = "8M"  # the longest history that the settings allow needs a few
+_OUTPUT_EVERY_S = 0.05
 _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)
 
 # Both launchers start `unix.main`, so this takes the board's place.
@@ -28,9 +30,16 @@ class BoardProcess:
     """`host_path`, `motor_path` and `gyro_path` are its serial ports.
 
     `clock` is an open file, for lock step. The gyro's readings then come with the time.
+    `program` is a main.py to run in place of the loop.
     """
 
-    def __init__(self, kind: str, config: bytes | None, clock: int | None = None) -> None:
+    def __init__(
+        self,
+        kind: str,
+        config: bytes | None,
+        clock: int | None = None,
+        program: bytes | None = None,
+    ) -> None:
         if not has_terminals():
             raise TrundleError(f"--on {kind}: needs Linux or macOS; use --on cpython, or WSL")
         with ExitStack() as stack:
@@ -38,9 +47,11 @@ class BoardProcess:
             if config is not None:
                 (folder / "trundle.cfg").write_bytes(config)
             _stage(folder, viper=kind == "unix")
-            self.host_path, host = _terminal(stack)
-            self.motor_path, motor = _terminal(stack)
-            self.gyro_path, gyro = _terminal(stack)
+            for name, source in ({} if program is None else program_files(program)).items():
+                (folder / name).write_bytes(source)
+            self.host_path, host = open_terminal(stack)
+            self.motor_path, motor = open_terminal(stack)
+            self.gyro_path, gyro = open_terminal(stack)
             files = [host, motor, None, gyro] if clock is None else [host, motor, clock]
             try:
                 for end in (host, motor, gyro):
@@ -49,7 +60,7 @@ class BoardProcess:
                 with self._errors.open("wb") as errors:
                     # In a session of its own, so that the user's Ctrl-C reaches only the host.
                     self.process = subprocess.Popen(
-                        _command(kind, files),
+                        _command(kind, files, "unix.py" if program is None else "main.py"),
                         cwd=folder,
                         env=_environment(folder),
                         stdin=subprocess.DEVNULL,
@@ -70,6 +81,18 @@ class BoardProcess:
         """What it printed, once it has ended."""
         self.process.wait()
         return self._errors.read_text(errors="replace")
+
+    def output(self) -> Iterator[str]:
+        """Each line as it is printed, until the board ends."""
+        with self._errors.open(encoding="utf-8", errors="replace") as file:
+            line, ended = "", False
+            while not ended:
+                with suppress(subprocess.TimeoutExpired):
+                    ended = self.process.wait(_OUTPUT_EVERY_S) is not None
+                *lines, line = (line + file.read()).split("\n")
+                yield from lines
+            if line:
+                yield line
 
     def close(self) -> None:
         self.process.kill()
@@ -102,7 +125,7 @@ def _environment(folder: Path) -> dict[str, str]:
     return {**os.environ, "MICROPYPATH": f"{folder}:.frozen"}
 
 
-def _terminal(stack: ExitStack) -> tuple[str, int]:
+def open_terminal(stack: ExitStack) -> tuple[str, int]:
     """The path of the host's end, which is held open between users, and the board's end."""
     import tty  # POSIX only
 
@@ -121,7 +144,7 @@ def _stage(folder: Path, viper: bool) -> None:
             path.write_text(_VIPER.sub("", path.read_text("utf-8")), "utf-8")
 
 
-def _command(kind: str, files: Sequence[int | None]) -> list[str]:
+def _command(kind: str, files: Sequence[int | None], script: str = "unix.py") -> list[str]:
     numbers = ["" if file is None else str(file) for file in files]
     if kind == "unix":
         program = find_unix()
@@ -133,7 +156,7 @@ def _command(kind: str, files: Sequence[int | None]) -> list[str]:
             str(program.absolute()),
             "-X",
             f"heapsize={_HEAP}",
-            "unix.py",
+            script,
             "trundle.cfg",
             *numbers,
         ]

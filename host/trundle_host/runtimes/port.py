@@ -9,8 +9,8 @@ import serial
 from serial.tools import list_ports
 
 from trundle_host.common.text import suggest
-from trundle_host.errors import LinkError
-from trundle_host.runtimes.base import SIMULATED, Runtime
+from trundle_host.errors import LinkError, TrundleError
+from trundle_host.runtimes.base import SERVICE_SCHEMES, SIMULATED, Runtime
 
 BAUD = 115_200  # of a board whose console is a UART; USB takes no notice
 
@@ -28,6 +28,8 @@ class SerialPort(Runtime):
 
     def __init__(self, port: str) -> None:
         self.where = port
+        if port.partition(":")[0] in SERVICE_SCHEMES:
+            raise TrundleError(f"{port}: is a service, and this needs the board's own port")
         try:
             self._port = serial.serial_for_url(
                 port,

@@ -4,11 +4,15 @@ import os
 import select
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import NoReturn
 
 from trundle_host.common.closing import Closing
 from trundle_host.model.route import ORIGIN, Pose
-from trundle_host.runtimes.launch import BoardProcess
+from trundle_host.runtimes.cpython import InProcess, MemoryBoard
+from trundle_host.runtimes.launch import BoardProcess, open_terminal
+from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings
 from trundle_host.settings.sources import config_file
 from trundle_host.sim import make_controller
@@ -19,11 +23,15 @@ from trundle_host.sim.gyro_chips import Bno085
 class VirtualBoard(Closing):
     """The firmware on MicroPython for unix. Open `port` exactly as you would a board's."""
 
-    def __init__(self, settings: Settings | None = None, start: Pose = ORIGIN) -> None:
+    def __init__(
+        self, settings: Settings | None = None, start: Pose = ORIGIN, program: bytes | None = None
+    ) -> None:
+        """`start` is where the robot truly stands, and `program` a main.py for the board."""
         settings = settings or Settings()
         self.controller = make_controller(settings, start)
         self.gyro = None if settings.gyro.driver == "none" else Bno085(SimulatedGyro(settings))
-        self._board = BoardProcess("unix", config_file(settings))
+        self._board = BoardProcess("unix", config_file(settings), program=program)
+        self.output = self._board.output
         self.process = self._board.process
         self.port = self._board.host_path
         self._motor, self._gyro_port = (
@@ -59,3 +67,19 @@ class VirtualBoard(Closing):
                 controller.receive(os.read(self._motor, 4096))
                 with suppress(BlockingIOError):  # a board that has ended reads no replies
                     os.write(self._motor, controller.reply())
+
+
+def run_without_micropython(
+    settings: Settings, start: Pose, on_port: Callable[[str], None]
+) -> NoReturn:
+    """The same with the firmware in this process, until it is interrupted."""
+    with ExitStack() as stack:
+        port, end = open_terminal(stack)
+        stack.callback(os.close, end)
+        os.set_blocking(end, False)
+        board = Paced(InProcess(settings, start, board=MemoryBoard()))
+        on_port(port)
+        while True:
+            heard = os.read(end, 4096) if select.select([end], [], [], 0)[0] else b""
+            with suppress(BlockingIOError):  # nobody is reading
+                os.write(end, board.exchange(heard))

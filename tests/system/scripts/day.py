@@ -44,7 +44,7 @@ class Wheel:
         return counts * COUNT_UM
 
 
-class Robot:
+class Plant:
     """Also the board's motor port."""
 
     def __init__(self, config):
@@ -124,7 +124,7 @@ class Day:
     def __init__(self):
         self.config = config = stored.load(Board.config_path).config
         self.host = Host()
-        self.robot = robot = Robot(config)
+        self.robot = robot = Plant(config)
         self.board = Board(self.host, robot)
         self.loop = loop = Loop(self.board)
         self.sent = self.passed = self.fixes = self.driven_m = self.driven_um = 0

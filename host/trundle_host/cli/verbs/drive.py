@@ -12,6 +12,7 @@ from typer import Option
 from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.live import attach, require_no_faults, state_line
 from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
+from trundle_host.cli.resume_prompt import ResumePrompt
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.client.simulation import check_route, drive_route
@@ -100,6 +101,7 @@ def run(
         tables.print_approach(approach_m, say)
         say(f"Driving {len(read.nodes)} nodes on {robot.where}.")
         progress = _Progress(robot, len(read.nodes))
+        prompt = stack.enter_context(ResumePrompt(robot, say, use_keys=fixes != STANDARD))
         with Live(
             console=console, transient=True, auto_refresh=False, redirect_stdout=False
         ) as live:
@@ -108,13 +110,12 @@ def run(
                 if remark := progress.note(event):
                     say(remark)
 
+            def on_wait() -> None:
+                prompt.look()
+                live.update(progress.line(), refresh=True)
+
             outcome = drive_route(
-                robot,
-                read.nodes,
-                on_event,
-                lambda: live.update(progress.line(), refresh=True),
-                simplify_m=simplify_m,
-                join=join,
+                robot, read.nodes, on_event, on_wait, simplify_m=simplify_m, join=join
             )
     if fixes is not None:
         counts = ", ".join(f"{count} {status}" for status, count in progress.fixes.most_common())

@@ -1,0 +1,114 @@
+"""`trundle serve`."""
+
+import os
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from trundle_host.cli import options, terminal
+from trundle_host.cli.live import termination_as_interrupt
+from trundle_host.client.connect import control
+from trundle_host.client.remote.address import Address
+from trundle_host.errors import TrundleError
+from trundle_host.model.route import ORIGIN
+from trundle_host.runtimes import SIMULATED, open_runtime
+from trundle_host.runtimes.paced import Paced
+from trundle_host.service.folder import Folder, Rotation
+from trundle_host.service.service import Service
+from trundle_host.settings import load_settings
+
+Logs = Annotated[Path, Option("--logs", metavar="DIR", help="The folder to record in.")]
+Listen = Annotated[
+    str | None,
+    Option(
+        "--listen",
+        metavar="ADDRESS",
+        help="unix:PATH for a socket, or loopback:PATH for a file with a port and a secret.",
+    ),
+]
+FileSize = Annotated[float, Option("--file-mb", metavar="MB", help="The size of each log.")]
+FileAge = Annotated[float, Option("--file-minutes", metavar="MIN", help="The length of each log.")]
+Keep = Annotated[
+    float, Option("--keep-mb", metavar="MB", help="Beyond this in all, the oldest logs go.")
+]
+Foxglove = Annotated[
+    int | None,
+    Option("--foxglove", metavar="PORT", min=0, max=65535, help="Stream to Foxglove, on loopback."),
+]
+
+_SWITCH_S = 0.001  # the longest that a client's long route keeps the link's thread waiting
+_USUAL = Rotation()
+
+
+def run(
+    logs: Logs,
+    on: options.On = None,
+    listen: Listen = None,
+    file_mb: FileSize = _USUAL.file_bytes / 1e6,
+    file_minutes: FileAge = _USUAL.file_s / 60,
+    keep_mb: Keep = _USUAL.folder_bytes / 1e6,
+    foxglove: Foxglove = None,
+    robot_file: options.Robot = None,
+    overrides: options.Set = None,
+    start: options.Start = None,
+) -> int:
+    """Own a board, record it without a break, and let other programs use it.
+
+    The first line of output is an address, which `connect` and every `--on` take. One program
+    commands; any number may watch, and any may stop the robot. Ctrl-C or SIGTERM brakes the robot
+    and closes the log.
+    """
+    if on is None:
+        raise TrundleError("--on: name the board's serial port, or `unix` for a simulated robot")
+    rotation = _rotation(file_mb, file_minutes, keep_mb)
+    pose = options.parse_start(start)
+    simulated = on.lower() in SIMULATED
+    address = _address(listen, f"{on}-{os.getpid()}" if simulated else on)
+    settings = load_settings(robot_file, overrides) if simulated or robot_file else None
+    if foxglove is not None:
+        from trundle_host.service.foxglove import FoxgloveStream
+    folder = Folder(logs, rotation)
+
+    with suppress(KeyboardInterrupt), termination_as_interrupt(), ExitStack() as stack:
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_S)
+        runtime = stack.enter_context(open_runtime(on, settings, pose or ORIGIN))
+        if simulated:
+            runtime, pose = Paced(runtime), pose or ORIGIN
+        controller = control(runtime, reopen=not simulated, relay=True)
+        stack.callback(controller.link.close)
+        flashed = controller.link.session.flashed
+        if overrides and not settings:
+            settings = load_settings(None, overrides, base=flashed)
+        config = settings.config_on(None if simulated else flashed) if settings else None
+        service = stack.enter_context(Service(controller, folder, address, config, pose))
+        notes = [f"Serving {runtime.where}, and recording in {logs}."]
+        if foxglove is not None:
+            stream = stack.enter_context(FoxgloveStream(service.robot, foxglove))
+            notes.append(f"Foxglove can connect to {stream.url}.")
+        print(address, flush=True)
+        for note in notes:
+            terminal.errors.print(terminal.safe(note))
+        service.run()
+    return 0
+
+
+def _rotation(file_mb: float, file_minutes: float, keep_mb: float) -> Rotation:
+    for option, value, least in (
+        ("--file-mb", file_mb, 0.01),
+        ("--file-minutes", file_minutes, 0.01),
+        ("--keep-mb", keep_mb, 0.05),
+    ):
+        if not value >= least:
+            raise TrundleError(f"{option} must be at least {least:g}, not {value:g}")
+    return Rotation(file_mb * 1e6, file_minutes * 60, keep_mb * 1e6)
+
+
+def _address(listen: str | None, name: str) -> Address:
+    address = Address.named(name) if listen is None else Address.parse(listen)
+    if address is None:
+        raise TrundleError(f"--listen {listen}: write it as unix:PATH or loopback:PATH")
+    return address

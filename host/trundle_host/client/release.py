@@ -1,0 +1,58 @@
+"""Brings a robot to rest before its program lets go of it, in a bounded time."""
+
+import math
+
+from trundle import codes
+from trundle_host.client.controller import Controller
+from trundle_host.client.events import State
+from trundle_host.protocol.session import Request
+
+_ANSWER_S = 1.0  # for the board to answer in, unless its own patience is longer
+_BRAKING_ALLOWED = 4  # times the nominal braking time
+_BRAKING_SLACK_S = 3.0
+_SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
+_ARRIVED_S = 0.1  # the board has waited for them already
+
+
+def brake(controller: Controller) -> None:
+    """Along the path. No answer, no rest in time, or a Ctrl-C makes it an emergency stop."""
+    link, dispatcher, config = controller.link, controller.dispatcher, controller.feed.config
+    assert config is not None
+    slowness = link.session.clock.slowness
+    answer_s = max(_ANSWER_S, config.host_timeout_us / 1e6) * slowness
+    cancel = Request.command([codes.CANCEL], on_accept=lambda: dispatcher.start(None))
+    stopped = False
+    try:
+        with link.lock:
+            state = controller.state
+            # A call that is on its way to the board may yet set the robot off.
+            standing = state.at_rest and not controller.turns and dispatcher.fed
+            needless = standing or bool(state.faults)
+            if not needless:
+                link.submit(cancel)
+        allowed_s = (_BRAKING_ALLOWED * _braking_s(controller, state) + _BRAKING_SLACK_S) * slowness
+        stopped = link.until(lambda: needless or cancel.answer, answer_s) and link.until(
+            lambda: controller.state.at_rest, allowed_s
+        )
+        if stopped:
+            arrived = controller.state.activity == "arrived"
+            link.until(lambda: False, _ARRIVED_S if arrived else _SETTLE_S)
+    except KeyboardInterrupt:
+        stopped = controller.state.at_rest
+        raise
+    finally:
+        if not stopped and link.failure is None:
+            with link.lock:
+                stop = controller.stops.request(codes.EMERGENCY_STOP)
+                link.submit(stop)
+            link.until(lambda: stop.answer, answer_s)
+
+
+def _braking_s(controller: Controller, state: State) -> float:
+    config = controller.feed.config
+    assert config is not None
+    brake_um_s2 = min(config.brake_um_s2, controller.lowered_brake_um_s2)
+    braking_s = abs(state.v_m_s) * 1e6 / brake_um_s2
+    if config.jerk_um_s3 != codes.UNSET:
+        braking_s += math.sqrt(config.speed_um_s / config.jerk_um_s3)
+    return braking_s + abs(state.w_rad_s) * 1e6 / config.turn_accel_urad_s2

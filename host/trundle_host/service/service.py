@@ -1,0 +1,109 @@
+"""Owns a board all day: it records it, serves it, and looks after it when its port comes back."""
+
+import threading
+from contextlib import ExitStack, suppress
+
+from trundle import codes
+from trundle.config import Config
+from trundle_host.client.backend import Local
+from trundle_host.client.commands import Commands
+from trundle_host.client.connection import Connection
+from trundle_host.client.controller import Controller
+from trundle_host.client.feed import Update
+from trundle_host.client.release import brake
+from trundle_host.client.remote.address import Address
+from trundle_host.common import feedback
+from trundle_host.common.closing import Closing
+from trundle_host.errors import LinkError, TrundleError
+from trundle_host.model.route import Pose
+from trundle_host.protocol.words import origin_for
+from trundle_host.service.archive import Archive
+from trundle_host.service.folder import Folder
+from trundle_host.service.server import Server
+
+_LOOK_EVERY_S = 0.05
+
+
+class Service(Closing):
+    """It is recording and listening once it is made. Closing it brakes the robot."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        folder: Folder,
+        address: Address,
+        config: Config | None = None,
+        start: Pose | None = None,
+    ) -> None:
+        """
+        controller  made with `relay`, on a runtime in real time; the service closes it
+        folder      where to record
+        address     where to listen
+        config      the settings to run with, in place of the flashed ones
+        start       the robot's pose; by default it keeps the one that it has
+        """
+        self.controller = controller
+        self.robot = Connection(Local(controller))  # to watch with
+        self._stopping = threading.Event()
+        with ExitStack() as stack:
+            self._archive = Archive(controller, folder)
+            stack.callback(self._archive.close)
+            stack.callback(controller.link.close)
+            self.robot.health.require_configured(self.robot.where)
+            if config:
+                controller.use_by_default(config)
+            address.require_free()
+            self._start_recording(start, strictly=bool(config or start))
+            self._server = stack.enter_context(Server(controller, address))
+            self._stack = stack.pop_all()
+
+    def run(self) -> None:
+        """Until `stop`, or an interrupt. Raises if the link fails in a way that cannot pass."""
+        link, said = self.controller.link, None
+        while not self._stopping.wait(_LOOK_EVERY_S):
+            failure = link.failure
+            if failure and not isinstance(failure, LinkError):
+                raise failure
+            if failure is not said:
+                said = failure
+                feedback.warn(str(failure or f"{self.robot.where}: is connected again"))
+            if not (failure or self._archive.is_recording or self.robot.health.trouble):
+                with suppress(LinkError):
+                    self._start_recording(None, strictly=False)
+
+    def stop(self) -> None:
+        """From any thread: make `run` return."""
+        self._stopping.set()
+
+    def close(self) -> None:
+        link = self.controller.link
+
+        def beat(update: Update) -> None:
+            link.session.beat()
+
+        with self._stack:
+            self._server.close()
+            if link.failure is None and not self.robot.health.program_running:
+                self.controller.feed.subscribe(beat, link.lock)  # the service is in command now
+                with suppress(TrundleError):
+                    if not self.robot.state.at_rest or self.controller.turns:
+                        brake(self.controller)
+
+    def _start_recording(self, start: Pose | None, strictly: bool) -> None:
+        """From a fresh core, unless that would lose a route, or the history of a fault."""
+        robot = self.robot
+        state = robot.state
+        in_use = state.faults or robot.route or not state.at_rest or robot.health.program_running
+        if in_use and not strictly:
+            return self._archive.start_mid_run()
+        origin_m = robot.origin_m if start is None else origin_for([start[:2]])
+        commands = Commands(self.controller, name="the service")
+        try:
+            settings = list(self.controller.feed.board.default)
+            commands.begin(settings, start, origin_m, codes.MODE_DRIVE)
+        except TrundleError as error:
+            if strictly or isinstance(error, LinkError):
+                raise
+            self._archive.start_mid_run()
+        finally:
+            commands.abandon()

@@ -1,0 +1,379 @@
+"""`trundle serve`, in this process: one commander, many watchers, and bad messages."""
+
+import json
+import math
+import os
+import pickle
+import stat
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+
+from support.links import CORNER, HOME, small_board, whole
+from support.served import RawClient, serving, until
+from trundle import codes
+from trundle_host.analysis.check import check_log
+from trundle_host.analysis.replay.verify import verify
+from trundle_host.client import (
+    Arrived,
+    CornerDecided,
+    Edge,
+    Fault,
+    Faulted,
+    LinkError,
+    Node,
+    NodePassed,
+    Pose,
+    Refused,
+    TrundleError,
+    connect,
+)
+from trundle_host.client.remote import messages
+from trundle_host.client.remote.address import Address
+from trundle_host.log import open_log
+from trundle_host.log.model import join
+from trundle_host.log.series import open_runs
+from trundle_host.service import peer
+
+BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=2", "loop.rate_hz=50")
+FAR = [(0, 0), (400, 0)]
+
+COMMANDER = """
+import sys
+from trundle_host.client import Node, connect
+robot = connect(sys.argv[1])
+robot.follow([Node(step / 10, 0, f"n{step}") for step in range(61)])
+robot.wait()
+"""
+
+
+@pytest.fixture
+def served(tmp_path):
+    with serving(tmp_path / "logs", small_board(*BRISK)) as served:
+        yield served
+
+
+def watch(served):
+    return connect(served.on, take_over=False)
+
+
+def runs(folder):
+    """Each series as one chunk. None may have a hole, nor a gap before the next."""
+    chunks = [list(run.chunks()) for run in sorted(open_runs([folder]), key=lambda run: run.path)]
+    assert not any(chunk.lost for run in chunks for chunk in run)
+    joined = [join(run) for run in chunks]
+    assert len(set(np.diff(np.concatenate([run.ticks["now_us"] for run in joined])))) == 1
+    return joined
+
+
+@pytest.mark.parametrize("scheme", ["unix", "loopback"])
+def test_a_client_drives_as_on_a_port_while_another_watches(tmp_path, scheme, cli):
+    with serving(tmp_path / "logs", small_board(*BRISK), scheme) as served, watch(served) as other:
+        assert stat.S_IMODE(served.address.path.stat().st_mode) == 0o600
+        with connect(served.on, start=HOME, log=tmp_path / "own.mcap") as robot:
+            route = [Node(0, 0, "A"), Node(1, 0, "B", edge=Edge(0.8)), Node(np.float32(1), 1, "C")]
+            robot.follow(route, go=False)
+            assert other.route == route
+            robot.resume()
+            events = list(robot.events())
+            assert [e.node for e in events if isinstance(e, NodePassed)] == ["A", "B", "C"]
+            assert [e.corner.kind for e in events if isinstance(e, CornerDecided)] == ["arc"]
+            assert robot.wait() == events[-1] == other.wait()
+            assert other.poll() == events
+            assert len(other.history.dump()) > 50
+            assert (robot.in_command, other.in_command) == (True, False)
+        assert "arrived" in cli("monitor", "--on", served.on, "--seconds", 0).out
+    assert not served.address.path.exists()
+    own, kept = whole(tmp_path / "own.mcap"), runs(tmp_path / "logs")[-1]
+    assert (own.ticks == kept.ticks[: len(own)]).all()
+    assert verify(open_log(tmp_path / "own.mcap"), "cpython").identical
+    assert cli("replay", tmp_path / "logs", "--on", "cpython").code == 0
+
+
+def test_a_killed_commander_stops_the_robot_and_a_second_client_finishes_its_route(tmp_path):
+    board = small_board()
+    truth = board.controller.robot
+    with serving(tmp_path, board) as served, watch(served) as second:
+        with subprocess.Popen([sys.executable, "-c", COMMANDER, served.on]) as first:
+            try:
+                until(lambda: truth.v_m_s > 0.99)
+            finally:
+                with served.service.controller.link.lock:  # so that time stands still
+                    first.kill()
+                    first.wait()
+                    killed_at_m = truth.pose.x_m
+        with pytest.raises(Faulted, match="host_silent"):
+            second.wait()
+        until(lambda: truth.v_m_s < 1e-4)
+        stood_at_m = truth.pose.x_m
+        assert 1.0 < stood_at_m - killed_at_m <= 1.57  # docs/safety.md
+
+        second.clear()
+        second.resume()
+        assert second.wait().node == "n60"  # the board holds only 32 of them
+        passed = [event.node for event in second.poll() if isinstance(event, NodePassed)]
+        assert passed == [f"n{step}" for step in range(61)]
+    ticks = runs(tmp_path)[-1].ticks
+    stop = ticks[ticks["faults"] == codes.FAULT_HOST_SILENT]
+    assert (stop["v_um_s"][0] > 980_000, stop["v_um_s"][-1]) == (True, 0)
+    assert stop["x_um"][-1] / 1e6 == pytest.approx(stood_at_m, abs=0.01)
+
+
+def test_watchers_are_no_heartbeat_for_a_commander_that_hangs_and_it_can_be_replaced(served):
+    served.runtime.expects_beats = lambda: False
+    with watch(served) as other, closing(RawClient(served.address)) as hung:
+        hung.send("Call", method="follow", arguments=[[{"x": 2, "y": 0}], True, None, "auto"], id=1)
+        assert hung.next("Reply")["failure"] is None
+        while not other.state.faults:
+            other.query([1])
+        assert other.state.faults == ("host_silent",)
+        until(lambda: not served.service.controller.commander.is_alive())
+        other.cancel()
+        assert other.in_command
+
+
+def test_any_client_may_stop_and_resume_but_only_one_commands(served, cli):
+    with connect(served.on) as robot, watch(served) as other:
+        robot.follow(FAR)
+        until(lambda: robot.state.v_m_s > 0.5)
+        for second_commander in (
+            lambda: connect(served.on),
+            lambda: other.follow(CORNER),
+            lambda: other.extend(CORNER),
+            lambda: other.jog(0.1, 0),
+            lambda: other.limit_speed(0.1),
+            other.cancel,
+        ):
+            with pytest.raises(Refused, match=rf"process {os.getpid()}\) is in command"):
+                second_commander()
+        assert (robot.state.activity, robot.route[-1].x) == ("driving", 400)
+
+        before = robot.state.stops
+        other.protective_stop()
+        with pytest.raises(Refused, match="a stop came after"):
+            robot.resume(before)
+        robot.wait_for_rest()
+        assert cli("resume", "--on", served.on).out == f"Resumed on {served.on}.\n"
+        until(lambda: robot.state.v_m_s > 0.5)
+        other.pause()
+        robot.resume()  # at once: it has heard of the other's stop
+        other.emergency_stop()
+        with pytest.raises(Faulted) as raised:
+            robot.resume()
+        assert raised.value.faults == ("emergency_stop",)
+        with watch(served) as late:
+            assert [event.name for event in late.poll() if isinstance(event, Fault)]
+
+
+def test_trundle_resume_drives_a_route_that_nobody_commands(served, cli):
+    assert "No stop holds" in cli("resume", "--on", served.on).out
+    with connect(served.on) as robot:
+        robot.pause()
+        robot.follow([Node(0.5, 0, "dock")])
+    result = cli("resume", "--on", served.on)
+    assert (result.code, result.out.splitlines()[-1]) == (0, "Arrived at dock.")
+
+
+def test_twenty_watchers_of_which_one_never_reads_cost_no_tick_and_delay_no_stop(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(peer, "_BEHIND_BYTES", 1000)
+    with serving(tmp_path, small_board(*BRISK)) as served, ExitStack() as stack:
+        stack.enter_context(closing(RawClient(served.address)))
+        watchers = [stack.enter_context(watch(served)) for _ in range(19)]
+        robot = stack.enter_context(connect(served.on))
+        robot.follow(FAR)
+        peers = served.service._server.peers
+        until(lambda: any(each._missed_tick for each in list(peers)))
+        watchers[7].protective_stop()
+        assert served.board.loop.core.braking == codes.BRAKE_HARD
+        robot.cancel()
+        for each in watchers:
+            until(lambda each=each: each.state.at_rest and each.state.held)
+        buffered = [each._transport.get_write_buffer_size() for each in list(peers)]
+        assert (len(buffered), max(buffered) < 20_000) == (21, True)
+    assert len(runs(tmp_path)[-1]) > 100
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("a message was unpickled",)
+
+
+BAD_LINES = {
+    b"hello": "not JSON",
+    b"\xff\xfe\x00": "not JSON",
+    b"[" * 100_000: "not JSON",
+    pickle.dumps(Trap()).replace(b"\n", b" "): "not JSON",
+    b'{"method": "cancel"}': "must be [kind, fields]",
+    b'["Tick", {}]': "must be [kind, fields]",
+    b'["Call", {"method": 7}]': "Call.method",
+    b'["Call", {"method": "_ask"}]': "no call",
+    b'["Call", {"method": "__init__"}]': "no call",
+    b'["Call", {"method": "stop", "arguments": ["hard"]}]': "stop.0",
+    b'["Call", {"method": "jog", "arguments": [1]}]': "jog.1",
+    b'["Call", {"method": "jog", "arguments": [NaN, 0]}]': "out of range",
+    b'["Call", {"method": "extend", "arguments": [[{"x": 1, "y": 2, "z": 3}]]}]': "extend.0.0.z",
+    b'["Call", {"method": "begin", "arguments": [[1], null, [0, 0], 0]}]': "wrong number",
+    b"x" * (3 << 20): "longer than 2,097,152 bytes",
+}
+
+
+def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
+    with serving(tmp_path, small_board(*BRISK), "loopback") as served, connect(served.on) as robot:
+        robot.follow(FAR)
+        until(lambda: robot.state.v_m_s == 1)
+        with closing(RawClient(served.address)) as client:
+            for line, why in BAD_LINES.items():
+                client.socket.sendall(line + b"\n")
+                assert why in client.next("Failure")["message"]
+        for hello, why in (
+            (b'["Hello", {"version": 1, "secret": "guess"}]', "the secret is wrong"),
+            (b'["Hello", {"version": 1}]', "the secret is wrong"),
+            (b'["Call", {"method": "stop", "arguments": ["pause"]}]', "must be Hello"),
+            (b"x" * 5000, "longer than 4,096"),
+        ):
+            with closing(RawClient(served.address, greet=False)) as stranger:
+                stranger.socket.sendall(hello + b"\n")
+                assert why in stranger.next("Failure", "Welcome")["message"]
+                assert stranger.next("Tick") is None
+
+        key = json.loads(served.address.path.read_text()) | {"secret": "stale"}
+        (tmp_path / "stale.key").write_text(json.dumps(key))
+        with pytest.raises(LinkError, match="the secret is wrong"):
+            connect(f"loopback:{tmp_path / 'stale.key'}")
+        with pytest.raises(TrundleError, match="in parts"):
+            robot.extend([(400 + math.pi, math.e * step) for step in range(60_000)])
+        until_s = robot.state.monotonic_s
+    run = runs(tmp_path)[-1]
+    speeds = run.ticks["v_um_s"][run.ticks["now_us"] <= until_s * 1e6 - 40_000]
+    assert (np.diff(speeds) >= 0).all()
+    assert not run.ticks["faults"].any()
+
+
+def test_a_client_of_another_version_is_told_so(served, monkeypatch):
+    with closing(RawClient(served.address, greet=False)) as client:
+        client.send("Hello", version=messages.VERSION + 1)
+        assert "install the same Trundle" in client.next("Failure")["message"]
+
+
+def test_closing_brakes_at_once_while_another_thread_jogs(served):
+    errors = []
+
+    def jog():
+        try:
+            while True:
+                robot.jog(0.5, 0)
+        except LinkError as error:
+            errors.append(error)
+
+    with connect(served.on) as robot:
+        thread = threading.Thread(target=jog)
+        thread.start()
+        until(lambda: robot.state.v_m_s == 0.5)
+    thread.join()
+    assert (len(errors), served.board.loop.core.at_rest, served.board.loop.core.faults) == (1, 1, 0)
+
+
+def test_a_restarted_service_keeps_the_route_and_its_clients_find_it_again(tmp_path):
+    board = small_board(*BRISK)
+    address = Address("loopback", tmp_path / "robot.key")
+    with serving(tmp_path / "logs", board, address=address) as served:
+        robot = connect(served.on)
+        robot.follow([(0, 0), (1, 0)], go=False)
+    with robot:
+        until(lambda: not robot.connected)
+        with pytest.raises(LinkError):
+            robot.protective_stop()
+        with serving(tmp_path / "logs", board, address=address, start=None):
+            until(lambda: robot.connected and robot.state.held == ("protective_stop",))
+            assert board.controller.moving_frames == 0
+            robot.resume()
+            assert isinstance(robot.wait(), Arrived)
+            robot.close()
+    assert check_log(max((tmp_path / "logs").iterdir())).failures == []
+
+
+def test_after_a_reset_of_the_board_it_records_again_and_wants_a_pose(tmp_path):
+    with serving(tmp_path, small_board(*BRISK)) as served, watch(served) as robot:
+        robot.protective_stop()
+        files = len(until(lambda: list(tmp_path.iterdir())))
+        step = served.board.step
+
+        def reset_once(*inputs):
+            served.board.step = step
+            served.board.reset()
+            return step(*inputs)
+
+        with pytest.raises(LinkError, match="restarted"):
+            served.board.step = reset_once
+            robot.sleep(60)
+        until(lambda: robot.connected and len(list(tmp_path.iterdir())) > files)
+        assert robot.state.held == ("protective_stop",)
+        with pytest.raises(TrundleError, match="lost its pose"):
+            robot.follow(CORNER)
+        robot.set_pose(Pose(0, 0, 0))
+        robot.follow([(0.2, 0)])
+        robot.resume()
+        assert robot.wait()
+
+
+def test_ending_the_service_brakes_the_robot_and_closes_the_log(tmp_path):
+    with serving(tmp_path, small_board(*BRISK)) as served:
+        robot = connect(served.on)
+        robot.follow(FAR)
+        until(lambda: robot.state.v_m_s == 1)
+    with robot, pytest.raises(LinkError, match="gone"):
+        robot.wait()
+    last = runs(tmp_path)[-1].ticks[-1]
+    assert (last["v_um_s"], last["faults"]) == (0, 0)
+    assert all(open_log(file).complete for file in tmp_path.iterdir())
+
+
+def test_an_address_that_cannot_be_used_is_named_and_nothing_is_lost(served, cli, tmp_path):
+    serve = ("serve", "--on", "cpython", "--logs", tmp_path / "other")
+    notes = tmp_path / "notes"
+    notes.write_text("mine")
+    assert "another service" in cli(*serve, "--listen", served.on).refusal()
+    assert "not a socket" in cli(*serve, "--listen", f"unix:{notes}").refusal()
+    assert "not a file that" in cli(*serve, "--listen", f"loopback:{notes}").refusal()
+    assert "unix:PATH" in cli(*serve, "--listen", "robot").refusal()
+    assert "--keep-mb" in cli(*serve, "--keep-mb", "nan").refusal()
+    assert "not a folder" in cli("serve", "--on", "cpython", "--logs", notes).refusal()
+    assert "no service is there" in cli("monitor", "--on", f"unix:{tmp_path}/none").refusal()
+    assert "board's own port" in cli("serve", "--on", served.on, "--logs", tmp_path).refusal()
+    assert notes.read_text() == "mine"
+
+
+def test_foxglove_gets_the_pose_the_path_the_state_and_the_faults(served):
+    pytest.importorskip("foxglove", reason="needs the extra trundle[foxglove]")
+    client = pytest.importorskip("websockets.sync.client")
+    from trundle_host.service.foxglove import FoxgloveStream
+
+    with (
+        FoxgloveStream(served.service.robot, 0) as stream,
+        client.connect(stream.url, subprotocols=["foxglove.sdk.v1"], proxy=None) as viewer,
+        connect(served.on, start=Pose(1.5, 0, 0)) as robot,
+    ):
+        assert stream.url.startswith("ws://127.0.0.1:")
+        assert json.loads(viewer.recv(60))["capabilities"] == []
+        channels = json.loads(viewer.recv(60))["channels"]
+        topics = [channel["topic"] for channel in channels]
+        wanted = [{"id": n, "channelId": channel["id"]} for n, channel in enumerate(channels)]
+        robot.follow([Node(2.25, 0, "dock")], go=False)
+        viewer.send(json.dumps({"op": "subscribe", "subscriptions": wanted}))
+        viewer.recv(60)
+        robot.emergency_stop()
+        latest = {}
+        while len(latest) < len(topics) or b"emergency_stop" not in latest["/faults"]:
+            frame = viewer.recv(60)
+            latest[topics[int.from_bytes(frame[1:5], "little")]] = frame[13:]
+    assert np.float64(1.5).tobytes() in latest["/pose"]
+    assert np.float64(2.25).tobytes() in latest["/path"]
+    state = json.loads(latest["/state"])
+    assert (state["x_m"], state["next_node"], state["faults"]) == (1.5, "dock", "emergency_stop")
+    assert b"fault: emergency_stop" in latest["/log"]

@@ -1,0 +1,82 @@
+"""The service's folder of logs: rotation, the cap, and a disk that fills."""
+
+import errno
+
+import pytest
+
+from support.links import HOME, small_board
+from trundle_host.analysis.check import check_log
+from trundle_host.client import Robot, TrundleError, connect
+from trundle_host.log import LogWriter, open_log
+from trundle_host.log.series import open_runs
+from trundle_host.service.archive import Archive
+from trundle_host.service.folder import Folder, Rotation
+
+SQUARE = [(1.5, 0), (1.5, 1.5), (0, 1.5), (0, 0)]
+
+
+@pytest.fixture
+def record(tmp_path):
+    """In lock step, where the recorder writes at once."""
+    opened = []
+
+    def record(**rotation) -> Robot:
+        robot = connect(small_board("loop.rate_hz=50"), take_over=False)
+        opened.append(Archive(robot.backend.controller, Folder(tmp_path, Rotation(**rotation))))
+        robot._owned.callback(opened[-1].close)
+        robot.begin(start=HOME)
+        return robot
+
+    return record
+
+
+def test_files_rotate_by_age_in_mid_route_each_checks_alone_and_the_series_replays(
+    record, tmp_path, cli
+):
+    with record(file_s=3) as robot:
+        robot.follow([(0, 0), *SQUARE])
+        robot.wait()
+    files = sorted(tmp_path.iterdir())
+    assert [open_log(file).meta.part for file in files] == list(range(len(files))) != [0, 1, 2]
+    for file in files:
+        assert check_log(file).failures == []
+        assert sum(map(len, open_log(file).chunks())) <= 3.4 * 50
+    verdict = cli("replay", tmp_path, "--on", "cpython", "--json").json()
+    assert (verdict["identical"], verdict["ticks"] > 500) == (True, True)
+
+
+def test_the_folder_keeps_under_its_cap_and_only_its_own_oldest_files_go(record, tmp_path):
+    mine = [tmp_path / name for name in ("a.mcap", "trundle-notes.mcap")]
+    for file in mine:
+        file.write_bytes(bytes(100_000))
+    with record(file_bytes=20_000, folder_bytes=90_000) as robot:
+        for _ in range(50):
+            robot.sleep(1)
+            sizes = [file.stat().st_size for file in set(tmp_path.iterdir()) - set(mine)]
+            assert (max(sizes) <= 20_000, sum(sizes) <= 90_000) == (True, True)
+    parts = [open_log(file).meta.part for file in sorted(set(tmp_path.iterdir()) - set(mine))]
+    assert parts == list(range(parts[0], parts[-1] + 1))
+    assert (parts[0] > 0, sum(sizes) > 45_000, all(file.exists() for file in mine)) == (True,) * 3
+
+
+def test_a_full_disk_pauses_the_robot_and_is_a_hole_once_there_is_room(
+    record, tmp_path, monkeypatch
+):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with record() as robot:
+        robot.follow([(0, 0), (30, 0)])
+        robot.sleep(1)
+        with monkeypatch.context() as patch:
+            patch.setattr(LogWriter, "_add", full)
+            with pytest.raises(TrundleError, match="no space left"):
+                robot.wait()
+            robot.sleep(3)
+            assert (robot.state.at_rest, robot.state.held) == (True, ("pause",))
+            robot.resume()
+            robot.sleep(4)  # in which it tries again, and does not pause again
+            assert (robot.state.v_m_s, len(list(tmp_path.iterdir()))) == (1, 1)
+        robot.sleep(6)
+    (run,) = open_runs([tmp_path])
+    assert [chunk.lost > 300 for chunk in run.chunks()] == [False, True]
