@@ -6,6 +6,7 @@ from support.motor_link import MotorLink, lose
 from trundle.codes import COUNTS_VALID, MOTOR_HEARD
 from trundle.drivers.base import SETUP_NO_COUNTS, SETUP_NO_ECHO
 from trundle.fixed import wrap_diff
+from trundle_host.errors import TrundleError
 
 ANSWERED = COUNTS_VALID | MOTOR_HEARD
 
@@ -43,6 +44,12 @@ def test_counts_go_on_past_its_modulus_both_ways(link):
     link.run(100)
     assert link.robot.counts[0] > 13_000
     assert (link.driver.left, wrap_diff(link.driver.right, 0)) == link.robot.counts
+
+
+@pytest.mark.parametrize("modulus", [9000, 65_536, 2**32])
+def test_a_counter_modulus_is_refused(modulus):
+    with pytest.raises(TrundleError, match=r"counter_modulus: must be 0: the hoverboard driver"):
+        MotorLink("hoverboard", f"robot.counter_modulus={modulus}")
 
 
 def test_a_mainboard_that_does_not_hear_us_is_silent_though_it_talks(link):

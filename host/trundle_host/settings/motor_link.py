@@ -22,8 +22,7 @@ def check_motor_link(settings: Sections) -> None:
     if not lowest <= motor.address <= highest:
         raise key_error("motor.address", f"must be {lowest} to {highest} for a {motor.driver}")
 
-    modulus = settings.robot.counter_modulus
-    if driver.COUNTS_FROM == motor.counts_from == "controller" and modulus.bit_count() > 1:
+    if driver.COUNTS_FROM == "controller" and settings.robot.counter_modulus:
         raise key_error(
             "robot.counter_modulus", f"must be 0: the {motor.driver} driver unwraps the counts"
         )

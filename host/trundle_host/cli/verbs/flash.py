@@ -17,6 +17,7 @@ from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.log.model import Status
 from trundle_host.protocol.session import Session
 from trundle_host.runtimes import SIMULATED
+from trundle_host.runtimes.find import has_terminals
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.runtimes.port import SerialPort
 from trundle_host.settings import Settings, load_settings
@@ -56,6 +57,8 @@ def run(
         usb_ids = chosen.wiring.usb_ids if issubclass(chosen.wiring, WiredBoard) else ()
         on = find_port(chosen.wiring.name, usb_ids)
     if on.lower() == "pico-emu":
+        if not has_terminals():
+            raise TrundleError("--on pico-emu: flashing it needs Linux or macOS, or WSL")
         status = flash_emulated(
             PicoEmu(settings, Pose(0, 0, 0), files={}), chosen, settings, interpreted
         )
