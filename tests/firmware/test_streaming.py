@@ -1,6 +1,5 @@
 """Routes that change while the robot moves."""
 
-import copy
 import math
 
 import numpy as np
@@ -14,21 +13,11 @@ from trundle_host.model.route import Node
 APEX = [(-3, 0), (0, 0)]
 
 
-def moments(rig, first_x, every):
-    """A copy of the rig for every few ticks, from where it passes `first_x` until it arrives."""
-    rig.until(lambda: rig.robot.x_m >= first_x)
-    while not rig.events["arrived"]:
-        history = rig.rows, rig.inputs
-        yield copy.deepcopy(rig, {id(each): list(each) for each in history})
-        rig.wait(every / 100)
-    yield rig
-
-
 def sweep_extension(turn_deg, every, *settings):
     turn = math.radians(turn_deg)
     clearance = "corner.clearance_m=0.9"
     kinds = set()
-    for rig in moments(Rig.driving(APEX, clearance, *settings), -2.4, every):
+    for rig in Rig.driving(APEX, clearance, *settings).moments(-2.4, every):
         sent = len(rig.rows)
         rig.extend([(2.5 * math.cos(turn), 2.5 * math.sin(turn))])
         rig.finish()
@@ -82,6 +71,42 @@ def test_an_extension_at_every_tick(turn_deg, fallback, robot):
     assert {"arc", "stop"} <= sweep_extension(turn_deg, 1, f"corner.fallback={fallback}", robot)
 
 
+@pytest.mark.parametrize("every", [89, pytest.param(1, marks=pytest.mark.soak)])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["limits.jerk_m_s3=0.5", "limits.speed_m_s=0.7"],
+        ["limits.jerk_m_s3=3", "corner.fallback=chord", "corner.radius_m=1.2"],
+    ],
+)
+def test_an_extension_under_a_jerk_limit(settings, every):
+    assert {"arc", "stop"} <= sweep_extension(90, every, *settings)
+
+
+def test_a_node_moves_along_its_edge_or_the_route_goes_on():
+    refusals = set()
+    for rig in Rig.driving([(-3, 0), Node(0, 0, wait_s=0.1), (0, 0.3)]).moments(-2.9, 97):
+        refusal = rig.send(codes.REPLACE, 1, -800_000, 0)
+        refusals.add(refusal)
+        if refusal == codes.ACCEPTED:
+            rig.nodes[1:] = [Node(-0.8, 0)]
+            rig.extend([(0, -1)])
+        rig.finish()
+        judge.assert_within_limits(rig)
+        assert judge.from_graph_m(rig).max() < 0.07
+        assert judge.goal_error(rig)[0] < 0.003
+    assert refusals == {codes.ACCEPTED, codes.REFUSED_TOO_LATE}
+
+
+def test_a_node_moves_only_along_its_edge():
+    rig = Rig.driving([(0, 0), (2, 0)]).wait(0.3)
+    assert rig.send(codes.REPLACE, 1, 1_000_000, 500_000) == codes.REFUSED_TOO_LATE
+    assert rig.send(codes.REPLACE, 1, -1_000_000, 0) == codes.REFUSED_TOO_LATE
+    assert rig.send(codes.REPLACE, 1, 600_000_000, 0) == codes.REFUSED_OUT_OF_RANGE
+    assert rig.send(codes.REPLACE, 1, 3_000_000, 0) == codes.ACCEPTED
+    assert rig.finish().robot.pose == pytest.approx((3, 0, 0), abs=0.003)
+
+
 @pytest.mark.parametrize(("before_apex", "decision"), [(1.255, "fits"), (1.23, "late")])
 def test_an_extension_gets_its_arc_while_the_robot_can_brake_for_it(before_apex, decision):
     rig = Rig.driving(APEX)
@@ -93,7 +118,7 @@ def test_an_extension_gets_its_arc_while_the_robot_can_brake_for_it(before_apex,
 
 def test_a_replacement_is_met_or_refused_whole():
     refusals = set()
-    for rig in moments(Rig.driving([*APEX, (0, 2)]), -2, 17):
+    for rig in Rig.driving([*APEX, (0, 2)]).moments(-2, 17):
         refusal = rig.send(codes.REPLACE, 1)
         refusals.add(refusal)
         if refusal == codes.ACCEPTED:

@@ -72,6 +72,17 @@ def from_graph_m(rig):
     return np.min([_to_line(points, *edge) for edge in itertools.pairwise(corners)], axis=0)
 
 
+def turned_deg(rig):
+    """In all, whichever way."""
+    return math.degrees(np.abs(np.diff(np.unwrap(np.array(rig.rows)[:, 5]))).sum())
+
+
+def stops(rig):
+    """How often the robot came to rest before its goal."""
+    moving = np.array(rig.rows)[:, 1] != 0
+    return int((moving[1:] & ~moving[:-1]).sum()) - 1
+
+
 def goal_error(rig):
     """In metres and degrees."""
     goal, last = rig.nodes[-1], rig.segments[max(rig.segments)]

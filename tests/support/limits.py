@@ -44,6 +44,9 @@ class Limits:
     def peaks(self, t_s, v, w):
         """The greatest share of each limit that a run's commands used."""
         uses = self.uses(v[:-1], w[:-1], v[1:], w[1:], np.diff(t_s))
+        if jerk_m_s3 := getattr(self.limits, "jerk_m_s3", None):
+            dt_s = np.diff(t_s)
+            uses["jerk"] = abs(np.diff(np.diff(v) / dt_s)), jerk_m_s3 * dt_s[1:]
         return {name: np.max(used / allowed) for name, (used, allowed) in uses.items()}
 
     def judge(self, v, w, dt_s, hard=False, cut=False):

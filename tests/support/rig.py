@@ -3,6 +3,7 @@
 Unlike the host's `DirectCore`, it checks no command beforehand, so that the core's refusals show.
 """
 
+import copy
 from collections import deque
 from types import SimpleNamespace
 
@@ -119,6 +120,19 @@ class Rig:
         assert not core.faults, self.events["fault"]
         assert not refused
         return self
+
+    def moments(self, first_x, every):
+        """A copy for every few ticks, from where the robot passes `first_x` until it arrives."""
+        self.until(lambda: self.robot.x_m >= first_x)
+        while not self.events["arrived"]:
+            history = self.rows, self.inputs
+            yield copy.deepcopy(self, {id(each): list(each) for each in history})
+            self.wait(every / 100)
+        yield self
+
+    @property
+    def time_s(self):
+        return self.rows[-1][0]
 
     @property
     def decisions(self):

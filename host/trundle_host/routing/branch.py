@@ -166,7 +166,9 @@ class _Search:
             rest = simplified([origin, *new[index:]], self._simplify_m, self._config)[1:]
             index -= 1
         else:
-            ahead_m = max(_MERGE_M, 2 * gap_m)
+            limit_approach(gap_m, self._config, "once it can turn off, the new path is")
+            # Nothing is known of the floor between the two, so a wide gap is crossed directly.
+            ahead_m = max(_MERGE_M, 2 * gap_m) if gap_m <= _MERGE_M else 0
             index, merge = polyline.merge_point(new, index, abreast, ahead_m, self._agree_m)
             merge = merge if index >= first else replace(merge, id=BRANCH_ID)
             rest = simplified([merge, *new[index + 1 :]], self._simplify_m, self._config)

@@ -44,10 +44,13 @@ def approach_m(nodes: Sequence[Node], pose: Pose) -> float:
     return off_m(complex(*pose[:2]), place(nodes[0]), place(nodes[:2][-1]))
 
 
-def limit_approach(distance_m: float, config: Config) -> None:
-    if config.max_approach_um != UNSET and distance_m * 1e6 > config.max_approach_um + 1:
+def limit_approach(distance_m: float, config: Config, what: str = "the route begins") -> None:
+    if (
+        config.max_approach_um != UNSET
+        and distance_m > max(config.max_approach_um / 1e6, _AT_NODE_M) + 1e-6
+    ):
         raise TrundleError(
-            f"the route begins {distance_m:.3f} m from the robot, and safety.max_approach_m is "
+            f"{what} {distance_m:.3f} m from the robot, and safety.max_approach_m is "
             f"{config.max_approach_um / 1e6:g}"
         )
 

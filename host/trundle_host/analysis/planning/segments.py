@@ -93,8 +93,9 @@ def _streamed_tops(
     tops = []
     for segment in segments:
         top, first = segment.speed_m_s, max(segment.node, 0)
-        if first + held < len(marks_m):
-            span_m = max(marks_m[first + held] - marks_m[first], _SHORTEST_SPAN_M)
+        if first + held + 1 < len(marks_m):
+            end_m = (marks_m[first + held] + marks_m[first + held + 1]) / 2
+            span_m = max(end_m - marks_m[first], _SHORTEST_SPAN_M)
             planning_s = (
                 held * (_TICKS_A_NODE + len(segments) / len(nodes)) * config.period_us / 1e6
             )
