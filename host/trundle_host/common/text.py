@@ -26,8 +26,8 @@ _NOT_TEXT = {
     "application/zip": "a workbook or zip archive, not text; save it as CSV",
     "application/gzip": "compressed with gzip; unpack it first",
 }
-# chardet would take these for signs of binary data: what terminals and DOS leave in text, and a
-# first node called BM or ID3.
+# chardet would take these for signs of binary data: what terminals and DOS leave in a short file,
+# and a first node called BM or ID3.
 _STRAYS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
 _FIRST_NAME = re.compile(rb"\A[A-Z]{2}(?=[ -~\t])")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
@@ -101,12 +101,16 @@ def _encoding(path: Path, data: bytes, note: Note) -> str:
     for order, start in _UNMARKED.items():
         if re.match(start, data):
             return order
+    # Only what is not ASCII tells anything, and chardet holds several copies of what it gets.
+    first = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
+    at = max(first.start() - 1000, 0) if first else 0
+    sample = data[at : at + MEGABYTE]
     # A power cut leaves zeros at the end of a file. In UTF-16 and UTF-32 some belong to the text.
-    sample = data if data.startswith((b"\xff", b"\0")) else data.rstrip(b"\0")
+    sample = sample if data.startswith((b"\xff", b"\0")) else sample.rstrip(b"\0")
     candidates = chardet.detect_all(
         _FIRST_NAME.sub(b"", sample.translate(_STRAYS)),
         ignore_threshold=True,
-        max_bytes=len(data) + 1,
+        max_bytes=MEGABYTE,
         include_encodings=[*_CERTAIN, *_GUESSED],
         compat_names=False,
     )

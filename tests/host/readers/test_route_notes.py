@@ -131,6 +131,12 @@ def test_a_code_page_is_found_and_named(route, encoding, names):
     assert f"read as {encoding}" in read.said
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_the_encoding_is_found_however_late_and_long_its_names(route, encoding):
+    rows = ["x,y,id", *["# " + "-" * 60_000] * 20, *["# " + "склад " * 5001] * 40, "0,0,Склад"]
+    assert route("\n".join(rows).encode(encoding)).each("id") == ["Склад"]
+
+
 KEYS = {"tolerance_m": 0.01, "wait_s": 2.5, "hold": True, "turn_on_spot": False, "radius_m": 0}
 KEYS |= {"free_radius_m": 0.7}
 
@@ -175,6 +181,9 @@ REPLAY = ("replay", "-o", "out.mcap", "--on", "cpython")
             for case in [
                 (b'{"features":[', b"{},", 63, ("plan",), "limit of 3000000 values"),
                 (b"", b"[", 63, ("plan", "--json"), "limit"),
+                (b"[", b"[],", 4, ("plan",), "not JSON"),
+                (b"[", b"{},", 4, ("plan",), "not JSON"),
+                (b'{"', b"a", 63, ("plan",), "not JSON"),
                 (b"", b"1,", 63, ("plan",), "longer than the limit"),
                 (b"", b"1,", 400, ("plan",), "larger than the limit"),
                 (b"", b"1 ", 400, ("inspect",), "longer than the limit"),

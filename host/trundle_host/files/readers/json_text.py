@@ -37,7 +37,7 @@ _decode = _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMM
 
 
 def parse_json(path: Path, text: TextIOWrapper) -> Any:
-    """`text` is at its start, and `path` is for messages."""
+    """`text` is at its start and gets closed, and `path` is for messages."""
     # A value costs up to fifty times its text in memory, so they are counted before they are made.
     values = features = 0
     for piece in iter(partial(text.read, MEGABYTE), ""):
@@ -46,7 +46,9 @@ def parse_json(path: Path, text: TextIOWrapper) -> Any:
     if values > MOST_VALUES + _MORE_FOR_A_FEATURE * features:
         raise TrundleError(f"{path}: more than the limit of {MOST_VALUES} values")
     text.seek(0)
-    whole = text.read().rstrip("\0\x1a").replace("\t", " ")  # JSON forbids a tab in a name
+    with text:  # closing it frees the bytes
+        whole = text.read()
+    whole = whole.rstrip("\0\x1a").replace("\t", " ")  # JSON forbids a tab in a name
     try:
         data = _decode(whole)
         _limit_depth(data)
@@ -74,9 +76,10 @@ def _placed(message: str, text: str) -> str:
     """The parser gives an offset in bytes, and an editor wants a line."""
     if (found := re.fullmatch(r"Parse error at offset (\d+): (.*?)\.?", message)) is None:
         return f"not JSON: {message}"
-    offset = int(found[1])
-    before = text[:offset].encode()[:offset].decode(errors="ignore")
-    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    at = int(found[1])
+    if not text.isascii():
+        at = len(text.encode()[:at].decode(errors="ignore"))
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
     return f"line {line}, column {column}: not JSON: {found[2].lower()}"
 
 
