@@ -23,12 +23,12 @@ def numbered_lines(
     """Those that are not blank, each with its line end if it has one. A quote may span lines."""
     numbered = enumerate(lines, 1)
     for line, text in numbered:
-        is_open = '"' in text and _OPEN_QUOTE.match(text)
+        is_open = '"' in text and bool(_OPEN_QUOTE.match(text))
         while is_open and len(text) <= LONGEST_LINE:
             if (more := next(numbered, None)) is None:
                 raise error("a quote is never closed", line)
             text = text[:-1] + " " + more[1]
-            is_open = '"' not in more[1] or _OPEN_QUOTE.match(text)
+            is_open = '"' not in more[1] or bool(_OPEN_QUOTE.match(text))
         if len(text) > LONGEST_LINE and text.strip("\0"):
             raise error(f"longer than the limit of {LONGEST_LINE} characters", line)
         if text.strip(' \t\n,;|"\0\x1a\ufeff\u00a0'):
