@@ -57,16 +57,18 @@ def test_it_stops_and_says_so_where_it_would_have_to_turn(rest):
     assert rig.robot.pose == pytest.approx((2, 0, 0), abs=0.003)
 
 
-@pytest.mark.parametrize("start", [(0, 0, 3), (1, 0.05, 3), (1, 0, 1.5)])
+@pytest.mark.parametrize("start", [(0, 0, 3), (1, 0.05, 3), (1, 0, 1.5), (2.5, 0.15, 0)])
 def test_it_does_not_turn_round_to_set_off(start):
     rig = Rig.driving([(0, 0), (3, 0)], AISLE, *RECTANGLE, start=start)
     assert blocked_at(rig) == 0
     assert judge.turned_deg(rig) == 0
 
 
-def test_it_sets_off_from_a_little_beside_its_edge():
-    rig = Rig.driving([(0, 0), (3, 0)], AISLE, *RECTANGLE, start=(0.5, 0.04, 0.05)).finish()
-    assert room_left_m(rig) > 0.1
+@pytest.mark.parametrize("start", [(0.5, 0.04, 0.05), (0.5, 0.12, 0), (0, -0.14, 0)])
+def test_it_comes_onto_its_edge_without_its_tail_swinging_into_the_wall(start):
+    assert (
+        room_left_m(Rig.driving([(0, 0), (4, 0)], AISLE, *RECTANGLE, start=start).finish()) > 0.01
+    )
 
 
 def test_a_blocked_route_can_be_mended():

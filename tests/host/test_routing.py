@@ -284,6 +284,16 @@ def test_a_reroute_names_its_nodes_and_one_that_is_refused_changes_nothing():
     assert passed == ["a", "branch", "c", "d"]
 
 
+def test_a_whole_route_sent_again_during_a_turn_on_the_spot_goes_on_from_there():
+    nodes = [Node(-2, -2), Node(-2, 0), Node(0.1, 0, stop=True), Node(-0.4, 0.05)]
+    with connect("cpython", start=HOME) as robot:
+        robot.follow(nodes)
+        while robot.state.pose.heading_rad < 1.5:
+            robot.sleep(0.02)
+        robot.reroute(nodes)
+        assert robot.wait(5).node == "3"
+
+
 def test_ending_a_route_at_the_last_node_sent_does_not_stop_early():
     small = load_settings(None, ["loop.queue_nodes=4"])
     with connect("cpython", small, start=HOME) as robot:

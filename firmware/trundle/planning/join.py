@@ -3,11 +3,11 @@
 Range budget: the first node is within 500 m of the robot, and so is the second of the first.
 """
 
-from trundle.codes import UNSET
+from trundle.codes import NODE_EDGE_NO_SPIN, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import clamp, dot, hypot, mul, wrap_angle
+from trundle.fixed import MICRO, TURN_URAD, clamp, dot, hypot, mul, muldiv, wrap_angle
 from trundle.planning.footprint import SLIGHT_URAD
-from trundle.planning.route import TINY_UM
+from trundle.planning.route import TINY_UM, UNKNOWN
 
 if TYPE_CHECKING:
     from trundle.planning.route import Route
@@ -20,55 +20,81 @@ def join(route: "Route") -> bool:
     """Move the first node along its edge to where the robot will meet it, never backwards.
 
     The leg from the start to that node is then an ordinary leg, of no length for a robot that is
-    on the route already. False if the robot is too far off, or has no room to turn to that leg.
+    on the route already. False if the robot is too far off, or has no room to get onto the edge.
     """
     start = route.start
     first = start.next
-    second = first if first is route.tail else first.next
     dx_um = start.x_um - first.x_um
     dy_um = start.y_um - first.y_um
     off_um = hypot(dx_um, dy_um)
-    on_route = max(abs(dx_um), abs(dy_um)) <= _ON_ROUTE_UM or (first.stop and off_um < TINY_UM)
-    beside = False
-    if second is first:
+    on_route = max(abs(dx_um), abs(dy_um)) <= _ON_ROUTE_UM
+    spin_urad = TURN_URAD
+    if first is route.tail:
         first.measure_leg(start)
         turn_urad = abs(wrap_angle(first.facing_urad() - start.heading_urad))
-        on_route = off_um <= _ON_ROUTE_UM
-        if not on_route and off_um < route.tolerance_um(first) and turn_urad > SLIGHT_URAD:
+        if (
+            not on_route
+            and off_um < route.tolerance_um(first.tolerance_um)
+            and turn_urad > SLIGHT_URAD
+        ):
             route.stop_short(start.x_um, start.y_um)
             on_route = True
+    elif first.stop and off_um < TINY_UM:
+        on_route = True
     elif not on_route:
+        second = first.next
         second.measure_leg(first)
         along_um = dot(dx_um, dy_um, second.x_q, second.y_q)
         across_um = abs(dot(dx_um, dy_um, -second.y_q, second.x_q))
-        off_um = hypot(along_um - clamp(along_um, 0, second.length_um), across_um)
         on_route = across_um <= _ON_ROUTE_UM and 0 <= along_um <= second.length_um + _ON_ROUTE_UM
         beside = across_um <= _MERGE_UM and along_um >= -_MERGE_UM
         first.reverse = second.reverse and beside
         first.speed_um_s = min(first.speed_um_s, second.speed_um_s)
+        if beside:
+            spin_urad = _spin_beside_urad(route, off_um, across_um)
+        off_um = hypot(along_um - clamp(along_um, 0, second.length_um), across_um)
         if not on_route:
-            along_um += clamp((second.length_um - along_um) // 2, 0, _MERGE_UM)
+            # With little room to turn, the offset is closed at a shallower angle.
+            merge_um = max(_MERGE_UM, muldiv(across_um, MICRO, spin_urad) if beside else 0)
+            along_um += clamp((second.length_um - along_um) // 2, 0, merge_um)
         if along_um > 0 and second.length_um:
-            short_um = max(second.length_um - along_um, 0)
-            free_um = first.free_um - (second.length_um - short_um)
-            first.x_um = second.x_um - mul(short_um, second.x_q)
-            first.y_um = second.y_um - mul(short_um, second.y_q)
-            route.make_plain(first)  # what the node asked for lies behind the robot
-            first.free_um = free_um
+            _move_first(route, max(second.length_um - along_um, 0))
         # The robot does not turn round for so short a way.
         on_route = on_route or hypot(start.x_um - first.x_um, start.y_um - first.y_um) < TINY_UM
-    most_um = route.config.max_approach_um
     if on_route:
         first.stop = True  # the robot stands there, and may have to turn
         start.x_um = first.x_um
         start.y_um = first.y_um
         return True
+    most_um = route.config.max_approach_um
     if most_um != UNSET and off_um > max(most_um, TINY_UM):
         return False
     first.measure_leg(start)
-    turn_urad = abs(wrap_angle(first.facing_urad() - start.heading_urad))
-    start.flags = 0
-    start.free_um = first.free_um - first.length_um
-    spin_urad = route.footprint.largest_spin_urad(start, second, second)
-    # Beside the edge it may have to point at the edge first, by a turn that it soon takes back.
-    return not beside or turn_urad <= spin_urad + SLIGHT_URAD
+    return spin_urad == TURN_URAD or (
+        abs(wrap_angle(first.facing_urad() - start.heading_urad)) <= spin_urad + SLIGHT_URAD
+        and abs(wrap_angle(first.course_urad - first.next.course_urad)) <= spin_urad
+    )
+
+
+def _spin_beside_urad(route: "Route", from_first_um: int, across_um: int) -> int:
+    """How far a robot may turn that stands this far from the middle of the first edge."""
+    start = route.start
+    first = start.next
+    second = first.next
+    start.flags = second.flags & NODE_EDGE_NO_SPIN
+    start.free_um = first.free_um - from_first_um
+    start.allowance_um = second.allowance_um
+    if second.allowance_um != UNKNOWN:
+        start.allowance_um = max(second.allowance_um + route.config.margin_um // 2 - across_um, 0)
+    return route.footprint.largest_spin_urad(start, start, start)
+
+
+def _move_first(route: "Route", short_um: int) -> None:
+    """To this far before the second node. What it asked for then lies behind the robot."""
+    first = route.start.next
+    second = first.next
+    free_um = first.free_um - (second.length_um - short_um)
+    first.x_um = second.x_um - mul(short_um, second.x_q)
+    first.y_um = second.y_um - mul(short_um, second.y_q)
+    route.make_plain(first)
+    first.free_um = free_um

@@ -136,7 +136,9 @@ class Route:
             clearance_um = config.clearance_um
         allowance_um = UNKNOWN
         if clearance_um != UNSET:
-            allowance_um = clearance_um - self.footprint.half_um - config.margin_um
+            allowance_um = (
+                min(clearance_um, WORKSPACE_UM) - self.footprint.half_um - config.margin_um
+            )
             if allowance_um < 0 and index > 0 and not repeat:
                 return codes.REFUSED_TOO_NARROW
             # This leg begins beside the edge, if the node before shares another's place.
@@ -202,10 +204,7 @@ class Route:
         tail.x_um = x_um
         tail.y_um = y_um
 
-    def tolerance_um(self, node: Node) -> int:
-        return self._tolerance_um(node.tolerance_um)
-
-    def _tolerance_um(self, stated_um: int) -> int:
+    def tolerance_um(self, stated_um: int) -> int:
         if stated_um != UNSET:
             return stated_um
         return TINY_UM if self.config.goal_um == UNSET else self.config.goal_um
@@ -215,7 +214,7 @@ class Route:
         tail = self.tail
         dx_um = words[2] - tail.x_um
         dy_um = words[3] - tail.y_um
-        tolerance_um = self._tolerance_um(words[10])
+        tolerance_um = self.tolerance_um(words[10])
         if max(abs(dx_um), abs(dy_um)) >= tolerance_um:
             return False
         length_um = hypot(dx_um, dy_um)

@@ -56,6 +56,10 @@ def branches(
     old = [node for node in held if node is not None]
     new = list(nodes) if len(nodes) > 1 else [nodes[0], nodes[0]]
     here, first = complex(*pose[:2]), joined_edge(new, pose, config)
+    if off_m(here, place(new[first]), place(new[first + 1])) > _MERGE_M:
+        # A robot that is turning on the spot faces along no edge, and must not be sent back.
+        gaps_m = [off_m(here, place(a), place(b)) for a, b in pairwise(new)]
+        first = next((index for index, gap_m in enumerate(gaps_m) if gap_m <= _MERGE_M), first)
     limit_approach(off_m(here, place(new[first]), place(new[first + 1])), config)
 
     search = _Search(old, new, first, here, config, simplify_m, floor)

@@ -90,6 +90,10 @@ def fitted(
     selection: Selection, pose: Pose | None, config: Config, floor: "Floor | None"
 ) -> Selection:
     """With the map's numbers in its nodes, once the firmware's planner has found a way for them."""
+    if not (floor or Footprint.of(config).is_rectangle) and all(
+        node.turn_on_spot and node.edge.turn_on_spot for _, node in selection
+    ):
+        return selection  # it can always stop and turn
     # A node with no id goes by its index among those given, in what is raised here too.
     route = [replace(node, id=name_of(node, index)) for index, node in selection]
     if floor is not None:
@@ -97,10 +101,6 @@ def fitted(
 
         clearances = Clearances(floor, config)
         route = clearances.fit(route)
-    elif not Footprint.of(config).is_rectangle and all(
-        node.turn_on_spot and node.edge.turn_on_spot for node in route
-    ):
-        return selection  # it can always stop and turn
     planner = DirectCore.previewing(route, pose, config)
     events = planner.plan()
     if floor is not None:

@@ -35,7 +35,7 @@ class Route:
 
 
 def read_route(
-    path: Path,
+    path: Path | str,
     from_id: str | None = None,
     to_id: str | None = None,
     settings: Settings | None = None,
@@ -52,6 +52,7 @@ def read_route(
     via       ids of nodes to pass on the way, in order
     route_by  in a graph, "length" for the shortest way, or "cost" for Nav2's choice
     """
+    path = Path(path)
     read, notes = _read(path, settings)
     if isinstance(read, list):
         if route_by != "length":
