@@ -53,11 +53,13 @@ def test_rings_are_halved_only_as_far_as_they_must_be(fit):
     assert 64 <= poses < 512 and trail_bytes == 32 * poses
 
 
+@pytest.mark.soak
 def test_a_size_that_the_user_gave_is_kept(fit):
     poses, trail_bytes = fit(SPARE_BYTES - 1000, "history.recent_poses=512")
     assert poses == 512 and trail_bytes < 16_384
 
 
+@pytest.mark.soak
 def test_rings_that_the_user_made_too_large_are_refused_with_the_figures(fit):
     words = r"recent_poses = 20000 and history.trail_bytes = 2048 need 392 KB, .* at most 11\d KB"
     with pytest.raises(TrundleError, match=words):

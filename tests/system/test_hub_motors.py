@@ -136,7 +136,7 @@ def test_an_exception_stops_the_wheels_even_just_after_a_frame(drive):
     assert controller.speeds == (0, 0)
 
 
-@pytest.mark.parametrize("drive", DRIVES)
+@pytest.mark.parametrize("drive", ["zlac8015d", pytest.param("hoverboard", marks=pytest.mark.soak)])
 def test_a_drive_and_a_gyro_over_serial_ports_in_real_time(drive, tmp_path):
     unix_program()
     patient = [f"safety.{name}_s=30" for name in ("host_timeout", "motor_timeout", "overrun")]

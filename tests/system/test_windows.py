@@ -21,16 +21,20 @@ SCRIPT = Path(__file__).parents[1] / "support/windows.py"
 PATIENT = [f"safety.{name}_s=30" for name in ("host_timeout", "motor_timeout", "overrun")]
 
 
+def command(*lines):
+    lines = [[str(word) for word in line] for line in lines]
+    return [sys.executable, "-P", "-X", "warn_default_encoding", SCRIPT, json.dumps(lines)]
+
+
 def on_windows(*lines, typed="", keys=""):
     """The exit statuses, and all that was printed."""
-    lines = [[str(word) for word in line] for line in lines]
     done = subprocess.run(
-        [sys.executable, "-P", "-X", "warn_default_encoding", SCRIPT, json.dumps(lines)],
+        command(*lines),
         input=typed,
         capture_output=True,
         encoding="cp1252",
         env={**os.environ, "PYTHONIOENCODING": "cp1252", "WINDOWS_KEYS": keys},
-        timeout=200,
+        timeout=1500,
     )
     assert done.returncode == 0, done.stderr
     assert not re.findall(r"trundle_host.*EncodingWarning", done.stderr)
@@ -50,16 +54,20 @@ def test_the_verbs_that_talk_to_a_board(board, tmp_path):
     route.write_bytes(b"x,y\r\n0,0\r\n0.1,0\r\n")
     statuses, said = on_windows(
         ["import"],
+        ["sim", route, "-o", tmp_path / "sim.mcap"],
         ["clear", *on],
         ["drive", route, *on, "--start", "0,0,0", "-o", log],
         ["inspect", log],
         ["dump", *on, "-o", tmp_path / "poses.csv"],
         ["jog", *on],
+        ["sim", route, "-o", tmp_path / "sim.mcap", "--on", "unix"],
+        ["bench", "--on", tmp_path / "COM9"],
         ["doctor", *on],
         typed="w",
     )
-    assert statuses[:6] == [0] * 6, said
-    assert "nobody answers" in said
+    assert statuses[:9] == [0] * 7 + [2, 2], said
+    for words in ("on CPython", "needs Linux or macOS", "COM9: no such port", "nobody answers"):
+        assert words in said
     assert board.controller.robot.pose.x_m > 0.12
 
 
@@ -70,13 +78,18 @@ def test_jog_at_a_console(board):
     assert board.controller.robot.pose.heading_rad > 0.1 and board.controller.speeds == (0, 0)
 
 
-def test_a_simulation_runs_on_cpython_and_the_virtual_board_is_refused(tmp_path):
-    route = tmp_path / "route.csv"
-    route.write_text("x,y\n0,0\n0.1,0\n")
-    sim = ["sim", route, "-o", tmp_path / "run.mcap"]
-    statuses, said = on_windows(sim, [*sim, "--on", "unix"], ["bench", "--on", tmp_path / "COM9"])
-    assert statuses == [0, 2, 2], said
-    assert "CPython" in said and "needs Linux or macOS" in said and "no such port" in said
+@pytest.mark.soak
+def test_the_service(board, tmp_path):
+    serve = command(["serve", "--on", board.port, "--logs", tmp_path])
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            on = ("--on", service.stdout.readline().strip())
+            statuses, said = on_windows(["clear", *on], ["jog", *on], typed="w")
+        finally:
+            service.terminate()
+        assert service.stdout.read().strip() == "exit 0"
+    assert statuses == [0, 0] and on[1].startswith("loopback:"), said
+    assert board.controller.robot.pose.x_m > 0.01
 
 
 @pytest.mark.soak

@@ -1,5 +1,6 @@
 """A board's REPL, through mpremote. It runs as a process, because it can wait for ever."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -58,7 +59,8 @@ class Remote:
                 [*command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                text=True,
+                env={**os.environ, "PYTHONIOENCODING": "utf-8"},  # on Windows it would be another
+                encoding="utf-8",
                 errors="replace",
                 timeout=timeout_s,
             )
