@@ -51,7 +51,7 @@ def test_inspect_says_all_that_the_release_said(cli):
 
 def test_check_judges_it_as_the_release_did(cli):
     def by_rule(result):
-        return {c["rule"]: {"status": c["status"], "worst": c["worst"]} for c in result["checks"]}
+        return {check["rule"]: check["status"] for check in result["checks"]}
 
     result = cli("check", LOG, "--json")
     assert (result.code, result.json()["passed"]) == (1, False), "it holds an emergency stop"

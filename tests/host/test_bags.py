@@ -1,7 +1,10 @@
 """ROS bags: a log exported as one, and a robot's own replayed."""
 
+import re
+import sqlite3
 import sys
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +57,19 @@ def test_wheel_joints_replay_to_where_the_robot_went(replay, cli, tmp_path, kind
         assert replay.end() == pytest.approx(END, abs=1e-3)
     assert whole(tmp_path / "out.mcap").t_s == pytest.approx(START_S + T_S, abs=1e-6, rel=0)
     assert cli("replay", tmp_path / "out.mcap", "--on", "cpython").code == 0
+
+
+def test_a_bag_of_humble_holds_no_message_definitions_and_needs_none(replay, tmp_path):
+    bag = arc().save(tmp_path)
+    with closing(sqlite3.connect(bag / "bag.db3")) as database:
+        database.executescript(
+            "DROP TABLE message_definitions; UPDATE schema SET schema_version = 3;"
+            "ALTER TABLE topics DROP COLUMN type_description_hash"
+        )
+    metadata = (bag / "metadata.yaml").read_text().replace("version: 8", "version: 5")
+    (bag / "metadata.yaml").write_text(re.sub(r" *type_description_hash:\s*\w+\n", "", metadata))
+    assert replay(bag).code == 0
+    assert replay.end() == pytest.approx(END, abs=1e-3)
 
 
 def apart():
