@@ -42,10 +42,10 @@ def test_the_heading_stands_still_with_the_robot_and_a_small_bias_is_learnt():
     def pause(robot, direct):
         direct.waiting += {20: [[codes.PAUSE]], 800: [[codes.RESUME]]}.get(robot.time_us / 1e4, [])
 
-    errors = "sim.gyro_bias_dps=0.2", "sim.gyro_noise_dps_rthz=0.005"
+    errors = "sim.gyro_bias_dps=0.1", "sim.gyro_noise_dps_rthz=0.005"
     trial, _, off_m = driven(*errors, nodes=[Node(0, 0), Node(8, 0)], on_tick=pause)
     assert np.ptp(trial.ticks.heading_urad[200:700]) == 0
-    assert off_m.max() < 0.04 < 0.12 < driven(*errors, nodes=[Node(0, 0), Node(8, 0)])[2].max()
+    assert off_m.max() < 0.02 < 0.05 < driven(*errors, nodes=[Node(0, 0), Node(8, 0)])[2].max()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Plays all that a board was given to a fresh loop. `support.taped` runs it on MicroPython.
 
-A step is six words (clock, stop pins, both counts, and the sizes of what follows), then the host's
-bytes and the motors'. A clock of -1 is a reset. Little is allocated, which on wasm is slow.
+A step is eight words (clock, stop pins, both counts, the sizes of what follows, and the gyro's
+flags and angle), then the host's bytes and the motors'. A clock of -1 is a reset. Little is
+allocated, which on wasm is slow.
 """
 
 from array import array
@@ -50,7 +51,7 @@ class Board(BaseBoard):
     def __init__(self, clock_us):
         self.host, self.motor = Port(), Port()
         self.clock_us = clock_us
-        self.pins = self.left = self.right = 0
+        self.pins = self.left = self.right = self.gyro_flags = self.angle_urad = 0
 
     def open_host(self):
         return self.host
@@ -63,6 +64,12 @@ class Board(BaseBoard):
 
     def read(self):
         pass
+
+    def open_gyro(self, driver):
+        return self
+
+    def poll(self):
+        return self.gyro_flags
 
     def now_us(self):
         return self.clock_us
@@ -84,16 +91,17 @@ def play(config_file, clock_us, tape):
         file.write(config_file)
     board = Board(clock_us)
     loop = boot(board)
-    words, at = array("i", [0] * 6), 0
+    words, at = array("i", [0] * 8), 0
     while at < len(tape):
-        read_words(words, 6, tape, at)
-        at = board.motor.give(tape, board.host.give(tape, at + 24, words[4]), words[5])
+        read_words(words, 8, tape, at)
+        at = board.motor.give(tape, board.host.give(tape, at + 32, words[4]), words[5])
         if words[0] < 0:
             board.reset_cause = RESET_WATCHDOG
             loop = boot(board)
         else:
             board.clock_us, board.pins = words[0], words[1]
             board.left, board.right = words[2], words[3]
+            board.gyro_flags, board.angle_urad = words[6], words[7]
             step_once(loop)
     return [board.host.digest, board.motor.digest]
 

@@ -12,15 +12,16 @@ from trundle_host.runtimes.cpython import InProcess, MemoryBoard
 from trundle_host.runtimes.launch import run_source
 
 WRAP = 1 << 30
-_STEP = Struct("<6i")
+_STEP = Struct("<8i")
 
 
 class TapedBoard(InProcess):
-    """It has the sizes of a Pico, and is its own pin encoders."""
+    """It has the sizes of a Pico, and is its own pin encoders and gyro chip."""
 
     def __init__(self, settings, clock_us):
         board = MemoryBoard()
         board.open_encoders = lambda: self
+        board.open_gyro = lambda driver: self
         super().__init__(settings, Pose(0.0, 0.0, 0.0), clock_us, board)
         self.settings = settings
         self.robot = self.controller.robot
@@ -31,11 +32,15 @@ class TapedBoard(InProcess):
     def read(self):
         pass
 
+    def poll(self):
+        return self.gyro_flags
+
     def step(self, now_us, from_host, from_motor):
         left, right = self.robot.counts
         self.left, self.right = left % WRAP, right % WRAP
         words = now_us, self.pins, self.left, self.right, len(from_host), len(from_motor)
-        self.steps.append(_STEP.pack(*words) + from_host + from_motor)
+        gyro = self.gyro_flags, self.angle_urad = self.gyro.poll(), self.gyro.angle_urad
+        self.steps.append(_STEP.pack(*words, *gyro) + from_host + from_motor)
         to_host, to_motor = super().step(now_us, from_host, from_motor)
         self.written[0].extend(to_host)
         self.written[1].extend(to_motor)
@@ -50,7 +55,7 @@ class TapedBoard(InProcess):
         self.board.host.incoming.clear()
         self.board.motor.incoming.clear()
         self.reset()
-        self.steps.append(_STEP.pack(-1, 0, 0, 0, 0, 0))
+        self.steps.append(_STEP.pack(-1, *[0] * 7))
 
 
 def played_on(kind, boards):

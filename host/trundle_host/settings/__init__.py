@@ -69,6 +69,26 @@ class Settings(sections.Sections):
         return self
 
     @model_validator(mode="after")
+    def _goal_can_be_reached(self) -> Self:
+        robot, goal = self.robot, self.goal
+        count_m = (
+            math.pi * max(robot.diameter_left_m, robot.diameter_right_m) / robot.counts_per_rev
+        )
+        # The follower aims within 0.5 mm and 0.1°, and sees no less than a count.
+        least = {
+            "tolerance_m": 0.0005 + count_m,
+            "tolerance_deg": 0.1 + math.degrees(count_m / robot.track_m),
+        }
+        for key, value in least.items():
+            if (getattr(goal, key) or math.inf) < value:
+                raise key_error(
+                    f"goal.{key}", f"is finer than the {value:.2g} that this robot can meet"
+                )
+        if robot.min_wheel_speed_m_s > self.limits.wheel_speed_m_s:
+            raise key_error("robot.min_wheel_speed_m_s", "is more than limits.wheel_speed_m_s")
+        return self
+
+    @model_validator(mode="after")
     def _motor_link_works(self, info: ValidationInfo) -> Self:
         if info.context != _MOTOR_UNKNOWN:
             check_motor_link(self)
@@ -103,7 +123,12 @@ class Settings(sections.Sections):
 def load_settings(
     path: Path | None = None, overrides: Sequence[str] | None = (), base: Config | None = None
 ) -> Settings:
-    """The file, else `base`, over the reference robot; and then each `section.key=value`."""
+    """Read and check a robot's settings. What is not given is as on the reference robot.
+
+    path       a robot.toml
+    overrides  each a `section.key=value`, as for --set
+    base       the settings of a log or a board, to start from where there is no file
+    """
     text = read_text(path, MEGABYTE).replace("\u00a0", " ") if path else ""
     if path and not text.strip():
         raise TrundleError(f"{path}: is empty; leave out --robot for the reference robot")

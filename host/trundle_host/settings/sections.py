@@ -219,10 +219,10 @@ class Goal(Model):
     """A robot that comes to rest outside these has not arrived: it raises `goal_missed`."""
 
     tolerance_m: Number | None = setting(
-        None, 0.0001, 10, "From the goal. A node's `tolerance_m` stands in for it",
+        None, 0.001, 10, "From the goal. A node's `tolerance_m` stands in for it",
         Slot(47, "goal_um"), unset="25 mm and one count")
     tolerance_deg: Number | None = setting(
-        None, 0.01, 180, "From the heading that the goal asks for", Slot(48, "goal_urad"),
+        None, 0.2, 180, "From the heading that the goal asks for", Slot(48, "goal_urad"),
         unset="3° and one count")
     retries: Whole = setting(
         0, 0, 10, "How often it may back up and try again", Slot(49, "goal_retries"))

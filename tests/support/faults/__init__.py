@@ -4,7 +4,9 @@
 """
 
 import random
+from unittest.mock import patch
 
+from support.faults.ledger import AuditedSession
 from support.faults.operator import Operator
 from support.faults.world import World
 
@@ -14,7 +16,9 @@ def run(seed):
     chance = random.Random(seed)
     world = World(chance)
     try:
-        Operator(world, chance).work()
+        # The client makes a new session by itself when the board has restarted.
+        with patch("trundle_host.client.link.Session", AuditedSession):
+            Operator(world, chance).work()
     except Exception as error:
         error.add_note(f"At {world.now():.3f} s of {world}")
         error.add_note(

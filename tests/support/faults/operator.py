@@ -2,9 +2,11 @@
 
 import cmath
 import math
+import re
 from contextlib import ExitStack, suppress
 
 from support.faults.ledger import AuditedSession
+from support.faults.localiser import Localiser
 from support.faults.world import BUSY_S, HostKilled
 from trundle.link import queries
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
@@ -18,6 +20,8 @@ class Operator:
         self.robot = None
         self.route = []
         self.fixes_until_s = chance.choice([0, 0, 1, math.inf])
+        self.localiser = Localiser(world, chance)
+        self.takes_last_trip = chance.random() < 0.1
 
     def work(self):
         world = self.world
@@ -26,6 +30,7 @@ class Operator:
                 self.connect()
                 while world.now() < BUSY_S or not world.mended:
                     with suppress(Refused, Faulted):
+                        self.find_itself()
                         self.act()
                     self.wait(self.chance.uniform(0.05, 0.6))
                 return self.finish()
@@ -50,6 +55,10 @@ class Operator:
             with suppress(Refused):
                 self.robot.begin(start=self.world.robot.pose)
 
+    def find_itself(self):
+        if not self.robot.health.pose_known:
+            self.robot.set_pose(self.world.robot.pose)
+
     def finish(self):
         """Whatever has happened, the robot stops, and can then be cleared and driven."""
         robot = self.robot
@@ -60,44 +69,77 @@ class Operator:
                 robot.sleep(0.05)
             robot.clear()
             with suppress(Refused, Faulted):
-                robot.resume()
+                self.resume()
             with suppress(Faulted):
                 robot.jog(0.1, 0)
+                robot.sleep(0.05)  # a jerk limit starts it slowly
                 if robot.state.v_m_s > 0:
-                    return
+                    return self.last_trip() if self.takes_last_trip else None
         raise AssertionError(f"the mended robot does not drive: {robot.state}")
 
+    def last_trip(self):
+        """A route ends, in its time. Only the robot's own traits may end it in a fault."""
+        robot, world = self.robot, self.world
+        with suppress(Faulted):
+            robot.wait_for_rest()
+        robot.sleep(0.5)
+        robot.clear()
+        robot.limit_speed(None)
+        robot.set_pose(world.robot.pose)
+        robot.sleep(0.2)
+        x_m, y_m, heading_rad = robot.state.pose
+        nodes = [Node(x_m, y_m), *self.onward(Node(x_m, y_m), heading_rad, most=2, longest_m=0.6)]
+        world.referee.begin_afresh()
+        self.fixes_until_s = math.inf
+        # Each leg may need a half turn and a stop, and a missed goal a second try.
+        end_s = world.now() + 8 * len(nodes)
+        with suppress(Faulted):
+            robot.follow(nodes)
+            while robot.state.activity != "arrived" and not robot.state.faults:
+                assert world.now() < end_s, f"neither arrived nor faulted: {robot.state}"
+                self.wait(0.1)
+        world.tally["last trips"] += 1
+        if not robot.state.faults:
+            world.tally["last trips that arrived"] += 1
+            off_m = math.dist(world.robot.pose[:2], (nodes[-1].x, nodes[-1].y))
+            assert off_m < 0.04 + 4 * self.localiser.sigma_m, f"arrived {off_m:.3f} m off"
+
     def wait(self, seconds):
-        """With a localiser whose fixes come a tenth of a second late."""
         world, robot = self.world, self.robot
         end_s = world.now() + seconds
         while world.now() < min(end_s, self.fixes_until_s):
-            seen = world.robot.pose, robot.now()
-            robot.sleep(0.1)
-            world.referee.troubles.add("fixes")
-            robot.fix(*seen)
+            self.localiser.serve(robot, 0.1)
         robot.sleep(max(end_s - world.now(), 0))
+
+    def stop(self):
+        """Once it is acknowledged, only `resume` may end it, whoever connects or asks for what."""
+        self.chance.choice([self.robot.pause, self.robot.protective_stop])()
+        self.world.referee.stop_asked = True
+
+    def resume(self):
+        self.world.referee.stop_asked = False
+        self.robot.resume()
 
     def act(self):
         robot, choice = self.robot, self.chance.choice
         state = robot.state
+        changes = [self.replace, self.reroute, self.extend, self.limit, self.follow, self.jog]
         if state.faults:
-            action = choice([self.recover, self.recover, robot.resume, self.jog, self.look])
+            action = choice([self.recover, self.recover, self.resume, self.jog, self.look])
         elif state.activity in ("paused", "protective_stop"):
-            action = choice([robot.resume] * 4 + [self.replace, self.follow, robot.cancel])
+            action = choice([self.resume] * 6 + [*changes, robot.cancel])
         elif state.activity in ("driving", "turning"):
-            changes = [self.replace, self.replace, self.extend, self.limit, self.follow, self.jog]
-            stops = [robot.pause, robot.cancel, robot.protective_stop, self.emergency_stop]
+            stops = [self.stop, self.stop, robot.cancel, self.emergency_stop]
             action = choice([self.look] * 12 + changes * 2 + stops)
         else:
-            action = choice([self.follow] * 5 + [self.jog, self.extend])
+            action = choice([self.follow] * 5 + [self.jog, self.extend, self.stop])
         action()
 
     def recover(self):
         self.robot.clear()
         if self.chance.random() < 0.5:
             self.robot.set_pose(self.world.robot.pose)
-        self.robot.resume()
+        self.resume()
 
     def emergency_stop(self):
         self.world.referee.troubles.add("stop")
@@ -121,6 +163,12 @@ class Operator:
         self.robot.follow(route)
         self.route = route
 
+    def reroute(self):
+        x_m, y_m, heading_rad = self.robot.state.pose
+        route = [Node(x_m, y_m), *self.onward(Node(x_m, y_m), heading_rad)]
+        self.robot.reroute(route)
+        self.route = route
+
     def extend(self):
         if self.route and (nodes := self.beyond(len(self.route) - 1)):
             self.robot.extend(nodes)
@@ -135,7 +183,7 @@ class Operator:
                 self.route[after + 1 :] = nodes
             except TrundleError as error:
                 # A fault that cuts `follow` short leaves the user unsure which route is held.
-                if "is not on the route" not in str(error):
+                if not re.search("is not on the route|a number means an index", str(error)):
                     raise
 
     def beyond(self, index):
@@ -143,13 +191,13 @@ class Operator:
         course_rad = math.atan2(node.y - before.y, node.x - before.x)
         return self.onward(node, course_rad + self.chance.uniform(-1.6, 1.6))
 
-    def onward(self, node, course_rad):
+    def onward(self, node, course_rad, most=6, longest_m=2.0):
         chance = self.chance
         place, nodes = complex(node.x, node.y), []
         edge = Edge(reverse=chance.random() < 0.1)
         course_rad += math.pi * edge.reverse
-        for _ in range(chance.randint(1, 6)):
-            place += cmath.rect(chance.choice([0.05, 0.3, 0.6, 1.0, 2.0]), course_rad)
+        for _ in range(chance.randint(1, most)):
+            place += cmath.rect(min(chance.choice([0.05, 0.3, 0.6, 1, 2]), longest_m), course_rad)
             course_rad += chance.choice([0.3, 1.6, 1.6, math.pi]) * chance.uniform(-1, 1)
             nodes.append(Node(place.real, place.imag, stop=chance.random() < 0.1, edge=edge))
         return nodes

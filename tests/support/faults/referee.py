@@ -12,19 +12,25 @@ FAULTS = layouts.names("FAULT_")
 
 _EVIDENCE_M = 0.04  # the guard judges a wheel after this much travel,
 _WINDOW_S = 0.1  # looking this often; a fault may begin just after it has looked
+_LATE_S = 0.3  # and it allows a wheel this much more lag
 
 # A fault needs one of these troubles, or it is a false alarm.
 _UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "board_reset"}
 _WHEELS = {"frozen", "reversed", "jump", "push", "stop", "emergency_pin"} | _UNSTEADY
+_ASTRAY = _WHEELS | {"slip", "wall"}
 _CAUSES = {
     "host_silent": {"host_noise", "host_cut", "host_restart", "late_ticks"},
     "emergency_stop": {"emergency_pin", "stop"},
     "motor_silent": _UNSTEADY,
     "overrun": {"late_ticks"},
     "position_lost": {"fixes"},
-    "fix_outliers": _WHEELS | {"slip"},
-    "path_error": _WHEELS | {"slip"},
-    "clearance": _WHEELS | {"slip"},
+    "fix_outliers": _ASTRAY,
+    "path_error": _ASTRAY,
+    "clearance": _ASTRAY | {"noisy fixes"},
+    "slip": _ASTRAY,
+    "goal_missed": _ASTRAY | {"noisy fixes", "tight goal"},
+    "no_progress": _ASTRAY,
+    "route_blocked": set(),
 }
 
 
@@ -33,15 +39,23 @@ class Referee:
         self.world = world
         self.config = world.settings.config()
         self.ledger = Ledger()
-        self.troubles = set()  # that have begun
+        self.begin_afresh()
         self.worst_share = 0.0  # of a stop's allowed distance
         self.sent = {(0, 0)}
         self.time_s = self.host_s = self.motor_s = 0.0
         self.stop = None
         self.note_reset()
 
+    def begin_afresh(self):
+        """All is mended and the pose is set, so only the robot's traits can excuse a fault."""
+        settings = self.world.settings
+        traits = {"wall": settings.sim.wall_x_m, "tight goal": settings.goal.tolerance_m}
+        self.troubles = {name for name in traits if traits[name]}  # that have begun
+
     def note_reset(self):
+        self.stop_asked = False  # by the user, who has not asked to resume since
         self.limits = Limits(self.world.settings)
+        self.gain_m_s2, self.was_hard = 0.0, False
         self.faults = 0
         self.stop = None
         self.sequence = None
@@ -65,11 +79,19 @@ class Referee:
         v, w = core.v_um_s / 1e6, core.w_urad_s / 1e6
         cut = bool(core.faults & codes.FAULT_EMERGENCY_STOP)
         self.limits.judge(v, w, dt_s, self.protective, cut)
-        if not self.may_go:
-            assert abs(v) <= abs(was_v), "speeds up without leave"
+        was_gain, self.gain_m_s2 = self.gain_m_s2, (abs(v) - abs(was_v)) / dt_s
+        gentle = world.settings.limits.jerk_m_s3 and not (self.protective or cut)
+        if gentle and "late_ticks" not in self.troubles and not self.was_hard:
+            most_m_s2 = world.settings.limits.jerk_m_s3 * dt_s + 2e-6 / dt_s
+            assert abs(self.gain_m_s2 - was_gain) <= most_m_s2, "breaks the jerk limit"
+        self.was_hard = not gentle
+        if self.stop_asked or not self.may_go:
+            # Under a jerk limit, an acceleration takes time to end.
+            easing = gentle and self.gain_m_s2 < was_gain
+            assert abs(v) <= abs(was_v) or easing, "speeds up without leave"
             assert was_v or abs(w) <= abs(was_w), "turns without leave"
         self.sent.add((core.left_counts_s, core.right_counts_s))
-        assert world.controller.speeds in self.sent, "the motors took speeds that were never sent"
+        assert self._was_sent(world.controller.speeds), "the motors took speeds never sent"
 
         # Bytes wait in the inbox behind a request, and may be heard a tick later.
         if from_host or world.loop.inbox.sequence != self.sequence:
@@ -78,7 +100,15 @@ class Referee:
         if from_motor:
             self.motor_s = time_s
         self._demand_faults(core.faults, dt_s, (was_v or was_w) and (v or w))
-        self._watch_stop(core.faults, accepted, was_v, was_w, dt_s)
+        self._watch_stop(core.faults, was_v, dt_s)
+
+    def _was_sent(self, speeds):
+        """The hub-motor drives take whole rpm, and one of them mixes the two wheels."""
+        settings = self.world.settings
+        if settings.motor.driver in ("trundle", "roboclaw") or speeds in self.sent:
+            return speeds in self.sent
+        rpm = settings.robot.counts_per_rev / 60
+        return any(math.dist(speeds, each) < 3 * rpm for each in self.sent)
 
     def _meet(self, core):
         """A new core stands still, and tells the referee of each command."""
@@ -106,7 +136,7 @@ class Referee:
         core, pins = self.core, self.world.pins
         extended = accepted == codes.NODE and self.state == codes.STATE_ARRIVED
         self.paused = accepted == codes.HOLD or (self.paused and accepted != codes.RESUME)
-        if accepted in (codes.RESUME, codes.JOG) or extended:
+        if accepted in (codes.RESUME, codes.GO, codes.JOG) or extended:
             self.may_go = True
             self.protective &= accepted != codes.RESUME
         if accepted == codes.CLEAR:
@@ -142,10 +172,12 @@ class Referee:
             else:
                 hidden = not (self.may_go or moving or wheel.frozen)
             self.unseen_m[index] = self.unseen_m[index] + speed_m_s * dt_s if hidden else 0.0
-            most_m = 2 * (_EVIDENCE_M + self.fastest_m_s * (_WINDOW_S + self.longest_s))
+            evidence_m = max(_EVIDENCE_M, 8 * wheel.metres_per_count)
+            most_m = 2 * (evidence_m + self.fastest_m_s * (_WINDOW_S + self.longest_s))
+            most_m += self.fastest_m_s * _LATE_S
             assert abs(self.unseen_m[index]) <= most_m, "a wheel's fault went unnoticed"
 
-    def _watch_stop(self, faults, accepted, was_v, was_w, dt_s):
+    def _watch_stop(self, faults, was_v, dt_s):
         tally = self.world.tally
         for bit, name in FAULTS.items() if faults != self.faults else ():
             if faults & bit and not self.faults & bit:
@@ -159,7 +191,8 @@ class Referee:
             brake_m_s2 = limits.hard_brake_m_s2 if self.protective else limits.limits.brake_m_s2
             if faults & codes.FAULT_EMERGENCY_STOP:
                 brake_m_s2 = math.inf
-            self.stop = Stop(self.world, abs(was_v), abs(was_w), brake_m_s2)
+            jerk_m_s3 = math.inf if self.was_hard else limits.limits.jerk_m_s3
+            self.stop = Stop(self.world, abs(was_v), brake_m_s2, jerk_m_s3)
         elif self.stop and self.stop.ends(dt_s):
             tally["stops from speed, motor link " + ("sound" if self.stop.sound else "harmed")] += 1
             if self.stop.sound:

@@ -13,19 +13,27 @@ class Stop:
     controller went without a speed.
     """
 
-    def __init__(self, world, v_m_s, w_rad_s, brake_m_s2):
+    def __init__(self, world, v_m_s, brake_m_s2, jerk_m_s3):
         self.world = world
         robot, settings = world.robot, world.settings
         rims_m_s = sum(_rim_m_s(wheel) for wheel in (robot.left, robot.right))
         told_m_s = sum(w.target_counts_s * w.metres_per_count for w in (robot.left, robot.right))
         self.speed_m_s = max(v_m_s, abs(rims_m_s) / 2, abs(told_m_s) / 2)
-        self.braking_m = self.speed_m_s**2 / (2 * brake_m_s2)
+        # Under a jerk limit it may first have to end an acceleration, and then eases in and out.
+        accel_m_s2 = settings.limits.accel_m_s2
+        easing_s = (accel_m_s2 + settings.limits.brake_m_s2 / 2) / jerk_m_s3
+        self.speed_m_s += accel_m_s2**2 / (2 * jerk_m_s3)
+        self.braking_m = self.speed_m_s**2 / (2 * brake_m_s2) + self.speed_m_s * easing_s
         self.lag_s = settings.robot.motor_lag_s
         # Braking, then the last of the turn, and the wheels' lag dying away to 1 mm/s.
         turning_s = settings.limits.turn_rad_s / settings.limits.turn_accel_rad_s2
-        self.left_s = v_m_s / brake_m_s2 + turning_s + 8 * self.lag_s
+        self.left_s = self.speed_m_s / brake_m_s2 + 2 * easing_s + turning_s + 8 * self.lag_s
         self.place = robot.x_m, robot.y_m
         self.travel_m = self.tick_s = self.unheard_s = self.share = 0.0
+        # Each wheel's speed is rounded to a count a second, or by a hub-motor drive to an rpm.
+        self.rounding_m = robot.left.metres_per_count
+        in_rpm = settings.motor.driver in ("zlac8015d", "hoverboard")
+        self.step_m_s = in_rpm * math.pi * settings.robot.diameter_left_m / 60
         self.frames = world.controller.speed_frames
         self.sound = True
         self.over = self._pushed()
@@ -49,8 +57,8 @@ class Stop:
         if robot.left.grip == robot.right.grip:
             self.travel_m += math.dist(place, self.place)
         allowed_m = self.braking_m + self.speed_m_s * (self.lag_s + self.tick_s)
-        # Each wheel's speed is rounded to a count a second.
-        assert self.travel_m <= allowed_m + robot.left.metres_per_count, (
+        self.rounding_m += self.step_m_s * dt_s
+        assert self.travel_m <= allowed_m + self.rounding_m, (
             f"from {self.speed_m_s:.3f} m/s it has gone {self.travel_m:.4f} of {allowed_m:.4f} m"
         )
         self.left_s -= dt_s

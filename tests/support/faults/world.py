@@ -2,16 +2,18 @@
 
 import heapq
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 
 from support.faults.line import Line
 from support.faults.referee import Referee
 from support.taped import WRAP, TapedBoard
 from trundle import codes
+from trundle_host.errors import TrundleError
 from trundle_host.settings import load_settings
 
 BUSY_S = 3.0  # trouble starts within this time
-_LONGEST_S = 20.0
+_LONGEST_S = 90.0
 
 _BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=1.5", "limits.lateral_m_s2=1.5")
 _ROBOTS = (
@@ -22,13 +24,40 @@ _ROBOTS = (
     ("loop.rate_hz=20", "limits.speed_m_s=2", "limits.wheel_speed_m_s=2.1", *_BRISK),
     ("loop.rate_hz=25", "robot.counts_per_rev=360", "robot.motor_sign_left=-1", *_BRISK),
 )
+_DRIVERS = (
+    ("motor.driver=trundle",),
+    ("motor.driver=trundle", "motor.counts_from=controller"),
+    ("motor.driver=roboclaw",),
+    ("motor.driver=roboclaw", "motor.counts_from=controller"),
+    ("motor.driver=zlac8015d", "motor.counts_from=controller"),
+    ("motor.driver=hoverboard", "motor.counts_from=controller"),
+)
+_GYRO = ("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005", "sim.gyro_bias_dps=0.5")
+# Each is had by one robot in four.
+_TRAITS = (
+    (_GYRO, _GYRO, _GYRO, (*_GYRO, "sim.gyro_reversed=true")),
+    (("sim.dead_band_m_s=0.02",), ("sim.dead_band_m_s=0.03", "robot.min_wheel_speed_m_s=0.03")),
+    (("limits.jerk_m_s3=2",), ("limits.jerk_m_s3=10",)),
+    (("goal.retries=1",), ("goal.tolerance_m=0.005",), ("sim.wall_x_m=0.6",)),
+)
 _TROUBLES = (
     *("host_noise", "motor_noise") * 3,
     *("host_cut", "motor_cut", "late_ticks", "slip", "frozen", "reversed", "jump", "push"),
     *("emergency_pin", "protective_pin", "host_restart", "controller_restart", "board_reset"),
+    *("gyro_silent", "gyro_saturated"),
 )
 
 _settings = cache(lambda overrides: load_settings(None, overrides))
+
+
+def _some_robot(chance):
+    """Not every driver can serve every robot, and the settings refuse those pairs."""
+    driver = chance.choice(_DRIVERS)
+    traits = [each for kinds in _TRAITS if chance.random() < 0.25 for each in chance.choice(kinds)]
+    while True:
+        overrides = (*chance.choice(_ROBOTS), *driver, *traits, "safety.max_blind_m=0.8")
+        with suppress(TrundleError):
+            return overrides, _settings(overrides)
 
 
 class HostKilled(BaseException):
@@ -40,13 +69,8 @@ class World(TapedBoard):
 
     def __init__(self, chance):
         self.chance = chance
-        self.overrides = (
-            *chance.choice(_ROBOTS),
-            f"motor.driver={chance.choice(['trundle', 'roboclaw'])}",
-            f"motor.counts_from={chance.choice(['pins', 'controller'])}",
-            "safety.max_blind_m=0.8",
-        )
-        super().__init__(_settings(self.overrides), WRAP - chance.randrange(1, round(BUSY_S * 1e6)))
+        self.overrides, settings = _some_robot(chance)
+        super().__init__(settings, WRAP - chance.randrange(1, round(BUSY_S * 1e6)))
         self.tally = Counter()
         for wheel in (self.robot.left, self.robot.right):
             wheel.sensed_counts = chance.choice([0, 2**30, 2**31, 2**32]) - chance.randrange(500)
@@ -118,6 +142,12 @@ class World(TapedBoard):
     def push(self):
         return self._spoil(self._wheels(), "forced_m_s", self.chance.uniform(-0.6, 0.6), 0.8)
 
+    def gyro_silent(self):
+        return self._spoil([self.gyro], "silent", True, 1.5)
+
+    def gyro_saturated(self):
+        return self._spoil([self.gyro], "range_rad_s", 0.2, 1.5)
+
     def reversed(self):
         wheel = self.chance.choice(self._wheels())
         wheel.reverse_encoder()
@@ -158,7 +188,7 @@ class World(TapedBoard):
             setattr(thing, name, value)
         yield self.chance.uniform(0.02, longest_s)
         for thing in things:
-            setattr(thing, name, {"grip": 1.0, "forced_m_s": None}.get(name, 0))
+            setattr(thing, name, {"grip": 1.0, "forced_m_s": None, "range_rad_s": 35}.get(name, 0))
 
     def _press(self, pin):
         self.pins |= pin
