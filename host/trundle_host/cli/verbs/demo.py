@@ -13,14 +13,20 @@ from trundle_host.cli import options, tables, terminal
 from trundle_host.client.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
+from trundle_host.files.readers.maps import read_map
 from trundle_host.files.readers.routes import read_route
 from trundle_host.log import open_log
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import find_unix, find_wasm
-from trundle_host.settings import Settings
+from trundle_host.settings import load_settings
 from trundle_host.ui.report.of_log import LogReport
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+FLAWS = (
+    "sim.diameter_left_m=0.0997",
+    *("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005", "sim.gyro_bias_dps=0.05"),
+    *("sim.fix_rate_hz=10", "sim.fix_delay_s=0.1", "sim.fix_sigma_m=0.02", "sim.fix_sigma_deg=1"),
+)
 
 
 def run(
@@ -39,18 +45,19 @@ def run(
     log, page = folder / "run.mcap", folder / "report.html"
     for out in (log, page):
         guard_output(out, [])
-    route, settings = read_route(EXAMPLES / "route.json"), Settings()
+    nodes, floor = read_route(EXAMPLES / "route.json").nodes, read_map(EXAMPLES / "map.yaml")
+    settings = load_settings(None, FLAWS)
 
-    _step("1. Plan")
-    tables.print_plan(plan_route(route.nodes, settings))
+    _step("1. Plan, on a map")
+    tables.print_plan(plan_route(nodes, settings, floor=floor))
 
-    _step("\n2. Drive a simulated robot")
+    _step("\n2. Drive a simulated robot with a worn tyre, a gyro, and late, noisy fixes")
     if on is None:
         on = "unix" if find_unix() else "wasm" if find_wasm() else "cpython"
         if on == "cpython":
             terminal.say("MicroPython is not installed, so the same firmware runs on CPython.")
     with terminal.progress("Driving"):
-        outcome = simulate(route.nodes, settings, log, on=on, title="Demo: dock to packing")
+        outcome = simulate(nodes, settings, log, on=on, title="Demo: dock to packing", floor=floor)
     terminal.say(outcome)
 
     _step("\n3. Replay the log's inputs, and compare every output")
