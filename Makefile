@@ -25,6 +25,7 @@ soak: dev
 
 generate: .venv/installed
 	$(BIN)/python -m trundle_host.protocol.generate
+	$(BIN)/python -m trundle_host.cli.api_reference
 
 reference: .venv/installed
 	$(BIN)/python tests/compatibility/record_reference.py

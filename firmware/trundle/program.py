@@ -32,7 +32,7 @@ class Stopped(Exception):
 
 
 class Program:
-    """Use it in a `with`, so that an exception or Ctrl-C stops the motors first."""
+    """Drives `board`. In a `with`, an exception or Ctrl-C stops the motors first."""
 
     def __init__(self, board: "BaseBoard") -> None:
         self.loop = Loop(board)
@@ -63,7 +63,7 @@ class Program:
         return _STATES[self.core.state]
 
     def drive(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
-        """As `follow`, but it steps until the robot stands at the last node."""
+        """As `follow` with `nodes` and `clear_s`, but it steps until the robot has arrived."""
         self.follow(nodes, clear_s)
         while self.step():
             pass

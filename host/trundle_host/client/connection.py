@@ -29,6 +29,7 @@ class Connection:
 
     @property
     def runtime(self) -> Runtime:
+        """Where the firmware runs: a port, or a simulation."""
         return self._link.runtime
 
     @property
@@ -60,6 +61,7 @@ class Connection:
 
     @property
     def health(self) -> Health:
+        """The board's latest account of itself and its links."""
         return self._feed.board.health
 
     @property

@@ -154,6 +154,7 @@ class Health:
         )
 
     def require_configured(self, where: str) -> None:
+        """Raises if the board has no usable configuration. `where` names it in the message."""
         if self.trouble:
             raise TrundleError(
                 f"{where}: the robot stands still, as {self.trouble}; run `trundle flash`"
@@ -162,6 +163,8 @@ class Health:
 
 @dataclass(frozen=True)
 class NodePassed:
+    """The robot has gone past a node, or round its corner."""
+
     time_s: float
     node: str  # its id, or else its index
     index: int
@@ -177,6 +180,8 @@ class CornerDecided:
 
 @dataclass(frozen=True)
 class Arrived:
+    """The wheels are at rest, within the tolerance of the last node."""
+
     time_s: float
     node: str
     error_m: float  # by the robot's own reckoning
@@ -185,12 +190,16 @@ class Arrived:
 
 @dataclass(frozen=True)
 class Fault:
+    """A fault has latched. docs/safety.md lists the names."""
+
     time_s: float
     name: str
 
 
 @dataclass(frozen=True)
 class FixJudged:
+    """What became of a fix. Its residual is the fix less the robot's pose at that stamp."""
+
     time_s: float
     stamp_s: float
     status: str  # accepted, outlier, too_old, too_new, gap or empty
@@ -199,6 +208,8 @@ class FixJudged:
 
 @dataclass(frozen=True)
 class Drift:
+    """How fast odometry goes wrong, as the fixes show it."""
+
     time_s: float
     m_per_m: float
     rad_per_turn: float
@@ -209,6 +220,8 @@ Event = NodePassed | CornerDecided | Arrived | Fault | FixJudged | Drift
 
 
 class Faulted(TrundleError):
+    """The robot is stopped by the faults named in `faults`."""
+
     def __init__(self, faults: tuple[str, ...]) -> None:
         self.faults = faults
         super().__init__(f"the robot is stopped by a fault: {', '.join(faults)}")

@@ -36,7 +36,7 @@ _META = TypeAdapter(Meta)
 
 
 def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
-    """Damage is an error when reading reaches it. With `salvage` it is a hole instead."""
+    """Open the log at `path`. Damage is an error when it is reached, or with `salvage` a hole."""
     return Log(Path(path), salvage)
 
 

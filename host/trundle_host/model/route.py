@@ -8,7 +8,7 @@ Point = tuple[float, float]
 
 
 class Pose(NamedTuple):
-    """x forward, y left, heading counter-clockwise."""
+    """`x_m` and `y_m` on the map, and `heading_rad` counter-clockwise from the x axis."""
 
     x_m: float
     y_m: float

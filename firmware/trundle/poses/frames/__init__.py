@@ -20,7 +20,7 @@ __all__ = ["Frames", "Lookup", "Source"]
 
 
 class Frames(Tree):
-    """A call that raises has changed nothing."""
+    """A tree of named frames. A call that raises has changed nothing."""
 
     def __init__(
         self,
@@ -32,7 +32,9 @@ class Frames(Tree):
         error_m: float = 0.005,
         error_deg: float = 1.0,
     ) -> None:
-        """The arguments say what a frame keeps that `push` makes. `add` describes them."""
+        """`capacity`, `keep_s`, `gap_s`, `trail_bytes`, `error_m` and `error_deg` are as for `add`,
+        and apply to each frame that `push` makes.
+        """
         super().__init__()
         if capacity is None:
             capacity = 128 if _has_short_floats() else 1024
@@ -101,7 +103,10 @@ class Frames(Tree):
         euler_rad: "Sequence[float] | None" = None,
         matrix: "Sequence[Sequence[float]] | None" = None,
     ) -> None:
-        """Give `frame` one pose in `parent` for all times. The arguments are those of `push`."""
+        """Give `frame` one pose in `parent` for all times.
+
+        `position_m`, `quaternion_xyzw`, `euler_rad` and `matrix` are as for `push`.
+        """
         source = Fixed(transform.checked(position_m, quaternion_xyzw, euler_rad, matrix))
         if isinstance(self.sources.get(frame), Fixed):
             self.check_parent(frame, parent)
@@ -154,7 +159,7 @@ class Frames(Tree):
         return frames
 
     def save_tum(self, path: object, frame: str, in_frame: "str | None" = None) -> int:
-        """Write `poses(frame, in_frame)` to the TUM file at `path`, and return their number."""
+        """Write the poses of `frame` in `in_frame` to the TUM file `path`. Returns how many."""
         from trundle.poses.frames import tum
 
         return tum.write(path, self.poses(frame, in_frame))
