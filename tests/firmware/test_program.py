@@ -13,6 +13,7 @@ from support.scripts import MICROPYTHONS, run_script
 from trundle import codes
 from trundle.program import Node, Robot, Stopped
 from trundle_host.runtimes.cpython import MemoryBoard
+from trundle_host.runtimes.native import compiled_loop
 from trundle_host.settings import Settings, load_settings
 from trundle_host.settings.sources import config_file
 from trundle_host.sim import make_controller
@@ -137,3 +138,13 @@ def test_neither_a_new_route_nor_a_clear_aisle_ends_a_stop_that_was_asked_for(tm
         while robot.step():
             pass
     assert board.controller.robot.pose.x_m == pytest.approx(0.3, abs=0.01)
+
+
+def test_it_also_drives_the_compiled_tick(tmp_path, monkeypatch):
+    driver = Settings().motor.driver
+    monkeypatch.setattr("trundle.program.Loop", lambda board: compiled_loop(board, driver))
+    board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (0.5 < t_s < 0.7))
+    with Robot(board) as robot:
+        robot.drive([(0, 0), (0.5, 0)], clear_s=0.1)
+        assert robot.passed == 1
+    assert board.controller.robot.pose.x_m == pytest.approx(0.5, abs=0.01)

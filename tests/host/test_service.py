@@ -235,7 +235,7 @@ def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
             (b'["Hello", {"version": 1, "secret": "guess"}]', "the secret is wrong"),
             (b'["Hello", {"version": 1}]', "the secret is wrong"),
             (b'["Call", {"method": "stop", "arguments": ["pause"]}]', "must be Hello"),
-            (b"x" * 5000, "longer than 4,096"),
+            (b"x" * 3_000_000, "longer than 4,096"),
         ):
             with closing(RawClient(served.address, greet=False)) as stranger:
                 stranger.socket.sendall(hello + b"\n")

@@ -80,3 +80,30 @@ def test_a_full_disk_pauses_the_robot_and_is_a_hole_once_there_is_room(
         robot.sleep(6)
     (run,) = open_runs([tmp_path])
     assert [chunk.lost > 300 for chunk in run.chunks()] == [False, True]
+
+
+def test_a_route_that_never_ends_carries_no_more_into_each_file(record, tmp_path, monkeypatch):
+    monkeypatch.setattr("trundle_host.log.carry._SEGMENTS_BEHIND", 4)
+    with record(file_s=4) as robot:
+        robot.follow([(step / 2, step % 2 / 20) for step in range(8)])
+        for step in range(8, 48):
+            robot.extend([(step / 2, 1)])
+            robot.replace(step - 1, [(step / 2, step % 2 / 20)])
+            robot.resume()
+            while len(robot.route) > 6:
+                robot.sleep(0.1)
+    sizes = [len(open_log(file).meta.carried) for file in sorted(tmp_path.iterdir())]
+    assert (len(sizes) > 4, sizes[-1] <= sizes[4] + 5) == (True, True), sizes
+
+
+def test_a_file_that_begins_after_the_arrival_knows_of_it_and_of_the_route_if_that_goes_on(
+    record, tmp_path, cli
+):
+    with record(file_s=2) as robot:
+        robot.follow([(0, 0), (0.3, 0)])
+        robot.sleep(5)
+        robot.extend([(0.6, 0)])
+        robot.sleep(7)
+    files = sorted(tmp_path.iterdir())
+    assert [check_log(file).failures for file in files] == [[]] * len(files)
+    assert "arrived" in cli("inspect", files[-1]).out

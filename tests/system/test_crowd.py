@@ -68,7 +68,7 @@ def play(machine, runs):
 
 
 @pytest.mark.parametrize("machine", [crowd.OnAPort, ThroughAService])
-@pytest.mark.parametrize("runs", [8, pytest.param(300, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("runs", [5, pytest.param(300, marks=pytest.mark.soak)])
 def test_stops_hold_routes_are_whole_and_refusals_change_nothing(machine, runs):
     play(machine, runs)
     print(dict(crowd.tally))

@@ -34,7 +34,7 @@ print(flush=True)
 sys.stdin.read()
 """
 _LAP = [(3, 0), (3, 2), (0, 2), (0, 0)]
-_BEAT_EVERY_TICKS = 10
+_BEAT_EVERY_TICKS = 50
 
 
 class Latencies(NamedTuple):
@@ -67,10 +67,10 @@ def stop_latencies(stops: int, watchers: int) -> Latencies:
 
 def memory_over(hours: float, rate_hz: int, on: str, samples: int = 8) -> Iterator[Memory]:
     """A service and its clients in this process, on missions as fast as they will run."""
-    settings = load_settings(None, [f"loop.rate_hz={rate_hz}", "safety.host_timeout_s=2"])
+    settings = load_settings(None, [f"loop.rate_hz={rate_hz}", "safety.host_timeout_s=20"])
     with ExitStack() as stack:
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        runtime = stack.enter_context(Unpaced(open_runtime(on, settings), 1.5))
+        runtime = stack.enter_context(Unpaced(open_runtime(on, settings), 15))
         controller = control(runtime, relay=True)
         runtime.expects_beats = lambda: controller.commander is not None
         folder = Folder(logs, Rotation(file_s=900, folder_bytes=20e6))

@@ -24,7 +24,7 @@ from trundle_host.protocol.words import fix_words
 from trundle_host.runtimes import Runtime
 
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
-_ROUTE_COMMANDS = (codes.ROUTE, codes.NODE, codes.REPLACE)
+_ROUTE_COMMANDS = (codes.ROUTE, codes.NODE)
 
 
 class Commander(Protocol):
@@ -150,7 +150,7 @@ class Controller:
         elif request is None and code in _ROUTE_COMMANDS:  # from a program on the board
             if code == codes.ROUTE:
                 self.dispatcher.start(None)
-            self.dispatcher.read_again()
+            self.dispatcher.read_more()
         self._board_us = session.clock.board_us
         self.watcher.take(record, tick, session.clock.host_s(tick["now_us"]), new_core)
         label, truth = request.label if request else "", session.runtime.truth(tick["now_us"])

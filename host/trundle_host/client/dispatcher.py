@@ -83,6 +83,12 @@ class Dispatcher:
         self._former, self.route = self.route or self._former, None
         self._recall = Recall()
 
+    def read_more(self) -> None:
+        """A program on the board has added to its route."""
+        if self._recall is None:
+            self._former, self.route = self.route, None
+            self._recall = Recall(self._former.feeder.count if self._former else 0)
+
     def next_request(self) -> Request:
         if self._recall:
             request = self._recall.request()

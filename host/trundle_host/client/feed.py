@@ -146,4 +146,5 @@ class Reader:
         return self._unread
 
     def note_waited_for(self, arrival: Arrived) -> None:
-        self._waited_for.append(arrival)
+        if not self._waited_for or self._waited_for[-1] != arrival:
+            self._waited_for.append(arrival)

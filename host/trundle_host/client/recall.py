@@ -15,8 +15,9 @@ _NODE_WORDS = 5
 class Recall:
     """Send `request()` and give its reply to `take`, until that says that all is read."""
 
-    def __init__(self) -> None:
-        self._wanted = 0
+    def __init__(self, first: int = 0) -> None:
+        """The nodes before slot `first` are known already."""
+        self._first = self._wanted = first
         self.nodes: dict[int, Node] = {}  # by slot
         self.has_route = False
         self.passed = self.last = -1
@@ -33,7 +34,7 @@ class Recall:
         self.more = bool(more)
         if len(words) >= _NODE_WORDS:
             self.nodes[self._wanted] = _node(words, config, origin_m)
-        slots = range(max(min(self.passed + 1, self.last), 0), self.last + 1)
+        slots = range(max(min(self.passed + 1, self.last), self._first), self.last + 1)
         # The robot may have driven on meanwhile.
         self.nodes = {slot: self.nodes[slot] for slot in slots if slot in self.nodes}
         self._wanted = next((slot for slot in slots if slot not in self.nodes), -1)

@@ -14,6 +14,7 @@ from trundle_host.client.backend import Backend
 from trundle_host.client.commands import Commands
 from trundle_host.client.connection import Connection
 from trundle_host.client.recording import Recording
+from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.log import LogWriter, Meta
@@ -57,6 +58,8 @@ class Robot(Connection, Closing):
         """
         self._raise_problem()
         self.backend.call(Commands.follow, as_nodes(nodes), go, simplify_m, join)
+        if go and self._feed.tick and self._feed.tick.state.held:
+            feedback.warn("a stop holds, so the route waits for `resume`")
 
     def reroute(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
         """Change to a path that begins near the robot, at any speed. At rest it is as `follow`.

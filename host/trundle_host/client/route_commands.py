@@ -11,7 +11,6 @@ from trundle_host.client.events import Faulted
 from trundle_host.client.itinerary import Waypoint
 from trundle_host.client.route import Route
 from trundle_host.client.turns import Caller
-from trundle_host.common import feedback
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Pose
@@ -186,9 +185,7 @@ class RouteCommands(Caller):
         """The route is the board's now, so a stop or a fault only makes it wait for `resume`."""
         with self._link.lock:
             held, count = self._state.held, self.controller.stops.board_count
-        if held:
-            feedback.warn("a stop holds, so the route waits for `resume`")
-        else:
+        if not held:
             with suppress(Refused, Faulted):  # by the count, if a stop gets there first
                 self._ask("setting off", [codes.RESUME, count])
 

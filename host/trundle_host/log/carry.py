@@ -11,7 +11,8 @@ from trundle_host.model.entries import COMMANDS, EVENTS
 
 _SEGMENTS_BEHIND = 256  # more than a check looks back along the path
 _FIXES = 32
-_OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.RESUME, codes.GO, codes.CANCEL}
+_OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.CANCEL}
+_SETS_OFF = {codes.RESUME, codes.GO}  # only a route's first one tells anything
 _LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION}
 _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
 
@@ -34,14 +35,18 @@ class Carry:
         self._route: list[Told] = []
         self._fixes: list[Told] = []
         self._faults = self._serial = 0
-        self._on_route = False
+        self._on_route = self._set_off = False
 
     def add(self, chunk: Chunk) -> None:
         for told in in_order(chunk):
             entry, is_event = told
             if (entry.code, is_event) == (codes.ROUTE, False):
-                self._route = [told]
+                self._route, self._set_off = [told], False
                 self._latest.pop((codes.EVENT_PASSED, True), None)
+            elif not is_event and entry.code in _SETS_OFF:
+                if not self._set_off:
+                    self._route.append(told)
+                self._set_off = True
             elif entry.code in (_OF_ITS_PATH if is_event else _OF_A_ROUTE):
                 self._route.append(told)
             elif (entry.code, is_event) == (codes.EVENT_FIX, True):
@@ -73,6 +78,7 @@ class Carry:
             for entry, is_event in self._route
             if entry.words.get("serial", oldest) >= oldest
             and entry.words.get("index", entry.words.get("node", first_node)) >= first_node - 1
+            and entry.words.get("after", first_node) >= first_node - 1
         ]
 
 

@@ -65,8 +65,13 @@ class Trip:
     fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
 
     @property
+    def arrived_earlier(self) -> bool:
+        """In an earlier file. The board passes its last node only by arriving there."""
+        return 0 <= self.last <= self.passed_before and not self.more_promised
+
+    @property
     def outcome(self) -> str:
-        if self.arrival:
+        if self.arrival or self.arrived_earlier:
             return "arrived"
         return "cancelled" if self.cancelled else "unfinished" if self.set_off else "not started"
 

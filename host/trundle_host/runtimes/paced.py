@@ -4,6 +4,7 @@ import time
 
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
+from trundle_host.sim.localiser import Fix
 
 
 class Paced(Runtime):
@@ -26,6 +27,9 @@ class Paced(Runtime):
 
     def truth(self, now_us: int) -> Pose | None:
         return self._simulation.truth(now_us)
+
+    def take_fix(self) -> Fix | None:
+        return self._simulation.take_fix()
 
     def close(self) -> None:
         self._simulation.close()

@@ -35,7 +35,8 @@ class Unpaced(Runtime):
         if self.now() - self._beaten_s > self._patience_s:
             time.sleep(_WAIT_S)
             return b""
-        time.sleep(self._nap_s)
+        if self._nap_s or not self.expects_beats():
+            time.sleep(self._nap_s or _WAIT_S)  # or hours would pass with nobody in command
         data, self._unsent = self._unsent, b""
         return self._simulation.exchange(data)
 

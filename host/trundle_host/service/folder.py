@@ -121,7 +121,7 @@ class SeriesWriter:
         self._size = self._writer.size
         if self._failed_s is not None:
             self._failed_s = None
-            feedback.say(f"Recording again, in {self._writer.path}.")
+            feedback.warn(f"Recording again, in {self._writer.path}.")
 
     def _is_full(self, t_s: float) -> bool:
         with_next = (self._size + self._chunks * _INDEX_BYTES) * (1 + 1 / self._chunks)

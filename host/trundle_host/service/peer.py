@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol, cast
 
 from trundle_host.client.commands import Commands
@@ -18,7 +19,7 @@ from trundle_host.errors import TrundleError
 
 MOST_CLIENTS = 64
 
-_GREETING_S = 2.0
+_GREETING_S = 5.0
 _GREETING_BYTES = 4096
 _BEHIND_BYTES = 64 << 10  # a client with this much unread gets no ticks until it has caught up
 _LOST_BYTES = 4 << 20  # and with this much it is dropped
@@ -51,6 +52,7 @@ class Peer(asyncio.Protocol):
         self._missed_tick = b""
         self._running: Counter[bool] = Counter()  # by whether they are stops
         self._mistakes = 0
+        self._turned_away = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -66,7 +68,7 @@ class Peer(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         for line in self._lines.take(data):
-            if self._transport.is_closing():
+            if self._turned_away or self._transport.is_closing():
                 return
             try:
                 if line is None:
@@ -81,7 +83,7 @@ class Peer(asyncio.Protocol):
         if transport.get_write_buffer_size() > _LOST_BYTES:
             feedback.warn(f"{self.commands.name} has stopped reading, and was disconnected")
             transport.abort()
-        if not transport.is_closing():
+        if not (self._turned_away or transport.is_closing()):
             transport.write(self._missed_tick + line)
             self._missed_tick = b""
 
@@ -138,9 +140,13 @@ class Peer(asyncio.Protocol):
             self.send(messages.encode(Failure(f"{self._host.where}: {why}")))
 
     def _turn_away(self, why: str) -> None:
+        """It is read from for a while yet, as closing on unread bytes could lose the reason."""
         self.send(messages.encode(Failure(f"{self._host.where}: {why}")))
-        self._host.peers.discard(self)
-        self._transport.close()
+        self.connection_lost(None)
+        self._turned_away = True
+        with suppress(OSError):
+            self._transport.write_eof()
+        self._deadline = asyncio.get_running_loop().call_later(_GREETING_S, self.drop)
 
     def _start(self, call: Call) -> None:
         is_stop = call.method == Commands.stop.__name__

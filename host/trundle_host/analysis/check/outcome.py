@@ -40,6 +40,8 @@ class Arrivals:
             return failed[:1]
         if results:
             return [max(results, key=lambda result: (result.unit == "m", result.worst or 0))]
+        if trips and trips[-1].arrived_earlier:
+            return [Result("arrival", "not checked", "the route ended in an earlier file")]
         why = {
             "not started": "no route was driven",
             "cancelled": "the route was cancelled",

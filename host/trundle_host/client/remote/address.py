@@ -21,7 +21,7 @@ from trundle_host.runtimes.base import SERVICE_SCHEMES
 
 _LOOPBACK = "127.0.0.1"
 _TIMEOUT_S = 5.0
-_LONGEST_NAME = 40  # a socket's whole path may have about 100 bytes
+_LONGEST_NAME = 32  # a socket's whole path may have about 100 bytes
 _LARGEST_KEY_FILE = 1024
 
 
@@ -130,7 +130,9 @@ class Address:
 
 def _private_folder() -> Path:
     user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    folder = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir(), f"trundle-{user}")
+    runtime = os.environ.get("XDG_RUNTIME_DIR", "")  # after `su` it may be another user's
+    folder = Path(runtime if os.access(runtime, os.W_OK) else tempfile.gettempdir())
+    folder /= f"trundle-{user}"
     folder.mkdir(0o700, exist_ok=True)
     status = folder.lstat()
     if isinstance(user, int) and (status.st_uid != user or status.st_mode & 0o077):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from trundle_host.client.backend import Method, P, T
 from trundle_host.client.commands import Commands
+from trundle_host.client.events import Fault
 from trundle_host.client.feed import Board, Feed, Record
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
@@ -190,7 +191,7 @@ class Remote(Waitable):
                 with self.lock:
                     self._read(socket)
                 if socket.now() - socket.heard_s > SILENCE_S:
-                    raise LinkError(f"{socket.where}: the service has said nothing for 5 s")
+                    raise LinkError(f"{socket.where}: the service has stopped answering")
                 if socket.now() - beaten_s >= self._beat_s:
                     beaten_s = socket.now()
                     with suppress(LinkError):  # reading shows why
@@ -224,6 +225,11 @@ class Remote(Waitable):
                     raise LinkError(f"{socket.where}: is not a Trundle service: {error}") from None
             self.lock.notify_all()
 
+    def _is_known_fault(self, message: object) -> bool:
+        """Each new connection is told of the faults that are latched."""
+        tick = self.feed.tick
+        return isinstance(message, Fault) and tick is not None and message.name in tick.state.faults
+
     def _take(self, message: messages.FromService) -> None:
         if isinstance(message, Reply):
             if message.id in self._replies:
@@ -237,7 +243,7 @@ class Remote(Waitable):
                 feedback.warn(message.message)
             else:
                 self._refusal = LinkError(message.message)
-        elif not isinstance(message, Beat):
+        elif not (isinstance(message, Beat) or self._is_known_fault(message)):
             self.feed.publish(message)
             if isinstance(message, Board) and not self._closed.is_set():
                 self._greeted, self.failure = True, None
