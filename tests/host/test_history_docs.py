@@ -29,3 +29,26 @@ def test_the_history_by_itself(kind, tmp_path):
     planar, (position_m, quaternion) = run_script(kind, script)
     assert planar == [25_000, 100_000]
     assert position_m + quaternion == pytest.approx([0.1, 0, 0.5, 0, 0.14944, 0, 0.98877], abs=1e-5)
+
+
+def frames_examples():
+    page = (Path(__file__).parents[2] / "docs" / "frames.md").read_text("utf-8")
+    return re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_frames_by_itself(kind, tmp_path):
+    example, script = frames_examples()[0], tmp_path / "example.py"
+    script.write_text(
+        f"printed = []\nprint = lambda *words: printed.append(words)\n{example}\n"
+        "del print\nrun = lambda _: printed\n"
+    )
+    (status, position_m), _, (why,) = run_script(kind, script)
+    assert (status, position_m) == ("interpolated", pytest.approx([0.8, 0, 0.45]))
+    assert f"# {why}\n" in example
+
+
+def test_frames_on_a_robot():
+    printed = []
+    exec(frames_examples()[1], {"print": printed.append})
+    assert printed[0] == pytest.approx((1.2, 0, 0.4), abs=0.15)

@@ -85,6 +85,21 @@ def test_at_takes_unix_time_and_the_wall_clock(cli, path, monkeypatch):
     assert "no Unix time" in cli("inspect", path, "--at", STARTED_UNIX_S).err
 
 
+def test_the_csv_has_measured_speeds_residuals_and_uncertainty(cli, path):
+    noisy = ["sim.fix_rate_hz=5", "sim.fix_sigma_m=0.01", "sim.wheel_lag_s=0.08"]
+    simulate(CORNER, load_settings(None, noisy), path, on="cpython")
+    assert cli("export", path, path.with_suffix(".csv")).code == 0
+    table = np.genfromtxt(path.with_suffix(".csv"), delimiter=",", names=True)
+    true_m_s = np.hypot(np.diff(table["true_x_m"]), np.diff(table["true_y_m"])) * 100
+    assert table["measured_v_m_s"][1:] == pytest.approx(true_m_s, abs=0.05)
+    assert (table["v_m_s"] - table["measured_v_m_s"]).max() > 0.03
+    residuals_m = table["fix_residual_m"][table["fix_accepted"] == 1]
+    assert len(residuals_m) == cli("inspect", path, "--json").json()["fixes"]["accepted"]
+    assert 0.005 < residuals_m.mean() < 0.03 and 0.001 < table["sigma_m"][-1] < 0.02
+    assert cli("export", write(path, good_run()), path.with_suffix(".csv"), "--measured").code == 0
+    assert path.with_suffix(".csv").read_text().endswith(",,,\n")
+
+
 def test_a_changed_setting_shows_in_the_corner_the_time_and_the_path(cli, path, again):
     simulate(CORNER, load_settings(), path, on="cpython")
     found, _ = again("corner.radius_m=1")

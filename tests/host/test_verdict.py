@@ -103,7 +103,12 @@ def test_no_fix_excuses_the_path_error_that_the_robot_faulted_at(path):
 
 @pytest.mark.parametrize(
     ("fault", "rule"),
-    [("path_error", "path_error"), ("clearance", "clearance"), ("overrun", "tick_interval")],
+    [
+        ("path_error", "path_error"),
+        ("clearance", "clearance"),
+        ("overrun", "tick_interval"),
+        ("no_progress", "progress"),
+    ],
 )
 def test_a_rule_fails_where_the_board_says_that_it_was_broken(path, fault, rule):
     run = good_run()

@@ -16,6 +16,7 @@ _REPORTED_BY = {
     "clearance": "clearance",
     "tick_interval": "overrun",
     "arrival": "goal_missed",
+    "progress": "no_progress",
 }
 _BY_THE_ESTIMATE = {"path_error", "progress"}
 _BY_THE_TRUTH_IF_KNOWN = {"clearance", "footprint", "arrival"}

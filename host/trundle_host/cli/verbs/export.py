@@ -12,7 +12,7 @@ from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.foxglove import write_mcap
 from trundle_host.files.export.rosbag import write_bag
-from trundle_host.files.export.tables import write_csv, write_tum
+from trundle_host.files.export.tables import wants_measured, write_csv, write_tum
 from trundle_host.files.outputs import guard_output, replacing
 from trundle_host.log import Chunk, Log, open_log
 
@@ -30,6 +30,14 @@ Format = Annotated[
 UnixTime = Annotated[
     bool, Option("--unix-time", help="For CSV and TUM: stamp a real drive by the wall clock.")
 ]
+Measured = Annotated[
+    bool,
+    Option(
+        "--measured",
+        help="For CSV: add measured speeds, the pose's σ and fix residuals. A real drive, or a run "
+        "with fixes, has them anyway.",
+    ),
+]
 
 
 def run(
@@ -45,13 +53,14 @@ def run(
     force: options.Force = False,
     kind: Format = None,
     unix_time: UnixTime = False,
+    measured: Measured = False,
 ) -> None:
     """Write a log as CSV, as a TUM trajectory for evo, as MCAP for Foxglove, or as a ROS 2 bag."""
     kind = _format(out, kind)
     if truth and kind != "tum":
         raise TrundleError(f"{out}: --truth is for .tum; CSV and MCAP hold both poses")
-    if labels and kind != "csv":
-        raise TrundleError(f"{out}: --labels is for .csv")
+    if (labels or measured) and kind != "csv":
+        raise TrundleError(f"{out}: {'--labels' if labels else '--measured'} is for .csv")
     if kind != "rosbag2":
         guard_output(out, [source], force)
     log = open_log(source, salvage=salvage)
@@ -60,6 +69,7 @@ def run(
         if truth and not known:
             raise TrundleError(f"{source}: holds no true poses")
         truth = known
+    measured = measured or (kind == "csv" and wants_measured(log))
 
     with terminal.progress(f"Writing {out.name}", log.size) as done:
         chunks = _chunks(log, done)
@@ -72,7 +82,7 @@ def run(
             chunks = _on_the_wall_clock(log, chunks) if unix_time else chunks
             with replacing(out) as path, path.open("w", encoding="utf-8", newline="") as file:
                 if kind == "csv":
-                    count = write_csv(log, chunks, file, truth, labels)
+                    count = write_csv(log, chunks, file, truth, labels, measured)
                 else:
                     count = write_tum(log, chunks, file, truth)
     if kind in ("csv", "tum") and log.meta.started_unix_s and not unix_time:

@@ -7,21 +7,39 @@ from typing import TextIO
 
 import numpy as np
 
-from trundle import layouts
+from trundle import codes, layouts
 from trundle_host.common.escaping import safe
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
+from trundle_host.model.reckoning import Floats
 
 _COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
 _TRUTH = ["true_x_m", "true_y_m", "true_heading_rad"]
+_MEASURED = {  # each column's field of the tick, and how many of that make one unit
+    "measured_v_m_s": ("measured_mm_s", 1e3),
+    "measured_w_rad_s": ("measured_mrad_s", 1e3),
+    "sigma_m": ("sigma_100um", 1e4),
+    "sigma_rad": ("sigma_100urad", 1e4),
+}
+_FIX = ["fix_residual_m", "fix_residual_rad", "fix_accepted"]
+_MEASURED_FORM = ",%.3f,%.3f,%.4f,%.4f,%.6f,%.6f,%.0f"
 _STATES = layouts.names("STATE_")
 
 
-def write_csv(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool, labels: bool) -> int:
+def write_csv(
+    log: Log,
+    chunks: Iterable[Chunk],
+    file: TextIO,
+    truth: bool,
+    labels: bool,
+    measured: bool = False,
+) -> int:
     """Returns the number of rows. Without `labels`, every cell is a number or empty."""
     columns = _COLUMNS + _TRUTH * truth
-    file.write(",".join(columns + ["state", "node"] * labels) + "\n")
+    file.write(
+        ",".join(columns + ["state", "node"] * labels + [*_MEASURED, *_FIX] * measured) + "\n"
+    )
     form = ",".join(["%.6f"] * len(columns))
     story, written, node = RunSummary(log), 0, ""
     for chunk in chunks:
@@ -33,9 +51,36 @@ def write_csv(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool, labe
             for row, state in enumerate(chunk.ticks["state"].tolist()):
                 node = passed.get(at.t_s[row], node)
                 lines[row] += f",{_STATES.get(state, state)},{node}"
+        if measured:  # last, so that no other column moves
+            for row, cells in enumerate(_measured(log, chunk).tolist()):
+                lines[row] += (_MEASURED_FORM % tuple(cells)).replace("nan", "")
         file.write("\n".join(lines) + "\n")
         written += len(lines)
     return written
+
+
+def wants_measured(log: Log) -> bool:
+    """A simulation with no fixes has the truth, and keeps the columns that it always had."""
+    events = (event for chunk in log.chunks() for event in chunk.events)
+    return "measured_mm_s" in log.columns and (
+        log.meta.real_drive or any(event.code == codes.EVENT_FIX for event in events)
+    )
+
+
+def _measured(log: Log, chunk: Chunk) -> Floats:
+    """NaN for a field that the log lacks, and at a tick with no fix."""
+    table = np.full((len(chunk), len(_MEASURED) + len(_FIX)), np.nan)
+    for column, (field, per_unit) in enumerate(_MEASURED.values()):
+        if field in log.columns:
+            table[:, column] = chunk.ticks[field] / per_unit
+    for event in chunk.events:
+        if event.code == codes.EVENT_FIX:
+            words, cells = event.words, table[event.tick - chunk.first_tick, len(_MEASURED) :]
+            cells[2] = words["status"] == codes.FIX_ACCEPTED
+            if words["status"] in (codes.FIX_ACCEPTED, codes.FIX_OUTLIER):
+                cells[0] = math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6
+                cells[1] = words["residual_urad"] / 1e6
+    return table
 
 
 def _passed(story: RunSummary, chunk: Chunk) -> Iterator[tuple[float, str]]:
