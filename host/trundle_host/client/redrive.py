@@ -81,6 +81,7 @@ def redrive(
     on_done   told how many routes have ended
     """
     start, places = orders[0].start, [node for order in orders for node in order.all_nodes]
+    limited = any(o.speed_m_s < math.inf or o.changes for o in orders)
     floor = Floor.from_meta(log.meta.floor) if log.meta.floor else None
     title = f"{log.meta.title or log.path.name}, driven again"
     with connect(on, settings, start=start, take_over=False) as robot:
@@ -95,6 +96,8 @@ def redrive(
             for number, order in enumerate(orders, 1):
                 if _carry(robot, order.start):
                     on_note(f"the robot is carried to where route {number} began in the log")
+                if limited:  # a command takes a tick, so none is sent without need
+                    _limit(robot, order.speed_m_s)
                 _drive(robot, order, 1 / settings.loop.rate_hz)
                 arrived = robot.wait()
                 on_done(number)
@@ -118,7 +121,6 @@ def _carry(robot: Robot, to: Pose) -> bool:
 
 
 def _drive(robot: Robot, order: Order, period_s: float) -> None:
-    _limit(robot, order.speed_m_s)
     robot.follow(order.nodes, join="first")  # the log holds only the nodes from where it joined
     for change in order.changes:
         while not change.cue.is_reached(robot.state.last_index, robot.state.pose):
