@@ -239,6 +239,32 @@ def test_each_file_of_a_rotated_run_is_judged_alone(tmp_path):
     assert "latched before the log began" in middle["faults"].detail
 
 
+def test_a_folder_of_one_rotated_run_is_judged_whole(tmp_path, cli):
+    rotated(tmp_path, good_run(), 500, 1300)
+    assert "holds 2 runs" in cli("inspect", tmp_path).refusal()
+    (tmp_path / "whole.mcap").unlink()
+    told = cli("inspect", tmp_path, "--json").json()
+    assert (told["passed"], told["ticks"]) == (True, len(good_run()))
+    assert "exact" in cli("inspect", tmp_path, "--at", 10).out
+
+
+def test_the_last_file_of_a_rotated_run_is_driven_again_from_where_it_begins(tmp_path, cli):
+    last = rotated(tmp_path, good_run(), len(good_run()) - 900)[1]
+    assert cli("sim", last, "--on", "cpython", "-o", tmp_path / "again.mcap").code == 0
+    found = cli("compare", last, tmp_path / "again.mcap", "--json").json()
+    assert found["b"]["distance_m"] == pytest.approx(found["a"]["distance_m"], abs=0.05)
+    assert found["apart_m"] < 0.01
+
+
+def test_of_faults_latched_together_the_first_stopped_the_robot(path):
+    run = cut(good_run(), 0, 500)
+    run.ticks["faults"][400:] = codes.FAULT_SLIP
+    run.ticks["faults"][450:] |= codes.FAULT_FIX_OUTLIERS
+    assert "the fault slip stopped" in results(write(path, run))["arrival"].detail
+    run.commands.append(Entry.command(420, codes.CLEAR))
+    assert "the fault fix_outliers stopped" in results(write(path, run))["arrival"].detail
+
+
 def test_what_is_carried_of_an_endless_route_is_bounded(tmp_path):
     nodes = [Node(step * 0.02, 0.1 * math.sin(step / 10)) for step in range(420)]
     simulate(nodes, load_settings(), tmp_path / "run.mcap", on="cpython")

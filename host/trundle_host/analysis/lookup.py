@@ -15,7 +15,8 @@ from trundle.poses.track import REACH_UM, Track
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum
-from trundle_host.log import Log, is_log, open_log
+from trundle_host.log import Log, is_log
+from trundle_host.log.series import open_run
 from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
 
@@ -66,8 +67,8 @@ def poses_at(
         raise TrundleError("--at: a time must be a finite number of seconds")
     if max_gap_s is not None and not max_gap_s >= 0:
         raise TrundleError("--max-gap: must be zero or more seconds")
-    if is_log(path):
-        log = open_log(path, salvage=salvage)
+    if path.is_dir() or is_log(path):
+        log = open_run(path, salvage=salvage)
         own_s = _on_own_clock(log, times_s)
         answers = zip(_in_log(log, own_s, max_gap_s), times_s, strict=True)
         return [replace(answer, t_s=t_s) for answer, t_s in answers]
@@ -83,9 +84,9 @@ def poses_at(
 
 def started_unix_s(path: Path) -> float | None:
     """The wall clock at the start of a log or a TUM file, if it has one."""
-    if not is_log(path):
+    if not (path.is_dir() or is_log(path)):
         first_s = float(read_tum(path).t_s[0])
-    elif (log := open_log(path, salvage=True)).meta.started_unix_s is None:
+    elif (log := open_run(path, salvage=True)).meta.started_unix_s is None:
         first_s = _first_s(log)
     else:
         return log.meta.started_unix_s

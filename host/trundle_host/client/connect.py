@@ -102,7 +102,7 @@ def begin(
     config = None
     if settings:
         config = settings.config_on(robot.default_config if robot.runtime.real_robot else None)
-    sim = settings.sim.model_dump() if settings and not robot.runtime.real_robot else {}
+    sim = (settings or Settings()).sim.model_dump() if robot.runtime.controller else {}
     drawn = None if floor is None else floor.as_meta()
     meta = Meta(title=title, graph_edges=edges, floor=drawn, sim=sim)
     robot.begin(config, start, origin_m, log, meta)

@@ -51,6 +51,17 @@ def open_runs(paths: Iterable[Path]) -> list[Series]:
     return list(runs.values())
 
 
+def open_run(path: Path, *, salvage: bool = False) -> Log:
+    """One file by itself, or the one run that the files of a folder make up."""
+    if not path.is_dir():
+        return open_log(path, salvage=salvage)
+    runs = open_runs([path])
+    if len(runs) > 1:
+        last = max(run.path for run in runs)
+        raise TrundleError(f"{path}: holds {len(runs)} runs; name a log, such as {last.name}")
+    return runs[0]
+
+
 def _files(path: Path) -> list[Path]:
     files = sorted(path.glob("*.mcap")) if path.is_dir() else [path]
     if not files:

@@ -73,6 +73,7 @@ class RunSummary:
         self._log = log
         self._tracker = TripTracker(self.origin_m)
         self.trips, self.laid = self._tracker.trips, self._tracker.laid
+        self._cleared = -1  # the tick at which faults were last cleared
         self._bits: dict[str, int] = {}  # by column, at the tick before
 
     def add(self, chunk: Chunk) -> None:
@@ -134,7 +135,9 @@ class RunSummary:
     def _command(self, entry: Entry, t_s: float) -> None:
         if entry.code in _REMARKABLE and entry.tick >= 0:
             self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
-        if entry.code == codes.BEGIN:
+        if entry.code == codes.CLEAR:
+            self._cleared = entry.tick
+        elif entry.code == codes.BEGIN:
             self.mode = entry.words["mode"]
         elif entry.code == codes.LIMIT_SPEED:
             word = entry.words["speed_um_s"]
@@ -175,8 +178,11 @@ class RunSummary:
         self.remarks.append(warning._replace(text=f"warning {warning.text}"))
 
     def _stop_trip(self, fault: Moment) -> None:
-        if self.trips and self.trips[-1].outcome == "unfinished":
-            self.trips[-1].fault = fault
+        """Of faults that are latched together, the first is the one that stopped the robot."""
+        trip = self.trips[-1] if self.trips else None
+        if trip and trip.outcome == "unfinished":
+            latched = trip.fault and trip.fault[1] > self._cleared
+            trip.fault = trip.fault if latched else fault
 
     def _note_bits(self, chunk: Chunk, at: Signals, told: list[tuple[Entry, bool]]) -> None:
         """From the ticks, not the events, so that a fault raised inside a hole still shows."""

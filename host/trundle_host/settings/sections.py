@@ -185,7 +185,7 @@ class History(Model):
         16_384, 512, 1 << 20, "For the key frames of the last minutes", Slot(35, "trail_bytes"),
         unit="bytes")
     trail_error_m: Number = setting(
-        0.01, 0.0001, 0.15, "How far the trail may lie from the real track",
+        0.01, 0.0001, 0.15, "How far the trail may lie from the poses that it stands for",
         Slot(36, "trail_error_um"))
     trail_error_deg: Number = setting(
         1.0, 0.01, 7, "Likewise for its heading", Slot(37, "trail_error_urad"))

@@ -19,7 +19,8 @@ from trundle_host.analysis.check.results import Result, Rule
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
-from trundle_host.log import Chunk, Log, open_log
+from trundle_host.log import Chunk, Log
+from trundle_host.log.series import open_run
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.model.floor import Floor
@@ -101,7 +102,7 @@ def check_log(
     """`watch` sees each chunk once it has been judged."""
     if tolerance_m is not None and not 0 < tolerance_m <= 100:
         raise TrundleError(f"--tolerance {tolerance_m:g}: must be above 0 and at most 100 metres")
-    log = open_log(path, salvage=salvage)
+    log = open_run(path, salvage=salvage)
     review = Review(log, tolerance_m)
     with feedback.progress(f"Reading {path.name}", log.size) as done:
         for chunk in log.chunks():

@@ -34,7 +34,8 @@ class Tracking:
         self._true_path = Gauge(
             "true_path_error", "m", "the true pose on a route is not known", by_share=True
         )
-        self._clearance = Gauge("clearance", "m", "no edge that was driven states one")
+        why = "the map judges it: see footprint" if log.meta.floor else None
+        self._clearance = Gauge("clearance", "m", why or "no edge that was driven states one")
         self._edge_speed = Gauge("edge_speed", "m/s", "no edge that was driven states one")
 
     @property

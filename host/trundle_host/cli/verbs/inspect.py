@@ -60,7 +60,7 @@ def run(
             poses_at(file, [_time_s(str(text), file) for text in at], max_gap, salvage=salvage),
             as_json,
         )
-    elif not is_log(file):
+    elif not (file.is_dir() or is_log(file)):
         _print_trajectory(file, as_json)
     elif as_json:
         terminal.print_json(summary.as_json(review or check_log(file, tolerance, salvage=salvage)))

@@ -43,8 +43,5 @@ class Table:
         )
 
     def as_json(self) -> dict[str, Any]:
-        table = self.trimmed()
-        rows = [
-            {"cells": [cell._asdict() for cell in row.cells], "t_s": row.t_s} for row in table.rows
-        ]
-        return vars(table) | {"rows": rows}
+        """Rows and cells become lists, which keeps the report of a long log small."""
+        return vars(self.trimmed())

@@ -16,7 +16,7 @@ function leadsTo(part, t, jump) {
 }
 
 function tableCard({ id, title, note, headings, right, rows }, jump) {
-  const cell = ({ text, badge, t_s }, column) => {
+  const cell = ([text, badge, t_s], column) => {
     const content = badge ? element("span", `badge ${badge}`, text) : text;
     const made = element("td", right.includes(column) ? "number" : "", content);
     made.dataset.heading = headings[column];
@@ -26,7 +26,7 @@ function tableCard({ id, title, note, headings, right, rows }, jump) {
   const more = element("button", "more", "Show more");
   const showMore = () => {
     const next = rows.slice(body.children.length, body.children.length + ROWS_AT_ONCE);
-    body.append(...next.map((row) => leadsTo(element("tr", "", ...row.cells.map(cell)), row.t_s, jump)));
+    body.append(...next.map(([cells, t_s]) => leadsTo(element("tr", "", ...cells.map(cell)), t_s, jump)));
     more.hidden = body.children.length === rows.length;
   };
   more.addEventListener("click", showMore);
