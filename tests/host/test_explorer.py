@@ -106,6 +106,12 @@ def test_a_corner_that_fits_from_rest_is_late_at_speed():
     assert "it has slowed to 0.6" in braking
 
 
+@pytest.mark.parametrize("top_m_s", [0.3, 2])  # the second is more than its wheels allow
+def test_the_case_at_speed_is_that_case_for_other_robots_too(top_m_s):
+    settings = load_settings(None, [f"limits.speed_m_s={top_m_s}"])
+    assert diagram(Scene(**controls(settings)["cases"]["D"]), settings)["case"] == "D"
+
+
 def test_the_runs_pass_through_their_phases_and_show_the_trade():
     by_name = runs(Scene(start_m=1), Settings())["runs"]
     phases = {

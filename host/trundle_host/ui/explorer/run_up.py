@@ -14,7 +14,7 @@ from trundle_host.model.corners import Corner
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.settings import Settings
-from trundle_host.ui.explorer.scene import Scene
+from trundle_host.ui.explorer.scene import Scene, top_speed_m_s
 
 _SETTLING_S = 1.0  # at the speed, before the start
 _DECIDING_TICKS = 100
@@ -51,8 +51,8 @@ class RunUp:
 def run_up(scene: Scene, settings: Settings, more_ticks: int = _DECIDING_TICKS) -> RunUp:
     """It drives on for `more_ticks` after the start: by default, until the corner is decided."""
     limits, speed_m_s = settings.limits, scene.speed_m_s
-    if speed_m_s > limits.speed_m_s:
-        raise TrundleError(f"'speed_m_s': must be at most limits.speed_m_s, {limits.speed_m_s:g}")
+    if speed_m_s > (top_m_s := top_speed_m_s(settings)):
+        raise TrundleError(f"'speed_m_s': must be at most the robot's top speed, {top_m_s:g}")
     gaining_s = speed_m_s / limits.accel_m_s2 + limits.accel_m_s2 / (limits.jerk_m_s3 or math.inf)
     before_s = gaining_s + _SETTLING_S + speed_m_s / limits.brake_m_s2
     if before_s > _LONGEST_S:

@@ -78,12 +78,16 @@ def needed_m(settings: Settings) -> float:
     return settings.robot.footprint_radius_m + settings.corner.margin_m
 
 
+def top_speed_m_s(settings: Settings) -> float:
+    return min(settings.limits.speed_m_s, settings.limits.wheel_speed_m_s)
+
+
 def controls(settings: Settings) -> dict[str, Any]:
     """The sliders' ranges and the four cases, for this robot."""
     narrowest_m = math.floor(needed_m(settings) * 20 + 1) / 20
     roomy = Scene(clearance_m=round(narrowest_m + _SPARE_M, 2)).model_dump(exclude={"fallback"})
-    step_m_s = 0.05 if settings.limits.speed_m_s >= 0.5 else 0.001
-    top_m_s = round(math.floor(settings.limits.speed_m_s / step_m_s + 1e-9) * step_m_s, 3)
+    step_m_s = 0.05 if top_speed_m_s(settings) >= 0.5 else 0.001
+    top_m_s = round(math.floor(top_speed_m_s(settings) / step_m_s + 1e-9) * step_m_s, 3)
     cases = {**_CASES, "D": _too_fast(top_m_s, settings)}
     return {
         "sliders": {
