@@ -65,7 +65,7 @@ def open_run(path: Path, *, salvage: bool = False) -> Log:
 def _files(path: Path) -> list[Path]:
     files = sorted(path.glob("*.mcap")) if path.is_dir() else [path]
     if not files:
-        raise TrundleError(f"{path}: holds no logs (.mcap)")
+        raise TrundleError(f"{path}: is a directory that holds no logs (.mcap)")
     return files
 
 

@@ -30,9 +30,10 @@ class Tracking:
         self._joined = False
         self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
         self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
-        self._path = Gauge("path_error", "m", "no route was driven", by_share=True)
+        by_share = log.meta.core_revision > 1  # an older log keeps the figures that it always had
+        self._path = Gauge("path_error", "m", "no route was driven", by_share)
         self._true_path = Gauge(
-            "true_path_error", "m", "the true pose on a route is not known", by_share=True
+            "true_path_error", "m", "the true pose on a route is not known", by_share
         )
         why = "the map judges it: see footprint" if log.meta.floor else None
         self._clearance = Gauge("clearance", "m", why or "no edge that was driven states one")
