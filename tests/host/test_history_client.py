@@ -80,6 +80,7 @@ def test_dump_fetches_what_led_to_a_fault_from_a_board_on_a_port(cli, tmp_path):
             robot.follow([(5, 5), (5, 9)])
             stopped = next(state for state in robot.states() if state.pose.y_m > 5.1)
             robot.emergency_stop()
+            next(state for state in robot.states() if state.faults and not state.measured_v_m_s)
             robot.sleep(0.5)
         path = tmp_path / "history.tum"
         assert "recent poses" in cli("dump", "--on", board.port, "-o", path, "--map").out
