@@ -54,7 +54,7 @@ class Bridge:
         enter(ATTACH, self, bytearray, array)
 
     def root(self, methods: "Sequence[tuple[str, int]]") -> "Any":
-        """A class that stands for the compiled root. `methods` have 0 or 1 arguments."""
+        """A class that stands for the compiled root."""
         bridge = self
         enter = self.enter
 
@@ -63,8 +63,8 @@ class Bridge:
 
         def method(number: int, arguments: int) -> "Any":
             if arguments:
-                return lambda view, argument: enter(number, view._address, argument)
-            return lambda view: enter(number, view._address)
+                return lambda view, *given: enter(number, view._address, *given)
+            return lambda view: enter(number, view._address)  # a star would allocate
 
         members = {"__init__": construct}
         for index, (name, arguments) in enumerate(methods):

@@ -32,7 +32,7 @@ class LoopStages(LoopState):
         # Looked up once: a board's methods are several base classes away.
         self._clock = board.now_us
         self._stop_pins = board.stop_pins
-        port = board.open_host()
+        port = self.port = board.open_host()
         self.stream = Stream(board, port)
         self.inbox = Inbox(port, self.stream, board.frame_bytes)
         self.telemetry = Telemetry(self.stream)
@@ -73,26 +73,37 @@ class LoopStages(LoopState):
 
     def tick(self) -> None:
         micropython.heap_lock()
-        self.serve()
-        if self.core is None or self.replayer is not None:
-            self._stand()
-        else:
-            self.sense()
+        if self.read():
             self.control()
-            self.actuate()
-            self.record()
-        self.send()
-        self.housekeeping()
+            self.write()
+        else:
+            self._stand()
         micropython.heap_unlock()
 
     # The stages of a tick, in order. `control` is `LoopState`'s.
 
-    def serve(self) -> None:
+    def read(self) -> bool:
+        """Serve the host's request, and read the robot. False if there is no core to drive it."""
         self._started_us = self._clock()
         if self.inbox.request:
             self.requests.serve()
+        if self.core is None or self.replayer is not None:
+            return False
+        self._sense()
+        return True
 
-    def sense(self) -> None:
+    def write(self) -> None:
+        """The motor frame first, and then the tick's record."""
+        core = self.core
+        assert core is not None and self.driver is not None
+        self.driver.send(core.left_counts_s, core.right_counts_s)
+        if self.length:
+            self.requests.answer()
+        else:
+            self.telemetry.tick(self, UNASKED)
+        self._housekeeping()
+
+    def _sense(self) -> None:
         driver = self.driver
         assert driver is not None
         now_us = self._started_us
@@ -118,21 +129,8 @@ class LoopStages(LoopState):
             flags |= HOST_HEARD
         self.flags = flags | self._stop_pins()
 
-    def actuate(self) -> None:
-        core = self.core
-        assert core is not None and self.driver is not None
-        self.driver.send(core.left_counts_s, core.right_counts_s)
-
-    def record(self) -> None:
-        if self.length:
-            self.requests.answer()
-        else:
-            self.telemetry.tick(self, UNASKED)
-
-    def send(self) -> None:
+    def _housekeeping(self) -> None:
         self.stream.send_burst()
-
-    def housekeeping(self) -> None:
         self._beat_in_us -= self.period_us
         if self._beat_in_us <= 0:
             self._beat_in_us += BEAT_US
@@ -167,6 +165,7 @@ class LoopStages(LoopState):
         if self.driver is not None:
             self.driver.poll()
             self.driver.stop()
+        self._housekeeping()
 
     def _configure(self) -> None:
         file = self.stored = stored.load(self.board.config_path)

@@ -74,6 +74,7 @@ NAMES = {
     "trundle.motion.lag": {"Lead": "LagCompensator"},
     "trundle.planning.path_builder": {"Pen": "PathBuilder"},
     "trundle.poses.swinging_door": {"new_corridor": "new_line"},
+    "trundle_host.bench.ticks": {"run_heats": "run_cases"},
     "trundle_host.client.history.queries": {"Asker": "QueryClient"},
     "trundle_host.files.readers.routes": {
         "DEEPEST": "trundle_host.files.readers.json_text:DEEPEST"

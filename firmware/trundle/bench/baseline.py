@@ -55,7 +55,7 @@ class Baseline:
         nodes = [course.node(index) for index in range(laps * len(course.LAP) + 1)]
         self.path = smooth([(x_mm / 1000, y_mm / 1000) for x_mm, y_mm, _ in nodes])
         self.target = 0
-        self.robot = course.Robot()
+        self.robot = course.RobotModel()
         self.counts = (0, 0)
         self.pose = Pose(0.0, 0.0, 0.0, 0.0)
         self.history = deque([Pose(-t * DT, t * 1e-9, 0.0, 0.0) for t in range(512, 0, -1)], 512)
@@ -64,6 +64,7 @@ class Baseline:
         self.speeds = (0, 0)
         self.frame = b""
         self.arrived = self.locks_heap = False
+        self.asleep_us = 0
         self.stages = (
             ("odometry", self.integrate),
             ("fix", self.correct),
@@ -77,7 +78,8 @@ class Baseline:
     def finish_tick(self) -> bool:
         pose = self.pose
         x, y = pose.x + self.offset[0], pose.y + self.offset[1]
-        self.robot.film(round(x * 1e6), round(y * 1e6), round(pose.heading * 1e6))
+        if self.robot.is_filmed():
+            self.robot.film(round(x * 1e6), round(y * 1e6), round(pose.heading * 1e6))
         self.robot.roll(*self.speeds)
         return not self.arrived
 

@@ -1,4 +1,4 @@
-"""The job that both contestants do: a route, a robot to drive it, and a late localiser."""
+"""The job that every subject does: a route, a robot to drive it, and a late localiser."""
 
 from array import array
 
@@ -7,6 +7,7 @@ from trundle.compat import const
 PERIOD_US = const(10_000)
 FIX_EVERY = const(20)  # ticks
 FIX_DELAY = const(15)
+_NRAD_PER_CENTICOUNT = const(2557)  # between the wheels of the reference robot
 
 # x and y in mm, and what the node asks. A lap ends as it began, LAP_MM further along both axes.
 PLAIN = const(0)
@@ -32,11 +33,12 @@ def node(index: int) -> "tuple[int, int, int]":
     return x_mm + laps * LAP_MM, y_mm + laps * LAP_MM, asks
 
 
-class Robot:
-    """Wheels that lag by about 60 ms, and a camera that reports the past with a wobble."""
+class RobotModel:
+    """Wheels that lag by about 60 ms, a gyro, and a camera that reports the past with a wobble."""
 
     def __init__(self) -> None:
         self.ticks = 0
+        self.gyro_urad = 0
         self.counts = array("i", (0, 0))
         self._centicounts = array("i", (0, 0))
         self._speeds = array("i", (0, 0))
@@ -44,20 +46,26 @@ class Robot:
 
     def roll(self, left_counts_s: int, right_counts_s: int) -> None:
         self.ticks += 1
-        for wheel, target in enumerate((left_counts_s, right_counts_s)):
-            self._speeds[wheel] += round((target - self._speeds[wheel]) / 7)
-            self._centicounts[wheel] += self._speeds[wheel]
-            self.counts[wheel] = self._centicounts[wheel] // 100 & 0x3FFF_FFFF
+        speeds, centicounts = self._speeds, self._centicounts
+        for wheel in range(2):
+            target = right_counts_s if wheel else left_counts_s
+            speeds[wheel] += (target - speeds[wheel] + 3) // 7 or target - speeds[wheel]
+            centicounts[wheel] += speeds[wheel]
+            self.counts[wheel] = centicounts[wheel] // 100 & 0x3FFF_FFFF
+        turn_urad = ((speeds[1] - speeds[0]) * _NRAD_PER_CENTICOUNT + 500) // 1000
+        self.gyro_urad = (self.gyro_urad + turn_urad) & 0x3FFF_FFFF
 
     def now_us(self) -> int:
         return self.ticks * PERIOD_US & 0x3FFF_FFFF
 
+    def is_filmed(self) -> bool:
+        return self.ticks % FIX_EVERY == 0
+
     def film(self, x_um: int, y_um: int, heading_urad: int) -> None:
-        """Called after each tick with the pose that it gave."""
-        if self.ticks % FIX_EVERY == 0:
-            wobble = 500 if self.ticks // FIX_EVERY & 1 else -400
-            self.seen = array("i", (self.now_us(), x_um + wobble, y_um, heading_urad + wobble))
-            self.seen[0] += PERIOD_US // 10  # between two samples, as a camera's stamps are
+        """Called with the pose that a tick gave, after each one that is filmed."""
+        wobble = 500 if self.ticks // FIX_EVERY & 1 else -400
+        self.seen = array("i", (self.now_us(), x_um + wobble, y_um, heading_urad + wobble))
+        self.seen[0] += PERIOD_US // 10  # between two samples, as a camera's stamps are
 
     def has_fix(self) -> bool:
         return self.ticks % FIX_EVERY == FIX_DELAY

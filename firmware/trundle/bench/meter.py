@@ -1,4 +1,4 @@
-"""Times a contestant's ticks, stage by stage, and weighs it."""
+"""Times a subject's ticks, stage by stage, and weighs it."""
 
 import gc
 import time
@@ -8,13 +8,16 @@ from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const, micropython
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any, Protocol
+    from typing import Any, Protocol, TypeVar
 
-    class Contestant(Protocol):
+    Made = TypeVar("Made")
+
+    class Subject(Protocol):
         locks_heap: bool
+        asleep_us: int  # of the last tick's first stage, which does not count
 
         @property
-        def stages(self) -> "Sequence[tuple[str, Callable[[], None]]]": ...
+        def stages(self) -> "Sequence[tuple[str, Callable[[], object]]]": ...
 
         def prepare(self, stage: int) -> None:
             """Play the world before a stage. Not timed."""
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
             """Likewise after the last. False once the route is driven."""
 
 
-_WEIGH_EVERY = const(50)  # ticks; reading the heap's size is slow
+_WEIGH_EVERY = const(53)  # ticks; reading the heap's size is slow. A prime misses no kind of tick
 _KEPT = const(64)  # of the slowest ticks: enough for the 99.9th percentile of 64,000
 _gc: "Any" = gc
 _time: "Any" = time
@@ -37,39 +40,41 @@ else:
         return time.perf_counter_ns() // 1000
 
 
-def race(make: "Callable[[], Contestant]") -> "dict[str, Any]":
-    """`make` does its own imports, so that their code is weighed too."""
-    slowest = array("i", [0] * _KEPT)
+def weigh(make: "Callable[[], Made]") -> "tuple[Made, int]":
+    """What `make` returns, and its bytes. It does its own imports, so that code is weighed too."""
     before = _start_weighing()
     if ON_MICROPYTHON:
         _gc.threshold(16384)  # as at start-up, or the imports' garbage splits the heap
-    contestant = make()
+    made = make()
     if ON_MICROPYTHON:
         _gc.threshold(-1)
     gc.collect()
-    ram_bytes = _stop_weighing(before, False)
-    stages = contestant.stages
+    return made, _stop_weighing(before, False)
+
+
+def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
+    slowest = array("i", [0] * _KEPT)
+    stages = subject.stages
+    times = array("i", [0] * len(stages))
     totals = [0] * len(stages)
     worsts = [0] * len(stages)
     ticks = timed = weighed = garbage = 0
     while True:
         ticks += 1
         if ticks % _WEIGH_EVERY == 0:
-            garbage += _weigh_tick(contestant)
+            garbage += _weigh_tick(subject)
             weighed += 1
         else:
-            tick_us = 0
-            for index, (_, stage) in enumerate(stages):
-                contestant.prepare(index)
-                stage_us = _time_us(stage, contestant.locks_heap)
-                tick_us += stage_us
-                totals[index] += stage_us
-                worsts[index] = max(worsts[index], stage_us)
+            _time_tick(subject, times)
+            for index in range(len(stages)):
+                totals[index] += times[index]
+                if times[index] > worsts[index]:
+                    worsts[index] = times[index]
             timed += 1
-            if tick_us > slowest[0]:
-                slowest[0] = tick_us
+            if sum(times) > slowest[0]:
+                slowest[0] = sum(times)
                 slowest = array("i", sorted(slowest))
-        if not contestant.finish_tick():
+        if not subject.finish_tick():
             break
     return {
         "ticks": ticks,
@@ -85,23 +90,31 @@ def race(make: "Callable[[], Contestant]") -> "dict[str, Any]":
     }
 
 
-def _time_us(stage: "Callable[[], None]", locked: bool) -> int:
+def _time_tick(subject: "Subject", times: "array[int]") -> None:
+    for index in range(len(times)):
+        subject.prepare(index)
+        times[index] = _time_us(subject.stages[index][1], subject.locks_heap)
+    times[0] -= subject.asleep_us
+
+
+def _time_us(stage: "Callable[[], object]", locked: bool) -> int:
+    clock = clock_us
     if locked:
         micropython.heap_lock()
-    start_us = clock_us()
+    start_us = clock()
     stage()
-    end_us = clock_us()
+    end_us = clock()
     if locked:
         micropython.heap_unlock()
     return (end_us - start_us) & 0x3FFF_FFFF
 
 
-def _weigh_tick(contestant: "Contestant") -> int:
+def _weigh_tick(subject: "Subject") -> int:
     garbage = 0
-    for index, (_, stage) in enumerate(contestant.stages):
-        contestant.prepare(index)
+    for index, (_, stage) in enumerate(subject.stages):
+        subject.prepare(index)
         before = _start_weighing(False)
-        _time_us(stage, contestant.locks_heap)
+        _time_us(stage, subject.locks_heap)
         garbage += max(_stop_weighing(before, True), 0)
     return garbage
 

@@ -47,21 +47,16 @@ class History(PoseRing):
         staged[HEADING] = heading_urad
         words = self.words
         slot = self.newest
-        count = self.count
-        if count and (lap - words[slot + LAP] or stamp_us - words[slot]) > 0:
-            # The trail is one sample behind, as only now can that one no longer be replaced.
-            trail = self.trail
-            if trail is not None and not extend(trail.line, words, slot, self.gap_us):
-                trail.bend(words, slot, self.gap_us)
-            # What `claim` would do, without the cost of a call in every tick.
-            if not (self.preserve and self._holding):
-                self._holding = self.preserve
-                self.newest = slot = (slot + POSE_WIDTH) % self.size
-                if count < self.capacity:
-                    self.count = count + 1
+        is_later = self.count and (lap - words[slot + LAP] or stamp_us - words[slot]) > 0
+        # The trail is one sample behind, as only now can that one no longer be replaced.
+        trail = self.trail
+        if is_later and trail is not None and not extend(trail.line, words, slot, self.gap_us):
+            trail.bend(words, slot, self.gap_us)
+        if is_later and self.preserve and self._holding:
             words[slot] = stamp_us
             words[slot + LAP] = lap
         else:
+            self._holding = self.preserve if is_later else self._holding
             slot = self.claim(stamp_us, lap)
             if slot < 0:
                 return False

@@ -133,7 +133,7 @@ class Odometry:
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)
         if gyro.fitted:
             turn_urad = gyro.turn(turn_urad, left != 0 or right != 0)
-        size_urad = turn_urad if turn_urad > 0 else -turn_urad
+        size_urad = abs(turn_urad)
         if size_urad < _SLIGHT_TURN_URAD:
             half_sinc_q = _HALF_Q - (size_urad // 4) * (size_urad // 4) // _SINC_SCALE
         else:

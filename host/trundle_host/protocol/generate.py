@@ -160,7 +160,7 @@ def _word_list(page: str) -> str:
 def _package(firmware: Path) -> str:
     """For `mpremote mip install`."""
     paths = [path.relative_to(firmware) for path in firmware.glob("trundle/**/*.py")]
-    names = sorted(path.as_posix() for path in paths)
+    names = sorted(path.as_posix() for path in paths if path.parent.name != "bench")
     urls = ",\n".join(f"    {json.dumps([name, f'firmware/{name}'])}" for name in names)
     return f'{{\n  "version": "{version("trundle")}",\n  "urls": [\n{urls}\n  ]\n}}\n'
 

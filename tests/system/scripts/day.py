@@ -1,7 +1,8 @@
 """Laps of a hall for as long as asked, with the heap locked throughout.
 
 The host, the motor controller and the robot are all here, in integers, so that they allocate
-nothing either. The wheels slip on the way east, so the odometry frame drifts without bound.
+nothing either, and can be compiled with the loop. The wheels slip on the way east, so the odometry
+frame drifts without bound.
 """
 
 from array import array
@@ -12,6 +13,7 @@ from trundle import codes, stored
 from trundle.board import BaseBoard
 from trundle.codes import UNSET
 from trundle.compat import micropython
+from trundle.config import Config
 from trundle.crc import crc16
 from trundle.fixed import LARGEST, ONE_Q, cos_q, mul, muldiv, sin_q, wrap_add, wrap_angle, wrap_diff
 from trundle.link import wire
@@ -25,6 +27,7 @@ COUNT_UM = 4
 SLIP = 25  # one part in this
 ODOMETRY_X_UM = 530_000_000  # 7 m before its wrap
 HELD_NODES = 6
+GYRO_BIAS_URAD = 5  # in each tick
 
 
 class Wheel:
@@ -45,12 +48,13 @@ class Wheel:
 
 
 class Plant:
-    """Also the board's motor port."""
+    """Also the board's motor port, and its gyro."""
 
     def __init__(self, config):
         self.track_um = config.track_um
         self.left, self.right = Wheel(config.period_us), Wheel(config.period_us)
         self.x_um, self.y_um, self.heading_urad = LAP_X_M[0] * 10**6, LAP_Y_M[0] * 10**6, 0
+        self.angle_urad = 0
         self.speeds = array("i", [0, 0])
         self.flipped = bytearray(8)
 
@@ -62,6 +66,10 @@ class Plant:
         self.x_um += east_um - max(east_um, 0) // SLIP
         self.y_um += mul(left_um + right_um, sin_q(course_urad) // 2)
         self.heading_urad = wrap_angle(self.heading_urad + turn_urad)
+        self.angle_urad = wrap_add(self.angle_urad, turn_urad + GYRO_BIAS_URAD)
+
+    def poll(self):
+        return codes.GYRO_HEARD
 
     def any(self):
         return 18
@@ -84,7 +92,7 @@ class Host:
 
     def __init__(self):
         self.words = array("i", [0] * wire.COMMAND_WORDS)
-        self.frame, self.out = bytearray(256), bytearray(512)
+        self.frame, self.out = bytearray(512), bytearray(1024)
         self.size = self.requests = 0
 
     def send(self, kind, offset, length=0):
@@ -105,10 +113,11 @@ class Host:
 
 
 class Board(BaseBoard):
-    clock_us = LARGEST - 5_000_000
+    frame_bytes = 512
 
     def __init__(self, host, robot):
         self.host, self.robot = host, robot
+        self.clock_us = LARGEST - 5_000_000
 
     def open_host(self):
         return self.host
@@ -116,13 +125,19 @@ class Board(BaseBoard):
     def open_motor(self, baud):
         return self.robot
 
+    def open_gyro(self, driver):
+        return self.robot
+
+    def writable(self, host):
+        return True
+
     def now_us(self):
         return self.clock_us
 
 
 class Day:
     def __init__(self):
-        self.config = config = stored.load(Board.config_path).config
+        self.config = config = Config(array("i", stored.load(Board.config_path).config.values()))
         self.host = Host()
         self.robot = robot = Plant(config)
         self.board = Board(self.host, robot)
@@ -138,7 +153,8 @@ class Day:
             [codes.ROUTE],
             [codes.RESUME],
         ):
-            self.host.words[: len(command)] = array("i", command)
+            for index, word in enumerate(command):
+                self.host.words[index] = word
             self.host.send(wire.COMMAND, loop.stream.sent, len(command))
             self.step()
 
@@ -153,7 +169,8 @@ class Day:
         words, robot, length = self.host.words, self.robot, 0
         if tick % 4 == 0:
             length = 6
-            words[0], words[1], words[5] = codes.FIX, self.board.clock_us, ONE_Q
+            words[0], words[1] = codes.FIX, self.board.clock_us
+            words[5] = UNSET if self.config.gyro_driver else ONE_Q  # the filter, or none
             words[2], words[3], words[4] = robot.x_um, robot.y_um, robot.heading_urad
         elif self.sent - self.passed < HELD_NODES:
             length = 10
@@ -190,6 +207,10 @@ class Day:
                 self.passed = data[at + 6] | data[at + 7] << 8 | data[at + 8] << 16
             at += 2 + 4 * data[at + 1]
 
+    def last(self, ticks: int):
+        for tick in range(ticks):
+            self.tick(tick)
+
 
 def run(arguments):
     config_hex, ticks = arguments
@@ -198,12 +219,17 @@ def run(arguments):
     day = Day()
     micropython.heap_lock()
     try:
-        for tick in range(ticks):
-            day.tick(tick)
+        day.last(ticks)
     finally:
         while micropython.heap_unlock():  # wasm hangs if it ends with its heap locked
             pass
-    result = {name: value for name, value in day.__dict__.items() if isinstance(value, int)}
+    return summary(day)
+
+
+def summary(day):
+    names = "passed fixes driven_m clock_wraps odometry_wraps stream_wraps pose_error_um"
+    names += " path_error_um speed_step_um_s turn_step_urad_s"
+    result = {name: getattr(day, name) for name in names.split()}
     result["counter_wraps"] = min(day.robot.left.wraps, day.robot.right.wraps)
     result["requests"] = day.host.requests
     result["faults"] = day.loop.core.faults

@@ -44,19 +44,25 @@ def rerun_in(session: Session, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         if record[2] == wire.RECORD_TICK:
             arrived.append(record)
 
+    def play_by_link(batch: bytes) -> tuple[int, list[bytes]]:
+        arrived.clear()
+        request = session.ask(Request(wire.REPLAY, batch))
+        played = request.reply[0] if request.reply else 0
+        # Any ticks before those were the board's own.
+        return request.refusal, arrived[len(arrived) - played :]
+
     session.on_record = keep
+    play = getattr(runtime, "play", play_by_link)  # the native runtime has a shorter way
     for chunk in chunks:
         data, offsets = _pack(chunk)
         ticks: list[bytes] = []
         while (first := len(ticks)) < len(chunk):
             end = max(first + 1, int(offsets.searchsorted(offsets[first] + capacity, "right")) - 1)
-            request = session.ask(Request(wire.REPLAY, data[offsets[first] : offsets[end]]))
-            played = request.reply[0] if request.reply else 0
-            if request.refusal:
-                tick = chunk.first_tick + first + played
-                raise Refused(f"{runtime.where}: replay of tick {tick}", request.refusal)
-            ticks += arrived[len(arrived) - played :]  # any before those were the board's own
-            arrived.clear()
+            refusal, played = play(data[offsets[first] : offsets[end]])
+            ticks += played
+            if refusal:
+                tick = chunk.first_tick + len(ticks)
+                raise Refused(f"{runtime.where}: replay of tick {tick}", refusal)
         events = [
             event
             for tick, record in enumerate(ticks, chunk.first_tick)

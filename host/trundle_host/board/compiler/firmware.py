@@ -17,7 +17,7 @@ GYROS = ("bno085", "mpu6050")
 
 # `Loop`, programs on the board and the benchmark call these.
 _METHODS = "wait tick step keep_time start_watchdog stop_motors close rebuild_again"
-_STAGES = "serve sense control actuate record send housekeeping"
+_STAGES = "read control write"
 
 _INTERPRETED = "compat long_ints setup stored link.heap_queries gyros.i2c_chip"
 

@@ -18,6 +18,7 @@ class Target:
     runtime: tuple[str, ...]  # its files in RUNTIME, beside common.ll
     word_bits: int
     attributes: str = ""
+    effort: int = 2  # as in -O2
 
 
 def _board(triple: str, cpu: str, divide: str) -> Target:
@@ -33,7 +34,8 @@ BOARDS = {
     "armv6m": _board("thumbv6m-unknown-none-eabi", "cortex-m0plus", "divide_rp2040"),
     "armv7emsp": _board("thumbv7em-unknown-none-eabi", "cortex-m3", "divide"),
 }
-HOST = Target(llvm.get_process_triple(), "", "", ("host", "divide"), 64)
+# Here the time to compile counts for more than that of a tick.
+HOST = Target(llvm.get_process_triple(), "", "", ("host", "divide"), 64, "optsize", effort=1)
 
 
 def target_machine(target: Target) -> Any:
@@ -41,7 +43,7 @@ def target_machine(target: Target) -> Any:
     llvm.initialize_all_asmprinters()
     options = {"jit": True} if target == HOST else {"reloc": "static", "codemodel": "small"}
     found = llvm.Target.from_triple(target.triple)
-    return found.create_target_machine(target.cpu, target.features, opt=2, **options)
+    return found.create_target_machine(target.cpu, target.features, opt=target.effort, **options)
 
 
 def object_file(ir: str, target: Target, **constants: int) -> bytes:
@@ -58,9 +60,11 @@ def object_file(ir: str, target: Target, **constants: int) -> bytes:
         f'attributes #0 = {{ nounwind "no-builtins" {target.attributes} }}'
     )
     module.verify()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=target.effort)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
+    manager = passes.getModulePassManager()
+    manager.add_merge_functions_pass()  # a base class's methods are translated for each subclass
+    manager.run(module, passes)
     code: bytes = machine.emit_object(module)
     return code

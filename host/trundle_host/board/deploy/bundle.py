@@ -73,10 +73,10 @@ def bundle(
     return files
 
 
-def bench_files(architecture: str) -> dict[str, bytes]:
-    """The benchmark, which is on a board only while it runs."""
+def bench_files() -> dict[str, bytes]:
+    """The benchmark, which is on a board only while it runs. It is bytecode, for any board."""
     paths = sorted((package_dir() / _BENCH).glob("*.py"))
-    return {name: data for path in paths for name, data in _module(path, architecture).items()}
+    return {name: data for path in paths for name, data in _module(path, "armv6m").items()}
 
 
 def digest(data: bytes) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from trundle_host.bench.ticks import LONG, run_heats
+from trundle_host.bench.ticks import LONG, run_cases
 from trundle_host.cli import options, terminal
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import usual_runtime
@@ -26,7 +26,7 @@ def run(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Time Trundle's whole loop beside the same job written with floats and pure pursuit.
+    """Time Trundle's whole loop, compiled and interpreted, beside floats and pure pursuit.
 
     A board must have been flashed. Its motors are told to stand still throughout.
     """
@@ -35,7 +35,7 @@ def run(
     elif on.lower() in SIMULATED:
         on = on.lower()
     with terminal.progress(f"Timing on {on}", 1) as done:
-        results = run_heats(on, long or on in ("cpython", "unix", "wasm"), done)
+        results = run_cases(on, long or on in ("cpython", "native", "unix", "wasm"), done)
     if as_json:
         terminal.print_json({"on": on, **results})
     else:
@@ -44,14 +44,19 @@ def run(
 
 def _print(on: str, results: dict[str, Any]) -> None:
     terminal.say(f"Ran on {on}" + (", in emulated time." if on == "pico-emu" else "."))
-    columns = {"baseline": "baseline", "trundle": "Trundle", "long_route": f"{LONG} × the route"}
+    columns = {"baseline": "baseline"}
+    if results["trundle"]["compiled"]:
+        columns |= {"interpreted": "interpreted", "trundle": "compiled"}
+    else:
+        columns["trundle"] = "interpreted"
+    columns["long_route"] = f"{LONG} × the route"
     shown = [key for key in columns if key in results]
     terminal.print_table(
         ["", *(columns[key] for key in shown)],
         [[label, *(f"{results[key][name]:,.0f}" for key in shown)] for label, name in _FIGURES],
-        right=(1, 2, 3),
+        right=(1, 2, 3, 4),
     )
-    for key in ("baseline", "trundle"):
+    for key in list(columns)[:-1]:
         terminal.say()
         terminal.print_table(
             [f"{columns[key]}, by stage", "mean µs", "worst µs"],

@@ -114,7 +114,7 @@ def store(frame: Frame, sequence: Value, index: Value, value: Value, checked: bo
 @contextmanager
 def counting(frame: Frame, count: Value) -> Iterator[Value]:
     """A loop over range(count), whose body is what is emitted inside the `with`."""
-    counter = f"count {len(frame.loops)}"
+    counter = f"count {frame.repeats}"
     test, body, step, end = (frame.label() for _ in range(4))
     frame.store(counter, literal(0))
     frame.jump(test)
@@ -122,11 +122,10 @@ def counting(frame: Frame, count: Value) -> Iterator[Value]:
     index = frame.load(counter)
     frame.branch(frame.compute(f"icmp slt {index.typed}, {count.ir}"), body, end)
     frame.start(body)
-    frame.loops.append((step, end))
     try:
-        yield index
+        with frame.loop(step, end):
+            yield index
     finally:
-        frame.loops.pop()
         frame.jump(step)
         if frame.start(step):
             frame.store(counter, Value(INT, frame.compute(f"add nsw {index.typed}, 1")))
@@ -191,7 +190,7 @@ def _locate(frame: Frame, sequence: Value, index: Value, checked: bool) -> tuple
     kind = sequence.kind
     assert isinstance(kind, Array)
     item, at = _item_type(kind), index.ir
-    if checked and item == "i32" and not frame.loops:  # a call is shorter, and hardly slower
+    if checked and item == "i32" and not frame.repeats:  # a call is shorter, and hardly slower
         arguments = sequence.typed, index.typed, frame.site(bridge.BAD_INDEX)
         return kind, frame.call("ptr", "word_at", *arguments)
     if checked:

@@ -44,8 +44,11 @@ def call(frame: Frame, node: ast.Call) -> Value:
             owner = frame.evaluate(owner_node)
             if owner.kind == PYTHON and not node.keywords:  # a bound method would be allocated
                 return interpreter.invoke(frame, owner, name, arguments())
-            if isinstance(owner.kind, Constant) and name == "split" and not node.args:
-                return objects.lift(frame, tuple(str(owner.kind.value).split()))
+            if isinstance(owner.kind, Constant) and name in ("split", "encode") and not node.args:
+                text = _text(owner)
+                return objects.lift(
+                    frame, tuple(text.split()) if name == "split" else text.encode()
+                )
             target = attribute(frame, owner, name)
         case _:
             target = frame.evaluate(node.func)

@@ -45,6 +45,7 @@ class Frame:
         self.line = function.__code__.co_firstlineno
         self.open = True  # the present block can be reached, and has not ended
         self.loops: list[tuple[str, str]] = []  # where `continue` and `break` go
+        self.repeats = 0  # how many of those are real loops, and not unrolled
         self.bound: dict[str, Value] = {}  # variables of comprehensions and of unrolled loops
         self.most_arguments = 0  # of any call into the interpreter
         self.refused = False
@@ -61,7 +62,8 @@ class Frame:
     def refuse(self, refusal: Refusal) -> None:
         """Note it, and go on as if the statement were not there."""
         found = self.program.missing if isinstance(refusal, Missing) else self.program.refusals
-        found[f"{self.function.__code__.co_filename}:{self.line}: {refusal}"] = None
+        if refusal.args:
+            found[f"{self.function.__code__.co_filename}:{self.line}: {refusal}"] = None
         self.open = self.refused = True
 
     def emit(self, instruction: str) -> None:
@@ -107,6 +109,16 @@ class Frame:
         outer, self.line = self.line, node.lineno
         yield
         self.line = outer
+
+    @contextmanager
+    def loop(self, again: str, end: str, unrolled: bool = False) -> Iterator[None]:
+        self.loops.append((again, end))
+        self.repeats += not unrolled
+        try:
+            yield
+        finally:
+            self.loops.pop()
+            self.repeats -= not unrolled
 
     def site(self, error: int) -> str:
         """The word from which the bridge learns what failed, and where."""

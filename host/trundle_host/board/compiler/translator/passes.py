@@ -80,7 +80,7 @@ def _function(
     if frame.refused and result is None:
         if tree.name == "__init__" or getattr(tree.returns, "value", 0) is None:
             return symbol, NONE
-        return Missing(f"{function.__name__} could not be translated")
+        return Missing()  # its cause has been noted
     return symbol, result
 
 

@@ -75,7 +75,9 @@ def _run(frame: Frame, statement: ast.stmt) -> None:
             frame.start(top)
             branch_on(frame, test, inside, end)
             frame.start(inside)
-            _run_in_loop(frame, body, top, end)
+            with frame.loop(top, end):
+                run(frame, body)
+            frame.jump(top)
             frame.start(end)
         case ast.For(orelse=[]):
             _loop_over(frame, statement)
@@ -156,8 +158,10 @@ def _loop_over(frame: Frame, loop: ast.For) -> None:
         end = frame.label()
         for number, item in enumerate(source):
             on = frame.label()
-            with sequences.binding(frame, {counter: literal(number), name: item}):
-                _run_in_loop(frame, loop.body, on, end)
+            variables = {counter: literal(number), name: item}
+            with sequences.binding(frame, variables), frame.loop(on, end, unrolled=True):
+                run(frame, loop.body)
+            frame.jump(on)
             if not frame.start(on):
                 break
         frame.jump(end)
@@ -168,13 +172,6 @@ def _loop_over(frame: Frame, loop: ast.For) -> None:
             frame.store(counter, index)
         frame.store(name, source.item(index))
         run(frame, loop.body)
-
-
-def _run_in_loop(frame: Frame, body: Sequence[ast.stmt], again: str, end: str) -> None:
-    frame.loops.append((again, end))
-    run(frame, body)
-    frame.loops.pop()
-    frame.jump(again)
 
 
 def _note_initialised(frame: Frame, statement: ast.stmt) -> None:

@@ -1,0 +1,74 @@
+"""The endurance run, compiled together with the loop, so that days take seconds."""
+
+import importlib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from trundle import setup
+from trundle.compat import micropython
+from trundle.loop import Loop
+from trundle.loop_stages import LoopStages
+from trundle_host.board.compiler import firmware
+from trundle_host.board.compiler.build import HOST, compile_source
+from trundle_host.board.compiler.host import load
+from trundle_host.settings import load_settings
+from trundle_host.settings.sources import config_file
+
+RATE_HZ = 20
+SETTINGS = (
+    f"loop.rate_hz={RATE_HZ}",
+    "robot.counts_per_rev=78539.816",  # 4 µm a count
+    "robot.motor_lag_s=0.025",
+    "motor.counts_from=controller",
+    "gyro.driver=bno085",
+)
+
+
+def nothing():
+    pass
+
+
+def open_gyro(board, number):
+    return board.open_gyro(None)
+
+
+@pytest.mark.soak
+def test_seven_days_with_a_gyro_and_the_filter_and_overflow_trapped(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "system/scripts")
+    monkeypatch.chdir(tmp_path)
+    script = importlib.import_module("day")
+    Path("trundle.cfg").write_bytes(config_file(load_settings(None, SETTINGS)))
+    tick = firmware.source("trundle", trap_overflow=True)
+    stand_ins = {
+        Loop: LoopStages,
+        setup.open_gyro: open_gyro,
+        micropython.heap_lock: nothing,
+        micropython.heap_unlock: nothing,
+    }
+    source = replace(
+        tick,
+        root=script.Day,
+        methods=["last"],
+        compiled=(*tick.compiled, "day", __name__),
+        substitutes=tick.substitutes | stand_ins,
+    )
+    compiled = load(compile_source(source, HOST))
+
+    minutes = [script.Day(), compiled()]
+    for day in minutes:
+        day.last(120 * RATE_HZ)
+    assert script.summary(minutes[0]) == script.summary(minutes[1])
+
+    seconds = 7 * 24 * 3600
+    day = compiled()
+    day.last(seconds * RATE_HZ)
+    week = script.summary(day)
+    print(week)
+    assert week["faults"] == week["lost_ticks"] == 0
+    assert week["driven_m"] > 0.8 * seconds
+    assert week["passed"] >= 6 * (week["driven_m"] // 163)
+    assert week["fixes"] > 0.99 * seconds * RATE_HZ / 4
+    assert max(week["pose_error_um"], week["path_error_um"]) < 100_000
+    assert week["clock_wraps"] == 564 and min(week["odometry_wraps"], week["counter_wraps"]) > 5
