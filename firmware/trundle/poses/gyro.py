@@ -28,7 +28,7 @@ _REVIEW_US = const(50_000)
 _FADE_US = const(400_000)
 _AGAINST_URAD = const(20_000)
 _AGREES_URAD = const(60_000)
-_DEAD_URAD = const(150_000)
+_CERTAIN_URAD = const(150_000)
 
 
 class Bias:
@@ -164,14 +164,17 @@ class Gyro:
         wheels_urad = self._wheel_sum_urad
         size_urad = abs(wheels_urad) - self._count_urad
         apart_urad = abs(gyro_urad - wheels_urad)
-        if not self._proved:
-            if size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:
-                self._proved = True
-                self._distrust = 0
-            elif size_urad > _AGAINST_URAD and 2 * abs(gyro_urad + wheels_urad) < size_urad:
-                self._distrust = codes.WARNING_GYRO_REVERSED
-            elif size_urad > _DEAD_URAD and 16 * abs(gyro_urad) < size_urad:
-                self._distrust = self._distrust or codes.WARNING_GYRO_SILENT
+        against = 2 * abs(gyro_urad + wheels_urad) < size_urad
+        if against and size_urad > (_CERTAIN_URAD if self._proved else _AGAINST_URAD):
+            self._distrust = codes.WARNING_GYRO_REVERSED
+            if self._proved:  # falsely, by a wheel that had a fault of its own
+                self._proved = False
+                self._lent_urad = -self.slip_urad
+        elif size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:
+            self._proved = True
+            self._distrust = 0
+        elif not self._proved and size_urad > _CERTAIN_URAD and 16 * abs(gyro_urad) < size_urad:
+            self._distrust = self._distrust or codes.WARNING_GYRO_SILENT
         allowed_urad = _AGREES_URAD + self._count_urad + larger_size(gyro_urad, wheels_urad) // 4
         if apart_urad > allowed_urad and not self._distrust:
             self.slip_urad = clamp(self.slip_urad + self._apart_urad, -_LONGEST_URAD, _LONGEST_URAD)
