@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_PUT_OFF = const(2)
 _SIGMA_TICKS = const(4)  # between updates of the uncertainty
+_NOTABLE_LAG_US = const(50_000)
 _LONGEST_TICK_US = const(1_000_000)
 
 
@@ -160,7 +161,7 @@ class Core:
         self.measured_mm_s = (estimator.speedometer.v_um_s + 500) // 1000
         self.measured_mrad_s = (estimator.speedometer.w_urad_s + 500) // 1000
         self.warnings = odometry.gyro.warnings
-        if pilot.lag.lag_us != self.config.motor_lag_us:
+        if pilot.lag.lag_us > self.config.motor_lag_us + _NOTABLE_LAG_US:
             self.warnings |= codes.WARNING_MOTOR_LAG
         self.x_um = estimator.x_um
         self.y_um = estimator.y_um

@@ -64,7 +64,7 @@ def test_noise_is_learnt_and_averaged_away(sigma_m):
     rig = localised(Rig().wait(0.1), 100, sigma_m)
     assert rig.core.estimator.filter.fix_um / 1e6 == pytest.approx(1.3 * sigma_m, rel=0.35)
     assert error_m(rig) < sigma_m / 2
-    assert sigma_m / 10 < rig.wait(0.1).core.sigma_100um / 1e4 < sigma_m / 2
+    assert sigma_m / 10 < rig.wait(0.1).core.sigma_100um / 1e4 < sigma_m * 0.75
 
 
 def test_a_fix_moves_the_pose_by_what_its_sigma_deserves():

@@ -38,7 +38,8 @@ class Arrival:
         self.smoother = smoother
         self.retries = config.goal_retries
         self.tolerance_um = config.goal_um
-        if config.goal_um == UNSET:
+        self.strict = config.goal_um != UNSET
+        if not self.strict:
             self.tolerance_um = _TOLERANCE_UM + odometry.count_um
         self.tolerance_urad = config.goal_urad
         if config.goal_urad == UNSET:
@@ -83,7 +84,9 @@ class Arrival:
             y_um -= follower.route.off_y_um
         self.error_um = hypot(x_um, y_um)
         tolerance_um = self.tolerance_um if node.tolerance_um == UNSET else node.tolerance_um
-        near = self.error_um <= tolerance_um
+        # Noisy fixes move the estimate of a robot that stands. A stated tolerance is still strict.
+        strict = self.strict or node.tolerance_um != UNSET
+        near = self.error_um <= tolerance_um + (0 if strict else estimator.filter.jitter_um)
         facing = node.heading_urad == UNSET or not at_goal or abs(error_urad) <= self.tolerance_urad
         if not rests:
             return MISSED

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MEASURE_US = const(1_500_000)
 _SLOWEST_UM_S = const(80_000)  # below this, a dead band passes for lag
-_MARGIN_US = const(40_000)
+_MARGIN_US = const(25_000)
 _LONGEST_US = const(500_000)
 
 
@@ -64,8 +64,9 @@ class LagMeter:
         self._owed_um = clamp(owed_um, -10 * MICRO, 10 * MICRO)
         self._told_um_s = told_um_s
         fastest_um_s = self._fastest_um_s = max(self._fastest_um_s, told_um_s)
-        self.left_us -= dt_us
-        if self.left_us <= 0 or 16 * told_um_s < 15 * fastest_um_s:
+        self.left_us = max(self.left_us - dt_us, 1)
+        # Only on a tick with new counts: a reply that is missing would pass for lag.
+        if moved_um and (self.left_us == 1 or 16 * told_um_s < 15 * fastest_um_s):
             self.left_us = 0
             self._conclude()
 
@@ -77,6 +78,6 @@ class LagMeter:
             return
         lag_us = min(muldiv(self._owed_um, MICRO, speed_um_s), _LONGEST_US)
         doubt_us = muldiv(2 * self.estimator.odometry.count_um, MICRO, speed_um_s)
-        if lag_us < config.motor_lag_us + config.period_us + _MARGIN_US + doubt_us:
+        if lag_us < config.motor_lag_us + _MARGIN_US + doubt_us:
             lag_us = config.motor_lag_us
         self.lag.set_lag(lag_us)

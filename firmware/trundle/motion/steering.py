@@ -110,7 +110,7 @@ class Steering:
         estimator = self.estimator
         # A reach of two time constants gives a damping ratio of 0.7. Noisy fixes lengthen it.
         reach_mm = max(speed_um_s // 1000 * self.feedback_ms // 500, self.reach_mm)
-        reach_mm += estimator.filter.jitter_um // 50
+        reach_mm += estimator.filter.jitter_um // 200
         off_urad = wrap_angle(self.model_urad - cursor.course_urad)
         across_um = cursor.across_um - self.model_across_um
         w_urad_s = _steer_urad_s(off_urad, across_um, reach_mm, self.feedback_ms)

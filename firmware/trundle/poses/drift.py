@@ -98,10 +98,14 @@ class Drift:
             self._error_urad += error_urad
         return self._stretch_um >= _STRETCH_UM or self._bend_urad >= PI_URAD
 
-    def measure(self, outbox: "Outbox") -> None:
-        """Close the stretch or the half turn that the newest stored fix completed, and report."""
+    def measure(self, outbox: "Outbox", sigma_um: int = 0, sigma_urad: int = 0) -> None:
+        """Close the stretch or the half turn that the newest stored fix completed, and report.
+
+        What fixes with these σ would show of perfect wheels is not drift.
+        """
         if self._bend_urad >= PI_URAD:
-            self.urad_per_turn = muldiv(self._error_urad, TURN_URAD, self._turned_urad)
+            error_urad = self._error_urad - clamp(self._error_urad, -3 * sigma_urad, 3 * sigma_urad)
+            self.urad_per_turn = muldiv(error_urad, TURN_URAD, self._turned_urad)
             self._bend_urad = 0
             self._turned_urad -= self._turned_urad // 4
             self._error_urad -= self._error_urad // 4
@@ -116,7 +120,10 @@ class Drift:
                 clamp(words[slot + FIX_Y] - reckoned.y_um, -_WORST_UM, _WORST_UM),
             )
             self._error_um += missed_um - self._error_um // 4
-            self.um_per_m = muldiv(self._error_um, MICRO, self._driven_um)
+            # A µrad of heading is a µm aside for each metre.
+            noise_um_per_m = hypot(muldiv(2 * sigma_um, MICRO, self._stretch_um), sigma_urad)
+            noise_um_per_m += noise_um_per_m // 4
+            self.um_per_m = max(muldiv(self._error_um, MICRO, self._driven_um) - noise_um_per_m, 0)
             self._begin_stretch()
         self._report(outbox)
 

@@ -189,7 +189,7 @@ class Estimator:
         self.busy = True
         if self._due & _MEASURE and self._outbox is not None:
             self._due &= ~_MEASURE
-            self.drift.measure(self._outbox)
+            self.drift.measure(self._outbox, self.filter.fix_um, self.filter.fix_urad)
         else:
             self._add_to_drift()
 

@@ -4,11 +4,22 @@ The covariance is that of the pose at the newest stamp so far, and moves on only
 An older fix counts as a fix at that stamp, made less certain by the driving between the two.
 
 Range budget: steps, misses, gates and corrections saturate at 100 m, and a fix's σ at 10 m and π.
+That σ is then widened by less than 9 times.
 """
 
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, ONE_Q, PI_URAD, clamp, mul, mul_micro, sqrt_product, wrap_angle
+from trundle.fixed import (
+    MICRO,
+    ONE_Q,
+    PI_URAD,
+    clamp,
+    mul,
+    mul_micro,
+    muldiv,
+    sqrt_product,
+    wrap_angle,
+)
 from trundle.poses.correction import within
 from trundle.poses.covariance import HEADING, WIDEST_UM, Covariance, X, Y, combine
 from trundle.poses.fix_watch import FixWatch, between_um
@@ -39,7 +50,8 @@ _LIKELY_URAD = const(35_000)
 _MEMORY = const(32)  # fixes: the gain never falls far under one in this many
 _SETTLED = const(5)  # fixes, before the filter knows enough to doubt one
 _DOUBT_US = const(600_000)  # fixes that disagree for longer are right, and the robot is wrong
-_CORRELATED_US = const(500_000)
+_CORRELATED_US = const(1_500_000)
+_QUICKEST_US = const(20_000)
 
 
 class FixFilter:
@@ -68,6 +80,7 @@ class FixFilter:
         self.driven_um = 0  # since the newest fix
         self.doubting = False
         self._fixes = 0
+        self._taken_um = WIDEST_UM  # the σ of the last fix that the filter took
 
     def sigma_now_urad(self) -> int:
         return combine(self.sigma_urad, self._drift_urad(self.driven_um, 0))
@@ -147,9 +160,9 @@ class FixFilter:
             turn_urad = abs(turn_urad)
             watch.learn_noise(x_um, y_um, driven_um, turn_urad, self._in_gate(weight_q))
             # The share of the fix's σ keeps the filter listening, and undoes its early trust.
-            fixes = self._fixes
-            noise_um = combine(self._drift_um(driven_um, turn_urad), self.fix_um // fixes)
-            noise_urad = combine(self._drift_urad(driven_um, turn_urad), self.fix_urad // fixes)
+            part = max(self._fixes * self._fixes // _MEMORY, 1)
+            noise_um = combine(self._drift_um(driven_um, turn_urad), self.fix_um // part)
+            noise_urad = combine(self._drift_urad(driven_um, turn_urad), self.fix_urad // part)
             self.covariance.move(x_um, y_um, noise_um + 1, noise_urad + 1)
         else:
             self.covariance.move(0, 0, self._config.gate_um // 4, self._config.gate_urad // 4)
@@ -205,7 +218,7 @@ class FixFilter:
             self.doubting = True
             if self._doubt_us < _DOUBT_US:
                 return DOUBTED
-            self.covariance.move(0, 0, off_um, abs(self.off_urad))
+            self.covariance.move(0, 0, 2 * off_um, 2 * abs(self.off_urad))
         self.doubting = False
         return TAKEN
 
@@ -223,9 +236,15 @@ class FixFilter:
             return
         sigma_um = max(self.fix_um, _FINEST)
         sigma_urad = max(self.fix_urad, _FINEST)
-        if since_us < _CORRELATED_US:  # such fixes share much of their error, so each says less
-            sigma_um += sigma_um // 2
-            sigma_urad += sigma_urad // 2
+        # Fixes of one source share much of their error: the faster they come, the less each says.
+        # One that is much finer than the last is from another source.
+        same_source = 2 * sigma_um > self._taken_um
+        self._taken_um = sigma_um
+        if same_source:
+            share = MICRO + muldiv(_CORRELATED_US, MICRO, max(abs(since_us), _QUICKEST_US))
+            wider = sqrt_product(share, MICRO)
+            sigma_um = mul_micro(sigma_um, wider)
+            sigma_urad = mul_micro(sigma_urad, wider)
         x_um = y_um = turn_urad = 0
         for row in range(HEADING, Y + 1):
             if row == HEADING:
