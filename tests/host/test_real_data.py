@@ -1,0 +1,74 @@
+"""The estimator on real robots' recordings, against motion capture."""
+
+import numpy as np
+import pytest
+
+from support import optiodom
+from support.links import whole
+
+# The RMS error of WPILib's estimator with its default weights, on the first run of each set.
+WPILIB_DEFAULT_M = {
+    "free/020120212354": 0.0052,
+    "circular/231220200146": 0.0042,
+    "square/231220200048": 0.0036,
+}
+
+
+def errors_m(log):
+    run = whole(log)
+    places = np.column_stack((run.ticks["x_um"], run.ticks["y_um"])) / 1e6
+    return np.hypot(*(places - run.truth[:, :2]).T)
+
+
+@pytest.fixture
+def rms_m(cli, public_data, tmp_path):
+    """Of an OptiOdom run, given the rows of its truth that `choose` picks as fixes."""
+
+    def replay(name, choose, *options):
+        path, log = optiodom.runs_of(public_data, name)[0], tmp_path / "run.mcap"
+        fixes = optiodom.write_tum(tmp_path / "f.tum", *choose(optiodom.rows_of(path)[:, :4]).T)
+        optiodom.replay(cli, public_data, path, log, "--fixes", fixes, "--fix-delay", 0.3, *options)
+        return np.sqrt(np.mean(errors_m(log) ** 2))
+
+    return replay
+
+
+@pytest.mark.parametrize("trial", [0, 2, 8])
+def test_with_its_gyro_a_kobuki_ends_within_50_mm(cli, public_data, tmp_path, trial):
+    folder, log = public_data / "kobuki", tmp_path / "run.mcap"
+    replay = ("replay", folder / f"trial_{trial}.csv", "--robot", folder / "robot.toml", "-o", log)
+    assert cli(*replay, "--on=cpython").code == 0
+    with_gyro_m = errors_m(log)[-1]
+    assert (
+        cli(*replay, "--on=cpython", "--columns=t,left,right,-,true_x,true_y,true_heading").code
+        == 0
+    )
+    print(trial, with_gyro_m, errors_m(log)[-1])
+    assert with_gyro_m <= 0.05 < errors_m(log)[-1]
+
+
+@pytest.mark.parametrize(("name", "wpilib_m"), WPILIB_DEFAULT_M.items())
+def test_fixes_of_unstated_noise_do_as_well_as_wpilibs_defaults(rms_m, name, wpilib_m):
+    print(name, error_m := rms_m(name, lambda rows: rows[::10]))
+    assert error_m <= wpilib_m
+
+
+@pytest.mark.parametrize("name", WPILIB_DEFAULT_M)
+def test_a_floor_tag_every_2_m_is_trusted(rms_m, name):
+    def tags(rows):
+        travel_m = np.cumsum(np.hypot(*np.diff(rows[:, 1:3], axis=0, prepend=rows[:1, 1:3]).T))
+        return rows[np.diff(travel_m // 2, prepend=0) > 0]
+
+    filtered_m, believed_m = rms_m(name, tags), rms_m(name, tags, "--set", "fixes.weight=1")
+    print(name, filtered_m, believed_m)
+    assert filtered_m <= 1.02 * believed_m
+
+
+@pytest.mark.parametrize("name", WPILIB_DEFAULT_M)
+def test_noise_in_the_fixes_is_filtered_out(rms_m, name):
+    def noisy(rows):
+        noise = np.random.default_rng(0).normal(size=rows[::2].shape)
+        return rows[::2] + noise * [0, 0.02, 0.02, 0.0175]
+
+    print(name, error_m := rms_m(name, noisy))
+    assert error_m <= 0.5 * np.hypot(0.02, 0.02)

@@ -1,0 +1,112 @@
+"""The whole firmware on robots with mass and tyres, told only their sizes, limits and lag."""
+
+import pytest
+
+from support.limits import Limits
+from support.scripts import MICROPYTHONS, require
+from trundle_host.bench.rigid import ROUTES, Setup, emergency_stop_m, run, run_connected
+from trundle_host.cli import rigid_benchmark
+from trundle_host.sim.rigid import DESIGNS
+
+pytest.importorskip("mujoco", reason="MuJoCo is not installed")
+
+# The most estimated path error, empty and loaded.
+PATH_M = {"turtlebot3": (0.004, 0.004), "mir100": (0.006, 0.012), "hoverboard": (0.015, 0.05)}
+EVERY_ROUTE = [
+    name if name == "mixed" else pytest.param(name, marks=pytest.mark.soak) for name in ROUTES
+]
+
+
+def arriving(setup, runner=run):
+    """In good time, with no fault, and within every limit."""
+    result = runner(setup)
+    track = result.trial.track
+    assert result.trial.arrived and result.time_share <= 1.25, str(result)
+    peaks = Limits(setup.settings).peaks(track.t_s, track.v_m_s, track.w_rad_s)
+    assert 0.99 < max(peaks.values()) <= 1 + 1e-6, peaks
+    return result
+
+
+@pytest.mark.parametrize("route", EVERY_ROUTE)
+@pytest.mark.parametrize("loaded", [False, True])
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_each_robot_keeps_to_its_path(robot, loaded, route):
+    result = arriving(Setup.of(robot, "loaded" if loaded else "empty", route))
+    assert result.estimated_path_m <= PATH_M[robot][loaded]
+
+
+@pytest.mark.parametrize("route", EVERY_ROUTE)
+def test_a_gyro_steadies_the_loaded_hoverboard(route):
+    assert arriving(Setup.of("hoverboard", "loaded+gyro", route)).estimated_path_m <= 0.02
+
+
+@pytest.mark.parametrize("route", EVERY_ROUTE)
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_a_dead_band_that_it_was_not_told_of(robot, route):
+    arriving(Setup.of(robot, "dead_band", route))
+
+
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_a_noisy_localiser(robot):
+    """A single run may end further off than the 30 mm that most do."""
+    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.04
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("route", ["mixed", "dock"])
+@pytest.mark.parametrize("case", ["localiser", "loaded+localiser"])
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_a_noisy_localiser_over_20_seeds(robot, case, route):
+    goals_m = sorted(arriving(Setup.of(robot, case, route, seed)).goal_m for seed in range(20))
+    assert goals_m[18] <= 0.03
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 9))]
+)
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_a_wall_raises_a_fault(robot, seed):
+    assert run(Setup.of(robot, "wall", seed=seed)).trial.faults
+
+
+@pytest.mark.parametrize("kind", MICROPYTHONS)
+def test_a_run_with_fixes_and_a_gyro_replays_bit_for_bit(cli, tmp_path, kind):
+    require(kind)
+    log = tmp_path / "run.mcap"
+    result = run_connected(Setup.of("hoverboard", "localiser+gyro+dead_band", "dock"), log=log)
+    assert result.trial.arrived
+    assert cli("replay", log, "--on", kind, "--json").json()["identical"]
+
+
+def test_an_emergency_stop_takes_what_the_tyres_and_the_load_allow():
+    """Two wheels that are each pressed down by 220 N, with μ 0.8, brake 162 kg from 1 m/s."""
+    by_friction_m = 162 / (2 * 2 * 220 * 0.8)
+    assert emergency_stop_m(Setup.of("mir100", "loaded")) == pytest.approx(by_friction_m, rel=0.1)
+
+
+def test_the_benchmark_sets_wpilib_beside_trundle(capsys, monkeypatch):
+    pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
+    from trundle_host.bench import wpilib
+
+    monkeypatch.setattr(wpilib, "TUNINGS", [wpilib.Tuning(doubt=4)])
+    monkeypatch.setenv("COLUMNS", "200")
+    rigid_benchmark.main(["mir100"], ["localiser"], ["line"], seeds=1)
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    goals_mm = [float(row[-3]) for row in rows if row and row[-1].endswith("%")]
+    assert len(goals_mm) == 3
+    assert max(goals_mm) < 50
+
+
+def test_wpilib_is_set_up_fairly():
+    """It follows through reversals and turns on the spot, and its estimator uses the fixes."""
+    pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
+    from trundle_host.bench.wpilib import Tuning, follow_route
+
+    figures = follow_route(Setup.of("turtlebot3", "empty", "mixed"), Tuning())
+    assert max(figures.path_m, figures.goal_m) < 0.005
+    drifting = ["sim.diameter_left_m=0.067", "sim.fix_delay_s=0.1"]
+    blind, sighted = (
+        follow_route(Setup.of("turtlebot3", "empty", "line", 0, [*drifting, *more]), Tuning())
+        for more in ([], ["sim.fix_rate_hz=10"])
+    )
+    assert sighted.estimate_m < 0.005 < 0.02 < blind.estimate_m
