@@ -395,3 +395,32 @@ def test_a_loaded_trip_is_judged_by_its_own_limits(tmp_path):
     assert review.failures == []
     rules = "acceleration", "braking", "lateral", "jerk"
     assert [limits[rule] for rule in rules] == pytest.approx([0.1, 0.05, 0.02, 0.5])
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 40))])
+def test_any_new_path_at_any_moment_is_driven_to_its_end(seed, tmp_path):
+    choose, log = random.Random(seed), tmp_path / "run.mcap"
+    overrides = choose.choice([[], ["limits.jerk_m_s3=1"], ["loop.queue_nodes=8"], ["corner.radius_m=2"]])
+
+    def onward(points):
+        while len(points) < 4:
+            x, y = points[-1]
+            points.append((round(x + choose.uniform(-1, 2.5), 3), round(y + choose.uniform(-2, 2), 3)))
+        return points
+
+    with connect("cpython", load_settings(None, overrides), start=HOME, log=log) as robot:
+        points = onward([(0, 0)])
+        robot.follow(points)
+        for _ in range(6):
+            robot.sleep(choose.choice([0.02, 0.3, 1, 2]))
+            here = robot.state.pose[:2]
+            points = onward([here, *points[choose.randint(1, 3) :][: choose.randint(0, 3)]])
+            nodes = [Node(*point, stop=choose.random() < 0.2) for point in points]
+            if choose.random() < 0.5:
+                robot.reroute(nodes)
+            else:
+                robot.reroute(dense(*points), simplify_m=choose.choice([None, 0.03, 0.03]))
+        assert robot.wait(200).error_m < 0.025
+        assert robot.state.pose[:2] == pytest.approx(points[-1], abs=0.025)
+        assert robot.route == []
+    assert check_log(log).failures == []
