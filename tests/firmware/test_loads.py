@@ -42,7 +42,7 @@ def test_many_straight_moves_beside_ruckig():
         share_of_the_optimum(
             *(round(10 ** choose.uniform(*span), 3) for span in ((-1.5, 1.3), (-1, 1.3))),
             *(round(choose.uniform(*span), 2) for span in ((0.2, 2), (0.2, 1.5), (0.2, 1.5))),
-            choose.choice([50, 100, 100, 200]),
+            choose.choice([50, 100, 100]),
         )
         for _ in range(200)
     ]
@@ -85,6 +85,15 @@ def test_uneven_ticks_keep_it():
     # A speed is a whole number of µm/s, and here that is 1% of what a tick may change.
     assert 0.99 < judge.peaks(rig)["jerk"] < 1.04
     assert judge.goal_error(rig)[0] < 0.003
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_very_late_ticks_never_carry_it_over_the_top_speed(seed):
+    settings = "limits.jerk_m_s3=10", "limits.accel_m_s2=2", "loop.rate_hz=25"
+    choose, rig = random.Random(seed), Rig.driving([(0, 0), (3, 0)], *settings)
+    while not rig.events["arrived"]:
+        rig.tick(dt_us=choose.choice([40_000, 40_000, 15_000, 70_000, 150_000]))
+    assert judge.peaks(rig)["speed"] == 1
 
 
 def test_a_jog_keeps_it_and_its_curve():

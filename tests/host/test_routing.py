@@ -203,7 +203,7 @@ def drive_rerouting(paths, log=None, simplify_m=None, *overrides):
         for tenth in range(1, 600):
             try:
                 robot.wait(0.1)
-                return robot.monotonic() - began_s, min(speeds[20:-25]), robot.state.pose
+                return robot.monotonic() - began_s, min(speeds[20:-25], default=0), robot.state.pose
             except TimeoutError:
                 speeds.append(robot.state.v_m_s)
             if tenth % 10 == 0 and (path := paths(robot.state.pose, tenth // 10)):
@@ -282,6 +282,16 @@ def test_a_reroute_names_its_nodes_and_one_that_is_refused_changes_nothing():
         assert robot.wait().node == "d"
         passed = [event.node for event in robot.poll() if isinstance(event, NodePassed)]
     assert passed == ["a", "branch", "c", "d"]
+
+
+@pytest.mark.parametrize("goal", [(3, 0.5), pytest.param((5, 3.3), marks=pytest.mark.soak)])
+def test_a_staircase_that_is_planned_again_from_each_cell_costs_no_time(goal):
+    def paths(pose, second):
+        cells = [(round(x * 20) / 20, round(y * 20) / 20) for x, y in dense(pose[:2], goal)]
+        return cells if math.dist(pose[:2], goal) > 1 else None
+
+    once_s = drive_rerouting(lambda p, second: None if second else paths(p, 0), None, 0.05)[0]
+    assert drive_rerouting(paths, None, 0.05)[0] < 1.05 * once_s
 
 
 def test_a_whole_route_sent_again_during_a_turn_on_the_spot_goes_on_from_there():
@@ -397,15 +407,21 @@ def test_a_loaded_trip_is_judged_by_its_own_limits(tmp_path):
     assert [limits[rule] for rule in rules] == pytest.approx([0.1, 0.05, 0.02, 0.5])
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 40))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.soak) for n in range(1, 40))]
+)
 def test_any_new_path_at_any_moment_is_driven_to_its_end(seed, tmp_path):
     choose, log = random.Random(seed), tmp_path / "run.mcap"
-    overrides = choose.choice([[], ["limits.jerk_m_s3=1"], ["loop.queue_nodes=8"], ["corner.radius_m=2"]])
+    overrides = choose.choice(
+        [[], ["limits.jerk_m_s3=1"], ["loop.queue_nodes=8"], ["corner.radius_m=2"]]
+    )
 
     def onward(points):
         while len(points) < 4:
             x, y = points[-1]
-            points.append((round(x + choose.uniform(-1, 2.5), 3), round(y + choose.uniform(-2, 2), 3)))
+            points.append(
+                (round(x + choose.uniform(-1, 2.5), 3), round(y + choose.uniform(-2, 2), 3))
+            )
         return points
 
     with connect("cpython", load_settings(None, overrides), start=HOME, log=log) as robot:

@@ -171,7 +171,7 @@ class Corner:
         if arc_um_s == edge_um_s:
             return False
         lost_ms = muldiv(arc_um, 1000, arc_um_s) - speeds.spin_ms(turn_urad)
-        if lost_ms <= 0 or turn_urad > self.footprint.largest_spin_urad(node, node, node.next):
+        if lost_ms <= 0 or turn_urad > node.largest_spin_urad(self.footprint, node, node.next):
             return False
         # A stop also drives both tangents, and brakes and gains speed from lower down.
         lost_ms -= muldiv(self.tangent_um, 2000, edge_um_s)

@@ -5,7 +5,6 @@ A circle needs nothing more, and gives 0 or no limit here.
 Range budget: sizes are at most 15 m, radii 100 m and allowances 500 m, unless UNKNOWN.
 """
 
-from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import LARGEST_RADIUS_UM
@@ -13,7 +12,6 @@ from trundle.fixed import MICRO, TURN_URAD, hypot, mul_micro, muldiv
 
 if TYPE_CHECKING:
     from trundle.config import Config
-    from trundle.planning.route import Node
 
 SLIGHT_URAD = const(87_266)  # 5°, which a robot may turn to line up even where turning is forbidden
 
@@ -44,15 +42,11 @@ class Footprint:
         radius_um = muldiv(self.turning_um - free_um, self.turning_um + free_um, 2 * allowance_um)
         return min(radius_um, LARGEST_RADIUS_UM) + 1
 
-    def largest_spin_urad(self, node: "Node", before: "Node", after: "Node") -> int:
-        """On the spot at a node, between the legs that arrive at `before` and at `after`."""
-        spin_urad = TURN_URAD
-        if node.free_um - self.margin_um < self.turning_um:
-            spin_urad = self._spin_urad(min(before.allowance_um, after.allowance_um))
-        edge_flags = before.flags | after.flags
-        if node.flags & codes.NODE_NO_SPIN or edge_flags & codes.NODE_EDGE_NO_SPIN:
-            return min(spin_urad, SLIGHT_URAD)
-        return spin_urad
+    def largest_spin_urad(self, free_um: int, allowance_um: int, forbidden: bool) -> int:
+        """On the spot, with this much floor all round and this much to spare beside the edges."""
+        has_circle = free_um - self.margin_um >= self.turning_um
+        spin_urad = TURN_URAD if has_circle else self._spin_urad(allowance_um)
+        return min(spin_urad, SLIGHT_URAD) if forbidden else spin_urad
 
     def _spin_urad(self, allowance_um: int) -> int:
         """No point of it moves further than its turning circle's radius times the turn."""

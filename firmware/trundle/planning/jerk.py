@@ -58,15 +58,18 @@ class Jerk:
         change = muldiv(self.most, dt_us, period_us)
         high = min(self.step + change, self.gain)
         low = min(max(self.step - change, -self.loss, self._step_for(-speed_um_s)), high)
-        step = clamp(self._step_for(wanted_um_s - speed_um_s), low, high)
+        late_um_s = muldiv(self.step, dt_us, period_us) - self.step  # what a long tick adds
+        step = clamp(self._step_for(wanted_um_s - speed_um_s - late_um_s), low, high)
         if self.run_um != UNSET:
             step = self._keep_to_plan(speed_um_s, low, step)
             self.run_um = UNSET
-        # A late tick must not carry the speed beyond where the ramp would have ended.
+        # However late a tick is, the ramp must end no higher than it would have.
         top_um_s = max(wanted_um_s, self.peak_um_s(speed_um_s))
-        next_um_s = speed_um_s + muldiv(step, dt_us, period_us)
-        self.step = step if 0 <= next_um_s <= top_um_s else 0
-        return clamp(next_um_s, 0, top_um_s)
+        next_um_s = clamp(speed_um_s + muldiv(step, dt_us, period_us), 0, top_um_s)
+        if self._peak(next_um_s, step) > top_um_s:
+            step = self._step_for(top_um_s - next_um_s)
+        self.step = step if next_um_s or step >= -self.most else 0
+        return next_um_s
 
     def brake_from(self, speed_um_s: int) -> None:
         """Something else is braking. Be ready to take over from it, as hard as is allowed."""

@@ -78,15 +78,13 @@ def join(route: "Route") -> bool:
 
 def _spin_beside_urad(route: "Route", from_first_um: int, across_um: int) -> int:
     """How far a robot may turn that stands this far from the middle of the first edge."""
-    start = route.start
-    first = start.next
+    first = route.start.next
     second = first.next
-    start.flags = second.flags & NODE_EDGE_NO_SPIN
-    start.free_um = first.free_um - from_first_um
-    start.allowance_um = second.allowance_um
-    if second.allowance_um != UNKNOWN:
-        start.allowance_um = max(second.allowance_um + route.config.margin_um // 2 - across_um, 0)
-    return route.footprint.largest_spin_urad(start, start, start)
+    allowance_um = second.allowance_um
+    if allowance_um != UNKNOWN:
+        allowance_um = max(allowance_um + route.config.margin_um // 2 - across_um, 0)
+    forbidden = second.flags & NODE_EDGE_NO_SPIN != 0
+    return route.footprint.largest_spin_urad(first.free_um - from_first_um, allowance_um, forbidden)
 
 
 def _move_first(route: "Route", short_um: int) -> None:

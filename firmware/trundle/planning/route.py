@@ -69,6 +69,13 @@ class Node:
     def waits(self) -> bool:
         return self.wait_ms > 0 or self.flags & codes.NODE_HOLD != 0
 
+    def largest_spin_urad(self, footprint: Footprint, before: "Node", after: "Node") -> int:
+        """On the spot here, between the legs that arrive at `before` and at `after`."""
+        edge_flags = (before.flags | after.flags) & codes.NODE_EDGE_NO_SPIN
+        forbidden = self.flags & codes.NODE_NO_SPIN != 0 or edge_flags != 0
+        allowance_um = min(before.allowance_um, after.allowance_um)
+        return footprint.largest_spin_urad(self.free_um, allowance_um, forbidden)
+
     def is_mapped(self) -> bool:
         """Whether the next node's numbers are for this corner as it is now."""
         return self.next.entry_most_um != UNSET and 0 < self.first == self.last

@@ -261,7 +261,7 @@ class Smoother:
         node = self.node
         after = node if node is route.tail else node.next
         starts_here = node.first == 0 and not node.length_um
-        spin_urad = route.footprint.largest_spin_urad(node, node if node.first else after, after)
+        spin_urad = node.largest_spin_urad(route.footprint, node if node.first else after, after)
         if starts_here:  # no robot stands exactly along its edge
             spin_urad += SLIGHT_URAD
         if abs(wrap_angle(to_urad - from_urad)) > max(spin_urad, _SMALLEST_SPIN_URAD):

@@ -27,6 +27,8 @@ BRANCH_ID = "branch"  # of a node that is put in to get from one route onto the 
 _AGREE_M = 0.01  # paths this near are the same, unless they are simplified by more
 _SENDING_S = 0.35  # for the first new nodes to reach the board and be planned
 _MERGE_M = 0.3
+_MERGE_SLOPE = 4  # metres ahead for each metre aside
+_SAME_M = 0.001
 _RETRY_M = 0.25
 
 
@@ -54,7 +56,9 @@ def branches(
     """
     require_route(nodes, simplify_m)
     old = [node for node in held if node is not None]
-    new = list(nodes) if len(nodes) > 1 else [nodes[0], nodes[0]]
+    chosen = simplified(nodes, simplify_m, config)
+    chosen = chosen if len(chosen) > 1 else chosen * 2
+    new = [node for _, node in chosen]
     here, first = complex(*pose[:2]), joined_edge(new, pose, config)
     if off_m(here, place(new[first]), place(new[first + 1])) > _MERGE_M:
         # A robot that is turning on the spot faces along no edge, and must not be sent back.
@@ -67,12 +71,23 @@ def branches(
     ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
     while True:
         after, point, first, selection = search.branch(ahead_m)
-        selection = [(min(index, len(nodes) - 1), node) for index, node in selection]
-        first = min(first, selection[0][0])
+        origin = place(old[after]) if point is None else complex(*point)
+        beyond = _first_beyond(nodes, chosen[first - 1][0], chosen[first][0], origin)
+        selection = [(chosen[at][0] if at >= first else beyond - 1, node) for at, node in selection]
+        first = min(beyond, selection[0][0])
         yield Branch(after + len(held) - len(old), point, first, selection)
         if after == len(old) - 1 and point is None:
             return
         ahead_m, step_m = ahead_m + step_m, 2 * step_m
+
+
+def _first_beyond(nodes: Sequence[Node], start: int, end: int, point: complex) -> int:
+    """Among the nodes that were left out of an edge, or else its end."""
+    ends = place(nodes[start]), place(nodes[end])
+    ahead = (
+        i for i in range(start + 1, end) if along_m(place(nodes[i]), *ends) > along_m(point, *ends)
+    )
+    return next(ahead, end)
 
 
 class _Search:
@@ -130,7 +145,7 @@ class _Search:
                     or (reach_m > marks_m[after] and not grows)
                 ):
                     break
-                if is_goal or _asks(theirs) or theirs.edge != new[index + 1].edge:
+                if is_goal or not theirs.is_plain or theirs.edge != new[index + 1].edge:
                     # This node must be sent, so leave room for a proper edge to it.
                     soon_m = max(soonest_m, marks_m[after - 1] + self._tangent_m(after - 1))
                     agreed_m, index = (soon_m, began) if soon_m < reach_m else (agreed_m, index)
@@ -164,22 +179,20 @@ class _Search:
         start = place(origin)
         abreast = polyline.nearest(start, *self._edge(index))
         gap_m = abs(start - abreast)
-        if gap_m <= (self._simplify_m or 0.001):
-            while index < len(new) - 1 and self._is_at(new[index], start):
+        if gap_m <= (self._simplify_m or _SAME_M):
+            while index < len(new) - 1 and self._is_needless(start, index):
                 index += 1
-            rest = simplified([origin, *new[index:]], self._simplify_m, self._config)[1:]
-            index -= 1
+            rest = new[index:]
         else:
             limit_approach(gap_m, self._config, "once it can turn off, the new path is")
             # Nothing is known of the floor between the two, so a wide gap is crossed directly.
-            ahead_m = max(_MERGE_M, 2 * gap_m) if gap_m <= _MERGE_M else 0
+            ahead_m = max(_MERGE_M, _MERGE_SLOPE * gap_m) if gap_m <= _MERGE_M else 0
             index, merge = polyline.merge_point(new, index, abreast, ahead_m, self._agree_m)
-            merge = merge if index >= first else replace(merge, id=BRANCH_ID)
-            rest = simplified([merge, *new[index + 1 :]], self._simplify_m, self._config)
+            rest = [merge if index >= first else replace(merge, id=BRANCH_ID), *new[index + 1 :]]
         kept = [*self._old[max(after - 1, 0) : after], origin]
-        rest = [(index + each, node) for each, node in rest]
+        selection = continued(kept, list(enumerate(rest, index)), self._config, self._floor)
         moved_to = None if point is None else (point.real, point.imag)
-        return Branch(after, moved_to, first, continued(kept, rest, self._config, self._floor))
+        return Branch(after, moved_to, first, selection)
 
     def _abreast(self, point: complex, after: int, ahead_m: float) -> int:
         """The new edge nearest to a point that lies ahead. No stop is skipped on the way to it."""
@@ -208,13 +221,23 @@ class _Search:
     def _tangent_m(self, index: int) -> float:
         return polyline.longest_tangent_m(self._old, index, self._config) + 0.001
 
-    def _is_at(self, node: Node, point: complex) -> bool:
-        return node.is_plain and abs(place(node) - point) <= (self._simplify_m or 0.001)
+    def _is_needless(self, start: complex, index: int) -> bool:
+        """Whether the way from the branch to the next new node passes this one anyway."""
+        node, after = self._new[index : index + 2]
+        if _asks(node) or node.edge != after.edge:
+            return False
+        if self._simplify_m is None:
+            return abs(place(node) - start) <= _SAME_M
+        return off_m(place(node), start, place(after)) <= self._simplify_m
 
     def _same_node(self, ours: Node, theirs: Node) -> bool:
-        if not (_asks(ours) or _asks(theirs)) and theirs.radius_m is None:
-            return abs(place(ours) - place(theirs)) <= _AGREE_M
-        return replace(ours, id=theirs.id, edge=theirs.edge) == theirs
+        if (
+            _asks(ours)
+            or _asks(theirs)
+            or not (self._simplify_m or ours.is_plain and theirs.is_plain)
+        ):
+            return replace(ours, id=theirs.id, edge=theirs.edge) == theirs
+        return abs(place(ours) - place(theirs)) <= self._agree_m
 
 
 def _asks(node: Node) -> bool:
