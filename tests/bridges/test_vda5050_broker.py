@@ -20,6 +20,7 @@ from support.scripts import require
 from support.vda5050 import act, at, error_types, order, validate
 from trundle_host.bridges.vda5050.broker import PASSWORD, USER
 from trundle_host.bridges.vda5050.fleet import EXAMPLES, find_mosquitto, local_broker
+from trundle_host.client import connect
 from trundle_host.runtimes.virtual import VirtualBoard
 
 NAMES = ("--manufacturer", "acme", "--serial", "1")
@@ -150,6 +151,25 @@ def test_on_a_serial_port_it_drives_and_reports_a_board_that_is_gone(broker):
         listener.state(lambda state: error_types(state) == ["robotUnreachable"])
         listener.send(order([(0.2, 0), (1, 0)], "next"))
         assert listener.state(lambda state: "orderError" in error_types(state))["orderId"] == "o"
+
+
+def test_behind_the_service_another_programs_stop_holds(broker, tmp_path):
+    serve = "serve", "--on", "cpython", "--logs", tmp_path
+    with trundle_process(*serve, stdout=PIPE) as service, Listener(broker.port) as listener:
+        address = service.stdout.readline().strip()
+        with (
+            vehicle(broker, "--start", "0,0,0", *PATIENT, on=address),
+            connect(address, take_over=False) as guard,
+        ):
+            listener.state()
+            guard.protective_stop()
+            listener.send(order([(0, 0), (0.2, 0)]))
+            state = listener.state(lambda state: state["orderId"])
+            assert error_types(state) == ["protectiveStop"]
+            guard.sleep(0.5)
+            assert guard.state.pose.x_m == 0
+            guard.resume()
+            assert listener.state(lambda state: state["lastNodeId"] == "n1")["errors"] == []
 
 
 def test_a_retained_or_a_huge_order_moves_nothing(broker):
