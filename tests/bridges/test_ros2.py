@@ -61,6 +61,7 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     assert (seen["paused_level"], seen["fault_level"], seen["resume_in_fault"]) == (1, 2, False)
     assert "must be 'hall'" in seen["wrong_frame"]
     assert seen["slowest_m_s"] > 0.25, "a new path must not stop the robot"
+    assert seen["pose_error_m"] < 0.06, "a fix taken as of now would be 0.15 m behind"
     assert seen["goal_error_m"] < 0.05 and abs(seen["goal_heading_rad"]) < 0.06
     assert 0 < seen["sigma_m"] < 0.03 and seen["twist_variance"] > 0
     assert seen["largest_odom_step_m"] < 0.05, "only the map may jump"

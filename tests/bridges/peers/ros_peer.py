@@ -163,8 +163,7 @@ def by_path(peer, seen):
         "path", lambda: peer.path.publish(grid_path((0, 0), (1, 0), "x"))
     )
 
-    goal, since = (2.5, 0.3), len(peer.odom)
-    peer.path.publish(grid_path(place(peer.poses[-1]), goal))
+    peer.path.publish(grid_path(place(peer.poses[-1]), (2.5, 0.3)))
     peer.until(lambda: peer.speed > 0.3)
     goal, since = (3.0, 0.5), len(peer.odom)
     peer.until(
@@ -174,6 +173,12 @@ def by_path(peer, seen):
     )
     seen["slowest_m_s"] = min(each.twist.twist.linear.x for each in peer.odom[since:])
     peer.says("motion", "arrived")
+    truth = {seconds(each): place(each)[:2] for each in peer.odom[since:]}
+    seen["pose_error_m"] = max(
+        math.dist(place(each)[:2], truth[seconds(each)])
+        for each in peer.poses
+        if seconds(each) in truth
+    )
     seen["goal_error_m"] = math.dist(place(peer.odom[-1])[:2], goal)
     seen["goal_heading_rad"] = place(peer.odom[-1])[2]
     seen["sigma_m"] = math.sqrt(peer.poses[-1].pose.covariance[0])
