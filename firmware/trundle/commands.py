@@ -117,10 +117,9 @@ class Commands:
         return ACCEPTED
 
     def _limit_speed(self, speed_um_s: int) -> int:
-        top_um_s = self.pilot.speeds.top_um_s
         if speed_um_s != codes.UNSET and speed_um_s < SLOWEST_UM_S:
             return REFUSED_OUT_OF_RANGE
-        self.pilot.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
+        self.pilot.limit_speed(speed_um_s)
         return ACCEPTED
 
     def _limit_acceleration(self, words: "Sequence[int]") -> int:

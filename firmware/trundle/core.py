@@ -39,7 +39,8 @@ class Core:
         self.outbox = Outbox()
         self.estimator = Estimator(config, x_um, y_um, heading_urad, mode != MODE_OBSERVE)
         self.pilot = Pilot(config, self.estimator, self.outbox)
-        self.guard = Guard(config, self.pilot, self.outbox, latches & codes.ALL_FAULTS)
+        faults = latches & codes.ALL_FAULTS
+        self.guard = Guard(config, self.pilot, self.estimator, self.outbox, faults)
         self.stops_held = Stops(latches)
         self.commands = Commands(self.pilot, self.guard, self.stops_held, mode)
         self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)

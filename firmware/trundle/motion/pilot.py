@@ -1,4 +1,7 @@
-"""What the robot is doing: following a route, holding on it, jogging, or nothing."""
+"""What the robot is doing: following a route, holding on it, jogging, or nothing.
+
+Range budget: a node and the place that it moves to are within 500 m of each other.
+"""
 
 from trundle import codes
 from trundle.codes import (
@@ -11,10 +14,11 @@ from trundle.codes import (
     STATE_PAUSED,
 )
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, clamp, dot, mul_micro, muldiv, sqrt_product
+from trundle.fixed import dot
 from trundle.generated import events
 from trundle.motion.arrival import ARRIVED, MISSED, NOT_YET, Arrival
 from trundle.motion.follower import Follower
+from trundle.motion.jogger import Jogger
 from trundle.motion.lag import LagCompensator, LagMeter
 from trundle.motion.limiter import Limiter
 from trundle.planning.path import Path
@@ -47,14 +51,14 @@ class Pilot:
         self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimator)
         self.lag_meter = LagMeter(config, self.lag, estimator)
         self.arrival = Arrival(config, self.follower, self.smoother)
-        self.missed = False  # the goal, in this tick
-        self.blocked = False  # likewise: it stands where the route can go no further
+        self.jogger = Jogger(self.limiter, config.jog_timeout_us)
+        self.missed_um = -1  # by how much it has missed a goal in this tick, if it has
+        self.blocked = False  # in this tick: it stands where the route can go no further
         self.activity = STATE_IDLE
         self.on_route = False  # a route is held, whether driven, paused or arrived at
         self.at_rest = True  # no motion commanded, and none about to be
         self.cap_um_s = self.speeds.top_um_s
         self.path_error_um = 0
-        self.jog_um_s = self.jog_urad_s = self.jog_left_us = 0
         self.starved_us = 0  # standing at the end of the path, for want of a promised node
         self.waited_us = 0  # at a node, less the whole milliseconds
         self.nap_ticks = 0
@@ -142,6 +146,14 @@ class Pilot:
     def has_route(self) -> bool:
         return self.on_route and self.activity != STATE_CANCELLING
 
+    def slack_um(self) -> int:
+        """How far from its path the clearance lets the robot be here."""
+        return self.path.head.slack_um
+
+    def limit_speed(self, speed_um_s: int) -> None:
+        top_um_s = self.speeds.top_um_s
+        self.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
+
     def go(self) -> None:
         if self.activity == STATE_PAUSED:
             self.activity = STATE_DRIVING
@@ -153,39 +165,25 @@ class Pilot:
 
     def hold(self) -> None:
         """Brake, along the path if there is one, and stay until told to go on."""
-        self.jog_left_us = 0
+        self.jogger.brake()
         if self.activity == STATE_DRIVING:
             self.activity = STATE_PAUSED
             self.arrival.moving()
 
     def jog(self, v_um_s: int, w_urad_s: int) -> None:
-        """Aim for this velocity, with both parts scaled alike until it keeps the limits."""
         if self.on_route:
             self.drop_route()
-        config = self.config
-        speed_um_s = abs(v_um_s)
-        spin_urad_s = abs(w_urad_s)
-        outer_um_s = speed_um_s + mul_micro(spin_urad_s, self.limiter.half_track_um)
-        scale = min(
-            MICRO,
-            muldiv(self.cap_um_s, MICRO, speed_um_s),
-            muldiv(self.speeds.spin_urad_s, MICRO, spin_urad_s),
-            muldiv(config.wheel_speed_um_s, MICRO, outer_um_s),
-            sqrt_product(
-                muldiv(self.limiter.lateral_um_s2, MICRO, mul_micro(speed_um_s, spin_urad_s)), MICRO
-            ),
-        )
-        self.jog_um_s = muldiv(v_um_s, scale, MICRO)
-        self.jog_urad_s = muldiv(w_urad_s, scale, MICRO)
-        self.jog_left_us = config.jog_timeout_us
+        self.jogger.aim(v_um_s, w_urad_s, self.cap_um_s)
         self.activity = STATE_JOGGING
 
     def drive(self, dt_us: int, may_plan: bool, sighted: bool) -> None:
         limiter = self.limiter
         activity = self.activity
-        self.missed = self.blocked = False
+        self.missed_um = -1
+        self.blocked = False
         if activity == STATE_JOGGING:
-            self._jog(dt_us)
+            if not self.jogger.step(self.cap_um_s, dt_us):
+                self.activity = STATE_IDLE
         elif self.on_route and activity != STATE_ARRIVED:
             follower = self.follower
             if self.nap_ticks:
@@ -223,18 +221,6 @@ class Pilot:
             elif self.smoother.finished():
                 self._arrive(0, 0)
             self.blocked = self.smoother.blocked
-
-    def _jog(self, dt_us: int) -> None:
-        limiter = self.limiter
-        self.jog_left_us -= dt_us
-        if self.jog_left_us > 0:
-            v_um_s = clamp(self.jog_um_s, -self.cap_um_s, self.cap_um_s)
-            limiter.step_together(v_um_s, self.jog_urad_s, dt_us)
-            return
-        self.jog_left_us = 0
-        limiter.step_together(0, 0, dt_us)
-        if not (limiter.v_um_s or limiter.w_urad_s):
-            self.activity = STATE_IDLE
 
     def _stand(self, dt_us: int, sighted: bool) -> None:
         """The robot is not rolling."""
@@ -284,7 +270,8 @@ class Pilot:
         index = self.path.head.node
         node = self.route.tail if at_goal else self.route.find(index)
         verdict = arrival.judge(node, dt_us, sighted)
-        self.missed = verdict == MISSED
+        if verdict == MISSED:
+            self.missed_um = arrival.error_um
         if verdict == ARRIVED:
             self.follower.settled = index
             if at_goal:

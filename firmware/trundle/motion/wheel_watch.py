@@ -1,11 +1,16 @@
-"""Judges a wheel's encoder by its commands, without knowing exactly how late the wheel is.
+"""Judges each wheel's encoder by its commands, without knowing exactly how late the wheel is.
 
 Range budget: each sum restarts once it is evidence enough, and a window adds at most 100 m.
 """
 
 from trundle import codes
-from trundle.compat import const
-from trundle.fixed import MICRO, clamp, larger_size, muldiv
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv
+
+if TYPE_CHECKING:
+    from trundle.motion.lag import LagCompensator
+    from trundle.motion.limiter import Limiter
+    from trundle.poses.odometry import Odometry
 
 _EVIDENCE_UM = const(40_000)  # enough travel that backlash and a dead band prove nothing
 _LATE_US = const(300_000)  # a healthy wheel may lag this much more than it is said to
@@ -17,11 +22,11 @@ class WheelWatch:
 
     def __init__(self, count_um: int) -> None:
         self.evidence_um = max(_EVIDENCE_UM, 8 * count_um)
-        self.moved_um = 0  # in this window
         self._owed_um = 0  # by the late wheel
         self.restart()
 
     def restart(self) -> None:
+        self.moved_um = 0  # in this window
         self._least_um = 0  # the travel that both would have made, and
         self._followed_um = 0  # the wheel's, in their direction
         self._most_um = 0  # the travel that either would have made, and
@@ -53,3 +58,45 @@ class WheelWatch:
                 fault = fault or codes.FAULT_ENCODER_REVERSED
             self._least_um = self._followed_um = 0
         return fault
+
+
+class WheelsWatch:
+    """Sums a window's commands and counts, and gives each wheel its share."""
+
+    def __init__(self, odometry: "Odometry", limiter: "Limiter", lag: "LagCompensator") -> None:
+        self.left_fault = self.right_fault = 0  # of the last window
+        self._odometry = odometry
+        self._limiter = limiter
+        self._lag = lag
+        self._left = WheelWatch(odometry.count_um)
+        self._right = WheelWatch(odometry.count_um)
+        self._start_window()
+
+    def restart(self) -> None:
+        self._left.restart()
+        self._right.restart()
+        self._start_window()
+
+    def add_commands(self) -> None:
+        self._speeds_um_s += self._limiter.v_um_s
+        self._rims_um_s += self._limiter.rim_um_s
+
+    def add_travel(self) -> None:
+        self._left.moved_um += self._odometry.left_um
+        self._right.moved_um += self._odometry.right_um
+
+    def judge(self, window_us: int, ticks: int) -> None:
+        """What the wheels still owe for their lag is not yet expected of them."""
+        lag = self._lag
+        dt_us = window_us // ticks
+        ahead_um = mul_micro(self._speeds_um_s, dt_us) + self._owed_um - lag.ahead_um
+        rim_um = mul_micro(self._rims_um_s, dt_us)
+        rim_um += mul_micro(self._owed_urad - lag.turn_urad, self._limiter.half_track_um)
+        self.left_fault = self._left.judge(ahead_um - rim_um, window_us)
+        self.right_fault = self._right.judge(ahead_um + rim_um, window_us)
+        self._start_window()
+
+    def _start_window(self) -> None:
+        self._speeds_um_s = self._rims_um_s = 0
+        self._owed_um = self._lag.ahead_um
+        self._owed_urad = self._lag.turn_urad

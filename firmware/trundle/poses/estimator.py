@@ -29,6 +29,7 @@ _BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
 _PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
 _LONGEST_WAIT_US = const(60_000_000)
+_SLIP_URAD = const(800_000)  # of the wheels' turn against the gyro's
 
 # The work on drift that may be due.
 _ADD = const(1)
@@ -144,7 +145,31 @@ class Estimator:
     def reset_fix_counters(self) -> None:
         self.blind_um = 0
         self.outliers = 0
+        self.forget_slip()
+
+    def note_fault(self) -> None:
+        """Keep the poses that led to it."""
+        self.preserve = True
+
+    def note_clear(self) -> None:
+        """The faults are cleared, so the evidence for them no longer counts."""
+        self.preserve = False
+        self.odometry.gyro.forget_slip()
+        self.reset_fix_counters()
+
+    def slip_um(self) -> int:
+        """Wheel travel that did not move the robot, once the fixes or the gyro are certain."""
+        slip_urad = abs(self.odometry.gyro.slip_urad)
+        if slip_urad > _SLIP_URAD:
+            return mul_micro(slip_urad, self._config.track_um)
+        return self.filter.watch.slip_um()
+
+    def forget_slip(self) -> None:
         self.filter.watch.forget_slip()
+
+    def jitter_um(self) -> int:
+        """The part of the position's σ that noisy fixes cause."""
+        return self.filter.jitter_um
 
     def fix(
         self,

@@ -58,7 +58,6 @@ class FixFilter:
     def __init__(self, config: "Config", odometry: "Odometry", correction: "Correction") -> None:
         self.covariance = Covariance()
         self.watch = FixWatch(odometry, config.track_um)
-        self.slip = self.watch.slip
         self.off_x_um = self.off_y_um = self.off_urad = 0  # the last fix's residual
         self.fix_um = self.fix_urad = 0  # and its σ, stated or learnt; 0 is exact
         self._config = config

@@ -90,7 +90,7 @@ class SlipWatch:
 
 class FixWatch:
     def __init__(self, odometry: "Odometry", track_um: int) -> None:
-        self.slip = SlipWatch()
+        self._slip = SlipWatch()
         self._turn_slip = SlipWatch()  # of one wheel's travel less the other's
         self._noise_um = Noise()
         self._noise_urad = Noise()
@@ -107,8 +107,11 @@ class FixWatch:
         """On a line it is half of σ."""
         return 2 * self._noise_urad.mean
 
+    def slip_um(self) -> int:
+        return max(self._slip.slip_um, self._turn_slip.slip_um)
+
     def forget_slip(self) -> None:
-        self.slip.restart()
+        self._slip.restart()
         self._turn_slip.restart()
 
     def take(self, x_um: int, y_um: int, off_urad: int, last: "Pose", believed: "Pose") -> None:
@@ -122,11 +125,10 @@ class FixWatch:
     ) -> None:
         count_um = self._odometry.count_um
         track_um = self._track_um
-        self.slip.add(x_um, y_um, self._miss_x_um, self._miss_y_um, sigma_um + count_um)
+        self._slip.add(x_um, y_um, self._miss_x_um, self._miss_y_um, sigma_um + count_um)
         sigma_um = mul_micro(sigma_urad, track_um) + count_um
         miss_um = mul_micro(self._miss_urad, track_um)
         self._turn_slip.add(mul_micro(turn_urad, track_um), 0, miss_um, 0, sigma_um)
-        self.slip.slip_um = max(self.slip.slip_um, self._turn_slip.slip_um)
 
     def learn_noise(
         self, x_um: int, y_um: int, driven_um: int, turn_urad: int, in_gate: bool

@@ -133,6 +133,9 @@ class Gyro:
             | (codes.WARNING_WHEEL_SLIP if self.slip_urad else 0)
         )
 
+    def forget_slip(self) -> None:
+        self.slip_urad = 0
+
     def turn(self, wheels_urad: int, moved: bool) -> int:
         """The robot's turn, given the wheels'. Until the next sample, theirs stands in."""
         self._still = self._still and not moved

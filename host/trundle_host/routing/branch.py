@@ -234,7 +234,7 @@ class _Search:
         if (
             _asks(ours)
             or _asks(theirs)
-            or not (self._simplify_m or ours.is_plain and theirs.is_plain)
+            or not (self._simplify_m or (ours.is_plain and theirs.is_plain))
         ):
             return replace(ours, id=theirs.id, edge=theirs.edge) == theirs
         return abs(place(ours) - place(theirs)) <= self._agree_m

@@ -1,0 +1,48 @@
+"""Drives at a velocity that is asked for, and brakes when the request is not repeated.
+
+Range budget: a request is at most 30 m/s and 30 rad/s, so that their product fits.
+"""
+
+from trundle.compat import TYPE_CHECKING
+from trundle.fixed import MICRO, clamp, mul_micro, muldiv, sqrt_product
+
+if TYPE_CHECKING:
+    from trundle.motion.limiter import Limiter
+
+
+class Jogger:
+    def __init__(self, limiter: "Limiter", timeout_us: int) -> None:
+        self._limiter = limiter
+        self._timeout_us = timeout_us
+        self._v_um_s = self._w_urad_s = self._left_us = 0
+
+    def aim(self, v_um_s: int, w_urad_s: int, cap_um_s: int) -> None:
+        """Both parts are scaled alike, until the velocity keeps the limits."""
+        limiter = self._limiter
+        speed_um_s = abs(v_um_s)
+        spin_urad_s = abs(w_urad_s)
+        outer_um_s = speed_um_s + mul_micro(spin_urad_s, limiter.half_track_um)
+        lateral_um_s2 = mul_micro(speed_um_s, spin_urad_s)
+        scale = min(
+            MICRO,
+            muldiv(cap_um_s, MICRO, speed_um_s),
+            muldiv(limiter.spin_urad_s, MICRO, spin_urad_s),
+            muldiv(limiter.wheel_um_s, MICRO, outer_um_s),
+            sqrt_product(muldiv(limiter.lateral_um_s2, MICRO, lateral_um_s2), MICRO),
+        )
+        self._v_um_s = muldiv(v_um_s, scale, MICRO)
+        self._w_urad_s = muldiv(w_urad_s, scale, MICRO)
+        self._left_us = self._timeout_us
+
+    def brake(self) -> None:
+        self._left_us = 0
+
+    def step(self, cap_um_s: int, dt_us: int) -> bool:
+        """One tick. False once it has braked to rest."""
+        limiter = self._limiter
+        self._left_us = max(self._left_us - dt_us, 0)
+        if self._left_us:
+            limiter.step_together(clamp(self._v_um_s, -cap_um_s, cap_um_s), self._w_urad_s, dt_us)
+            return True
+        limiter.step_together(0, 0, dt_us)
+        return limiter.v_um_s != 0 or limiter.w_urad_s != 0
