@@ -69,7 +69,7 @@ class Program:
             pass
 
     def follow(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
-        """Start a route from where the robot stands. Then call `step` until it returns False.
+        """Start a route from where the robot is. Then call `step` until it returns False.
 
         nodes    each a `Node` or a point (x, y)
         clear_s  after a stop by the protective input, it goes on once that has been closed this
@@ -85,7 +85,7 @@ class Program:
     def step(self) -> bool:
         """Wait for the next tick, and make it. False once there is no route or jog left to drive.
 
-        Raises `Stopped` once the robot stands, if a fault, a refusal or a cancel has ended either.
+        Raises `Stopped` once it is at rest, if a fault, a refusal or a cancel has ended either.
         """
         core, route = self.core, self._route
         node = None if route is None else route.next_node(self.passed + core.config.queue_nodes)
@@ -174,7 +174,7 @@ class Program:
             self._tick(None)
 
     def set_pose(self, x: float, y: float, heading_deg: float) -> None:
-        """Say that the robot stands at `x`, `y`, facing `heading_deg`."""
+        """Say that the robot is at `x`, `y`, facing `heading_deg`."""
         self._run([codes.SET_POSE, micro(x), micro(y), urad(heading_deg)])
 
     def clear(self) -> None:

@@ -14,7 +14,7 @@ TROUBLE_NONE = const(0)
 TROUBLE_MISSING = const(1)
 TROUBLE_DAMAGED = const(2)
 TROUBLE_VERSION = const(3)
-TROUBLE_UNUSABLE = const(4)  # sound, but the board lacks the memory or the driver for it
+TROUBLE_UNUSABLE = const(4)  # valid, but the board lacks the memory or the driver for it
 
 _NAME = b"trundle-config"
 _VERSION = b"1"

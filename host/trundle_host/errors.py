@@ -1,4 +1,4 @@
-"""Failures that are the user's to mend, and so are shown as one line with no traceback."""
+"""Failures that are the user's to fix, and so are shown as one line with no traceback."""
 
 import re
 

@@ -21,7 +21,7 @@ CRC_SIZE = const(2)
 OFFSET_MASK = const(0xFFFF)
 
 # The CRC starts as ones and is sent inverted. Otherwise two frames that had lost the END between
-# them, or a frame with a zero added, would pass for one sound frame.
+# them, or a frame with a zero added, would pass for one valid frame.
 _ONES = const(0xFFFF)
 _SOUND = const(0x1D0F)  # what a frame and its CRC then come to
 

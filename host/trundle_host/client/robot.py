@@ -49,7 +49,7 @@ class Robot(Connection, Closing):
     def follow(
         self, nodes: Nodes, *, go: bool = True, simplify_m: float | None = None, join: str = "auto"
     ) -> None:
-        """Start a route from where the robot stands. While a stop holds, it waits for `resume`.
+        """Start a route from where the robot is. While a stop holds, it waits for `resume`.
 
         nodes       each a `Node`, a point `(x, y)`, or a `Pose` to stop at with that heading
         go          False makes the route wait for `resume`
@@ -160,7 +160,7 @@ class Robot(Connection, Closing):
         self.backend.call(Commands.jog, v_m_s, w_rad_s)
 
     def set_pose(self, pose: Pose) -> None:
-        """Say that the robot stands at `pose`. Unlike a fix, it is believed however far off."""
+        """Say that the robot is at `pose`. Unlike a fix, it is believed however far off."""
         self.backend.call(Commands.set_pose, Pose(*pose))
 
     def fix(

@@ -45,7 +45,7 @@ def is_closed(file: BinaryIO) -> bool:
 
 
 def batches(file: BinaryIO) -> Iterator[Batch | Damage]:
-    """What cannot be read is `Damage` if a sound chunk follows it, and otherwise the end."""
+    """What cannot be read is `Damage` if a valid chunk follows it, and otherwise the end."""
     topics: dict[int, str] = {}
     size = file.seek(0, io.SEEK_END)
     offset: int | None = len(MCAP0_MAGIC)

@@ -185,7 +185,7 @@ class History(Model):
         16_384, 512, 1 << 20, "For the key frames of the last minutes", Slot(35, "trail_bytes"),
         unit="bytes")
     trail_error_m: Number = setting(
-        0.01, 0.0001, 0.15, "How far the trail may lie from the poses that it stands for",
+        0.01, 0.0001, 0.15, "How far the trail may lie from the poses that it replaces",
         Slot(36, "trail_error_um"))
     trail_error_deg: Number = setting(
         1.0, 0.01, 7, "Likewise for its heading", Slot(37, "trail_error_urad"))
@@ -219,7 +219,7 @@ class Goal(Model):
     """A robot that comes to rest outside these has not arrived: it raises `goal_missed`."""
 
     tolerance_m: Number | None = setting(
-        None, 0.001, 10, "From the goal. A node's `tolerance_m` stands in for it",
+        None, 0.001, 10, "From the goal. A node's `tolerance_m` replaces it",
         Slot(47, "goal_um"), unset="25 mm and one count")
     tolerance_deg: Number | None = setting(
         None, 0.2, 180, "From the heading that the goal asks for", Slot(48, "goal_urad"),

@@ -152,7 +152,7 @@ class _Progress:
                 new = [name for name in event.warnings if name not in self._drifts]
                 self._drifts = event.warnings
                 if new:
-                    return f"Warning: {', '.join(new)}. `trundle calibrate` may mend it."
+                    return f"Warning: {', '.join(new)}. `trundle calibrate` may fix it."
         return None
 
 

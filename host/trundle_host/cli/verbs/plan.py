@@ -42,7 +42,7 @@ def run(
             hint = None if simplify_m else simplifying_hint(plan, planned)
     except TrundleError as error:
         raise TrundleError(f"{file}: {error}") from None
-    if on:  # the route is sound, so what fails now is not the file's fault
+    if on:  # the route is valid, so what fails now is not the file's fault
         plan = planned(on, simplify_m=simplify_m)
 
     if html:

@@ -86,7 +86,7 @@ def run(
     if output:
         guard_output(output, [robot_file, actions, ca, cert, key], force)
     with ExitStack() as stack:
-        link = stack.enter_context(Link(broker, profile))  # OFFLINE comes once the robot stands
+        link = stack.enter_context(Link(broker, profile))  # OFFLINE is sent after the stop
         robot, settings = stack.enter_context(take_over(on, robot_file, overrides, pose, output))
         stack.enter_context(suppress(KeyboardInterrupt))
         link.run(Vehicle(robot, settings, profile, link.publish))

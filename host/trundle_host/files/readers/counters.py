@@ -57,11 +57,11 @@ def unwrap(
         wraps = across.any() and span > 200 and (usual > 0 or (np.abs(steps) > reach).any())
         if wraps and not robot.counter_modulus:
             modulus = 1 << span.bit_length()
-            mended = _short_way(steps, min(modulus, _WIDEST_STEP))
+            unwrapped = _short_way(steps, min(modulus, _WIDEST_STEP))
             near = 2 * usual + 16
-            if np.abs(mended[across]).max() <= near < modulus / 2:
+            if np.abs(unwrapped[across]).max() <= near < modulus / 2:
                 table.notes.add(f"{side} was taken to wrap at {modulus}")
-                steps = mended
+                steps = unwrapped
             elif across.sum() > 1 and 20 * usual < span:
                 reach = np.where(across, 0, reach)
     if (jumps := np.abs(steps.astype(float)) > reach).any():

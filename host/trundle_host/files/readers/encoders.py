@@ -40,7 +40,7 @@ class EncoderRun:
     left: Counts
     right: Counts
     truth: Floats | None  # x_m, y_m, heading_rad; NaN in rows where it was lost
-    notes: list[str]  # what had to be inferred or mended, for the user to see
+    notes: list[str]  # what had to be inferred or repaired, for the user to see
     gyro_rad_s: Floats | None = None  # the mean since the row before; NaN where it was lost
 
 

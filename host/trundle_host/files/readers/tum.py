@@ -43,7 +43,7 @@ class Trajectory:
     t_s: NDArray[np.float64]
     position_m: NDArray[np.float64]
     quaternion_xyzw: NDArray[np.float64]
-    notes: list[str]  # what had to be inferred or mended, for the user to see
+    notes: list[str]  # what had to be inferred or repaired, for the user to see
 
 
 def read_tum(path: Path) -> Trajectory:

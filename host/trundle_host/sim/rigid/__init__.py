@@ -29,7 +29,7 @@ def make_plant(
 
     design    one of `DESIGNS`, or your own
     settings  from `design.settings()`. `sim` gives the true sizes, the dead band and the wall
-    start     where it stands
+    start     where it is
     loaded    whether it carries the design's load
     """
     return controller_for(make_robot(design, settings, start, loaded=loaded), settings)
