@@ -3,7 +3,7 @@
 import cmath
 import math
 import re
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from support.faults.ledger import AuditedSession
 from support.faults.localiser import Localiser
@@ -11,6 +11,16 @@ from support.faults.world import BUSY_S, HostKilled
 from trundle.link import queries
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
 from trundle_host.model.route import Edge, Node
+
+
+@contextmanager
+def unless_it_has_no_room():
+    """The client refuses a route that the robot cannot drive, or that begins too far away."""
+    try:
+        yield
+    except TrundleError as error:
+        if not re.search("too narrow|max_approach_m", str(error)):
+            raise
 
 
 class Operator:
@@ -29,7 +39,7 @@ class Operator:
             try:
                 self.connect()
                 while world.now() < BUSY_S or not world.mended:
-                    with suppress(Refused, Faulted):
+                    with suppress(Refused, Faulted), unless_it_has_no_room():
                         self.find_itself()
                         self.act()
                     self.wait(self.chance.uniform(0.05, 0.6))
@@ -93,13 +103,13 @@ class Operator:
         self.fixes_until_s = math.inf
         # Each leg may need a half turn and a stop, and a missed goal a second try.
         end_s = world.now() + 8 * len(nodes)
-        with suppress(Faulted):
+        with suppress(Faulted), unless_it_has_no_room():
             robot.follow(nodes)
             while robot.state.activity != "arrived" and not robot.state.faults:
                 assert world.now() < end_s, f"neither arrived nor faulted: {robot.state}"
                 self.wait(0.1)
-        world.tally["last trips"] += 1
-        if not robot.state.faults:
+            world.tally["last trips that were driven"] += 1
+        if robot.state.activity == "arrived" and not robot.state.faults:
             world.tally["last trips that arrived"] += 1
             off_m = math.dist(world.robot.pose[:2], (nodes[-1].x, nodes[-1].y))
             assert off_m < 0.04 + 4 * self.localiser.sigma_m, f"arrived {off_m:.3f} m off"

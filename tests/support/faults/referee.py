@@ -30,7 +30,7 @@ _CAUSES = {
     "slip": _ASTRAY,
     "goal_missed": _ASTRAY | {"noisy fixes", "tight goal"},
     "no_progress": _ASTRAY,
-    "route_blocked": set(),
+    "route_blocked": {"narrow", "short approach"},
 }
 
 
@@ -49,7 +49,12 @@ class Referee:
     def begin_afresh(self):
         """All is mended and the pose is set, so only the robot's traits can excuse a fault."""
         settings = self.world.settings
-        traits = {"wall": settings.sim.wall_x_m, "tight goal": settings.goal.tolerance_m}
+        traits = {
+            "wall": settings.sim.wall_x_m,
+            "tight goal": settings.goal.tolerance_m,
+            "narrow": settings.robot.footprint_width_m,
+            "short approach": settings.safety.max_approach_m,
+        }
         self.troubles = {name for name in traits if traits[name]}  # that have begun
 
     def note_reset(self):

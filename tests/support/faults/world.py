@@ -33,12 +33,17 @@ _DRIVERS = (
     ("motor.driver=hoverboard", "motor.counts_from=controller"),
 )
 _GYRO = ("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005", "sim.gyro_bias_dps=0.5")
+_RECTANGLE = (
+    *("robot.footprint_front_m=0.35", "robot.footprint_back_m=0.15"),
+    *("robot.footprint_width_m=0.3", "corner.clearance_m=0.36"),  # too narrow for most turns
+)
 # Each is had by one robot in four.
 _TRAITS = (
     (_GYRO, _GYRO, _GYRO, (*_GYRO, "sim.gyro_reversed=true")),
     (("sim.dead_band_m_s=0.02",), ("sim.dead_band_m_s=0.03", "robot.min_wheel_speed_m_s=0.03")),
     (("limits.jerk_m_s3=2",), ("limits.jerk_m_s3=10",)),
     (("goal.retries=1",), ("goal.tolerance_m=0.005",), ("sim.wall_x_m=0.6",)),
+    (_RECTANGLE, ("safety.max_approach_m=0.1",)),
 )
 _TROUBLES = (
     *("host_noise", "motor_noise") * 3,
@@ -65,7 +70,7 @@ class HostKilled(BaseException):
 
 
 class World(TapedBoard):
-    """Each trouble is a generator: it does its harm, yields how long that lasts, and mends it."""
+    """Each trouble is a generator: it does its harm, yields how long that lasts, and undoes it."""
 
     def __init__(self, chance):
         self.chance = chance
