@@ -32,6 +32,7 @@ class Stop:
         self.travel_m = self.tick_s = self.unheard_s = self.share = 0.0
         # Each wheel's speed is rounded to a count a second, or by a hub-motor drive to an rpm.
         self.rounding_m = robot.left.metres_per_count
+        self.pulse_m_s = settings.robot.min_wheel_speed_m_s  # a slower wheel moves in such pulses
         in_rpm = settings.motor.driver in ("zlac8015d", "hoverboard")
         self.step_m_s = in_rpm * math.pi * settings.robot.diameter_left_m / 60
         self.frames = world.controller.speed_frames
@@ -57,6 +58,7 @@ class Stop:
         if robot.left.grip == robot.right.grip:
             self.travel_m += math.dist(place, self.place)
         allowed_m = self.braking_m + self.speed_m_s * (self.lag_s + self.tick_s)
+        allowed_m += self.pulse_m_s * self.tick_s
         self.rounding_m += self.step_m_s * dt_s
         assert self.travel_m <= allowed_m + self.rounding_m, (
             f"from {self.speed_m_s:.3f} m/s it has gone {self.travel_m:.4f} of {allowed_m:.4f} m"

@@ -62,7 +62,14 @@ def _some_robot(chance):
     while True:
         overrides = (*chance.choice(_ROBOTS), *driver, *traits, "safety.max_blind_m=0.8")
         with suppress(TrundleError):
+            overrides += (f"robot.motor_lag_s={_lag_s(_settings(overrides)):.3f}",)
             return overrides, _settings(overrides)
+
+
+def _lag_s(settings):
+    """As the manual has it: a tick more for a controller's counts, and a hoverboard's filter."""
+    tick_s = (settings.motor.counts_from == "controller") / settings.loop.rate_hz
+    return settings.robot.motor_lag_s + tick_s + 0.05 * (settings.motor.driver == "hoverboard")
 
 
 class HostKilled(BaseException):
