@@ -130,7 +130,8 @@ def test_the_localiser_and_the_gyro_reach_the_firmware(sim, on, start_m):
 
 @pytest.mark.parametrize(("source", "age_ticks"), [("pins", 0), ("controller", 1)])
 def test_a_controllers_counts_are_a_tick_old_as_on_a_board(sim, source, age_ticks):
-    run = sim("loop.rate_hz=20", f"motor.counts_from={source}")
+    lag = f"robot.motor_lag_s={0.06 + age_ticks / 20}"  # as the manual says to set it
+    run = sim("loop.rate_hz=20", f"motor.counts_from={source}", lag)
     truth_m = run.truth[: len(run) - age_ticks, 0]
     assert run.ticks["left"][age_ticks:] * COUNT_M == pytest.approx(truth_m, abs=0.001)
 

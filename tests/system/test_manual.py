@@ -28,8 +28,8 @@ PAGES = {
 }
 # A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
 MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z][a-z0-9]*)([^`|#\n]*)", re.MULTILINE)
-# These need a board or a person, or take minutes, so only their options are checked.
-NOT_RUN = re.compile(r"trundle (flash|explore|bench|fleet)|/dev/tty|pico-emu")
+# These need a board, a person or a bag, or take minutes, so only their options are checked.
+NOT_RUN = re.compile(r"trundle (flash|explore|bench|fleet)|/dev/tty|pico-emu|my_bag")
 
 
 def blocks(page, language):
@@ -72,7 +72,7 @@ def examples(tmp_path_factory):
     log = str(folder / "run.mcap")
     assert main(["sim", str(folder / "corner.csv"), "--on", "cpython", "-o", log]) == 0
     assert main(["export", log, str(folder / "lidar.tum"), "--truth"]) == 0
-    for name in ("first.mcap", "loop.mcap"):
+    for name in ("first.mcap", "loop.mcap", "night.mcap"):
         shutil.copy(log, folder / name)
     (chunk,) = open_log(log).chunks()
     columns = chunk.t_s, chunk.ticks["left"], chunk.ticks["right"], *chunk.truth.T
