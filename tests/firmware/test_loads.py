@@ -91,8 +91,9 @@ def test_uneven_ticks_keep_it():
 def test_very_late_ticks_never_carry_it_over_the_top_speed(seed):
     settings = "limits.jerk_m_s3=10", "limits.accel_m_s2=2", "loop.rate_hz=25"
     choose, rig = random.Random(seed), Rig.driving([(0, 0), (3, 0)], *settings)
-    while not rig.events["arrived"]:
+    for _ in range(100):
         rig.tick(dt_us=choose.choice([40_000, 40_000, 15_000, 70_000, 150_000]))
+    assert rig.robot.x_m == pytest.approx(3, abs=0.05)
     assert judge.peaks(rig)["speed"] == 1
 
 
