@@ -70,6 +70,8 @@ class Fingers:
                 for (x0, y0), (x1, y1) in strokes
             ]
             self._touch("touchMove" if step else "touchStart", points)
+        # The fingers rest before they lift. After a fling, Chromium swallows the next tap.
+        self._page.wait_for_timeout(100)
         self._touch("touchEnd", [])
         drawn(self._page)
 

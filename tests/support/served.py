@@ -25,12 +25,12 @@ def until(condition):
 
 
 @contextmanager
-def serving(logs, board=None, scheme="unix", rotation=None, address=None, start=HOME):
+def serving(logs, board=None, scheme="unix", rotation=None, address=None, start=HOME, nap_s=0.001):
     board = board or small_board()
     with ExitStack() as stack:
         short = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # as a socket's must be
         address = address or Address(scheme, short / "robot")
-        runtime = Unpaced(board, 0.35, 0.001)
+        runtime = Unpaced(board, 0.35, nap_s)
         controller = control(runtime, relay=True)
         runtime.expects_beats = lambda: controller.commander is not None
         folder = Folder(logs, rotation or Rotation())

@@ -13,10 +13,12 @@ from trundle.motion.arrival import Arrival
 from trundle.motion.guard import Guard
 from trundle.motion.limiter import Limiter
 
+_ROUTE_THAT_RESUMES = "if code == codes.ROUTE:\n        self.stops.held = 0"
+
 # The class and its method, the right text, the wrong text, and what the referee must say.
 MISTAKES = {
-    "a jog ignores a stop": (
-        *(Commands, "_jog", "if self.stops.held:", "if self.stops.held & codes.HELD_PROTECTIVE:"),
+    "a new route ends a stop": (
+        *(Commands, "_drive", "if code == codes.ROUTE:", _ROUTE_THAT_RESUMES),
         "without leave",
     ),
     "an arrival is never declared": (
@@ -54,4 +56,6 @@ def test_a_mistake_is_caught(monkeypatch, mistake):
     with pytest.raises(AssertionError, match=verdict) as caught:
         for seed in range(1000):
             faults.run(seed)
+    monkeypatch.undo()
+    faults.run(seed)  # the mistake was the cause
     print(f"{mistake}: seed {seed}: {caught.value}")

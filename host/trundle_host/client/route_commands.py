@@ -73,7 +73,9 @@ class RouteCommands(Caller):
             if point is None or point.number <= route.itinerary.passed < route.itinerary.end.number:
                 raise self._refused(what, codes.REFUSED_TOO_LATE, f"node {after} has been passed")
             if not point.sent:
-                raise TrundleError(f"node {after} was left out by simplifying; use `reroute`")
+                raise TrundleError(
+                    f"node {after} was left out by simplifying or rerouting; use `reroute`"
+                )
             self._splice(what, route, [point.slot], self._prepare(route, point, nodes), not nodes)
         self._until_fed()
 

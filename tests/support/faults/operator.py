@@ -193,7 +193,7 @@ class Operator:
                 self.route[after + 1 :] = nodes
             except TrundleError as error:
                 # A fault that cuts `follow` short leaves the user unsure which route is held.
-                if not re.search("is not on the route|a number means an index", str(error)):
+                if not re.search("not on the route|a number means an index|left out", str(error)):
                     raise
 
     def beyond(self, index):

@@ -17,12 +17,14 @@ _LATE_S = 0.3  # and it allows a wheel this much more lag
 # A fault needs one of these troubles, or it is a false alarm.
 _UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "board_reset"}
 _WHEELS = {"frozen", "reversed", "jump", "push", "stop", "emergency_pin"} | _UNSTEADY
-_ASTRAY = _WHEELS | {"slip", "wall"}
+_ASTRAY = _WHEELS | {"slip", "wall", "misled gyro"}
+_MISLEADING = {"reversed", "frozen", "jump", "slip"}
 _CAUSES = {
     "host_silent": {"host_noise", "host_cut", "host_restart", "late_ticks"},
     "emergency_stop": {"emergency_pin", "stop"},
     "motor_silent": _UNSTEADY,
     "overrun": {"late_ticks"},
+    "encoder_frozen": _WHEELS | {"smoothed pulses"},
     "position_lost": {"fixes"},
     "fix_outliers": _ASTRAY,
     "path_error": _ASTRAY,
@@ -39,6 +41,7 @@ class Referee:
         self.world = world
         self.config = world.settings.config()
         self.ledger = Ledger()
+        self.troubles = set()
         self.begin_afresh()
         self.worst_share = 0.0  # of a stop's allowed distance
         self.sent = {(0, 0)}
@@ -52,6 +55,10 @@ class Referee:
         traits = {
             "wall": settings.sim.wall_x_m,
             "tight goal": settings.goal.tolerance_m,
+            # Its filter smooths the pulses, so a slow wheel really stands still.
+            "smoothed pulses": settings.motor.driver == "hoverboard" and settings.sim.dead_band_m_s,
+            # A reversed encoder may have vouched for it, until a sharp turn shows otherwise.
+            "misled gyro": settings.sim.gyro_reversed and bool(self.troubles & _MISLEADING),
             "narrow": settings.robot.footprint_width_m,
             "short approach": settings.safety.max_approach_m,
         }
@@ -60,7 +67,7 @@ class Referee:
     def note_reset(self):
         self.stop_asked = False  # by the user, who has not asked to resume since
         self.limits = Limits(self.world.settings)
-        self.gain_m_s2, self.was_hard = 0.0, False
+        self.gain_m_s2, self.was_hard, self.was_overrun = 0.0, False, False
         self.faults = 0
         self.stop = None
         self.sequence = None
@@ -75,6 +82,7 @@ class Referee:
         if core is not self.core:
             assert not (self.limits.v or self.limits.w), "a new core took over a moving robot"
             command = (codes.BEGIN,)
+            self.motor_s = time_s  # it counts the silence from its own start
             self._meet(core)
         self.ledger.note_tick(now_us, core, command)
         accepted = command[0] if command and not refusal_in(core.outbox) else None
@@ -91,10 +99,11 @@ class Referee:
             assert abs(self.gain_m_s2 - was_gain) <= most_m_s2, "breaks the jerk limit"
         self.was_hard = not gentle
         if self.stop_asked or not self.may_go:
-            # Under a jerk limit, an acceleration takes time to end.
-            easing = gentle and self.gain_m_s2 < was_gain
+            # Under a jerk limit, an acceleration takes time to end. An overrun hides its size.
+            easing = gentle and (self.gain_m_s2 < was_gain or self.was_overrun)
             assert abs(v) <= abs(was_v) or easing, "speeds up without leave"
             assert was_v or abs(w) <= abs(was_w), "turns without leave"
+        self.was_overrun = dt_s * 1e6 > 4 * self.config.period_us
         self.sent.add((core.left_counts_s, core.right_counts_s))
         assert self._was_sent(world.controller.speeds), "the motors took speeds never sent"
 
