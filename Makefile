@@ -8,6 +8,9 @@ WASM := @micropython/micropython-webassembly-pyscript@1.29.0-6
 VIEWERS := @mcap/core@2.2.2 @foxglove/rosmsg@5.0.5 @foxglove/rosmsg2-serialization@3.1.0 \
 	@foxglove/schemas@2.1.0 fzstd@0.1.1
 
+# The tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo setup dev runtimes viewers generate reference test lint bench soak flash
 
 demo: setup

@@ -1,5 +1,6 @@
 """Fixtures for every test."""
 
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ settings.load_profile("repeatable")
 
 
 def pytest_collection_modifyitems(items):
+    gc.freeze()  # or every collection walks all the tests and all that they import
     for item in items:
         if item.get_closest_marker("soak"):
             item.add_marker(pytest.mark.timeout(0))

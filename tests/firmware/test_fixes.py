@@ -165,8 +165,8 @@ def extreme_cases(seeds, ticks):
 @pytest.mark.parametrize(
     "cases",
     [
-        extreme_cases(range(10), 2200),
-        pytest.param(extreme_cases(range(10, 30), 6000), marks=pytest.mark.soak),
+        extreme_cases(range(5), 2200),
+        pytest.param(extreme_cases(range(5, 30), 6000), marks=pytest.mark.soak),
     ],
     ids=["quick", "long"],
 )

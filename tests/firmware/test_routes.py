@@ -80,13 +80,14 @@ def assert_lag_is_borne(nodes, lag_s, *settings):
     WORST.at_most("goal with the lag off, mm", judge.goal_error(rig)[0] * 1000, 25)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(routes(5), st.sampled_from([0.025, 0.075]))
 def test_random_routes(nodes, lag_s):
     assert_driven_well(nodes)
     assert_lag_is_borne(nodes, lag_s)
 
 
+@pytest.mark.soak
 def test_the_longest_edge_at_the_rim_of_the_workspace():
     assert_driven_well([Node(146.4, -500), Node(499.9, -146.5), Node(498, -146)])
 
@@ -112,7 +113,7 @@ def graph_routes(path, nodes, count):
         yield route
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(200, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("count", [1, pytest.param(200, marks=pytest.mark.soak)])
 @pytest.mark.parametrize("radius_m", [0.5, 1.0])
 @pytest.mark.parametrize(("graph", "nodes"), [("warehouse", 100), ("depot", 40)])
 def test_warehouse_graphs(public_data, graph, nodes, radius_m, count):

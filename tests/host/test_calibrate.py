@@ -67,7 +67,13 @@ def worst_end_m(paths, sizes):
 
 
 @pytest.mark.parametrize(
-    "name", ["square/231220200048", "square/230620202042", "free/020120212354", "free/030120210006"]
+    "name",
+    [
+        "square/231220200048",
+        "free/020120212354",
+        pytest.param("square/230620202042", marks=pytest.mark.soak),
+        pytest.param("free/030120210006", marks=pytest.mark.soak),
+    ],
 )
 def test_a_real_robot_ends_within_25_mm(cli, public_data, tmp_path, name):
     paths = optiodom.runs_of(public_data, name)

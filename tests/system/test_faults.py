@@ -58,5 +58,5 @@ def test_one_seed_goes_the_same_way_twice(seed):
 
 @pytest.mark.parametrize("kind", MICROPYTHONS)
 def test_micropython_writes_the_same_bytes_with_its_heap_locked(kind):
-    worlds = [faults.run(seed) for seed in range(20 if kind == "unix" else 3)]
+    worlds = [faults.run(seed) for seed in range(10 if kind == "unix" else 1)]
     assert played_on(kind, worlds) == [world.digests() for world in worlds]

@@ -112,7 +112,8 @@ class Limits:
         over_s = np.fmax(np.fmax(dt_s, dt_before_s), self._config.period_us / 1e6)
         jerk = np.abs(np.diff(gain_m_s2, prepend=before_m_s2)) / over_s
         limit = self._config.jerk_um_s3 / 1e6
-        uneven = np.where(np.isclose(dt_s, dt_before_s), 0, _ROUNDING / np.fmin(dt_s, dt_before_s))
+        shorter_s = np.fmax(np.fmin(dt_s, dt_before_s), 1e-6)
+        uneven = np.where(np.isclose(dt_s, dt_before_s), 0, _ROUNDING / shorter_s)
         self._gauges["jerk"].add(at, jerk, limit, uneven / over_s + _RELATIVE_ROUNDING * limit)
 
     def _fastest_wheel(self, chunk: Chunk, at: Signals) -> Floats:
