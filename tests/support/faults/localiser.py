@@ -11,7 +11,7 @@ class Localiser:
         self.chance = chance
         self.sigma_m = chance.choice([0, 0, 0.005, 0.02])
         stated = {"sigma_m": self.sigma_m, "sigma_rad": self.sigma_m}
-        self.options = chance.choice([{}, {}, stated, {"weight": 0.5}])
+        self.options = chance.choice([{}, {}, stated, {"weight": 0.5}, {"weight": 1}])
         self.stale_share = chance.choice([0, 0, 0.3])
         self.kept = []  # fixes that will come after newer ones
 
@@ -26,4 +26,5 @@ class Localiser:
             self.kept.append(fix)
             fix = self.kept.pop(chance.randrange(len(self.kept)))
             self.kept.append(fix)
+            troubles.update(["weighted stale fixes"] * ("weight" in self.options))
         robot.fix(*fix, **self.options)

@@ -59,7 +59,7 @@ class Operator:
     def connect(self):
         session = AuditedSession(self.world)
         session.greet()
-        self.robot = Robot(session, ExitStack(), 1.0)
+        self.robot = Robot(session, ExitStack(), None)
         self.route = []
         if not self.robot.health.pose_known or self.chance.random() < 0.5:
             with suppress(Refused):
@@ -112,7 +112,10 @@ class Operator:
         if robot.state.activity == "arrived" and not robot.state.faults:
             world.tally["last trips that arrived"] += 1
             off_m = math.dist(world.robot.pose[:2], (nodes[-1].x, nodes[-1].y))
-            assert off_m < 0.04 + 4 * self.localiser.sigma_m, f"arrived {off_m:.3f} m off"
+            # Such a fix takes back what newer ones showed of a slip that is too short for a fault.
+            unseen_m = 0.12 * ({"wall", "weighted stale fixes"} <= world.referee.troubles)
+            most_m = 0.04 + 4 * self.localiser.sigma_m + unseen_m
+            assert off_m < most_m, f"arrived {off_m:.3f} m off"
 
     def wait(self, seconds):
         world, robot = self.world, self.robot

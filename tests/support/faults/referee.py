@@ -30,7 +30,7 @@ _CAUSES = {
     "path_error": _ASTRAY,
     "clearance": _ASTRAY | {"noisy fixes"},
     "slip": _ASTRAY,
-    "goal_missed": _ASTRAY | {"noisy fixes", "tight goal"},
+    "goal_missed": _ASTRAY | {"noisy fixes", "weighted stale fixes", "tight goal"},
     "no_progress": _ASTRAY,
     "route_blocked": {"narrow", "short approach"},
 }

@@ -25,6 +25,8 @@ class Stop:
         self.speed_m_s += accel_m_s2**2 / (2 * jerk_m_s3)
         self.braking_m = self.speed_m_s**2 / (2 * brake_m_s2) + self.speed_m_s * easing_s
         self.lag_s = settings.robot.motor_lag_s
+        # Under a jerk limit, a tick brakes for four periods at most, however late it is.
+        self.longest_braking_s = 4 / settings.loop.rate_hz if jerk_m_s3 < math.inf else math.inf
         # Braking, then the last of the turn, and the wheels' lag dying away to 1 mm/s.
         turning_s = settings.limits.turn_rad_s / settings.limits.turn_accel_rad_s2
         self.left_s = self.speed_m_s / brake_m_s2 + 2 * easing_s + turning_s + 8 * self.lag_s
@@ -45,6 +47,9 @@ class Stop:
         self.over |= self._pushed()
         if self.over:
             return False
+        unbraked_s = max(dt_s - self.longest_braking_s, 0)
+        self.braking_m += self.speed_m_s * unbraked_s
+        self.left_s += unbraked_s
         self.unheard_s += dt_s
         self.tick_s = max(self.tick_s, self.unheard_s)
         if controller.speed_frames == self.frames:
