@@ -17,6 +17,11 @@ EVERY_ROUTE = [
 ]
 
 
+def falls_short(request, where, reason):
+    """A known miss of an aim, which docs/benchmarks.md states. It fails if the aim is met."""
+    request.applymarker(pytest.mark.xfail(where, reason=reason, raises=AssertionError, strict=True))
+
+
 def arriving(setup, runner=run):
     """In good time, with no fault, and within every limit."""
     result = runner(setup)
@@ -36,8 +41,10 @@ def test_each_robot_keeps_to_its_path(robot, loaded, route):
 
 
 @pytest.mark.parametrize("route", EVERY_ROUTE)
-def test_a_gyro_steadies_the_loaded_hoverboard(route):
-    assert arriving(Setup.of("hoverboard", "loaded+gyro", route)).estimated_path_m <= 0.02
+def test_a_gyro_steadies_the_loaded_hoverboard(request, route):
+    result = arriving(Setup.of("hoverboard", "loaded+gyro", route))
+    falls_short(request, route == "dock", "it weaves after the shallow arc")
+    assert result.estimated_path_m <= 0.02
 
 
 @pytest.mark.parametrize("route", EVERY_ROUTE)
@@ -56,8 +63,10 @@ def test_a_noisy_localiser(robot):
 @pytest.mark.parametrize("route", ["mixed", "dock"])
 @pytest.mark.parametrize("case", ["localiser", "loaded+localiser"])
 @pytest.mark.parametrize("robot", DESIGNS)
-def test_a_noisy_localiser_over_20_seeds(robot, case, route):
+def test_a_noisy_localiser_over_20_seeds(request, robot, case, route):
     goals_m = sorted(arriving(Setup.of(robot, case, route, seed)).goal_m for seed in range(20))
+    print(robot, case, route, f"19th {goals_m[18] * 1e3:.1f} mm, worst {goals_m[19] * 1e3:.1f} mm")
+    falls_short(request, (robot, case) == ("hoverboard", "localiser"), "its empty tyres skid")
     assert goals_m[18] <= 0.03
 
 

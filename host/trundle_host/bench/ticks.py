@@ -20,7 +20,7 @@ LONG = 10  # times the usual route and ring
 CASES = ("trundle", "interpreted", "baseline", "lookup_us", "long_lookup_us", "long_route")
 
 _GYRO = "gyro.driver=bno085"
-_SMALL_RINGS = ("history.recent_poses=64", "history.trail_bytes=2048")
+_SMALL_RINGS = ("history.recent_poses=64", "history.trail_bytes=2048", "loop.queue_nodes=8")
 _CASE_S = 600
 _SLICE_US = 1000
 _PIECE_BYTES = 128  # a raw REPL has no flow control
@@ -61,7 +61,7 @@ def run_cases(
     settings = load_settings(None, [_GYRO])
     config = settings.config()
     file = None if on == "pico-emu" or on not in SIMULATED else config_file(settings)
-    # A Pico has no room for the bytecode and the usual rings.
+    # A Pico has no room for the bytecode, the benchmark, and the usual rings and queue.
     small = load_settings(None, [_GYRO, *_SMALL_RINGS]).config() if file is None else config
     calls = {
         "trundle": f"trundle({config.values()}, 1, {file!r}, False)",
