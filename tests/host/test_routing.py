@@ -228,6 +228,7 @@ FAR_ENDS = {
     [
         ("swings", "simplified", []),
         ("grows", "sparse", []),
+        ("swings", "sparse", ["limits.jerk_m_s3=2"]),  # it cuts a segment just as that is entered
         *(
             pytest.param(shape, form, overrides, marks=pytest.mark.soak)
             for shape in FAR_ENDS
