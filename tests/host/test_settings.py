@@ -87,6 +87,11 @@ def test_a_file_as_people_save_it(load, encoding):
     assert config.fallback == codes.FALLBACK_CHORD
 
 
+def test_an_empty_value_is_named(load, caplog):
+    assert load('[limits]\nspeed_m_s = ""').limits.speed_m_s == 1
+    assert "line 2: limits.speed_m_s: is empty, so the default is used" in caplog.text
+
+
 def test_set_wins_over_the_file(load):
     settings = load(
         "[corner]\nradius_m = 1\nmargin_m = 0.1", "corner.radius_m=2", "motor.address=0x81"

@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import ValidationError, ValidationInfo, model_validator
 
 from trundle.config import Config
+from trundle_host.common import feedback
 from trundle_host.common.keys import first_problem, key_error, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
@@ -139,6 +140,8 @@ def load_settings(
         name = _known(name, place)
         if name in values:
             raise TrundleError(f"{place}: {name}: given twice")
+        if value == "":
+            feedback.warn(f"{place}: {name}: is empty, so the default is used")
         values[name], places[name] = value, place
     for override in overrides or ():
         name, equals, word = (part.strip() for part in override.partition("="))
