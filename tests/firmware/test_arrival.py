@@ -7,6 +7,7 @@ import pytest
 from support import judge
 from support.rig import Rig
 from trundle import codes
+from trundle.motion.wheels import Wheel
 from trundle_host.model.route import Node
 
 LINE = [(0, 0), (2, 0)]
@@ -124,3 +125,12 @@ def test_the_measured_speeds_are_the_wheels_and_not_the_commands():
     core = rig.wait(0.3).core
     assert (core.v_um_s, core.measured_mm_s) == (0, pytest.approx(350, abs=4))
     assert core.measured_mrad_s == pytest.approx(1000, abs=20)
+
+
+def test_a_creep_with_zeros_between_its_steps_still_finds_the_dead_band():
+    config = Rig().config
+    wheel, fastest = Wheel(config, 100_000_000, 1), 0
+    for speed_um_s in [9000, 10_000, 0] * 50:  # as near a goal, under a jerk limit
+        wheel.turn(speed_um_s, 0, config.period_us)
+        fastest = max(fastest, wheel.counts_s)
+    assert fastest * math.pi * 0.1 / 4096 > 0.03

@@ -149,7 +149,7 @@ def test_the_free_heap_is_reported_and_a_board_without_room_is_not_started(flash
     flash = functools.partial(cli, "flash", "--board", bare, "--on", flashed.port)
     assert re.search(r"leaves [\d,]+ KB of the heap's [\d,]+ KB free", flash().out)
     result = flash("--set", "history.recent_poses=100000", "--set", "history.trail_bytes=1000000")
-    assert result.code == 2 and "need 2,929 KB" in result.err
+    assert result.code == 2 and "needs 2,929 KB" in result.err
     assert not (flashed.folder / "main.py").exists()
 
 

@@ -42,33 +42,37 @@ def fit(tmp_path_factory):
         settings = load_settings(None, overrides)
         fit_rings(lambda tried: start(tried, usual_bytes - leaving_bytes), settings, "PORT")
         config = stored.load(str(folder / "trundle.cfg")).config
-        return config.recent_poses, config.trail_bytes
+        return config.recent_poses, config.trail_bytes, config.queue_nodes
 
     return run
 
 
 def test_rings_are_halved_only_as_far_as_they_must_be(fit):
-    assert fit(100_000) == (512, 16_384)
-    poses, trail_bytes = fit(SPARE_BYTES - 2000)
-    assert 64 <= poses < 512 and trail_bytes == 32 * poses
+    assert fit(100_000) == (512, 16_384, 32)
+    poses, trail_bytes, nodes = fit(SPARE_BYTES - 2000)
+    assert 64 <= poses < 512 and (trail_bytes, nodes) == (32 * poses, 32)
+
+
+def test_the_queue_is_shortened_last(fit):
+    assert fit(-5000, "history.recent_poses=512", "history.trail_bytes=16384")[2] in (8, 16)
 
 
 @pytest.mark.soak
 def test_a_size_that_the_user_gave_is_kept(fit):
-    poses, trail_bytes = fit(SPARE_BYTES - 1000, "history.recent_poses=512")
+    poses, trail_bytes, _ = fit(SPARE_BYTES - 1000, "history.recent_poses=512")
     assert poses == 512 and trail_bytes < 16_384
 
 
 @pytest.mark.soak
 def test_rings_that_the_user_made_too_large_are_refused_with_the_figures(fit):
-    words = r"recent_poses = 20000 and history.trail_bytes = 2048 need 392 KB, .* at most 11\d KB"
+    words = r"recent_poses = 20000, history.trail_bytes = 2048.* needs 392 KB, .* at most \d+ KB"
     with pytest.raises(TrundleError, match=words):
         fit(100_000, "history.recent_poses=20000")
 
 
 def test_a_heap_that_cannot_hold_the_code_is_refused(fit):
     with pytest.raises(TrundleError, match=r"does not fit: of a heap of \d+ KB it runs out"):
-        fit(-60_000)
+        fit(-300_000)
 
 
 def test_another_cause_is_not_blamed_on_memory(fit):

@@ -41,9 +41,9 @@ class Wheel:
 
     def turn(self, speed_um_s: int, moved_um: int, dt_us: int) -> None:
         """`moved_um` is what the encoder saw in the `dt_us` that have just gone by."""
-        if moved_um or not speed_um_s:
+        if moved_um:  # and not at a command of zero, which a jerk limit puts between creeps
             self._still_um = self._still_us = 0
-        elif -FASTEST_PULSE_UM_S < speed_um_s < FASTEST_PULSE_UM_S:
+        elif speed_um_s and -FASTEST_PULSE_UM_S < speed_um_s < FASTEST_PULSE_UM_S:
             self._watch_stall(abs(speed_um_s), dt_us)
         pulse_um_s = self.pulse_um_s
         if speed_um_s and -pulse_um_s < speed_um_s < pulse_um_s:

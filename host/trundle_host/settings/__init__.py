@@ -18,7 +18,7 @@ from trundle_host.settings import conversion, sections
 from trundle_host.settings.motor_link import check_motor_link
 
 LONGEST_BRAKING_M = 400
-_RINGS = ("recent_poses", "trail_bytes")
+RINGS = {"recent_poses": "history", "trail_bytes": "history", "queue_nodes": "loop"}  # and sections
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
 
 
@@ -112,8 +112,8 @@ class Settings(sections.Sections):
         return config
 
     def unset_rings(self) -> list[str]:
-        """The keys of `history` that take RAM and are left to Trundle."""
-        return [key for key in _RINGS if key not in self.history.model_fields_set]
+        """The keys of the sizes that take RAM and are left to Trundle."""
+        return [key for key in RINGS if key not in getattr(self, RINGS[key]).model_fields_set]
 
     @classmethod
     def from_config(cls, config: Config) -> "Settings":

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
-from trundle_host.settings import Settings
+from trundle_host.settings import RINGS, Settings
 
-SPARE_BYTES = 8192  # for building another core, and for code that is loaded when it is first used
+SPARE_BYTES = 8192  # for code that is loaded when it is first used
 _SMALLEST = {"recent_poses": 64, "trail_bytes": 2048}
+_SHORTEST_QUEUE = {"queue_nodes": 8}  # the last resort, as it slows a robot on a dense route
 _POSE_BYTES = 20
 
 _SCRIPT = """
@@ -24,11 +25,13 @@ try:
     loop.close(None)
     error = loop.failure
     if not error:
-        loop.rebuild_again()  # as a host's BEGIN does, in a heap that is no longer fresh
+        # Each run builds a core, and a stale pointer on the stack may keep the old one alive.
+        old = loop.core
+        loop.rebuild_again()
 except Exception as raised:
     error = raised
 if error:
-    scope = loop = None
+    scope = loop = old = None
 gc.collect()
 free = None if isinstance(error, MemoryError) else gc.mem_free()
 print()
@@ -39,7 +42,7 @@ print(json.dumps([heap, free, repr(error) if error and free else None]))
 @dataclass(frozen=True)
 class Trial:
     heap_bytes: int  # free before the firmware was loaded
-    free_bytes: int | None  # and once it had started; None if it ran out
+    free_bytes: int | None  # and with two cores; None if it ran out
     error: str | None  # any other reason why it did not start
 
     @property
@@ -62,17 +65,17 @@ def fit_rings(start_with: Callable[[Settings], Trial], settings: Settings, port:
             free_kb, heap_kb = _kb(trial.free_bytes or 0), _kb(trial.heap_bytes)
             feedback.say(f"The firmware leaves {free_kb} of the heap's {heap_kb} free.")
             if tried is not settings:
-                feedback.warn(f"To fit, the history is shorter than usual: {_rings(tried)}.")
+                feedback.warn(f"To fit, the rings are shorter than usual: {_rings(tried)}.")
             return tried
 
-    smallest = _with_rings(settings, _SMALLEST)
+    smallest = _with_rings(tried, _SMALLEST)
     if _ring_bytes(smallest) < _ring_bytes(tried):
         trial = start_with(smallest)
         if trial.fits:
-            room = (trial.free_bytes or 0) - SPARE_BYTES + _ring_bytes(smallest)
+            room = ((trial.free_bytes or 0) - SPARE_BYTES) // 2 + _ring_bytes(smallest)
             raise TrundleError(
-                f"{port}: {_rings(tried)} need {_kb(_ring_bytes(tried))}, but the firmware leaves "
-                f"them at most {_kb(room)} of the heap's {_kb(trial.heap_bytes)}; lower them"
+                f"{port}: with {_rings(tried)} the history needs {_kb(_ring_bytes(tried))}, but "
+                f"may have at most {_kb(room)} of the heap's {_kb(trial.heap_bytes)}; shorten it"
             )
     outcome = "runs out" if trial.free_bytes is None else f"leaves {_kb(trial.free_bytes)}"
     raise TrundleError(
@@ -84,14 +87,25 @@ def fit_rings(start_with: Callable[[Settings], Trial], settings: Settings, port:
 
 def _ever_smaller(settings: Settings) -> Iterator[Settings]:
     yield settings
-    sizes = {key: getattr(settings.history, key) for key in settings.unset_rings()}
-    while any(size > _SMALLEST[key] for key, size in sizes.items()):
-        sizes = {key: max(size // 2, _SMALLEST[key]) for key, size in sizes.items()}
-        yield _with_rings(settings, sizes)
+    unset = settings.unset_rings()
+    for least in (_SMALLEST, _SHORTEST_QUEUE):
+        sizes = {key: _size(settings, key) for key in least if key in unset}
+        while any(size > least[key] for key, size in sizes.items()):
+            sizes = {key: max(size // 2, least[key]) for key, size in sizes.items()}
+            settings = _with_rings(settings, sizes)
+            yield settings
+
+
+def _size(settings: Settings, key: str) -> int:
+    size: int = getattr(getattr(settings, RINGS[key]), key)
+    return size
 
 
 def _with_rings(settings: Settings, sizes: dict[str, int]) -> Settings:
-    return settings.model_copy(update={"history": settings.history.model_copy(update=sizes)})
+    for key, size in sizes.items():
+        section = getattr(settings, RINGS[key]).model_copy(update={key: size})
+        settings = settings.model_copy(update={RINGS[key]: section})
+    return settings
 
 
 def _ring_bytes(settings: Settings) -> int:
@@ -99,7 +113,7 @@ def _ring_bytes(settings: Settings) -> int:
 
 
 def _rings(settings: Settings) -> str:
-    return " and ".join(f"history.{key} = {getattr(settings.history, key)}" for key in _SMALLEST)
+    return ", ".join(f"{section}.{key} = {_size(settings, key)}" for key, section in RINGS.items())
 
 
 def _kb(size_bytes: int) -> str:
