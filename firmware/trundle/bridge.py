@@ -160,6 +160,8 @@ class View:
             object.__setattr__(self, name, value)
             return
         code = HIDDEN if attribute is None else attribute[1]
+        if code == INT and isinstance(value, bool):
+            value = int(value)  # on MicroPython a bool is no int
         is_small = isinstance(value, int) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF
         if attribute is None or not (code == OBJECT or (code == INT and is_small)):
             raise TypeError(f"compiled code cannot take this value for {name}")

@@ -34,7 +34,9 @@ class Stop:
         self.travel_m = self.tick_s = self.unheard_s = self.share = 0.0
         # Each wheel's speed is rounded to a count a second, or by a hub-motor drive to an rpm.
         self.rounding_m = robot.left.metres_per_count
-        self.pulse_m_s = settings.robot.min_wheel_speed_m_s  # a slower wheel moves in such pulses
+        # A slow wheel moves in pulses, which grow to 80 mm/s where it seems to stall.
+        stalls = settings.sim.dead_band_m_s or "frozen" in world.referee.troubles
+        self.pulse_m_s = 0.08 if stalls else 0.0
         in_rpm = settings.motor.driver in ("zlac8015d", "hoverboard")
         self.step_m_s = in_rpm * math.pi * settings.robot.diameter_left_m / 60
         self.frames = world.controller.speed_frames
