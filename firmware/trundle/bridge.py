@@ -39,6 +39,8 @@ NO_INT = const(5)
 OVERFLOW = const(6)
 RAISED = const(7)
 
+_WHOLE = (int, bool)
+
 RUNTIME_NAMES = ("fail", "imported", "truth", "heap_is_full")  # which it calls by number
 
 
@@ -140,32 +142,35 @@ class View:
             object.__setattr__(self, names[index], value)
 
     def __getattr__(self, name: str) -> "Any":
-        attribute = self._find(name)
-        if attribute is None:
+        # Kept small: MicroPython takes a frame of over 11 words from the heap, in about 1 ms.
+        found = self._find(name)
+        if found is None:
             return self._of_class(name)
-        place, code = attribute
-        if code == HIDDEN:
-            raise AttributeError(f"{name} is hidden in compiled code")
-        value = self._bridge.enter(PEEK, self._address, place, code)
-        if code < FIRST_CLASS:
+        if found[1] == HIDDEN:
+            raise AttributeError(name + " is hidden in compiled code")
+        value = self._peek(found[0], found[1])
+        if found[1] < FIRST_CLASS:
             return value
-        view = self._views.get(name)
-        if view is None or view._address != value:
-            view = self._views[name] = self._bridge.view(value, code - FIRST_CLASS)  # type: ignore[assignment]
-        return view
+        if name not in self._views or self._views[name]._address != value:
+            self._views[name] = self._bridge.view(value, found[1] - FIRST_CLASS)  # type: ignore[assignment]
+        return self._views[name]
+
+    def _peek(self, place: int, code: int) -> "Any":
+        return self._bridge.enter(PEEK, self._address, place, code)
 
     def __setattr__(self, name: str, value: object) -> None:
-        attribute = self._find(name)
-        if attribute is None and not self._number:  # a class that is derived from the root
+        found = self._find(name)
+        if found is None and not self._number:  # a class that is derived from the root
             object.__setattr__(self, name, value)
-            return
-        code = HIDDEN if attribute is None else attribute[1]
-        if code == INT and isinstance(value, bool):
-            value = int(value)  # on MicroPython a bool is no int
-        is_small = isinstance(value, int) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF
-        if attribute is None or not (code == OBJECT or (code == INT and is_small)):
-            raise TypeError(f"compiled code cannot take this value for {name}")
-        self._bridge.enter(POKE, self._address, attribute[0], code, value)
+        elif found is not None and found[1] == OBJECT:
+            self._poke(found[0], OBJECT, value)
+        elif found is not None and found[1] == INT and _is_small(value):
+            self._poke(found[0], INT, value + 0)  # type: ignore[operator]  # a bool becomes an int
+        else:
+            raise TypeError("compiled code cannot take this value for " + name)
+
+    def _poke(self, place: int, code: int, value: object) -> None:
+        self._bridge.enter(POKE, self._address, place, code, value)
 
     def __bool__(self) -> bool:
         return True
@@ -183,12 +188,14 @@ class View:
         return self._class() if self._number else type(self)
 
     def _find(self, name: str) -> "tuple[int, int] | None":
-        attributes = self._attributes
-        if not attributes:
-            _, _, names, codes = self._bridge.layout(self._number)
-            for place, each in enumerate(names.split()):
-                attributes[each] = place, codes[place]
-        return attributes.get(name)
+        if not self._attributes:
+            self._read_layout()
+        return self._attributes.get(name)
+
+    def _read_layout(self) -> None:
+        _, _, names, codes = self._bridge.layout(self._number)
+        for place, each in enumerate(names.split()):
+            self._attributes[each] = place, codes[place]
 
     def _class(self) -> "Any":
         module, name, _, _ = self._bridge.layout(self._number)
@@ -202,6 +209,11 @@ class View:
             return member
         object.__setattr__(self, name, lambda *given, **named: member(self, *given, **named))
         return getattr(self, name)
+
+
+def _is_small(value: object) -> bool:
+    """On MicroPython a bool is no int."""
+    return isinstance(value, _WHOLE) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF
 
 
 def _unlock() -> int:

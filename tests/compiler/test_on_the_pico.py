@@ -94,5 +94,6 @@ def test_a_program_drives_reads_the_history_and_meets_a_failed_check():
     found, failure = runtime.pico.execute(PROGRAM).splitlines()[-2:]
     assert found == "0 6"
     assert failure.startswith("trundle/poses/") and "index out of range" in failure
-    assert runtime.controller.moving_frames > 10 and runtime.controller.speeds == (0, 0)
+    assert runtime.controller.moving_frames > 40  # half a second at the full 100 Hz
+    assert runtime.controller.speeds == (0, 0)
     assert runtime.pico.chip.resets == 0
