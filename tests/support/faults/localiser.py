@@ -22,6 +22,7 @@ class Localiser:
         fix = Pose(x_m, y_m, math.remainder(heading_rad, math.tau)), robot.now()
         robot.sleep(span_s)
         troubles.update(["fixes", "noisy fixes"] if self.sigma_m else ["fixes"])
+        troubles.update(["unfiltered noise"] * bool(self.sigma_m and "weight" in self.options))
         if chance.random() < self.stale_share:
             self.kept.append(fix)
             fix = self.kept.pop(chance.randrange(len(self.kept)))

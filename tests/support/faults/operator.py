@@ -102,7 +102,8 @@ class Operator:
         world.referee.begin_afresh()
         self.fixes_until_s = math.inf
         # Each leg may need a half turn and a stop, and a missed goal a second try.
-        end_s = world.now() + 8 * len(nodes)
+        # `no_progress` takes up to 20 s more: 10 s, two full turns and half a metre.
+        end_s = world.now() + 8 * len(nodes) + 20
         with suppress(Faulted), unless_it_has_no_room():
             robot.follow(nodes)
             while robot.state.activity != "arrived" and not robot.state.faults:

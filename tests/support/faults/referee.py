@@ -31,7 +31,7 @@ _CAUSES = {
     "clearance": _ASTRAY | {"noisy fixes"},
     "slip": _ASTRAY,
     "goal_missed": _ASTRAY | {"noisy fixes", "weighted stale fixes", "tight goal"},
-    "no_progress": _ASTRAY,
+    "no_progress": _ASTRAY | {"unfiltered noise"},
     "route_blocked": {"narrow", "short approach"},
 }
 
