@@ -3,6 +3,7 @@
 On a port it uses only what the first release had, so it can be run against that too.
 """
 
+import gc
 import itertools
 import math
 import sys
@@ -303,5 +304,9 @@ def _was_refused(outbox):
 
 def _is_waiting(thread):
     """Then its call has surely been made, and any other comes after it."""
-    frame = sys._current_frames().get(thread.ident)
+    gc.disable()  # Python 3.11 can deadlock if it collects while it lists the frames
+    try:
+        frame = sys._current_frames().get(thread.ident)
+    finally:
+        gc.enable()
     return frame is not None and frame.f_code is threading.Condition.wait.__code__
