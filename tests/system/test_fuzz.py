@@ -24,7 +24,8 @@ def sizes(quick, full):
     return [quick, pytest.param(full, marks=pytest.mark.soak)]
 
 
-@pytest.mark.parametrize("count", sizes(150, 10_000))
+# These include the seeds that have found something: up to 322 on the link, and 418 in a log.
+@pytest.mark.parametrize("count", sizes(450, 10_000))
 @pytest.mark.parametrize("target", parser_fuzzer.TARGETS)
 def test_nonsense_is_read_or_refused_in_one_line(tmp_path, target, count):
     command = [sys.executable, "-m", parser_fuzzer.__name__, target, tmp_path, "0", str(count)]
