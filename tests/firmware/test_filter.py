@@ -117,6 +117,15 @@ def test_a_brief_jump_is_doubted_and_a_lasting_one_believed():
     assert not rig.wait(0.2).core.faults
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_a_lasting_shift_is_believed_though_every_other_fix_looks_likely(axis):
+    rig = localised(Rig().wait(0.1), 50, sigma_m=0.02, sigma_deg=1)
+    for shift in [0.14, 0.09] * 5:
+        send_fix(rig.wait(0.09), -5, np.eye(3)[axis] * shift, sigma_m=0.02, sigma_deg=1)
+    pose = rig.core.x_um, rig.core.y_um, rig.core.heading_urad
+    assert pose[axis] == pytest.approx(115_000, abs=25_000)
+
+
 def test_a_fix_that_says_it_is_rough_may_pass_the_fixed_gate():
     rig = Rig().wait(0.1)
     assert send_fix(rig, -1, (0.5, 0, 0)).status == codes.FIX_OUTLIER

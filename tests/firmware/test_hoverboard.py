@@ -63,6 +63,12 @@ def test_a_mainboard_that_does_not_hear_us_is_silent_though_it_talks(link):
     assert link.driver.setup_errors == 0
 
 
+def test_feedback_that_piled_up_in_a_late_tick_does_not_hide_a_cut_wire(link):
+    link.run(10)
+    link.wire.arrived += link.controller.exchange(b"", 300_000)
+    assert link.run(3, back=lose) == [ANSWERED, 0, 0]
+
+
 def test_the_firmware_without_counts_is_heard_and_named(link):
     link.controller.sends_counts = False
     flags = link.run(300, 60, 60)

@@ -13,8 +13,6 @@ from trundle import layouts
 
 FAULTS = set(layouts.names("FAULT_").values())
 COMPILED_EVERY = 10  # these runs are played again on the compiled tick
-# The runs in which a promise is still broken. docs/safety.md describes them.
-BROKEN = (9227, 22678, 27557)
 
 
 def batch(seeds, compiled=False):
@@ -48,15 +46,8 @@ def test_a_quick_batch():
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 15_000])
 def test_30_000_runs_in_two_halves(first):
-    tally = batch([n for n in range(first, first + 15_000) if n not in BROKEN], compiled=True)
+    tally = batch(range(first, first + 15_000), compiled=True)
     assert FAULTS - set(tally) <= {"no_progress"}  # few runs are long enough for that
-
-
-@pytest.mark.soak
-@pytest.mark.xfail(raises=AssertionError, strict=True, reason="a known broken promise")
-@pytest.mark.parametrize("seed", BROKEN)
-def test_the_runs_that_still_fail(seed):
-    faults.run(seed)
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])

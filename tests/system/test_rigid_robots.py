@@ -41,9 +41,8 @@ def test_each_robot_keeps_to_its_path(robot, loaded, route):
 
 
 @pytest.mark.parametrize("route", EVERY_ROUTE)
-def test_a_gyro_steadies_the_loaded_hoverboard(request, route):
+def test_a_gyro_steadies_the_loaded_hoverboard(route):
     result = arriving(Setup.of("hoverboard", "loaded+gyro", route))
-    falls_short(request, route == "dock", "it weaves after the shallow arc")
     assert result.estimated_path_m <= 0.02
 
 

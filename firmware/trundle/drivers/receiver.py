@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from trundle.drivers.base import Uart
 
 _READ_BYTES = const(128)  # more than comes in the longest tick, and so few that noise delays none
+_MOST_READS = const(32)
 
 
 class Receiver:
@@ -15,17 +16,23 @@ class Receiver:
     def __init__(self, uart: "Uart", frame_bytes: int) -> None:
         self._uart = uart
         self._more = bytearray(_READ_BYTES)
-        self.data = bytearray(frame_bytes + _READ_BYTES)
+        # The bytes of two frames hold one whole frame, wherever they were cut.
+        self.data = bytearray(2 * frame_bytes + _READ_BYTES)
         self.at = 0
         self.end = 0
 
     def fill(self) -> None:
-        size = self._uart.any()
-        if size:
-            size = self._uart.readinto(self._more, min(size, _READ_BYTES)) or 0
-            kept = copy(self.data, 0, self.data, self.at, self.end - self.at)
-            self.end = copy(self.data, kept, self._more, 0, size)
-            self.at = 0
+        """Of what has piled up in a late tick it keeps the newest: the rest would pass for new."""
+        for _ in range(_MOST_READS):
+            size = self._uart.any()
+            if size:
+                size = self._uart.readinto(self._more, min(size, _READ_BYTES)) or 0
+                kept = min(self.end - self.at, len(self.data) - _READ_BYTES)
+                copy(self.data, 0, self.data, self.end - kept, kept)
+                self.end = copy(self.data, kept, self._more, 0, size)
+                self.at = 0
+            if size < _READ_BYTES:
+                return
 
     def half(self, offset: int) -> int:
         """The signed little-endian 16-bit word that is this far into what is unread."""

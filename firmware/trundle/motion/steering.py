@@ -117,7 +117,7 @@ class Steering:
         if estimator.odometry.gyro.in_use:
             # Feeding back the turn rate stiffens the drive. Only a gyro gives it cleanly enough.
             speedometer = estimator.speedometer
-            late_us = 1000 * speedometer.smoothing_ms + self.lag.lag_us
+            late_us = 1000 * speedometer.turn_smoothing_ms + self.lag.lag_us
             gap_urad_s = self.model_urad_s + w_urad_s - self.expected_urad_s
             self.expected_urad_s += muldiv(gap_urad_s, min(dt_us, late_us), late_us)
             w_urad_s += (self.expected_urad_s - speedometer.w_urad_s) * 7 // 8

@@ -117,7 +117,7 @@ class Estimator:
         history.push(now_us, x_um, y_um, heading_urad, self.lap)
         self._correction.apply(x_um, y_um, heading_urad, self)
         ahead_um = odometry.ahead_um
-        self.speedometer.update(ahead_um, odometry.turn_urad, step_us)
+        self.speedometer.update(ahead_um, odometry.turn_urad, step_us, odometry.gyro.in_use)
         if ahead_um:
             ahead_um = abs(ahead_um)
             self.filter.driven_um = min(self.filter.driven_um + ahead_um, WIDEST_UM)

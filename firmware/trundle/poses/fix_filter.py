@@ -67,6 +67,7 @@ class FixFilter:
         self._newest = Pose()  # odometry at the newest stamp,
         self._newest_seen = Pose()  # the fix there,
         self._before = Pose()  # and where the correction now puts it
+        self._doubted = Pose()  # the unlikely part of the residual that began the doubt
         self._doubt_us = 0
         self.restart()
 
@@ -207,18 +208,29 @@ class FixFilter:
             self.doubting = False
             return TAKEN
         off_um = combine(self.off_x_um, self.off_y_um)
-        likely = not (self.fix_um > _FINEST and off_um > self._spread_um() + _LIKELY_UM) and not (
-            self.fix_urad > _FINEST and abs(self.off_urad) > self._spread_urad() + _LIKELY_URAD
-        )
+        off_urad = abs(self.off_urad)
+        far = self.fix_um > _FINEST and off_um > self._spread_um() + _LIKELY_UM
+        turned = self.fix_urad > _FINEST and off_urad > self._spread_urad() + _LIKELY_URAD
         if since_us < 0:
-            return TAKEN if likely else DOUBTED
-        if not likely:
-            self._doubt_us = self._doubt_us + min(since_us, MICRO) if self.doubting else 0
-            self.doubting = True
-            if self._doubt_us < _DOUBT_US:
-                return DOUBTED
-            self.covariance.move(0, 0, 2 * off_um, 2 * abs(self.off_urad))
-        self.doubting = False
+            return DOUBTED if far or turned else TAKEN
+        if self.doubting:
+            # Noise brings some fixes of a real shift inside the spread. The doubt ends only at
+            # one that is nearer to the pose than to the fix that began it.
+            doubted = self._doubted
+            apart_um = combine(self.off_x_um - doubted.x_um, self.off_y_um - doubted.y_um)
+            far = far or apart_um < off_um
+            turned = turned or abs(self.off_urad - doubted.heading_urad) < off_urad
+            self._doubt_us += min(since_us, MICRO)
+        else:
+            self._doubted.x_um = self.off_x_um if far else 0
+            self._doubted.y_um = self.off_y_um if far else 0
+            self._doubted.heading_urad = self.off_urad if turned else 0
+            self._doubt_us = 0
+        self.doubting = (far or turned) and self._doubt_us < _DOUBT_US
+        if self.doubting:
+            return DOUBTED
+        if far or turned:
+            self.covariance.move(0, 0, 2 * off_um, 2 * off_urad)
         return TAKEN
 
     def _correct(self, weight_q: int, since_us: int) -> None:

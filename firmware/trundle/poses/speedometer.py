@@ -32,13 +32,17 @@ def _smooth(rate: int, step: int, dt_us: int, smoothing_ms: int) -> int:
 
 class Speedometer:
     def __init__(self, count_um: int, period_us: int) -> None:
+        self._finest_ms = max(_SHORTEST_MS, period_us // 500)
         # One count moves the speed by at most 50 mm/s.
-        self.smoothing_ms = max(_SHORTEST_MS, period_us // 500, count_um // 50)
+        self.smoothing_ms = max(self._finest_ms, count_um // 50)
+        self.turn_smoothing_ms = self.smoothing_ms
         self.v_um_s = self.w_urad_s = 0
 
-    def update(self, ahead_um: int, turn_urad: int, dt_us: int) -> None:
+    def update(self, ahead_um: int, turn_urad: int, dt_us: int, by_gyro: bool = False) -> None:
+        """A turn that is measured `by_gyro` has no steps to smooth."""
+        self.turn_smoothing_ms = self._finest_ms if by_gyro else self.smoothing_ms
         if ahead_um or turn_urad or abs(self.v_um_s) + abs(self.w_urad_s) > 1000:
             self.v_um_s = _smooth(self.v_um_s, ahead_um, dt_us, self.smoothing_ms)
-            self.w_urad_s = _smooth(self.w_urad_s, turn_urad, dt_us, self.smoothing_ms)
+            self.w_urad_s = _smooth(self.w_urad_s, turn_urad, dt_us, self.turn_smoothing_ms)
         else:
             self.v_um_s = self.w_urad_s = 0
