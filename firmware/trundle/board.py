@@ -32,6 +32,7 @@ RESET_WATCHDOG = const(3)
 RESET_SOFT = const(4)
 RESET_SLEEP = const(5)
 
+NAP_US = const(2000)  # between two looks at a host's port that needs watching
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
 
 _time: "Any" = time  # MicroPython's, which has the ticks functions
@@ -88,6 +89,10 @@ class BaseBoard:
         """Whether the host port would take one byte without blocking."""
         return not isinstance(host, Console) or host.writable()
 
+    def longest_nap_us(self, host: "Uart") -> int:
+        """How long the host's bytes may wait in the port, and still be read before the tick."""
+        return host.longest_nap_us if isinstance(host, Console) else NAP_US
+
     def close(self) -> None:
         """The loop has ended, and the motors have been told to stop."""
 
@@ -98,12 +103,14 @@ class Console:
     Its reads block until they are filled and a poll vouches for one byte, so it reads singly.
     """
 
+    longest_nap_us = NAP_US  # with the compiled tick, it reads fast enough to need no naps
+
     def __init__(self) -> None:
         import select
 
         polls: Any = select
         self._input: Any = sys.stdin.buffer
-        self._output: Any = sys.stdout.buffer
+        self.write: Any = sys.stdout.buffer.write
         self._byte = bytearray(1)
         self._readable = polls.poll()
         self._readable.register(sys.stdin, polls.POLLIN)
@@ -135,7 +142,3 @@ class Console:
         for _ in self._writable.ipoll(0):
             return True
         return False
-
-    def write(self, buffer: bytearray, size: int) -> int:
-        written: int = self._output.write(buffer, size)
-        return written

@@ -82,7 +82,8 @@ def dot(x: int, y: int, x_q: int, y_q: int) -> int:
 def muldiv(a: int, b: int, divisor: int) -> int:
     """a × b / divisor, exact and rounded towards zero. Saturates at ±LARGEST, as does ÷ 0.
 
-    For b, divisor ≥ 0. It takes a step for each bit of b, so pass the smaller factor there.
+    For b, divisor ≥ 0. A divisor over 2^21 takes a step for each bit of b, so pass the smaller
+    factor there.
     """
     sign = 1
     if a < 0:
@@ -95,12 +96,20 @@ def muldiv(a: int, b: int, divisor: int) -> int:
     if b and whole > LARGEST // b:
         return sign * LARGEST
     whole *= b
-    bit = 1
-    while bit <= b >> 1:
-        bit <<= 1
     # Long multiplication of part × b, reduced modulo the divisor at every step.
     quotient = 0
     rest = 0
+    bit = 0
+    if divisor >> 21:
+        bit = 1
+        while bit <= b >> 1:
+            bit <<= 1
+    else:  # there is room for a byte at a step
+        for shift in range(24, -8, -8):
+            rest = (rest << 8) + part * (b >> shift & 0xFF)
+            digit = rest // divisor
+            rest -= digit * divisor
+            quotient = (quotient << 8) + digit
     while bit:
         quotient <<= 1
         if rest >= divisor - rest:

@@ -6,6 +6,7 @@ This class and all that it reaches is what `trundle flash` compiles; see docs/co
 from array import array
 
 from trundle import setup, stored
+from trundle.board import NAP_US
 from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import Config
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard, Encoders, Gyro
 
 _LISTEN_MARGIN_US = const(1000)  # an interpreted read of a console can take nearly this long
-_NAP_US = const(2000)
 _LONGEST_RECORDED_US = const(0xFFFF)
 
 
@@ -33,6 +33,7 @@ class LoopStages(LoopState):
         self._clock = board.now_us
         self._stop_pins = board.stop_pins
         port = self.port = board.open_host()
+        self._nap_us = int(board.longest_nap_us(port))
         self.stream = Stream(board, port)
         self.inbox = Inbox(port, self.stream, board.frame_bytes)
         self.telemetry = Telemetry(self.stream)
@@ -41,6 +42,7 @@ class LoopStages(LoopState):
         self.encoders: Encoders | None = None
         self.gyro: Gyro | None = None
         self._beat_in_us = 0
+        self._served = False  # a request, in this tick
         self.failure = setup.failure_of(self._configure)  # why the robot can only stand
         self.health.note_start(setup.trouble_of(self.failure))
         self.keep_time()
@@ -63,7 +65,8 @@ class LoopStages(LoopState):
             if early_us <= margin_us or early_us > self.period_us:
                 break
             if not heard:
-                self.board.sleep_us(min(early_us - margin_us, _NAP_US))
+                nap_us = NAP_US if self.stream.unsent() else self._nap_us
+                self.board.sleep_us(min(early_us - margin_us, nap_us))
         if 0 < early_us <= margin_us:
             self.board.sleep_us(early_us)
         elif abs(early_us) > self.period_us // 4:
@@ -85,7 +88,8 @@ class LoopStages(LoopState):
     def read(self) -> bool:
         """Serve the host's request, and read the robot. False if there is no core to drive it."""
         self._started_us = self._clock()
-        if self.inbox.request:
+        self._served = self.inbox.request != 0
+        if self._served:
             self.requests.serve()
         if self.core is None or self.replayer is not None:
             return False
@@ -130,12 +134,13 @@ class LoopStages(LoopState):
         self.flags = flags | self._stop_pins()
 
     def _housekeeping(self) -> None:
-        self.stream.send_burst()
         self._beat_in_us -= self.period_us
-        if self._beat_in_us <= 0:
+        # A tick that has served a request is long already, so the beat may wait for the next.
+        if self._beat_in_us <= (-self.period_us if self._served else 0):
             self._beat_in_us += BEAT_US
             self.board.feed_watchdog()
             self.health.beat()
+        self.stream.send_burst()
         if self.replayer is None:
             tick_us = (self._clock() - self._started_us) & LARGEST
             self.tick_us = min(tick_us, _LONGEST_RECORDED_US)
@@ -174,7 +179,7 @@ class LoopStages(LoopState):
         assert self.driver is not None
         self.driver.stop()
         if file.counts_from == "pins":
-            self.encoders = self.board.open_encoders()
+            self.encoders = setup.open_encoders(self.board)
         if config.gyro_driver:
             self.gyro = setup.open_gyro(self.board, config.gyro_driver)
         self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)

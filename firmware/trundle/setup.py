@@ -13,7 +13,7 @@ from trundle.ranges import fits, may_begin
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from trundle.board import BaseBoard, Gyro
+    from trundle.board import BaseBoard, Encoders, Gyro
 
 
 def failure_of(action: "Callable[[], None]") -> "Exception | None":
@@ -45,6 +45,10 @@ def attempt(
 
 def is_in_range(begin: "Sequence[int]", settings: "Sequence[int]") -> bool:
     return fits(Config(settings)) and may_begin(begin)
+
+
+def open_encoders(board: "BaseBoard") -> "Encoders | None":
+    return board.open_encoders()
 
 
 def open_gyro(board: "BaseBoard", number: int) -> "Gyro | None":

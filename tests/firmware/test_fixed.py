@@ -48,7 +48,8 @@ def test_micro_is_exact(a, b):
     assert fixed.mul_micro(a, b) == a * b // 10**6
 
 
-@given(st.integers(-LARGEST, LARGEST), natural, natural)
+@given(st.integers(-LARGEST, LARGEST), natural, natural | st.integers(0, 2**22))
+@example(2**21 - 2, LARGEST, 2**21 - 1)
 @example(5, 5, 0)
 def test_muldiv_is_exact_or_saturates(a, b, divisor):
     size = min(abs(a) * b // divisor, LARGEST) if divisor else LARGEST

@@ -7,6 +7,7 @@ from trundle.compat import const
 PERIOD_US = const(10_000)
 FIX_EVERY = const(20)  # ticks
 FIX_DELAY = const(15)
+_WOBBLE = const(10_000)  # µm and µrad: enough for the filter to learn a σ, and to weigh each fix
 _NRAD_PER_CENTICOUNT = const(2557)  # between the wheels of the reference robot
 
 # x and y in mm, and what the node asks. A lap ends as it began, LAP_MM further along both axes.
@@ -63,7 +64,7 @@ class RobotModel:
 
     def film(self, x_um: int, y_um: int, heading_urad: int) -> None:
         """Called with the pose that a tick gave, after each one that is filmed."""
-        wobble = 500 if self.ticks // FIX_EVERY & 1 else -400
+        wobble = _WOBBLE if self.ticks // FIX_EVERY & 1 else -_WOBBLE
         self.seen = array("i", (self.now_us(), x_um + wobble, y_um, heading_urad + wobble))
         self.seen[0] += PERIOD_US // 10  # between two samples, as a camera's stamps are
 

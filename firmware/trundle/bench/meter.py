@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
     class Subject(Protocol):
         locks_heap: bool
-        asleep_us: int  # of the last tick's first stage, which does not count
+
+        @property
+        def asleep_us(self) -> int:
+            """Of the last tick's first stage. It does not count."""
 
         @property
         def stages(self) -> "Sequence[tuple[str, Callable[[], object]]]": ...
@@ -53,7 +56,7 @@ def weigh(make: "Callable[[], Made]") -> "tuple[Made, int]":
 
 
 def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
-    slowest = array("i", [0] * _KEPT)
+    slowest = [0] * _KEPT
     stages = subject.stages
     times = array("i", [0] * len(stages))
     totals = [0] * len(stages)
@@ -64,6 +67,8 @@ def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
         if ticks % _WEIGH_EVERY == 0:
             garbage += _weigh_tick(subject)
             weighed += 1
+        elif ticks % _WEIGH_EVERY == 1:
+            _time_tick(subject, times)  # not counted: the slow weighing left a backlog in the ports
         else:
             _time_tick(subject, times)
             for index in range(len(stages)):
@@ -71,11 +76,12 @@ def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
                 if times[index] > worsts[index]:
                     worsts[index] = times[index]
             timed += 1
-            if sum(times) > slowest[0]:
-                slowest[0] = sum(times)
-                slowest = array("i", sorted(slowest))
+            least_us = min(slowest)  # a sort here would make the next tick late
+            if sum(times) > least_us:
+                slowest[slowest.index(least_us)] = sum(times)
         if not subject.finish_tick():
             break
+    slowest.sort()
     return {
         "ticks": ticks,
         "mean_us": sum(totals) / timed,

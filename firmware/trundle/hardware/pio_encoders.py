@@ -9,16 +9,13 @@ it needs no jump table, and can be loaded at any address.
 # ruff: noqa: F821
 # mypy: disable-error-code="name-defined, untyped-decorator"
 
-from array import array
-
 import rp2
 from machine import Pin
 
 from trundle.compat import const
+from trundle.hardware.pio_counts import PioCounts
 
 _CLOCK_HZ = const(12_500_000)  # a sample takes at most 12 cycles: a million counts a second
-_FIFO_WORDS = const(4)
-_TO_QUARTER = b"\x03\x01\x00\x02"  # XOR for pins BA = 00, 01, 10, 11: quarters 3, 0, 2, 1
 
 
 @rp2.asm_pio(in_shiftdir=rp2.PIO.SHIFT_RIGHT, out_shiftdir=rp2.PIO.SHIFT_RIGHT)
@@ -53,25 +50,11 @@ def quadrature() -> None:
     push(noblock)
 
 
-class PioEncoders:
+class PioEncoders(PioCounts):
     """Takes state machines 0 and 1."""
 
     def __init__(self, left_pins: "tuple[int, int]", right_pins: "tuple[int, int]") -> None:
-        self.left = 0
-        self.right = 0
-        self._words = array("i", [0] * (_FIFO_WORDS + 1))
-        self._left = _start(0, left_pins)
-        self._right = _start(1, right_pins)
-
-    def read(self) -> None:
-        # The FIFO filled just after the last read, so only the word behind it is fresh.
-        words = self._words
-        self._left.get(words)
-        word = words[_FIFO_WORDS]
-        self.left = word ^ _TO_QUARTER[word & 3]
-        self._right.get(words)
-        word = words[_FIFO_WORDS]
-        self.right = word ^ _TO_QUARTER[word & 3]
+        super().__init__(_start(0, left_pins), _start(1, right_pins))
 
 
 def _start(number: int, pin_numbers: "tuple[int, int]") -> "rp2.StateMachine":

@@ -19,6 +19,7 @@ class Inbox:
 
     def __init__(self, port: "Uart", stream: "Stream", frame_bytes: int) -> None:
         self._port = port
+        self._any = port.any  # looked up once, as it is called several times a tick
         self._stream = stream
         self._chunk = bytearray(frame_bytes)
         self._at = self._end = 0  # what is unread of the chunk
@@ -57,7 +58,7 @@ class Inbox:
         at = self._at
         end = self._end
         if at >= end:
-            waiting = self._port.any()
+            waiting = self._any()
             if not waiting:
                 return False
             at = 0

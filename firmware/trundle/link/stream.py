@@ -84,8 +84,12 @@ class Stream:
         self._burst = self._board.burst_bytes
         self.send()
 
+    def unsent(self) -> int:
+        """The bytes that wait for the host to acknowledge earlier ones."""
+        return (self._head - self.sent) & OFFSET_MASK
+
     def send(self) -> None:
-        unsent = (self._head - self.sent) & OFFSET_MASK
+        unsent = self.unsent()
         while unsent:
             credit = min(self._credit, self._burst)
             if credit < _PROBE:

@@ -35,28 +35,23 @@ def combine(a: int, b: int) -> int:
         b >>= 1
         dropped += 1
     square = a * a + b * b
-    root = 0
-    bit = 1 << 14
-    while bit:
-        if (root | bit) * (root | bit) <= square:
-            root |= bit
-        bit >>= 1
+    root = a + (b >> 1) if a > b else b + (a >> 1)  # never too small, so Newton's steps go down
+    while root * root > square:
+        root = (root + square // root) >> 1
     return root << dropped
 
 
 @micropython.viper
 def _scaled(part: int, other: int) -> int:
-    """part / √(part² + other²), in 14 bits. They are not both zero."""
+    """`part`, at the scale where the larger of the two has 14 bits. They are not both zero."""
     size = (part if part > 0 else 0 - part) | (other if other > 0 else 0 - other)
     while size >> 14:
         part >>= 1
-        other >>= 1
         size >>= 1
     while not size >> 13:
         part *= 2
-        other *= 2
         size <<= 1
-    return part * 0x4000 // int(combine(part, other))
+    return part
 
 
 @micropython.viper
@@ -71,8 +66,10 @@ def _rotate(cells: "array[int]", row: int, keep: int, clear: int) -> None:
     b = cells[4 * row + clear]
     if not b:
         return
-    cosine = _scaled(a, b)
-    sine = _scaled(b, a)
+    a, b = _scaled(a, b), _scaled(b, a)
+    length = combine(a, b)
+    cosine = a * 0x4000 // length
+    sine = b * 0x4000 // length
     for at in range(4 * row, 16, 4):
         a = cells[at + keep]
         b = cells[at + clear]

@@ -12,7 +12,7 @@ def refusals() -> list[str]:
     found: dict[str, None] = {}
     for driver, gyro in zip_longest((*firmware.DRIVERS, None), firmware.GYROS):
         try:
-            translate(firmware.source(driver, gyro))
+            translate(firmware.source(driver, gyro, pio=gyro is not None))
         except OutsideSubset as error:
             found |= dict.fromkeys(str(error).splitlines())
     return list(found)

@@ -47,15 +47,19 @@ def compile_source(source: Source, architecture: str) -> Build:
 
 @cache
 def build_tick(
-    architecture: str, driver: str | None, gyro: str | None = None, trap_overflow: bool = False
+    architecture: str,
+    driver: str | None,
+    gyro: str | None = None,
+    trap_overflow: bool = False,
+    pio: bool = False,
 ) -> Build:
     """`firmware.source` describes the arguments."""
     driver = driver if driver in firmware.DRIVERS else None
-    options = architecture, driver, gyro, trap_overflow
+    options = architecture, driver, gyro, trap_overflow, pio
     path = user_cache_path("trundle") / f"{_fingerprint(options)}.tick"
     if (kept := _read(path)) is not None:
         return kept
-    build = compile_source(firmware.source(driver, gyro, trap_overflow), architecture)
+    build = compile_source(firmware.source(driver, gyro, trap_overflow, pio), architecture)
     with suppress(OSError):  # a cache that cannot be written only costs time
         _write(path, build)
     return build

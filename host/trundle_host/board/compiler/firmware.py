@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from trundle import crc, drivers, setup
 from trundle.gyros import bno085, mpu6050
+from trundle.hardware.pio_counts import PioCounts
 from trundle.loop_stages import LoopStages
 from trundle_host.board.compiler.translator import Source
 
@@ -22,13 +23,16 @@ _STAGES = "read control write"
 _INTERPRETED = "compat long_ints setup stored link.heap_queries gyros.i2c_chip"
 
 
-def source(driver: str | None, gyro: str | None = None, trap_overflow: bool = False) -> Source:
+def source(
+    driver: str | None, gyro: str | None = None, trap_overflow: bool = False, pio: bool = False
+) -> Source:
     """The loop's stages, with the driver of that name or with any that is interpreted.
 
     Args:
         driver: The motor driver to compile in. With None, the loop calls an interpreted one.
         gyro: The gyro's driver to compile in. With None, the loop asks the board for a gyro.
         trap_overflow: Raise where a result does not fit 32 bits. This is for tests.
+        pio: The board's encoders are Trundle's `PioEncoders`, so compile their reading in.
     """
     interpreted: tuple[object, ...] = tuple(f"trundle.{name}" for name in _INTERPRETED.split())
     substitutes: dict[Any, Any] = {crc.crc16: crc.board_crc16}
@@ -38,6 +42,8 @@ def source(driver: str | None, gyro: str | None = None, trap_overflow: bool = Fa
         substitutes[drivers.driver_class] = _only(driver)
     if gyro is not None:
         substitutes[setup.open_gyro] = {"bno085": _open_bno085, "mpu6050": _open_mpu6050}[gyro]
+    if pio:
+        substitutes[setup.open_encoders] = _open_pio_counts
     methods = f"{_METHODS} {_STAGES}".split()
     return Source(
         LoopStages, methods, ("trundle", __name__), interpreted, substitutes, trap_overflow
@@ -52,6 +58,11 @@ def _only(compiled_name: str) -> Any:
         return compiled_class
 
     return driver_class
+
+
+def _open_pio_counts(board: Any) -> PioCounts:
+    encoders = board.open_encoders()
+    return PioCounts(encoders.left_machine, encoders.right_machine)
 
 
 def _open_bno085(board: "WiredBoard", number: int) -> bno085.Gyro:

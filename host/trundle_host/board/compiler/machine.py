@@ -57,7 +57,8 @@ def object_file(ir: str, target: Target, **constants: int) -> bytes:
         f'target triple = "{machine.triple}"\n'
         f'target datalayout = "{machine.target_data}"\n'
         f"{Template(runtime).substitute(words | constants)}\n{ir}\n"
-        f'attributes #0 = {{ nounwind "no-builtins" {target.attributes} }}'
+        f'attributes #0 = {{ nounwind "no-builtins" {target.attributes} }}\n'
+        'attributes #1 = { nounwind "no-builtins" noinline }'
     )
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=target.effort)

@@ -20,6 +20,7 @@ LoopStages = Bridge(code.enter, layout).root({methods!r})
 code.open_console(sys.stdin.buffer)
 Console.any = code.console_any
 Console.readinto = code.console_readinto
+Console.longest_nap_us = 1_000_000
 """
 
 
@@ -37,8 +38,9 @@ def compiled_modules(
 
     opens_our_gyro = wiring.open_gyro is WiredBoard.open_gyro
     gyro = settings.gyro.driver if opens_our_gyro and settings.gyro.driver != "none" else None
+    pio = wiring.open_encoders is Rp2Board.open_encoders
     try:
-        build = build_tick(architecture, settings.motor.driver, gyro)
+        build = build_tick(architecture, settings.motor.driver, gyro, pio=pio)
     except OutsideSubset as error:
         first = str(error).splitlines()[0]
         raise TrundleError(f"{first}; change that, or flash with --interpreted") from None

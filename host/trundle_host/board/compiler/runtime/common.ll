@@ -262,11 +262,11 @@ define internal ptr @put_4(ptr %place, i32 %value) #0 {
 define internal i32 @floor_divide(i32 %a, i32 %b) #0 {
   %quotient = call i32 @divide(i32 %a, i32 %b)
   %product = mul i32 %quotient, %b
-  %is_inexact = icmp ne i32 %product, %a
-  %signs = xor i32 %a, %b
-  %is_negative = icmp slt i32 %signs, 0
-  %is_high = and i1 %is_inexact, %is_negative
-  %step = sext i1 %is_high to i32
+  %rest = sub i32 %a, %product
+  %negated = sub i32 0, %rest
+  %is_positive = icmp sgt i32 %b, 0
+  %fraction = select i1 %is_positive, i32 %rest, i32 %negated
+  %step = ashr i32 %fraction, 31  ; -1 where the quotient was rounded up
   %floor = add i32 %quotient, %step
   ret i32 %floor
 }

@@ -196,7 +196,7 @@ class Frame:
         self.store(RESULT, value)
         self.jump(RESULT)
 
-    def finish(self, symbol: str, parameters: list[str]) -> Kind | None:
+    def finish(self, symbol: str, parameters: list[str], fast: bool = False) -> Kind | None:
         """Add the function to the program. Returns its result's kind; None if it never returns."""
         result = self.load(RESULT) if self.start(RESULT) else None
         returns = ir_type(result.kind) if result else "ptr"
@@ -204,7 +204,7 @@ class Frame:
             self.emit(f"ret {result.typed}")
         slots = [f'  %"{name}." = alloca ptr' for name in self._slots]
         self.program.definitions += [
-            f"define internal {returns} @{symbol}({', '.join(parameters)}) #0 {{",
+            f"define internal {returns} @{symbol}({', '.join(parameters)}) #{int(fast)} {{",
             *slots,
             f"  %arguments = alloca [{self.most_arguments} x ptr]",
             *self._lines,

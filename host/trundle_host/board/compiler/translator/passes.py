@@ -76,7 +76,9 @@ def _function(
                 frame.leave(Value(NONE))
         except Refusal as refusal:
             frame.refuse(refusal)
-    result = frame.finish(symbol, parameters)
+    # What is worth viper to the interpreter is worth larger code here.
+    fast = "micropython.viper" in map(ast.unparse, tree.decorator_list)
+    result = frame.finish(symbol, parameters, fast)
     if frame.refused and result is None:
         if tree.name == "__init__" or getattr(tree.returns, "value", 0) is None:
             return symbol, NONE
