@@ -5,7 +5,6 @@ given zero speeds, so the motors stand still. This also plays the host: it write
 to the port, whose other end sends them back for the loop to listen to.
 """
 
-from array import array
 from struct import pack_into
 
 from trundle import codes
@@ -16,7 +15,7 @@ from trundle.fixed import LARGEST
 from trundle.link import wire
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
     from trundle.loop import Loop
@@ -30,24 +29,12 @@ _ANSWER_TICKS = const(50)
 _FLAGS = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD | codes.GYRO_HEARD
 
 
-def _timed_sleep(sleep_ms: "Callable[[int], None]", slept_us: "array[int]") -> "Any":
-    """A `sleep_us` that adds up its time. What it does outside its two stamps counts as work."""
-    clock = clock_us
-
-    def sleep_us(span_us: int) -> None:
-        start_us = (clock() - slept_us[0]) & LARGEST
-        sleep_ms((span_us + 999) // 1000)
-        slept_us[0] = (clock() - start_us) & LARGEST
-
-    return sleep_us
-
-
 class LoopBenchmark:
     def __init__(self, loop: "Loop", settings: "Sequence[int]", laps: int) -> None:
         self.loop = loop
         self.robot = course.RobotModel()
         self.locks_heap = True
-        self._slept_us = array("i", (0,))
+        self.asleep_us = 0
         self.stages = (
             ("listen", loop.wait),
             ("read", loop.read),
@@ -65,17 +52,13 @@ class LoopBenchmark:
         board: Any = loop.board
         # A board spins through much of a `sleep_us`, which an emulator takes long over.
         self._sleep_ms = getattr(board, "sleep_ms", None) or __import__("time").sleep_ms
-        board.sleep_us = _timed_sleep(self._sleep_ms, self._slept_us)
+        board.sleep_us = self._sleep
         self._begin(settings)
         self._route = self.core.pilot.route
 
-    @property
-    def asleep_us(self) -> int:
-        return self._slept_us[0]
-
     def prepare(self, stage: int) -> None:
         if stage == _LISTEN:
-            self._slept_us[0] = 0
+            self.asleep_us = 0
         elif stage == _CONTROL:
             loop, robot = self.loop, self.robot
             loop.now_us = robot.now_us()
@@ -102,6 +85,11 @@ class LoopBenchmark:
         if self.loop.telemetry.lost_ticks:
             raise RuntimeError("the host link lost ticks, so not all of the telemetry was timed")
         return False
+
+    def _sleep(self, span_us: int) -> None:
+        start_us = clock_us()
+        self._sleep_ms((span_us + 999) // 1000)
+        self.asleep_us += (clock_us() - start_us) & LARGEST
 
     def _begin(self, settings: "Sequence[int]") -> None:
         """As a host starts a run. No stage drives the motors before the course's first tick."""
