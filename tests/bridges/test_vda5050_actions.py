@@ -2,6 +2,7 @@
 
 import math
 import threading
+from enum import StrEnum
 
 import pytest
 
@@ -10,6 +11,8 @@ from trundle import codes
 from trundle_host.bridges.vda5050 import action
 from trundle_host.bridges.vda5050.actions import load_actions
 from trundle_host.bridges.vda5050.fleet import EXAMPLES
+from trundle_host.client import Faulted
+from trundle_host.client.commands import Commands
 from trundle_host.errors import TrundleError
 
 LINE = [(0, 0), (1, 0), (2, 0)]
@@ -242,6 +245,28 @@ def test_a_fault_is_fatal_and_clearing_it_moves_nothing(moving):
     assert moving.pose.x_m == pytest.approx(2, abs=0.005)
 
 
+def test_a_fault_that_comes_with_stop_pause_is_only_reported(moving, monkeypatch):
+    moving.instant("startPause")
+    assert comes_to_rest(moving)
+
+    def resume(stops):
+        """As on a real link, where the fault's tick and the request cross."""
+        moving.robot.emergency_stop()
+        raise Faulted(("emergency_stop",))
+
+    monkeypatch.setattr(moving.robot, "resume", resume)
+    moving.instant("stopPause")
+    assert moving.stands_still() and error_types(moving.state) == ["emergencyStop"]
+
+
+def test_after_its_log_has_failed_stop_pause_says_so_and_goes_on(moving):
+    moving.robot.backend.call(Commands.hold_for_log, "the disk is full")
+    moving.instant("startPause")  # the rig's own sleep would raise the failure first
+    moving.instant("stopPause")
+    moving.finish()
+    assert [each["errorDescription"] for each in moving.state["errors"]] == ["the disk is full"]
+
+
 def test_a_board_that_restarts_ends_the_order_and_says_so(moving):
     moving.robot.runtime.reset()
     for _ in range(500):
@@ -266,6 +291,18 @@ def test_the_factsheet_comes_from_the_settings_and_the_actions():
     assert {"startPause", "cancelOrder", "initPosition", "drop"} < set(listed)
     load_id = {"key": "loadId", "valueDataType": "STRING", "isOptional": True}
     assert listed["pick"]["actionParameters"][0] == load_id
+
+
+def test_the_factsheet_gives_an_enum_the_type_of_its_values():
+    Side = StrEnum("Side", "left right")
+
+    @action()
+    def push(context, side: Side, then: Side | None = None):
+        """Push a load off."""
+
+    with Rig(actions=[push]) as rig:
+        listed = rig.sent["factsheet"][0]["protocolFeatures"]["agvActions"][-1]
+    assert [each["valueDataType"] for each in listed["actionParameters"]] == ["STRING"] * 2
 
 
 def test_a_state_goes_out_each_second_with_the_battery():

@@ -326,3 +326,10 @@ def test_a_vehicle_without_a_pose_takes_no_order_until_init_position():
         rig.finish()
         assert rig.pose.x_m == pytest.approx(5.2, abs=0.005)
         assert error_types(rig.state) == ["instantActionError"]
+
+
+def test_an_empty_map_id_is_filled_in_by_the_first_order():
+    with Rig() as rig:
+        rig.instant("initPosition", x=0, y=0, theta=0, mapId=rig.state["agvPosition"]["mapId"])
+        assert rig.send(order([(0, 0)])) == []
+        assert rig.state["agvPosition"]["mapId"] == "hall"

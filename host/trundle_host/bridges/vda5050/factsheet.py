@@ -123,11 +123,16 @@ def _action(kind: ActionType) -> Json:
         "actionParameters": [
             {
                 "key": key,
-                "valueDataType": _DATA_TYPES.get(
-                    each.get("anyOf", [each])[0].get("type"), "OBJECT"
-                ),
+                "valueDataType": _data_type(each, schema.get("$defs", {})),
                 "isOptional": key not in schema.get("required", ()),
             }
             for key, each in schema["properties"].items()
         ],
     }
+
+
+def _data_type(parameter: Json, definitions: Json) -> str:
+    parameter = parameter.get("anyOf", [parameter])[0]
+    if "$ref" in parameter:  # an enum or a model
+        parameter = definitions[parameter["$ref"].rpartition("/")[2]]
+    return _DATA_TYPES.get(parameter.get("type", ""), "OBJECT")

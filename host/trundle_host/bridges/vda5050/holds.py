@@ -4,12 +4,14 @@ The board has one resume for all that holds it, and refuses it if a stop has com
 that it carries. So each wish to go on is kept as the count of stops that it was an answer to.
 """
 
-from trundle_host.client import Refused, Robot, State, TrundleError
+from contextlib import suppress
+
+from trundle_host.client import Faulted, Refused, Robot, State, TrundleError
 
 _STILL_M_S, _STILL_RAD_S = 0.005, 0.02
 
 
-def stands(state: State) -> bool:
+def is_stopped(state: State) -> bool:
     """A heavy robot rolls on for a while after its command has reached zero."""
     still = abs(state.measured_v_m_s) < _STILL_M_S and abs(state.measured_w_rad_s) < _STILL_RAD_S
     return state.at_rest and still
@@ -59,11 +61,9 @@ class Holds:
                 self._robot.pause()
                 self._resume_at = state.stops + 1
         elif state.stops == self._resume_at and not state.faults:
-            try:
-                if state.held or state.activity == "paused":
+            if state.held or state.activity == "paused":
+                with suppress(Refused, Faulted):  # a new stop has won, and the next state says so
                     self._robot.resume(stops=state.stops)
-            except Refused:
-                pass  # a new stop has won, and the next state says so
             self.forget()
 
     def forget(self) -> None:

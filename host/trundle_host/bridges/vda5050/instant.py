@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from trundle_host.bridges.vda5050.actions import action
 from trundle_host.bridges.vda5050.errors import Rejected
-from trundle_host.bridges.vda5050.holds import Holds, stands
+from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.messages import Angle, Id
 from trundle_host.bridges.vda5050.orders import Orders
 from trundle_host.client import Pose, Robot, State, TrundleError
@@ -34,7 +34,7 @@ class Controls:
 def start_pause(controls: Controls) -> Done:
     """Brake along the path, and keep the order."""
     controls.holds.pause()
-    return lambda state: stands(state) or not state.held
+    return lambda state: is_stopped(state) or not state.held
 
 
 @action("stopPause", scopes=["instant"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trundle_host.bridges.vda5050.actions import ActionType, Scope
+from trundle_host.bridges.vda5050.actions import Scope
 from trundle_host.bridges.vda5050.errors import BadOrder, BadUpdate, Malformed
 from trundle_host.bridges.vda5050.journey import Journey, route_of
 from trundle_host.bridges.vda5050.messages import MOST_NODES, Action, Order
@@ -54,7 +54,7 @@ class Orders:
         self._schedule.cancel([task for task in tasks if not task.ended], why)
 
     def task(self, action: Action, scope: Scope) -> Task:
-        kind: ActionType | None = self._types.get(action.action_type)
+        kind = self._types.get(action.action_type)
         if kind is None or scope not in kind.scopes:
             cause = f"the vehicle has no {scope} action {action.action_type}"
             raise BadOrder(cause, actionId=action.action_id, actionType=action.action_type)
@@ -76,7 +76,7 @@ class Orders:
         ended = [task for task in self._schedule.tasks.values() if task.ended]
         self._replace_tasks(ended, first.node_tasks + _tasks_of(onward))
         self.journey = Journey(self._robot, self._geometry, self._schedule, [first, *onward])
-        if self.map_id is None:
+        if not self.map_id:
             self.map_id = first.position.map_id
             feedback.warn(f"No map was named, so the robot is taken to be on {self.map_id}.")
 

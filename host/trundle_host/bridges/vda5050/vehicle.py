@@ -8,7 +8,7 @@ from trundle_host.bridges.vda5050 import messages, reports
 from trundle_host.bridges.vda5050.actions import ActionContext, Equipment
 from trundle_host.bridges.vda5050.errors import BadOrder, Json, Malformed, Rejected, error
 from trundle_host.bridges.vda5050.factsheet import STATE_S, VISUALIZATION_S, factsheet
-from trundle_host.bridges.vda5050.holds import Holds, stands
+from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.instant import (
     BUILT_IN,
     REPEATABLE,
@@ -142,10 +142,15 @@ class Vehicle:
             if orders.journey.ahead:
                 self._send_state()  # at once, as a master looks for each node in a state of its own
         halted = state.faults or self._holds.is_paused(state) or self._holds.is_protective(state)
-        schedule.step(standing=stands(state), paused=bool(halted))
+        schedule.step(standing=is_stopped(state), paused=bool(halted))
         if orders.cancelling:
             self._cancel(state)
-        self._holds.step(state, schedule.blocks_driving)
+        try:
+            self._holds.step(state, schedule.blocks_driving)
+        except LinkError:
+            raise
+        except TrundleError as cause:  # why the client had stopped the robot; it is raised once
+            self._note(error("robotError", str(cause)))
         self._drive(state)
         for task, done in list(self._finishing.items()):
             if done(state):
@@ -172,7 +177,7 @@ class Vehicle:
     def _cancel(self, state: State) -> None:
         if state.distance_left_m is not None and state.activity != "cancelling":
             self._robot.cancel()
-        elif stands(state) and not self._schedule.active:
+        elif is_stopped(state) and not self._schedule.active:
             self._orders.cancelling = False
             self._orders.journey = None
 
@@ -209,7 +214,7 @@ class Vehicle:
         speed_m_s = abs(state.v_m_s)
         reach_m = speed_m_s**2 / (2 * self._brake_m_s2) + speed_m_s * _ANSWER_S
         # It stays true over the instant of rest between a turn and a line.
-        self._driving = not stands(state) and bool(self._driving or speed_m_s or state.w_rad_s)
+        self._driving = not is_stopped(state) and bool(self._driving or speed_m_s or state.w_rad_s)
         journey = None if orders.cancelling else orders.journey
         message: Json = {
             "driving": self._driving,

@@ -197,14 +197,14 @@ def _position(node: OrderNode) -> Position:
 def _is_reversed(edge: OrderEdge, course_rad: float) -> bool:
     if edge.orientation is None:
         return False
-    askew_rad = _between(edge.orientation, course_rad if edge.orientation_type == "GLOBAL" else 0)
-    if _SAME_ANGLE_RAD < askew_rad < math.pi - _SAME_ANGLE_RAD:
+    error_rad = _between(edge.orientation, course_rad if edge.orientation_type == "GLOBAL" else 0)
+    if _SAME_ANGLE_RAD < error_rad < math.pi - _SAME_ANGLE_RAD:
         raise BadOrder(
             "orientation: a differential drive faces along the edge or against it",
             edgeId=edge.edge_id,
             field="orientation",
         )
-    return askew_rad > math.pi / 2
+    return error_rad > math.pi / 2
 
 
 def _between(one_rad: float, other_rad: float) -> float:
