@@ -92,6 +92,15 @@ def test_each_case_is_that_case_for_a_larger_robot_too():
     assert diagram(Scene(), settings)["case"] == "A"  # "unknown" overrides the robot's clearance
 
 
+def test_a_rectangle_needs_its_own_half_width():
+    sizes = ("front_m=0.3", "back_m=0.3", "width_m=2")
+    settings = load_settings(None, [f"robot.footprint_{size}" for size in sizes])
+    answer = diagram(Scene(**controls(settings)["cases"]["A"]), settings)
+    assert answer["case"] == "A"
+    room_m = answer["clearance_m"] - 1 - settings.corner.margin_m
+    assert answer["allowance_m"] == pytest.approx(room_m)
+
+
 def test_a_corner_that_fits_from_rest_is_late_at_speed():
     corner = {"radius_m": 1, "start_m": 1.25}
     assert drawn(**corner)["case"] == drawn(**corner, speed_m_s=0.5)["case"] == "A"

@@ -84,6 +84,12 @@ def test_a_failed_check_jumps_to_its_peak_in_a_long_log(report):
     assert "estimated 80.0 mm" in page.inner_text("#charts")
 
 
+def test_the_time_of_day_is_rounded_as_in_the_tables(report):
+    page = report(good_run(), started_unix_s=1_700_000_000.007)
+    page.click("#stops td >> nth=0")
+    assert page.inner_text("#wall") == page.inner_text("#stops [data-heading=Clock]") != ""
+
+
 def test_a_hole_shows_no_robot(report):
     run = good_run()
     page = report(cut(run, 0, 300), cut(run, 900, len(run)))

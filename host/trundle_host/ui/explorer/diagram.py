@@ -14,7 +14,7 @@ from trundle_host.ui.explorer.sentence import case_of, sentence
 _AMPLE_M = 480  # longer than the tangent of any radius and turn that a scene can have
 
 
-class _Laid(NamedTuple):
+class _Planned(NamedTuple):
     corner: Corner
     length_m: float
     path: list[Point]
@@ -27,11 +27,11 @@ def plans_for(scene: Scene, settings: Settings) -> dict[Fallback, Plan]:
     }
 
 
-def _laid(scene: Scene, settings: Settings) -> tuple[dict[Fallback, _Laid], float]:
+def _planned(scene: Scene, settings: Settings) -> tuple[dict[Fallback, _Planned], float]:
     """Under each fallback; and the speed that the robot truly has at the start."""
     if not scene.speed_m_s:
         return {
-            fallback: _Laid(
+            fallback: _Planned(
                 plan.corners[0],
                 plan.length_m,
                 [point for segment in plan.segments for point in segment.outline()],
@@ -39,14 +39,15 @@ def _laid(scene: Scene, settings: Settings) -> tuple[dict[Fallback, _Laid], floa
             for fallback, plan in plans_for(scene, settings).items()
         }, 0
     runs = {fallback: run_up(scene, scene.settings(settings, fallback)) for fallback in FALLBACKS}
-    laid = {
-        name: _Laid(run.corner, run.length_m(scene), run.path(scene)) for name, run in runs.items()
+    planned = {
+        name: _Planned(run.corner, run.length_m(scene), run.path(scene))
+        for name, run in runs.items()
     }
-    return laid, runs["stop"].speed_m_s
+    return planned, runs["stop"].speed_m_s
 
 
 def diagram(scene: Scene, settings: Settings) -> dict[str, Any]:
-    plans, speed_m_s = _laid(scene, settings)
+    plans, speed_m_s = _planned(scene, settings)
     chosen = plans[scene.fallback]
     # `stop` changes nothing about the corner, so its report is that of the full arc.
     asked = plans["stop"].corner
@@ -72,8 +73,8 @@ def diagram(scene: Scene, settings: Settings) -> dict[str, Any]:
         "rejoin": _towards(apex, goal, asked.chord_lead_m) if arc else None,
         "hook": [scene.start[:2], *arc] if inside else None,
         "plans": {
-            fallback: laid._asdict() | {"corner": laid.corner.as_json()}
-            for fallback, laid in plans.items()
+            fallback: planned._asdict() | {"corner": planned.corner.as_json()}
+            for fallback, planned in plans.items()
         },
     }
 

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from trundle_host.common.keys import Model, Number, Word, first_problem
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
+from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Fallback, Node, Pose
 from trundle_host.settings import Settings
 
@@ -75,7 +76,7 @@ class Scene(Model):
 
 def needed_m(settings: Settings) -> float:
     """The part of a clearance that the robot's centre must keep out of."""
-    return settings.robot.footprint_radius_m + settings.corner.margin_m
+    return Footprint.of(settings.config()).half_width_m + settings.corner.margin_m
 
 
 def top_speed_m_s(settings: Settings) -> float:

@@ -95,10 +95,10 @@ const charts = data.charts.map((chart) => ({
 const troubles = [...data.holes, ...data.marks.map((mark) => [mark.t_s, mark.t_s])];
 const timeline = new Timeline(byId("charts"), times, data.end_s, charts, troubles, seek);
 
-/** In the time zone of the computer that wrote the report, as the tables are. */
+/** As in the tables: rounded, and in the time zone of the computer that wrote the report. */
 function wallClock(t) {
   if (data.local_zero_s === null) return "";
-  return new Date((data.local_zero_s + t) * 1000).toISOString().slice(11, 22);
+  return new Date((data.local_zero_s + t + 0.005) * 1000).toISOString().slice(11, 22);
 }
 
 function stateOf(run, t) {
