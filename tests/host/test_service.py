@@ -8,12 +8,14 @@ import stat
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from socket import SO_SNDBUF, SOL_SOCKET
 
 import numpy as np
 import pytest
 
+from support.floors import room, write_map
 from support.links import CORNER, HOME, small_board, whole
 from support.served import RawClient, serving, until
 from trundle import codes
@@ -35,6 +37,7 @@ from trundle_host.client import (
 )
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
+from trundle_host.files.readers.maps import read_map
 from trundle_host.log import open_log
 from trundle_host.log.model import join
 from trundle_host.log.series import open_runs
@@ -42,6 +45,7 @@ from trundle_host.service import peer
 
 BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=2", "loop.rate_hz=50")
 FAR = [(0, 0), (400, 0)]
+TICK = b'["Tick"'
 
 COMMANDER = """
 import sys
@@ -179,15 +183,28 @@ def test_trundle_resume_drives_a_route_that_nobody_commands(served, cli):
     assert (result.code, result.out.splitlines()[-1]) == (0, "Arrived at dock.")
 
 
+def deaf_peer(served, stack):
+    """The service's end of its first client, which never reads. The system holds little for it."""
+    stack.enter_context(closing(RawClient(served.address)))
+    (deaf,) = served.service._server.peers
+    deaf._transport.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_SNDBUF, 1)
+    return deaf
+
+
 def test_twenty_watchers_of_which_one_never_reads_cost_no_tick_and_delay_no_stop(
     tmp_path, monkeypatch
 ):
+    sent, send = defaultdict(list), peer.Peer.send
+
+    def noting_send(self, line):
+        sent[self].append(line)
+        send(self, line)
+
+    monkeypatch.setattr(peer.Peer, "send", noting_send)
     monkeypatch.setattr(peer, "_BEHIND_BYTES", 1000)
     # At the pace of life, because all twenty decode their ticks in this one process.
     with serving(tmp_path, small_board(*BRISK), nap_s=0.02) as served, ExitStack() as stack:
-        stack.enter_context(closing(RawClient(served.address)))
-        (deaf,) = peers = served.service._server.peers
-        deaf._transport.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_SNDBUF, 1)
+        deaf = deaf_peer(served, stack)
         watchers = [stack.enter_context(watch(served)) for _ in range(19)]
         robot = stack.enter_context(connect(served.on))
         robot.follow(FAR)
@@ -198,8 +215,21 @@ def test_twenty_watchers_of_which_one_never_reads_cost_no_tick_and_delay_no_stop
         robot.cancel()
         for each in watchers:
             until(lambda each=each: each.state.at_rest and each.state.held)
-        assert len(peers) == 21
+        assert len(served.service._server.peers) == 21
+        buffered = deaf._transport.get_write_buffer_size()
     assert len(runs(tmp_path)[-1]) > 100
+    # One tick crosses the limit. After that, a tick only goes ahead of a message of another kind.
+    tick = max(len(line) for lines in sent.values() for line in lines if line.startswith(TICK))
+    others = [line for line in sent[deaf] if not line.startswith(TICK)]
+    assert 1000 < buffered <= 1000 + tick + sum(tick + len(line) for line in others)
+
+
+def test_a_client_with_too_much_unread_is_disconnected(served, monkeypatch, caplog):
+    with ExitStack() as stack:
+        deaf_peer(served, stack)
+        monkeypatch.setattr(peer, "_LOST_BYTES", 1000)
+        until(lambda: not served.service._server.peers)
+    assert "has stopped reading" in caplog.text
 
 
 class Trap:
@@ -299,6 +329,23 @@ def test_a_restarted_service_keeps_the_route_and_its_clients_find_it_again(tmp_p
             assert isinstance(robot.wait(), Arrived)
             robot.close()
     assert check_log(max((tmp_path / "logs").iterdir())).failures == []
+
+
+def test_a_clients_map_outlives_a_restart_of_the_service(tmp_path):
+    board, address = small_board(*BRISK), Address("loopback", tmp_path / "robot.key")
+    floor = read_map(write_map(tmp_path, room(4, 4, (2, 0, 2.5, 4))))
+    through_the_wall = [(1, 2), (3, 2)]
+    with serving(tmp_path / "logs", board, address=address, start=Pose(1, 2, 0)) as served:
+        robot = connect(served.on, floor=floor)
+    with robot:
+        until(lambda: not robot.connected)
+        with serving(tmp_path / "logs", board, address=address, start=None):
+            until(lambda: robot.connected)
+            with pytest.raises(TrundleError, match="blocked"):
+                robot.follow(through_the_wall, go=False)
+            robot.use_map(None)
+            robot.follow(through_the_wall, go=False)
+            robot.close()
 
 
 def test_after_a_reset_of_the_board_it_records_again_and_wants_a_pose(tmp_path):

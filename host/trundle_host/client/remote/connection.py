@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from trundle_host.client.backend import Method, P, T
 from trundle_host.client.commands import Commands
@@ -32,6 +33,7 @@ from trundle_host.runtimes import Runtime
 
 _READ_BYTES = 1 << 16
 _BEAT = messages.encode(Beat())
+_USE_THE_MAP = ("check", "follow", "reroute", "extend", "replace")
 
 
 class Socket(Runtime):
@@ -84,7 +86,7 @@ class Socket(Runtime):
 
 
 class Remote(Waitable):
-    """The `Backend` of a robot that a service owns. No call but a stop is ever sent again."""
+    """The `Backend` of a served robot. Only stops and the map are ever sent again."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -95,6 +97,8 @@ class Remote(Waitable):
         self._ids = itertools.count()
         self._replies: dict[int, Reply | None] = {}
         self._unanswered_stops: set[bytes] = set()
+        self._floor: dict[str, Any] | None = None
+        self._floor_socket: Socket | None = None  # a service keeps a map for one connection only
         self._beat_s = 0.05
         self._greeted = False
         self._refusal: TrundleError | None = None
@@ -107,23 +111,26 @@ class Remote(Waitable):
             raise
 
     def call(self, method: Method[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        signature, number = messages.signature(method.__name__), next(self._ids)
+        name, number = method.__name__, next(self._ids)
+        signature = messages.signature(name)
         arguments = signature.pack(*args, **kwargs)
-        line = self._line(Call(method.__name__, arguments, number))
-        stop = method.__name__ == Commands.stop.__name__ and self._line(Call("stop", arguments))
+        line = self._line(Call(name, arguments, number))
+        stop = name == "stop" and self._line(Call(name, arguments))
         with self.lock:
             if stop:
                 self._unanswered_stops.add(stop)
             socket = self._require_socket()
             self._replies[number] = None
         try:
+            if name in _USE_THE_MAP and self._floor and self._floor_socket is not socket:
+                self.call(Commands.use_map, self._floor)
             socket.send(line)
             with self.lock:
                 self.lock.wait_for(lambda: self._replies[number] or self._socket is not socket)
                 reply = self._replies[number]
         except KeyboardInterrupt:
             with suppress(LinkError):
-                socket.send(self._line(Call("interrupt", [method.__name__ == "release"])))
+                socket.send(self._line(Call("interrupt", [name == "release"])))
             raise
         finally:
             with self.lock:
@@ -134,6 +141,8 @@ class Remote(Waitable):
             self._unanswered_stops.discard(stop)
         if reply.failure:
             raise reply.failure.error()
+        if name == "use_map":
+            self._floor, self._floor_socket = arguments[0], socket
         result: T = signature.result(reply.result)
         return result
 
@@ -180,7 +189,7 @@ class Remote(Waitable):
             elif not self._closed.wait(RETRY_S):
                 self._reconnect()
         if socket := self._socket:
-            self._listen(socket)
+            self._listen(socket)  # which now only closes it
 
     def _listen(self, socket: Socket) -> None:
         """Until the connection ends, which it is for this thread alone to close."""
