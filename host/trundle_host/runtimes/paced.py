@@ -1,4 +1,4 @@
-"""A simulation at the speed of life."""
+"""Simulations whose time passes by itself, as a board's does."""
 
 import time
 
@@ -7,20 +7,16 @@ from trundle_host.runtimes.base import Runtime
 from trundle_host.sim.localiser import Fix
 
 
-class Paced(Runtime):
-    """Holds a simulation back to the wall clock, so that a person or a localiser can join in."""
+class SelfRunning(Runtime):
+    """Wraps a simulation. A subclass sets its pace, in `exchange`."""
 
     real_time = True
 
-    def __init__(self, simulation: Runtime) -> None:
+    def __init__(self, simulation: Runtime, ahead_s: float = 0.0) -> None:
         self._simulation = simulation
+        self._ahead_s = ahead_s
         self.where = simulation.where
         self.controller = simulation.controller
-        self._ahead_s = time.perf_counter() - simulation.now()
-
-    def exchange(self, data: bytes) -> bytes:
-        time.sleep(max(0.0, self.now() - time.perf_counter()))
-        return self._simulation.exchange(data)
 
     def now(self) -> float:
         return self._simulation.now() + self._ahead_s
@@ -33,3 +29,14 @@ class Paced(Runtime):
 
     def close(self) -> None:
         self._simulation.close()
+
+
+class Paced(SelfRunning):
+    """Holds a simulation back to the wall clock, so that a person or a localiser can join in."""
+
+    def __init__(self, simulation: Runtime) -> None:
+        super().__init__(simulation, time.perf_counter() - simulation.now())
+
+    def exchange(self, data: bytes) -> bytes:
+        time.sleep(max(0.0, self.now() - time.perf_counter()))
+        return self._simulation.exchange(data)

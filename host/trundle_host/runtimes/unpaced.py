@@ -4,25 +4,20 @@ import time
 from collections.abc import Callable
 
 from trundle.link import wire
-from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
-from trundle_host.sim.localiser import Fix
+from trundle_host.runtimes.paced import SelfRunning
 
 _BEAT = bytes([wire.END, wire.VERSION << 4 | wire.BEAT])
 _WAIT_S = 0.001
 
 
-class Unpaced(Runtime):
+class Unpaced(SelfRunning):
     """Its time stands still while a heartbeat is overdue, so a busy computer causes no fault."""
-
-    real_time = True
 
     def __init__(self, simulation: Runtime, patience_s: float, nap_s: float = 0.0) -> None:
         """It runs `patience_s` beyond the last heartbeat, and sleeps `nap_s` in each tick."""
+        super().__init__(simulation)
         self.expects_beats: Callable[[], bool] = lambda: False
-        self.where = simulation.where
-        self.controller = simulation.controller
-        self._simulation = simulation
         self._patience_s = patience_s
         self._nap_s = nap_s
         self._beaten_s = 0.0
@@ -39,15 +34,3 @@ class Unpaced(Runtime):
             time.sleep(self._nap_s or _WAIT_S)  # or hours would pass with nobody in command
         data, self._unsent = self._unsent, b""
         return self._simulation.exchange(data)
-
-    def now(self) -> float:
-        return self._simulation.now()
-
-    def truth(self, now_us: int) -> Pose | None:
-        return self._simulation.truth(now_us)
-
-    def take_fix(self) -> Fix | None:
-        return self._simulation.take_fix()
-
-    def close(self) -> None:
-        self._simulation.close()
