@@ -129,7 +129,7 @@ class Controller:
 
     def on_record(self, record: bytes, request: Request | None) -> None:
         kind, session = record[2], self.link.session
-        if kind in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+        if kind in records.TICK_KINDS:
             self._on_tick(record, request)
         elif kind == wire.RECORD_HOLE and not self._connecting:
             self.dispatcher.on_hole()

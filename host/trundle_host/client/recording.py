@@ -58,7 +58,7 @@ class Recording:
         if not isinstance(update, Record):
             return
         data, kind = update.data, update.data[2]
-        is_tick = kind in (wire.RECORD_TICK, wire.RECORD_ANSWER)
+        is_tick = kind in records.TICK_KINDS
         if is_tick:
             self._before_tick(update, records.command_of(data)[:1] == (codes.BEGIN,))
         recorder = self._recorder

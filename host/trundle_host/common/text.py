@@ -167,10 +167,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about a mistyped word: the nearest known one, if any is near."""
     by_folded = {name.casefold(): name for name in known}
     folded = word.casefold()[:_LONGEST_NUMBER]
-    near = difflib.get_close_matches(folded, by_folded, 1) or list(_longer(folded, by_folded))
+    with_unit = [name for name in by_folded if name.startswith(folded + "_")]
+    near = difflib.get_close_matches(folded, by_folded, 1) or with_unit
     return f"; did you mean {quote(by_folded[near[0]])}?" if near else ""
-
-
-def _longer(word: str, known: Iterable[str]) -> Iterator[str]:
-    """Names that are `word` and a unit."""
-    return (name for name in known if name.startswith(word + "_"))

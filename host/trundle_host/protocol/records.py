@@ -14,10 +14,12 @@ from trundle_host.model.entries import Entry, events_in
 
 TICK_FORMAT = "<" + "".join(kind for _, kind, _ in layouts.TICK)
 TICK_WORDS = " ".join(name for name, _, _ in layouts.TICK)
+TICK_KINDS = (wire.RECORD_TICK, wire.RECORD_ANSWER)  # the records that hold a tick
 
 _TICK = struct.Struct(TICK_FORMAT)
 _WORDS = TICK_WORDS.split()
 _STATUS = layouts.STATUS.split()
+_STATUS_SIZE = wire.RECORD_HEAD_SIZE + 4 * len(_STATUS)
 _COMMAND_WORDS_AT = wire.RECORD_HEAD_SIZE
 _WIRE_TICK = np.dtype([(name, "<" + kind) for name, kind, _ in layouts.TICK])
 _STAMP = struct.Struct(f"<{struct.calcsize(TICK_FORMAT[: 1 + _WORDS.index('now_us')])}xi")
@@ -33,10 +35,10 @@ class Layout(NamedTuple):
 
     def convert(self, record: bytes) -> bytes:
         """Into the host's own layout: fields that it lacks are 0, and unknown ones are skipped."""
-        if record[2] in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+        if record[2] in TICK_KINDS:
             theirs, ours = self.tick_size, wire.TICK_SIZE
         elif record[2] == wire.RECORD_STATUS:
-            theirs, ours = (wire.RECORD_HEAD_SIZE + 4 * n for n in (self[1], len(_STATUS)))
+            theirs, ours = wire.RECORD_HEAD_SIZE + 4 * self.status_count, _STATUS_SIZE
         else:
             return record
         if len(record) < theirs:
@@ -53,7 +55,7 @@ def is_whole(record: bytes) -> bool:
     if size < wire.RECORD_HEAD_SIZE:
         return False
     kind = record[2]
-    if kind not in (wire.RECORD_TICK, wire.RECORD_ANSWER):
+    if kind not in TICK_KINDS:
         words = words_of(record[wire.RECORD_HEAD_SIZE :])
         return len(words) >= _LEAST_WORDS.get(kind, 0) and (
             kind != wire.RECORD_HOLE or words[0] > 0
@@ -106,6 +108,5 @@ def refusal_of(record: bytes) -> int:
 
 def status_of(record: bytes) -> tuple[str, dict[str, int]]:
     """The board's name, and the words of `layouts.STATUS`."""
-    end = wire.RECORD_HEAD_SIZE + 4 * len(_STATUS)
-    words = words_of(record[wire.RECORD_HEAD_SIZE : end])
-    return record[end:].decode(errors="replace"), dict(zip(_STATUS, words, strict=True))
+    words = words_of(record[wire.RECORD_HEAD_SIZE : _STATUS_SIZE])
+    return record[_STATUS_SIZE:].decode(errors="replace"), dict(zip(_STATUS, words, strict=True))

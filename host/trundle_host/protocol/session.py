@@ -34,7 +34,6 @@ _BYTE_S = 0.0015
 _HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
 _STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP, codes.HOLD)
 _ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
-_TICKS = (wire.RECORD_TICK, wire.RECORD_ANSWER)
 
 
 def heartbeat_s(config: Config) -> float:
@@ -205,10 +204,8 @@ class Session:
         if self.channel.stranger and answered:
             self._start(now_s)  # it has restarted in the middle of its greeting
         self.channel.stranger = False
-        if (
-            now_s - self._heard_s
-            > (SILENCE_S if self.greeted else GREETING_S) * self.clock.slowness
-        ):
+        patience_s = (SILENCE_S if self.greeted else GREETING_S) * self.clock.slowness
+        if now_s - self._heard_s > patience_s:
             raise self._silent()
 
     def _start(self, now_s: float) -> None:
@@ -241,7 +238,7 @@ class Session:
     def _handle(self, record: bytes, now_s: float) -> None:
         kind = record[2]
         request = self._land(record[3]) if kind in _ANSWERS else None
-        if kind in _TICKS:
+        if kind in records.TICK_KINDS:
             if not self.replaying:
                 self.clock.observe(records.stamp_of(record), now_s)
         elif kind == wire.RECORD_HOLE:

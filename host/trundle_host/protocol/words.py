@@ -98,12 +98,7 @@ def acceleration_words(
 
     return [
         word(accel_m_s2, "accel_m_s2", GENTLEST_UM_S2, config.accel_um_s2),
-        word(
-            brake_m_s2,
-            "brake_m_s2",
-            gentlest_brake_um_s2(config),
-            config.brake_um_s2,
-        ),
+        word(brake_m_s2, "brake_m_s2", gentlest_brake_um_s2(config), config.brake_um_s2),
         word(lateral_m_s2, "lateral_m_s2", GENTLEST_UM_S2, config.lateral_um_s2),
     ]
 

@@ -1,6 +1,6 @@
 """The robot's own history on the board: its dump, its drift and the array work on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +19,7 @@ from trundle_host.model.entries import drift_names
 from trundle_host.model.route import Pose
 
 _ON_THE_MAP = (None, "map", "odom")
+_KEY_FRAME_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class History(Store):
         return frames
 
     def oldest(self) -> Lookup:
-        frame = next(self._pages((queries.FRAMES,), 6, LONG_AGO_S, None), None)
-        return self.get(0) if frame is None else self._lookup(INTERPOLATED, self._unpacked(frame))
+        frame = next(self._key_frames(), None)
+        return self.get(0) if frame is None else frame
 
     def dump(self) -> list[Lookup]:
         """All that is held: the recent poses, and key frames (`interpolated`) where they end."""
@@ -77,8 +78,7 @@ class History(Store):
         covered += zip(times_s, times_s, strict=True)
         frames = [
             frame
-            for record in self._pages((queries.FRAMES,), 6, LONG_AGO_S, None)
-            for frame in [self._lookup(INTERPOLATED, self._unpacked(record))]
+            for frame in self._key_frames()
             if not any(first <= (frame.t_s or 0.0) <= last for first, last in covered)
         ]
         return sorted(frames + recent, key=lambda pose: pose.t_s or 0.0)
@@ -152,6 +152,10 @@ class History(Store):
         """Only at rest, and with ulab."""
         words = self._asker.ask(queries.FIT_DRIFT)[1]
         return DriftFit(*(None if word == UNSET else word / 1e6 for word in words))
+
+    def _key_frames(self) -> Iterator[Lookup]:
+        for record in self._pages((queries.FRAMES,), _KEY_FRAME_WORDS, LONG_AGO_S, None):
+            yield self._lookup(INTERPOLATED, self._unpacked(record))
 
     def _check_parent(self, name: str, parent: str | None) -> None:
         if parent is not None:
