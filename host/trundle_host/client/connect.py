@@ -35,13 +35,13 @@ def connect(
     """Connect to a robot.
 
     on         a serial port, the address of a `trundle serve`, or where to simulate a robot:
-               "cpython", "unix", "wasm" or "pico-emu"
+               "cpython", "native", "unix", "wasm" or "pico-emu"
     settings   for this run only. By default a board uses those it was flashed with
     start      the robot's pose. By default it keeps the one it has
     log        where to record; an earlier real drive there is kept unless `overwrite`
     around     places that the robot will go to, so that a far-out map's origin can be shifted
     take_over  False leaves the board's route, history and settings as they are, and records nothing
-    plant      a simulated robot of your own, for "cpython", "unix" or "wasm" to drive
+    plant      a simulated robot of your own, for any of those but "pico-emu" to drive
     floor      a map from `read_map`, to take every route's clearances from; the log keeps it
     """
     if plant is not None:

@@ -41,7 +41,7 @@ class Connection:
 
     @property
     def in_command(self) -> bool:
-        """Whether this program is the one that may drive. It is from its first command on."""
+        """Whether this program is the one that may drive. Its first command makes it so."""
         return self.backend.call(Commands.has_command)
 
     @property
@@ -172,7 +172,7 @@ class Connection:
             self._feed.unsubscribe(subscriber, self._link.lock)
 
     def query(self, words: Sequence[int]) -> list[int]:
-        """Send `words` to `trundle.link.queries`. `history` is the pleasant way."""
+        """Send `words` to `trundle.link.queries`. `history` does this for you, in SI units."""
         return self.backend.call(Commands.query, list(words))
 
     @property
