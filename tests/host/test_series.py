@@ -4,6 +4,7 @@ import pytest
 
 from support.forgery import cut, good_run, write
 from trundle_host.log import LogWriter, open_log
+from trundle_host.log.container import batches
 from trundle_host.log.series import open_runs
 
 EDGES = (0, 150, 300, 450)
@@ -49,6 +50,15 @@ def test_a_missing_part_is_a_hole_and_a_missing_start_is_said(parts, replay):
     assert (verdict["identical"], verdict["ticks"], verdict["hole_ticks"]) == (False, 150, 150)
     parts[0].unlink()
     assert "without the file in which its run began" in replay(parts[2]).refusal()
+
+
+def test_a_folder_with_a_damaged_part_can_be_salvaged(parts, cli):
+    with parts[1].open("r+b") as file:
+        offset = list(batches(file))[1].offset  # of its first 100 ticks
+        file.seek(offset + 60)
+        file.write(bytes(20))
+    assert "damaged near byte" in cli("inspect", parts[1].parent).refusal()
+    assert cli("inspect", parts[1].parent, "--salvage", "--json").json()["ticks"] == 350
 
 
 def test_each_run_in_a_folder_is_replayed_and_one_without_its_start_fails(parts, replay, tmp_path):

@@ -34,12 +34,12 @@ class Series(Log):
             self.continued = part.continued
 
 
-def open_runs(paths: Iterable[Path]) -> list[Series]:
+def open_runs(paths: Iterable[Path], *, salvage: bool = False) -> list[Series]:
     """Each run that these logs, or folders of logs, belong to.
 
     A later part brings the earlier parts that lie beside it, whatever their names.
     """
-    named = [open_log(file) for path in paths for file in _files(path)]
+    named = [open_log(file, salvage=salvage) for path in paths for file in _files(path)]
     folders = {log.path.parent for log in named if log.meta.part}
     known = [*(log for folder in sorted(folders) for log in _logs_in(folder)), *named]
     runs: dict[str | Path, Series] = {}
@@ -55,7 +55,7 @@ def open_run(path: Path, *, salvage: bool = False) -> Log:
     """One file by itself, or the one run that the files of a folder make up."""
     if not path.is_dir():
         return open_log(path, salvage=salvage)
-    runs = open_runs([path])
+    runs = open_runs([path], salvage=salvage)
     if len(runs) > 1:
         last = max(run.path for run in runs)
         raise TrundleError(f"{path}: holds {len(runs)} runs; name a log, such as {last.name}")
