@@ -154,6 +154,14 @@ def test_a_stated_clearance_still_holds(tmp_path):
     assert planned(tmp_path, nodes=nodes).corners[0].deviation_m == pytest.approx(0.2, abs=0.001)
 
 
+@pytest.mark.parametrize("narrow", [1, 2])
+def test_a_stated_clearance_keeps_a_rectangle_from_turning_at_either_end(tmp_path, narrow):
+    nodes = [CORNER[0], replace(CORNER[1], stop=True), CORNER[2]]
+    nodes[narrow] = replace(nodes[narrow], edge=replace(nodes[narrow].edge, clearance_m=0.4))
+    with pytest.raises(TrundleError, match="node b: too narrow"):
+        planned(tmp_path, nodes=nodes, overrides=RECTANGLE)
+
+
 @pytest.mark.parametrize(
     ("box", "keys", "cause"),
     [

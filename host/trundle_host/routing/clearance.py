@@ -33,7 +33,7 @@ class Clearances:
 
     def fit(self, nodes: Sequence[Node]) -> list[Node]:
         """The same route with the map's numbers in it. Raises for an edge that is blocked."""
-        fitted = [self._with_free_radius(node) for node in nodes]
+        fitted = [self._with_free_radius(nodes, index) for index in range(len(nodes))]
         for index in range(1, len(nodes)):
             edge = replace(nodes[index].edge, clearance_m=self._clearance_m(nodes, index))
             fitted[index] = replace(fitted[index], edge=replace(edge, entry=None))
@@ -62,15 +62,17 @@ class Clearances:
                 raise TrundleError(f"{what} node {name}: {self._blocked(found)}")
             passed = segment.node
 
-    def _with_free_radius(self, node: Node) -> Node:
+    def _with_free_radius(self, nodes: Sequence[Node], index: int) -> Node:
+        """It is no more than the node states, or else than either of its edges states."""
+        node = nodes[index]
         if not self._footprint.is_rectangle:
             return node
         far_m = self._footprint.turning_m + self._margin_m + FAR_M
         free_m = gap(self._floor, _POINT, Move(place(node), 0), far_m).distance_m
-        stated_m = math.inf if node.free_radius_m is None else node.free_radius_m
-        if stated_m == math.inf and node.edge.clearance_m is not None:
-            stated_m = node.edge.clearance_m
-        return replace(node, free_radius_m=round(min(free_m, stated_m), 6))
+        edges_m = [each.edge.clearance_m for each in nodes[index : index + 2]]
+        stated_m = edges_m if node.free_radius_m is None else [node.free_radius_m]
+        free_m = min(each for each in (free_m, *stated_m) if each is not None)
+        return replace(node, free_radius_m=round(free_m, 6))
 
     def _clearance_m(self, nodes: Sequence[Node], index: int) -> float | None:
         before, node, footprint = nodes[index - 1], nodes[index], self._footprint
