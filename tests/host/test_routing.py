@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -221,20 +221,20 @@ FAR_ENDS = {
     "swings": lambda second: [(0, 0), (5, 0), (5, 4), (8, 4 + max(6 - second, 0) * 0.4)],
     "grows": lambda second: [(0, 0), (min(4 + second, 9), 0), *([(9, 2)] * (second > 5))],
 }
+QUICK_FAR_ENDS = [
+    ("swings", "simplified", []),
+    ("grows", "sparse", []),
+    ("swings", "sparse", ["limits.jerk_m_s3=2"]),  # it cuts a segment just as that is entered
+]
 
 
 @pytest.mark.parametrize(
     ("shape", "form", "overrides"),
     [
-        ("swings", "simplified", []),
-        ("grows", "sparse", []),
-        ("swings", "sparse", ["limits.jerk_m_s3=2"]),  # it cuts a segment just as that is entered
-        *(
-            pytest.param(shape, form, overrides, marks=pytest.mark.soak)
-            for shape in FAR_ENDS
-            for form in ("sparse", "dense", "simplified")
-            for overrides in ([], ["limits.jerk_m_s3=2"])
-        ),
+        pytest.param(*case, marks=() if case in QUICK_FAR_ENDS else pytest.mark.soak)
+        for case in product(
+            FAR_ENDS, ("sparse", "dense", "simplified"), ([], ["limits.jerk_m_s3=2"])
+        )
     ],
 )
 def test_a_new_path_once_a_second_costs_no_time(shape, form, overrides, tmp_path):

@@ -82,6 +82,8 @@ class Tracking:
         if followed and followed[-1].trip is not laid.trip:
             followed.clear()
             self._joined = False
+        while followed and followed[-1].segment.serial >= laid.segment.serial:
+            followed.pop()  # a segment that is laid again replaces its older version
         # Segments shorter than a tick's travel are never seen as the followed one.
         since = followed[-1].segment.serial + 1 if followed else laid.segment.serial - 8
         for serial in range(max(since, laid.segment.serial - 4096), laid.segment.serial):
@@ -89,13 +91,8 @@ class Tracking:
                 followed.append(skipped)
         followed.append(laid)
         lead_m = self._config.motor_lag_us * self._config.speed_um_s / 1e12
-        while self._behind_m(laid.segment.serial) > lead_m + _BEHIND_M:
+        while sum(known.segment.length_m for known in followed[1:-1]) > lead_m + _BEHIND_M:
             del followed[0]
-
-    def _behind_m(self, serial: int) -> float:
-        """Without the oldest segment. One that was laid again counts once, at its last length."""
-        lengths_m = {known.segment.serial: known.segment.length_m for known in self._followed[1:]}
-        return sum(length_m for known, length_m in lengths_m.items() if known != serial)
 
     def _node_before(self, laid: PlannedSegment) -> int:
         before = self._laid(laid.segment.serial - 1, laid.tick)
