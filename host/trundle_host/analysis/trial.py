@@ -18,7 +18,7 @@ from trundle_host.log.model import join
 from trundle_host.model.entries import Entry, fault_names
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.model.segments import Segment
+from trundle_host.model.segments import Segment, path_of
 from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.protocol.words import HEALTHY, pose_words
 from trundle_host.settings import Settings
@@ -63,7 +63,7 @@ class Trial:
         assert run.truth is not None
         v_m_s, w_rad_s = run.ticks["v_um_s"] / 1e6, run.ticks["w_urad_s"] / 1e6
         track = Track(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
-        return cls(track, _segments(run.events), run.ticks.view(np.recarray), run.events)
+        return cls(track, path_of(run.events), run.ticks.view(np.recarray), run.events)
 
     @property
     def following(self) -> list[int]:
@@ -136,12 +136,4 @@ def drive(
             gyro.advance(robot.yaw_rate_rad_s, config.period_us)
 
     table = np.array(ticks, [(name, np.int64) for name in names]).view(np.recarray)
-    return Trial(Track.of(rows), _segments(events), table, events)
-
-
-def _segments(events: Sequence[Entry]) -> list[Segment]:
-    segments: list[Segment] = []
-    for event in events:
-        if event.code == codes.EVENT_SEGMENT:
-            Segment.from_event(event.words).extend(segments)
-    return segments
+    return Trial(Track.of(rows), path_of(events), table, events)

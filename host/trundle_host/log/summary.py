@@ -11,7 +11,7 @@ from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log
 from trundle_host.log.carry import carried, in_order
 from trundle_host.log.signals import Signals
-from trundle_host.log.trips import TripTracker, Visit
+from trundle_host.log.trips import TripTracker, Visit, place_of
 from trundle_host.model.entries import COMMAND_NAMES, FAULTS, FIX_STATUSES, drift_names, fault_names
 from trundle_host.model.route import ORIGIN, Point
 
@@ -166,8 +166,7 @@ class RunSummary:
                 t_s,
                 event.tick,
                 FIX_STATUSES.get(words["status"], "unknown"),
-                round(command.words["x_um"] / 1e6 + self.origin_m[0], 6),
-                round(command.words["y_um"] / 1e6 + self.origin_m[1], 6),
+                *place_of(command.words, self.origin_m),
                 math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6,
                 words["residual_urad"] / 1e6,
             )

@@ -129,7 +129,7 @@ class TripTracker:
                 trip.nodes = {i: node for i, node in trip.nodes.items() if i <= trip.last}
                 trip.corners = {i: corner for i, corner in trip.corners.items() if i < trip.last}
                 if words.get("x_um", codes.UNSET) != codes.UNSET and trip.last in trip.nodes:
-                    node, place = trip.nodes[trip.last], _place(words, self._origin_m)
+                    node, place = trip.nodes[trip.last], place_of(words, self._origin_m)
                     trip.nodes[trip.last] = Node(*place, node.id, edge=node.edge)
             case codes.RESUME | codes.GO if self.trips:
                 self.trips[-1].set_off = True
@@ -217,7 +217,7 @@ def _settle(visit: Visit, at: Signals) -> bool:
     return not len(moving)
 
 
-def _place(words: dict[str, int], origin_m: Point) -> Point:
+def place_of(words: dict[str, int], origin_m: Point) -> Point:
     return round(words["x_um"] / 1e6 + origin_m[0], 6), round(words["y_um"] / 1e6 + origin_m[1], 6)
 
 
@@ -232,7 +232,7 @@ def node_of(entry: Entry, origin_m: Point) -> Node:
     room = [optional(f"entry_{part}_um") for part in ("least", "most", "spare")]
     wait_ms = words.get("wait_ms", codes.UNSET)
     return Node(
-        *_place(words, origin_m),
+        *place_of(words, origin_m),
         id=entry.label or str(words["index"]),
         radius_m=optional("radius_um"),
         fallback=dict(enumerate(get_args(Fallback))).get(words["fallback"]),

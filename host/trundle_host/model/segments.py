@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import layouts
+from trundle import codes, layouts
+from trundle_host.model.entries import Entry
 from trundle_host.model.route import Point, Pose
 
 _KINDS = layouts.names("SEGMENT_")
@@ -67,19 +68,20 @@ class Segment:
 
 
 def path_of(
-    laid: Iterable[Mapping[str, int]], origin_m: Point, start: Pose | None
+    events: Iterable[Entry], origin_m: Point = (0, 0), start: Pose | None = None
 ) -> list[Segment]:
-    """The path that some segment events leave, for a robot that stands at `start`.
+    """The path that the core's events leave, for a robot that stands at `start`.
 
     The firmware lays no segment for turning to face the path, but that takes time and room too.
     """
     path: list[Segment] = []
-    for words in laid:
-        Segment.from_event(words, origin_m).extend(path)
+    for event in events:
+        if event.code == codes.EVENT_SEGMENT:
+            Segment.from_event(event.words, origin_m).extend(path)
     if start is None or not path:
         return path
     first = path[0]
-    facing_rad = first.heading_rad + math.pi * (first.reverse and first.kind != "spin")
+    facing_rad = first.heading_rad + math.pi * first.reverse
     turn_rad = math.remainder(facing_rad - start.heading_rad, math.tau)
     spin = Segment(0, "spin", -1, False, *first.point(0), start.heading_rad, 0, turn_rad, 0, 0, 0)
     return [spin, *path] if abs(turn_rad) > _STEERED_OUT_RAD else path

@@ -17,7 +17,7 @@ from trundle_host.model.route import Node, Point, Pose
 from trundle_host.routing import polyline
 from trundle_host.routing.join import joined_edge, limit_approach
 from trundle_host.routing.polyline import Selection, along_m, direction, moved, off_m, place
-from trundle_host.routing.select import continued, require_route, simplified
+from trundle_host.routing.select import continued, simplified
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
@@ -54,7 +54,6 @@ def branches(
     held  the last node that the robot has passed, or None, and then the rest of its route: where
           the board has them, but with their edges as they were given
     """
-    require_route(nodes, simplify_m)
     old = [node for node in held if node is not None]
     chosen = simplified(nodes, simplify_m, config)
     chosen = chosen if len(chosen) > 1 else chosen * 2

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from trundle import codes
 from trundle.config import Config
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
@@ -46,7 +45,6 @@ def select(
     """
     if join not in ("auto", "first"):
         raise TrundleError(f"join {quote(join)}: must be auto or first")
-    require_route(nodes, simplify_m)
     selection = simplified(nodes, simplify_m, config)
     if pose is not None:
         route = [node for _, node in selection]
@@ -78,9 +76,9 @@ def continued(
 
 
 def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:
+    require_route(nodes, simplify_m)
     if simplify_m is None:
         return list(enumerate(nodes))
-    require_route(nodes, simplify_m)
     from trundle_host.routing.simplify import simplify  # NumPy is slow to import
 
     return simplify(nodes, simplify_m, config)
@@ -104,8 +102,7 @@ def fitted(
     planner = DirectCore.previewing(route, pose, config)
     events = planner.plan()
     if floor is not None:
-        laid = [event.words for event in events if event.code == codes.EVENT_SEGMENT]
-        clearances.verify(path_of(laid, planner.origin_m, pose), route)
+        clearances.verify(path_of(events, planner.origin_m, pose), route)
     return [
         (index, replace(node, id=given.id))
         for (index, given), node in zip(selection, route, strict=True)

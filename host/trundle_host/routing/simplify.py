@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trundle.config import Config
 from trundle_host.model.route import Node
-from trundle_host.routing.polyline import Selection, direction, turn_rad
+from trundle_host.routing.polyline import Selection, direction, place, turn_rad
 
 Places = NDArray[np.complex128]
 
@@ -26,7 +26,7 @@ def simplify(nodes: Sequence[Node], tolerance_m: float, config: Config) -> Selec
     tolerance_m  how near; the arcs are made small enough for it too
     config       the robot's settings, for the radius of its corners
     """
-    places = np.array([complex(node.x, node.y) for node in nodes])
+    places = np.array([place(node) for node in nodes])
     inner = range(1, len(nodes) - 1)
     fixed = [i for i in inner if not nodes[i].is_plain or nodes[i].edge != nodes[i + 1].edge]
     kept = [0]

@@ -26,7 +26,7 @@ def to_segment(points: Floats, segment: Segment) -> Floats:
     x = points[..., 0] - (segment.x_m - left_m * math.sin(segment.heading_rad))
     y = points[..., 1] - (segment.y_m + left_m * math.cos(segment.heading_rad))
     middle = segment.heading_rad + segment.turn_rad / 2 - math.copysign(math.pi / 2, left_m)
-    from_middle = (np.arctan2(y, x) - middle + math.pi) % math.tau - math.pi
+    from_middle = wrapped(np.arctan2(y, x) - middle)
     to_ends = np.minimum(to_line(points, start, start), to_line(points, end, end))
     beside = np.abs(from_middle) <= abs(segment.turn_rad) / 2
     return np.where(beside, np.abs(np.hypot(x, y) - segment.radius_m), to_ends)

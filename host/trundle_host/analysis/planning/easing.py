@@ -20,10 +20,13 @@ def eased_ramps(
     lengths_m: Sequence[float], ramps: Sequence[Ramps], caps: Sequence[float], jerk: float
 ) -> list[Ramps]:
     """For each segment. `caps` are the top speeds at the start of each, and at the end."""
+    if not ramps:
+        return []
 
     def rate(change: float, limit: float) -> float:
-        peak = min(limit, math.sqrt(max(change, 1e-9) * jerk))
-        return max(change, 1e-9) / (max(change, 1e-9) / peak + peak / jerk)
+        change = max(change, 1e-9)
+        peak = min(limit, math.sqrt(change * jerk))
+        return change / (change / peak + peak / jerk)
 
     def span_m(low: float, high: float, limit: float) -> float:
         return (high**2 - low**2) / (2 * rate(high - low, limit))
@@ -36,10 +39,10 @@ def eased_ramps(
     breaks = [
         i for i in inner if caps[i] < 0.99 * max(ramps[i - 1].top, ramps[i].top) or not caps[i]
     ]
-    runs = list(pairwise([0, *breaks, len(ramps)])) if ramps else []
+    runs = list(pairwise([0, *breaks, len(ramps)]))
     spans_m = [sum(lengths_m[first:end]) for first, end in runs]
     ends = [caps[first] for first, _ in runs] + [0.0]
-    _, up, down = ramps[0] if ramps else Ramps(0, 0, 0)
+    _, up, down = ramps[0]
     for index, length_m in enumerate(spans_m):
         ends[index + 1] = reach(ends[index], ends[index + 1], up, length_m)
     for index in reversed(range(len(runs))):

@@ -87,8 +87,7 @@ def plan_route(
         words["node"]: Corner.from_event(words, nodes[words["node"]].id, origin_m)
         for words in (event.words for event in events if event.code == codes.EVENT_CORNER)
     }
-    laid = (event.words for event in events if event.code == codes.EVENT_SEGMENT)
-    segments = path_of(laid, origin_m, start)
+    segments = path_of(events, origin_m, start)
     corners = [
         decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
     ]
