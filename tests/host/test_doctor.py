@@ -169,6 +169,14 @@ def test_hub_motors_face_opposite_ways(doctor, drive):
     assert mends(result) == wiring and result.out.count("PROBLEM") == 2
 
 
+def test_the_flashed_settings_are_judged_and_not_those_of_the_last_run(doctor):
+    wired = [*HOVERBOARD, "robot.motor_sign_left=-1"]
+    runtime = board(HOVERBOARD, wired)
+    connect(runtime, load_settings(None, [*wired, "loop.rate_hz=200"])).close()
+    result = doctor(runtime)
+    assert mends(result) == {"motor_sign_left": -1} and result.out.count("PROBLEM") == 1
+
+
 def test_a_drive_that_holds_its_wheels_is_judged_by_eye(doctor):
     runtime = board(ZLAC, [*ZLAC, "robot.counts_per_rev=4096"])
     runtime._plant, runtime.controller = runtime.controller, None  # as on a port

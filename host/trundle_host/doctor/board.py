@@ -27,4 +27,5 @@ def examine_board(robot: Robot, config: Config, findings: Findings) -> bool:
     if not state.stop_inputs:
         findings.fine("both stop inputs are closed")
 
-    return examine_controller(health, heard, config, findings) and not state.stop_inputs
+    period_us = (robot.config or config).period_us
+    return examine_controller(health, heard, period_us, config, findings) and not state.stop_inputs

@@ -48,9 +48,9 @@ def metres_per_count(config: Config) -> float:
 
 
 def examine_controller(
-    health: Health, heard: Sequence[bool], config: Config, findings: Findings
+    health: Health, heard: Sequence[bool], period_us: int, config: Config, findings: Findings
 ) -> bool:
-    """`heard` says in which of some ticks it answered. Returns whether the motors can be tried."""
+    """Returns whether the motors can be tried. `heard` has a flag for each tick of `period_us`."""
     driver = health.motor_driver
     if not examine_setup(health, findings):
         return False
@@ -60,7 +60,7 @@ def examine_controller(
             + _WIRES.get(driver, _WIRES[None])
         )
         return False
-    due = min(config.period_us / _HOVERBOARD_FRAME_US, 1) if driver == "hoverboard" else 1
+    due = min(period_us / _HOVERBOARD_FRAME_US, 1) if driver == "hoverboard" else 1
     misses = 1 - sum(heard) / (due * len(heard))
     if misses > _MOST_MISSES:
         findings.problem(f"the motor controller misses {misses:.0%} of ticks; check its wires")

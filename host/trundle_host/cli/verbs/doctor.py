@@ -59,7 +59,7 @@ def run(
 
 def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
     """Returns whether everything was tried."""
-    health, config = robot.health, robot.config
+    health, config = robot.health, robot.default_config  # an earlier run may have left others
     ulab = "with" if health.has_ulab else "without"
     findings.fine(
         f"Trundle runs on {robot.where}: board {health.board}, core revision "
