@@ -108,6 +108,7 @@ def test_truth_has_units_and_may_drop_out(read):
         (CLEAN.replace(",450,", ",900000,"), {}, "line 5: left: jumps"),
         (SAME["any modulus"][0], {}, "line 9: left: jumps .* set robot.counter_modulus"),
         (DELTAS + "\n1.95,150,-170", {"deltas": True}, "line 42: repeats the stamp"),
+        ("t,left,right\n" * 2, {}, "no rows"),
     ],
 )
 def test_encoder_refusals(read, text, options, message):
@@ -156,6 +157,7 @@ def test_tum_files_give_the_clean_result(tum, text):
         (TUM.replace("4 5", "nan 5"), "line 3: x: 'nan' is not a number"),
         (TUM[:-5], "line 3: qz: a number is missing"),
         ("1 2 3\n4 5 6", "line 1: 3 values"),
+        ("t x y z qx qy qz qw\n" * 2, "no rows"),
     ],
 )
 def test_tum_refusals(tum, text, message):

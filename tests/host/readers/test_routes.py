@@ -98,6 +98,7 @@ def test_bare_points(read, text):
     [
         ("", "is empty"),
         ("x,y\n", "no rows"),
+        ("id,x,y\nid,x,y\n", "no rows"),
         ("x,y\n1,2\n3,n/a", "line 3: y: 'n/a' is not a number"),
         ("x,y\n1,2\n3", "line 3: y: is missing"),
         ("x,y\n1,5,2,5", "line 2: 4 values where 2"),

@@ -39,7 +39,8 @@ class Layout:
         sample = list(islice(self._rest, _SAMPLE_LINES))
         self._sample = sample[self._find_header(sample, needed) :]
         self._delimiter = max(DELIMITERS, key=self._numeric_rows)
-        self._rows = [(n, self._split(t)) for n, t in self._sample if not self._is_comment(t)]
+        rows = ((n, self._split(t)) for n, t in self._sample if not self._is_comment(t))
+        self._rows = [(n, cells) for n, cells in rows if cells not in ([], self.header)]
         self._drop_comment_mark()
         self._skip_preamble()
         self.first_row = self._rows[0][1]
