@@ -92,6 +92,11 @@ def test_an_empty_value_is_named(load, caplog):
     assert "line 2: limits.speed_m_s: is empty, so the default is used" in caplog.text
 
 
+def test_an_empty_value_takes_the_default_of_the_driver(load):
+    motor = load('[motor]\ndriver = "zlac8015d"\naddress = ""\ncounts_from = ""').motor
+    assert (motor.address, motor.counts_from) == (1, "controller")
+
+
 def test_set_wins_over_the_file(load):
     settings = load(
         "[corner]\nradius_m = 1\nmargin_m = 0.1", "corner.radius_m=2", "motor.address=0x81"

@@ -85,7 +85,7 @@ class Robot(Model):
         None, 0.01, 20, "Its whole width. Give all three, or none", Slot(54, "width_um"),
         unset="the circle")
     motor_lag_s: Number = setting(
-        0.06, 0, 0.5, "How late the wheels answer a command; the follower leads by this",
+        0.06, 0, 0.5, "How late the wheels answer a command; commands are sent this much earlier",
         Slot(12, "motor_lag_us"))
     min_wheel_speed_m_s: Number = setting(
         0.0, 0, 0.5,
@@ -95,7 +95,8 @@ class Robot(Model):
 
 
 class Limits(Model):
-    speed_m_s: Number = setting(1.0, 0.001, 3, "Either way", Slot(13, "speed_um_s"))
+    speed_m_s: Number = setting(
+        1.0, 0.001, 3, "Top speed, forwards or backwards", Slot(13, "speed_um_s"))
     accel_m_s2: Number = setting(
         0.5, 0.01, 50, "Gaining speed, in reverse too", Slot(14, "accel_um_s2"))
     brake_m_s2: Number = setting(
@@ -129,7 +130,8 @@ class Corner(Model):
     radius_m: Number = setting(
         0.5, 0.001, 100, "Of the arc that rounds a corner", Slot(21, "radius_um"))
     min_radius_m: Number | None = setting(
-        None, 0.001, 100, "The smallest arc that `auto` lays", Slot(22, "min_radius_um"),
+        None, 0.001, 100, "The smallest arc that the fallback `auto` may use",
+        Slot(22, "min_radius_um"),
         unset="half the track", follows=lambda given: given["robot.track_m"] / 2)
     margin_m: Number = setting(
         0.025, 0, 10, "Kept free inside a clearance, for tracking error", Slot(23, "margin_um"))
@@ -179,11 +181,11 @@ class Safety(Model):
 
 class History(Model):
     recent_poses: Whole = setting(
-        512, 2, 100_000, "One a tick. It takes RAM on the board", Slot(34, "recent_poses"),
-        unit="poses")
+        512, 2, 100_000, "Poses kept, one for each tick. They take RAM on the board",
+        Slot(34, "recent_poses"), unit="poses")
     trail_bytes: Whole = setting(
-        16_384, 512, 1 << 20, "For the key frames of the last minutes", Slot(35, "trail_bytes"),
-        unit="bytes")
+        16_384, 512, 1 << 20, "RAM for the trail: the key frames of the last minutes",
+        Slot(35, "trail_bytes"), unit="bytes")
     trail_error_m: Number = setting(
         0.01, 0.0001, 0.15, "How far the trail may lie from the poses that it replaces",
         Slot(36, "trail_error_um"))
@@ -210,19 +212,19 @@ class Fixes(Model):
         5, 1, 1000, "This many outliers in a row that agree are a fault", Slot(40, "outlier_run"),
         unit="fixes")
     drift_m_per_m: Number = setting(
-        0.02, 0.0001, 1, "Drift that draws a warning", Slot(41, "drift_um_per_m"))
+        0.02, 0.0001, 1, "More drift than this raises a warning", Slot(41, "drift_um_per_m"))
     drift_deg_per_turn: Number = setting(
         5.0, 0.01, 180, "Likewise for the heading", Slot(42, "drift_urad_per_turn"))
 
 
 class Goal(Model):
-    """A robot that comes to rest outside these has not arrived: it raises `goal_missed`."""
+    """A robot that comes to rest outside these tolerances raises the fault `goal_missed`."""
 
     tolerance_m: Number | None = setting(
-        None, 0.001, 10, "From the goal. A node's `tolerance_m` replaces it",
+        None, 0.001, 10, "Distance from the goal. A node's `tolerance_m` replaces it",
         Slot(47, "goal_um"), unset="25 mm and one count")
     tolerance_deg: Number | None = setting(
-        None, 0.2, 180, "From the heading that the goal asks for", Slot(48, "goal_urad"),
+        None, 0.2, 180, "Angle from the heading that the goal asks for", Slot(48, "goal_urad"),
         unset="3° and one count")
     retries: Whole = setting(
         0, 0, 10, "How often it may back up and try again", Slot(49, "goal_retries"))
@@ -261,7 +263,8 @@ class Motor(Model):
         if name not in DRIVERS:
             return given
         driver = drivers.driver_class(name)
-        return {"address": driver.ADDRESSES[0], "counts_from": driver.COUNTS_FROM} | given
+        defaults = {"address": driver.ADDRESSES[0], "counts_from": driver.COUNTS_FROM}
+        return given | {key: value for key, value in defaults.items() if given.get(key, "") == ""}
 
 
 class Sim(Model):
@@ -284,7 +287,7 @@ class Sim(Model):
     slip: Number = setting(0, 0, 1, "The share of the wheels' travel that does not move the robot")
     slip_from_m: Number = setting(0, 0, 1e6, "The wheels' travel before the slip starts")
     slip_for_m: Number | None = setting(
-        None, 0.001, 1e6, "And their travel while it lasts", unset="for ever")
+        None, 0.001, 1e6, "The wheels' travel while the slip lasts", unset="for ever")
     wall_x_m: Number | None = setting(
         None, -1e9, 1e9, "A wall across the map at this x. The wheels spin against it",
         unset="no wall")
@@ -294,7 +297,7 @@ class Sim(Model):
     gyro_bias_dps: Number = setting(0, -100, 100, "What it reads at rest", unit="°/s")
     gyro_scale_error: Number = setting(0, -1, 1, "0.005 reads 0.5% too much")
     gyro_range_dps: Number = setting(2000, 0.1, 10_000, "Where it saturates", unit="°/s")
-    gyro_reversed: Flag = choice(False, "It is mounted the other way up than `gyro.sign` says")
+    gyro_reversed: Flag = choice(False, "Its sign is the opposite of `gyro.sign`")
     gyro_silent_from_s: Number | None = setting(
         None, 0, 1e6, "When it stops answering", unset="never")
     fix_rate_hz: Number | None = setting(
