@@ -168,7 +168,8 @@ def test_late_extensions_limits_and_cancels_come_at_the_same_places(path, again)
 def test_what_cannot_be_driven_again_is_refused(cli, path):
     write(path, cut(good_run(), 0, 1))
     assert "no route was driven" in cli("sim", path).refusal()
-    assert "its own start" in cli("sim", path, "--start", "1,2,3").refusal()
+    for option in (("--start", "1,2,3"), ("--join", "first"), ("--route-by", "cost")):
+        assert "its own start" in cli("sim", path, *option).refusal()
     assert "corner.radius" in cli("sim", path, "--set", "corner.radius=1").refusal()
     assert str(path) in cli("sim", path, "-o", path).refusal()
     assert "--output" in cli("sim", path.with_suffix(".json")).refusal()

@@ -50,7 +50,8 @@ def run(
         hint = suggest(on, SIMULATED) or "; a real robot takes `trundle drive`"
         raise TrundleError(f"--on {on}: `sim` runs on {', '.join(SIMULATED)}{hint}")
     if is_log(route):
-        if start or from_id or to_id or via or simplify_m or map_file:
+        chosen = (route_by, join) != ("length", "auto")
+        if chosen or start or from_id or to_id or via or simplify_m or map_file:
             raise TrundleError(f"{route}: a log has its own start and routes; only settings change")
         return drive_again(route, output, on, robot, overrides or (), force)
     if output is None:
