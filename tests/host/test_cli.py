@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,13 @@ def test_the_demo(cli, tmp_path, monkeypatch):
         r"\d arcs?, 1 chord, 1 stop.*Arrived.*Identical.*Passed", result.out, re.DOTALL
     )
     assert (tmp_path / "trundle-demo/report.html").is_file()
+
+
+def test_the_demo_runs_on_cpython_where_there_are_no_terminals(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pty", None)
+    monkeypatch.setattr("trundle_host.cli.verbs.demo.find_unix", lambda: Path("micropython.exe"))
+    result = cli("demo", "-o", tmp_path)
+    assert result.code == 0 and "firmware runs on CPython" in result.out
 
 
 def test_the_demo_says_when_it_has_no_micropython_and_keeps_edits(cli, tmp_path, monkeypatch):

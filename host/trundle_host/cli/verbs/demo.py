@@ -17,7 +17,7 @@ from trundle_host.files.readers.maps import read_map
 from trundle_host.files.readers.routes import read_route
 from trundle_host.log import open_log
 from trundle_host.runtimes import SIMULATED
-from trundle_host.runtimes.find import find_unix, find_wasm
+from trundle_host.runtimes.find import find_unix, find_wasm, has_terminals
 from trundle_host.settings import load_settings
 from trundle_host.ui.report.of_log import LogReport
 
@@ -54,8 +54,9 @@ def run(
     _step("\n2. Drive a simulated robot with a worn tyre, a gyro, and late, noisy fixes")
     if on is None:
         on = "unix" if find_unix() else "wasm" if find_wasm() else "cpython"
-        if on == "cpython":
-            terminal.say("MicroPython is not installed, so the same firmware runs on CPython.")
+        if on == "cpython" or not has_terminals():
+            on = "cpython"
+            terminal.say("MicroPython is not available, so the same firmware runs on CPython.")
     with terminal.progress("Driving"):
         outcome = simulate(nodes, settings, log, on=on, title="Demo: dock to packing", floor=floor)
     terminal.say(outcome)
