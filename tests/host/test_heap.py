@@ -72,7 +72,7 @@ def test_rings_that_the_user_made_too_large_are_refused_with_the_figures(fit):
 
 def test_a_heap_that_cannot_hold_the_code_is_refused(fit):
     with pytest.raises(TrundleError, match=r"does not fit: of a heap of \d+ KB it runs out"):
-        fit(-300_000)
+        fit(-125_000)
 
 
 def test_another_cause_is_not_blamed_on_memory(fit):

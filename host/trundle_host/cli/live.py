@@ -56,7 +56,7 @@ def take_over(
 
 
 def require_no_faults(robot: Robot) -> None:
-    """Taking over would also lose the history that the board has kept of the fault."""
+    """Call it before taking over, which would lose the board's history of the fault."""
     if faults := robot.state.faults:
         raise TrundleError(
             f"{robot.where}: a fault is latched ({', '.join(faults)}); `trundle dump` fetches "

@@ -89,16 +89,11 @@ def _ever_smaller(settings: Settings) -> Iterator[Settings]:
     yield settings
     unset = settings.unset_rings()
     for least in (_SMALLEST, _SHORTEST_QUEUE):
-        sizes = {key: _size(settings, key) for key in least if key in unset}
+        sizes = {key: getattr(settings.config(), key) for key in least if key in unset}
         while any(size > least[key] for key, size in sizes.items()):
             sizes = {key: max(size // 2, least[key]) for key, size in sizes.items()}
             settings = _with_rings(settings, sizes)
             yield settings
-
-
-def _size(settings: Settings, key: str) -> int:
-    size: int = getattr(getattr(settings, RINGS[key]), key)
-    return size
 
 
 def _with_rings(settings: Settings, sizes: dict[str, int]) -> Settings:
@@ -113,7 +108,8 @@ def _ring_bytes(settings: Settings) -> int:
 
 
 def _rings(settings: Settings) -> str:
-    return ", ".join(f"{section}.{key} = {_size(settings, key)}" for key, section in RINGS.items())
+    config = settings.config()
+    return ", ".join(f"{section}.{key} = {getattr(config, key)}" for key, section in RINGS.items())
 
 
 def _kb(size_bytes: int) -> str:

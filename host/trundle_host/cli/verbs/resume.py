@@ -1,10 +1,9 @@
 """`trundle resume`."""
 
 from trundle_host.cli import options, terminal
-from trundle_host.cli.live import attach
+from trundle_host.cli.live import attach, require_no_faults
 from trundle_host.client import Faulted, Robot
 from trundle_host.client.remote.address import Address
-from trundle_host.errors import TrundleError
 from trundle_host.runtimes import SIMULATED
 
 
@@ -15,12 +14,8 @@ def run(on: options.On = None) -> int:
     Exit status 1 means that the robot then did not arrive.
     """
     with attach(_served(on)) as (robot, _):
+        require_no_faults(robot)
         state = robot.state
-        if state.faults:
-            raise TrundleError(
-                f"{robot.where}: a fault is latched ({', '.join(state.faults)}); "
-                "`trundle clear` clears it"
-            )
         if not state.held and (state.next_node is None or not state.at_rest):
             terminal.say(f"No stop holds on {robot.where}.")
             return 0

@@ -41,13 +41,13 @@ def write_csv(
         ",".join(columns + ["state", "node"] * labels + [*_MEASURED, *_FIX] * measured) + "\n"
     )
     form = ",".join(["%.6f"] * len(columns))
-    story, written, node = RunSummary(log), 0, ""
+    summary, written, node = RunSummary(log), 0, ""
     for chunk in chunks:
         at = Signals.of(chunk, log.meta.origin_m)
         rows = np.column_stack([at.t_s, at.pose, at.v_m_s, at.w_rad_s, at.truth])[:, : len(columns)]
         lines = [(form % tuple(row)).replace("nan", "") for row in rows.tolist()]
         if labels:
-            passed = dict(_passed(story, chunk))
+            passed = dict(_passed(summary, chunk))
             for row, state in enumerate(chunk.ticks["state"].tolist()):
                 node = passed.get(at.t_s[row], node)
                 lines[row] += f",{_STATES.get(state, state)},{node}"
@@ -83,11 +83,11 @@ def _measured(log: Log, chunk: Chunk) -> Floats:
     return table
 
 
-def _passed(story: RunSummary, chunk: Chunk) -> Iterator[tuple[float, str]]:
+def _passed(summary: RunSummary, chunk: Chunk) -> Iterator[tuple[float, str]]:
     """The nodes passed in this chunk, as cells, each with its time."""
-    earlier = max(len(story.trips) - 1, 0)
-    story.add(chunk)
-    for trip in story.trips[earlier:]:
+    earlier = max(len(summary.trips) - 1, 0)
+    summary.add(chunk)
+    for trip in summary.trips[earlier:]:
         for index, t_s in trip.passed_s.items():
             if t_s >= chunk.t_s[0] and index in trip.nodes:
                 yield t_s, text_cell(trip.nodes[index].id)
