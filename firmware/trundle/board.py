@@ -110,7 +110,7 @@ class Console:
 
         polls: Any = select
         self._input: Any = sys.stdin.buffer
-        self.write: Any = sys.stdout.buffer.write
+        self._output: Any = sys.stdout.buffer
         self._byte = bytearray(1)
         self._readable = polls.poll()
         self._readable.register(sys.stdin, polls.POLLIN)
@@ -142,3 +142,7 @@ class Console:
         for _ in self._writable.ipoll(0):
             return True
         return False
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        written: int = self._output.write(buffer, size)
+        return written

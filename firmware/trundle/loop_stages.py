@@ -150,6 +150,7 @@ class LoopStages(LoopState):
 
     def start_watchdog(self) -> None:
         self.board.start_watchdog()
+        self.keep_time()
 
     def stop_motors(self) -> None:
         if self.driver is not None:

@@ -49,9 +49,9 @@ def test_a_corner_with_no_overrun_and_no_hole(interpreted, overrides, tmp_path):
     assert simulate(CORNER, settings, log, on=runtime).arrived
     assert math.dist(runtime.controller.robot.pose[:2], (0.2, 0.2)) < 0.005
     run = whole(log)
-    # Not the board's count of overruns: greeting a host, before the run, takes over 2 ms.
     assert np.diff(run.ticks["now_us"]).max() <= 1.5e6 / settings.loop.rate_hz
     assert run.statuses[-1].words["lost_ticks"] == 0
+    assert interpreted or run.statuses[-1].words["overruns"] == 0  # even while it greets the host
     assert verify(open_log(log), "cpython").identical
     tick_us = run.ticks["tick_us"][2:]  # without the one that built the core
     print(f"{len(tick_us)} ticks: mean {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")

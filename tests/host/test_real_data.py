@@ -5,13 +5,9 @@ import pytest
 
 from support import optiodom
 from support.links import whole
+from trundle_host.settings import load_settings
 
-# The RMS error of WPILib's estimator with its default weights, on the first run of each set.
-WPILIB_DEFAULT_M = {
-    "free/020120212354": 0.0052,
-    "circular/231220200146": 0.0042,
-    "square/231220200048": 0.0036,
-}
+NAMES = list(optiodom.WPILIB_RMS_M)
 
 
 def errors_m(log):
@@ -47,13 +43,36 @@ def test_with_its_gyro_a_kobuki_ends_within_50_mm(cli, public_data, tmp_path, tr
     assert with_gyro_m <= 0.05 < errors_m(log)[-1]
 
 
-@pytest.mark.parametrize(("name", "wpilib_m"), WPILIB_DEFAULT_M.items())
-def test_fixes_of_unstated_noise_do_as_well_as_wpilibs_defaults(rms_m, name, wpilib_m):
-    print(name, error_m := rms_m(name, lambda rows: rows[::10]))
-    assert error_m <= wpilib_m
+def wpilib_rms_m(rows, robot):
+    """Its pose estimator with its default weights, given every tenth row's truth six rows late."""
+    pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
+    from wpimath.estimator import DifferentialDrivePoseEstimator
+    from wpimath.geometry import Pose2d, Rotation2d
+    from wpimath.kinematics import DifferentialDriveKinematics
+
+    wheels_m = np.cumsum(rows[:, 4:], axis=0) * np.pi * robot.diameter_left_m / robot.counts_per_rev
+    estimator = DifferentialDrivePoseEstimator(
+        DifferentialDriveKinematics(robot.track_m), Rotation2d(), 0, 0, Pose2d(*rows[0, 1:4])
+    )
+    places = []
+    for row, (right_m, left_m) in enumerate(wheels_m):
+        heading = Rotation2d((right_m - left_m) / robot.track_m)
+        estimator.updateWithTime(rows[row, 0], heading, left_m, right_m)
+        if row % 10 == 6:
+            estimator.addVisionMeasurement(Pose2d(*rows[row - 6, 1:4]), rows[row - 6, 0])
+        places.append((estimator.getEstimatedPosition().x, estimator.getEstimatedPosition().y))
+    return np.sqrt(np.mean(np.sum((places - rows[:, 1:3]) ** 2, axis=1)))
 
 
-@pytest.mark.parametrize("name", WPILIB_DEFAULT_M)
+@pytest.mark.parametrize("name", NAMES)
+def test_fixes_of_unstated_noise_do_as_well_as_wpilibs_defaults(rms_m, public_data, name):
+    robot = load_settings(public_data / "optiodom" / "robot.toml").robot
+    wpilib_m = wpilib_rms_m(optiodom.rows_of(optiodom.runs_of(public_data, name)[0]), robot)
+    print(name, error_m := rms_m(name, lambda rows: rows[::10]), wpilib_m)
+    assert error_m <= wpilib_m < 0.01
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_floor_tag_every_2_m_is_trusted(rms_m, name):
     def tags(rows):
         travel_m = np.cumsum(np.hypot(*np.diff(rows[:, 1:3], axis=0, prepend=rows[:1, 1:3]).T))
@@ -64,7 +83,7 @@ def test_a_floor_tag_every_2_m_is_trusted(rms_m, name):
     assert filtered_m <= 1.02 * believed_m
 
 
-@pytest.mark.parametrize("name", WPILIB_DEFAULT_M)
+@pytest.mark.parametrize("name", NAMES)
 def test_noise_in_the_fixes_is_filtered_out(rms_m, name):
     def noisy(rows):
         noise = np.random.default_rng(0).normal(size=rows[::2].shape)

@@ -17,11 +17,6 @@ EVERY_ROUTE = [
 ]
 
 
-def falls_short(request, where, reason):
-    """A known miss of an aim, which docs/benchmarks.md states. It fails if the aim is met."""
-    request.applymarker(pytest.mark.xfail(where, reason=reason, raises=AssertionError, strict=True))
-
-
 def arriving(setup, runner=run):
     """In good time, with no fault, and within every limit."""
     result = runner(setup)
@@ -63,10 +58,14 @@ def test_a_noisy_localiser(robot):
 @pytest.mark.parametrize("case", ["localiser", "loaded+localiser"])
 @pytest.mark.parametrize("robot", DESIGNS)
 def test_a_noisy_localiser_over_20_seeds(request, robot, case, route):
-    goals_m = sorted(arriving(Setup.of(robot, case, route, seed)).goal_m for seed in range(20))
-    print(robot, case, route, f"19th {goals_m[18] * 1e3:.1f} mm, worst {goals_m[19] * 1e3:.1f} mm")
-    falls_short(request, (robot, case) == ("hoverboard", "localiser"), "its empty tyres skid")
-    assert goals_m[18] <= 0.03
+    results = [arriving(Setup.of(robot, case, route, seed)) for seed in range(20)]
+    goal_m = sorted(result.goal_m for result in results)[18]
+    arrival_m = sorted(result.arrival_m for result in results)[18]
+    print(robot, case, route, f"19th: {goal_m * 1e3:.1f} mm, and {arrival_m * 1e3:.1f} on arrival")
+    if (robot, case) == ("hoverboard", "localiser"):  # a miss that docs/benchmarks.md states
+        reason = "its speed loop shakes it backwards while it stands"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+    assert goal_m <= 0.03
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,9 @@ class Rp2Board(WiredBoard):
         from machine import mem32
 
         super().__init__()
-        self.burst_bytes = self.burst_bytes  # read in every tick, and found sooner here
+        # The loop uses these often, and finds them sooner here than three classes up.
+        for name in ("burst_bytes", "writable", "feed_watchdog"):
+            setattr(self, name, getattr(self, name))
         # `machine.reset_cause` blames the watchdog for a reset that was asked for, too.
         reason = mem32[rp2_watchdog_address() + _REASON]
         if reason & _TIMED_OUT:

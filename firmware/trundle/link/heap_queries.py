@@ -65,7 +65,7 @@ def resample(history: "History", words: "Sequence[int]", most_poses: int) -> "An
     count = min(count, most_poses, 1 + LARGEST // step_us)
     to_us = (from_us - LARGEST - 1 + (count - 1) * step_us) & LARGEST
     piece = Piece(history, from_us, from_lap, to_us, from_lap + (to_us < from_us))
-    if piece.status > INTERPOLATED:  # what follows the first time is the next request's affair
+    if piece.status > INTERPOLATED:  # a later request reports what is wrong further on
         piece = Piece(history, from_us, from_lap, from_us, from_lap)
     if piece.status > INTERPOLATED:
         return piece.status, []

@@ -118,7 +118,8 @@ class Speeds:
         """The top speed from one arc into another that bends the other way.
 
         That is one step of twice `step_urad_m`, unless the line between is long enough for the turn
-        rate to swing across on it: v² = α·length / step. Both get seven tenths, for two ramps meet.
+        rate to swing across on it: v² = α·length / step. The errors of the two ramps add up, so
+        each case may use only seven tenths of its limit.
         """
         at_once_um_s = muldiv(self.step_urad_s, 350_000, step_urad_m)
         swing = muldiv(between_um, self.config.turn_accel_urad_s2, step_urad_m)

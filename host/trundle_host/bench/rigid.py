@@ -111,15 +111,22 @@ class Setup:
 class Result:
     trial: Trial
     plan_s: float
-    goal_m: float  # the true distance from the goal, a second after the end
+    goal: Node
+    goal_m: float  # the true distance from it, a second after the end
+
+    @property
+    def _end_row(self) -> int:
+        return self.trial.states.index(codes.STATE_ARRIVED) if self.trial.arrived else -1
 
     @property
     def time_s(self) -> float:
         """Until it has arrived, or else until the run ends."""
-        t_s = self.trial.track.t_s
-        return float(
-            t_s[self.trial.states.index(codes.STATE_ARRIVED) if self.trial.arrived else -1]
-        )
+        return float(self.trial.track.t_s[self._end_row])
+
+    @property
+    def arrival_m(self) -> float:
+        """The true distance from the goal at that time."""
+        return math.dist(self.trial.track.pose[self._end_row, :2], (self.goal.x, self.goal.y))
 
     @property
     def end(self) -> str:
@@ -155,7 +162,7 @@ def run(
     trial = drive(nodes, settings, ORIGIN, most_ticks, robot, on_tick)
     robot.command(0, 0)
     robot.advance(_COAST_US)
-    return Result(trial, plan_s, math.dist(robot.pose[:2], (nodes[-1].x, nodes[-1].y)))
+    return Result(trial, plan_s, nodes[-1], math.dist(robot.pose[:2], (nodes[-1].x, nodes[-1].y)))
 
 
 def run_connected(setup: Setup, on: str = "cpython", log: Path | None = None) -> Result:
@@ -170,7 +177,7 @@ def run_connected(setup: Setup, on: str = "cpython", log: Path | None = None) ->
                 robot.wait(2 * plan_s)
             robot.sleep(_COAST_US / 1e6)
         trial = Trial.of_log(log)
-    return Result(trial, plan_s, math.dist(body.pose[:2], (nodes[-1].x, nodes[-1].y)))
+    return Result(trial, plan_s, nodes[-1], math.dist(body.pose[:2], (nodes[-1].x, nodes[-1].y)))
 
 
 def emergency_stop_m(setup: Setup) -> float:

@@ -15,7 +15,8 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
 
 from trundle_host.errors import TrundleError
 
-EXPORTS = ("enter", "open_console", "console_any", "console_readinto")  # as micropython.ll has them
+# As micropython.ll has them.
+EXPORTS = ("enter", "open_console", "console_any", "console_writable", "console_readinto")
 
 _ARCHITECTURES = {"armv6m": 4, "armv7emsp": 7}
 _VIPER = 2

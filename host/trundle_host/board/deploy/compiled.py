@@ -19,6 +19,8 @@ def layout(number):
 LoopStages = Bridge(code.enter, layout).root({methods!r})
 code.open_console(sys.stdin.buffer)
 Console.any = code.console_any
+Console.write = sys.stdout.buffer.write
+Console.writable = code.console_writable
 Console.readinto = code.console_readinto
 Console.longest_nap_us = 1_000_000
 """

@@ -15,13 +15,15 @@
 @enter_object = internal global {ptr, i32, ptr} {ptr null, i32 u0x40014, ptr @enter_from_python}
 @open_object = internal global {ptr, i32, ptr} {ptr null, i32 u0x20002, ptr @open_console}
 @any_object = internal global {ptr, i32, ptr} {ptr null, i32 0, ptr @console_any}
+@writable_object = internal global {ptr, i32, ptr} {ptr null, i32 0, ptr @console_writable}
 @read_object = internal global {ptr, i32, ptr} {ptr null, i32 u0x40004, ptr @console_readinto}
 
-; The module's body. The names that it defines are the last four of the table.
+; The module's body. The names that it defines are the last five of the table.
 define ptr @import() #0 {
-  call void @export(i32 $last_name, i32 3, ptr @enter_object)
-  call void @export(i32 $last_name, i32 2, ptr @open_object)
-  call void @export(i32 $last_name, i32 1, ptr @any_object)
+  call void @export(i32 $last_name, i32 4, ptr @enter_object)
+  call void @export(i32 $last_name, i32 3, ptr @open_object)
+  call void @export(i32 $last_name, i32 2, ptr @any_object)
+  call void @export(i32 $last_name, i32 1, ptr @writable_object)
   call void @export(i32 $last_name, i32 0, ptr @read_object)
   %none = call ptr @entry(i32 0)
   ret ptr %none
@@ -198,8 +200,8 @@ done:
   ret ptr %array
 }
 
-; `any` and `readinto` of trundle.board.Console. It must poll before every byte that it reads,
-; which the interpreter does too slowly. A stream's protocol is its read, write and ioctl.
+; `any`, `writable` and `readinto` of trundle.board.Console. It polls before single bytes, which
+; the interpreter does too slowly. A stream's protocol is its read, write and ioctl.
 define internal ptr @open_console(i32 %count, ptr %arguments) #0 {
   %stream = load ptr, ptr %arguments
   %get_stream = call ptr @entry(i32 66)
@@ -209,19 +211,27 @@ define internal ptr @open_console(i32 %count, ptr %arguments) #0 {
   ret ptr %stream
 }
 
-define internal i1 @is_readable() #0 {
+; `event` is 1 for reading, and 4 for writing.
+define internal i1 @is_ready(i32 %event) #0 {
   %error = alloca i32
   %stream = load ptr, ptr @console
   %protocol = load ptr, ptr @console_protocol
   %ioctl_at = getelementptr ptr, ptr %protocol, i32 2
   %ioctl = load ptr, ptr %ioctl_at
-  %events = call i32 %ioctl(ptr %stream, i32 3, i32 1, ptr %error)  ; MP_STREAM_POLL, for reading
-  %is_readable = icmp eq i32 %events, 1
-  ret i1 %is_readable
+  %events = call i32 %ioctl(ptr %stream, i32 3, i32 %event, ptr %error)  ; MP_STREAM_POLL
+  %is_ready = icmp eq i32 %events, %event
+  ret i1 %is_ready
+}
+
+define internal ptr @console_writable() #0 {
+  %is_writable = call i1 @is_ready(i32 4)
+  %number = zext i1 %is_writable to i32
+  %result = call ptr @box_int(i32 %number)
+  ret ptr %result
 }
 
 define internal ptr @console_any() #0 {
-  %is_readable = call i1 @is_readable()
+  %is_readable = call i1 @is_ready(i32 1)
   %most = select i1 %is_readable, i32 64, i32 0  ; a USB packet
   %result = call ptr @box_int(i32 %most)
   ret ptr %result
@@ -248,7 +258,7 @@ test:
   %goes_on = and i1 %is_wanted, %has_room
   br i1 %goes_on, label %poll, label %done
 poll:
-  %is_readable = call i1 @is_readable()
+  %is_readable = call i1 @is_ready(i32 1)
   br i1 %is_readable, label %read, label %done
 read:
   %stream = load ptr, ptr @console
