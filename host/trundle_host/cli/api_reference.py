@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +28,7 @@ _HEAD = """# Python API
 This page is made from the docstrings by `make generate`. The guides are [the client](client.md),
 [routes](routes.md), [pose history](history.md) and [a program on the board](program.md).
 """
+_PROPERTY = property | cached_property
 # In a docstring, an argument's line is its names, two spaces and what it means.
 _ARGUMENT = re.compile(r"^(\w+(?:, \w+)*) {2,}(\S.*(?:\n {2,}\S.*)*)", re.MULTILINE)
 _FIELD = re.compile(r"^    (\w+): ([^=#\n]+?)(?: = [^#\n]+?)?(?:  # (.*))?$", re.MULTILINE)
@@ -49,7 +51,7 @@ def members(module: str) -> Iterator[tuple[str, Any]]:
 
 def arguments(thing: Any) -> list[inspect.Parameter]:
     """Those that a caller gives. A class that only Trundle makes has none."""
-    if isinstance(thing, property) or (inspect.isclass(thing) and not _is_made_by_users(thing)):
+    if isinstance(thing, _PROPERTY) or (inspect.isclass(thing) and not _is_made_by_users(thing)):
         return []
     return [each for each in inspect.signature(thing).parameters.values() if each.name != "self"]
 
@@ -63,7 +65,7 @@ def page() -> str:
 
 
 def _is_code(member: Any) -> bool:
-    return inspect.isfunction(member) or isinstance(member, property | classmethod | staticmethod)
+    return inspect.isfunction(member) or isinstance(member, _PROPERTY | classmethod | staticmethod)
 
 
 def _is_made_by_users(cls: type) -> bool:
@@ -82,7 +84,7 @@ def description(thing: Any) -> str:
 
 def _entry(name: str, thing: Any) -> str:
     bare = [each.replace(annotation=each.empty) for each in arguments(thing)]
-    if bare or inspect.isroutine(thing):
+    if bare or (inspect.isroutine(thing) and not isinstance(thing, _PROPERTY)):
         name += re.sub(r"=Edge\(.*?\)", "=Edge()", str(inspect.Signature(bare)))
     text = description(thing)
     text = _ARGUMENT.sub(lambda row: f"- `{row[1]}`: {' '.join(row[2].split())}", text)

@@ -8,6 +8,10 @@ class Advice(NamedTuple):
     next_step: str
     spoils_pose: bool = False  # after it, the robot's estimate of its pose cannot be trusted
 
+    @property
+    def text(self) -> str:
+        return f"{self.meaning}; {self.next_step}"
+
 
 _CHECK_THE_WAY = "see that the way back to the path is free, then clear and resume"
 

@@ -116,8 +116,7 @@ def _motion(state: State) -> _Status:
         name: getattr(state, name) for name in ("activity", "distance_left_m", "path_error_m")
     }
     for name in (*state.faults, *state.warnings):
-        advice = advice_for(name)
-        values[name] = f"{advice.meaning}; {advice.next_step}"
+        values[name] = advice_for(name).text
     if state.faults:
         return DiagnosticStatus.ERROR, ", ".join(state.faults), values
     if remarks := (*state.held, *state.warnings):

@@ -67,8 +67,10 @@ def safety(state: State, protective: bool) -> Json:
 def robot_errors(state: State, health: Health, protective: bool, charge: float) -> list[Json]:
     """These last as long as their cause."""
     count = {"stops": state.stops}  # lets a master say which stop it means to end
-    errors = [error(to_camel(name), _advice(name), "FATAL", **count) for name in state.faults]
-    errors += [error(to_camel(name), _advice(name)) for name in state.warnings]
+    errors = [
+        error(to_camel(name), advice_for(name).text, "FATAL", **count) for name in state.faults
+    ]
+    errors += [error(to_camel(name), advice_for(name).text) for name in state.warnings]
     if protective:
         errors.append(error("protectiveStop", "a protective stop holds", "WARNING", **count))
     if health.motor_errors:
@@ -77,8 +79,3 @@ def robot_errors(state: State, health: Health, protective: bool, charge: float) 
     if charge < _LOW_PERCENT:
         errors.append(error("batteryLow", f"the battery is under {_LOW_PERCENT:g}%"))
     return errors
-
-
-def _advice(name: str) -> str:
-    advice = advice_for(name)
-    return f"{advice.meaning}; {advice.next_step}"

@@ -96,8 +96,7 @@ def _messages(item: Item) -> Iterator[tuple[str, Json]]:
 
 
 def _report(level: int, name: str) -> Json:
-    advice = advice_for(name)
-    message = f"{name}: {advice.meaning}; {advice.next_step}"
+    message = f"{name}: {advice_for(name).text}"
     return {"level": level, "message": message, "name": name, "file": "", "line": 0}
 
 

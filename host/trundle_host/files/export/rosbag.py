@@ -106,8 +106,7 @@ class _Messages:
     def _status(self, tick: Tick) -> Any:
         values = {"activity": tick.activity, "path_error_m": str(tick.path_error_m)}
         for name in (*tick.faults, *tick.warnings):
-            advice = advice_for(name)
-            values[name] = f"{advice.meaning}; {advice.next_step}"
+            values[name] = advice_for(name).text
         pairs = [self._new("diagnostic_msgs/KeyValue", *pair) for pair in values.items()]
         level = _ERROR if tick.faults else _WARN if tick.warnings else _OK
         text = ", ".join(tick.faults or tick.warnings) or tick.activity
