@@ -1,6 +1,7 @@
 """A route ends in an arrival that was measured, or in a fault that says why not."""
 
 import math
+import random
 
 import pytest
 
@@ -134,3 +135,32 @@ def test_a_creep_with_zeros_between_its_steps_still_finds_the_dead_band():
         wheel.turn(speed_um_s, 0, config.period_us)
         fastest = max(fastest, wheel.counts_s)
     assert fastest * math.pi * 0.1 / 4096 > 0.03
+
+
+@pytest.fixture
+def flicker(monkeypatch):
+    """Each encoder wavers between the two counts that are nearest to its wheel."""
+    dice = random.Random(1)
+    count = property(lambda wheel: math.floor(wheel.sensed_counts + dice.uniform(-0.5, 0.5)))
+    monkeypatch.setattr("trundle_host.sim.wheel.Wheel.count", count)
+
+
+def test_an_encoder_that_flickers_does_not_hide_a_dead_band(flicker):
+    route = [(0, 0), Node(0.5, 0, stop=True), Node(0.5, 0.4, heading_deg=0)]
+    assert judge.goal_error(Rig.driving(route, "sim.dead_band_m_s=0.05").finish())[0] < 0.005
+
+
+def test_an_encoder_that_flickers_is_no_travel(flicker):
+    rig = Rig("robot.counts_per_rev=90").wait(0.1)
+    assert not rig.send(codes.FIX, rig.inputs[-1][0], 0, 0, 0, codes.UNSET)
+    rig.wait(60)
+    assert rig.core.sigma_100um < 10
+    assert judge.goal_error(rig.follow([(0, 0), (1, 0)]).finish())[0] < 0.025  # and is not lost
+
+
+def test_an_encoder_that_flickers_lets_the_gyros_bias_be_learnt(flicker):
+    rig = Rig("gyro.driver=mpu6050")
+    for tick in range(2000):  # at rest, with a bias of 10 mrad/s
+        counts = (count % 2**30 for count in rig.robot.counts)
+        rig.core.tick(10_000 * tick, *counts, rig.flags | codes.GYRO_HEARD, (), 0, 100 * tick)
+    assert abs(rig.core.heading_urad) < 1000

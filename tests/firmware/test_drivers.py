@@ -119,9 +119,11 @@ def test_silence_never_moves_the_counts(link):
 
 
 def test_a_flood_is_read_a_bounded_piece_at_a_time(link):
-    link.wire.arrived += b"noise" * 200
+    link.wire.arrived += b"noise" * 400
     link.driver.poll()
-    assert 850 <= link.wire.any() < 1000
+    # A hoverboard talks unasked, so its driver must also get through what a late tick has left.
+    most = 1024 if link.settings.motor.driver == "hoverboard" else 150
+    assert 0 < 2000 - link.wire.any() <= most
     assert is_healthy(link, link.run(40)[-4:])
 
 

@@ -6,8 +6,8 @@ from trundle.compat import TYPE_CHECKING, const
 if TYPE_CHECKING:
     from trundle.drivers.base import Uart
 
-_READ_BYTES = const(128)  # more than comes in the longest tick, and so few that noise delays none
-_MOST_READS = const(32)
+_READ_BYTES = const(128)  # more than comes in the longest period
+_MOST_READS = const(8)  # enough to empty a UART's buffer; a flood must not hold up the tick
 
 
 class Receiver:

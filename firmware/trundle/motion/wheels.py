@@ -30,19 +30,23 @@ class Wheel:
         self._sign = sign
         self._size = count_parts(diameter_nm, config.counts_per_1000_revs, _PARTS)
         self._top_counts_s = max(config.wheel_speed_um_s * _PARTS // self._size, 1)
-        self._stalled_um = _STALLED_UM + 2 * self._size // _PARTS
+        self._flicker_um = 3 * self._size // (2 * _PARTS)
+        self._stalled_um = _STALLED_UM + 3 * self._size // _PARTS
         self._stalled_us = _STALLED_US + 2 * config.motor_lag_us
         self._parts = self._size // 2
         self.forget_stalls()
 
     def forget_stalls(self) -> None:
         self.pulse_um_s = min(self.config.min_wheel_um_s, self.config.wheel_speed_um_s)
-        self._owed_um_s = self._still_um = self._still_us = 0
+        self._owed_um_s = self._still_um = self._still_us = self._crept_um = 0
 
     def turn(self, speed_um_s: int, moved_um: int, dt_us: int) -> None:
         """`moved_um` is what the encoder saw in the `dt_us` that have just gone by."""
-        if moved_um:  # and not at a command of zero, which a jerk limit puts between creeps
-            self._still_um = self._still_us = 0
+        self._crept_um += moved_um
+        # One count may be an encoder's flicker. And a command of zero ends no stall, as a jerk
+        # limit puts those between creeps.
+        if abs(self._crept_um) > self._flicker_um:
+            self._still_um = self._still_us = self._crept_um = 0
         elif speed_um_s and -FASTEST_PULSE_UM_S < speed_um_s < FASTEST_PULSE_UM_S:
             self._watch_stall(abs(speed_um_s), dt_us)
         pulse_um_s = self.pulse_um_s

@@ -116,13 +116,14 @@ class Estimator:
         history.preserve = self.preserve
         history.push(now_us, x_um, y_um, heading_urad, self.lap)
         self._correction.apply(x_um, y_um, heading_urad, self)
-        ahead_um = odometry.ahead_um
-        self.speedometer.update(ahead_um, odometry.turn_urad, step_us, odometry.gyro.in_use)
-        if ahead_um:
-            ahead_um = abs(ahead_um)
-            self.filter.driven_um = min(self.filter.driven_um + ahead_um, WIDEST_UM)
+        self.speedometer.update(
+            odometry.ahead_um, odometry.turn_urad, step_us, odometry.gyro.in_use
+        )
+        travel_um = odometry.travel_um
+        if travel_um:
+            self.filter.driven_um = min(self.filter.driven_um + travel_um, WIDEST_UM)
             if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
-                self.blind_um += ahead_um
+                self.blind_um += travel_um
         self.busy = self._trail.bent
         if self.busy:
             self._trail.bent = False

@@ -9,7 +9,7 @@ bound. Each product carries its remainder to the next step, so rounding never ad
 from array import array
 
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr32
-from trundle.fixed import MICRO, cos_q, muldiv, sin_q, wrap_angle
+from trundle.fixed import MICRO, cos_q, larger_size, muldiv, sin_q, wrap_angle
 from trundle.long_ints import split, um_per_count
 from trundle.poses.gyro import Gyro
 from trundle.poses.pose import wrap_position
@@ -77,6 +77,7 @@ class Odometry:
         self.left_um = 0  # each wheel's travel in the last update
         self.right_um = 0
         self.ahead_um = self.turn_urad = 0  # and the robot's
+        self.travel_um = 0  # the distance that this adds, without an encoder's flicker
         self.jumped = False
 
         counts = config.counts_per_1000_revs
@@ -95,6 +96,7 @@ class Odometry:
         self._modulus = config.counter_modulus
         self._left = -1
         self._right = -1
+        self._left_crept = self._right_crept = self._crept_um = 0  # since the wheels last moved
         self._remainders = array("i", [_HALF_Q] * (_Y + 1))
 
     @property
@@ -103,7 +105,7 @@ class Odometry:
 
     def stand(self) -> None:
         """A tick that shows no travel."""
-        self.left_um = self.right_um = self.ahead_um = self.turn_urad = 0
+        self.left_um = self.right_um = self.ahead_um = self.turn_urad = self.travel_um = 0
 
     def update(self, left: int, right: int, limit_um: int) -> None:
         """Counts are in 0..2^30 - 1. Travel past `limit_um` (≤ `longest_um`) is a jump: ignored."""
@@ -126,13 +128,16 @@ class Odometry:
         self.right_um = right_um = _carry(kept, _RIGHT, right * self._right_scale, self._right_q)
         if not (-limit_um <= left_um <= limit_um and -limit_um <= right_um <= limit_um):
             self.jumped = True
-            self.ahead_um = self.turn_urad = 0
+            self.ahead_um = self.turn_urad = self.travel_um = 0
             return
+        self._left_crept += left
+        self._right_crept += right
+        moved = larger_size(self._left_crept, self._right_crept) > 1  # one count may be a flicker
 
         # An arc's chord is its length × sinc(turn / 2), and points half way through its turn.
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)
         if gyro.fitted:
-            turn_urad = gyro.turn(turn_urad, left != 0 or right != 0)
+            turn_urad = gyro.turn(turn_urad, moved)
         size_urad = abs(turn_urad)
         if size_urad < _SLIGHT_TURN_URAD:
             half_sinc_q = _HALF_Q - (size_urad // 4) * (size_urad // 4) // _SINC_SCALE
@@ -141,6 +146,11 @@ class Odometry:
         chord_um = _carry(kept, _CHORD, left_um + right_um, half_sinc_q)
         self.ahead_um = chord_um
         self.turn_urad = turn_urad
+        self._crept_um += chord_um
+        self.travel_um = 0
+        if moved:
+            self.travel_um = abs(self._crept_um)
+            self._left_crept = self._right_crept = self._crept_um = 0
         heading_urad = self.heading_urad
         chord_urad = heading_urad + turn_urad // 2
         self.x_um = wrap_position(self.x_um + _carry(kept, _X, chord_um, cos_q(chord_urad)))

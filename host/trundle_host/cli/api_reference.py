@@ -28,7 +28,7 @@ _HEAD = """# Python API
 This page is made from the docstrings by `make generate`. The guides are [the client](client.md),
 [routes](routes.md), [pose history](history.md) and [a program on the board](program.md).
 """
-_PROPERTY = property | cached_property
+_PROPERTY = (property, cached_property)
 # In a docstring, an argument's line is its names, two spaces and what it means.
 _ARGUMENT = re.compile(r"^(\w+(?:, \w+)*) {2,}(\S.*(?:\n {2,}\S.*)*)", re.MULTILINE)
 _FIELD = re.compile(r"^    (\w+): ([^=#\n]+?)(?: = [^#\n]+?)?(?:  # (.*))?$", re.MULTILINE)
@@ -65,7 +65,7 @@ def page() -> str:
 
 
 def _is_code(member: Any) -> bool:
-    return inspect.isfunction(member) or isinstance(member, _PROPERTY | classmethod | staticmethod)
+    return inspect.isfunction(member) or isinstance(member, (*_PROPERTY, classmethod, staticmethod))
 
 
 def _is_made_by_users(cls: type) -> bool:
