@@ -8,6 +8,7 @@ import pytest
 from shapely import LineString, Point
 
 from support.vda5050 import Rig, act, at, error_types, order, schema
+from trundle_host.client import LinkError, Robot
 
 CORNER = [(0, 0), (1, 0), (1, 1)]
 AISLES = [(0, 0), (2, 0), (4, 0), (4, 2), (6, 3), (8, 3), (8, 5)]
@@ -326,6 +327,18 @@ def test_a_vehicle_without_a_pose_takes_no_order_until_init_position():
         rig.finish()
         assert rig.pose.x_m == pytest.approx(5.2, abs=0.005)
         assert error_types(rig.state) == ["instantActionError"]
+
+
+def test_an_order_that_comes_as_the_link_breaks_is_refused(monkeypatch):
+    def broken(robot):
+        raise LinkError("the port is gone")
+
+    with Rig() as rig:
+        monkeypatch.setattr(Robot, "state", property(broken))
+        assert rig.send(order(CORNER)) == ["orderError", "robotUnreachable"]
+        monkeypatch.undo()
+        rig.step()
+        assert rig.send(order(CORNER)) == []
 
 
 def test_an_empty_map_id_is_filled_in_by_the_first_order():

@@ -104,8 +104,11 @@ class Vehicle:
     def _take(self, order: Order) -> None:
         if self._link_error:
             raise BadOrder("the robot cannot be reached")
-        if self._orders.take(order):
-            self._errors.clear()
+        try:
+            if self._orders.take(order):
+                self._errors.clear()
+        except LinkError as cause:  # since the last step
+            raise BadOrder(f"the robot cannot be reached: {cause}") from None
 
     def _run(self, action: Action) -> None:
         if earlier := self._schedule.tasks.get(action.action_id):
