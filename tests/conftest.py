@@ -16,6 +16,11 @@ settings.register_profile("repeatable", derandomize=True, deadline=None)
 settings.load_profile("repeatable")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, as many tests wait for a port, a broker or a page."""
+    return os.cpu_count() + 1
+
+
 def pytest_collection_modifyitems(items):
     gc.freeze()  # or every collection walks all the tests and all that they import
     for item in items:

@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,7 +29,7 @@ class Settings(sections.Sections):
     @classmethod
     def names(cls) -> list[str]:
         """Every setting, as `section.key`."""
-        return [f"{name}.{key}" for name, section in cls() for key in type(section).model_fields]
+        return list(_names())
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -119,6 +120,11 @@ class Settings(sections.Sections):
     def from_config(cls, config: Config) -> "Settings":
         """The settings of a log or a board. `motor` and `sim` are not among the core's."""
         return load_settings(base=config)
+
+
+@cache
+def _names() -> list[str]:
+    return [f"{name}.{key}" for name, section in Settings() for key in type(section).model_fields]
 
 
 def load_settings(

@@ -14,6 +14,7 @@ from trundle_host.settings.sources import package_dir
 _Edit = tuple[ast.stmt | ast.expr, str]
 
 
+@cache
 def fold(source: bytes) -> bytes:
     """A module of the firmware, with the constants that it imports from the others written in."""
     for find_edits in (_imported_constants, _derived_constants, _idle_imports):
