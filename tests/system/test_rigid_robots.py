@@ -1,5 +1,7 @@
 """The whole firmware on robots with mass and tyres, told only their sizes, limits and lag."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.limits import Limits
@@ -25,6 +27,17 @@ def arriving(setup, runner=run):
     peaks = Limits(setup.settings).peaks(track.t_s, track.v_m_s, track.w_rad_s)
     assert 0.99 < max(peaks.values()) <= 1 + 1e-6, peaks
     return result
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("route", ["mixed", "dock"])
+@pytest.mark.parametrize("robot", DESIGNS)
+def test_a_quarter_of_the_time_step_gives_the_same_result(robot, route):
+    """At 2 ms the hoverboard's tyres slip 20 mm more than they should."""
+    design = DESIGNS[robot]
+    finer = replace(design, step_us=design.step_us // 4)
+    usual_m, finer_m = (run(Setup.of(each, "empty", route)).true_path_m for each in (design, finer))
+    assert usual_m == pytest.approx(finer_m, abs=0.005)
 
 
 @pytest.mark.parametrize("route", EVERY_ROUTE)
@@ -62,6 +75,7 @@ def test_a_noisy_localiser_over_20_seeds(request, robot, case, route):
     goal_m = sorted(result.goal_m for result in results)[18]
     arrival_m = sorted(result.arrival_m for result in results)[18]
     print(robot, case, route, f"19th: {goal_m * 1e3:.1f} mm, and {arrival_m * 1e3:.1f} on arrival")
+    assert arrival_m <= 0.03
     if (robot, case) == ("hoverboard", "localiser"):  # a miss that docs/benchmarks.md states
         reason = "its speed loop shakes it backwards while it stands"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))

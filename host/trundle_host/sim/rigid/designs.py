@@ -45,6 +45,8 @@ class Design:
     casters: tuple[Point, ...]
     trail_m: float | None = None  # None makes them skids
     spring_n: float | None = None  # what presses each driven wheel down, if it is sprung
+    # Of the physics and the speed loops. Short enough that a quarter of it gives the same result.
+    step_us: int = 2000
 
     def settings(self, *overrides: str) -> Settings:
         """Its sizes, limits and lag, and then each `section.key=value`."""
@@ -88,7 +90,8 @@ DESIGNS = {
         motor=Motor(
             torque_n_m=7.75, friction_n_m=0.2, p_n_m_s=3.2, i_n_m=16,
             observer_rad_s=100, inertia_kg_m2=0.005, step_rpm=1),
-        limits=(1, 0.5, 1.5, 2), lag_s=0, casters=((-0.36, 0.15), (-0.36, -0.15)), trail_m=0.03),
+        limits=(1, 0.5, 1.5, 2), lag_s=0, casters=((-0.36, 0.15), (-0.36, -0.15)), trail_m=0.03,
+        step_us=500),  # each of its coarse counts kicks a light wheel at full torque
     "mir100": Design(
         mass_kg=60, load_kg=100, size_m=(0.9, 0.58, 0.3), centre_x_m=0, mass_x_m=0,
         wheel_kg=1, diameter_m=0.125, track_m=0.445, counts_per_rev=4096,

@@ -11,7 +11,6 @@ from trundle_host.sim.rigid.scene import scene
 from trundle_host.sim.robot import SimulatedRobot
 from trundle_host.sim.wheel import Wheel
 
-_LONGEST_STEP_US = 2000
 _BREAKAWAY = 1.3  # the friction of a motor at rest, over that of one that turns
 _AT_REST_RAD_S = 0.01
 
@@ -74,7 +73,7 @@ class RigidRobot(SimulatedRobot):
         xml = scene(design, (left_m, right_m), self.track_m, start, loaded, settings.sim.wall_x_m)
         self.model = mujoco.MjModel.from_xml_string(xml)
         period_us = settings.config().period_us
-        self._step_us = period_us / math.ceil(period_us / _LONGEST_STEP_US)
+        self._step_us = period_us / math.ceil(period_us / design.step_us)
         self.model.opt.timestep = self._step_us / 1e6
         self.data = mujoco.MjData(self.model)
         self._steps = 0
