@@ -10,7 +10,7 @@ from binascii import unhexlify
 from struct import pack_into
 
 from trundle import codes, stored
-from trundle.board import BaseBoard
+from trundle.board import NAP_US, BaseBoard
 from trundle.codes import UNSET
 from trundle.compat import micropython
 from trundle.config import Config
@@ -130,6 +130,9 @@ class Board(BaseBoard):
 
     def writable(self, host):
         return True
+
+    def longest_nap_us(self, host):
+        return NAP_US
 
     def now_us(self):
         return self.clock_us
