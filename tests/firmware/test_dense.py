@@ -6,6 +6,7 @@ import pytest
 
 from support import judge
 from support.rig import Rig
+from trundle import codes
 from trundle_host.model.route import Edge, Node
 
 
@@ -104,6 +105,12 @@ def test_a_goal_just_behind_is_reached_where_the_robot_stands_and_its_error_is_t
     rig = Rig.driving([(0, 0), (1, 0), (0.985, 0)]).finish()
     assert judge.turned_deg(rig) < 1
     assert rig.events["arrived"][0].error_um == pytest.approx(15_000, abs=1000)
+
+
+def test_overshooting_a_goal_just_behind_is_a_miss_or_a_retry():
+    points, late = [(0, 0), (1, 0), (0.982, 0)], "sim.wheel_lag_s=0.075"
+    assert Rig.driving(points, late).wait(5).core.faults == codes.FAULT_GOAL_MISSED
+    assert judge.goal_error(Rig.driving(points, late, "goal.retries=1").finish())[0] < 0.012
 
 
 def test_the_tolerance_says_what_is_tiny():

@@ -13,7 +13,7 @@ Range budget: legs are at most 500 m, and the path ahead 951 m.
 from trundle import codes
 from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import mul, mul_micro, wrap_angle
+from trundle.fixed import dot, mul, mul_micro, wrap_angle
 from trundle.planning import fillet
 from trundle.planning.corner import UNDECIDED, Corner
 from trundle.planning.footprint import SLIGHT_URAD
@@ -149,7 +149,13 @@ class Smoother:
         line = self.line
         if line is None or node is not self.node or not (self.finished() and line.length_um):
             return False
-        run_up_um = min(line.length_um, _RUN_UP_UM + 10 * min(error_um, _RUN_UP_UM))
+        # The node may stand in for a goal just behind it. This time, aim abreast of that goal.
+        route = self.route
+        short_um = -dot(route.off_x_um, route.off_y_um, node.x_q, node.y_q)
+        short_um = min(short_um, line.length_um // 2)
+        route.stop_short(node.x_um - mul(short_um, node.x_q), node.y_um - mul(short_um, node.y_q))
+        node.length_um -= short_um
+        run_up_um = min(line.length_um - short_um, _RUN_UP_UM + 10 * min(error_um, _RUN_UP_UM))
         self.taken_um = self.held_um = node.length_um - run_up_um
         self.line = None
         self.from_rest = True
