@@ -352,6 +352,17 @@ def test_a_route_whose_end_died_with_its_client_is_not_extended_across_the_gap(b
         assert robot.wait().node == "8"
 
 
+def test_nor_is_it_once_the_board_has_stopped_waiting_for_that_end(board):
+    connect(board, start=HOME).follow([(step / 10, 0) for step in range(20)], go=False)
+    with connect(board, take_over=False) as robot:
+        robot.resume()
+        assert robot.wait().node == "7"
+    with connect(board, take_over=False) as robot:
+        with pytest.raises(TrundleError, match="never sent the end"):
+            robot.extend([(1.9, 3)])
+        assert robot.state.at_rest
+
+
 @pytest.mark.parametrize("step_s", [200, -60, 4000])
 def test_nothing_notices_a_step_of_the_hosts_clock(monkeypatch, step_s):
     unix, events, stamps = time.time, [], []

@@ -24,7 +24,7 @@ def recall(core: "Core", index: int, words: "array[int]") -> int:
     last = route.tail.last
     words[0] = route.passed
     words[1] = last
-    words[2] = 1 if route.more else 0
+    words[2] = 1 if route.promised else 0
     if index < 0 or not (route.passed < index < last or index == last):
         return _HEAD_WORDS
     node = route.find(index)

@@ -110,7 +110,7 @@ class Pilot:
             node.last = after
             if self.smoother.line is not None and self.smoother.node is node:
                 self.path.tail.node = after
-        route.more = False
+        route.more = route.promised = False
         self.nap_ticks = 0
         return ACCEPTED
 

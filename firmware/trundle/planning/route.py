@@ -108,7 +108,8 @@ class Route:
             node.previous.next = node
         self.start = self.tail = nodes[0]
         self.passed = -1  # the index of the last node passed
-        self.more = False  # the host has promised another node
+        self.promised = False  # the host has promised another node
+        self.more = False  # and the plan still waits for it
         self.off_x_um = self.off_y_um = 0  # from the tail to the last node, if that shares it
 
     def clear(self, x_um: int, y_um: int, heading_urad: int) -> None:
@@ -119,7 +120,7 @@ class Route:
         start.heading_urad = heading_urad
         start.reverse = False
         self.off_x_um = self.off_y_um = 0
-        self.more = True
+        self.more = self.promised = True
 
     def add(self, words: "Sequence[int]") -> int:
         """Take the words of a NODE command. Returns ACCEPTED, or why not."""
@@ -191,7 +192,7 @@ class Route:
             tail.fallback = fallback
         if tolerance_um != UNSET:
             tail.tolerance_um = tolerance_um
-        self.more = bool(flags & codes.NODE_MORE)
+        self.more = self.promised = bool(flags & codes.NODE_MORE)
         return codes.ACCEPTED
 
     def make_plain(self, node: Node) -> None:
