@@ -60,7 +60,9 @@ def bag(chance, folder):
         names = chance.choice([["left", "right"]] * 9 + [["left"], [], ["right", "right", "\x1b"]])
         recording.joints(t_s, names, [odd(t_s), odd(t_s)], [odd(1)] * chance.randrange(3))
         recording.imu(t_s, (odd(0), 0, odd(1)), (odd(0), 0, odd(9.8)), variance=odd(0))
-        recording.fix(t_s, odd(1), odd(2), 3, min(odd(0.1), 1e154) if share < 0.1 else 0.1)
+        x_m, y_m = odd(1), odd(2)
+        sigma = min(abs(odd(0.1)), 1e154) if share < 0.1 else 0.1  # the recorder squares it
+        recording.fix(t_s, x_m, y_m, 3, sigma)
     (place := folder / "bags").mkdir(exist_ok=True)
     try:
         path = recording.save(place)
