@@ -184,7 +184,8 @@ def test_ctrl_c_on_the_board_stops_the_motors_and_the_host_gets_the_traceback(bo
         board.process.send_signal(signal.SIGINT)
         board.process.wait(60)
         until(lambda: board.controller.speeds == (0, 0))
-        with pytest.raises(FirmwareStopped, match=r"KeyboardInterrupt.*loop_stages\.py"):
+        # It may land anywhere, and under the heap lock MicroPython keeps only two frames.
+        with pytest.raises(FirmwareStopped, match=r"KeyboardInterrupt \(\w+\.py:\d+ in \w+, from "):
             robot.wait()
 
 
