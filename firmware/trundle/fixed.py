@@ -91,16 +91,21 @@ def muldiv(a: int, b: int, divisor: int) -> int:
         a = 0 - a
     if divisor == 0:
         return sign * LARGEST
+    if b == 0:
+        return 0
     whole = a // divisor
     part = a - whole * divisor
-    if b and whole > LARGEST // b:
+    room = LARGEST // b
+    if whole > room:
         return sign * LARGEST
     whole *= b
     # Long multiplication of part × b, reduced modulo the divisor at every step.
     quotient = 0
     rest = 0
     bit = 0
-    if divisor >> 21:
+    if part <= room:
+        quotient = part * b // divisor
+    elif divisor >> 21:
         bit = 1
         while bit <= b >> 1:
             bit <<= 1

@@ -261,3 +261,25 @@ def test_classes_lists_and_each_failed_check(tmp_path):
                     expected = AttributeError, 36  # any use of None is this
                 assert outcome(getattr(compiled, name), number) == expected
     assert outcome(compiled.tilt_of, 0) == (AttributeError, 36)
+
+
+VIPER = """
+from trundle.compat import micropython, ptr8
+
+@micropython.viper
+def item(buffer: object, index: int) -> int:
+    return ptr8(buffer)[index]
+
+class Root:
+    def __init__(self):
+        self.data = bytearray(b"abc")
+
+    def item(self, index: int):
+        return item(self.data, index)
+"""
+
+
+def test_a_viper_pointer_reaches_nothing_outside_its_buffer(tmp_path):
+    compiled = both(tmp_path, VIPER)[1]()
+    found = [outcome(compiled.item, index) for index in range(-1, 4)]
+    assert found == [(IndexError, 5), *b"abc", (IndexError, 5)]

@@ -190,10 +190,13 @@ def _locate(frame: Frame, sequence: Value, index: Value, checked: bool) -> tuple
     kind = sequence.kind
     assert isinstance(kind, Array)
     item, at = _item_type(kind), index.ir
-    if checked and item == "i32" and not frame.repeats:  # a call is shorter, and hardly slower
+    if checked and frame.viper:  # its pointers do not count from the end
+        inside = frame.compute(f"icmp ult {index.typed}, {length(frame, sequence).ir}")
+        frame.check(inside, bridge.BAD_INDEX)
+    elif checked and item == "i32" and not frame.repeats:  # a call is shorter, and hardly slower
         arguments = sequence.typed, index.typed, frame.site(bridge.BAD_INDEX)
         return kind, frame.call("ptr", "word_at", *arguments)
-    if checked:
+    elif checked:
         arguments = index.typed, length(frame, sequence).typed, frame.site(bridge.BAD_INDEX)
         at = frame.call("i32", "index", *arguments)
     items = frame.compute(f"getelementptr i8, {sequence.typed}, i32 {_HEADER}")

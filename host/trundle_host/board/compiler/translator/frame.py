@@ -49,6 +49,7 @@ class Frame:
         self.bound: dict[str, Value] = {}  # variables of comprehensions and of unrolled loops
         self.most_arguments = 0  # of any call into the interpreter
         self.refused = False
+        self.viper = False  # what is worth viper to the interpreter is worth larger code here
         self._evaluate = evaluate
         self._lines: list[str] = []
         self._numbers = count()
@@ -196,7 +197,7 @@ class Frame:
         self.store(RESULT, value)
         self.jump(RESULT)
 
-    def finish(self, symbol: str, parameters: list[str], fast: bool = False) -> Kind | None:
+    def finish(self, symbol: str, parameters: list[str]) -> Kind | None:
         """Add the function to the program. Returns its result's kind; None if it never returns."""
         result = self.load(RESULT) if self.start(RESULT) else None
         returns = ir_type(result.kind) if result else "ptr"
@@ -204,7 +205,7 @@ class Frame:
             self.emit(f"ret {result.typed}")
         slots = [f'  %"{name}." = alloca ptr' for name in self._slots]
         self.program.definitions += [
-            f"define internal {returns} @{symbol}({', '.join(parameters)}) #{int(fast)} {{",
+            f"define internal {returns} @{symbol}({', '.join(parameters)}) #{self.viper:d} {{",
             *slots,
             f"  %arguments = alloca [{self.most_arguments} x ptr]",
             *self._lines,

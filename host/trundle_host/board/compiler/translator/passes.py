@@ -62,6 +62,7 @@ def _function(
     tree = _definitions(function.__code__.co_filename).get(frame.line)
     if tree is None or tree.name != function.__code__.co_name:
         return Refusal(f"the source of {function.__name__} is not a `def` in a file")
+    frame.viper = "micropython.viper" in map(ast.unparse, tree.decorator_list)
     parameters = []
     for name, kind in zip(inspect.signature(function).parameters, kinds, strict=True):
         if isinstance(kind, Constant):
@@ -76,9 +77,7 @@ def _function(
                 frame.leave(Value(NONE))
         except Refusal as refusal:
             frame.refuse(refusal)
-    # What is worth viper to the interpreter is worth larger code here.
-    fast = "micropython.viper" in map(ast.unparse, tree.decorator_list)
-    result = frame.finish(symbol, parameters, fast)
+    result = frame.finish(symbol, parameters)
     if frame.refused and result is None:
         if tree.name == "__init__" or getattr(tree.returns, "value", 0) is None:
             return symbol, NONE
