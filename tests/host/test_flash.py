@@ -14,7 +14,7 @@ from support.repl import mpremote, repl_in, unix_program
 from trundle import stored
 from trundle_host.board.deploy import bundle, install, remote
 from trundle_host.board.deploy.bundle import load_board
-from trundle_host.board.deploy.survey import Survey, require_fit, require_same_format
+from trundle_host.board.deploy.survey import Survey, require_fit, require_same_format, survey
 from trundle_host.cli.verbs.flash import await_greeting
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes.virtual import VirtualBoard
@@ -151,6 +151,16 @@ def test_the_free_heap_is_reported_and_a_board_without_room_is_not_started(flash
     result = flash("--set", "history.recent_poses=100000", "--set", "history.trail_bytes=1000000")
     assert result.code == 2 and "needs 2,929 KB" in result.err
     assert not (flashed.folder / "main.py").exists()
+
+
+def test_a_small_heap_can_list_many_files(tmp_path):
+    files = {f"lib/trundle/{number}/module{each}.mpy" for number in range(20) for each in range(20)}
+    for path in files:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(path * 50)
+    with repl_in(tmp_path, "-X", "heapsize=48k") as port:
+        found = survey(remote.Remote(port)).files
+    assert all(found[path] == bundle.digest(path.encode() * 50) for path in files)
 
 
 def test_the_wrong_board_is_left_untouched(board, cli):

@@ -16,12 +16,12 @@ def unix_program():
 
 
 @contextmanager
-def repl_in(folder):
+def repl_in(folder, *options):
     """The port of a REPL whose file system is `folder`."""
     board_end, host_end = os.openpty()
     tty.setraw(host_end)
     process = subprocess.Popen(
-        [unix_program()],
+        [unix_program(), *options],
         cwd=folder,
         env={"MICROPYPATH": ":.frozen:lib", "HOME": str(folder.parent)},
         stdin=board_end,

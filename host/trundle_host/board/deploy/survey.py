@@ -17,8 +17,14 @@ _ARCHITECTURES = (
     *("xtensa", "xtensawin", "rv32imc"),
 )
 
+_MARK = "trundle-survey:"
+
+# The board keeps nothing of a file. Small objects among the garbage would leave no room for a
+# long answer, however much of the heap is free.
 _SCRIPT = f"""
 import binascii, hashlib, json, os, sys
+def say(*facts):
+    print("\\n{_MARK}" + json.dumps(facts))
 def digest(file):
     total = hashlib.sha256()
     while piece := file.read(512):
@@ -29,18 +35,17 @@ def walk(folder):
         path = folder + "/" + name if folder else name
         ours = path.startswith("{LIBRARY}") or path.startswith("trundle") or path == "{MAIN}"
         if os.stat(path)[0] & 0x4000:
-            files[path] = "folder"
+            say(path, "folder")
             if ours or path == "lib":
                 walk(path)
         elif ours:
             with open(path, "rb") as file:
-                files[path] = digest(file)
+                say(path, digest(file))
         else:
-            files[path] = ""
-files = {{}}
+            say(path, "")
 walk("")
 our_main = False
-if "{MAIN}" in files:
+if "{MAIN}" in os.listdir("."):
     with open("{MAIN}", "rb") as file:
         our_main = file.readline(200) == {STAMP!r} + digest(file).encode() + b"\\n"
 try:
@@ -49,9 +54,7 @@ except ImportError:
     ulab = None
 space = os.statvfs(".")
 mpy = getattr(sys.implementation, "_mpy", 0)
-facts = sys.platform, sys.implementation.version[:3], mpy, ulab, space[0], space[4], files, our_main
-print()
-print(json.dumps(facts))
+say(sys.platform, sys.implementation.version[:3], mpy, ulab, space[0], space[4], our_main)
 """
 
 
@@ -81,9 +84,11 @@ class Survey:
 
 
 def survey(remote: Remote) -> Survey:
-    output = remote.execute(_SCRIPT)
+    answers = remote.execute(_SCRIPT).split(_MARK)[1:]
     try:
-        return Survey(*json.loads(output.splitlines()[-1]))
+        *files, facts = (json.loads(text.splitlines()[0]) for text in answers)
+        facts.insert(-1, dict(files))
+        return Survey(*facts)
     except (ValueError, TypeError, IndexError):
         raise TrundleError(f"{remote.port}: a program on the board keeps printing") from None
 
