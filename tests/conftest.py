@@ -23,6 +23,7 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_modifyitems(items):
     gc.freeze()  # or every collection walks all the tests and all that they import
+    gc.set_threshold(50_000)
     for item in items:
         if item.get_closest_marker("soak"):
             item.add_marker(pytest.mark.timeout(0))
