@@ -40,6 +40,15 @@ def test_an_order_is_driven_and_each_node_is_reported_within_its_deviation(versi
     assert max(each["velocity"]["vx"] for each in rig.sent["visualization"]) > 0.4
 
 
+@pytest.mark.parametrize("orientation", [0, math.pi])
+def test_a_slow_drive_does_not_report_a_straight_node_early(orientation):
+    way = [at(x, 0, edge={"orientation": orientation}) for x in (0, 2, 4)]
+    with Rig("robot.motor_lag_s=0.25", start=(0, 0, orientation)) as rig:
+        assert rig.send(order(way, deviation=0)) == []
+        rig.finish()
+    assert rig.traversed["n1"]["agvPosition"]["x"] == pytest.approx(2, abs=0.03)
+
+
 @pytest.mark.parametrize("version", ["2.0.0", "2.1.0"])
 def test_the_schemas_can_fail(public_data, version):
     with Rig(version=version) as rig:

@@ -127,7 +127,16 @@ class Journey:
         passed = state.last_index >= waypoint.index
         if self._sent == 1:
             return passed and state.activity == "arrived"
-        return passed or self._is_abreast(waypoint, self.ahead[1], state)
+        if passed:
+            return not self._is_short_of(waypoint, state)
+        return self._is_abreast(waypoint, self.ahead[1], state)
+
+    def _is_short_of(self, at: Waypoint, state: State) -> bool:
+        """The board steers from where its lag will take it, so it reports a straight node early."""
+        x_m, y_m, heading_rad = state.pose
+        dx_m, dy_m = at.target.x - x_m, at.target.y - y_m
+        nears = state.v_m_s * (dx_m * math.cos(heading_rad) + dy_m * math.sin(heading_rad)) > 0
+        return nears and math.hypot(dx_m, dy_m) > max(at.deviation_m, self._geometry.tolerance_m)
 
     def _is_abreast(self, at: Waypoint, after: Waypoint, state: State) -> bool:
         """The board reports a corner at its end. Only its middle is within the node's deviation."""
