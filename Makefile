@@ -27,7 +27,7 @@ soak: dev
 	$(BIN)/pytest -n auto -m soak $(ARGS)
 
 generate: .venv/installed
-	$(BIN)/python -m trundle_host.protocol.generate
+	$(BIN)/python -m trundle_host.wire.generate
 	$(BIN)/python -m trundle_host.cli.api_reference
 
 reference: .venv/installed

@@ -12,8 +12,8 @@ from trundle_host.bridges.vda5050 import action
 from trundle_host.bridges.vda5050.actions import load_actions
 from trundle_host.bridges.vda5050.fleet import EXAMPLES
 from trundle_host.client import Faulted
-from trundle_host.client.commands import Commands
 from trundle_host.errors import TrundleError
+from trundle_host.owner.commands import Commands
 
 LINE = [(0, 0), (1, 0), (2, 0)]
 

@@ -15,9 +15,9 @@ from trundle.link import wire
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import FirmwareStopped, LinkError, Pose, Refused, TrundleError, connect
 from trundle_host.log import open_log
-from trundle_host.protocol.channel import Channel, seal
-from trundle_host.protocol.session import Request, Session
 from trundle_host.settings import load_settings
+from trundle_host.wire.channel import Channel, seal
+from trundle_host.wire.session import Request, Session
 
 
 def driving(board, **options):

@@ -14,8 +14,8 @@ from trundle.link import wire
 from trundle.link.inbox import BODY, Inbox
 from trundle.link.stream import LONGEST_RECORD, Stream
 from trundle_host.model.entries import COMMAND_NAMES, EVENT_NAMES
-from trundle_host.protocol.channel import seal
 from trundle_host.runtimes.cpython import MemoryBoard
+from trundle_host.wire.channel import seal
 
 
 def greeted_inbox():

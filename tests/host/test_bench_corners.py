@@ -9,8 +9,8 @@ from trundle_host.analysis.trial import Track, drive
 from trundle_host.bench.scores import limit_shares, score
 from trundle_host.cli import corner_benchmark as corners
 from trundle_host.model.route import Node
-from trundle_host.protocol.words import default_start
 from trundle_host.settings import Settings, load_settings
+from trundle_host.wire.words import default_start
 
 CORNER = [Node(*point) for point in corners.ROUTES["corner"]]
 

@@ -13,9 +13,9 @@ from trundle_host.analysis.replay.rerun import rerun
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import Faulted, LinkError, NodePassed, connect
 from trundle_host.log import open_log
-from trundle_host.protocol.channel import Channel, seal
-from trundle_host.protocol.clock import WRAP_US, BoardClock
-from trundle_host.protocol.session import Request, Session
+from trundle_host.wire.channel import Channel, seal
+from trundle_host.wire.clock import WRAP_US, BoardClock
+from trundle_host.wire.session import Request, Session
 
 ZIGZAG = [(step * 0.3, step % 2 * 0.05) for step in range(16)]
 

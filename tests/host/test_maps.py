@@ -26,8 +26,8 @@ from trundle_host.files.readers.routes import read_route
 from trundle_host.log import open_log
 from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint
-from trundle_host.routing.select import select
-from trundle_host.routing.sweep import Move, gap
+from trundle_host.route.select import select
+from trundle_host.route.sweep import Move, gap
 from trundle_host.settings import load_settings
 
 EXAMPLES = Path(trundle_host.__file__).parent / "examples"

@@ -20,7 +20,7 @@ from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import Edge, Node, NodePassed, Pose, Refused, TrundleError, connect
 from trundle_host.log import open_log
-from trundle_host.routing.select import select
+from trundle_host.route.select import select
 from trundle_host.settings import Settings, load_settings
 
 CONFIG = Settings().config()

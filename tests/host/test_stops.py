@@ -459,7 +459,7 @@ def test_the_state_tells_the_progress_along_the_route(robot):
 
 def test_a_route_that_is_extended_for_ever_holds_a_bounded_number_of_nodes(robot, monkeypatch):
     monkeypatch.setattr(itinerary, "KEPT_BEHIND", 32)
-    monkeypatch.setattr("trundle_host.client.route.KEPT_BEHIND", 32)
+    monkeypatch.setattr("trundle_host.owner.route.KEPT_BEHIND", 32)
     robot.follow([(0, 0)])
     for lap in range(itinerary.KEPT_BEHIND):
         robot.extend([((4 * lap + step) / 50, 0) for step in range(1, 5)])

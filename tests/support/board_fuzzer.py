@@ -15,9 +15,9 @@ from support.taped import WRAP, TapedBoard
 from trundle import codes, layouts
 from trundle.link import queries, wire
 from trundle_host.errors import TrundleError
-from trundle_host.protocol.channel import seal
-from trundle_host.protocol.session import Request, Session
 from trundle_host.settings import Settings, load_settings
+from trundle_host.wire.channel import seal
+from trundle_host.wire.session import Request, Session
 
 EDGES = [0, 1, 2, 100, 101, 1000, 10**6, 3_141_593, 6_283_185, 10**8, 5 * 10**8, 2**29, WRAP - 1]
 _TICKS = 400

@@ -22,8 +22,8 @@ from trundle_host import cli
 from trundle_host.client import connect
 from trundle_host.errors import TrundleError
 from trundle_host.log import LogWriter
-from trundle_host.protocol.channel import seal
 from trundle_host.settings import Settings
+from trundle_host.wire.channel import seal
 
 _VALUES = [None, True, 0, -1, 1.5, 2**30, 2**64, 1e308, "", "x", "\x1b[2J", [], [1], {}, {"a": 1}]
 

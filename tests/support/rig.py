@@ -11,9 +11,9 @@ from trundle import codes, layouts
 from trundle.core import Core
 from trundle_host.model.entries import EVENT_NAMES, events_in
 from trundle_host.model.route import Node, Pose
-from trundle_host.protocol.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
 from trundle_host.settings import load_settings
 from trundle_host.sim.robot import Robot
+from trundle_host.wire.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
 
 KINDS = layouts.names("CORNER_")
 REASONS = layouts.names("REASON_")

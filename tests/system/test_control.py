@@ -12,9 +12,9 @@ from trundle_host.analysis.trial import drive
 from trundle_host.client import Node, connect
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
-from trundle_host.protocol.words import pose_words
 from trundle_host.settings import load_settings
 from trundle_host.sim import SimulatedRobot
+from trundle_host.wire.words import pose_words
 
 LINE = [(0, 0), (5, 0)]
 LARGE_COUNTS = ("sim.diameter_left_m=0.0971", "sim.diameter_right_m=0.0971")  # 3% too many

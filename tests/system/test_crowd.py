@@ -13,8 +13,9 @@ from support import crowd
 from support.links import Lossy
 from support.served import serving
 from trundle import codes
-from trundle_host.client import commands, connect, link
+from trundle_host.client import connect
 from trundle_host.client.remote import connection
+from trundle_host.owner import commands, link
 
 
 class ThroughAService(crowd.Crowd):

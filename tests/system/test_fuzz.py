@@ -16,8 +16,8 @@ from support.scripts import MICROPYTHONS
 from support.taped import played_on
 from trundle import codes, layouts
 from trundle.link import wire
-from trundle_host.protocol.channel import seal
-from trundle_host.protocol.session import Request, Session
+from trundle_host.wire.channel import seal
+from trundle_host.wire.session import Request, Session
 
 
 def sizes(quick, full):

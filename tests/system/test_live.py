@@ -18,9 +18,9 @@ from trundle import codes
 from trundle_host.cli.verbs.jog import Stick
 from trundle_host.client import FirmwareStopped, LinkError, connect
 from trundle_host.log import open_log
-from trundle_host.protocol import session
 from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.settings import load_settings
+from trundle_host.wire import session
 
 # Brisk, so that the runs are short; and patient, so that a busy machine causes no fault.
 SETTINGS = (

@@ -19,12 +19,12 @@ from trundle_host.model.entries import Entry, fault_names
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.segments import Segment, path_of
-from trundle_host.protocol.direct_core import DirectCore
-from trundle_host.protocol.words import HEALTHY, pose_words
 from trundle_host.settings import Settings
 from trundle_host.sim import SimulatedRobot
 from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.localiser import SimulatedLocaliser
+from trundle_host.wire.direct_core import DirectCore
+from trundle_host.wire.words import HEALTHY, pose_words
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from trundle_host.client import Faulted, connect
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN, Edge, Node
-from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.settings import Settings
 from trundle_host.sim import SimulatedRobot, controller_for
 from trundle_host.sim.rigid import DESIGNS, Design, make_robot
+from trundle_host.wire.direct_core import DirectCore
 
 T = TypeVar("T")
 

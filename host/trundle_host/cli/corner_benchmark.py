@@ -16,9 +16,9 @@ from trundle_host.analysis.trial import drive
 from trundle_host.bench.scores import Score, score
 from trundle_host.cli import terminal
 from trundle_host.model.route import Node, Point
-from trundle_host.protocol.words import default_start
 from trundle_host.runtimes import CPYTHON
 from trundle_host.settings import Settings
+from trundle_host.wire.words import default_start
 
 ROUTES: dict[str, Sequence[Point]] = {
     "corner": [(0, 0), (4, 0), (4, 4)],

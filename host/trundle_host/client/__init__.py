@@ -1,7 +1,10 @@
 """Drive a robot, real or simulated, from Python. docs/client.md is the manual."""
 
 from trundle_host.client.connect import connect
-from trundle_host.client.events import (
+from trundle_host.client.robot import Robot
+from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
+from trundle_host.model.route import Edge, Node, Pose
+from trundle_host.owner.events import (
     Arrived,
     CornerDecided,
     Drift,
@@ -13,10 +16,7 @@ from trundle_host.client.events import (
     NodePassed,
     State,
 )
-from trundle_host.client.robot import Robot
-from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
-from trundle_host.model.route import Edge, Node, Pose
-from trundle_host.protocol.errors import Refused
+from trundle_host.wire.errors import Refused
 
 __all__ = [
     "Arrived",

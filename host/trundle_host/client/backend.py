@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from trundle_host.client.commands import Commands
-from trundle_host.client.controller import Controller
-from trundle_host.client.feed import Feed
-from trundle_host.client.waiting import Waitable
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.feed import Feed
+from trundle_host.owner.waiting import Waitable
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from trundle_host.client.backend import Backend, Local
-from trundle_host.client.controller import Controller
 from trundle_host.client.remote.address import Address
 from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import ORIGIN, Pose
-from trundle_host.protocol.session import Session
-from trundle_host.protocol.words import origin_for
+from trundle_host.owner.controller import Controller
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
 from trundle_host.sim import Plant
+from trundle_host.wire.session import Session
+from trundle_host.wire.words import origin_for
 
 
 def connect(

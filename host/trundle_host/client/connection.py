@@ -8,15 +8,15 @@ from functools import cached_property
 
 from trundle.config import Config
 from trundle_host.client.backend import Backend, Local
-from trundle_host.client.commands import Commands
-from trundle_host.client.controller import Controller
-from trundle_host.client.events import Arrived, Event, Faulted, Health, State
-from trundle_host.client.feed import KEPT, Reader, Tick, Update
 from trundle_host.client.history import History
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Node, Point
-from trundle_host.protocol.session import Session
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.events import Arrived, Event, Faulted, Health, State
+from trundle_host.owner.feed import KEPT, Reader, Tick, Update
 from trundle_host.runtimes import Runtime
+from trundle_host.wire.session import Session
 
 
 class Connection:

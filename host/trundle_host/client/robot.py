@@ -11,17 +11,17 @@ from pathlib import Path
 from trundle import codes
 from trundle.config import Config
 from trundle_host.client.backend import Backend
-from trundle_host.client.commands import Commands
 from trundle_host.client.connection import Connection
-from trundle_host.client.recording import Recording
 from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.log import LogWriter, Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.session import Session
-from trundle_host.protocol.words import fix_words
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.recording import Recording
+from trundle_host.wire.session import Session
+from trundle_host.wire.words import fix_words
 
 Nodes = Iterable[Node | Sequence[float]]
 

@@ -10,12 +10,12 @@ from trundle_host.client.connect import begin
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.model.floor import Floor
-from trundle_host.protocol.feeder import Feeder
-from trundle_host.protocol.words import default_start, origin_for
-from trundle_host.routing.join import approach_m
-from trundle_host.routing.select import select, simplified
+from trundle_host.route.join import approach_m
+from trundle_host.route.select import select, simplified
 from trundle_host.runtimes import Runtime
 from trundle_host.settings import Settings
+from trundle_host.wire.feeder import Feeder
+from trundle_host.wire.words import default_start, origin_for
 
 _STUCK_S = 120.0
 

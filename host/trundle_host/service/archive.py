@@ -1,12 +1,12 @@
 """Records all that a served board does. Each core gets a series of files of its own."""
 
 from trundle.config import Config
-from trundle_host.client.commands import Commands
-from trundle_host.client.controller import Controller
-from trundle_host.client.feed import Record
-from trundle_host.client.recording import Recording
 from trundle_host.common import feedback
 from trundle_host.log import Meta
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.feed import Record
+from trundle_host.owner.recording import Recording
 from trundle_host.service.folder import Folder, SeriesWriter
 
 _TITLE = "trundle serve"

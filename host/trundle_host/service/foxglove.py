@@ -5,9 +5,9 @@ import threading
 from dataclasses import asdict
 
 from trundle_host.client.connection import Connection
-from trundle_host.client.events import Fault, State
 from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError
+from trundle_host.owner.events import Fault, State
 
 try:
     import foxglove

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, cast
 
-from trundle_host.client.commands import Commands
-from trundle_host.client.controller import Controller
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.messages import Call, Failure, Hello, Reply, WantRecords
 from trundle_host.common import feedback
 from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.controller import Controller
 
 MOST_CLIENTS = 64
 

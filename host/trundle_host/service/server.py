@@ -7,13 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from trundle_host.client.controller import Controller
-from trundle_host.client.events import Fault
-from trundle_host.client.feed import Board, Problem, Record, Tick, Update
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
 from trundle_host.client.remote.messages import Beat, BoardLost, Failure, Welcome
 from trundle_host.common.closing import Closing
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.events import Fault
+from trundle_host.owner.feed import Board, Problem, Record, Tick, Update
 from trundle_host.service.peer import Peer
 
 _BEAT_S = 1.0

@@ -6,20 +6,20 @@ from contextlib import ExitStack, suppress
 from trundle import codes
 from trundle.config import Config
 from trundle_host.client.backend import Local
-from trundle_host.client.commands import Commands
 from trundle_host.client.connection import Connection
-from trundle_host.client.controller import Controller
-from trundle_host.client.feed import Update
-from trundle_host.client.release import brake
 from trundle_host.client.remote.address import Address
 from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Pose
-from trundle_host.protocol.words import origin_for
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.feed import Update
+from trundle_host.owner.release import brake
 from trundle_host.service.archive import Archive
 from trundle_host.service.folder import Folder
 from trundle_host.service.server import Server
+from trundle_host.wire.words import origin_for
 
 _LOOK_EVERY_S = 0.05
 

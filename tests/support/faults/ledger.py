@@ -4,8 +4,8 @@ from collections import Counter
 
 from trundle import codes
 from trundle.link import wire
-from trundle_host.protocol import records
-from trundle_host.protocol.session import Session
+from trundle_host.wire import records
+from trundle_host.wire.session import Session
 
 _FIELDS = ("faults", "v_um_s", "w_urad_s", "x_um", "y_um", "heading_urad", "path_error_um")
 

@@ -12,8 +12,8 @@ from trundle_host.analysis.planning.segments import Profile, speed_profiles
 from trundle_host.model.corners import Corner
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import Segment, path_of
-from trundle_host.routing.join import approach_m
-from trundle_host.routing.select import select
+from trundle_host.route.join import approach_m
+from trundle_host.route.select import select
 from trundle_host.settings import Settings
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from trundle.fixed import LARGEST
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.runtimes import CPYTHON, open_runtime
 from trundle_host.settings import Settings
+from trundle_host.wire.direct_core import DirectCore
 
 
 class Preview(NamedTuple):

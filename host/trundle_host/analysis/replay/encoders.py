@@ -29,9 +29,9 @@ from trundle_host.model.reckoning import (
     wrapped,
 )
 from trundle_host.model.route import Pose
-from trundle_host.protocol.words import HEALTHY
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
+from trundle_host.wire.words import HEALTHY
 
 _CHUNK_TICKS = 2000
 _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's clock, which wraps

@@ -13,10 +13,10 @@ from trundle.link.inbox import BODY
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
 from trundle_host.log.model import INPUTS
-from trundle_host.protocol import records
-from trundle_host.protocol.errors import Refused
-from trundle_host.protocol.session import Request, Session
 from trundle_host.runtimes import Runtime
+from trundle_host.wire import records
+from trundle_host.wire.errors import Refused
+from trundle_host.wire.session import Request, Session
 
 _WORD_INPUTS = [(name, "<i4") for name in INPUTS if name != "flags"]
 _INPUT = np.dtype([("flags", "u1"), ("length", "u1"), *_WORD_INPUTS])

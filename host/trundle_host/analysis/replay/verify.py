@@ -15,8 +15,8 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log, LogWriter
 from trundle_host.log.model import OUTPUTS
 from trundle_host.model.entries import Entry
-from trundle_host.protocol.session import Session
 from trundle_host.runtimes import open_runtime
+from trundle_host.wire.session import Session
 
 _SLICE_TICKS = 5000
 

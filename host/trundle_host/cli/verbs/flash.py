@@ -15,12 +15,12 @@ from trundle_host.cli import options, terminal
 from trundle_host.client import Health, Pose
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.log.model import Status
-from trundle_host.protocol.session import Session
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import has_terminals
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.runtimes.port import SerialPort
 from trundle_host.settings import Settings, load_settings
+from trundle_host.wire.session import Session
 
 _RESET_S = 0.5  # until the old port has gone
 _GREETING_S = 15

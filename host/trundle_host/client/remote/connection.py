@@ -11,9 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from trundle_host.client.backend import Method, P, T
-from trundle_host.client.commands import Commands
-from trundle_host.client.events import Fault
-from trundle_host.client.feed import Board, Feed, Record
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
 from trundle_host.client.remote.messages import (
@@ -25,11 +22,14 @@ from trundle_host.client.remote.messages import (
     Reply,
     Welcome,
 )
-from trundle_host.client.waiting import RETRY_S, Waitable
 from trundle_host.common import feedback
 from trundle_host.errors import LinkError, TrundleError
-from trundle_host.protocol.session import SILENCE_S, heartbeat_s
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.events import Fault
+from trundle_host.owner.feed import Board, Feed, Record
+from trundle_host.owner.waiting import RETRY_S, Waitable
 from trundle_host.runtimes import Runtime
+from trundle_host.wire.session import SILENCE_S, heartbeat_s
 
 _READ_BYTES = 1 << 16
 _BEAT = messages.encode(Beat())

@@ -13,12 +13,12 @@ from typing import Any, Self, get_args, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
-from trundle_host.client.commands import Commands
-from trundle_host.client.events import Faulted
-from trundle_host.client.feed import Record, Update
 from trundle_host.common.text import quote
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
-from trundle_host.protocol.errors import Refused
+from trundle_host.owner.commands import Commands
+from trundle_host.owner.events import Faulted
+from trundle_host.owner.feed import Record, Update
+from trundle_host.wire.errors import Refused
 
 VERSION = 1
 LARGEST_BYTES = 2 << 20  # from a client. Parsing more would keep the link waiting for too long

@@ -12,9 +12,9 @@ from trundle_host.analysis.trial import Trial, drive
 from trundle_host.errors import TrundleError
 from trundle_host.model.corners import Corner
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.direct_core import DirectCore
 from trundle_host.settings import Settings
 from trundle_host.ui.explorer.scene import Scene, top_speed_m_s
+from trundle_host.wire.direct_core import DirectCore
 
 _SETTLING_S = 1.0  # at the speed, before the start
 _DECIDING_TICKS = 100

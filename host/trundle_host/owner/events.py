@@ -6,13 +6,13 @@ from typing import Self
 
 from trundle import codes, layouts, stored
 from trundle.drivers import driver_class
-from trundle_host.client.itinerary import Progress
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.model.route import Point, Pose
-from trundle_host.protocol.session import RESET_CAUSES
+from trundle_host.owner.itinerary import Progress
+from trundle_host.wire.session import RESET_CAUSES
 
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}

@@ -7,16 +7,16 @@ from typing import Self
 
 from trundle import codes
 from trundle.config import Config
-from trundle_host.client.events import Arrived, CornerDecided, Event, NodePassed
-from trundle_host.client.itinerary import KEPT_BEHIND, Itinerary, Selection, Waypoint, named
-from trundle_host.client.recall import Recall
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.feeder import Feeder
-from trundle_host.protocol.session import Request
-from trundle_host.protocol.words import route_words
-from trundle_host.routing.branch import BRANCH_ID
+from trundle_host.owner.events import Arrived, CornerDecided, Event, NodePassed
+from trundle_host.owner.itinerary import KEPT_BEHIND, Itinerary, Selection, Waypoint, named
+from trundle_host.owner.recall import Recall
+from trundle_host.route.branch import BRANCH_ID
+from trundle_host.wire.feeder import Feeder
+from trundle_host.wire.session import Request
+from trundle_host.wire.words import route_words
 
 _SAME_PLACE_M = 0.001
 

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.routing import polyline
-from trundle_host.routing.join import joined_edge, limit_approach
-from trundle_host.routing.polyline import Selection, along_m, direction, moved, off_m, place
-from trundle_host.routing.select import continued, simplified
+from trundle_host.route import polyline
+from trundle_host.route.join import joined_edge, limit_approach
+from trundle_host.route.polyline import Selection, along_m, direction, moved, off_m, place
+from trundle_host.route.select import continued, simplified
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from trundle_host.client.clock import UserClock
 from trundle_host.errors import LinkError
+from trundle_host.owner.clock import UserClock
 from trundle_host.runtimes import Runtime
 
 RETRY_S = 0.25  # between attempts to connect again

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trundle.config import Config
 from trundle_host.model.route import Node
-from trundle_host.routing.polyline import Selection, direction, place, turn_rad
+from trundle_host.route.polyline import Selection, direction, place, turn_rad
 
 Places = NDArray[np.complex128]
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
-from trundle_host.client.feed import Feed, Record, Update
-from trundle_host.client.recorder import Recorder, Writer
-from trundle_host.client.waiting import Waitable
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import Meta, Status
-from trundle_host.protocol import records
+from trundle_host.owner.feed import Feed, Record, Update
+from trundle_host.owner.recorder import Recorder, Writer
+from trundle_host.owner.waiting import Waitable
+from trundle_host.wire import records
 
 Opener = Callable[[Config, Meta], Writer]
 

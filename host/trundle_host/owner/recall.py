@@ -6,7 +6,7 @@ from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.model.route import Edge, Node, Point
-from trundle_host.protocol.session import Request
+from trundle_host.wire.session import Request
 
 _HEAD_WORDS = 3
 _NODE_WORDS = 5

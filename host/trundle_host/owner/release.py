@@ -3,9 +3,9 @@
 import math
 
 from trundle import codes
-from trundle_host.client.controller import Controller
-from trundle_host.client.events import State
-from trundle_host.protocol.session import Request
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.events import State
+from trundle_host.wire.session import Request
 
 _ANSWER_S = 1.0  # for the board to answer in, unless its own patience is longer
 _BRAKING_ALLOWED = 4  # times the nominal braking time

@@ -8,8 +8,8 @@ from trundle.codes import UNSET
 from trundle.config import Config
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Node, Pose
-from trundle_host.routing import polyline
-from trundle_host.routing.polyline import along_m, direction, off_m, place
+from trundle_host.route import polyline
+from trundle_host.route.polyline import along_m, direction, off_m, place
 
 _ON_EDGE_M = 0.15
 _FACING_RAD = math.radians(60)  # halfway round a right angle it faces along both edges

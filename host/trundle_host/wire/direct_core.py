@@ -10,9 +10,9 @@ from trundle.fixed import LARGEST
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import Entry, events_in
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.blocked import why_blocked
-from trundle_host.protocol.feeder import Feeder
-from trundle_host.protocol.words import default_start, origin_for, pose_words
+from trundle_host.wire.blocked import why_blocked
+from trundle_host.wire.feeder import Feeder
+from trundle_host.wire.words import default_start, origin_for, pose_words
 
 _QUIET_TICKS = 10_000  # with no event, after which the planner is taken to be stuck
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from trundle import codes
 from trundle.config import Config
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.protocol.words import NODE_FLAGS, name_of, route_words
+from trundle_host.wire.words import NODE_FLAGS, name_of, route_words
 
 
 class Feeder:

@@ -11,13 +11,13 @@ from typing import Literal
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
-from trundle_host.client.feed import Problem
-from trundle_host.client.release import brake
-from trundle_host.client.route_commands import RouteCommands
 from trundle_host.errors import LinkError
 from trundle_host.model.route import Point, Pose
-from trundle_host.protocol.session import Request
-from trundle_host.protocol.words import (
+from trundle_host.owner.feed import Problem
+from trundle_host.owner.release import brake
+from trundle_host.owner.route_commands import RouteCommands
+from trundle_host.wire.session import Request
+from trundle_host.wire.words import (
     acceleration_words,
     fix_words,
     pose_words,

@@ -7,17 +7,17 @@ from typing import Any
 
 from trundle import codes
 from trundle.config import Config
-from trundle_host.client.events import Faulted
-from trundle_host.client.itinerary import Waypoint
-from trundle_host.client.route import Route
-from trundle_host.client.turns import Caller
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Pose
-from trundle_host.protocol.errors import Refused
-from trundle_host.protocol.words import name_of, pose_words
-from trundle_host.routing.branch import Branch, branches
-from trundle_host.routing.select import continued, require_route, select
+from trundle_host.owner.events import Faulted
+from trundle_host.owner.itinerary import Waypoint
+from trundle_host.owner.route import Route
+from trundle_host.owner.turns import Caller
+from trundle_host.route.branch import Branch, branches
+from trundle_host.route.select import continued, require_route, select
+from trundle_host.wire.errors import Refused
+from trundle_host.wire.words import name_of, pose_words
 
 _REROUTE = "the new path"
 

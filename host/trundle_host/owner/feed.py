@@ -10,8 +10,8 @@ from typing import Self
 
 from trundle.config import Config
 from trundle.link import wire
-from trundle_host.client.events import Arrived, Event, Health, State
 from trundle_host.model.route import Point, Pose
+from trundle_host.owner.events import Arrived, Event, Health, State
 
 KEPT = 10_000  # events or states that nobody has read; beyond that the oldest go
 

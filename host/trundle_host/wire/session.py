@@ -13,10 +13,10 @@ from trundle.generated.settings import DEFAULTS
 from trundle.link import wire
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.log.model import Status
-from trundle_host.protocol import records
-from trundle_host.protocol.channel import Channel, seal
-from trundle_host.protocol.clock import BoardClock
 from trundle_host.runtimes.base import Runtime
+from trundle_host.wire import records
+from trundle_host.wire.channel import Channel, seal
+from trundle_host.wire.clock import BoardClock
 
 GREETING_S = 5.0  # a board that was reset by opening its port has to start first
 SILENCE_S = 5.0  # longer than a board's watchdog, so that a reset is reported as one

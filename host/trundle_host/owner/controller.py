@@ -10,18 +10,18 @@ from trundle import codes
 from trundle.config import Config
 from trundle.fixed import LARGEST
 from trundle.link import wire
-from trundle_host.client.dispatcher import Dispatcher
-from trundle_host.client.events import Health, State
-from trundle_host.client.feed import Board, Feed, Record
-from trundle_host.client.link import Link
-from trundle_host.client.stops import Stops
-from trundle_host.client.watcher import Watcher
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Point
-from trundle_host.protocol import records
-from trundle_host.protocol.session import Request, Session
-from trundle_host.protocol.words import fix_words
+from trundle_host.owner.dispatcher import Dispatcher
+from trundle_host.owner.events import Health, State
+from trundle_host.owner.feed import Board, Feed, Record
+from trundle_host.owner.link import Link
+from trundle_host.owner.stops import Stops
+from trundle_host.owner.watcher import Watcher
 from trundle_host.runtimes import Runtime
+from trundle_host.wire import records
+from trundle_host.wire.session import Request, Session
+from trundle_host.wire.words import fix_words
 
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
 _ROUTE_COMMANDS = (codes.ROUTE, codes.NODE)

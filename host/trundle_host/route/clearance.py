@@ -14,10 +14,10 @@ from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import CornerRoom, Node
 from trundle_host.model.segments import Segment
-from trundle_host.protocol.words import name_of
-from trundle_host.routing import polyline
-from trundle_host.routing.polyline import direction, place
-from trundle_host.routing.sweep import FAR_M, Gap, Move, gap
+from trundle_host.route import polyline
+from trundle_host.route.polyline import direction, place
+from trundle_host.route.sweep import FAR_M, Gap, Move, gap
+from trundle_host.wire.words import name_of
 
 _POINT = Footprint()
 _ROUNDING_M = 1e-5

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from trundle import codes
 from trundle.fixed import wrap_diff
 from trundle.link import wire
-from trundle_host.client.dispatcher import Dispatcher
-from trundle_host.client.events import Drift, Event, Fault, FixJudged, State
-from trundle_host.client.feed import KEPT as KEPT
-from trundle_host.client.feed import Feed, Tick
-from trundle_host.client.stops import Stops
 from trundle_host.model.entries import FIX_STATUSES, Entry, drift_names, fault_names
 from trundle_host.model.route import Pose
-from trundle_host.protocol import records
+from trundle_host.owner.dispatcher import Dispatcher
+from trundle_host.owner.events import Drift, Event, Fault, FixJudged, State
+from trundle_host.owner.feed import KEPT as KEPT
+from trundle_host.owner.feed import Feed, Tick
+from trundle_host.owner.stops import Stops
+from trundle_host.wire import records
 
 
 class Watcher:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from trundle import codes
-from trundle_host.protocol.session import Request
+from trundle_host.wire.session import Request
 
 
 class Stops:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-from trundle_host.client.waiting import RETRY_S, Waitable
 from trundle_host.errors import LinkError, TrundleError
-from trundle_host.protocol.session import Request, Session
+from trundle_host.owner.waiting import RETRY_S, Waitable
 from trundle_host.runtimes import Runtime
+from trundle_host.wire.session import Request, Session
 
 _GIVE_WAY_EVERY = 8  # ticks in lock step
 

@@ -8,7 +8,7 @@ from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node
-from trundle_host.protocol.words import name_of
+from trundle_host.wire.words import name_of
 
 
 def why_blocked(nodes: Sequence[Node], events: Sequence[Entry], config: Config) -> str:

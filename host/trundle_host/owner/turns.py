@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 
 from trundle import codes
 from trundle.link import wire
-from trundle_host.client.controller import Controller
-from trundle_host.client.events import Faulted, State
 from trundle_host.errors import LinkError, TrundleError
-from trundle_host.protocol.errors import REFUSED_COMMANDED, Refused
-from trundle_host.protocol.session import Request
+from trundle_host.owner.controller import Controller
+from trundle_host.owner.events import Faulted, State
+from trundle_host.wire.errors import REFUSED_COMMANDED, Refused
+from trundle_host.wire.session import Request
 
 
 class Caller:

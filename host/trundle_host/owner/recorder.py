@@ -13,7 +13,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Status
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Point, Pose
-from trundle_host.protocol import records
+from trundle_host.wire import records
 
 _CHUNK_US = 400_000  # with the link's delay, a recorder that dies loses under a second
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)

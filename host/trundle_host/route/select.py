@@ -11,10 +11,10 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
-from trundle_host.protocol.direct_core import DirectCore
-from trundle_host.protocol.words import name_of
-from trundle_host.routing.join import approach_m, joined_edge, limit_approach
-from trundle_host.routing.polyline import Selection, merge_point, moved, nearest, place
+from trundle_host.route.join import approach_m, joined_edge, limit_approach
+from trundle_host.route.polyline import Selection, merge_point, moved, nearest, place
+from trundle_host.wire.direct_core import DirectCore
+from trundle_host.wire.words import name_of
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
@@ -79,7 +79,7 @@ def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) 
     require_route(nodes, simplify_m)
     if simplify_m is None:
         return list(enumerate(nodes))
-    from trundle_host.routing.simplify import simplify  # NumPy is slow to import
+    from trundle_host.route.simplify import simplify  # NumPy is slow to import
 
     return simplify(nodes, simplify_m, config)
 
@@ -95,7 +95,7 @@ def fitted(
     # A node with no id goes by its index among those given, in what is raised here too.
     route = [replace(node, id=name_of(node, index)) for index, node in selection]
     if floor is not None:
-        from trundle_host.routing.clearance import Clearances
+        from trundle_host.route.clearance import Clearances
 
         clearances = Clearances(floor, config)
         route = clearances.fit(route)

@@ -6,16 +6,16 @@ from functools import partial
 
 from trundle import codes
 from trundle.config import Config
-from trundle_host.client.events import Arrived, Event
-from trundle_host.client.feed import Feed, Problem
-from trundle_host.client.itinerary import Progress
-from trundle_host.client.recall import Recall
-from trundle_host.client.route import Route
 from trundle_host.common import feedback
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Pose
-from trundle_host.protocol.errors import Refused
-from trundle_host.protocol.session import Request
+from trundle_host.owner.events import Arrived, Event
+from trundle_host.owner.feed import Feed, Problem
+from trundle_host.owner.itinerary import Progress
+from trundle_host.owner.recall import Recall
+from trundle_host.owner.route import Route
+from trundle_host.wire.errors import Refused
+from trundle_host.wire.session import Request
 
 _NO_ROUTE = (codes.STATE_IDLE, codes.STATE_JOGGING, codes.STATE_CANCELLING)
 

@@ -4,7 +4,7 @@ import struct
 
 from trundle.link import wire
 from trundle_host.errors import LinkError
-from trundle_host.protocol.records import OWN_LAYOUT, Layout, is_whole, words_of
+from trundle_host.wire.records import OWN_LAYOUT, Layout, is_whole, words_of
 
 _END = bytes([wire.END])
 _LONGEST_FRAME = 1 << 16
