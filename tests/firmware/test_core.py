@@ -7,7 +7,7 @@ import pytest
 from support.rig import Rig
 from support.scripts import MICROPYTHONS, run_script
 from trundle import codes, layouts
-from trundle.commands import LENGTHS
+from trundle.generated.commands import MOST_WORDS
 from trundle_host.model.route import Edge, Node
 
 SCRIPT = Path(__file__).parent / "scripts" / "core_ticks.py"
@@ -61,4 +61,4 @@ def test_the_same_bits_with_no_allocation(kind, recorded):
 
 def test_command_lengths_match_their_layouts():
     for code, names in layouts.COMMANDS.items():
-        assert code == codes.BEGIN or LENGTHS[code] == 1 + len(names.split())
+        assert code == codes.BEGIN or MOST_WORDS[code] == 1 + len(names.split())

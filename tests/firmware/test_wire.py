@@ -15,6 +15,7 @@ from trundle.link.inbox import BODY, Inbox
 from trundle.link.stream import LONGEST_RECORD, Stream
 from trundle_host.model.entries import COMMAND_NAMES, EVENT_NAMES
 from trundle_host.runtimes.cpython import MemoryBoard
+from trundle_host.wire import records
 from trundle_host.wire.channel import seal
 
 
@@ -127,11 +128,11 @@ def test_the_manual_has_every_command_event_and_status_word():
             f"{code} `{name}`" in " ".join(manual.split())
             for code, name in layouts.names(family).items()
         )
-    assert all(f"`{word}`" in manual for word in wire.STATUS_WORDS.split())
+    assert all(f"`{word}`" in manual for word in layouts.STATUS.split())
 
 
 def test_a_tick_carries_every_input_and_output_of_the_core():
-    assert set(wire.TICK_WORDS.split()) >= {*layouts.INPUTS.split(), *layouts.OUTPUTS.split()}
-    assert struct.calcsize(wire.TICK_FORMAT) == wire.TICK_SIZE
+    assert set(records.TICK_WORDS.split()) >= {*layouts.INPUTS.split(), *layouts.OUTPUTS.split()}
+    assert struct.calcsize(records.TICK_FORMAT) == wire.TICK_SIZE
     assert wire.TICK_SIZE + 4 * wire.COMMAND_WORDS + outbox.CAPACITY <= LONGEST_RECORD
     assert 1 + len(layouts.COMMANDS[codes.BEGIN].split()) <= wire.COMMAND_WORDS

@@ -22,10 +22,10 @@ from trundle_host.client import (
     Refused,
     TrundleError,
     connect,
-    itinerary,
 )
 from trundle_host.client.simulation import drive_route
 from trundle_host.log import LogWriter, open_log
+from trundle_host.owner import itinerary
 from trundle_host.runtimes.paced import Paced
 from trundle_host.runtimes.unpaced import Unpaced
 

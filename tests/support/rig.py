@@ -12,7 +12,7 @@ from trundle.core import Core
 from trundle_host.model.entries import EVENT_NAMES, events_in
 from trundle_host.model.route import Node, Pose
 from trundle_host.settings import load_settings
-from trundle_host.sim.robot import Robot
+from trundle_host.sim.robot import SimulatedRobot
 from trundle_host.wire.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
 
 KINDS = layouts.names("CORNER_")
@@ -39,7 +39,7 @@ class Rig:
     def __init__(self, *settings, start=(0.0, 0.0, 0.0), mode=codes.MODE_DRIVE, now_us=0):
         self.settings = load_settings(None, settings)
         self.config = self.settings.config()
-        self.robot = Robot(self.settings, Pose(*start))
+        self.robot = SimulatedRobot(self.settings, Pose(*start))
         self.begin = (mode, *pose_words(Pose(*start), (0, 0)), 0)
         self.core = Core(self.config, *self.begin)
         self.flags = HEALTHY
