@@ -27,8 +27,8 @@ soak: dev
 	$(BIN)/pytest -n auto -m soak $(ARGS)
 
 generate: .venv/installed
-	$(BIN)/python -m trundle_host.wire.generate
-	$(BIN)/python -m trundle_host.cli.api_reference
+	$(BIN)/python -m tools.generate
+	$(BIN)/python -m tools.api_reference
 
 reference: .venv/installed
 	$(BIN)/python tests/compatibility/record_reference.py

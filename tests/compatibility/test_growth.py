@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tools.generate import generated
 from trundle_host.settings.conversion import CORE_ROWS
-from trundle_host.wire.generate import generated
 
 ROOT = Path(__file__).parents[2]
 SECTIONS, CORE = "host/trundle_host/settings/sections.py", "firmware/trundle/core.py"
@@ -62,7 +62,7 @@ def test_a_new_setting_tick_field_and_event_word_break_nothing_of_the_release(tm
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    python("-m", "trundle_host.wire.generate")
+    python("-m", "tools.generate")
     assert "`limits.spare_m`" in (tmp_path / "docs/settings.md").read_text("utf-8")
     sources = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.py")]
     changed = {ROOT / name for name in filecmp.cmpfiles(ROOT, tmp_path, sources, False)[1]}

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from trundle_host.cli import api_reference
+from tools import api_reference
 
 
 def test_the_page_is_up_to_date():

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trundle_host.wire.generate import generated
+from tools.generate import generated
 
 
 def test_every_generated_file_is_up_to_date():
