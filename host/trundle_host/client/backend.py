@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
+from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
 from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Feed
@@ -39,7 +40,7 @@ class Local:
         self.controller = controller
         self.link = controller.link
         self.feed = controller.feed
-        self.commands = Commands(controller)
+        self.commands = Commands(Caller(controller))
 
     def call(self, method: Method[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return method(self.commands, *args, **kwargs)

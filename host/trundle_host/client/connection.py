@@ -183,7 +183,7 @@ class Connection:
     def _ask(self, what: str, *words: int) -> object:
         """A bare request, for tests of the board."""
         assert isinstance(self.backend, Local)
-        return self.backend.commands._ask(what, words)
+        return self.backend.commands.caller.ask(what, words)
 
     def _own_reader(self) -> Reader:
         if not hasattr(self._threads, "reader"):

@@ -6,13 +6,14 @@ against their annotations. `Robot` documents them.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError
-from trundle_host.model.route import Point, Pose
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.owner.caller import Caller
 from trundle_host.owner.feed import Problem
 from trundle_host.owner.release import brake
 from trundle_host.owner.route_commands import RouteCommands
@@ -34,39 +35,74 @@ _STOPS = {
 }
 
 
-class Commands(RouteCommands):
+class Commands:
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self._controller = caller.controller
+        self._link = caller.link
+        self._dispatcher = caller.controller.dispatcher
+        self._routes = RouteCommands(caller)
+
+    # Routes.
+
+    def use_map(self, floor: dict[str, Any] | None) -> None:
+        self._routes.use_map(floor)
+
+    def check(self, nodes: list[Node], simplify_m: float | None = None) -> None:
+        self._routes.check(nodes, simplify_m)
+
+    def follow(
+        self, nodes: list[Node], go: bool, simplify_m: float | None = None, join: str = "auto"
+    ) -> None:
+        self._routes.follow(nodes, go, simplify_m, join)
+
+    def reroute(self, nodes: list[Node], simplify_m: float | None = None) -> None:
+        self._routes.reroute(nodes, simplify_m)
+
+    def extend(self, nodes: list[Node]) -> None:
+        self._routes.extend(nodes)
+
+    def replace(self, after: int | str, nodes: list[Node]) -> None:
+        self._routes.replace(after, nodes)
+
+    def cancel(self) -> None:
+        self._routes.cancel()
+
+    def nodes_ahead(self) -> list[Node]:
+        return self._routes.nodes_ahead()
+
     # Stops.
 
     def stop(self, kind: Stop) -> None:
         with self._link.lock:
-            answered = self._link.submit(self.controller.stops.request(_STOPS[kind]))
-        self._accepted(f"the {kind}", answered())
+            answered = self._link.submit(self._controller.stops.request(_STOPS[kind]))
+        self.caller.accepted(f"the {kind}", answered())
 
     def resume(self, stops: int) -> None:
         what, dispatcher = "going on", self._dispatcher
 
         def resumed() -> None:
             dispatcher.suspended = False
-            self.controller.log_failure = None
+            self._controller.log_failure = None
 
-        with self._turn(what, in_command=False):
+        with self.caller.turn(what, in_command=False):
             count = self._board_count(what, stops)
             route = dispatcher.route
             if route and not route.feeder.count:  # its sender ended before the first node
-                self._ask(what, [codes.CANCEL], lambda: dispatcher.start(None))
-            elif route and not (self._other_commander() or self._program_commands()):
-                self._take_command(what)
-                self._has_driven = True
-            self._ask(what, [codes.RESUME, count], resumed)
+                self.caller.ask(what, [codes.CANCEL], lambda: dispatcher.start(None))
+            elif route and not (self.caller.other_commander() or self._program_commands()):
+                self.caller.take_command(what)
+                self.caller.has_driven = True
+            self.caller.ask(what, [codes.RESUME, count], resumed)
 
     def clear(self, stops: int) -> None:
-        with self._turn("clearing", in_command=False):
-            count = self._board_count("clearing", stops if self._state.faults else None)
-            self._ask("clearing", [codes.CLEAR, count])
+        with self.caller.turn("clearing", in_command=False):
+            count = self._board_count("clearing", stops if self.caller.state.faults else None)
+            self.caller.ask("clearing", [codes.CLEAR, count])
 
     def hold_for_log(self, failure: str) -> None:
         """A log can no longer be written. It never waits."""
-        controller = self.controller
+        controller = self._controller
         with self._link.lock, suppress(LinkError):
             controller.log_failure = failure
             controller.feed.publish(Problem(failure))
@@ -75,38 +111,38 @@ class Commands(RouteCommands):
     # Speed and pose.
 
     def limit_speed(self, speed_m_s: float | None) -> None:
-        with self._turn("the speed limit"):
-            self._ask("the speed limit", [codes.LIMIT_SPEED, speed_cap_word(speed_m_s)])
+        with self.caller.turn("the speed limit"):
+            self.caller.ask("the speed limit", [codes.LIMIT_SPEED, speed_cap_word(speed_m_s)])
 
     def limit_acceleration(
         self, accel_m_s2: float | None, brake_m_s2: float | None, lateral_m_s2: float | None
     ) -> None:
-        what, config = "the lower limits", self._config()
+        what, config = "the lower limits", self.caller.config
         words = acceleration_words(config, accel_m_s2, brake_m_s2, lateral_m_s2)
-        with self._turn(what):
-            self._ask(what, [codes.LIMIT_ACCELERATION, *words])
-            self.controller.lowered_brake_um_s2 = words[1]
+        with self.caller.turn(what):
+            self.caller.ask(what, [codes.LIMIT_ACCELERATION, *words])
+            self._controller.lowered_brake_um_s2 = words[1]
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         words = [codes.JOG, to_micro(v_m_s, "v_m_s"), to_micro(w_rad_s, "w_rad_s")]
-        with self._turn("the jog"):
-            self._require_log()
-            self._has_driven = True
-            self._ask("the jog", words, lambda: self._dispatcher.start(None))
+        with self.caller.turn("the jog"):
+            self.caller.require_log()
+            self.caller.has_driven = True
+            self.caller.ask("the jog", words, lambda: self._dispatcher.start(None))
 
     def set_pose(self, pose: Pose) -> None:
-        if before := self.controller.before_reset:
+        if before := self._controller.before_reset:
             # The reset has also lost the settings and the origin of this run.
             return self.begin(list(before.running), pose, before.origin_m, codes.MODE_DRIVE)
 
         def placed() -> None:
-            self.controller.on_pose_given()
+            self._controller.on_pose_given()
             if self._dispatcher.arrival:
                 self._dispatcher.drop()
 
-        with self._turn("the pose"):
-            words = pose_words(pose, self.controller.feed.board.origin_m)
-            self._ask("the pose", [codes.SET_POSE, *words], placed)
+        with self.caller.turn("the pose"):
+            words = pose_words(pose, self._controller.feed.board.origin_m)
+            self.caller.ask("the pose", [codes.SET_POSE, *words], placed)
 
     def fix(
         self,
@@ -118,10 +154,12 @@ class Commands(RouteCommands):
     ) -> None:
         """It never waits."""
         with self._link.lock:
-            words = fix_words(pose, self.controller.feed.board.origin_m, weight, sigma_m, sigma_rad)
+            words = fix_words(
+                pose, self._controller.feed.board.origin_m, weight, sigma_m, sigma_rad
+            )
             request = Request.command([codes.FIX, self.board_us(time_s), *words])
-            if self._link.failure is None and not self.closed:
-                self.controller.fixes.append(request)
+            if self._link.failure is None and not self.caller.closed:
+                self._controller.fixes.append(request)
 
     # The board's clock and history.
 
@@ -134,18 +172,18 @@ class Commands(RouteCommands):
             return self._link.clock.unix_s(self._link.session.clock.host_s(stamp_us))
 
     def query(self, words: list[int]) -> list[int]:
-        return list(self._ask("the query", [wire.QUERY, *words]).reply)
+        return list(self.caller.ask("the query", [wire.QUERY, *words]).reply)
 
     # Taking over, and letting go.
 
     def begin(self, settings: list[int], start: Pose | None, origin_m: Point, mode: int) -> None:
-        controller, what = self.controller, "taking over"
+        controller, what = self._controller, "taking over"
         config = Config(settings)
-        with self._turn(what):
+        with self.caller.turn(what):
             board = controller.feed.board
             moved = origin_m != board.origin_m
             if start is None and moved and board.health.pose_known:
-                start = self._state.pose
+                start = self.caller.state.pose
             pose = [codes.UNSET] * 3 if start is None else pose_words(start, origin_m, "the start")
             words = [codes.BEGIN, mode, *pose, 0, *self._link.session.config_words(config)]
             origin = Request.command([wire.SET_ORIGIN, *map(round, origin_m)])
@@ -158,41 +196,43 @@ class Commands(RouteCommands):
                 if moved:
                     answered.append(self._link.submit(origin))
 
-            self._ask(what, words, began)
+            self.caller.ask(what, words, began)
             for wait in answered:
                 wait()
 
     def has_command(self) -> bool:
-        return self.in_command
+        return self.caller.in_command
 
     def release(self) -> None:
         """Refuse all further calls but stops, brake if in command, and give the command up."""
         with self._link.lock:
-            self.closed = True
-            driving = self.in_command and self._has_driven and self._link.failure is None
+            self.caller.closed = True
+            driving = (
+                self.caller.in_command and self.caller.has_driven and self._link.failure is None
+            )
         try:
             if driving:
                 with suppress(LinkError):  # the board then brakes by itself
-                    brake(self.controller)
+                    brake(self._controller)
         finally:
-            self.abandon()
+            self.caller.abandon()
 
     def interrupt(self, releasing: bool) -> None:
         """Ctrl-C has ended another process's wait for a call, which must not leave it moving."""
         if releasing:
-            if self._has_driven and not self._state.at_rest:
+            if self.caller.has_driven and not self.caller.state.at_rest:
                 self.stop("emergency stop")
             return
-        with suppress(LinkError), self._turn("the pause", in_command=False):
-            if self.in_command:
-                self._ask("the pause", [codes.PAUSE])
+        with suppress(LinkError), self.caller.turn("the pause", in_command=False):
+            if self.caller.in_command:
+                self.caller.ask("the pause", [codes.PAUSE])
 
     def _program_commands(self) -> bool:
-        return self.controller.feed.board.health.program_running
+        return self._controller.feed.board.health.program_running
 
     def _board_count(self, what: str, stops: int | None) -> int:
         """The board's own count of stops, which it checks again as the request arrives."""
         with self._link.lock:
-            if stops not in (None, self.controller.stops.count):
-                raise self._refused(what, codes.REFUSED_OVERTAKEN)
-            return self.controller.stops.board_count
+            if stops not in (None, self._controller.stops.count):
+                raise self.caller.refused(what, codes.REFUSED_OVERTAKEN)
+            return self._controller.stops.board_count

@@ -3,6 +3,7 @@
 from trundle.config import Config
 from trundle_host.common import feedback
 from trundle_host.log import Meta
+from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
 from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Record
@@ -46,4 +47,4 @@ class Archive(Recording):
 
     def _hold(self, failure: str) -> None:
         feedback.warn(f"{failure}; the robot is paused until `resume`")
-        Commands(self._controller).hold_for_log(failure)
+        Commands(Caller(self._controller)).hold_for_log(failure)

@@ -14,6 +14,7 @@ from trundle_host.client.remote.messages import Call, Failure, Hello, Reply, Wan
 from trundle_host.common import feedback
 from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
+from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
 from trundle_host.owner.controller import Controller
 
@@ -44,7 +45,7 @@ class Host(Protocol):
 
 class Peer(asyncio.Protocol):
     def __init__(self, host: Host) -> None:
-        self.commands = Commands(host.controller, self._is_alive)
+        self.commands = Commands(Caller(host.controller, self._is_alive))
         self.wants_records = False
         self._host = host
         self._lines = messages.Lines(_GREETING_BYTES)
@@ -64,7 +65,7 @@ class Peer(asyncio.Protocol):
         """Its heartbeat ends here, so a robot that it was driving brakes with `host_silent`."""
         self._deadline.cancel()
         self._host.peers.discard(self)
-        self.commands.abandon()
+        self.commands.caller.abandon()
 
     def data_received(self, data: bytes) -> None:
         for line in self._lines.take(data):
@@ -81,7 +82,7 @@ class Peer(asyncio.Protocol):
         """It never waits. Whatever tick was left out goes first, as a reply may rest on it."""
         transport = self._transport
         if transport.get_write_buffer_size() > _LOST_BYTES:
-            feedback.warn(f"{self.commands.name} has stopped reading, and was disconnected")
+            feedback.warn(f"{self.commands.caller.name} has stopped reading, and was disconnected")
             transport.abort()
         if not (self._turned_away or transport.is_closing()):
             transport.write(self._missed_tick + line)
@@ -105,7 +106,7 @@ class Peer(asyncio.Protocol):
         if self not in self._host.peers:
             return self._greet(message)
         self._heard_s = time.perf_counter()
-        if self.commands.in_command:
+        if self.commands.caller.in_command:
             self._host.controller.link.session.beat()
         if isinstance(message, Call):
             self._start(message)
@@ -128,7 +129,7 @@ class Peer(asyncio.Protocol):
         else:
             self._deadline.cancel()
             self._lines.largest = messages.LARGEST_BYTES
-            self.commands.name = safe(hello.name[:_LONGEST_NAME])
+            self.commands.caller.name = safe(hello.name[:_LONGEST_NAME])
             host.welcome(self)
 
     def _refuse(self, why: str) -> None:

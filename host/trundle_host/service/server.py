@@ -102,7 +102,7 @@ class Server(Closing):
         elif isinstance(message, Record):
             peers = [peer for peer in peers if peer.wants_records]
         elif isinstance(message, Problem):  # which would end a program that only watches
-            peers = [peer for peer in peers if peer.commands.in_command]
+            peers = [peer for peer in peers if peer.commands.caller.in_command]
         line = messages.encode(message) if peers else b""
         for peer in peers:
             if isinstance(message, Tick):

@@ -12,6 +12,7 @@ from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Pose
+from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
 from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Update
@@ -97,7 +98,7 @@ class Service(Closing):
         if in_use and not strictly:
             return self._archive.start_mid_run()
         origin_m = robot.origin_m if start is None else origin_for([start[:2]])
-        commands = Commands(self.controller, name="the service")
+        commands = Commands(Caller(self.controller, name="the service"))
         try:
             settings = list(self.controller.feed.board.default)
             commands.begin(settings, start, origin_m, codes.MODE_DRIVE)
@@ -106,4 +107,4 @@ class Service(Closing):
                 raise
             self._archive.start_mid_run()
         finally:
-            commands.abandon()
+            commands.caller.abandon()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from trundle import codes
+from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.owner.controller import Controller
@@ -26,39 +27,49 @@ class Caller:
         self.is_alive = is_alive
         self.name = name  # as others are told who is in command
         self.closed = False
-        self._link = controller.link
-        self._dispatcher = controller.dispatcher
+        self.link = controller.link
+        self.has_driven = False  # whether closing must brake the robot
 
     @property
     def in_command(self) -> bool:
         return self.controller.commander is self
 
     @property
-    def _state(self) -> State:
+    def state(self) -> State:
         return self.controller.state
+
+    @property
+    def config(self) -> Config:
+        config = self.controller.feed.config
+        if config is None:
+            raise TrundleError(
+                f"{self.link.runtime.where}: its settings are of another version; "
+                "run `trundle flash`"
+            )
+        return config
 
     def abandon(self) -> None:
         """Refuse all further calls but stops, and give the command up."""
-        with self._link.lock:
+        with self.link.lock:
             self.closed = True
             if self.in_command:
                 self.controller.commander = None
 
     @contextmanager
-    def _turn(self, what: str, in_command: bool = True) -> Iterator[None]:
+    def turn(self, what: str, in_command: bool = True) -> Iterator[None]:
         """Calls run in the order in which they were made. Only stops need no turn."""
-        controller, link, ticket = self.controller, self._link, object()
+        controller, link, ticket = self.controller, self.link, object()
         with link.lock:
             link.require_connected()
             if controller.feed.board.health.trouble:
-                raise self._refused(what, wire.REFUSED_NOT_CONFIGURED)
+                raise self.refused(what, wire.REFUSED_NOT_CONFIGURED)
             controller.turns.append(ticket)
         commander = None
         try:
             link.until(lambda: controller.turns[0] is ticket and controller.ready)
             commander = controller.commander
             if in_command:
-                self._take_command(what)
+                self.take_command(what)
             yield
         except LinkError:
             raise  # the board may have taken it, so whoever has the command keeps it
@@ -75,45 +86,45 @@ class Caller:
                 controller.turns.remove(ticket)
                 link.lock.notify_all()
 
-    def _other_commander(self) -> str | None:
+    def other_commander(self) -> str | None:
         other = self.controller.commander
         return other.name if other and other is not self and other.is_alive() else None
 
-    def _take_command(self, what: str) -> None:
-        with self._link.lock:
-            self._require_open()
-            if other := self._other_commander():
+    def take_command(self, what: str) -> None:
+        with self.link.lock:
+            self.require_open()
+            if other := self.other_commander():
                 why = f"{other} is in command; this one may only watch, stop, resume and send fixes"
-                raise self._refused(what, REFUSED_COMMANDED, why)
+                raise self.refused(what, REFUSED_COMMANDED, why)
             self.controller.commander = self
-            self._link.session.beat()
+            self.link.session.beat()
 
-    def _ask(
+    def ask(
         self, what: str, words: Sequence[int], on_accept: Callable[[], None] | None = None
     ) -> Request:
         """`on_accept` runs as the answer arrives, before any later record is looked at."""
-        with self._link.lock:
-            self._require_open()
-            answered = self._link.submit(Request.command(words, on_accept=on_accept))
-        return self._accepted(what, answered())
+        with self.link.lock:
+            self.require_open()
+            answered = self.link.submit(Request.command(words, on_accept=on_accept))
+        return self.accepted(what, answered())
 
-    def _accepted(self, what: str, request: Request) -> Request:
+    def accepted(self, what: str, request: Request) -> Request:
         if request.refusal == codes.REFUSED_FAULTED:
-            raise Faulted(self._state.faults)
+            raise Faulted(self.state.faults)
         if request.refusal == codes.REFUSED_STOP_HELD:
-            raise self._refused(what, request.refusal, _why_held(self._state))
+            raise self.refused(what, request.refusal, _why_held(self.state))
         if request.refusal:
-            raise self._refused(what, request.refusal)
+            raise self.refused(what, request.refusal)
         return request
 
-    def _refused(self, what: str, code: int, why: str | None = None) -> Refused:
-        return Refused(f"{self._link.runtime.where}: {what}", code, why)
+    def refused(self, what: str, code: int, why: str | None = None) -> Refused:
+        return Refused(f"{self.link.runtime.where}: {what}", code, why)
 
-    def _require_open(self) -> None:
+    def require_open(self) -> None:
         if self.closed:
-            raise LinkError(f"{self._link.runtime.where}: is closed")
+            raise LinkError(f"{self.link.runtime.where}: is closed")
 
-    def _require_log(self) -> None:
+    def require_log(self) -> None:
         if failure := self.controller.log_failure:
             raise TrundleError(f"{failure}; `resume` goes on without a log")
 
