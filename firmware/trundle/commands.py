@@ -6,11 +6,11 @@ from trundle import codes
 from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
+from trundle.estimate.fix_filter import NOISIEST_UM
 from trundle.fixed import ONE_Q, PI_URAD, TURN_URAD, wrap_angle
 from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, is_within
 from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
-from trundle.poses.fix_filter import NOISIEST_UM
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

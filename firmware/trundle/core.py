@@ -7,6 +7,7 @@ from trundle import codes
 from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.estimator import Estimator
 from trundle.fixed import clamp, wrap_diff
 from trundle.generated import events
 from trundle.motion.guard import ENCODER_FAULTS, Guard
@@ -14,7 +15,6 @@ from trundle.motion.pilot import Pilot
 from trundle.motion.stops import Stops
 from trundle.motion.wheels import Wheel
 from trundle.outbox import Outbox
-from trundle.poses.estimator import Estimator
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -5,9 +5,9 @@ The host refuses the same values with better words. This is for every other clie
 
 from trundle.codes import MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.correction import EDGE_UM
 from trundle.generated.settings import DEFAULTS, LEAST, MOST
 from trundle.long_ints import count_parts
-from trundle.poses.correction import EDGE_UM
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

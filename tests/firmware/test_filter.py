@@ -9,7 +9,7 @@ import pytest
 from support.rig import Rig, micro
 from trundle import codes
 from trundle.codes import UNSET
-from trundle.poses.covariance import HEADING, Covariance, X, Y
+from trundle.estimate.covariance import HEADING, Covariance, X, Y
 from trundle_host.model.route import Node
 
 

@@ -9,8 +9,8 @@ from support import judge
 from support.rig import Rig, micro
 from support.scripts import MICROPYTHONS, run_script
 from trundle import codes
+from trundle.estimate import drift
 from trundle.fixed import ONE_Q
-from trundle.poses import drift
 from trundle_host.settings import load_settings
 
 SQUARE = [(0, 0), (15, 0), (15, 10), (0, 10)]

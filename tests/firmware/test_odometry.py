@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from trundle.poses.estimator import Estimator
-from trundle.poses.odometry import Odometry, count_step
+from trundle.estimate.estimator import Estimator
+from trundle.estimate.odometry import Odometry, count_step
 from trundle_host.settings import load_settings
 
 WRAP = 2**30

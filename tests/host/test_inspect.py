@@ -2,7 +2,7 @@ import pytest
 
 from support.forgery import cut, good_run, write
 from trundle import codes
-from trundle.poses import drift
+from trundle.estimate import drift
 from trundle_host.log import Entry
 
 TUM = "10 0 0 0 0 0 0 1\n11 3 4 0 0 0 1 0\n"

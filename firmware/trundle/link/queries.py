@@ -13,7 +13,7 @@ from trundle.poses.pose import EXACT, GAP, INTERPOLATED, TOO_NEW, Pose
 
 if TYPE_CHECKING:
     from trundle.core import Core
-    from trundle.poses.estimator import Estimator
+    from trundle.estimate.estimator import Estimator
     from trundle.poses.ring import PoseRing
     from trundle.poses.track import Track
 

@@ -10,9 +10,9 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import PI_URAD, clamp, cos_q, dot, mul_micro, sin_q, wrap_angle
 
 if TYPE_CHECKING:
+    from trundle.estimate.estimator import Estimator
     from trundle.motion.lag import LagCompensator
     from trundle.planning.path import Path
-    from trundle.poses.estimator import Estimator
 
 _HOPS = const(6)  # segments that one tick may pass
 

@@ -14,11 +14,11 @@ from trundle.motion.steering import Steering
 from trundle.planning.speeds import with_headroom
 
 if TYPE_CHECKING:
+    from trundle.estimate.estimator import Estimator
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
     from trundle.planning.path import Path
     from trundle.planning.route import Route
-    from trundle.poses.estimator import Estimator
 
 _AIM_SHORT_UM = const(50)  # aim just short, or the last count would be crept up on
 _AIM_SHORT_URAD = const(300)

@@ -14,9 +14,9 @@ from trundle.motion.wheel_watch import WheelsWatch
 
 if TYPE_CHECKING:
     from trundle.config import Config
+    from trundle.estimate.estimator import Estimator
     from trundle.motion.pilot import Pilot
     from trundle.outbox import Outbox
-    from trundle.poses.estimator import Estimator
 
 ENCODER_FAULTS = (
     codes.FAULT_ENCODER_FROZEN | codes.FAULT_ENCODER_REVERSED | codes.FAULT_ENCODER_JUMP

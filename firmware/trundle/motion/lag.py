@@ -11,7 +11,7 @@ from trundle.fixed import MICRO, ONE_Q, clamp, dot, larger_size, mul_micro, muld
 
 if TYPE_CHECKING:
     from trundle.config import Config
-    from trundle.poses.estimator import Estimator
+    from trundle.estimate.estimator import Estimator
 
 _MEASURE_US = const(1_500_000)
 _SLOWEST_UM_S = const(80_000)  # below this, a dead band passes for lag

@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from trundle.config import Config
+    from trundle.estimate.estimator import Estimator
     from trundle.outbox import Outbox
     from trundle.planning.route import Node
-    from trundle.poses.estimator import Estimator
 
 _NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a node comes
 

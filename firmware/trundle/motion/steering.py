@@ -17,10 +17,10 @@ from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv, sqrt_product, wrap_angle
 
 if TYPE_CHECKING:
+    from trundle.estimate.estimator import Estimator
     from trundle.motion.cursor import Cursor
     from trundle.motion.lag import LagCompensator
     from trundle.planning.speeds import Speeds
-    from trundle.poses.estimator import Estimator
 
 _STEEPEST_MRAD = const(300)  # back towards the path
 _SHORTEST_REACH_MM = const(80)

@@ -8,9 +8,9 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv
 
 if TYPE_CHECKING:
+    from trundle.estimate.odometry import Odometry
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
-    from trundle.poses.odometry import Odometry
 
 _EVIDENCE_UM = const(40_000)  # enough travel that backlash and a dead band prove nothing
 _LATE_US = const(300_000)  # a healthy wheel may lag this much more than it is said to

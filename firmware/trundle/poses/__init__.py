@@ -1,1 +1,1 @@
-"""Where the robot is and has been: odometry, history, tracks and late fixes."""
+"""Where things have been: the pose history, tracks, and the frames between them."""

@@ -9,10 +9,9 @@ from array import array
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, wrap_angle
-from trundle.poses import drift
 from trundle.poses.columns import column, floats, np, unwrapped, views
 from trundle.poses.pose import EXACT, GAP, INTERPOLATED, Pose, elapsed_us, wrap_position
-from trundle.poses.ring import HEADING, POSE_WIDTH, X, Y
+from trundle.poses.ring import FIX_X, HEADING, POSE_WIDTH, X, Y
 
 if TYPE_CHECKING:
     from typing import Any
@@ -114,8 +113,8 @@ def fit_drift(fixes: "Ring") -> "tuple[float | None, float | None, float | None]
     if fixes.count < 4:
         return None, None, None
     blocks = views(fixes, 0, fixes.count)
-    forward_m, turn_rad = _motions(blocks, fixes.width, drift.ODOM_X)
-    true_m, true_rad = _motions(blocks, fixes.width, drift.FIX_X)
+    forward_m, turn_rad = _motions(blocks, fixes.width, X)
+    true_m, true_rad = _motions(blocks, fixes.width, FIX_X)
     error_rad = true_rad - turn_rad
     error_rad = np.arctan2(np.sin(error_rad), np.cos(error_rad))
 

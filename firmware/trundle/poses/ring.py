@@ -31,6 +31,11 @@ Y = const(3)
 HEADING = const(4)
 POSE_WIDTH = const(5)
 
+# A stored fix is odometry's pose at the fix's stamp, followed by the pose that the fix gave.
+FIX_X = const(5)
+FIX_Y = const(6)
+FIX_HEADING = const(7)
+
 
 @micropython.viper
 def _rank(

@@ -8,8 +8,8 @@ from typing import Literal, Self, cast
 
 import numpy as np
 
+from trundle.estimate.estimator import gap_us
 from trundle.poses import si
-from trundle.poses.estimator import gap_us
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES, Pose
 from trundle.poses.track import REACH_UM, Track
 from trundle_host.common import feedback

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from trundle.codes import MODE_OBSERVE
 from trundle.config import Config
+from trundle.estimate.odometry import count_step
 from trundle.fixed import LARGEST
-from trundle.poses.odometry import count_step
 from trundle_host.client import Faulted, Robot, State
 from trundle_host.doctor.controller import metres_per_count
 

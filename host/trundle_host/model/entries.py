@@ -7,8 +7,8 @@ from typing import Self
 
 from trundle import codes, layouts
 from trundle.codes import UNSET
+from trundle.estimate import drift
 from trundle.generated.settings import DEFAULTS, FIELDS
-from trundle.poses import drift
 
 EVENT_NAMES = layouts.names("EVENT_")
 FAULTS = layouts.names("FAULT_")

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trundle.config import Config
+from trundle.estimate.odometry import Odometry
 from trundle.fixed import LARGEST
-from trundle.poses.odometry import Odometry
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]

@@ -4,10 +4,10 @@ import math
 from array import array
 
 from trundle.config import Config
+from trundle.estimate.estimator import Estimator
 from trundle.fixed import LARGEST, ONE_Q
 from trundle.link import queries
 from trundle.outbox import Outbox
-from trundle.poses.estimator import Estimator
 
 START_US = LARGEST + 1 - 38_000_000
 

@@ -5,10 +5,10 @@ from array import array
 from trundle.codes import GYRO_HEARD, GYRO_SATURATED, UNSET
 from trundle.compat import micropython
 from trundle.config import Config
+from trundle.estimate.estimator import Estimator
 from trundle.fixed import LARGEST, ONE_Q, clamp, wrap_add
 from trundle.link import queries
 from trundle.outbox import Outbox
-from trundle.poses.estimator import Estimator
 from trundle.poses.track import Track
 
 

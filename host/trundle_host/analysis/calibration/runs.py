@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from trundle import codes
 from trundle.config import Config
+from trundle.estimate.odometry import count_step
 from trundle.fixed import LARGEST, wrap_diff
-from trundle.poses.odometry import count_step
 from trundle_host.common import feedback
 from trundle_host.log import Log
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, metres_per_count

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from trundle import codes
 from trundle.config import WORKSPACE_UM, Config
+from trundle.estimate.odometry import Odometry
 from trundle.fixed import LARGEST
-from trundle.poses.odometry import Odometry
 from trundle_host.analysis.replay.fixes import NO_FIXES, GivenFixes, read_fixes, within
 from trundle_host.analysis.replay.rerun import rerun
 from trundle_host.analysis.replay.summary import CsvReplay

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle import codes, layouts
-from trundle.poses import drift
+from trundle.estimate import drift
 from trundle_host.log import Chunk
 from trundle_host.model.entries import FIX_STATUSES
 from trundle_host.model.reckoning import Poses

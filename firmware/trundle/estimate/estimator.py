@@ -7,16 +7,16 @@ is a small int. `blind_um` stops growing at 900 m.
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.correction import Correction, within
+from trundle.estimate.covariance import WIDEST_UM
+from trundle.estimate.drift import Drift
+from trundle.estimate.fix_filter import REJECTED, TAKEN, FixFilter
+from trundle.estimate.odometry import Odometry
+from trundle.estimate.speedometer import Speedometer
 from trundle.fixed import clamp, mul_micro, wrap_angle
 from trundle.generated import events
-from trundle.poses.correction import Correction, within
-from trundle.poses.covariance import WIDEST_UM
-from trundle.poses.drift import Drift
-from trundle.poses.fix_filter import REJECTED, TAKEN, FixFilter
 from trundle.poses.history import History
-from trundle.poses.odometry import Odometry
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
-from trundle.poses.speedometer import Speedometer
 from trundle.poses.trail import Trail
 
 if TYPE_CHECKING:

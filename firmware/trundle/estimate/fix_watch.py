@@ -6,11 +6,11 @@ Range budget: steps and misses arrive within ±100 m, and a window of them is re
 """
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.covariance import WIDEST_UM, combine
 from trundle.fixed import clamp, larger_size, mul_micro, muldiv, wrap_angle
-from trundle.poses.covariance import WIDEST_UM, combine
 
 if TYPE_CHECKING:
-    from trundle.poses.odometry import Odometry
+    from trundle.estimate.odometry import Odometry
     from trundle.poses.pose import Pose
 
 _LEARN_WITHIN_UM = const(500_000)  # fixes further apart show drift, and not noise

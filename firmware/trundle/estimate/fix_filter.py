@@ -9,6 +9,9 @@ That σ is then widened by less than 9 times.
 
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.correction import within
+from trundle.estimate.covariance import HEADING, WIDEST_UM, Covariance, X, Y, combine
+from trundle.estimate.fix_watch import FixWatch, between_um
 from trundle.fixed import (
     MICRO,
     ONE_Q,
@@ -20,15 +23,12 @@ from trundle.fixed import (
     sqrt_product,
     wrap_angle,
 )
-from trundle.poses.correction import within
-from trundle.poses.covariance import HEADING, WIDEST_UM, Covariance, X, Y, combine
-from trundle.poses.fix_watch import FixWatch, between_um
 from trundle.poses.pose import Pose, elapsed_us
 
 if TYPE_CHECKING:
     from trundle.config import Config
-    from trundle.poses.correction import Correction
-    from trundle.poses.odometry import Odometry
+    from trundle.estimate.correction import Correction
+    from trundle.estimate.odometry import Odometry
 
 # Verdicts.
 TAKEN = const(0)

@@ -8,11 +8,11 @@ fade by a quarter with each stretch, for four times that.
 """
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.correction import Correction
 from trundle.fixed import MICRO, PI_URAD, TURN_URAD, clamp, hypot, muldiv, wrap_angle
 from trundle.generated import events
-from trundle.poses.correction import Correction
 from trundle.poses.pose import Pose
-from trundle.poses.ring import Ring
+from trundle.poses.ring import FIX_HEADING, FIX_X, FIX_Y, HEADING, Ring, X, Y
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -21,14 +21,6 @@ if TYPE_CHECKING:
 # The bits of a warning.
 PER_METRE = const(1)
 PER_TURN = const(2)
-
-# The words of a stored fix, after its stamp and lap: odometry then, and what the fix said.
-ODOM_X = const(2)
-ODOM_Y = const(3)
-ODOM_HEADING = const(4)
-FIX_X = const(5)
-FIX_Y = const(6)
-FIX_HEADING = const(7)
 
 _STORED = const(64)
 _APART_UM = const(250_000)  # a fix is stored once the robot has gone or turned this far
@@ -71,16 +63,16 @@ class Drift:
         first = not fixes.count
         apart_um = clamp(self._apart_um + clamp(driven_um, 0, _LONGEST_UM), 0, _LONGEST_UM)
         self._apart_um = apart_um
-        turn_urad = wrap_angle(odom.heading_urad - words[last + ODOM_HEADING])
+        turn_urad = wrap_angle(odom.heading_urad - words[last + HEADING])
         if not first and apart_um < _APART_UM and -_APART_URAD < turn_urad < _APART_URAD:
             return False
         error_urad = wrap_angle(fix.heading_urad - words[last + FIX_HEADING] - turn_urad)
         slot = fixes.claim(odom.stamp_us, odom.lap)
         if slot < 0:
             return False
-        words[slot + ODOM_X] = odom.x_um
-        words[slot + ODOM_Y] = odom.y_um
-        words[slot + ODOM_HEADING] = odom.heading_urad
+        words[slot + X] = odom.x_um
+        words[slot + Y] = odom.y_um
+        words[slot + HEADING] = odom.heading_urad
         words[slot + FIX_X] = fix.x_um
         words[slot + FIX_Y] = fix.y_um
         words[slot + FIX_HEADING] = fix.heading_urad
@@ -113,7 +105,7 @@ class Drift:
             words = self.fixes.words
             slot = self.fixes.newest
             reckoned = self._reckoned
-            self._reckoning.apply(words[slot + ODOM_X], words[slot + ODOM_Y], 0, reckoned)
+            self._reckoning.apply(words[slot + X], words[slot + Y], 0, reckoned)
             self._driven_um += self._stretch_um - self._driven_um // 4
             missed_um = hypot(
                 clamp(words[slot + FIX_X] - reckoned.x_um, -_WORST_UM, _WORST_UM),
@@ -132,11 +124,11 @@ class Drift:
         slot = self.fixes.newest
         self._stretch_um = 0
         self._reckoning.anchor(
-            words[slot + ODOM_X],
-            words[slot + ODOM_Y],
+            words[slot + X],
+            words[slot + Y],
             words[slot + FIX_X],
             words[slot + FIX_Y],
-            words[slot + FIX_HEADING] - words[slot + ODOM_HEADING],
+            words[slot + FIX_HEADING] - words[slot + HEADING],
         )
 
     def _report(self, outbox: "Outbox") -> None:

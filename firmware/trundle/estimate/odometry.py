@@ -9,9 +9,9 @@ bound. Each product carries its remainder to the next step, so rounding never ad
 from array import array
 
 from trundle.compat import TYPE_CHECKING, const, micropython, ptr32
+from trundle.estimate.gyro import Gyro
 from trundle.fixed import MICRO, cos_q, larger_size, muldiv, sin_q, wrap_angle
 from trundle.long_ints import split, um_per_count
-from trundle.poses.gyro import Gyro
 from trundle.poses.pose import wrap_position
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Where the robot is now: odometry, the gyro, and the filter that weighs fixes against them."""
