@@ -83,7 +83,6 @@ TICK = (
     ("odom_heading_urad", "i", OUTPUT),
     ("segment", "i", OUTPUT),
     ("path_error_um", "i", OUTPUT),
-    # Protocol 1 ends here.
     ("gyro_urad", "i", INPUT),
     ("measured_mm_s", "h", OUTPUT),
     ("measured_mrad_s", "h", OUTPUT),
@@ -94,7 +93,6 @@ TICK = (
     ("warnings", "B", OUTPUT),
 )
 
-# Protocol 1 ends with worst_tick_us.
 STATUS = (
     "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
     "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "

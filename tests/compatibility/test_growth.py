@@ -69,6 +69,6 @@ def test_a_new_setting_tick_field_and_event_word_break_nothing_of_the_release(tm
     assert changed - set(generated(ROOT)) == {ROOT / name for name in (SECTIONS, CORE, LAYOUTS)}
 
     here = Path(__file__).parent
-    tests = [here / "test_protocol_1.py", here / "test_stored.py", "-k", "not viewers and not bag"]
+    tests = [here / "test_stored.py", "-k", "not viewers and not bag"]
     log = here / "release-0.1.0/run.mcap"
     assert " passed" in python("-c", PROGRAM, log, "-q", "-p", "no:cacheprovider", *tests)

@@ -205,11 +205,15 @@ def test_the_second_drive_of_a_boot_replays_with_its_pose_and_faults(tmp_path):
     assert verify(open_log(tmp_path / "second.mcap"), "cpython").identical
 
 
-def test_another_protocol_version_is_named_by_both_ends():
+@pytest.mark.parametrize("version", [1, 3])
+def test_another_protocol_version_is_named_by_both_ends(version):
     board = small_board()
-    assert board.exchange(seal(wire.HELLO, 0, b"\0", version=3)) == seal(wire.STRANGER, 0)
-    with pytest.raises(LinkError, match="speaks protocol 3, and this Trundle speaks 2"):
-        Channel("COM3", 0).receive(seal(wire.STRANGER, 0, version=3))
+    assert board.exchange(seal(wire.HELLO, 0, b"\0", version)) == seal(wire.STRANGER, 0)
+    with pytest.raises(LinkError) as caught:
+        Channel("COM3", 0).receive(seal(wire.STRANGER, 0, version=version))
+    assert str(caught.value) == (
+        f"COM3: the board speaks protocol {version}, and this Trundle speaks 2; run `trundle flash`"
+    )
 
 
 def test_the_led_tells_standing_from_moving_from_faulted():

@@ -43,9 +43,9 @@ def command(sequence, body):
 
 
 def test_the_frames_in_the_manual():
-    assert seal(wire.HELLO, 0, b"\0", version=1).hex(" ") == "7e 11 00 00 00 16 2c 7e"
-    jog = seal(wire.COMMAND, 0, struct.pack("<B3i", 1, 9, 200_000, 0), version=1)
-    assert jog.hex(" ") == "7e 14 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 b9 a9 7e"
+    assert seal(wire.HELLO, 0, b"\0").hex(" ") == "7e 21 00 00 00 3a c5 7e"
+    jog = seal(wire.COMMAND, 0, struct.pack("<B3i", 1, 9, 200_000, 0))
+    assert jog.hex(" ") == "7e 24 00 00 01 09 00 00 00 40 0d 7d 23 00 00 00 00 00 dc b7 7e"
 
 
 @pytest.mark.parametrize("piece", [1, 7, 1000])

@@ -185,4 +185,4 @@ def test_the_printed_frames_have_the_checksums_described():
     ]
     for frame in (hello, jog):
         assert crc_hqx(frame[:-2], 0xFFFF) ^ 0xFFFF == int.from_bytes(frame[-2:], "big")
-    assert struct.unpack("<BHB3i", jog[:-2]) == (0x14, 0, 1, 9, 200_000, 0)
+    assert struct.unpack("<BHB3i", jog[:-2]) == (0x24, 0, 1, 9, 200_000, 0)

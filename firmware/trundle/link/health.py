@@ -4,7 +4,6 @@ from array import array
 
 from trundle import codes, setup
 from trundle.compat import TYPE_CHECKING, const
-from trundle.config import RELEASED_FIELDS
 from trundle.fixed import wrap_add
 from trundle.link import wire
 from trundle.link.inbox import NO_SESSION
@@ -82,15 +81,10 @@ class Health:
 
     def greet(self) -> None:
         telemetry = self._telemetry
-        count = len(self.flashed)
-        if telemetry.stream.version > 1:
-            telemetry.words(wire.RECORD_LAYOUT, UNASKED, self._layout, len(self._layout))
-        else:
-            count = min(count, RELEASED_FIELDS)
-        telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, count)
-        if telemetry.stream.version > 1:
-            running = self._state.running
-            telemetry.words(wire.RECORD_RUNNING, UNASKED, running, len(running))
+        running = self._state.running
+        telemetry.words(wire.RECORD_LAYOUT, UNASKED, self._layout, len(self._layout))
+        telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, len(self.flashed))
+        telemetry.words(wire.RECORD_RUNNING, UNASKED, running, len(running))
         if self._boot_id == NO_SESSION:
             self._boot_id = self._inbox.session  # hosts draw it at random, which a board cannot
         self.report()

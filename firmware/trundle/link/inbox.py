@@ -88,12 +88,10 @@ class Inbox:
         if kind >= wire.DATA:
             return  # a board's own frame, echoed: an answer would echo for ever
         offset = frame[1] | frame[2] << 8
-        if not wire.OLDEST_VERSION <= version <= wire.VERSION:
-            self._stream.send_aside(wire.STRANGER, wire.VERSION)
-        elif kind == wire.HELLO and size == BODY:
-            self._greet(offset, frame[3], version)
-        elif self.session == NO_SESSION or version != self._stream.version:
-            self._stream.send_aside(wire.STRANGER, version)
+        if version == wire.VERSION and kind == wire.HELLO and size == BODY:
+            self._greet(offset, frame[3])
+        elif version != wire.VERSION or self.session == NO_SESSION:
+            self._stream.send_aside(wire.STRANGER)
         else:
             if kind == wire.BEAT or not self._relayed:
                 self._heard = True
@@ -106,16 +104,16 @@ class Inbox:
                 self.sequence = frame[3]
                 self.size = size
 
-    def _greet(self, offset: int, sequence: int, version: int) -> None:
+    def _greet(self, offset: int, sequence: int) -> None:
         session = sequence << 16 | offset
-        if session == self.session and version == self._stream.version:
+        if session == self.session:
             self._stream.rewind()
             return
         self.session = session
         self._relayed = False
         self.sequence = sequence
         self.request = wire.HELLO
-        self._stream.restart(offset, version)
+        self._stream.restart(offset)
 
     def _is_new(self, sequence: int) -> bool:
         """A repeat is not, and neither is a request that a later one has overtaken."""

@@ -39,12 +39,10 @@ class Stream:
         self._burst = int(board.burst_bytes)
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
-        self.version = wire.VERSION
         self.at = 0  # where in `ring` the next record goes
         self.room = 0  # nothing is kept until a host has said hello
 
-    def restart(self, offset: int, version: int = wire.VERSION) -> None:
-        self.version = version
+    def restart(self, offset: int) -> None:
         self._head = self._acked = offset
         self.at = offset % self._size
         self.room = self._size
@@ -109,22 +107,22 @@ class Stream:
             else:
                 self._port.write(self._out, wire_size)
 
-    def send_aside(self, kind: int, version: int) -> None:
+    def send_aside(self, kind: int) -> None:
         """A frame outside the stream, which is sent once and only as far as the port has room."""
-        pack_into("<BH", self._frame, 0, version << 4 | kind, 0)
+        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | kind, 0)
         self._offer(encode(self._frame, HEAD_SIZE, self._out))
 
     def send_last_words(self, text: bytes) -> None:
         """Once the motors are stopped, as this allocates and may block."""
         self.send()
-        pack_into("<BH", self._frame, 0, self.version << 4 | wire.CRASH, 0)
+        pack_into("<BH", self._frame, 0, wire.VERSION << 4 | wire.CRASH, 0)
         out = bytearray(2 * len(text) + _OVERHEAD)
         self._port.write(out, seal(self._frame, HEAD_SIZE, text, 0, len(text), out))
 
     def _seal(self, start: int, size: int) -> int:
         frame = self._frame
         kind = wire.DATA_URGENT if self._credit - size < _LOW_CREDIT else wire.DATA
-        pack_into("<BH", frame, 0, self.version << 4 | kind, self.sent)
+        pack_into("<BH", frame, 0, wire.VERSION << 4 | kind, self.sent)
         return seal(frame, HEAD_SIZE, self.ring, start, start + size, self._out)
 
     def _offer(self, size: int) -> None:

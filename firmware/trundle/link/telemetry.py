@@ -57,20 +57,19 @@ class Telemetry:
             pack_into("<HBBi", stream.ring, stream.at, _HOLE_SIZE, wire.RECORD_HOLE, 0, self._hole)
             stream.commit(_HOLE_SIZE)
             self._hole = 0
-        # For protocol 1, what follows is written over the newer fields.
-        fixed = TICK_SIZE if stream.version > 1 else wire.TICK_SIZE_1
-        pack_tick(stream.ring, stream.at, fixed + rest, kind, sequence & 0xFF, length, state, core)
+        size = TICK_SIZE + rest
+        pack_tick(stream.ring, stream.at, size, kind, sequence & 0xFF, length, state, core)
         if rest:
-            at = write_words(stream.ring, stream.at + fixed, state.command, length)
+            at = write_words(stream.ring, stream.at + TICK_SIZE, state.command, length)
             copy(stream.ring, at, core.outbox.data, 0, events)
-        stream.commit(fixed + rest)
+        stream.commit(size)
 
     def status(self, status: "Status", name: bytes) -> None:
         stream = self.stream
         at = stream.at + wire.RECORD_HEAD_SIZE
         if stream.room >= wire.RECORD_HEAD_SIZE + 4 * STATUS_COUNT + len(name) + _EVENT_RESERVE:
             pack_status(stream.ring, at, status)
-            at += 4 * (STATUS_COUNT if stream.version > 1 else wire.STATUS_COUNT_1)
+            at += 4 * STATUS_COUNT
             self._close(wire.RECORD_STATUS, UNASKED, copy(stream.ring, at, name, 0, len(name)))
 
     def words(self, kind: int, sequence: int, words: "array[int]", count: int) -> None:

@@ -8,7 +8,6 @@ from trundle.crc import crc16
 from trundle.link.packing import TICK_SIZE as TICK_SIZE
 
 VERSION = const(2)
-OLDEST_VERSION = const(1)  # a session speaks the version of its HELLO
 
 END = const(0x7E)
 ESCAPE = const(0x7D)
@@ -50,10 +49,6 @@ RECORD_STATUS = const(5)
 RECORD_CONFIG = const(6)
 RECORD_LAYOUT = const(7)  # the size of a tick's fixed part, and the number of status words
 RECORD_RUNNING = const(8)  # the configuration of the present core
-
-# How much of each record protocol 1 has.
-TICK_SIZE_1 = const(72)
-STATUS_COUNT_1 = const(19)
 
 # Requests that the loop serves itself. Those below are the core's commands.
 QUERY = const(64)

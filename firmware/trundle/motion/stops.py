@@ -40,5 +40,5 @@ class Stops:
         self._pins = pins
 
     def overtook(self, seen: int) -> bool:
-        """Whether a stop has come since a sender saw this count. Protocol 1 sends none."""
+        """Whether a stop has come since a sender saw this count. The count may be left out."""
         return seen != UNSET and seen != self.count
