@@ -9,7 +9,7 @@ from support.links import whole
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.deploy.bundle import COMPILED, bundle, load_board
 from trundle_host.client import Node, Pose, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
 from trundle_host.runtimes.pico_emu import PicoEmu

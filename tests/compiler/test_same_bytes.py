@@ -20,7 +20,7 @@ from trundle.ranges import fits
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.compiler.build import build_tick
 from trundle_host.client import Node, Pose, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.errors import FirmwareStopped
 from trundle_host.log import open_log
 from trundle_host.runtimes.cpython import InProcess

@@ -13,7 +13,7 @@ from trundle import poses
 from trundle.link import queries
 from trundle.poses import analysis, columns
 from trundle.poses.ring import Ring
-from trundle_host.client.history import History
+from trundle_host.client.history import BoardHistory
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
 
@@ -54,7 +54,7 @@ def work(history):
 @pytest.mark.parametrize("precision", [np.float64, np.float32])
 def test_under_numpy(monkeypatch, precision):
     monkeypatch.setattr(columns, "FLOAT", precision)
-    history = History(Link())
+    history = BoardHistory(Link())
     recent, whole, resampled, fit = work(history)
     assert recent.length_m == pytest.approx(3.896 * SPEED_M_S, rel=1e-5)
     assert (recent.mean_speed_m_s, recent.top_speed_m_s) == pytest.approx([SPEED_M_S] * 2, rel=1e-3)
@@ -72,7 +72,7 @@ def test_under_numpy(monkeypatch, precision):
 
 def test_real_ulab_answers_as_numpy_does():
     link = Link()
-    work(History(link))
+    work(BoardHistory(link))
     replies = run_script("wasm", SCRIPT, {"config": CONFIG, "requests": link.requests})
     for reply, expected in zip(replies, link.replies, strict=True):
         assert reply == pytest.approx(expected, abs=1)
@@ -86,7 +86,7 @@ def test_a_board_without_ulab_says_so(monkeypatch):
     monkeypatch.delattr(poses, "analysis")
     monkeypatch.setitem(sys.modules, "trundle.poses.analysis", None)
     with pytest.raises(TrundleError, match="no ulab"):
-        History(Link()).fit_drift()
+        BoardHistory(Link()).fit_drift()
 
 
 def test_only_a_bad_request_is_called_malformed(monkeypatch):
@@ -102,7 +102,7 @@ def test_only_a_bad_request_is_called_malformed(monkeypatch):
 
 def test_a_stretch_with_no_pose_in_part_of_it_is_refused():
     link = Link()
-    history = History(link)
+    history = BoardHistory(link)
     with pytest.raises(TrundleError, match="too_old"):
         history.travel(-1, 5)
     with pytest.raises(TrundleError, match="too_new"):

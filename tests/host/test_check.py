@@ -13,7 +13,7 @@ from trundle_host.analysis.check import Review, check_log
 from trundle_host.analysis.check.geometry import to_segment
 from trundle_host.analysis.planning.segments import Segment
 from trundle_host.client import connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.log.signals import Signals
 from trundle_host.model.route import Edge, Node, Pose

@@ -12,7 +12,7 @@ from itertools import groupby, product
 import pytest
 
 from support.explorer import serving
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.settings import Settings, load_settings
 from trundle_host.ui.explorer import runs as runs_module

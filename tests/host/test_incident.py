@@ -8,7 +8,7 @@ import pytest
 from support.forgery import cut, good_run, write
 from support.mission import STARTED_UNIX_S, mission
 from trundle_host.client import Node, Pose, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.settings import load_settings
 

@@ -8,7 +8,7 @@ import pytest
 from support.browser import PHONE, TABLET, Fingers, chromium, drawn, painted, visit  # noqa: F401
 from support.forgery import good_run, write
 from support.mission import SHELVES, mission
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Pose
 from trundle_host.settings import load_settings

@@ -7,7 +7,7 @@ import pytest
 
 from support.scripts import require
 from trundle_host.analysis.planning.plan import plan_route
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.settings import load_settings
 

@@ -107,7 +107,7 @@ def test_a_killed_commander_stops_the_robot_and_a_second_client_finishes_its_rou
             try:
                 until(lambda: truth.v_m_s > 0.99)
             finally:
-                with served.service.controller.link.lock:  # so that time stands still
+                with served.service.owner.link.lock:  # so that time stands still
                     first.kill()
                     first.wait()
                     killed_at_m = truth.pose.x_m
@@ -136,7 +136,7 @@ def test_watchers_are_no_heartbeat_for_a_commander_that_hangs_and_it_can_be_repl
         while not other.state.faults:
             other.query([1])
         assert other.state.faults == ("host_silent",)
-        until(lambda: not served.service.controller.commander.is_alive())
+        until(lambda: not served.service.owner.commander.is_alive())
         other.cancel()
         assert other.in_command
 

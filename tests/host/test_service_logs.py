@@ -22,7 +22,7 @@ def record(tmp_path):
 
     def record(**rotation) -> Robot:
         robot = connect(small_board("loop.rate_hz=50"), take_over=False)
-        opened.append(Archive(robot.backend.controller, Folder(tmp_path, Rotation(**rotation))))
+        opened.append(Archive(robot.backend.owner, Folder(tmp_path, Rotation(**rotation))))
         robot._owned.callback(opened[-1].close)
         robot.begin(start=HOME)
         return robot

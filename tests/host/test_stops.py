@@ -23,7 +23,7 @@ from trundle_host.client import (
     TrundleError,
     connect,
 )
-from trundle_host.client.simulation import drive_route
+from trundle_host.driving.simulation import drive_route
 from trundle_host.log import LogWriter, open_log
 from trundle_host.owner import itinerary
 from trundle_host.runtimes.paced import Paced
@@ -467,7 +467,7 @@ def test_a_route_that_is_extended_for_ever_holds_a_bounded_number_of_nodes(robot
         while len(robot.route) > 8:
             robot.sleep(0.02)
     assert robot.wait().node == str(4 * itinerary.KEPT_BEHIND)
-    route = robot.backend.controller.dispatcher.route
+    route = robot.backend.owner.dispatcher.route
     assert max(len(route.feeder.nodes), len(route.itinerary._points)) < 2.1 * itinerary.KEPT_BEHIND
     with pytest.raises(Refused, match="has been passed"):
         robot.replace(3, [])

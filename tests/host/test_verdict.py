@@ -10,7 +10,7 @@ from support.forgery import cut, good_run, write
 from trundle import codes, layouts
 from trundle_host.analysis.check import check_log
 from trundle_host.client import connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import Entry, LogWriter, open_log
 from trundle_host.log.carry import Carry
 from trundle_host.model.entries import FAULTS, drift_names

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from support.links import HOME, small_board
-from trundle_host.client.connect import control
+from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
 from trundle_host.runtimes.unpaced import Unpaced
 from trundle_host.service.folder import Folder, Rotation
@@ -31,10 +31,10 @@ def serving(logs, board=None, scheme="unix", rotation=None, address=None, start=
         short = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # as a socket's must be
         address = address or Address(scheme, short / "robot")
         runtime = Unpaced(board, 0.35, nap_s)
-        controller = control(runtime, relay=True)
-        runtime.expects_beats = lambda: controller.commander is not None
+        owner = own(runtime, relay=True)
+        runtime.expects_beats = lambda: owner.commander is not None
         folder = Folder(logs, rotation or Rotation())
-        service = stack.enter_context(Service(controller, folder, address, start=start))
+        service = stack.enter_context(Service(owner, folder, address, start=start))
         thread = threading.Thread(target=service.run)
         thread.start()
         stack.callback(thread.join)

@@ -15,7 +15,7 @@ from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.deploy.bundle import bundle, load_board
 from trundle_host.cli.verbs.flash import flash_emulated
 from trundle_host.client import Health, Node, Pose, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
 from trundle_host.runtimes import open_runtime

@@ -12,7 +12,7 @@ from trundle.fixed import wrap_diff
 from trundle_host.analysis.check import check_log
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import Faulted, Node, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.cpython import InProcess

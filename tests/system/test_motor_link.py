@@ -8,7 +8,7 @@ from support.links import HOME
 from support.scripts import require
 from trundle_host.analysis.check import check_log
 from trundle_host.client import Faulted, Node, connect
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.cpython import InProcess

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trundle_host.client import Node, Robot, connect
-from trundle_host.client.connect import control
+from trundle_host.client.connect import own
 from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
 from trundle_host.log.series import open_runs
@@ -71,11 +71,11 @@ def memory_over(hours: float, rate_hz: int, on: str, samples: int = 8) -> Iterat
     with ExitStack() as stack:
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         runtime = stack.enter_context(Unpaced(open_runtime(on, settings), 15))
-        controller = control(runtime, relay=True)
-        runtime.expects_beats = lambda: controller.commander is not None
+        owner = own(runtime, relay=True)
+        runtime.expects_beats = lambda: owner.commander is not None
         folder = Folder(logs, Rotation(file_s=900, folder_bytes=20e6))
         address = Address("loopback", logs / "robot.key")
-        service = stack.enter_context(Service(controller, folder, address, start=ORIGIN))
+        service = stack.enter_context(Service(owner, folder, address, start=ORIGIN))
         threading.Thread(target=service.run, daemon=True).start()
         stack.callback(service.stop)
         missions = 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trundle_host.cli import terminal
-from trundle_host.client import redrive
+from trundle_host.driving import redrive
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import open_log

@@ -62,7 +62,7 @@ class ResumePrompt(Closing):
         from trundle_host.service.server import Server
 
         address = Address.named(robot.where)
-        self._stack.enter_context(Server(robot.backend.controller, address))
+        self._stack.enter_context(Server(robot.backend.owner, address))
         return robot.where if robot.runtime.real_robot else str(address)
 
 

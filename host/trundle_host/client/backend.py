@@ -5,8 +5,8 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Feed
+from trundle_host.owner.owner import Owner
 from trundle_host.owner.waiting import Waitable
 
 P = ParamSpec("P")
@@ -36,11 +36,11 @@ class Backend(Protocol):
 
 
 class Local:
-    def __init__(self, controller: Controller) -> None:
-        self.controller = controller
-        self.link = controller.link
-        self.feed = controller.feed
-        self.commands = Commands(Caller(controller))
+    def __init__(self, owner: Owner) -> None:
+        self.owner = owner
+        self.link = owner.link
+        self.feed = owner.feed
+        self.commands = Commands(Caller(owner))
 
     def call(self, method: Method[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return method(self.commands, *args, **kwargs)
@@ -48,7 +48,7 @@ class Local:
     post = call
 
     def stops(self) -> int:
-        return self.controller.stops.count
+        return self.owner.stops.count
 
     def want_records(self) -> None:
         pass

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trundle_host.client.backend import Backend, Local
 from trundle_host.client.remote.address import Address
@@ -12,12 +13,14 @@ from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import ORIGIN, Pose
-from trundle_host.owner.controller import Controller
+from trundle_host.owner.owner import Owner
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
-from trundle_host.sim import Plant
 from trundle_host.wire.session import Session
 from trundle_host.wire.words import origin_for
+
+if TYPE_CHECKING:
+    from trundle_host.sim import Plant
 
 
 def connect(
@@ -29,7 +32,7 @@ def connect(
     overwrite: bool = False,
     around: Nodes = (),
     take_over: bool = True,
-    plant: Plant | None = None,
+    plant: "Plant | None" = None,
     floor: Floor | None = None,
 ) -> Robot:
     """Connect to a robot.
@@ -55,14 +58,14 @@ def connect(
     with ExitStack() as owned:
         backend: Backend
         if isinstance(on, Runtime):
-            backend = Local(control(on))
+            backend = Local(own(on))
         elif on is not None and plant is None and (address := Address.parse(on)):
             from trundle_host.client.remote.connection import Remote  # it is slow to import
 
             backend = Remote(address)
         else:
             runtime = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
-            backend = Local(control(runtime, reopen=runtime.real_robot))
+            backend = Local(own(runtime, reopen=runtime.real_robot))
         # A core that is not built from these settings must be told the weight with each fix.
         weight = settings.fixes.weight if settings and not take_over else None
         robot = Robot(backend, owned.pop_all(), weight)
@@ -76,11 +79,11 @@ def connect(
     return robot
 
 
-def control(runtime: Runtime, reopen: bool = False, relay: bool = False) -> Controller:
+def own(runtime: Runtime, reopen: bool = False, relay: bool = False) -> Owner:
     """Greet the board. With `reopen`, its port is opened again when it has gone and come back."""
     session = Session(runtime)
     session.greet()
-    return Controller(session, partial(open_runtime, runtime.where) if reopen else None, relay)
+    return Owner(session, partial(open_runtime, runtime.where) if reopen else None, relay)
 
 
 def begin(

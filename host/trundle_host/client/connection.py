@@ -8,20 +8,20 @@ from functools import cached_property
 
 from trundle.config import Config
 from trundle_host.client.backend import Backend, Local
-from trundle_host.client.history import History
+from trundle_host.client.history import BoardHistory
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Node, Point
 from trundle_host.owner.commands import Commands
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.events import Arrived, Event, Faulted, Health, State
-from trundle_host.owner.feed import KEPT, Reader, Tick, Update
+from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
+from trundle_host.owner.owner import Owner
 from trundle_host.runtimes import Runtime
 from trundle_host.wire.session import Session
 
 
 class Connection:
     def __init__(self, session: Session | Backend) -> None:
-        self.backend = Local(Controller(session)) if isinstance(session, Session) else session
+        self.backend = Local(Owner(session)) if isinstance(session, Session) else session
         self._link = self.backend.link
         self._feed = self.backend.feed
         self._threads = threading.local()
@@ -82,9 +82,9 @@ class Connection:
         return self.backend.call(Commands.nodes_ahead)
 
     @cached_property
-    def history(self) -> History:
+    def history(self) -> BoardHistory:
         """The poses that the board remembers."""
-        return History(self)
+        return BoardHistory(self)
 
     def now(self) -> float:
         """Unix time; for a simulation in lock step, the seconds since it started."""
@@ -151,10 +151,10 @@ class Connection:
         """The events that have come since this thread last read them. It does not wait."""
         return self._own_reader().poll()
 
-    def reader(self) -> Reader:
+    def reader(self) -> EventReader:
         """A reader of events that belongs to no thread. Call its `poll`."""
         with self._link.lock:
-            return Reader(self._feed, self._link.lock)
+            return EventReader(self._feed, self._link.lock)
 
     def states(self) -> Iterator[State]:
         """Every tick from now on, without end. Each thread may have its own."""
@@ -185,10 +185,10 @@ class Connection:
         assert isinstance(self.backend, Local)
         return self.backend.commands.caller.ask(what, words)
 
-    def _own_reader(self) -> Reader:
+    def _own_reader(self) -> EventReader:
         if not hasattr(self._threads, "reader"):
             self._threads.reader = self.reader()
-        reader: Reader = self._threads.reader
+        reader: EventReader = self._threads.reader
         return reader
 
     def _ready_tick(self) -> Tick | None:

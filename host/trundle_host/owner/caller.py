@@ -7,8 +7,8 @@ from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError, TrundleError
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.events import Faulted, State
+from trundle_host.owner.owner import Owner
 from trundle_host.wire.errors import REFUSED_COMMANDED, Refused
 from trundle_host.wire.session import Request
 
@@ -18,29 +18,29 @@ class Caller:
 
     def __init__(
         self,
-        controller: Controller,
+        owner: Owner,
         is_alive: Callable[[], bool] = lambda: True,
         name: str = "another program",
     ) -> None:
         """A caller that is not alive loses the command to the next that asks for it."""
-        self.controller = controller
+        self.owner = owner
         self.is_alive = is_alive
         self.name = name  # as others are told who is in command
         self.closed = False
-        self.link = controller.link
+        self.link = owner.link
         self.has_driven = False  # whether closing must brake the robot
 
     @property
     def in_command(self) -> bool:
-        return self.controller.commander is self
+        return self.owner.commander is self
 
     @property
     def state(self) -> State:
-        return self.controller.state
+        return self.owner.state
 
     @property
     def config(self) -> Config:
-        config = self.controller.feed.config
+        config = self.owner.feed.config
         if config is None:
             raise TrundleError(
                 f"{self.link.runtime.where}: its settings are of another version; "
@@ -53,21 +53,21 @@ class Caller:
         with self.link.lock:
             self.closed = True
             if self.in_command:
-                self.controller.commander = None
+                self.owner.commander = None
 
     @contextmanager
     def turn(self, what: str, in_command: bool = True) -> Iterator[None]:
         """Calls run in the order in which they were made. Only stops need no turn."""
-        controller, link, ticket = self.controller, self.link, object()
+        owner, link, ticket = self.owner, self.link, object()
         with link.lock:
             link.require_connected()
-            if controller.feed.board.health.trouble:
+            if owner.feed.board.health.trouble:
                 raise self.refused(what, wire.REFUSED_NOT_CONFIGURED)
-            controller.turns.append(ticket)
+            owner.turns.append(ticket)
         commander = None
         try:
-            link.until(lambda: controller.turns[0] is ticket and controller.ready)
-            commander = controller.commander
+            link.until(lambda: owner.turns[0] is ticket and owner.ready)
+            commander = owner.commander
             if in_command:
                 self.take_command(what)
             yield
@@ -75,19 +75,19 @@ class Caller:
             raise  # the board may have taken it, so whoever has the command keeps it
         except BaseException as error:
             with link.lock, suppress(LinkError):
-                if self.in_command and controller.turns[0] is ticket:
+                if self.in_command and owner.turns[0] is ticket:
                     if isinstance(error, KeyboardInterrupt):
                         link.submit(Request.command([codes.PAUSE]))
                     elif commander is not self:
-                        controller.commander = None
+                        owner.commander = None
             raise
         finally:
             with link.lock:
-                controller.turns.remove(ticket)
+                owner.turns.remove(ticket)
                 link.lock.notify_all()
 
     def other_commander(self) -> str | None:
-        other = self.controller.commander
+        other = self.owner.commander
         return other.name if other and other is not self and other.is_alive() else None
 
     def take_command(self, what: str) -> None:
@@ -96,7 +96,7 @@ class Caller:
             if other := self.other_commander():
                 why = f"{other} is in command; this one may only watch, stop, resume and send fixes"
                 raise self.refused(what, REFUSED_COMMANDED, why)
-            self.controller.commander = self
+            self.owner.commander = self
             self.link.session.beat()
 
     def ask(
@@ -125,7 +125,7 @@ class Caller:
             raise LinkError(f"{self.link.runtime.where}: is closed")
 
     def require_log(self) -> None:
-        if failure := self.controller.log_failure:
+        if failure := self.owner.log_failure:
             raise TrundleError(f"{failure}; `resume` goes on without a log")
 
 

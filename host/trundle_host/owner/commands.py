@@ -13,9 +13,9 @@ from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError
 from trundle_host.model.route import Node, Point, Pose
+from trundle_host.owner.braking import brake
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.feed import Problem
-from trundle_host.owner.release import brake
 from trundle_host.owner.route_commands import RouteCommands
 from trundle_host.wire.session import Request
 from trundle_host.wire.words import (
@@ -38,9 +38,9 @@ _STOPS = {
 class Commands:
     def __init__(self, caller: Caller) -> None:
         self.caller = caller
-        self._controller = caller.controller
+        self._owner = caller.owner
         self._link = caller.link
-        self._dispatcher = caller.controller.dispatcher
+        self._dispatcher = caller.owner.dispatcher
         self._routes = RouteCommands(caller)
 
     # Routes.
@@ -75,7 +75,7 @@ class Commands:
 
     def stop(self, kind: Stop) -> None:
         with self._link.lock:
-            answered = self._link.submit(self._controller.stops.request(_STOPS[kind]))
+            answered = self._link.submit(self._owner.stops.request(_STOPS[kind]))
         self.caller.accepted(f"the {kind}", answered())
 
     def resume(self, stops: int) -> None:
@@ -83,7 +83,7 @@ class Commands:
 
         def resumed() -> None:
             dispatcher.suspended = False
-            self._controller.log_failure = None
+            self._owner.log_failure = None
 
         with self.caller.turn(what, in_command=False):
             count = self._board_count(what, stops)
@@ -102,11 +102,11 @@ class Commands:
 
     def hold_for_log(self, failure: str) -> None:
         """A log can no longer be written. It never waits."""
-        controller = self._controller
+        owner = self._owner
         with self._link.lock, suppress(LinkError):
-            controller.log_failure = failure
-            controller.feed.publish(Problem(failure))
-            self._link.submit(controller.stops.request(codes.HOLD))
+            owner.log_failure = failure
+            owner.feed.publish(Problem(failure))
+            self._link.submit(owner.stops.request(codes.HOLD))
 
     # Speed and pose.
 
@@ -121,7 +121,7 @@ class Commands:
         words = acceleration_words(config, accel_m_s2, brake_m_s2, lateral_m_s2)
         with self.caller.turn(what):
             self.caller.ask(what, [codes.LIMIT_ACCELERATION, *words])
-            self._controller.lowered_brake_um_s2 = words[1]
+            self._owner.lowered_brake_um_s2 = words[1]
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         words = [codes.JOG, to_micro(v_m_s, "v_m_s"), to_micro(w_rad_s, "w_rad_s")]
@@ -131,17 +131,17 @@ class Commands:
             self.caller.ask("the jog", words, lambda: self._dispatcher.start(None))
 
     def set_pose(self, pose: Pose) -> None:
-        if before := self._controller.before_reset:
+        if before := self._owner.before_reset:
             # The reset has also lost the settings and the origin of this run.
             return self.begin(list(before.running), pose, before.origin_m, codes.MODE_DRIVE)
 
         def placed() -> None:
-            self._controller.on_pose_given()
+            self._owner.on_pose_given()
             if self._dispatcher.arrival:
                 self._dispatcher.drop()
 
         with self.caller.turn("the pose"):
-            words = pose_words(pose, self._controller.feed.board.origin_m)
+            words = pose_words(pose, self._owner.feed.board.origin_m)
             self.caller.ask("the pose", [codes.SET_POSE, *words], placed)
 
     def fix(
@@ -154,12 +154,10 @@ class Commands:
     ) -> None:
         """It never waits."""
         with self._link.lock:
-            words = fix_words(
-                pose, self._controller.feed.board.origin_m, weight, sigma_m, sigma_rad
-            )
+            words = fix_words(pose, self._owner.feed.board.origin_m, weight, sigma_m, sigma_rad)
             request = Request.command([codes.FIX, self.board_us(time_s), *words])
             if self._link.failure is None and not self.caller.closed:
-                self._controller.fixes.append(request)
+                self._owner.fixes.append(request)
 
     # The board's clock and history.
 
@@ -177,10 +175,10 @@ class Commands:
     # Taking over, and letting go.
 
     def begin(self, settings: list[int], start: Pose | None, origin_m: Point, mode: int) -> None:
-        controller, what = self._controller, "taking over"
+        owner, what = self._owner, "taking over"
         config = Config(settings)
         with self.caller.turn(what):
-            board = controller.feed.board
+            board = owner.feed.board
             moved = origin_m != board.origin_m
             if start is None and moved and board.health.pose_known:
                 start = self.caller.state.pose
@@ -190,9 +188,9 @@ class Commands:
             answered: list[Callable[[], Request]] = []
 
             def began() -> None:
-                controller.on_begin(config, origin_m)
+                owner.on_begin(config, origin_m)
                 if start is not None:
-                    controller.on_pose_given()
+                    owner.on_pose_given()
                 if moved:
                     answered.append(self._link.submit(origin))
 
@@ -213,7 +211,7 @@ class Commands:
         try:
             if driving:
                 with suppress(LinkError):  # the board then brakes by itself
-                    brake(self._controller)
+                    brake(self._owner)
         finally:
             self.caller.abandon()
 
@@ -228,11 +226,11 @@ class Commands:
                 self.caller.ask("the pause", [codes.PAUSE])
 
     def _program_commands(self) -> bool:
-        return self._controller.feed.board.health.program_running
+        return self._owner.feed.board.health.program_running
 
     def _board_count(self, what: str, stops: int | None) -> int:
         """The board's own count of stops, which it checks again as the request arrives."""
         with self._link.lock:
-            if stops not in (None, self._controller.stops.count):
+            if stops not in (None, self._owner.stops.count):
                 raise self.caller.refused(what, codes.REFUSED_OVERTAKEN)
-            return self._controller.stops.board_count
+            return self._owner.stops.board_count

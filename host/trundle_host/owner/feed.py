@@ -17,7 +17,7 @@ KEPT = 10_000  # events or states that nobody has read; beyond that the oldest g
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardInfo:
     health: Health
     origin_m: Point
     running: tuple[int, ...]  # the words of the core's settings; none without a configuration
@@ -59,13 +59,13 @@ class Problem:
     message: str
 
 
-Update = Board | Tick | Record | Problem | Event
+Update = BoardInfo | Tick | Record | Problem | Event
 
 
 class Feed:
     """Hold the lock of its connection to touch it."""
 
-    board: Board
+    board: BoardInfo
 
     def __init__(self) -> None:
         self.tick: Tick | None = None
@@ -99,7 +99,7 @@ class Feed:
             if self.tick and self.tick.ended and not update.ended:
                 self.trip_start = self.count
             self.tick = update
-        elif isinstance(update, Board):
+        elif isinstance(update, BoardInfo):
             self.board = update
         elif isinstance(update, Problem):
             self.problem = update.message
@@ -113,7 +113,7 @@ class Feed:
         return [*islice(reversed(self._events), self.count - count)][::-1]
 
 
-class Reader:
+class EventReader:
     """One reader's place among the events. It gets each of them once."""
 
     def __init__(self, feed: Feed, lock: threading.Condition) -> None:

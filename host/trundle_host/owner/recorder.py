@@ -19,7 +19,7 @@ _CHUNK_US = 400_000  # with the link's delay, a recorder that dies loses under a
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)
 
 
-class Writer(Protocol):
+class ChunkWriter(Protocol):
     def write(self, chunk: Chunk) -> None: ...
     def fileno(self) -> int: ...
     def close(self) -> None: ...
@@ -29,7 +29,7 @@ class Recorder:
     """With `in_background`, a slow disk never holds up the link, and each chunk is synced."""
 
     def __init__(
-        self, writer: Writer, origin_m: Point, in_background: bool, first_tick: int = 0
+        self, writer: ChunkWriter, origin_m: Point, in_background: bool, first_tick: int = 0
     ) -> None:
         self.failure: TrundleError | None = None
         self._writer = writer

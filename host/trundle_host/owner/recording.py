@@ -11,11 +11,11 @@ from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import Meta, Status
 from trundle_host.owner.feed import Feed, Record, Update
-from trundle_host.owner.recorder import Recorder, Writer
+from trundle_host.owner.recorder import ChunkWriter, Recorder
 from trundle_host.owner.waiting import Waitable
 from trundle_host.wire import records
 
-Opener = Callable[[Config, Meta], Writer]
+Opener = Callable[[Config, Meta], ChunkWriter]
 
 
 class Recording:

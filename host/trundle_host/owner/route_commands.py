@@ -24,9 +24,9 @@ _REROUTE = "the new path"
 class RouteCommands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
-        self._controller = caller.controller
+        self._controller = caller.owner
         self._link = caller.link
-        self._dispatcher = caller.controller.dispatcher
+        self._dispatcher = caller.owner.dispatcher
         self._floor: Floor | None = None
 
     def use_map(self, floor: dict[str, Any] | None) -> None:

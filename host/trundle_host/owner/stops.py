@@ -7,7 +7,7 @@ from trundle import codes
 from trundle_host.wire.session import Request
 
 
-class Stops:
+class StopLedger:
     def __init__(self) -> None:
         self.count = 0  # unlike the board's, it never wraps or starts again
         self.board_count = 0

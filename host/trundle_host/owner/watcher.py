@@ -11,13 +11,17 @@ from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Drift, Event, Fault, FixJudged, State
 from trundle_host.owner.feed import KEPT as KEPT
 from trundle_host.owner.feed import Feed, Tick
-from trundle_host.owner.stops import Stops
+from trundle_host.owner.stops import StopLedger
 from trundle_host.wire import records
 
 
 class Watcher:
     def __init__(
-        self, feed: Feed, dispatcher: Dispatcher, stops: Stops, unix_s: Callable[[float], float]
+        self,
+        feed: Feed,
+        dispatcher: Dispatcher,
+        stops: StopLedger,
+        unix_s: Callable[[float], float],
     ) -> None:
         """`unix_s` turns a time of the steady clock into the user's."""
         self.tick: dict[str, int] = {}  # the latest, by the names of layouts.TICK

@@ -1,11 +1,15 @@
 """Where the firmware runs: the choices of `--on`."""
 
+from typing import TYPE_CHECKING
+
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.runtimes.base import CPYTHON, SIMULATED, Runtime
 from trundle_host.runtimes.find import find_unix, usual_runtime  # noqa: F401
 from trundle_host.settings import Settings
-from trundle_host.sim import Plant
+
+if TYPE_CHECKING:
+    from trundle_host.sim import Plant
 
 __all__ = ["CPYTHON", "SIMULATED", "Runtime", "open_runtime"]
 
@@ -14,7 +18,7 @@ def open_runtime(
     on: str | None,
     settings: Settings | None = None,
     start: Pose = ORIGIN,
-    plant: Plant | None = None,
+    plant: "Plant | None" = None,
 ) -> Runtime:
     """None is unix where that is installed, and otherwise cpython. Other names are serial ports.
 
@@ -26,7 +30,7 @@ def open_runtime(
     name = on.lower()
     if plant is not None and (name not in SIMULATED or name == "pico-emu"):
         raise TrundleError(f"{on}: cannot drive a plant; use cpython, native, unix or wasm")
-    # Each is imported when it is chosen: some are slow to import, and some need POSIX.
+    # Each is imported only when it is chosen, so that a real robot never loads the simulator.
     if name not in SIMULATED:
         from trundle_host.runtimes.port import SerialPort
 

@@ -1,10 +1,13 @@
 """Simulations whose time passes by itself, as a board's does."""
 
 import time
+from typing import TYPE_CHECKING
 
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
-from trundle_host.sim.localiser import Fix
+
+if TYPE_CHECKING:
+    from trundle_host.sim.localiser import Fix
 
 
 class SelfRunning(Runtime):
@@ -24,7 +27,7 @@ class SelfRunning(Runtime):
     def truth(self, now_us: int) -> Pose | None:
         return self._simulation.truth(now_us)
 
-    def take_fix(self) -> Fix | None:
+    def take_fix(self) -> "Fix | None":
         return self._simulation.take_fix()
 
     def close(self) -> None:

@@ -5,8 +5,8 @@ from trundle_host.common import feedback
 from trundle_host.log import Meta
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Record
+from trundle_host.owner.owner import Owner
 from trundle_host.owner.recording import Recording
 from trundle_host.service.folder import Folder, SeriesWriter
 
@@ -14,13 +14,13 @@ _TITLE = "trundle serve"
 
 
 class Archive(Recording):
-    def __init__(self, controller: Controller, folder: Folder) -> None:
-        self._controller = controller
+    def __init__(self, owner: Owner, folder: Folder) -> None:
+        self._owner = owner
         self._folder = folder
         self._writer: SeriesWriter | None = None
         self._zero_us = 0
         self._mid_run = False
-        super().__init__(controller.feed, controller.link, self._hold)
+        super().__init__(owner.feed, owner.link, self._hold)
 
     @property
     def is_recording(self) -> bool:
@@ -47,4 +47,4 @@ class Archive(Recording):
 
     def _hold(self, failure: str) -> None:
         feedback.warn(f"{failure}; the robot is paused until `resume`")
-        Commands(Caller(self._controller)).hold_for_log(failure)
+        Commands(Caller(self._owner)).hold_for_log(failure)

@@ -16,7 +16,7 @@ from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
-from trundle_host.owner.controller import Controller
+from trundle_host.owner.owner import Owner
 
 MOST_CLIENTS = 64
 
@@ -34,7 +34,7 @@ _LONGEST_NAME = 80
 class Host(Protocol):
     """What a peer needs of its server."""
 
-    controller: Controller
+    owner: Owner
     where: str
     secret: str
     peers: "set[Peer]"
@@ -45,7 +45,7 @@ class Host(Protocol):
 
 class Peer(asyncio.Protocol):
     def __init__(self, host: Host) -> None:
-        self.commands = Commands(Caller(host.controller, self._is_alive))
+        self.commands = Commands(Caller(host.owner, self._is_alive))
         self.wants_records = False
         self._host = host
         self._lines = messages.Lines(_GREETING_BYTES)
@@ -98,7 +98,7 @@ class Peer(asyncio.Protocol):
         self._transport.abort()
 
     def _is_alive(self) -> bool:
-        config = self._host.controller.feed.config
+        config = self._host.owner.feed.config
         timeout_s = config.host_timeout_us / 1e6 if config else 0
         return time.perf_counter() - self._heard_s < timeout_s + _SILENCE_SLACK_S
 
@@ -107,7 +107,7 @@ class Peer(asyncio.Protocol):
             return self._greet(message)
         self._heard_s = time.perf_counter()
         if self.commands.caller.in_command:
-            self._host.controller.link.session.beat()
+            self._host.owner.link.session.beat()
         if isinstance(message, Call):
             self._start(message)
         elif isinstance(message, WantRecords):
@@ -166,7 +166,7 @@ class Peer(asyncio.Protocol):
             self._running[is_stop] -= 1
             self._answer(call, result)
 
-        with self._host.controller.link.lock:  # so that it follows the tick that answered it
+        with self._host.owner.link.lock:  # so that it follows the tick that answered it
             self._host.in_order(finish)
 
     def _result_of(self, call: Call) -> object:

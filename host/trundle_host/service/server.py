@@ -11,17 +11,17 @@ from trundle_host.client.remote import messages
 from trundle_host.client.remote.address import Address
 from trundle_host.client.remote.messages import Beat, BoardLost, Failure, Welcome
 from trundle_host.common.closing import Closing
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.events import Fault
-from trundle_host.owner.feed import Board, Problem, Record, Tick, Update
+from trundle_host.owner.feed import BoardInfo, Problem, Record, Tick, Update
+from trundle_host.owner.owner import Owner
 from trundle_host.service.peer import Peer
 
 _BEAT_S = 1.0
 
 
 class Server(Closing):
-    def __init__(self, controller: Controller, address: Address) -> None:
-        self.controller = controller
+    def __init__(self, owner: Owner, address: Address) -> None:
+        self.owner = owner
         self.where = str(address)
         self.peers: set[Peer] = set()  # that have been greeted
         self._address = address
@@ -30,7 +30,7 @@ class Server(Closing):
         self._closing = asyncio.Event()
         self._jobs: deque[Callable[[], None]] = deque()
         self._woken = False
-        feed, lock = controller.feed, controller.link.lock
+        feed, lock = owner.feed, owner.link.lock
         with lock:
             # As far as the clients have been told, so that a new one joins in step with them.
             self._board, self._tick = feed.board, feed.tick
@@ -41,7 +41,7 @@ class Server(Closing):
 
     def close(self) -> None:
         if self._thread.is_alive():
-            self.controller.feed.unsubscribe(self._on_update, self.controller.link.lock)
+            self.owner.feed.unsubscribe(self._on_update, self.owner.link.lock)
             self._address.path.unlink(missing_ok=True)
             self.in_order(self._closing.set)
             self._thread.join()
@@ -56,7 +56,7 @@ class Server(Closing):
 
     def welcome(self, peer: Peer) -> None:
         self.peers.add(peer)
-        first: list[messages.FromService] = [Welcome(self.controller.link.runtime.real_robot)]
+        first: list[messages.FromService] = [Welcome(self.owner.link.runtime.real_robot)]
         first.append(self._board)
         if tick := self._tick:
             first += [*(Fault(tick.state.time_s, name) for name in tick.state.faults), tick]
@@ -88,14 +88,14 @@ class Server(Closing):
         if isinstance(update, Record) and not any(p.wants_records for p in list(self.peers)):
             return
         self.in_order(partial(self._broadcast, update))
-        if isinstance(update, Tick) and (failure := self.controller.link.failure):
+        if isinstance(update, Tick) and (failure := self.owner.link.failure):
             self.in_order(partial(self._broadcast, BoardLost(Failure.of(failure))))
 
     def _broadcast(self, message: messages.FromService) -> None:
         peers = list(self.peers)
         if isinstance(message, Tick):
             self._tick = message
-        elif isinstance(message, Board):
+        elif isinstance(message, BoardInfo):
             self._board, self._lost = message, None
         elif isinstance(message, BoardLost):
             self._lost = message

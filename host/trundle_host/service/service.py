@@ -12,11 +12,11 @@ from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Pose
+from trundle_host.owner.braking import brake
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import Commands
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.feed import Update
-from trundle_host.owner.release import brake
+from trundle_host.owner.owner import Owner
 from trundle_host.service.archive import Archive
 from trundle_host.service.folder import Folder
 from trundle_host.service.server import Server
@@ -30,37 +30,37 @@ class Service(Closing):
 
     def __init__(
         self,
-        controller: Controller,
+        owner: Owner,
         folder: Folder,
         address: Address,
         config: Config | None = None,
         start: Pose | None = None,
     ) -> None:
         """
-        controller  made with `relay`, on a runtime in real time; the service closes it
+        owner  made with `relay`, on a runtime in real time; the service closes it
         folder      where to record
         address     where to listen
         config      the settings to run with, in place of the flashed ones
         start       the robot's pose; by default it keeps the one that it has
         """
-        self.controller = controller
-        self.robot = Connection(Local(controller))  # to watch with
+        self.owner = owner
+        self.robot = Connection(Local(owner))  # to watch with
         self._stopping = threading.Event()
         with ExitStack() as stack:
-            self._archive = Archive(controller, folder)
+            self._archive = Archive(owner, folder)
             stack.callback(self._archive.close)
-            stack.callback(controller.link.close)
+            stack.callback(owner.link.close)
             self.robot.health.require_configured(self.robot.where)
             if config:
-                controller.use_by_default(config)
+                owner.use_by_default(config)
             address.require_free()
             self._start_recording(start, strictly=bool(config or start))
-            self._server = stack.enter_context(Server(controller, address))
+            self._server = stack.enter_context(Server(owner, address))
             self._stack = stack.pop_all()
 
     def run(self) -> None:
         """Until `stop`, or an interrupt. Raises if the link fails in a way that cannot pass."""
-        link, said = self.controller.link, None
+        link, said = self.owner.link, None
         while not self._stopping.wait(_LOOK_EVERY_S):
             failure = link.failure
             if failure and not isinstance(failure, LinkError):
@@ -77,7 +77,7 @@ class Service(Closing):
         self._stopping.set()
 
     def close(self) -> None:
-        link = self.controller.link
+        link = self.owner.link
 
         def beat(update: Update) -> None:
             link.session.beat()
@@ -85,10 +85,10 @@ class Service(Closing):
         with self._stack:
             self._server.close()
             if link.failure is None and not self.robot.health.program_running:
-                self.controller.feed.subscribe(beat, link.lock)  # the service is in command now
+                self.owner.feed.subscribe(beat, link.lock)  # the service is in command now
                 with suppress(TrundleError):
-                    if not self.robot.state.at_rest or self.controller.turns:
-                        brake(self.controller)
+                    if not self.robot.state.at_rest or self.owner.turns:
+                        brake(self.owner)
 
     def _start_recording(self, start: Pose | None, strictly: bool) -> None:
         """From a fresh core, unless that would lose a route, or the history of a fault."""
@@ -98,9 +98,9 @@ class Service(Closing):
         if in_use and not strictly:
             return self._archive.start_mid_run()
         origin_m = robot.origin_m if start is None else origin_for([start[:2]])
-        commands = Commands(Caller(self.controller, name="the service"))
+        commands = Commands(Caller(self.owner, name="the service"))
         try:
-            settings = list(self.controller.feed.board.default)
+            settings = list(self.owner.feed.board.default)
             commands.begin(settings, start, origin_m, codes.MODE_DRIVE)
         except TrundleError as error:
             if strictly or isinstance(error, LinkError):

@@ -51,7 +51,7 @@ class Headers:
         } | message
 
 
-class Link(Closing):
+class BrokerConnection(Closing):
     """Connects to `broker` as the vehicle of `profile`, and again whenever the link breaks."""
 
     def __init__(self, broker: Broker, profile: Profile) -> None:

@@ -10,7 +10,7 @@ from trundle_host.analysis.check import check_log
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.cli import options, tables, terminal
-from trundle_host.client.simulation import simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.maps import read_map

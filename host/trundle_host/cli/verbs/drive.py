@@ -15,7 +15,7 @@ from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
 from trundle_host.cli.resume_prompt import ResumePrompt
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
-from trundle_host.client.simulation import check_route, drive_route
+from trundle_host.driving.simulation import check_route, drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.routes import read_route

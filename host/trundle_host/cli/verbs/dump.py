@@ -10,7 +10,7 @@ from typer import Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.client import connect
-from trundle_host.client.history import History, Track
+from trundle_host.client.history import BoardHistory, BoardTrack
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.tables import tum_line
 from trundle_host.files.outputs import guard_output, replacing
@@ -54,7 +54,7 @@ def run(
     terminal.say(f"Wrote {output}: {held}")
 
 
-def _odometry(history: History, on_map: bool) -> tuple[list[str], str]:
+def _odometry(history: BoardHistory, on_map: bool) -> tuple[list[str], str]:
     """The lines, and what they hold in words."""
     samples = history.dump()
     in_odometry, in_map = (np.array(pose) for pose in history.poses_now())
@@ -74,7 +74,7 @@ def _odometry(history: History, on_map: bool) -> tuple[list[str], str]:
     return [tum_line(*row) for row in table.tolist()], held
 
 
-def _track(history: History, name: str) -> tuple[list[str], str]:
+def _track(history: BoardHistory, name: str) -> tuple[list[str], str]:
     form = " ".join(["%.6f"] * 4 + ["%.9f"] * 4) + "\n"
     lines = [
         form % (each.t_s, *(each.position_m or ()), *(each.quaternion_xyzw or ()))
@@ -83,7 +83,7 @@ def _track(history: History, name: str) -> tuple[list[str], str]:
     return lines, f"{len(lines)} poses of track {name}."
 
 
-def _find(history: History, name: str) -> Track:
+def _find(history: BoardHistory, name: str) -> BoardTrack:
     """The board does not tell the names, and looks one up only at rest: so numbers serve too."""
     tracks = history.tracks()
     found = {str(number): track for number, track in enumerate(tracks)}.get(name)

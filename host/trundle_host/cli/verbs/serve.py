@@ -10,7 +10,7 @@ from typer import Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import termination_as_interrupt
-from trundle_host.client.connect import control
+from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
@@ -78,13 +78,13 @@ def run(
         runtime = stack.enter_context(open_runtime(on, settings, pose or ORIGIN))
         if simulated:
             runtime, pose = Paced(runtime), pose or ORIGIN
-        controller = control(runtime, reopen=not simulated, relay=True)
-        stack.callback(controller.link.close)
-        flashed = controller.link.session.flashed
+        owner = own(runtime, reopen=not simulated, relay=True)
+        stack.callback(owner.link.close)
+        flashed = owner.link.session.flashed
         if overrides and not settings:
             settings = load_settings(None, overrides, base=flashed)
         config = settings.config_on(None if simulated else flashed) if settings else None
-        service = stack.enter_context(Service(controller, folder, address, config, pose))
+        service = stack.enter_context(Service(owner, folder, address, config, pose))
         notes = [f"Serving {runtime.where}, and recording in {logs}."]
         if foxglove is not None:
             stream = stack.enter_context(FoxgloveStream(service.robot, foxglove))

@@ -8,8 +8,8 @@ from typer import Argument
 from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.again import drive_again
 from trundle_host.client import Event, NodePassed
-from trundle_host.client.simulation import check_route, simulate
 from trundle_host.common.text import suggest
+from trundle_host.driving.simulation import check_route, simulate
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.routes import read_route

@@ -64,7 +64,7 @@ def run(
     The broker's login comes from TRUNDLE_MQTT_USER and TRUNDLE_MQTT_PASSWORD in the environment.
     """
     require_mqtt()
-    from trundle_host.bridges.vda5050.mqtt import Link
+    from trundle_host.bridges.vda5050.mqtt import BrokerConnection
 
     pose = options.parse_start(start)
     battery_v = None
@@ -86,7 +86,9 @@ def run(
     if output:
         guard_output(output, [robot_file, actions, ca, cert, key], force)
     with ExitStack() as stack:
-        link = stack.enter_context(Link(broker, profile))  # OFFLINE is sent after the stop
+        link = stack.enter_context(
+            BrokerConnection(broker, profile)
+        )  # OFFLINE is sent after the stop
         robot, settings = stack.enter_context(take_over(on, robot_file, overrides, pose, output))
         stack.enter_context(suppress(KeyboardInterrupt))
         link.run(Vehicle(robot, settings, profile, link.publish))

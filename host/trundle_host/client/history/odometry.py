@@ -11,9 +11,9 @@ from trundle.poses.frames import Frames
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
 from trundle.poses.pose import Pose as BoardPose
 from trundle_host.analysis.lookup import LAP_US, Lookup
-from trundle_host.client.history.queries import Link, QueryClient
+from trundle_host.client.history.queries import Queryable, QueryClient
 from trundle_host.client.history.sources import Correction, OnBoard
-from trundle_host.client.history.stores import LONG_AGO_S, POSE_WORDS, Store, Track
+from trundle_host.client.history.stores import LONG_AGO_S, POSE_WORDS, BoardTrack, Store
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import drift_names
 from trundle_host.model.route import Pose
@@ -47,12 +47,12 @@ class Travel:
     top_speed_m_s: float
 
 
-class History(Store):
+class BoardHistory(Store):
     """The robot's odometry: its recent poses, and the trail behind them."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Queryable) -> None:
         super().__init__(QueryClient(link), queries.ODOMETRY)
-        self._hung: dict[str, Track] = {}
+        self._hung: dict[str, BoardTrack] = {}
 
     @cached_property
     def frames(self) -> Frames:
@@ -95,7 +95,7 @@ class History(Store):
 
     def track(
         self, name: str, capacity: int = 64, gap_s: float = 1.0, *, parent: str | None = None
-    ) -> Track:
+    ) -> BoardTrack:
         """The track of that name, made if it is new. Only at rest.
 
         capacity  how many poses it keeps, at 36 bytes of the board's memory each
@@ -108,13 +108,13 @@ class History(Store):
         _, (number,) = self._asker.ask(queries.OPEN, capacity, round(gap_s * 1e6), *_spelled(name))
         return self._opened(number, name, parent)
 
-    def tracks(self) -> list[Track]:
+    def tracks(self) -> list[BoardTrack]:
         """Those that the board holds, in the order that they were made."""
         count = self._asker.ask(queries.DESCRIBE, self._number)[1][5]
         hung = {track._number: track for track in self._hung.values()}
-        return [hung.get(number, Track(self._asker, number)) for number in range(count)]
+        return [hung.get(number, BoardTrack(self._asker, number)) for number in range(count)]
 
-    def find_track(self, name: str, *, parent: str | None = None) -> Track | None:
+    def find_track(self, name: str, *, parent: str | None = None) -> BoardTrack | None:
         """As `track`, but it makes none. Only at rest."""
         self._check_parent(name, parent)
         # The board looks for the name before it finds that no track can have a capacity of 0.
@@ -163,11 +163,11 @@ class History(Store):
             if name in self.frames.sources and name not in self._hung:
                 raise ValueError(f"{name!r} is a frame already, and not a track of the board")
 
-    def _opened(self, number: int, name: str, parent: str | None) -> Track:
+    def _opened(self, number: int, name: str, parent: str | None) -> BoardTrack:
         if name in self._hung and name in self.frames.sources:
             parent = self.frames.parents[name]
             self.frames.remove(name)  # a new drive may have given it another number
-        track = Track(self._asker, number, parent in _ON_THE_MAP)
+        track = BoardTrack(self._asker, number, parent in _ON_THE_MAP)
         if parent is not None:
             self.frames.hang(name, parent, OnBoard(track))
             self._hung[name] = track

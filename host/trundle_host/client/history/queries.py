@@ -21,7 +21,7 @@ _FRESH_S = 10  # crystals that differ by 100 ppm use up that slack in this time
 _FURTHEST_S = 1e9
 
 
-class Link(Protocol):
+class Queryable(Protocol):
     """What this needs of the client."""
 
     @property
@@ -31,7 +31,7 @@ class Link(Protocol):
 
 
 class QueryClient:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Queryable) -> None:
         self.link = link
         self.zero_s = math.inf  # the host's time at stamp 0 of lap 0
         self.now_s = 0.0

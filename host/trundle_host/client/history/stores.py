@@ -92,7 +92,7 @@ class Store:
         return (*self._asker.link.origin_m, 0.0) if self._on_map else (0.0, 0.0, 0.0)
 
 
-class Track(Store):
+class BoardTrack(Store):
     """A named object with six degrees of freedom."""
 
     def push(

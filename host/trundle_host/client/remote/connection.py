@@ -26,7 +26,7 @@ from trundle_host.common import feedback
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.owner.commands import Commands
 from trundle_host.owner.events import Fault
-from trundle_host.owner.feed import Board, Feed, Record
+from trundle_host.owner.feed import BoardInfo, Feed, Record
 from trundle_host.owner.waiting import RETRY_S, Waitable
 from trundle_host.runtimes import Runtime
 from trundle_host.wire.session import SILENCE_S, heartbeat_s
@@ -254,7 +254,7 @@ class Remote(Waitable):
                 self._refusal = LinkError(message.message)
         elif not (isinstance(message, Beat) or self._is_known_fault(message)):
             self.feed.publish(message)
-            if isinstance(message, Board) and not self._closed.is_set():
+            if isinstance(message, BoardInfo) and not self._closed.is_set():
                 self._greeted, self.failure = True, None
                 if config := self.feed.config:
                     self._beat_s = heartbeat_s(config)

@@ -92,7 +92,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class BoardLost:
-    """The service's link has failed. The next `Board` says that it is back."""
+    """The service's link has failed. The next `BoardInfo` says that it is back."""
 
     failure: Failure
 

@@ -3,8 +3,8 @@
 import math
 
 from trundle import codes
-from trundle_host.owner.controller import Controller
 from trundle_host.owner.events import State
+from trundle_host.owner.owner import Owner
 from trundle_host.wire.session import Request
 
 _ANSWER_S = 1.0  # for the board to answer in, unless its own patience is longer
@@ -14,9 +14,9 @@ _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
 _ARRIVED_S = 0.1  # the board has waited for them already
 
 
-def brake(controller: Controller) -> None:
+def brake(owner: Owner) -> None:
     """Along the path. No answer, no rest in time, or a Ctrl-C makes it an emergency stop."""
-    link, dispatcher, config = controller.link, controller.dispatcher, controller.feed.config
+    link, dispatcher, config = owner.link, owner.dispatcher, owner.feed.config
     assert config is not None
     slowness = link.session.clock.slowness
     answer_s = max(_ANSWER_S, config.host_timeout_us / 1e6) * slowness
@@ -24,34 +24,34 @@ def brake(controller: Controller) -> None:
     stopped = False
     try:
         with link.lock:
-            state = controller.state
+            state = owner.state
             # A call that is on its way to the board may yet set the robot off.
-            standing = state.at_rest and not controller.turns and dispatcher.fed
+            standing = state.at_rest and not owner.turns and dispatcher.fed
             needless = standing or bool(state.faults)
             if not needless:
                 link.submit(cancel)
-        allowed_s = (_BRAKING_ALLOWED * _braking_s(controller, state) + _BRAKING_SLACK_S) * slowness
+        allowed_s = (_BRAKING_ALLOWED * _braking_s(owner, state) + _BRAKING_SLACK_S) * slowness
         stopped = link.until(lambda: needless or cancel.answer, answer_s) and link.until(
-            lambda: controller.state.at_rest, allowed_s
+            lambda: owner.state.at_rest, allowed_s
         )
         if stopped:
-            arrived = controller.state.activity == "arrived"
+            arrived = owner.state.activity == "arrived"
             link.until(lambda: False, _ARRIVED_S if arrived else _SETTLE_S)
     except KeyboardInterrupt:
-        stopped = controller.state.at_rest
+        stopped = owner.state.at_rest
         raise
     finally:
         if not stopped and link.failure is None:
             with link.lock:
-                stop = controller.stops.request(codes.EMERGENCY_STOP)
+                stop = owner.stops.request(codes.EMERGENCY_STOP)
                 link.submit(stop)
             link.until(lambda: stop.answer, answer_s)
 
 
-def _braking_s(controller: Controller, state: State) -> float:
-    config = controller.feed.config
+def _braking_s(owner: Owner, state: State) -> float:
+    config = owner.feed.config
     assert config is not None
-    brake_um_s2 = min(config.brake_um_s2, controller.lowered_brake_um_s2)
+    brake_um_s2 = min(config.brake_um_s2, owner.lowered_brake_um_s2)
     braking_s = abs(state.v_m_s) * 1e6 / brake_um_s2
     if config.jerk_um_s3 != codes.UNSET:
         braking_s += math.sqrt(config.speed_um_s / config.jerk_um_s3)

@@ -14,9 +14,9 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.route import Point
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Health, State
-from trundle_host.owner.feed import Board, Feed, Record
+from trundle_host.owner.feed import BoardInfo, Feed, Record
 from trundle_host.owner.link import Link
-from trundle_host.owner.stops import Stops
+from trundle_host.owner.stops import StopLedger
 from trundle_host.owner.watcher import Watcher
 from trundle_host.runtimes import Runtime
 from trundle_host.wire import records
@@ -32,7 +32,7 @@ class Commander(Protocol):
     is_alive: Callable[[], bool]
 
 
-class Controller:
+class Owner:
     """Hold `link.lock` to touch it. `Commands` is the way to change anything."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Controller:
         """With `relay`, the board takes only `Session.beat` as a heartbeat."""
         self.feed = Feed()
         self.link = Link(session, self, reopen)
-        self.stops = Stops()
+        self.stops = StopLedger()
         self.dispatcher = Dispatcher(self.feed, self.link.submit)
         self.watcher = Watcher(self.feed, self.dispatcher, self.stops, self.link.clock.unix_s)
         self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)
@@ -49,7 +49,7 @@ class Controller:
         self.commander: Commander | None = None
         self._default: Config | None = None  # to take over with, in place of the flashed settings
         self.log_failure: str | None = None  # nothing moves unrecorded without a `resume`
-        self.before_reset: Board | None = None  # until the robot has been told its pose again
+        self.before_reset: BoardInfo | None = None  # until the robot has been told its pose again
         self.lowered_brake_um_s2 = LARGEST
         self._relay = relay
         self._core = (-1, -1)  # the status words that stay the same while the core does
@@ -99,7 +99,7 @@ class Controller:
             session.relay()
         running, default = session.running or session.flashed, self._default or session.flashed
         self.feed.publish(
-            Board(
+            BoardInfo(
                 Health.of(session.status),
                 (words["origin_x_m"], words["origin_y_m"]),
                 tuple(running.values() if running else ()),

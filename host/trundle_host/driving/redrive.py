@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trundle_host.client import Faulted, Pose, Robot, connect
 from trundle_host.client.connect import begin
-from trundle_host.client.simulation import Outcome
+from trundle_host.driving.simulation import Outcome
 from trundle_host.errors import TrundleError
 from trundle_host.log import Log
 from trundle_host.log.orders import Change, Order
