@@ -41,9 +41,9 @@ lint: .venv/installed-dev
 
 bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
-	$(BIN)/python -m trundle_host.cli.corner_benchmark
-	$(BIN)/python -m trundle_host.cli.rigid_benchmark
-	$(BIN)/python -m trundle_host.cli.frames_benchmark
+	$(BIN)/python -m benchmarks.corners
+	$(BIN)/python -m benchmarks.rigid
+	$(BIN)/python -m benchmarks.frames
 
 flash: .venv/installed
 	$(if $(BOARD),,$(error Name the board: make flash BOARD=pico [PORT=...] [ROBOT=robot.toml]))

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.frames_runs import has_tf2, run_beside_tf2
 from support.scripts import MICROPYTHONS, run_script
 from support.trees import SCRIPTS, START_S, assert_agree, random_tree, worst_errors
 from trundle.poses.frames import Frames
 from trundle.poses.history import History
 from trundle.poses.pose import Pose
 from trundle.poses.track import Track
-from trundle_host.bench.frames import has_tf2, run_beside_tf2
 
 USER = SCRIPTS / "frames_user.py"
 look_up = runpy.run_path(str(USER))["look_up"]

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from benchmarks import corners
+from benchmarks.scores import limit_shares, score
 from trundle_host.analysis.trial import Track, drive
-from trundle_host.bench.scores import limit_shares, score
-from trundle_host.cli import corner_benchmark as corners
 from trundle_host.model.route import Node
 from trundle_host.settings import Settings, load_settings
 from trundle_host.wire.words import default_start
@@ -18,7 +18,7 @@ CORNER = [Node(*point) for point in corners.ROUTES["corner"]]
 @pytest.fixture
 def wpilib():
     pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
-    from trundle_host.bench import wpilib
+    from benchmarks import wpilib
 
     return wpilib
 

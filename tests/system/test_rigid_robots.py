@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks import rigid
+from benchmarks.rigid_runs import ROUTES, Setup, emergency_stop_m, run, run_connected
 from support.limits import Limits
 from support.scripts import MICROPYTHONS, require
-from trundle_host.bench.rigid import ROUTES, Setup, emergency_stop_m, run, run_connected
-from trundle_host.cli import rigid_benchmark
 from trundle_host.sim.rigid import DESIGNS
 
 pytest.importorskip("mujoco", reason="MuJoCo is not installed")
@@ -107,11 +107,11 @@ def test_an_emergency_stop_takes_what_the_tyres_and_the_load_allow():
 
 def test_the_benchmark_sets_wpilib_beside_trundle(capsys, monkeypatch):
     pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
-    from trundle_host.bench import wpilib
+    from benchmarks import wpilib
 
     monkeypatch.setattr(wpilib, "TUNINGS", [wpilib.Tuning(doubt=4)])
     monkeypatch.setenv("COLUMNS", "200")
-    rigid_benchmark.main(["mir100"], ["localiser"], ["line"], seeds=1)
+    rigid.main(["mir100"], ["localiser"], ["line"], seeds=1)
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
     goals_mm = [float(row[-3]) for row in rows if row and row[-1].endswith("%")]
     assert len(goals_mm) == 3
@@ -121,7 +121,7 @@ def test_the_benchmark_sets_wpilib_beside_trundle(capsys, monkeypatch):
 def test_wpilib_is_set_up_fairly():
     """It follows through reversals and turns on the spot, and its estimator uses the fixes."""
     pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
-    from trundle_host.bench.wpilib import Tuning, follow_route
+    from benchmarks.wpilib import Tuning, follow_route
 
     figures = follow_route(Setup.of("turtlebot3", "empty", "mixed"), Tuning())
     assert max(figures.path_m, figures.goal_m) < 0.005

@@ -1,1 +1,1 @@
-"""Benchmarks: the tick on any target, and corners beside other controllers."""
+"""What `trundle bench` and `trundle fleet` measure: the tick, and a fleet's orders."""

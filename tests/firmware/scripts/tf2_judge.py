@@ -4,7 +4,7 @@ import json
 import sys
 
 import tf2_py
-from frames import Tf2
+from frames_runs import Tf2
 
 
 class Judge(Tf2):

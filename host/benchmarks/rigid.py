@@ -1,6 +1,6 @@
 """Trundle on the rigid-body robots, alone and beside WPILib.
 
-Run it with `python -m trundle_host.cli.rigid_benchmark`. docs/benchmarks.md has the method.
+Run it with `python -m benchmarks.rigid`. docs/benchmarks.md has the method.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +14,8 @@ import numpy as np
 import typer
 from typer import Option
 
-from trundle_host.bench.rigid import ROUTES, Result, Setup, emergency_stop_m, run_connected
-from trundle_host.bench.scores import Figures, figures_of
+from benchmarks.rigid_runs import ROUTES, Result, Setup, emergency_stop_m, run_connected
+from benchmarks.scores import Figures, figures_of
 from trundle_host.cli import options, terminal
 from trundle_host.errors import TrundleError
 from trundle_host.sim.rigid import DESIGNS
@@ -90,7 +90,7 @@ def _beside_wpilib(
     overrides: Sequence[str],
 ) -> Iterator[Row]:
     """The medians of the runs. WPILib is tuned once for each robot, loaded, with the localiser."""
-    from trundle_host.bench.wpilib import Tuning, best_tuning, follow_route
+    from benchmarks.wpilib import Tuning, best_tuning, follow_route
 
     @cache
     def tuned(robot: str) -> Tuning:

@@ -1,9 +1,9 @@
-"""`python -m trundle_host.cli.service_benchmark stops|memory`. docs/benchmarks.md has figures."""
+"""`python -m benchmarks.service stops|memory`. docs/benchmarks.md has figures."""
 
 import numpy as np
 import typer
 
-from trundle_host.bench.service import memory_over, stop_latencies
+from benchmarks.service_runs import memory_over, stop_latencies
 from trundle_host.cli import terminal
 
 app = typer.Typer(add_completion=False)

@@ -1,6 +1,6 @@
 """Trundle beside WPILib and beside stopping at every corner, on the reference robot.
 
-Run it with `python -m trundle_host.cli.corner_benchmark`. docs/benchmarks.md has the method.
+Run it with `python -m benchmarks.corners`. docs/benchmarks.md has the method.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,9 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.scores import Score, score
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.trial import drive
-from trundle_host.bench.scores import Score, score
 from trundle_host.cli import terminal
 from trundle_host.model.route import Node, Point
 from trundle_host.runtimes import CPYTHON
@@ -45,7 +45,7 @@ def stopping(nodes: Sequence[Node], settings: Settings) -> Score:
 def rivals(
     nodes: Sequence[Node], settings: Settings, stiffness: float = 1.0
 ) -> Iterator[tuple[str, Score]]:
-    from trundle_host.bench import wpilib
+    from benchmarks import wpilib
 
     trajectories = {
         "WPILib, nodes": wpilib.through_nodes(nodes, settings),

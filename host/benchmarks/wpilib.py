@@ -17,10 +17,10 @@ from wpimath.trajectory.constraint import (
     TrajectoryConstraint,
 )
 
+from benchmarks.rigid_runs import Setup
+from benchmarks.scores import Figures, figures
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.trial import Track
-from trundle_host.bench.rigid import Setup
-from trundle_host.bench.scores import Figures, figures
 from trundle_host.model.reckoning import metres_per_count
 from trundle_host.model.route import ORIGIN, Node, Point, Pose
 from trundle_host.model.segments import Segment

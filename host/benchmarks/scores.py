@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.rigid_runs import Result, Setup
 from trundle_host.analysis.trial import Track
-from trundle_host.bench.rigid import Result, Setup
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node
 from trundle_host.settings import Settings

@@ -1,0 +1,1 @@
+"""The benchmark programs of docs/benchmarks.md. They are not part of the wheel."""
