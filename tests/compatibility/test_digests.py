@@ -1,0 +1,26 @@
+"""Each scenario gives the bytes, the motor frames and the results that were recorded for it."""
+
+import json
+
+import pytest
+
+from compatibility.recording import STORED, record
+from compatibility.scenarios import SCENARIOS
+from trundle.codes import CORE_REVISION
+
+RECORDED = json.loads(STORED.read_text("utf-8"))
+
+
+def test_the_digests_are_of_this_revision_and_these_scenarios():
+    assert RECORDED["core_revision"] == CORE_REVISION, "run `make reference`"
+    assert RECORDED["scenarios"].keys() == SCENARIOS.keys(), "run `make reference`"
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_nothing_has_changed_in(name):
+    found, recorded = record(SCENARIOS[name]).digests(), RECORDED["scenarios"][name]
+    changed = [stream for stream in recorded | found if found.get(stream) != recorded.get(stream)]
+    assert not changed, (
+        f"{name} has changed in {', '.join(changed)}. To see how, compare the output of "
+        f"`python tests/compatibility/record_digests.py --dump FOLDER {name}` before and after."
+    )
