@@ -12,6 +12,7 @@ from collections import defaultdict
 from contextlib import ExitStack, closing
 from socket import SO_SNDBUF, SOL_SOCKET
 
+import jsonschema
 import numpy as np
 import pytest
 
@@ -418,12 +419,20 @@ def test_foxglove_gets_the_pose_the_path_the_state_and_the_faults(served):
         viewer.send(json.dumps({"op": "subscribe", "subscriptions": wanted}))
         viewer.recv(60)
         robot.emergency_stop()
-        latest = {}
-        while len(latest) < len(topics) or b"emergency_stop" not in latest["/faults"]:
+        latest, frames = {}, set()
+        while len(latest) < len(topics) or not latest["/faults"]["faults"] or len(frames) < 2:
             frame = viewer.recv(60)
-            latest[topics[int.from_bytes(frame[1:5], "little")]] = frame[13:]
-    assert np.float64(1.5).tobytes() in latest["/pose"]
-    assert np.float64(2.25).tobytes() in latest["/path"]
-    state = json.loads(latest["/state"])
+            topic = topics[int.from_bytes(frame[1:5], "little")]
+            latest[topic] = message = json.loads(frame[13:])
+            if topic == "/tf":
+                frames.add((message["parent_frame_id"], message["child_frame_id"]))
+    for channel in channels:
+        jsonschema.validate(latest[channel["topic"]], json.loads(channel["schema"]))
+    assert channels[topics.index("/pose")]["schemaName"] == "foxglove.PoseInFrame"
+    assert frames == {("map", "odom"), ("odom", "base_link")}
+    assert latest["/pose"]["pose"]["position"]["x"] == 1.5
+    assert latest["/path"]["poses"][-1]["position"]["x"] == 2.25
+    assert latest["/faults"] == {"faults": ["emergency_stop"]}
+    state = latest["/state"]
     assert (state["x_m"], state["next_node"], state["faults"]) == (1.5, "dock", "emergency_stop")
-    assert b"fault: emergency_stop" in latest["/log"]
+    assert latest["/log"]["message"].startswith("emergency_stop: the emergency input opened")

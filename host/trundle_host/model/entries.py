@@ -1,7 +1,7 @@
 """The core's commands, events and faults, by name."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,15 +14,31 @@ EVENT_NAMES = layouts.names("EVENT_")
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
 COMMAND_NAMES = layouts.COMMAND_NAMES
+STATES = layouts.names("STATE_")
+WARNINGS = layouts.names("WARNING_")
+_HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
 _DRIFTS = {drift.PER_METRE: "drift_per_metre", drift.PER_TURN: "drift_per_turn"}
 
 
+def bit_names(bits: int, names: Mapping[int, str]) -> tuple[str, ...]:
+    """The names of the bits that are set, from the lowest up."""
+    return tuple(name for bit, name in sorted(names.items()) if bits & bit) if bits else ()
+
+
 def fault_names(bits: int) -> tuple[str, ...]:
-    return tuple(name for bit, name in sorted(FAULTS.items()) if bits & bit)
+    return bit_names(bits, FAULTS)
+
+
+def warning_names(bits: int) -> tuple[str, ...]:
+    return bit_names(bits, WARNINGS)
+
+
+def held_names(bits: int) -> tuple[str, ...]:
+    return bit_names(bits, _HELD)
 
 
 def drift_names(bits: int) -> tuple[str, ...]:
-    return tuple(name for bit, name in _DRIFTS.items() if bits & bit)
+    return bit_names(bits, _DRIFTS)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Streams a robot to Foxglove, on loopback. Nothing that Foxglove sends reaches the robot."""
 
+import json
 import math
 import threading
 from dataclasses import asdict
@@ -7,18 +8,28 @@ from dataclasses import asdict
 from trundle_host.client.connection import Connection
 from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError
+from trundle_host.files.viewers import foxglove
+from trundle_host.log.schemas import BOOLEAN, NUMBER, STRING, Json, array_of, object_of
+from trundle_host.model.route import Pose
 from trundle_host.owner.events import Fault, State
 
 try:
-    import foxglove
-    from foxglove import channels, messages
+    from foxglove import Channel, Context, Schema, start_server
 except ImportError:
     raise TrundleError("--foxglove: needs its SDK: pip install 'trundle[foxglove]'") from None
 
 _EVERY_S = 0.05
-_SLOW_EVERY = 10  # the path and the faults are repeated, for a viewer that connects later
+_REPEAT_EVERY = 10  # the path and the faults are repeated, for a viewer that connects later
 _MOST_NODES = 2000
-_JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
+_JSON_TYPES = {bool: BOOLEAN, int: NUMBER, float: NUMBER, str: STRING}
+_TOPICS = {
+    "/pose": "foxglove.PoseInFrame",
+    "/tf": "foxglove.FrameTransform",
+    "/path": "foxglove.PosesInFrame",
+    "/log": "foxglove.Log",
+    "/state": "trundle.State",
+    "/faults": "trundle.Faults",
+}
 
 
 class FoxgloveStream(Closing):
@@ -26,22 +37,25 @@ class FoxgloveStream(Closing):
         """`port` 0 takes any that is free."""
         self._robot = robot
         self._reader = robot.reader()
-        context = self._context = foxglove.Context()  # dropping it would close the channels
+        context = self._context = Context()  # dropping it would close the channels
         try:
-            self._server = foxglove.start_server(
+            self._server = start_server(
                 name="Trundle", host="127.0.0.1", port=port, context=context
             )
         except RuntimeError as error:
             raise TrundleError(f"--foxglove {port}: {error}") from None
         self.url = f"ws://127.0.0.1:{self._server.port}"
-        self._pose = channels.PoseInFrameChannel("/pose", context=context)
-        self._tf = channels.FrameTransformChannel("/tf", context=context)
-        self._path = channels.PosesInFrameChannel("/path", context=context)
-        self._log = channels.LogChannel("/log", context=context)
-        self._state = foxglove.Channel("/state", schema=_schema(robot.state), context=context)
-        faults = {"faults": {"type": "array", "items": {"type": "string"}}}
-        schema = {"title": "trundle.Faults", "type": "object", "properties": faults}
-        self._faults = foxglove.Channel("/faults", schema=schema, context=context)
+        schemas = foxglove.SCHEMAS | {
+            "trundle.State": _state_schema(robot.state),
+            "trundle.Faults": object_of(faults=array_of(STRING)),
+        }
+        self._channels = {}
+        for topic, name in _TOPICS.items():
+            data = json.dumps(schemas[name]).encode()
+            schema = Schema(name=name, encoding="jsonschema", data=data)
+            self._channels[topic] = Channel(
+                topic, schema=schema, message_encoding="json", context=context
+            )
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="trundle foxglove", daemon=True)
         self._thread.start()
@@ -55,54 +69,36 @@ class FoxgloveStream(Closing):
         turn = 0
         while not self._closed.wait(_EVERY_S):
             try:
-                self._publish(self._robot.state, slow_too=not turn % _SLOW_EVERY)
+                self._publish(self._robot.state, repeat=not turn % _REPEAT_EVERY)
             except TrundleError:
                 continue  # the service reports a link that is down
             turn += 1
 
-    def _publish(self, state: State, slow_too: bool) -> None:
-        stamp = messages.Timestamp.from_epoch_secs(state.time_s)
-        position, orientation = _place(*state.pose)
-        pose = messages.Pose(position=position, orientation=orientation)
-        self._pose.log(messages.PoseInFrame(timestamp=stamp, frame_id="map", pose=pose))
-        self._tf.log(
-            messages.FrameTransform(
-                timestamp=stamp,
-                parent_frame_id="map",
-                child_frame_id="base_link",
-                translation=position,
-                rotation=orientation,
-            )
-        )
-        self._state.log(_fields(state))
+    def _publish(self, state: State, repeat: bool) -> None:
+        channels, time_ns = self._channels, round(state.time_s * 1e9)
+        channels["/pose"].log(foxglove.pose_in_frame(time_ns, state.pose))
+        for transform in foxglove.transforms(time_ns, state.pose, state.odometry):
+            channels["/tf"].log(transform)
+        channels["/state"].log(_fields(state))
         new_faults = [event.name for event in self._reader.poll() if isinstance(event, Fault)]
         for name in new_faults:
-            level = messages.LogLevel.Error
-            self._log.log(messages.Log(timestamp=stamp, level=level, message=f"fault: {name}"))
-        if slow_too or new_faults:
-            self._faults.log({"faults": state.faults})
-        if slow_too and self._path.has_sinks():
-            poses = [pose, *self._poses_ahead(state)]
-            self._path.log(messages.PosesInFrame(timestamp=stamp, frame_id="map", poses=poses))
+            channels["/log"].log(foxglove.log_line(time_ns, foxglove.ERROR, name))
+        if repeat or new_faults:
+            channels["/faults"].log({"faults": state.faults})
+        if repeat and channels["/path"].has_sinks():
+            channels["/path"].log(foxglove.path(time_ns, self._poses_ahead(state.pose)))
 
-    def _poses_ahead(self, state: State) -> list[messages.Pose]:
-        poses, (x_m, y_m, _) = [], state.pose
+    def _poses_ahead(self, robot: Pose) -> list[Pose]:
+        """The robot, and then each node with the heading of the edge that leads to it."""
+        poses = [robot]
         for node in self._robot.route[:_MOST_NODES]:
-            position, orientation = _place(node.x, node.y, math.atan2(node.y - y_m, node.x - x_m))
-            poses.append(messages.Pose(position=position, orientation=orientation))
-            x_m, y_m = node.x, node.y
+            heading_rad = math.atan2(node.y - poses[-1].y_m, node.x - poses[-1].x_m)
+            poses.append(Pose(node.x, node.y, heading_rad))
         return poses
 
 
-def _place(
-    x_m: float, y_m: float, heading_rad: float
-) -> tuple[messages.Vector3, messages.Quaternion]:
-    z, w = math.sin(heading_rad / 2), math.cos(heading_rad / 2)
-    return messages.Vector3(x=x_m, y=y_m, z=0), messages.Quaternion(x=0, y=0, z=z, w=w)
-
-
 def _fields(state: State) -> dict[str, object]:
-    """Flat, so that each can be plotted."""
+    """The state without nesting, so that each field can be plotted."""
     fields = asdict(state) | state.pose._asdict()
     del fields["pose"], fields["odometry"], fields["counts"], fields["gyro_urad"]
     fields["distance_left_m"] = state.distance_left_m or 0.0
@@ -112,6 +108,5 @@ def _fields(state: State) -> dict[str, object]:
     }
 
 
-def _schema(state: State) -> dict[str, object]:
-    fields = {name: {"type": _JSON_TYPES[type(value)]} for name, value in _fields(state).items()}
-    return {"title": "trundle.State", "type": "object", "properties": fields}
+def _state_schema(state: State) -> Json:
+    return object_of(**{name: _JSON_TYPES[type(value)] for name, value in _fields(state).items()})

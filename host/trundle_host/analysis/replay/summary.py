@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle import codes, layouts
+from trundle import codes
 from trundle.estimate import drift
 from trundle_host.log import Chunk
-from trundle_host.model.entries import FIX_STATUSES
+from trundle_host.model.entries import FIX_STATUSES, WARNINGS
 from trundle_host.model.reckoning import Poses
 from trundle_host.model.route import ORIGIN, Pose
-
-_WARNINGS = layouts.names("WARNING_")
 
 
 @dataclass
@@ -62,7 +60,7 @@ class CsvReplay:
             errors_m = np.hypot(*(poses / 1e6 - chunk.truth)[:, :2].T)
             if np.isfinite(errors_m).any():
                 self.errors_m.append(errors_m[np.isfinite(errors_m)])
-        for bit, name in _WARNINGS.items():
+        for bit, name in WARNINGS.items():
             self.warned[name] += int(np.count_nonzero(chunk.ticks["warnings"] & bit))
         for event in chunk.events:
             if event.code == codes.EVENT_FIX:

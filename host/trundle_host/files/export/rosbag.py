@@ -11,7 +11,16 @@ import numpy as np
 
 from trundle_host.errors import TrundleError
 from trundle_host.files.bags import message_types
-from trundle_host.files.export.timeline import Fix, Item, Jog, PlannedPath, SetPose, Tick, Timeline
+from trundle_host.files.export.timeline import (
+    Item,
+    Jog,
+    LoggedFix,
+    LoggedState,
+    PlannedPath,
+    SetPose,
+    Timeline,
+)
+from trundle_host.files.viewers.odometry_frame import odometry_frame
 from trundle_host.log import Chunk, Log
 from trundle_host.model.faults import advice_for
 from trundle_host.model.route import Pose
@@ -71,29 +80,36 @@ class _Messages:
         self._diagnosed_ns = 0
 
     def of(self, item: Item) -> Iterator[tuple[str, Any]]:
-        on_map = self._header(item.stamp_ns if isinstance(item, Fix) else item.time_ns, "map")
+        on_map = self._header(item.stamp_ns if isinstance(item, LoggedFix) else item.time_ns, "map")
         match item:
-            case Tick():
+            case LoggedState():
                 yield from self._tick(item, on_map)
-            case Fix():
-                yield "/fix", self._estimate(on_map, item.pose, item.sigma)
+            case LoggedFix():
+                yield "/fix", self._estimate(on_map, item.pose, (item.sigma_m, item.sigma_rad))
             case SetPose():
                 yield "/initialpose", self._estimate(on_map, item.pose, (0, 0))
             case Jog():
                 header = self._header(item.time_ns, "base_link")
-                yield "/cmd_vel", self._new("TwistStamped", header, self._twist(*item.velocity))
+                yield (
+                    "/cmd_vel",
+                    self._new("TwistStamped", header, self._twist(item.v_m_s, item.w_rad_s)),
+                )
             case PlannedPath():
                 poses = [self._new("PoseStamped", on_map, self._pose(pose)) for pose in item.poses]
                 yield "/path", self._new("nav_msgs/Path", on_map, poses)
 
-    def _tick(self, tick: Tick, on_map: Any) -> Iterator[tuple[str, Any]]:
+    def _tick(self, tick: LoggedState, on_map: Any) -> Iterator[tuple[str, Any]]:
         in_odom, covariance = self._header(tick.time_ns, "odom"), _covariance(*_ODOMETRY_VARIANCES)
         pose = self._new("PoseWithCovariance", self._pose(tick.odometry), covariance)
-        twist = self._new("TwistWithCovariance", self._twist(*tick.measured), covariance)
+        twist = self._new(
+            "TwistWithCovariance",
+            self._twist(tick.measured_v_m_s, tick.measured_w_rad_s),
+            covariance,
+        )
         yield "/odom", self._new("nav_msgs/Odometry", in_odom, "base_link", pose, twist)
-        yield "/pose", self._estimate(on_map, tick.pose, tick.sigma)
+        yield "/pose", self._estimate(on_map, tick.pose, (tick.sigma_m, tick.sigma_rad))
         transforms = [
-            self._transform(on_map, "odom", tick.correction),
+            self._transform(on_map, "odom", odometry_frame(tick.pose, tick.odometry)),
             self._transform(in_odom, "base_link", tick.odometry),
         ]
         yield "/tf", self._new("tf2_msgs/TFMessage", transforms)
@@ -103,7 +119,7 @@ class _Messages:
             header, statuses = self._header(tick.time_ns, ""), [self._status(tick)]
             yield "/diagnostics", self._new("diagnostic_msgs/DiagnosticArray", header, statuses)
 
-    def _status(self, tick: Tick) -> Any:
+    def _status(self, tick: LoggedState) -> Any:
         values = {"activity": tick.activity, "path_error_m": str(tick.path_error_m)}
         for name in (*tick.faults, *tick.warnings):
             values[name] = advice_for(name).text

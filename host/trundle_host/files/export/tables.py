@@ -7,11 +7,12 @@ from typing import TextIO
 
 import numpy as np
 
-from trundle import codes, layouts
+from trundle import codes
 from trundle_host.common.escaping import safe
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
+from trundle_host.model.entries import STATES
 from trundle_host.model.reckoning import Floats
 
 _COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
@@ -24,7 +25,6 @@ _MEASURED = {  # each column's field of the tick, and how many of that make one 
 }
 _FIX = ["fix_residual_m", "fix_residual_rad", "fix_accepted"]
 _MEASURED_FORM = ",%.3f,%.3f,%.4f,%.4f,%.6f,%.6f,%.0f"
-_STATES = layouts.names("STATE_")
 
 
 def write_csv(
@@ -50,7 +50,7 @@ def write_csv(
             passed = dict(_passed(summary, chunk))
             for row, state in enumerate(chunk.ticks["state"].tolist()):
                 node = passed.get(at.t_s[row], node)
-                lines[row] += f",{_STATES.get(state, state)},{node}"
+                lines[row] += f",{STATES.get(state, state)},{node}"
         if measured:  # last, so that no other column moves
             for row, cells in enumerate(_measured(log, chunk).tolist()):
                 lines[row] += (_MEASURED_FORM % tuple(cells)).replace("nan", "")

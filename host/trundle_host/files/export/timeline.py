@@ -5,43 +5,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trundle import codes, layouts
+from trundle import codes
 from trundle.fixed import LARGEST, wrap_diff
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
-from trundle_host.model.entries import FIX_STATUSES, fault_names
-from trundle_host.model.reckoning import Floats, compose, inverse, wrapped
+from trundle_host.model.entries import FIX_STATUSES, STATES, fault_names, held_names, warning_names
+from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.model.route import Pose
 
 _LATEST_S = 1e10
-_STATES = layouts.names("STATE_")
-_WARNINGS = layouts.names("WARNING_")
-
-Pair = tuple[float, float]
 
 
-class Tick(NamedTuple):
+class LoggedState(NamedTuple):
+    """One tick. The fields that a live robot's `State` also has are named as they are there."""
+
     time_ns: int
     pose: Pose
     odometry: Pose
-    correction: Pose  # where the odometry's frame lies on the map
     truth: Pose | None
-    commanded: Pair  # m/s and rad/s
-    measured: Pair
-    sigma: Pair  # m and rad; zeros where the log does not have them
+    v_m_s: float  # as commanded
+    w_rad_s: float
+    measured_v_m_s: float
+    measured_w_rad_s: float
+    sigma_m: float  # zero where the log does not have it
+    sigma_rad: float
     path_error_m: float
     activity: str
     faults: tuple[str, ...]
     warnings: tuple[str, ...]
+    held: tuple[str, ...]
 
 
-class Fix(NamedTuple):
+class LoggedFix(NamedTuple):
     time_ns: int  # when it reached the board
     stamp_ns: int  # when the robot was there
     pose: Pose
-    sigma: Pair  # zeros where none was stated
+    sigma_m: float  # zero where none was stated
+    sigma_rad: float
     status: str
 
 
@@ -52,7 +54,8 @@ class SetPose(NamedTuple):
 
 class Jog(NamedTuple):
     time_ns: int
-    velocity: Pair
+    v_m_s: float
+    w_rad_s: float
 
 
 class PlannedPath(NamedTuple):
@@ -60,7 +63,7 @@ class PlannedPath(NamedTuple):
     poses: list[Pose]
 
 
-Item = Tick | Fix | SetPose | Jog | PlannedPath
+Item = LoggedState | LoggedFix | SetPose | Jog | PlannedPath
 
 
 class Timeline:
@@ -72,7 +75,7 @@ class Timeline:
         self._before = np.empty((0, 4))  # the time and the odometry of the latest tick
 
     def items(self, chunks: Iterable[Chunk]) -> Iterator[Item]:
-        """In order of time, but for the paths: those are whole only at the end."""
+        """In order of time. The paths come last, as they are complete only when the log ends."""
         for chunk in chunks:
             self.summary.add(chunk)
             yield from sorted(
@@ -100,22 +103,25 @@ class Timeline:
             )
         return round(time_s * 1e6) * 1000
 
-    def _ticks(self, chunk: Chunk) -> Iterator[Tick]:
+    def _ticks(self, chunk: Chunk) -> Iterator[LoggedState]:
         at, ticks = Signals.of(chunk, self._log.meta.origin_m), chunk.ticks
         odometry, measured = self._odometry(chunk)
-        correction = compose(at.pose, inverse(odometry))
-        sigmas = np.column_stack([ticks["sigma_100um"], ticks["sigma_100urad"]]) / 1e4
         yield from map(
-            Tick,
+            LoggedState,
             map(self.time_ns, at.t_s.tolist()),
-            *(map(Pose._make, poses.tolist()) for poses in (at.pose, odometry, correction)),
+            map(Pose._make, at.pose.tolist()),
+            map(Pose._make, odometry.tolist()),
             (None if np.isnan(sum(row)) else Pose(*row) for row in at.truth.tolist()),
-            zip(at.v_m_s.tolist(), at.w_rad_s.tolist(), strict=True),
-            *(map(tuple, pairs.tolist()) for pairs in (measured, sigmas)),
+            at.v_m_s.tolist(),
+            at.w_rad_s.tolist(),
+            *measured.T.tolist(),
+            (ticks["sigma_100um"] / 1e4).tolist(),
+            (ticks["sigma_100urad"] / 1e4).tolist(),
             (ticks["path_error_um"] / 1e6).tolist(),
-            (_STATES.get(state, "unknown") for state in ticks["state"].tolist()),
-            (fault_names(bits) if bits else () for bits in ticks["faults"].tolist()),
-            map(_warning_names, ticks["warnings"].tolist()),
+            (STATES.get(state, "unknown") for state in ticks["state"].tolist()),
+            map(fault_names, ticks["faults"].tolist()),
+            map(warning_names, ticks["warnings"].tolist()),
+            map(held_names, ticks["held"].tolist()),
         )
 
     def _odometry(self, chunk: Chunk) -> tuple[Floats, Floats]:
@@ -129,19 +135,19 @@ class Timeline:
         if "measured_mm_s" in self._log.columns:
             speeds = [chunk.ticks["measured_mm_s"], chunk.ticks["measured_mrad_s"]]
             return poses, np.column_stack(speeds) / 1e3
-        # The first release did not record them.
+        # A log of format 1 has no measured speeds, so they come from its odometry.
         dt_s, dx_m, dy_m, turn_rad = np.diff(rows, axis=0).T
         ahead_m = dx_m * np.cos(poses[:, 2]) + dy_m * np.sin(poses[:, 2])
         steps = np.column_stack([ahead_m, wrapped(turn_rad)])
         return poses, np.round(steps / np.maximum(dt_s, 1e-6)[:, None], 3)
 
-    def _commands(self, chunk: Chunk) -> Iterator[Fix | SetPose | Jog]:
+    def _commands(self, chunk: Chunk) -> Iterator[LoggedFix | SetPose | Jog]:
         statuses = {e.tick: e.words["status"] for e in chunk.events if e.code == codes.EVENT_FIX}
         refused = {event.tick for event in chunk.events if event.code == codes.EVENT_REFUSED}
         for command in (each for each in chunk.commands if each.tick not in refused):
             words, t_s = command.words, chunk.time_of(command)
             if command.code == codes.JOG:
-                yield Jog(self.time_ns(t_s), (words["v_um_s"] / 1e6, words["w_urad_s"] / 1e6))
+                yield Jog(self.time_ns(t_s), words["v_um_s"] / 1e6, words["w_urad_s"] / 1e6)
             elif command.code == codes.SET_POSE:
                 yield SetPose(self.time_ns(t_s), self._pose(words))
             elif command.code == codes.FIX:
@@ -149,14 +155,10 @@ class Timeline:
                 stamp_ns = self.time_ns(t_s + wrap_diff(words["stamp_us"], now_us) / 1e6)
                 sigma = max(words["sigma_um"], 0) / 1e6, max(words["sigma_urad"], 0) / 1e6
                 status = FIX_STATUSES.get(statuses.get(command.tick, -1), "unknown")
-                yield Fix(self.time_ns(t_s), stamp_ns, self._pose(words), sigma, status)
+                yield LoggedFix(self.time_ns(t_s), stamp_ns, self._pose(words), *sigma, status)
 
     def _pose(self, words: dict[str, int]) -> Pose:
         x_m, y_m = self._log.meta.origin_m
         return Pose(
             x_m + words["x_um"] / 1e6, y_m + words["y_um"] / 1e6, words["heading_urad"] / 1e6
         )
-
-
-def _warning_names(bits: int) -> tuple[str, ...]:
-    return tuple(name for bit, name in sorted(_WARNINGS.items()) if bits & bit) if bits else ()
