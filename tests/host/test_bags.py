@@ -17,6 +17,7 @@ from rosbags.highlevel import AnyReader
 from support import eventful
 from support.bags import KINDS, START_S, Recording
 from support.links import whole
+from trundle_host.client import Pose, connect
 from trundle_host.files.readers.bag import read_bag
 from trundle_host.model.reckoning import compose, heading_of, wrapped
 from trundle_host.settings import Settings
@@ -263,6 +264,20 @@ def test_an_exported_bag_has_the_nodes_topics(cli, tmp_path):
     assert (goal.x, goal.y) == pytest.approx((500_000.7, -19.3), abs=1e-3, rel=0)
     statuses = [(m.status[0].level, m.status[0].message) for m in got["/diagnostics"]]
     assert ((0, "driving") in statuses, statuses[-1]) == (True, (2, "emergency_stop"))
+
+
+def test_a_stop_that_holds_is_a_warning_in_a_bag_as_it_is_from_the_node(cli, tmp_path):
+    with connect("cpython", start=Pose(0, 0, 0), log=tmp_path / "run.mcap") as robot:
+        robot.pause()
+        robot.sleep(0.1)
+    assert cli("export", tmp_path / "run.mcap", tmp_path / "bag", "--format", "rosbag2").code == 0
+    with AnyReader([tmp_path / "bag"]) as reader:
+        *_, status = (
+            reader.deserialize(data, connection.msgtype).status[0]
+            for connection, _, data in reader.messages()
+            if connection.topic == "/diagnostics"
+        )
+    assert (status.level, status.message) == (status.WARN, "pause")
 
 
 def test_only_an_earlier_export_is_replaced(cli, tmp_path):

@@ -7,6 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from trundle_host.errors import TrundleError
+from trundle_host.files.viewers.ros import ODOMETRY_VARIANCES
 
 Frame = Annotated[str, Field(pattern=r"^[^/\s]\S*$")]
 Variances = Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=3, max_length=3)]
@@ -23,8 +24,8 @@ class Parameters(BaseModel):
     rate_hz: float = Field(50.0, gt=0, description="Of odom, pose and tf")
     simplify_m: float = Field(0.05, ge=0, le=10, description="How far a route may leave a path")
     goal_heading: bool = Field(True, description="Turn to the orientation of a path's last pose")
-    odom_pose_variances: Variances = Field([1e-3, 1e-3, 1e-2], description="x, y and yaw")
-    odom_twist_variances: Variances = Field([1e-3, 1e-3, 1e-2], description="x, y and yaw")
+    odom_pose_variances: Variances = Field([*ODOMETRY_VARIANCES], description="x, y and yaw")
+    odom_twist_variances: Variances = Field([*ODOMETRY_VARIANCES], description="x, y and yaw")
 
     @classmethod
     def of(cls, node: Node) -> Self:
