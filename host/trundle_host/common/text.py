@@ -17,19 +17,13 @@ Note = Callable[[str], None]
 MEGABYTE = 1 << 20
 LONGEST_LINE = 65_536
 
-_CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")  # by their structure or their mark
-# Each with its weight. A name or two are little evidence, and the first release took all for 1252.
-_GUESSED = {"cp1252": 4, "cp1250": 2, "cp1251": 1, "cp932": 1, "gb18030": 1, "cp949": 1}
-# chardet takes columns of digits in UTF-16 with no mark for Chinese, in the other byte order.
-_UNMARKED = {"utf-16-le": rb"([\t-~]\0){2}", "utf-16-be": rb"(\0[\t-~]){2}"}
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Only one code page of single bytes is offered, because a few names cannot tell two of them apart.
+_CODE_PAGES = ("cp1252", "cp932", "gb18030", "cp949")
 _NOT_TEXT = {
     "application/zip": "a workbook or zip archive, not text; save it as CSV",
     "application/gzip": "compressed with gzip; unpack it first",
 }
-# chardet would take these for signs of binary data: what terminals and DOS leave in a short file,
-# and a first node called BM or ID3.
-_STRAYS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
-_FIRST_NAME = re.compile(rb"\A[A-Z]{2}(?=[ -~\t])")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SPACED_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}([ '’\u00a0\u202f\u2009]\d{3})+([.,]\d*)?")
@@ -98,28 +92,18 @@ def _check_size(path: Path, size: int, limit_bytes: int) -> None:
 def _encoding(path: Path, data: bytes, note: Note) -> str:
     import chardet  # slow to import, and most programs read no file
 
-    for order, start in _UNMARKED.items():
-        if re.match(start, data):
-            return order
-    # Only what is not ASCII tells anything, and chardet holds several copies of what it gets.
-    first = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
-    at = max(first.start() - 1000, 0) if first else 0
-    sample = data[at : at + MEGABYTE]
-    # A power cut leaves zeros at the end of a file. In UTF-16 and UTF-32 some belong to the text.
-    sample = sample if data.startswith((b"\xff", b"\0")) else sample.rstrip(b"\0")
-    candidates = chardet.detect_all(
-        _FIRST_NAME.sub(b"", sample.translate(_STRAYS)),
-        ignore_threshold=True,
-        max_bytes=MEGABYTE,
-        include_encodings=[*_CERTAIN, *_GUESSED],
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_UNICODE + _CODE_PAGES,
         compat_names=False,
     )
-    found = max(candidates, key=lambda c: c["confidence"] * _GUESSED.get(c["encoding"] or "", 1))
     if (encoding := found["encoding"]) is None:
         cause = _NOT_TEXT.get(found["mime_type"] or "", "binary data, not text; save it as UTF-8")
         raise TrundleError(f"{path}: {cause}")
-    if encoding in _GUESSED:
+    if encoding in _CODE_PAGES:
         note(f"{path}: read as {encoding}; if a name looks wrong, save the file as UTF-8")
+    # `data` may be only the start of a long file, and UTF-8 reads ASCII too.
     return "utf-8" if encoding == "ascii" else encoding
 
 
