@@ -1,9 +1,9 @@
 """`trundle sim LOG`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from trundle_host.cli import terminal
+from trundle_host.cli.options import RobotOptions
 from trundle_host.driving import redrive
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
@@ -11,14 +11,7 @@ from trundle_host.log import open_log
 from trundle_host.log.orders import orders_in
 
 
-def drive_again(
-    path: Path,
-    output: Path | None,
-    on: str | None,
-    robot: Path | None,
-    overrides: Sequence[str],
-    force: bool,
-) -> int:
+def drive_again(path: Path, output: Path | None, setup: RobotOptions, force: bool) -> int:
     """The exit status: 1 if a fault stopped the robot."""
 
     def note(text: str) -> None:
@@ -26,8 +19,8 @@ def drive_again(
 
     log = open_log(path)
     output = output or path.with_name(f"{path.stem}-again.mcap")
-    guard_output(output, (path, robot), force)
-    settings = redrive.settings_for(log, robot, overrides)
+    guard_output(output, (path, setup.robot_file), force)
+    settings = redrive.settings_for(log, setup.robot_file, setup.overrides or ())
     orders, summary = orders_in(log)
     if not orders:
         raise TrundleError(
@@ -36,9 +29,9 @@ def drive_again(
     for text in redrive.notes_on(log, summary, settings):
         note(text)
     with terminal.progress("Driving", len(orders)) as done:
-        outcome = redrive.redrive(log, orders, settings, output, on, note, done)
+        outcome = redrive.redrive(log, orders, settings, output, setup.on, note, done)
     cancelled = f"Cancelled where the log's route was, after {outcome.duration_s:.2f} s."
-    told = outcome if outcome.arrived or outcome.faults else cancelled
-    terminal.say(f"{told} Log: {output}", "red" if outcome.faults else None)
+    ending = outcome if outcome.arrived or outcome.faults else cancelled
+    terminal.say(f"{ending} Log: {output}", "red" if outcome.faults else None)
     terminal.say(f"See what changed: trundle compare {path} {output}", "dim")
     return 1 if outcome.faults else 0

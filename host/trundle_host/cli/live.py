@@ -3,56 +3,52 @@
 import math
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from trundle_host.client import Pose, Robot, State, connect
+from trundle_host.cli.options import RobotOptions
+from trundle_host.client import Robot, State, connect
 from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import SIMULATED, Runtime, open_runtime
 from trundle_host.runtimes.paced import Paced
-from trundle_host.settings import Settings, load_settings
+from trundle_host.settings import Settings
 
 
 @contextmanager
-def attach(
-    on: str | None,
-    robot_file: Path | None = None,
-    overrides: Sequence[str] | None = None,
-    start: Pose | None = None,
-) -> Iterator[tuple[Robot, Settings]]:
+def attach(setup: RobotOptions) -> Iterator[tuple[Robot, Settings]]:
     """A robot as it stands, and the settings to drive it with: its own, unless a file is given."""
-    if on is None:
-        raise TrundleError("--on: name the board's serial port, or `unix` for a simulated robot")
+    on = require_on(setup)
     simulated = on.lower() in SIMULATED
-    settings = load_settings(robot_file, overrides) if simulated or robot_file else None
+    settings = setup.settings() if simulated or setup.robot_file else None
     with ExitStack() as stack:
         stack.enter_context(termination_as_interrupt())
         where: str | Runtime = on
         if simulated:
-            where = stack.enter_context(open_runtime(on, settings, start or ORIGIN))
+            where = stack.enter_context(open_runtime(on, settings, setup.pose or ORIGIN))
             if on.lower() != "pico-emu":  # which is slower than life already
                 where = Paced(where)
         robot = stack.enter_context(connect(where, take_over=False))
-        yield robot, settings or load_settings(None, overrides, base=robot.default_config)
+        yield robot, settings or setup.settings(base=robot.default_config)
 
 
 @contextmanager
-def take_over(
-    on: str | None,
-    robot_file: Path | None = None,
-    overrides: Sequence[str] | None = None,
-    start: Pose | None = None,
-    log: Path | None = None,
-) -> Iterator[tuple[Robot, Settings]]:
+def take_over(setup: RobotOptions, log: Path | None) -> Iterator[tuple[Robot, Settings]]:
     """As `attach`, and then a fresh core. Faults and stops stay; so does the pose, unless given."""
-    with attach(on, robot_file, overrides, start) as (robot, settings):
+    with attach(setup) as (robot, settings):
+        start = setup.pose
         if start is None and robot.runtime.controller:
             start = ORIGIN
         begin(robot, settings, start, (), log)
         yield robot, settings
+
+
+def require_on(setup: RobotOptions) -> str:
+    if setup.on is None:
+        raise TrundleError("--on: name the board's serial port, or `unix` for a simulated robot")
+    return setup.on
 
 
 def require_no_faults(robot: Robot) -> None:

@@ -1,21 +1,21 @@
-"""The arguments and options that several verbs share, each spelled and explained once."""
+"""The arguments and options that several verbs share, each declared once."""
 
+import inspect
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from trundle.config import Config
 from trundle_host.common.text import number, quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Pose
+from trundle_host.settings import Settings, load_settings
 
-if TYPE_CHECKING:
-    from trundle_host.model.floor import Floor
-
-RouteFile = Annotated[
-    Path, Argument(metavar="ROUTE", help="A route as JSON or CSV, or a Nav2 GeoJSON graph.")
-]
 LogFile = Annotated[Path, Argument(metavar="LOG", help="A recorded run (.mcap).")]
 
 On = Annotated[
@@ -26,50 +26,12 @@ On = Annotated[
         help="Where the firmware runs: cpython, native, unix, wasm, pico-emu, a port or a service.",
     ),
 ]
-Robot = Annotated[
-    Path | None,
-    Option("--robot", metavar="FILE", help="The robot's settings. Default: the reference robot."),
-]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting: corner.radius_m=2. Repeatable."),
 ]
 Start = Annotated[
     str | None, Option("--start", metavar="X,Y,HEADING_DEG", help="The robot's pose at the start.")
-]
-From = Annotated[str | None, Option("--from", metavar="ID", help="The node to start from.")]
-To = Annotated[str | None, Option("--to", metavar="ID", help="The node to go to.")]
-Via = Annotated[
-    list[str] | None,
-    Option("--via", metavar="ID", help="A node to pass on the way. Repeatable, in order."),
-]
-Simplify = Annotated[
-    float | None,
-    Option(
-        "--simplify",
-        metavar="METRES",
-        help="Turn a dense path into edges and corners that pass this near to every point.",
-    ),
-]
-Map = Annotated[
-    Path | None,
-    Option("--map", metavar="FILE.yaml", help="Take the clearances from a Nav2 occupancy map."),
-]
-Join = Annotated[
-    str,
-    Option(
-        "--join",
-        metavar="auto|first",
-        help="Start on the edge that the robot stands on, or always on the first.",
-    ),
-]
-RouteBy = Annotated[
-    str,
-    Option(
-        "--route-by",
-        metavar="length|cost",
-        help="The way through a graph: the shortest, or the cheapest by Nav2's costs.",
-    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Html = Annotated[
@@ -95,6 +57,67 @@ Force = Annotated[
 ]
 
 
+class OptionGroup:
+    """A dataclass of options that belong together. A verb takes it as one parameter."""
+
+
+@dataclass
+class SettingsOptions(OptionGroup):
+    robot_file: Annotated[
+        Path | None,
+        Option(
+            "--robot", metavar="FILE", help="The robot's settings. Default: the reference robot."
+        ),
+    ] = None
+    overrides: Set = None
+
+    @property
+    def changes_settings(self) -> bool:
+        return bool(self.robot_file or self.overrides)
+
+    def settings(self, base: Config | None = None) -> Settings:
+        """`base` is what a board or a log already has, for the options to change."""
+        return load_settings(self.robot_file, self.overrides, base=base)
+
+
+@dataclass
+class RobotOptions(SettingsOptions):
+    """Which robot to use: its settings, where its firmware runs, and where it stands."""
+
+    on: On = None
+    start: Start = None
+    pose: Pose | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.pose = parse_start(self.start)
+
+
+def grouped(verb: Callable[..., Any]) -> Callable[..., Any]:
+    """Show Typer each field of a verb's option groups as a parameter, as it knows no groups."""
+    groups: dict[str, type[OptionGroup]] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(verb).parameters.items():
+        kind = parameter.annotation
+        if isinstance(kind, type) and issubclass(kind, OptionGroup):
+            groups[name] = kind
+            parameters += inspect.signature(kind).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(verb)
+    def run(**values: Any) -> Any:
+        for name, kind in groups.items():
+            values[name] = kind(
+                **{key: values.pop(key) for key in inspect.signature(kind).parameters}
+            )
+        return verb(**values)
+
+    flat = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    run.__signature__ = flat  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
 def parse_numbers(option: str, text: str, count: int, form: str) -> list[float]:
     """With decimal commas, the numbers are split by semicolons. `form` shows how to write them."""
     parts = text.strip("()[] ").split(";" if ";" in text else ",")
@@ -111,11 +134,3 @@ def parse_start(text: str | None) -> Pose | None:
         return None
     x_m, y_m, heading_deg = parse_numbers("--start", text, 3, "X,Y,HEADING_DEG, such as 1.5,0,90")
     return Pose(x_m, y_m, math.radians(math.remainder(heading_deg, 360)))
-
-
-def load_map(path: Path | None) -> "Floor | None":
-    if path is None:
-        return None
-    from trundle_host.files.readers.maps import read_map  # NumPy is slow to import
-
-    return read_map(path)

@@ -8,8 +8,10 @@ from pathlib import Path
 from trundle_host.errors import TrundleError, cause_of
 
 
-def guard_output(out: Path, inputs: Iterable[Path | None], force: bool = False) -> None:
+def guard_output(out: Path | None, inputs: Iterable[Path | None], force: bool = False) -> None:
     """Refuse, before any work, an output that is an input or, unless forced, a real drive."""
+    if out is None:
+        return
     if out.is_dir():
         raise TrundleError(f"{out}: is a folder; name a file")
     if not out.parent.is_dir():

@@ -11,14 +11,15 @@ from trundle_host.analysis.calibration.umbmark import fit_square
 from trundle_host.cli import options, terminal
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Point
-from trundle_host.settings import load_settings
 
 _END = "Where a {} square ended: metres ahead of its start, and to the left. Repeatable."
 _SLIGHT_M = 0.02
 _SLIPS_NAMED = 3
 
 
+@options.grouped
 def run(
+    setup: options.SettingsOptions,
     logs: Annotated[
         list[Path] | None, Argument(metavar="LOG...", help="Runs with truth, fixes or a gyro.")
     ] = None,
@@ -29,15 +30,13 @@ def run(
     ccw: Annotated[
         list[str] | None, Option(metavar="X,Y", help=_END.format("counter-clockwise"))
     ] = None,
-    robot: options.Robot = None,
-    overrides: options.Set = None,
     json: options.Json = False,
 ) -> None:
     """Fit the track and both wheel diameters, and print the lines for robot.toml.
 
     A log carries its own settings. For squares, `--robot` and `--set` give those that drove them.
     """
-    settings = load_settings(robot, overrides)
+    settings = setup.settings()
     if logs and (umbmark is not None or cw or ccw):
         raise TrundleError("give either logs or --umbmark with --cw and --ccw, not both")
     if logs:

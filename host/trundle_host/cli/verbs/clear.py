@@ -11,7 +11,7 @@ def run(on: options.On = None) -> int:
 
     Exit status 1 means that a fault came straight back.
     """
-    with attach(on) as (robot, _):
+    with attach(options.RobotOptions(on=on)) as (robot, _):
         faults = robot.state.faults
         if not faults:
             terminal.say(f"No fault is latched on {robot.where}.")

@@ -25,8 +25,7 @@ def run(
 
     Times count from when each robot set off. The report lays one run over the other.
     """
-    if html:
-        guard_output(html, [first, second], force)
+    guard_output(html, [first, second], force)
     reports = LogReport(), LogReport()
     a, b = (
         Run(path, tolerance, salvage, report.watch if html else None)

@@ -14,19 +14,18 @@ from trundle_host.doctor.gyro import examine_gyro
 from trundle_host.doctor.people import SimulatedHand, User, ask
 from trundle_host.doctor.probe import NUDGE_M_S, NUDGE_S
 from trundle_host.doctor.wheels import Wheels
-from trundle_host.settings import load_settings
 
 _IN_USE = ("driving", "turning", "paused", "jogging", "cancelling")
 
 
+@options.grouped
 def run(
     on: Annotated[str, Option("--on", metavar="PORT", help="The board's port, or a simulation.")],
+    setup: options.SettingsOptions,
     by_eye: Annotated[
         bool,
         Option("--by-eye", help="For wheels that a hand cannot turn: say which each motor turns."),
     ] = False,
-    robot: options.Robot = None,
-    overrides: options.Set = None,
 ) -> int:
     """Check a newly wired robot, and print the lines of robot.toml that fix it.
 
@@ -35,8 +34,8 @@ def run(
     describe a simulated robot.
     """
     findings = Findings()
-    with connect(on, load_settings(robot, overrides), take_over=False) as connected:
-        if connected.runtime.real_robot and (robot or overrides):
+    with connect(on, setup.settings(), take_over=False) as connected:
+        if connected.runtime.real_robot and setup.changes_settings:
             terminal.warn("--robot and --set are not used: the board has its flashed settings.")
         try:
             finished = examine(connected, findings, by_eye)

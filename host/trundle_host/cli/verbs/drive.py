@@ -13,12 +13,12 @@ from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.live import attach, require_no_faults, state_line
 from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
 from trundle_host.cli.resume_prompt import ResumePrompt
+from trundle_host.cli.route_options import RouteFile, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.driving.simulation import check_route, drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
-from trundle_host.files.readers.routes import read_route
 
 Fixes = Annotated[
     str | None,
@@ -34,23 +34,15 @@ Odometry = Annotated[
 _LAST_LINES_S = 1.0  # how long a slow reader of odometry may hold up the exit
 
 
+@options.grouped
 def run(
-    route: options.RouteFile,
+    file: RouteFile,
     output: options.Output,
-    on: options.On = None,
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
-    start: options.Start = None,
-    from_id: options.From = None,
-    to_id: options.To = None,
+    setup: options.RobotOptions,
+    routing: RouteOptions,
     fixes: Fixes = None,
     odometry_out: Odometry = None,
     force: options.Force = False,
-    route_by: options.RouteBy = "length",
-    via: options.Via = None,
-    simplify_m: options.Simplify = None,
-    map_file: options.Map = None,
-    join: options.Join = "auto",
 ) -> int:
     """Drive a route and record it. Ctrl-C brakes along the path; a second one stops at once.
 
@@ -58,8 +50,8 @@ def run(
     been told one since its reset. Settings are those it was flashed with, unless `--robot` is
     given. Exit status 1 means that a fault stopped the robot.
     """
-    pose = options.parse_start(start)
-    _guard_files(output, [route, robot_file, map_file], fixes, odometry_out, force)
+    pose = setup.pose
+    _guard_files(output, [file, setup.robot_file, routing.map_file], fixes, odometry_out, force)
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
@@ -68,11 +60,11 @@ def run(
     with ExitStack() as stack:
         stack.push(_note_interrupt)
         after_closing = stack.enter_context(ExitStack())
-        robot, settings = stack.enter_context(attach(on, robot_file, overrides, pose))
-        read = read_route(route, from_id, to_id, settings, via=via or (), route_by=route_by)
-        floor = options.load_map(map_file)
+        robot, settings = stack.enter_context(attach(setup))
+        route = routing.load(file, settings)
+        simplify_m, join = routing.simplify_m, routing.join
         check = partial(
-            check_route, route, read.nodes, simplify_m=simplify_m, join=join, floor=floor
+            check_route, file, route.nodes, simplify_m=simplify_m, join=join, floor=route.floor
         )
         known = pose or (robot.state.pose if robot.health.pose_known and fixes is None else None)
         approach_m = check(known, settings)
@@ -82,7 +74,7 @@ def run(
                 f"{robot.where}: the board has not been told where it is since its reset "
                 f"(cause: {robot.health.reset_cause}); give --start X,Y,HEADING_DEG or --fixes"
             )
-        begin(robot, settings, pose, read.nodes, output, route.name, read.edges, floor)
+        begin(robot, settings, pose, route.nodes, output, file.name, route.edges, route.floor)
         if odometry_out is not None:
             writer = OdometryOut(robot, odometry_out)
             writer.start()
@@ -99,8 +91,8 @@ def run(
                 approach_m = check(robot.state.pose, settings)
 
         tables.print_approach(approach_m, say)
-        say(f"Driving {len(read.nodes)} nodes on {robot.where}.")
-        progress = _Progress(robot, len(read.nodes))
+        say(f"Driving {len(route.nodes)} nodes on {robot.where}.")
+        progress = _Progress(robot, len(route.nodes))
         prompt = stack.enter_context(ResumePrompt(robot, say, use_keys=fixes != STANDARD))
         with Live(
             console=console, transient=True, auto_refresh=False, redirect_stdout=False
@@ -115,7 +107,7 @@ def run(
                 live.update(progress.line(), refresh=True)
 
             outcome = drive_route(
-                robot, read.nodes, on_event, on_wait, simplify_m=simplify_m, join=join
+                robot, route.nodes, on_event, on_wait, simplify_m=simplify_m, join=join
             )
     if fixes is not None:
         counts = ", ".join(f"{count} {status}" for status, count in progress.fixes.most_common())

@@ -10,13 +10,12 @@ from typing import Annotated
 from typer import Option
 
 from trundle_host.cli import options, terminal
-from trundle_host.settings import load_settings
 from trundle_host.ui.explorer.server import Explorer
 
 
+@options.grouped
 def run(
-    robot: options.Robot = None,
-    overrides: options.Set = None,
+    setup: options.SettingsOptions,
     port: Annotated[
         int, Option("--port", metavar="N", min=0, max=65535, help="0 takes any free port.")
     ] = 8750,
@@ -26,8 +25,9 @@ def run(
 
     The firmware plans and drives every corner shown. Only this computer can open the page.
     """
-    settings = load_settings(robot, overrides)
-    name = (robot.name if robot else "the reference robot") + " with --set" * bool(overrides)
+    settings = setup.settings()
+    name = setup.robot_file.name if setup.robot_file else "the reference robot"
+    name += " with --set" * bool(setup.overrides)
     with Explorer(settings, name, port) as explorer, suppress(KeyboardInterrupt):
         terminal.say(f"The explorer is at {explorer.url} (Ctrl-C ends it)")
         if browser and _has_desktop():

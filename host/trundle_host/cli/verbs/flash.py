@@ -19,7 +19,7 @@ from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import has_terminals
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.runtimes.port import SerialPort
-from trundle_host.settings import Settings, load_settings
+from trundle_host.settings import Settings
 from trundle_host.wire.session import Session
 
 _RESET_S = 0.5  # until the old port has gone
@@ -27,17 +27,17 @@ _GREETING_S = 15
 _EMULATED_PATIENCE = 100
 
 
+@options.grouped
 def run(
     board: Annotated[
         str,
         Option("--board", metavar="NAME", help="pico, pico_w, pico2, esp32, or your board's file."),
     ],
+    setup: options.SettingsOptions,
     on: Annotated[
         str | None,
         Option("--on", metavar="PORT", help="A serial port, or pico-emu. Default: found on USB."),
     ] = None,
-    robot: options.Robot = None,
-    overrides: options.Set = None,
     interpreted: Annotated[
         bool, Option("--interpreted", help="Deploy the tick as bytecode, and not as machine code.")
     ] = False,
@@ -48,7 +48,7 @@ def run(
     and an interrupted flash leaves a board that stands still and can be flashed again. It reports
     the free heap, and shortens the pose history if it must and you have not set its size.
     """
-    settings = load_settings(robot, overrides)
+    settings = setup.settings()
     chosen = load_board(board)
     require_gyro_pins(chosen, settings)
     for caution in cautions(chosen, settings):
@@ -77,7 +77,7 @@ def run(
     # An emulated chip does not outlive its command.
     next_step = "" if on.lower() == "pico-emu" else f" Next: trundle doctor --on {on}"
     terminal.say(f"Trundle is running on the {status.board}.{next_step}")
-    if robot is None:
+    if setup.robot_file is None:
         terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
 
 

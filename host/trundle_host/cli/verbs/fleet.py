@@ -26,7 +26,6 @@ from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.routes import read_graph
 from trundle_host.runtimes import SIMULATED
-from trundle_host.settings import load_settings
 
 if TYPE_CHECKING:
     from trundle_host.bench.fleet import Tally
@@ -44,15 +43,15 @@ Benchmark = Annotated[
 # fmt: on
 
 
+@options.grouped
 def run(
+    setup: options.SettingsOptions,
     graph_file: GraphFile = None,
     vehicles: Vehicles = 3,
     port: Port = 1883,
     protocol: Protocol = Profile.version,
     map_id: MapId = "map",
     on: On = "cpython",
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
     benchmark: Benchmark = None,
 ) -> int:
     """Start Mosquitto on loopback and simulated VDA 5050 vehicles, for trying a fleet manager.
@@ -66,14 +65,14 @@ def run(
         raise TrundleError(f"--on {on}: a fleet runs on {', '.join(SIMULATED)}")
     Profile(MANUFACTURER, "1", protocol)  # so that a mistake is told once, and not by each vehicle
     path = graph_file or EXAMPLES / "grid.geojson"
-    graph = read_graph(path, load_settings(robot_file, overrides))
+    graph = read_graph(path, setup.settings())
     nodes = list(graph.nodes.values())
     if len(nodes) < vehicles:
         raise TrundleError(f"{path}: has {len(nodes)} nodes, too few for {vehicles} vehicles")
     starts = {f"agv{at + 1}": nodes[at * len(nodes) // vehicles] for at in range(vehicles)}
     passed_on = [f"--on={on}", f"--protocol={protocol}", f"--map-id={map_id}"]
-    passed_on += [f"--set={each}" for each in overrides or ()]
-    passed_on += [f"--robot={robot_file}"] if robot_file else []
+    passed_on += [f"--set={each}" for each in setup.overrides or ()]
+    passed_on += [f"--robot={setup.robot_file}"] if setup.robot_file else []
 
     with termination_as_interrupt(), local_broker(port) as (broker, mosquitto):
         terminal.say(broker)

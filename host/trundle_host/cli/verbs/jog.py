@@ -27,14 +27,12 @@ _REPEAT_HOLD_S = 0.2
 _SEND_EVERY_S = 0.05
 
 
+@options.grouped
 def run(
-    on: options.On = None,
+    setup: options.RobotOptions,
     speed: Speed = 0.2,
     turn: Turn = 0.8,
     output: options.OptionalOutput = None,
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
-    start: options.Start = None,
     force: options.Force = False,
 ) -> int:
     """Drive by keyboard, within the robot's limits. It brakes when no key is held.
@@ -44,12 +42,10 @@ def run(
     """
     if not (0 < speed <= 3 and 0 < turn <= 20):
         raise TrundleError("--speed must be above 0 and at most 3, and --turn at most 20")
-    pose = options.parse_start(start)
-    if output is not None:
-        guard_output(output, [robot_file], force)
-    with attach(on, robot_file, overrides, pose) as (robot, settings):
+    guard_output(output, [setup.robot_file], force)
+    with attach(setup) as (robot, settings):
         require_no_faults(robot)
-        begin(robot, settings, pose, (), output, "jog")
+        begin(robot, settings, setup.pose, (), output, "jog")
         with keyboard() as new_keys:
             terminal.say(f"Jogging on {robot.where}. {_KEYS}")
             every_s = min(_SEND_EVERY_S, settings.safety.jog_timeout_s / 4)

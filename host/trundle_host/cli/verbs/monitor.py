@@ -26,7 +26,7 @@ def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = 
 
     Exit status 1 means that the board has no usable configuration.
     """
-    with attach(on) as (robot, _):
+    with attach(options.RobotOptions(on=on)) as (robot, _):
         if robot.health.trouble:
             _print(robot, None, as_json)
             return 1

@@ -19,7 +19,6 @@ from trundle_host.files.readers.encoders import read_encoder_csv
 from trundle_host.log import is_log
 from trundle_host.log.series import Series, open_runs
 from trundle_host.runtimes import open_runtime
-from trundle_host.settings import load_settings
 
 File = Annotated[
     Path,
@@ -61,19 +60,17 @@ FixDelay = Annotated[
 ]
 
 
+@options.grouped
 def run(
     file: File,
+    setup: options.RobotOptions,
     output: options.OptionalOutput = None,
-    on: options.On = None,
-    robot: options.Robot = None,
-    overrides: options.Set = None,
     as_json: options.Json = False,
     columns: Columns = None,
     deltas: Deltas = False,
     time_unit: TimeUnit = None,
     fixes: Fixes = None,
     fix_delay: FixDelay = 0.0,
-    start: options.Start = None,
     force: options.Force = False,
     more: More = None,
     joints: Joints = None,
@@ -84,8 +81,7 @@ def run(
     Exit status 1 means that an output differs from the recorded one, or that a hole in the log
     leaves some ticks unverified. On a real board the motors stay unpowered.
     """
-    if output is not None:
-        guard_output(output, (file, robot, fixes), force)
+    guard_output(output, (file, setup.robot_file, fixes), force)
     bag = not more and is_bag(file)
     if (joints or imu) and not bag:
         raise TrundleError(f"{file}: is not a ROS bag, which --joints and --imu are for")
@@ -94,7 +90,7 @@ def run(
     if bag and output and file.resolve() in output.resolve().parents:
         raise TrundleError(f"{output}: is inside the bag; choose another place for the output")
     if not bag and (more or file.is_dir() or is_log(file)):
-        if columns or deltas or time_unit or fixes or fix_delay or start:
+        if columns or deltas or time_unit or fixes or fix_delay or setup.pose:
             raise TrundleError(
                 f"{file}: is a log, which holds its own inputs; --columns, --deltas, --time-unit, "
                 "--fixes, --fix-delay and --start are for a CSV"
@@ -104,7 +100,7 @@ def run(
             if len(runs) > 1:
                 raise TrundleError(f"-o: takes one run, and these logs hold {len(runs)}")
             guard_output(output, (part.path for part in runs[0].parts), force)
-        return _replay_runs(runs, output, on, robot, overrides, as_json)
+        return _replay_runs(runs, output, setup, as_json)
 
     if not file.exists():
         raise TrundleError(f"{file}: no such file")
@@ -115,7 +111,7 @@ def run(
         raise TrundleError(
             "--json: is for replaying a log; use `trundle inspect --json` afterwards"
         )
-    settings, pose = load_settings(robot, overrides), options.parse_start(start)
+    settings, pose = setup.settings(), setup.pose
     given: Path | GivenFixes | None = fixes
     if bag:
         wheels = read_bag(file, settings.robot, joints, imu)
@@ -123,7 +119,7 @@ def run(
             given = GivenFixes(*read_bag_fixes(file, fixes.as_posix()))
     else:
         wheels = read_encoder_csv(file, settings.robot, columns, deltas, time_unit)
-    with open_runtime(on) as runtime:
+    with open_runtime(setup.on) as runtime:
         summary = replay_run(
             wheels, file, output, runtime, settings, fixes=given, fix_delay_s=fix_delay, start=pose
         )
@@ -133,12 +129,7 @@ def run(
 
 
 def _replay_runs(
-    runs: list[Series],
-    output: Path | None,
-    on: str | None,
-    robot: Path | None,
-    overrides: list[str] | None,
-    as_json: bool,
+    runs: list[Series], output: Path | None, setup: options.RobotOptions, as_json: bool
 ) -> int:
     whole = [run for run in runs if not run.meta.first_tick]
     for run in runs:
@@ -149,13 +140,11 @@ def _replay_runs(
             terminal.warn(cause)
     results = []
     for run in whole:
-        config = None
-        if robot or overrides:
-            config = load_settings(robot, overrides, base=run.config).config()
+        config = setup.settings(base=run.config).config() if setup.changes_settings else None
         with ExitStack() as stack:
             partial = None if output is None else stack.enter_context(replacing(output))
             done = stack.enter_context(terminal.progress("Replaying", run.size))
-            verdict = verify(run, on, config, partial, done)
+            verdict = verify(run, setup.on, config, partial, done)
         files = [str(part.path) for part in run.parts]
         differences = [asdict(difference) for difference in verdict.in_order()]
         results.append(

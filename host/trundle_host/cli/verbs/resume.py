@@ -13,7 +13,7 @@ def run(on: options.On = None) -> int:
     If no other program is in command, this one stays until the route ends, and Ctrl-C brakes.
     Exit status 1 means that the robot then did not arrive.
     """
-    with attach(_served(on)) as (robot, _):
+    with attach(options.RobotOptions(on=_served(on))) as (robot, _):
         require_no_faults(robot)
         state = robot.state
         if not state.held and (state.next_node is None or not state.at_rest):

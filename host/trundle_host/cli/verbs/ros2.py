@@ -17,11 +17,9 @@ RosArguments = Annotated[
 ]
 
 
+@options.grouped
 def run(
-    on: options.On = None,
-    start: options.Start = None,
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
+    setup: options.RobotOptions,
     output: options.OptionalOutput = None,
     force: options.Force = False,
     ros_arguments: RosArguments = None,
@@ -30,9 +28,7 @@ def run(
 
     It publishes odom, pose, tf and diagnostics, and takes cmd_vel, path, fix and initialpose.
     """
-    pose = options.parse_start(start)
-    if output:
-        guard_output(output, [robot_file], force)
+    guard_output(output, [setup.robot_file], force)
     try:
         from trundle_host.bridges.ros2.node import open_node, spin
     except ImportError as error:
@@ -43,7 +39,7 @@ def run(
         ) from None
     with (
         open_node(ros_arguments or ()) as (node, parameters),
-        take_over(on, robot_file, overrides, pose, output) as (robot, settings),
+        take_over(setup, output) as (robot, settings),
         suppress(KeyboardInterrupt),
     ):
         spin(node, parameters, robot, settings)

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from trundle_host.cli import options, terminal
-from trundle_host.cli.live import termination_as_interrupt
+from trundle_host.cli.live import require_on, termination_as_interrupt
 from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
 from trundle_host.errors import TrundleError
@@ -18,7 +18,6 @@ from trundle_host.runtimes import SIMULATED, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.service.folder import Folder, Rotation
 from trundle_host.service.service import Service
-from trundle_host.settings import load_settings
 
 Logs = Annotated[Path, Option("--logs", metavar="DIR", help="The folder to record in.")]
 Listen = Annotated[
@@ -43,17 +42,15 @@ _SWITCH_S = 0.001  # the longest that a client's long route keeps the link's thr
 _USUAL = Rotation()
 
 
+@options.grouped
 def run(
     logs: Logs,
-    on: options.On = None,
+    setup: options.RobotOptions,
     listen: Listen = None,
     file_mb: FileSize = _USUAL.file_bytes / 1e6,
     file_minutes: FileAge = _USUAL.file_s / 60,
     keep_mb: Keep = _USUAL.folder_bytes / 1e6,
     foxglove: Foxglove = None,
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
-    start: options.Start = None,
 ) -> int:
     """Own a board, record it without a break, and let other programs use it.
 
@@ -61,13 +58,11 @@ def run(
     commands; any number may watch, and any may stop the robot. Ctrl-C or SIGTERM brakes the robot
     and closes the log.
     """
-    if on is None:
-        raise TrundleError("--on: name the board's serial port, or `unix` for a simulated robot")
+    on, pose = require_on(setup), setup.pose
     rotation = _rotation(file_mb, file_minutes, keep_mb)
-    pose = options.parse_start(start)
     simulated = on.lower() in SIMULATED
     address = _address(listen, f"{on}-{os.getpid()}" if simulated else on)
-    settings = load_settings(robot_file, overrides) if simulated or robot_file else None
+    settings = setup.settings() if simulated or setup.robot_file else None
     if foxglove is not None:
         from trundle_host.service.foxglove import FoxgloveStream
     folder = Folder(logs, rotation)
@@ -81,8 +76,8 @@ def run(
         owner = own(runtime, reopen=not simulated, relay=True)
         stack.callback(owner.link.close)
         flashed = owner.link.session.flashed
-        if overrides and not settings:
-            settings = load_settings(None, overrides, base=flashed)
+        if setup.overrides and not settings:
+            settings = setup.settings(base=flashed)
         config = settings.config_on(None if simulated else flashed) if settings else None
         service = stack.enter_context(Service(owner, folder, address, config, pose))
         notes = [f"Serving {runtime.where}, and recording in {logs}."]

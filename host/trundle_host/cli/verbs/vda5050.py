@@ -38,14 +38,14 @@ Key = Annotated[Path | None, Option(metavar="FILE", help="Its key, if that is a 
 # fmt: on
 
 
+@options.grouped
 def run(
     url: Url,
     manufacturer: Manufacturer,
     serial: Serial,
-    on: options.On = None,
+    setup: options.RobotOptions,
     protocol: Protocol = Profile.version,
     map_id: MapId = None,
-    start: options.Start = None,
     actions: Actions = None,
     deviation: Deviation = Profile.deviation_m,
     height: Height = None,
@@ -54,8 +54,6 @@ def run(
     ca: Ca = None,
     cert: Cert = None,
     key: Key = None,
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
     output: options.OptionalOutput = None,
     force: options.Force = False,
 ) -> None:
@@ -66,7 +64,6 @@ def run(
     require_mqtt()
     from trundle_host.bridges.vda5050.mqtt import BrokerConnection
 
-    pose = options.parse_start(start)
     battery_v = None
     if battery is not None:
         empty_v, full_v = options.parse_numbers("--battery", battery, 2, "EMPTY_V,FULL_V")
@@ -83,13 +80,12 @@ def run(
         actions=load_actions(actions) if actions else (),
     )
     broker = Broker.of(url, ca, cert, key)
-    if output:
-        guard_output(output, [robot_file, actions, ca, cert, key], force)
+    guard_output(output, [setup.robot_file, actions, ca, cert, key], force)
     with ExitStack() as stack:
         link = stack.enter_context(
             BrokerConnection(broker, profile)
         )  # OFFLINE is sent after the stop
-        robot, settings = stack.enter_context(take_over(on, robot_file, overrides, pose, output))
+        robot, settings = stack.enter_context(take_over(setup, output))
         stack.enter_context(suppress(KeyboardInterrupt))
         link.run(Vehicle(robot, settings, profile, link.publish))
 

@@ -13,7 +13,6 @@ from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes.find import find_unix, has_terminals
 from trundle_host.runtimes.virtual import VirtualBoard, run_without_micropython
-from trundle_host.settings import load_settings
 
 Program = Annotated[
     Path | None,
@@ -21,9 +20,9 @@ Program = Annotated[
 ]
 
 
+@options.grouped
 def run(
-    robot_file: options.Robot = None,
-    overrides: options.Set = None,
+    setup: options.SettingsOptions,
     start: options.Start = None,
     program: Program = None,
 ) -> int:
@@ -34,7 +33,7 @@ def run(
     """
     if not has_terminals():
         raise TrundleError("virtual: needs Linux or macOS; here, use `trundle serve --on cpython`")
-    settings, pose = load_settings(robot_file, overrides), options.parse_start(start) or ORIGIN
+    settings, pose = setup.settings(), options.parse_start(start) or ORIGIN
     source = None if program is None else program.read_bytes()
     with suppress(KeyboardInterrupt), termination_as_interrupt(), ExitStack() as stack:
         if not find_unix():
