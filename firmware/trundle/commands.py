@@ -15,6 +15,7 @@ from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from trundle.estimate.estimator import Estimator
     from trundle.motion.guard import Guard
     from trundle.motion.pilot import Pilot
     from trundle.motion.stops import Stops
@@ -24,7 +25,10 @@ _FURTHEST_MOVE_UM = const(10_000_000)  # by SET_POSE, of a robot that keeps its 
 
 
 class Commands:
-    def __init__(self, pilot: "Pilot", guard: "Guard", stops: "Stops", mode: int) -> None:
+    def __init__(
+        self, estimator: "Estimator", pilot: "Pilot", guard: "Guard", stops: "Stops", mode: int
+    ) -> None:
+        self.estimator = estimator
         self.pilot = pilot
         self.guard = guard
         self.stops = stops
@@ -99,9 +103,9 @@ class Commands:
             and is_within(words[7], 0, PI_URAD)
         ):
             return REFUSED_OUT_OF_RANGE
-        pilot = self.pilot
-        pilot.estimator.fix(
-            words[1], words[2], words[3], words[4], words[5], pilot.outbox, words[6], words[7]
+        outbox = self.pilot.outbox
+        self.estimator.fix(
+            words[1], words[2], words[3], words[4], words[5], outbox, words[6], words[7]
         )
         return ACCEPTED
 
@@ -114,6 +118,7 @@ class Commands:
             if not self.pilot.at_rest:
                 return codes.REFUSED_MOVING
             self.guard.clear()
+            self.estimator.note_clear()
         return ACCEPTED
 
     def _limit_speed(self, speed_um_s: int) -> int:
@@ -171,17 +176,17 @@ class Commands:
 
     def _set_pose(self, words: "Sequence[int]") -> int:
         pilot = self.pilot
-        estimator = pilot.estimator
+        estimate = self.estimator.estimate
         if not _is_pose(words, 1):
             return REFUSED_OUT_OF_RANGE
         if not pilot.at_rest:
             return codes.REFUSED_MOVING
         if pilot.activity == STATE_ARRIVED:
             pilot.drop_route()
-        moved_um = max(abs(words[1] - estimator.x_um), abs(words[2] - estimator.y_um))
+        moved_um = max(abs(words[1] - estimate.x_um), abs(words[2] - estimate.y_um))
         if pilot.on_route and moved_um > _FURTHEST_MOVE_UM:
             return codes.REFUSED_ROUTE_HELD
-        estimator.set_pose(words[1], words[2], wrap_angle(words[3]))
+        self.estimator.set_pose(words[1], words[2], wrap_angle(words[3]))
         return ACCEPTED
 
 

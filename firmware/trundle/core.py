@@ -1,6 +1,6 @@
 """The control core: a pure function of time, counts and commands that allocates nothing.
 
-counts → estimator → guard → pilot (smoother, follower, limiter) → wheel speeds
+counts → estimator → estimate → guard → pilot (smoother, follower, limiter) → wheel speeds
 """
 
 from trundle import codes
@@ -38,11 +38,12 @@ class Core:
         self.mode = mode
         self.outbox = Outbox()
         self.estimator = Estimator(config, x_um, y_um, heading_urad, mode != MODE_OBSERVE)
-        self.pilot = Pilot(config, self.estimator, self.outbox)
+        self.estimate = self.estimator.estimate
+        self.pilot = Pilot(config, self.estimate, self.outbox)
         faults = latches & codes.ALL_FAULTS
-        self.guard = Guard(config, self.pilot, self.estimator, self.outbox, faults)
+        self.guard = Guard(config, self.pilot, self.estimate, self.outbox, faults)
         self.stops_held = Stops(latches)
-        self.commands = Commands(self.pilot, self.guard, self.stops_held, mode)
+        self.commands = Commands(self.estimator, self.pilot, self.guard, self.stops_held, mode)
         self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
         self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
         self.last_us = -1
@@ -72,10 +73,10 @@ class Core:
 
         estimator = self.estimator
         pilot = self.pilot
-        gyro = estimator.odometry.gyro
-        if gyro.fitted:
+        guard = self.guard
+        if self.config.gyro_driver:
             limiter = pilot.limiter
-            gyro.listen(flags, gyro_urad, dt_us, not (limiter.v_um_s or limiter.w_urad_s))
+            estimator.read_gyro(flags, gyro_urad, dt_us, not (limiter.v_um_s or limiter.w_urad_s))
         sighted = flags & COUNTS_VALID != 0
         if not sighted:
             estimator.wait(now_us)
@@ -93,8 +94,9 @@ class Core:
         put_off = self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
 
         if self.mode == MODE_DRIVE:
-            guard = self.guard
             guard.watch(flags, dt_us)
+            if pilot.at_rest and guard.has_just_reviewed():
+                estimator.forget_slip()  # Fixes that move a robot at rest say nothing of slip.
             faults = guard.faults
             pilot.limiter.brake_hard(stops.held & codes.HELD_PROTECTIVE != 0)
             if faults or stops.held:
@@ -109,13 +111,17 @@ class Core:
         else:
             pilot.preview()
         if pilot.blocked:
-            self.guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.smoother.node.first)
+            guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.smoother.node.first)
+        if guard.tripped:
+            guard.tripped = False
+            estimator.note_fault()
         self._answer(dt_us)
         self.sigma_due -= 1
         if self.sigma_due < 0 and not busy:
             self.sigma_due = _SIGMA_TICKS
-            self.sigma_100um = min((estimator.filter.sigma_now_um() + 50) // 100, 0xFFFF)
-            self.sigma_100urad = (estimator.filter.sigma_now_urad() + 50) // 100
+            estimator.update_sigmas()
+            self.sigma_100um = min((self.estimate.sigma_um + 50) // 100, 0xFFFF)
+            self.sigma_100urad = (self.estimate.sigma_urad + 50) // 100
 
     def latches(self) -> int:
         return self.faults | self.stops_held.latches()
@@ -148,25 +154,25 @@ class Core:
 
         v_um_s = self.v_um_s = limiter.v_um_s
         self.w_urad_s = limiter.w_urad_s
-        estimator = self.estimator
-        odometry = estimator.odometry
+        estimate = self.estimate
         left = self.left
         right = self.right
-        left.turn(v_um_s - limiter.rim_um_s, odometry.left_um, dt_us)
-        right.turn(v_um_s + limiter.rim_um_s, odometry.right_um, dt_us)
+        left.turn(v_um_s - limiter.rim_um_s, estimate.left_um, dt_us)
+        right.turn(v_um_s + limiter.rim_um_s, estimate.right_um, dt_us)
         if self.config.swap_motors:
             self.left_counts_s, self.right_counts_s = right.counts_s, left.counts_s
         else:
             self.left_counts_s, self.right_counts_s = left.counts_s, right.counts_s
 
-        self.measured_mm_s = (estimator.speedometer.v_um_s + 500) // 1000
-        self.measured_mrad_s = (estimator.speedometer.w_urad_s + 500) // 1000
-        self.warnings = odometry.gyro.warnings
+        self.measured_mm_s = (estimate.v_um_s + 500) // 1000
+        self.measured_mrad_s = (estimate.w_urad_s + 500) // 1000
+        self.warnings = estimate.warnings
         if pilot.lag.lag_us > self.config.motor_lag_us + _NOTABLE_LAG_US:
             self.warnings |= codes.WARNING_MOTOR_LAG
-        self.x_um = estimator.x_um
-        self.y_um = estimator.y_um
-        self.heading_urad = estimator.heading_urad
+        self.x_um = estimate.x_um
+        self.y_um = estimate.y_um
+        self.heading_urad = estimate.heading_urad
+        odometry = self.estimator.odometry
         self.odom_x_um = odometry.x_um
         self.odom_y_um = odometry.y_um
         self.odom_heading_urad = odometry.heading_urad

@@ -90,14 +90,18 @@ def test_the_modulus_is_a_setting():
     estimator = Estimator(config("counter_modulus=9000"), 0, 0, 0)
     estimator.update(0, 8998, 8998)
     estimator.update(10_000, 3, 3)
-    assert estimator.x_um == pytest.approx(5 * math.pi * 100_000 / 4096, abs=1)
+    assert estimator.estimate.x_um == pytest.approx(5 * math.pi * 100_000 / 4096, abs=1)
 
 
 def test_the_first_reading_is_the_origin():
     estimator = Estimator(config(), 0, 0, 0)
     estimator.update(0, 120_000, 118_000)
     odometry = estimator.odometry
-    assert (estimator.x_um, estimator.y_um, estimator.heading_urad) == (0, 0, 0)
+    assert (estimator.estimate.x_um, estimator.estimate.y_um, estimator.estimate.heading_urad) == (
+        0,
+        0,
+        0,
+    )
     assert (odometry.left_um, odometry.right_um, odometry.jumped) == (0, 0, False)
 
 
@@ -106,7 +110,7 @@ def test_a_missed_reading_loses_nothing():
     estimator.update(0, 1000, 1000)
     estimator.wait(10_000)
     estimator.update(20_000, 1020, 1020)
-    assert estimator.x_um == pytest.approx(20 * math.pi * 100_000 / 4096, abs=1)
+    assert estimator.estimate.x_um == pytest.approx(20 * math.pi * 100_000 / 4096, abs=1)
 
 
 @pytest.mark.parametrize(("after_us", "jumped"), [(10_000, True), (100_000, False)])
@@ -115,7 +119,7 @@ def test_a_jump_is_judged_by_the_measured_time(after_us, jumped):
     estimator.update(0, 0, 0)
     estimator.update(after_us, 1500, 1500)
     assert estimator.odometry.jumped == jumped
-    assert (estimator.x_um == 0) == jumped
+    assert (estimator.estimate.x_um == 0) == jumped
     assert estimator.odometry.left_um == pytest.approx(115_048, abs=1)
     estimator.update(after_us + 10_000, 1510, 1510)
     assert not estimator.odometry.jumped
@@ -127,5 +131,5 @@ def test_the_map_pose_is_smooth_where_the_odometry_frame_wraps():
     for tick in range(101):
         estimator.update(tick * 10_000, tick * 10_000, tick * 10_000)
     assert estimator.odometry.x_um < 0
-    assert estimator.y_um == pytest.approx(1e6 * math.pi * 100_000 / 4096, abs=100)
-    assert abs(estimator.x_um) < 100
+    assert estimator.estimate.y_um == pytest.approx(1e6 * math.pi * 100_000 / 4096, abs=100)
+    assert abs(estimator.estimate.x_um) < 100

@@ -12,6 +12,7 @@ from trundle.estimate.covariance import WIDEST_UM
 from trundle.estimate.drift import Drift
 from trundle.estimate.fix_filter import REJECTED, TAKEN, FixFilter
 from trundle.estimate.odometry import Odometry
+from trundle.estimate.record import Estimate
 from trundle.estimate.speedometer import Speedometer
 from trundle.fixed import clamp, mul_micro, wrap_angle
 from trundle.generated import events
@@ -54,19 +55,19 @@ def gap_us(config: "Config") -> int:
 
 
 class Estimator:
+    """Takes counts, the gyro's angle and fixes, and keeps `estimate` up to date."""
+
     def __init__(
         self, config: "Config", x_um: int, y_um: int, heading_urad: int, reject_jumps: bool = True
     ) -> None:
         self.odometry = Odometry(config, x_um, y_um, heading_urad)
+        self.estimate = Estimate(self.odometry.count_um, self.odometry.count_urad)
         self._trail = Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad)
         self.history = History(config.recent_poses, gap_us(config), self._trail)
         self.drift = Drift(config)
         self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
-        self.x_um = self.y_um = self.heading_urad = 0  # on the map
         self.now_us = 0
         self.lap = 0  # wraps of the clock
-        self.blind_um = 0  # driven since the last accepted fix, once fixes are in use
-        self.outliers = 0  # the present run of outliers that agree with each other
         self.preserve = False  # keep the recent history as it is
         self.busy = False  # the last update did a job: a key frame, or a step of drift
         self._config = config
@@ -74,7 +75,7 @@ class Estimator:
         self._waited = False
         self._correction = Correction()
         self.filter = FixFilter(config, self.odometry, self._correction)
-        self.speedometer = Speedometer(self.odometry.count_um, config.period_us)
+        self._speedometer = Speedometer(self.estimate, config.period_us)
         self._suspect = Correction()  # what the last outlier would have made of it
         self._then = Pose()
         self._believed = Pose()
@@ -86,12 +87,20 @@ class Estimator:
         self._usual_um = self._possible_um(self._usual_us)
         self.set_pose(x_um, y_um, heading_urad)
 
+    def read_gyro(self, flags: int, angle_urad: int, dt_us: int, still: bool) -> None:
+        """Call this before `wait` or `update`. `still` says that no motion is commanded."""
+        gyro = self.odometry.gyro
+        gyro.listen(flags, angle_urad, dt_us, still)
+        self.estimate.gyro_in_use = gyro.in_use
+        self.estimate.warnings = gyro.warnings
+
     def wait(self, now_us: int) -> None:
         """A tick with no counts. The clock must be seen once a lap, or laps go missing."""
         if now_us < self.now_us:
             self.lap += 1
         self.now_us = now_us
         self.odometry.stand()
+        self.estimate.left_um = self.estimate.right_um = 0
         self._waited = True
         self.busy = False
 
@@ -115,15 +124,19 @@ class Estimator:
         heading_urad = odometry.heading_urad
         history.preserve = self.preserve
         history.push(now_us, x_um, y_um, heading_urad, self.lap)
-        self._correction.apply(x_um, y_um, heading_urad, self)
-        self.speedometer.update(
-            odometry.ahead_um, odometry.turn_urad, step_us, odometry.gyro.in_use
-        )
+        estimate = self.estimate
+        self._correction.apply(x_um, y_um, heading_urad, estimate)
+        self._speedometer.update(odometry.ahead_um, odometry.turn_urad, step_us)
+        estimate.left_um = odometry.left_um
+        estimate.right_um = odometry.right_um
+        estimate.encoder_jumped = odometry.jumped
+        if odometry.gyro.slip_urad or estimate.slip_um:
+            self._update_slip()
         travel_um = odometry.travel_um
         if travel_um:
             self.filter.driven_um = min(self.filter.driven_um + travel_um, WIDEST_UM)
-            if self._fixes_in_use and self.blind_um < _BLINDEST_UM:
-                self.blind_um += travel_um
+            if self._fixes_in_use and estimate.blind_um < _BLINDEST_UM:
+                estimate.blind_um += travel_um
         self.busy = self._trail.bent
         if self.busy:
             self._trail.bent = False
@@ -139,13 +152,14 @@ class Estimator:
         self._set_lap = self.lap
         self.drift.restart()
         self.filter.restart()
+        self._copy_filter_state()
         self._due = 0
-        self.reset_fix_counters()
+        self._reset_fix_counters()
         self._correct()
 
-    def reset_fix_counters(self) -> None:
-        self.blind_um = 0
-        self.outliers = 0
+    def _reset_fix_counters(self) -> None:
+        self.estimate.blind_um = 0
+        self.estimate.outliers = 0
         self.forget_slip()
 
     def note_fault(self) -> None:
@@ -156,21 +170,16 @@ class Estimator:
         """The faults are cleared, so the evidence for them no longer counts."""
         self.preserve = False
         self.odometry.gyro.forget_slip()
-        self.reset_fix_counters()
-
-    def slip_um(self) -> int:
-        """Wheel travel that did not move the robot, once the fixes or the gyro are certain."""
-        slip_urad = abs(self.odometry.gyro.slip_urad)
-        if slip_urad > _SLIP_URAD:
-            return mul_micro(slip_urad, self._config.track_um)
-        return self.filter.watch.slip_um()
+        self._reset_fix_counters()
 
     def forget_slip(self) -> None:
+        """Discard the fixes' evidence of slip."""
         self.filter.watch.forget_slip()
+        self._update_slip()
 
-    def jitter_um(self) -> int:
-        """The part of the position's σ that noisy fixes cause."""
-        return self.filter.jitter_um
+    def update_sigmas(self) -> None:
+        self.estimate.sigma_um = self.filter.sigma_now_um()
+        self.estimate.sigma_urad = self.filter.sigma_now_urad()
 
     def fix(
         self,
@@ -198,6 +207,7 @@ class Estimator:
         seen.heading_urad = heading_urad = wrap_angle(heading_urad)
         fixes = self.filter
         verdict = fixes.weigh(then, seen, weight_q, sigma_um, sigma_urad)
+        self._copy_filter_state()
         fate = codes.FIX_ACCEPTED if verdict == TAKEN else codes.FIX_OUTLIER
         events.fix(outbox, fate, stamp_us, fixes.off_x_um, fixes.off_y_um, fixes.off_urad)
         if verdict == REJECTED:
@@ -205,10 +215,25 @@ class Estimator:
         if verdict != TAKEN:
             return
         self._correct()
-        self._seen_after_um = self.blind_um
-        self.blind_um = self.outliers = 0
+        self._seen_after_um = self.estimate.blind_um
+        self.estimate.blind_um = self.estimate.outliers = 0
         self._outbox = outbox
         self._due |= _ADD
+
+    def _copy_filter_state(self) -> None:
+        estimate = self.estimate
+        estimate.jitter_um = self.filter.jitter_um
+        estimate.jitter_urad = self.filter.jitter_urad
+        estimate.shift_unconfirmed = self.filter.doubting
+        self._update_slip()
+
+    def _update_slip(self) -> None:
+        """Either the gyro or the fixes can show that the wheels slip."""
+        slip_urad = abs(self.odometry.gyro.slip_urad)
+        if slip_urad > _SLIP_URAD:
+            self.estimate.slip_um = mul_micro(slip_urad, self._config.track_um)
+        else:
+            self.estimate.slip_um = self.filter.watch.slip_um()
 
     def _work_on_drift(self) -> None:
         """Left for the ticks after a fix, a step in each, as a fix is a tick's work by itself."""
@@ -245,13 +270,13 @@ class Estimator:
         self._suspect.apply(then.x_um, then.y_um, then.heading_urad, suspect)
         off_urad = wrap_angle(heading_urad - suspect.heading_urad)
         if not self._in_gate(x_um - suspect.x_um, y_um - suspect.y_um, off_urad):
-            self.outliers = 0
-        self.outliers += 1
+            self.estimate.outliers = 0
+        self.estimate.outliers += 1
         self._suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
 
     def _correct(self) -> None:
         odometry = self.odometry
-        self._correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self)
+        self._correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self.estimate)
 
     def _possible_um(self, step_us: int) -> int:
         """The furthest that a wheel can really go in a time. Counts may come a tick late."""

@@ -4,7 +4,10 @@ Range budget: both saturate at 30 m/s and 30 rad/s, which the tick's 16-bit fiel
 smoothing is at most 0.2 s.
 """
 
-from trundle.compat import const, micropython
+from trundle.compat import TYPE_CHECKING, const, micropython
+
+if TYPE_CHECKING:
+    from trundle.estimate.record import Estimate
 
 _SHORTEST_MS = const(30)
 _FASTEST = const(30_000_000)
@@ -31,18 +34,22 @@ def _smooth(rate: int, step: int, dt_us: int, smoothing_ms: int) -> int:
 
 
 class Speedometer:
-    def __init__(self, count_um: int, period_us: int) -> None:
+    """Writes the speeds of an `Estimate`."""
+
+    def __init__(self, estimate: "Estimate", period_us: int) -> None:
+        self._estimate = estimate
         self._finest_ms = max(_SHORTEST_MS, period_us // 500)
         # One count moves the speed by at most 50 mm/s.
-        self.smoothing_ms = max(self._finest_ms, count_um // 50)
-        self.turn_smoothing_ms = self.smoothing_ms
-        self.v_um_s = self.w_urad_s = 0
+        self._smoothing_ms = max(self._finest_ms, estimate.count_um // 50)
+        estimate.turn_smoothing_ms = self._smoothing_ms
 
-    def update(self, ahead_um: int, turn_urad: int, dt_us: int, by_gyro: bool = False) -> None:
-        """A turn that is measured `by_gyro` has no steps to smooth."""
-        self.turn_smoothing_ms = self._finest_ms if by_gyro else self.smoothing_ms
-        if ahead_um or turn_urad or abs(self.v_um_s) + abs(self.w_urad_s) > 1000:
-            self.v_um_s = _smooth(self.v_um_s, ahead_um, dt_us, self.smoothing_ms)
-            self.w_urad_s = _smooth(self.w_urad_s, turn_urad, dt_us, self.turn_smoothing_ms)
+    def update(self, ahead_um: int, turn_urad: int, dt_us: int) -> None:
+        estimate = self._estimate
+        # A turn that the gyro measures has no encoder steps, so it needs less smoothing.
+        turn_ms = self._finest_ms if estimate.gyro_in_use else self._smoothing_ms
+        estimate.turn_smoothing_ms = turn_ms
+        if ahead_um or turn_urad or abs(estimate.v_um_s) + abs(estimate.w_urad_s) > 1000:
+            estimate.v_um_s = _smooth(estimate.v_um_s, ahead_um, dt_us, self._smoothing_ms)
+            estimate.w_urad_s = _smooth(estimate.w_urad_s, turn_urad, dt_us, turn_ms)
         else:
-            self.v_um_s = self.w_urad_s = 0
+            estimate.v_um_s = estimate.w_urad_s = 0

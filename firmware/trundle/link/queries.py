@@ -157,8 +157,9 @@ class Queries:
     def _summary(self, estimator: "Estimator") -> int:
         odometry = estimator.odometry
         drift = estimator.drift
+        estimate = estimator.estimate
         self._put(odometry.x_um, odometry.y_um, odometry.heading_urad)
-        self._put(estimator.x_um, estimator.y_um, estimator.heading_urad)
+        self._put(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self._put(drift.um_per_m, drift.urad_per_turn, drift.warning)
         return OK
 

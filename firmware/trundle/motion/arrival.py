@@ -33,21 +33,21 @@ _FURTHEST_UM = const(700_000_000)
 
 class Arrival:
     def __init__(self, config: "Config", follower: "Follower", smoother: "Smoother") -> None:
-        odometry = follower.estimator.odometry
+        estimate = follower.estimate
         self.follower = follower
         self.smoother = smoother
         self.retries = config.goal_retries
         self.tolerance_um = config.goal_um
         self.strict = config.goal_um != UNSET
         if not self.strict:
-            self.tolerance_um = _TOLERANCE_UM + odometry.count_um
+            self.tolerance_um = _TOLERANCE_UM + estimate.count_um
         self.tolerance_urad = config.goal_urad
         if config.goal_urad == UNSET:
-            self.tolerance_urad = _TOLERANCE_URAD + odometry.count_urad
-        self.straight_urad = max(_STRAIGHT_URAD, odometry.count_urad)
+            self.tolerance_urad = _TOLERANCE_URAD + estimate.count_urad
+        self.straight_urad = max(_STRAIGHT_URAD, estimate.count_urad)
         # An encoder may flicker by one count. To see 20 mm/s, a coarse one needs more time.
-        self.still_um = max(_STILL_UM, odometry.count_um)
-        self.still_us = _STILL_US + 2 * config.period_us + 50 * odometry.count_um
+        self.still_um = max(_STILL_UM, estimate.count_um)
+        self.still_us = _STILL_US + 2 * config.period_us + 50 * estimate.count_um
         self.error_um = self.error_urad = 0
         self.restart()
 
@@ -63,22 +63,22 @@ class Arrival:
     def judge(self, node: "Node", dt_us: int, sighted: bool) -> int:
         """Call it each tick in which the follower stands at the node."""
         follower = self.follower
-        estimator = follower.estimator
+        estimate = follower.estimate
         error_urad = self.error_urad = follower.goal_error_urad()
         rests = self._rests(dt_us) and sighted
         patient = self._waited_us < _PATIENCE_US
-        if patient and (not rests or estimator.filter.doubting):
+        if patient and (not rests or estimate.shift_unconfirmed):
             return NOT_YET
         at_goal = follower.path.head is follower.path.tail
         if rests and at_goal and not self._trimmed:
             self._trimmed = True
-            if abs(error_urad) > self.straight_urad + 2 * estimator.filter.jitter_urad:
+            if abs(error_urad) > self.straight_urad + 2 * estimate.jitter_urad:
                 follower.turn_by(-error_urad)
                 self.moving()
                 return NOT_YET
 
-        x_um = clamp(estimator.x_um - node.x_um, -_FURTHEST_UM, _FURTHEST_UM)
-        y_um = clamp(estimator.y_um - node.y_um, -_FURTHEST_UM, _FURTHEST_UM)
+        x_um = clamp(estimate.x_um - node.x_um, -_FURTHEST_UM, _FURTHEST_UM)
+        y_um = clamp(estimate.y_um - node.y_um, -_FURTHEST_UM, _FURTHEST_UM)
         if node is follower.route.tail:
             x_um -= follower.route.off_x_um
             y_um -= follower.route.off_y_um
@@ -86,7 +86,7 @@ class Arrival:
         tolerance_um = self.tolerance_um if node.tolerance_um == UNSET else node.tolerance_um
         # Noisy fixes move the estimate of a robot that stands. A stated tolerance is still strict.
         strict = self.strict or node.tolerance_um != UNSET
-        near = self.error_um <= tolerance_um + (0 if strict else estimator.filter.jitter_um)
+        near = self.error_um <= tolerance_um + (0 if strict else estimate.jitter_um)
         facing = node.heading_urad == UNSET or not at_goal or abs(error_urad) <= self.tolerance_urad
         if not rests:
             return MISSED
@@ -107,9 +107,9 @@ class Arrival:
         return MISSED
 
     def _rests(self, dt_us: int) -> bool:
-        odometry = self.follower.estimator.odometry
-        self._left_um += odometry.left_um
-        self._right_um += odometry.right_um
+        estimate = self.follower.estimate
+        self._left_um += estimate.left_um
+        self._right_um += estimate.right_um
         self._waited_us = min(self._waited_us + dt_us, _PATIENCE_US)
         self._rest_us = min(self._rest_us + dt_us, _PATIENCE_US)
         if larger_size(self._left_um, self._right_um) > self.still_um:

@@ -10,7 +10,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import PI_URAD, clamp, cos_q, dot, mul_micro, sin_q, wrap_angle
 
 if TYPE_CHECKING:
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
     from trundle.motion.lag import LagCompensator
     from trundle.planning.path import Path
 
@@ -50,7 +50,7 @@ class Cursor:
                 return
             self.hop()
 
-    def project(self, estimator: "Estimator", lag: "LagCompensator", at_rest: bool) -> None:
+    def project(self, estimate: "Estimate", lag: "LagCompensator", at_rest: bool) -> None:
         """Compare the cursor with the pose."""
         path = self.path
         head = path.head
@@ -65,14 +65,14 @@ class Cursor:
             mark_um = head.pivot_um
             x_q = head.x_q
             y_q = head.y_q
-        course_urad = estimator.heading_urad + lag.turn_urad
+        course_urad = estimate.heading_urad + lag.turn_urad
         lead_um = lag.ahead_um
         if head.reverse:
             course_urad += PI_URAD
             lead_um = -lead_um
         heading_error_urad = wrap_angle(course_urad - path_urad)
-        dx_um = estimator.x_um - head.x_um
-        dy_um = estimator.y_um - head.y_um
+        dx_um = estimate.x_um - head.x_um
+        dy_um = estimate.y_um - head.y_um
         self.course_urad = course_urad
         self.path_urad = path_urad
         self.across_um = (

@@ -14,7 +14,7 @@ from trundle.motion.steering import Steering
 from trundle.planning.speeds import with_headroom
 
 if TYPE_CHECKING:
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
     from trundle.planning.path import Path
@@ -35,23 +35,22 @@ class Follower:
         path: "Path",
         limiter: "Limiter",
         lag: "LagCompensator",
-        estimator: "Estimator",
+        estimate: "Estimate",
     ) -> None:
         speeds = path.speeds
         config = speeds.config
-        odometry = estimator.odometry
         self.route = route
         self.path = path
         self.limiter = limiter
         self.lag = lag
-        self.estimator = estimator
+        self.estimate = estimate
         self.cursor = Cursor(path)
-        self.steering = Steering(speeds, self.cursor, lag, estimator)
+        self.steering = Steering(speeds, self.cursor, lag, estimate)
         self.behind_urad_s = mul_micro(config.turn_accel_urad_s2, speeds.preview_us // 2)
         self.twice_turn_brake_urad_s2 = 2 * with_headroom(config.turn_accel_urad_s2)
-        self.reached_um = max(_REACHED_UM, odometry.count_um // 4)
-        self.reached_urad = max(_REACHED_URAD, odometry.count_urad // 2)
-        self.turn_first_urad = _TURN_FIRST_URAD + odometry.count_urad
+        self.reached_um = max(_REACHED_UM, estimate.count_um // 4)
+        self.reached_urad = max(_REACHED_URAD, estimate.count_urad // 2)
+        self.turn_first_urad = _TURN_FIRST_URAD + estimate.count_urad
         self.turn_to_urad = self.turn_left_urad = 0
         self.clear()
 
@@ -84,13 +83,13 @@ class Follower:
             if path.along_um >= path.head.length_um:
                 cursor.roll_on()
             if sighted:
-                cursor.project(self.estimator, self.lag, False)
+                cursor.project(self.estimate, self.lag, False)
             else:
                 cursor.reckon()
         elif not (cap_um_s and sighted and self._set_off()):
             if sighted and not (cap_um_s or self.reached):  # held, it may coast or be pushed
                 cursor.roll_on()
-                cursor.project(self.estimator, self.lag, False)
+                cursor.project(self.estimate, self.lag, False)
             limiter.step(0, 0, dt_us)
             return
         else:
@@ -132,7 +131,7 @@ class Follower:
         """Drive the rest of the head, if the robot has come to rest more than this short of it."""
         head = self.path.head
         if head.kind != SEGMENT_SPIN:
-            self.cursor.project(self.estimator, self.lag, True)
+            self.cursor.project(self.estimate, self.lag, True)
             self.reached = head.length_um - self.path.along_um <= max(short_um, self.reached_um)
         return not self.reached
 
@@ -144,7 +143,7 @@ class Follower:
 
     def _heading_urad(self) -> int:
         """With what the wheels still owe."""
-        return self.estimator.heading_urad + self.lag.turn_urad
+        return self.estimate.heading_urad + self.lag.turn_urad
 
     def _set_off(self) -> bool:
         """From rest: pass what is done, and start a turn if one is due. True to drive on."""
@@ -162,7 +161,7 @@ class Follower:
             off_urad = wrap_angle(self._heading_urad() - head.course_urad)
             self.turn_by(head.turn_urad - off_urad)
             return False
-        cursor.project(self.estimator, self.lag, True)
+        cursor.project(self.estimate, self.lag, True)
         off_urad = wrap_angle(cursor.path_urad - cursor.course_urad)
         if head.length_um - path.along_um <= self.reached_um:
             self.reached = True

@@ -1,6 +1,6 @@
 """Watches for everything that must stop the robot, and latches it by name.
 
-It changes nothing in the pilot, and in the estimator only through its methods.
+It only reads the pilot and the estimate.
 
 Range budget: a window has at most 100 ticks, and timers stop at 100 s.
 """
@@ -14,7 +14,7 @@ from trundle.motion.wheel_watch import WheelsWatch
 
 if TYPE_CHECKING:
     from trundle.config import Config
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
     from trundle.motion.pilot import Pilot
     from trundle.outbox import Outbox
 
@@ -35,16 +35,17 @@ class Guard:
         self,
         config: "Config",
         pilot: "Pilot",
-        estimator: "Estimator",
+        estimate: "Estimate",
         outbox: "Outbox",
         faults: int,
     ) -> None:
         self.faults = faults
+        self.tripped = False  # A new fault has latched. The core resets this when it has seen it.
         self._config = config
         self._pilot = pilot
-        self._estimator = estimator
+        self._estimate = estimate
         self._outbox = outbox
-        self._wheels = WheelsWatch(estimator.odometry, pilot.limiter, pilot.lag)
+        self._wheels = WheelsWatch(estimate, pilot.limiter, pilot.lag)
         self._progress = ProgressWatch(pilot.path, pilot.limiter)
         self._host_quiet_us = self._motor_quiet_us = 0
         self._excused_um = 0  # the path error that a person has seen and cleared
@@ -54,13 +55,12 @@ class Guard:
     def trip(self, fault: int, detail: int) -> None:
         if fault and not self.faults & fault:
             self.faults |= fault
-            self._estimator.note_fault()
+            self.tripped = True
             events.fault(self._outbox, fault, detail)
 
     def clear(self) -> None:
         self.faults = self._window_us = self._ticks = 0
         self._excused_um = min(abs(self._pilot.path_error_um), 2 * self._config.max_path_error_um)
-        self._estimator.note_clear()
         self._wheels.restart()
         self._progress.restart()
 
@@ -70,9 +70,9 @@ class Guard:
         self._wheels.add_commands()
         if flags & COUNTS_VALID:
             self._counted = True
-            odometry = self._estimator.odometry
-            if odometry.jumped:
-                wheel = LEFT if abs(odometry.left_um) > abs(odometry.right_um) else RIGHT
+            estimate = self._estimate
+            if estimate.encoder_jumped:
+                wheel = LEFT if abs(estimate.left_um) > abs(estimate.right_um) else RIGHT
                 self.trip(codes.FAULT_ENCODER_JUMP, wheel)
             else:
                 self._wheels.add_travel()
@@ -84,6 +84,10 @@ class Guard:
             self._counted = False
         if not self._pilot.at_rest:  # at rest, a slow tick or a path error endangers nobody
             self._watch_driving(dt_us)
+
+    def has_just_reviewed(self) -> bool:
+        """Whether the last `watch` ended a window, which happens about ten times a second."""
+        return not self._ticks
 
     def _watch_links(self, flags: int, dt_us: int) -> None:
         if flags & codes.EMERGENCY_PIN:
@@ -107,14 +111,14 @@ class Guard:
         pilot = self._pilot
         if pilot.missed_um >= 0:
             self.trip(codes.FAULT_GOAL_MISSED, pilot.missed_um)
-        slip_um = self._estimator.slip_um()
+        slip_um = self._estimate.slip_um
         if slip_um:
             self.trip(codes.FAULT_SLIP, slip_um)
         if dt_us >= self._config.overrun_us:
             self.trip(codes.FAULT_OVERRUN, dt_us)
         error_um = abs(pilot.path_error_um)
         self._excused_um = min(self._excused_um, error_um)
-        unexcused_um = error_um - self._excused_um - 2 * self._estimator.jitter_um()
+        unexcused_um = error_um - self._excused_um - 2 * self._estimate.jitter_um
         if unexcused_um > self._config.max_path_error_um:
             self.trip(codes.FAULT_PATH_ERROR, error_um)
         if unexcused_um > pilot.slack_um():
@@ -123,19 +127,17 @@ class Guard:
     def _review(self) -> None:
         """What builds up slowly: the wheels against their commands, the fixes, and progress."""
         pilot = self._pilot
-        estimator = self._estimator
+        estimate = self._estimate
         wheels = self._wheels
         wheels.judge(self._window_us, self._ticks)
         # After an emergency stop the wheels coast as they please.
         if self._counted and not self.faults & codes.FAULT_EMERGENCY_STOP:
             self.trip(wheels.left_fault, LEFT)
             self.trip(wheels.right_fault, RIGHT)
-        if estimator.blind_um > self._config.max_blind_um and not pilot.at_rest:
-            self.trip(codes.FAULT_POSITION_LOST, estimator.blind_um)
-        if estimator.outliers >= self._config.outlier_run:
-            self.trip(codes.FAULT_FIX_OUTLIERS, estimator.outliers)
-        if pilot.at_rest:
-            estimator.forget_slip()
+        if estimate.blind_um > self._config.max_blind_um and not pilot.at_rest:
+            self.trip(codes.FAULT_POSITION_LOST, estimate.blind_um)
+        if estimate.outliers >= self._config.outlier_run:
+            self.trip(codes.FAULT_FIX_OUTLIERS, estimate.outliers)
         stuck_ms = self._progress.stuck_ms(pilot.on_route, pilot.cap_um_s, self._window_us)
         if stuck_ms:
             self.trip(codes.FAULT_NO_PROGRESS, stuck_ms)

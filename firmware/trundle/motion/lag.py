@@ -11,7 +11,7 @@ from trundle.fixed import MICRO, ONE_Q, clamp, dot, larger_size, mul_micro, muld
 
 if TYPE_CHECKING:
     from trundle.config import Config
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
 
 _MEASURE_US = const(1_500_000)
 _SLOWEST_UM_S = const(80_000)  # below this, a dead band passes for lag
@@ -45,21 +45,21 @@ class LagMeter:
     A load makes a drive slower than it was calibrated. The compensator then gets the measured lag.
     """
 
-    def __init__(self, config: "Config", lag: LagCompensator, estimator: "Estimator") -> None:
+    def __init__(self, config: "Config", lag: LagCompensator, estimate: "Estimate") -> None:
         self.config = config
         self.lag = lag
-        self.estimator = estimator
+        self.estimate = estimate
         self.left_us = 0  # of the measurement, which is on while this is positive
         self._told_um_s = self._fastest_um_s = self._owed_um = 0
 
     def measure(self, told_um_s: int, dt_us: int) -> None:
         """`told_um_s` is the faster wheel's speed from now on."""
-        odometry = self.estimator.odometry
+        estimate = self.estimate
         if not told_um_s:
             self.left_us = _MEASURE_US
             self._told_um_s = self._fastest_um_s = self._owed_um = 0
             return
-        moved_um = larger_size(odometry.left_um, odometry.right_um)
+        moved_um = larger_size(estimate.left_um, estimate.right_um)
         owed_um = self._owed_um + mul_micro(self._told_um_s, dt_us) - moved_um
         self._owed_um = clamp(owed_um, -10 * MICRO, 10 * MICRO)
         self._told_um_s = told_um_s
@@ -72,12 +72,12 @@ class LagMeter:
 
     def _conclude(self) -> None:
         config = self.config
-        measured = self.estimator.speedometer
-        speed_um_s = abs(measured.v_um_s) + mul_micro(abs(measured.w_urad_s), config.track_um // 2)
+        estimate = self.estimate
+        speed_um_s = abs(estimate.v_um_s) + mul_micro(abs(estimate.w_urad_s), config.track_um // 2)
         if speed_um_s < max(_SLOWEST_UM_S, self._fastest_um_s // 3):
             return
         lag_us = min(muldiv(self._owed_um, MICRO, speed_um_s), _LONGEST_US)
-        doubt_us = muldiv(2 * self.estimator.odometry.count_um, MICRO, speed_um_s)
+        doubt_us = muldiv(2 * estimate.count_um, MICRO, speed_um_s)
         if lag_us < config.motor_lag_us + _MARGIN_US + doubt_us:
             lag_us = config.motor_lag_us
         self.lag.set_lag(lag_us)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from trundle.config import Config
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
     from trundle.outbox import Outbox
     from trundle.planning.route import Node
 
@@ -38,9 +38,9 @@ _NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a n
 
 
 class Pilot:
-    def __init__(self, config: "Config", estimator: "Estimator", outbox: "Outbox") -> None:
+    def __init__(self, config: "Config", estimate: "Estimate", outbox: "Outbox") -> None:
         self.config = config
-        self.estimator = estimator
+        self.estimate = estimate
         self.outbox = outbox
         self.speeds = Speeds(config)
         self.route = Route(config)
@@ -48,8 +48,8 @@ class Pilot:
         self.smoother = Smoother(self.route, self.path)
         self.limiter = Limiter(config, self.speeds)
         self.lag = LagCompensator(config.motor_lag_us, config.period_us)
-        self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimator)
-        self.lag_meter = LagMeter(config, self.lag, estimator)
+        self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimate)
+        self.lag_meter = LagMeter(config, self.lag, estimate)
         self.arrival = Arrival(config, self.follower, self.smoother)
         self.jogger = Jogger(self.limiter, config.jog_timeout_us)
         self.missed_um = -1  # by how much it has missed a goal in this tick, if it has
@@ -64,8 +64,8 @@ class Pilot:
         self.nap_ticks = 0
 
     def start_route(self) -> None:
-        estimator = self.estimator
-        self.route.clear(estimator.x_um, estimator.y_um, estimator.heading_urad)
+        estimate = self.estimate
+        self.route.clear(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self.drop_route()
         self.on_route = True
         self.activity = STATE_PAUSED

@@ -17,7 +17,7 @@ from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv, sqrt_product, wrap_angle
 
 if TYPE_CHECKING:
-    from trundle.estimate.estimator import Estimator
+    from trundle.estimate.record import Estimate
     from trundle.motion.cursor import Cursor
     from trundle.motion.lag import LagCompensator
     from trundle.planning.speeds import Speeds
@@ -49,12 +49,12 @@ def _steer_urad_s(off_urad: int, across_um: int, reach_mm: int, time_ms: int) ->
 
 class Steering:
     def __init__(
-        self, speeds: "Speeds", cursor: "Cursor", lag: "LagCompensator", estimator: "Estimator"
+        self, speeds: "Speeds", cursor: "Cursor", lag: "LagCompensator", estimate: "Estimate"
     ) -> None:
         config = speeds.config
         self.cursor = cursor
         self.lag = lag
-        self.estimator = estimator
+        self.estimate = estimate
         self.turn_accel_urad_s2 = config.turn_accel_urad_s2
         self.top_urad_s = speeds.spin_urad_s
         self.preview_ms = speeds.preview_us // 1000
@@ -107,18 +107,17 @@ class Steering:
 
     def _feedback(self, speed_um_s: int, dt_us: int) -> int:
         cursor = self.cursor
-        estimator = self.estimator
+        estimate = self.estimate
         # A reach of two time constants gives a damping ratio of 0.7. Noisy fixes lengthen it.
         reach_mm = max(speed_um_s // 1000 * self.feedback_ms // 500, self.reach_mm)
-        reach_mm += estimator.filter.jitter_um // 200
+        reach_mm += estimate.jitter_um // 200
         off_urad = wrap_angle(self.model_urad - cursor.course_urad)
         across_um = cursor.across_um - self.model_across_um
         w_urad_s = _steer_urad_s(off_urad, across_um, reach_mm, self.feedback_ms)
-        if estimator.odometry.gyro.in_use:
+        if estimate.gyro_in_use:
             # Feeding back the turn rate stiffens the drive. Only a gyro gives it cleanly enough.
-            speedometer = estimator.speedometer
-            late_us = 1000 * speedometer.turn_smoothing_ms + self.lag.lag_us
+            late_us = 1000 * estimate.turn_smoothing_ms + self.lag.lag_us
             gap_urad_s = self.model_urad_s + w_urad_s - self.expected_urad_s
             self.expected_urad_s += muldiv(gap_urad_s, min(dt_us, late_us), late_us)
-            w_urad_s += (self.expected_urad_s - speedometer.w_urad_s) * 7 // 8
+            w_urad_s += (self.expected_urad_s - estimate.w_urad_s) * 7 // 8
         return w_urad_s

@@ -8,7 +8,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, clamp, larger_size, mul_micro, muldiv
 
 if TYPE_CHECKING:
-    from trundle.estimate.odometry import Odometry
+    from trundle.estimate.record import Estimate
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
 
@@ -63,13 +63,13 @@ class WheelWatch:
 class WheelsWatch:
     """Sums a window's commands and counts, and gives each wheel its share."""
 
-    def __init__(self, odometry: "Odometry", limiter: "Limiter", lag: "LagCompensator") -> None:
+    def __init__(self, estimate: "Estimate", limiter: "Limiter", lag: "LagCompensator") -> None:
         self.left_fault = self.right_fault = 0  # of the last window
-        self._odometry = odometry
+        self._estimate = estimate
         self._limiter = limiter
         self._lag = lag
-        self._left = WheelWatch(odometry.count_um)
-        self._right = WheelWatch(odometry.count_um)
+        self._left = WheelWatch(estimate.count_um)
+        self._right = WheelWatch(estimate.count_um)
         self._start_window()
 
     def restart(self) -> None:
@@ -82,8 +82,8 @@ class WheelsWatch:
         self._rims_um_s += self._limiter.rim_um_s
 
     def add_travel(self) -> None:
-        self._left.moved_um += self._odometry.left_um
-        self._right.moved_um += self._odometry.right_um
+        self._left.moved_um += self._estimate.left_um
+        self._right.moved_um += self._estimate.right_um
 
     def judge(self, window_us: int, ticks: int) -> None:
         """What the wheels still owe for their lag is not yet expected of them."""

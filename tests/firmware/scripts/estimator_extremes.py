@@ -61,7 +61,7 @@ class Board:
             estimator.preserve = tick // 300 % 7 == 6
             gyro_urad = wrap_add(gyro_urad, dice.any(29 if wild else 12))
             heard = GYRO_HEARD * (dice.below(9) > 0) | GYRO_SATURATED * (not dice.below(400))
-            estimator.odometry.gyro.listen(heard, gyro_urad, 10_000, not dice.below(2))
+            estimator.read_gyro(heard, gyro_urad, 10_000, not dice.below(2))
             if dice.below(50):
                 estimator.update(now_us, left, right)
             else:
@@ -71,17 +71,17 @@ class Board:
             if not dice.below(700):
                 estimator.set_pose(dice.any(28), dice.any(28), dice.any(24))
             self.ask(now_us)
-            dice.note(estimator.x_um)
-            dice.note(estimator.y_um)
-            dice.note(estimator.heading_urad)
-            dice.note(estimator.blind_um)
+            dice.note(estimator.estimate.x_um)
+            dice.note(estimator.estimate.y_um)
+            dice.note(estimator.estimate.heading_urad)
+            dice.note(estimator.estimate.blind_um)
 
     def fix(self, stamp_us, bits):
         dice, estimator, outbox = self.dice, self.estimator, self.outbox
         outbox.size = 0
-        x_um = estimator.x_um + dice.any(bits) if dice.below(30) else dice.any()
-        y_um = estimator.y_um + dice.any(bits)
-        heading_urad = estimator.heading_urad + dice.any(min(bits, 24))
+        x_um = estimator.estimate.x_um + dice.any(bits) if dice.below(30) else dice.any()
+        y_um = estimator.estimate.y_um + dice.any(bits)
+        heading_urad = estimator.estimate.heading_urad + dice.any(min(bits, 24))
         weight_q = UNSET if dice.below(3) else ONE_Q >> dice.below(3)
         sigma_um = UNSET if dice.below(2) else abs(dice.any(23))
         sigma_urad = UNSET if dice.below(2) else abs(dice.any(21))

@@ -1,0 +1,31 @@
+"""The one record through which the rest of the core learns where the robot is and how it moves."""
+
+
+class Estimate:
+    """Plain values. The estimator writes them, and motion only reads them."""
+
+    def __init__(self, count_um: int, count_urad: int) -> None:
+        # The encoders' resolution: how far one count moves a wheel, and how far it turns the robot.
+        self.count_um = count_um
+        self.count_urad = count_urad
+
+        # The pose on the map.
+        self.x_um = self.y_um = self.heading_urad = 0
+        # Its standard deviations. They are costly to compute, so they may be a few ticks old.
+        self.sigma_um = self.sigma_urad = 0
+        # The part of those that comes from noisy fixes. It moves the pose of a robot at rest too.
+        self.jitter_um = self.jitter_urad = 0
+
+        # The measured speed and turn rate, and the time constant of the turn rate's smoothing.
+        self.v_um_s = self.w_urad_s = 0
+        self.turn_smoothing_ms = 0
+        # Each wheel's travel in the last tick, by its encoder.
+        self.left_um = self.right_um = 0
+
+        self.encoder_jumped = False  # That travel is impossible, so the pose leaves it out.
+        self.gyro_in_use = False  # The turn is measured by the gyro, and not by the wheels.
+        self.warnings = 0  # These are the gyro's bits of `codes.WARNING_…`.
+        self.slip_um = 0  # Wheel travel that did not move the robot; 0 until that is certain.
+        self.blind_um = 0  # The distance driven since the last accepted fix, once fixes are in use.
+        self.outliers = 0  # The number of rejected fixes in a row that agree with each other.
+        self.shift_unconfirmed = False  # The last fixes disagree with the pose; more must decide.
