@@ -111,7 +111,7 @@ class Core:
         else:
             pilot.preview()
         if pilot.blocked:
-            guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.smoother.node.first)
+            guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.planner.smoother.node.first)
         if guard.tripped:
             guard.tripped = False
             estimator.note_fault()

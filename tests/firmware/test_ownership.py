@@ -31,3 +31,9 @@ def test_the_estimator_is_seen_only_through_its_record(folder):
     theirs = {name for name in modules if name.startswith(("trundle.estimate", "trundle.poses"))}
     assert theirs <= {"trundle.estimate.record"}
     assert not [name for name in attributes_assigned_in(folder) if name.startswith("estimate.")]
+
+
+def test_motion_assigns_nothing_of_the_route_or_the_path_but_its_own_place_on_it():
+    owners = ("planner.", "smoother.", "route.", "node.", "path.", "head.", "tail.", "speeds.")
+    assigned = {name for name in attributes_assigned_in("motion") if name.startswith(owners)}
+    assert assigned == {"path.along_um"}

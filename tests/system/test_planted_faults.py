@@ -9,9 +9,9 @@ import pytest
 from support import faults
 from trundle.commands import Commands
 from trundle.link.inbox import Inbox
-from trundle.motion.arrival import Arrival
 from trundle.motion.guard import Guard
 from trundle.motion.limiter import Limiter
+from trundle.motion.settler import Settler
 
 _ROUTE_THAT_RESUMES = "if code == codes.ROUTE:\n        self.stops.held = 0"
 
@@ -22,7 +22,7 @@ MISTAKES = {
         "without leave",
     ),
     "an arrival is never declared": (
-        *(Arrival, "judge", "return ARRIVED", "return NOT_YET"),
+        *(Settler, "step", "return SETTLED", "return SETTLING"),
         "neither arrived nor faulted",
     ),
     "it gains speed 1% too quickly": (

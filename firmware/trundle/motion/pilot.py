@@ -1,7 +1,4 @@
-"""What the robot is doing: following a route, holding on it, jogging, or nothing.
-
-Range budget: a node and the place that it moves to are within 500 m of each other.
-"""
+"""What the robot is doing: following a route, holding on it, jogging, or nothing."""
 
 from trundle import codes
 from trundle.codes import (
@@ -13,18 +10,14 @@ from trundle.codes import (
     STATE_JOGGING,
     STATE_PAUSED,
 )
-from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import dot
+from trundle.compat import TYPE_CHECKING
 from trundle.generated import events
-from trundle.motion.arrival import ARRIVED, MISSED, NOT_YET, Arrival
 from trundle.motion.follower import Follower
 from trundle.motion.jogger import Jogger
 from trundle.motion.lag import LagCompensator, LagMeter
 from trundle.motion.limiter import Limiter
-from trundle.planning.path import Path
-from trundle.planning.route import SLACK_UM, TINY_UM, Route, reaches
-from trundle.planning.smoother import Smoother
-from trundle.planning.speeds import Speeds
+from trundle.motion.settler import MISSED, SETTLED, SETTLING, Settler
+from trundle.planning.planner import Planner
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -32,9 +25,6 @@ if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.estimate.record import Estimate
     from trundle.outbox import Outbox
-    from trundle.planning.route import Node
-
-_NAP_TICKS = const(4)  # a smoother with nothing to do is left alone, unless a node comes
 
 
 class Pilot:
@@ -42,15 +32,16 @@ class Pilot:
         self.config = config
         self.estimate = estimate
         self.outbox = outbox
-        self.speeds = Speeds(config)
-        self.route = Route(config)
-        self.path = Path(2 * config.queue_nodes, self.speeds, outbox)
-        self.smoother = Smoother(self.route, self.path)
+        self.planner = planner = Planner(config, outbox)
+        # The pilot only reads these three. The planner changes them.
+        self.speeds = planner.speeds
+        self.route = planner.route
+        self.path = planner.path
         self.limiter = Limiter(config, self.speeds)
         self.lag = LagCompensator(config.motor_lag_us, config.period_us)
         self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimate)
         self.lag_meter = LagMeter(config, self.lag, estimate)
-        self.arrival = Arrival(config, self.follower, self.smoother)
+        self.settler = Settler(config, planner, self.follower, estimate)
         self.jogger = Jogger(self.limiter, config.jog_timeout_us)
         self.missed_um = -1  # by how much it has missed a goal in this tick, if it has
         self.blocked = False  # in this tick: it stands where the route can go no further
@@ -59,89 +50,41 @@ class Pilot:
         self.at_rest = True  # no motion commanded, and none about to be
         self.cap_um_s = self.speeds.top_um_s
         self.path_error_um = 0
-        self.starved_us = 0  # standing at the end of the path, for want of a promised node
-        self.waited_us = 0  # at a node, less the whole milliseconds
-        self.nap_ticks = 0
 
     def start_route(self) -> None:
         estimate = self.estimate
-        self.route.clear(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self.drop_route()
+        self.planner.start_route(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self.on_route = True
         self.activity = STATE_PAUSED
 
     def drop_route(self) -> None:
-        self.path.clear()
-        self.smoother.clear()
+        self.planner.clear_path()
         self.follower.clear()
-        self.arrival.restart()
+        self.settler.restart()
         self.path_error_um = 0
         self.on_route = False
         self.activity = STATE_IDLE
 
     def add_node(self, words: "Sequence[int]") -> int:
-        refusal = self.route.add(words)
+        refusal = self.planner.add_node(words)
         if refusal == ACCEPTED:
-            self.starved_us = self.nap_ticks = 0
-            if self.smoother.line is not None and self.smoother.node is self.route.tail:
-                self.path.tail.node = self.route.tail.last  # the goal, repeated
             if self.activity == STATE_ARRIVED:
                 self.activity = STATE_DRIVING
             if self.path.head is self.path.tail:
-                self.arrival.restart()
+                self.settler.restart()
         return refusal
 
     def replace(self, after: int, x_um: int, y_um: int) -> int:
-        """Unless the place is UNSET, that node also moves along its leg to there, and is plain."""
-        route = self.route
-        moves = x_um != codes.UNSET
-        if moves or after != route.tail.last:
-            if not 0 <= after <= route.tail.last:
-                return codes.REFUSED_OUT_OF_RANGE
-            if after <= route.passed:
-                return codes.REFUSED_TOO_LATE
-            node = route.find(after)
-            if moves and not (reaches(node, x_um, y_um) and reaches(node.previous, x_um, y_um)):
-                return codes.REFUSED_OUT_OF_RANGE
-            if (moves or node is not route.tail) and not self._end_at(node, x_um, y_um):
-                return codes.REFUSED_TOO_LATE
-            route.tail = node
-            route.off_x_um = route.off_y_um = 0
-            node.last = after
-            if self.smoother.line is not None and self.smoother.node is node:
-                self.path.tail.node = after
-        route.more = route.promised = False
-        self.nap_ticks = 0
-        return ACCEPTED
-
-    def _end_at(self, node: "Node", x_um: int, y_um: int) -> bool:
-        speed_um_s = self.limiter.speed_um_s
-        if speed_um_s and 0 < node.serial < self.follower.cursor.seen.serial:
-            return False  # it is steering into the corner
-        short_um = 0
-        if x_um != codes.UNSET:
-            if not (node.first and self.smoother.has_joined()):
-                return False
-            if not node.serial:
-                node.measure_leg(node.previous)
-            dx_um = node.x_um - x_um
-            dy_um = node.y_um - y_um
-            short_um = dot(dx_um, dy_um, node.x_q, node.y_q)
-            aside_um = abs(dot(dx_um, dy_um, -node.y_q, node.x_q))
-            if aside_um > TINY_UM or min(node.length_um, node.length_um - short_um) <= SLACK_UM:
-                return False
-        if not self.smoother.can_end_at(node, short_um, speed_um_s):
-            return False
-        if x_um != codes.UNSET:
-            self.route.make_plain(node)
-        self.smoother.end_at(node, short_um)
-        self.follower.look_again()
-        return True
+        previewed = self.follower.cursor.seen.serial
+        refusal = self.planner.replace(after, x_um, y_um, self.limiter.speed_um_s, previewed)
+        if self.planner.cut_back:
+            self.follower.look_again()
+        return refusal
 
     def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
-        self.speeds.limit(accel_um_s2, brake_um_s2, lateral_um_s2)
+        self.planner.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         self.limiter.take_limits()
-        self.path.retime()
 
     def has_route(self) -> bool:
         return self.on_route and self.activity != STATE_CANCELLING
@@ -168,7 +111,7 @@ class Pilot:
         self.jogger.brake()
         if self.activity == STATE_DRIVING:
             self.activity = STATE_PAUSED
-            self.arrival.moving()
+            self.settler.restart_timers()
 
     def jog(self, v_um_s: int, w_urad_s: int) -> None:
         if self.on_route:
@@ -186,16 +129,13 @@ class Pilot:
                 self.activity = STATE_IDLE
         elif self.on_route and activity != STATE_ARRIVED:
             follower = self.follower
-            if self.nap_ticks:
-                self.nap_ticks -= 1
-            elif may_plan or self.smoother.line is not None:  # an extension may be late: no delay
-                self.nap_ticks = 0 if self.smoother.work(limiter.speed_um_s) else _NAP_TICKS
+            self.planner.step(limiter.speed_um_s, may_plan)
             follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
             self.path_error_um = follower.cursor.across_um
             if not limiter.v_um_s:
                 self._stand(dt_us, sighted)
             if follower.cursor.passed > self.route.passed:
-                self._report_passed()
+                self.planner.pass_nodes(follower.cursor.passed)
         self.lag.update(limiter.v_um_s, limiter.w_urad_s)
         outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
         if self.lag_meter.left_us or not outer_um_s:
@@ -206,8 +146,9 @@ class Pilot:
 
     def preview(self) -> None:
         """Plan, and skip along the path instead of driving it."""
+        smoother = self.planner.smoother
         self.blocked = False
-        if not self.on_route or self.smoother.work(0):
+        if not self.on_route or smoother.work(0):
             return
         path = self.path
         cursor = self.follower.cursor
@@ -217,14 +158,15 @@ class Pilot:
             if path.head is not path.tail:
                 cursor.hop()
                 path.along_um = path.head.length_um
-                self._report_passed()
-            elif self.smoother.finished():
+                self.planner.pass_nodes(cursor.passed)
+            elif smoother.finished():
                 self._arrive(0, 0)
-            self.blocked = self.smoother.blocked
+            self.blocked = smoother.blocked
 
     def _stand(self, dt_us: int, sighted: bool) -> None:
         """The robot is not rolling."""
         follower = self.follower
+        smoother = self.planner.smoother
         path = self.path
         if self.activity == STATE_CANCELLING:
             if not self.limiter.w_urad_s:
@@ -237,14 +179,10 @@ class Pilot:
                     self._settle(False, dt_us, sighted)
                     return
                 waits = self._wait(at_end, dt_us)
-            if at_end and self.smoother.blocked:
+            if at_end and smoother.blocked:
                 self.blocked = follower.stands() and not waits
-            elif at_end and not self.smoother.finished():
-                # A promised node that does not come must not strand the robot short of the last.
-                self.starved_us += dt_us if self.route.tail.last >= 0 else 0
-                if self.starved_us > self.config.host_timeout_us:
-                    self.starved_us = 0
-                    self.route.more = False
+            elif at_end and not smoother.finished():
+                self.planner.wait_for_node(dt_us)
             elif follower.stands() and not waits and (at_end or follower.must_settle()):
                 self._settle(at_end, dt_us, sighted)
 
@@ -255,39 +193,30 @@ class Pilot:
         if not at_end:
             self.follower.cursor.passed = head.node
         if node.wait_ms > 0:
-            self.waited_us += dt_us
-            node.wait_ms -= self.waited_us // 1000
-            self.waited_us %= 1000
+            self.planner.count_down_wait(node, dt_us)
             return True
         if not at_end:
-            head.waits = False
+            self.planner.end_wait()
             if node.flags & codes.NODE_HOLD:
                 self.hold()
         return False
 
     def _settle(self, at_goal: bool, dt_us: int, sighted: bool) -> None:
-        arrival = self.arrival
+        settler = self.settler
         index = self.path.head.node
         node = self.route.tail if at_goal else self.route.find(index)
-        verdict = arrival.judge(node, dt_us, sighted)
-        if verdict == MISSED:
-            self.missed_um = arrival.error_um
-        if verdict == ARRIVED:
+        result = settler.step(node, dt_us, sighted)
+        if result == MISSED:
+            self.missed_um = settler.error_um
+        if result == SETTLED:
             self.follower.settled = index
             if at_goal:
-                self._arrive(arrival.error_um, arrival.error_urad)
-        if verdict != NOT_YET:
-            arrival.restart()
+                self._arrive(settler.error_um, settler.error_urad)
+        if result != SETTLING:
+            settler.restart()
 
     def _arrive(self, error_um: int, error_urad: int) -> None:
         self.activity = STATE_ARRIVED
         goal = self.follower.cursor.passed = self.route.tail.last
-        self._report_passed()
+        self.planner.pass_nodes(goal)
         events.arrived(self.outbox, goal, error_um, error_urad)
-
-    def _report_passed(self) -> None:
-        first = self.route.passed + 1
-        last = self.follower.cursor.passed
-        if last >= first:
-            self.route.passed = last
-            events.passed(self.outbox, first, last)

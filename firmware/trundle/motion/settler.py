@@ -1,0 +1,114 @@
+"""Finishes the drive to a node: waits for the wheels to rest, and acts on the arrival's verdict.
+
+A robot that rests short of the node drives on, and one that faces the wrong way turns again. It
+backs up for another approach only where `goal.retries` allows that.
+
+Range budget: the timers stop at five seconds.
+"""
+
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import larger_size
+from trundle.motion.arrival import ARRIVED, WRONG_HEADING, Arrival
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.estimate.record import Estimate
+    from trundle.motion.follower import Follower
+    from trundle.planning.planner import Planner
+    from trundle.planning.route import Node
+
+# The results of a step.
+SETTLING = const(0)
+SETTLED = const(1)
+MISSED = const(2)
+
+_ALIGNED_URAD = const(4000)  # A heading that is further off than this gets one last turn.
+_STILL_UM = const(400)
+_STILL_US = const(100_000)
+_TIMEOUT_US = const(5_000_000)  # Wheels that have not come to rest by then have missed the node.
+_MOST_CORRECTIONS = const(3)  # in each approach
+
+
+class Settler:
+    def __init__(
+        self, config: "Config", planner: "Planner", follower: "Follower", estimate: "Estimate"
+    ) -> None:
+        self.error_um = self.error_urad = 0  # These are valid once it has settled or missed.
+        self._planner = planner
+        self._follower = follower
+        self._estimate = estimate
+        self._arrival = Arrival(config, planner.route, estimate)
+        self._most_retries = config.goal_retries
+        self._aligned_urad = max(_ALIGNED_URAD, estimate.count_urad)
+        # An encoder may flicker by one count, so a coarse one needs more time to show 20 mm/s.
+        self._still_um = max(_STILL_UM, estimate.count_um)
+        self._still_us = _STILL_US + 2 * config.period_us + 50 * estimate.count_um
+        self.restart()
+
+    def restart(self) -> None:
+        """Start again, for another node or for this one after a fault."""
+        self._corrections = self._retries = 0
+        self._aligned = False
+        self.restart_timers()
+
+    def restart_timers(self) -> None:
+        """The robot moves again or is held, so its rest must be measured anew."""
+        self._left_um = self._right_um = self._rest_us = self._waited_us = 0
+
+    def step(self, node: "Node", dt_us: int, encoders_valid: bool) -> int:
+        """Call this in each tick in which the follower stands at the node."""
+        path = self._planner.path
+        at_end = path.head is path.tail
+        self.error_urad = self._follower.goal_error_urad()
+        rests = self._wheels_rest(dt_us) and encoders_valid
+        if self._waited_us < _TIMEOUT_US and (not rests or self._estimate.shift_unconfirmed):
+            return SETTLING
+        if rests and at_end and self._align():
+            return SETTLING
+        self.error_um = self._arrival.error_um(node)
+        if not rests:
+            return MISSED
+        verdict = self._arrival.judge(node, self.error_um, self.error_urad, at_end)
+        if verdict == ARRIVED:
+            return SETTLED
+        self.restart_timers()
+        return SETTLING if self._correct(node, verdict) else MISSED
+
+    def _align(self) -> bool:
+        """Once in each approach, turn away a small heading error. True if a turn has begun."""
+        if self._aligned:
+            return False
+        self._aligned = True
+        if abs(self.error_urad) <= self._aligned_urad + 2 * self._estimate.jitter_urad:
+            return False
+        self._follower.turn_by(-self.error_urad)
+        self.restart_timers()
+        return True
+
+    def _correct(self, node: "Node", verdict: int) -> bool:
+        """Begin a move that may bring the robot within tolerance. False if none is left to try."""
+        follower = self._follower
+        if self._corrections < _MOST_CORRECTIONS:
+            self._corrections += 1
+            if verdict == WRONG_HEADING:
+                follower.turn_by(-self.error_urad)
+                return True
+            if follower.drive_on(self._arrival.tolerance_um(node) // 4):
+                return True
+        if verdict == WRONG_HEADING or self._retries >= self._most_retries:
+            return False
+        if not self._planner.smoother.retry(node, self.error_um):
+            return False
+        self._retries += 1
+        self._corrections = 0
+        self._aligned = False
+        return True
+
+    def _wheels_rest(self, dt_us: int) -> bool:
+        self._left_um += self._estimate.left_um
+        self._right_um += self._estimate.right_um
+        self._waited_us = min(self._waited_us + dt_us, _TIMEOUT_US)
+        self._rest_us = min(self._rest_us + dt_us, _TIMEOUT_US)
+        if larger_size(self._left_um, self._right_um) > self._still_um:
+            self._left_um = self._right_um = self._rest_us = 0
+        return self._rest_us >= self._still_us and self._waited_us > 3 * self._follower.lag.lag_us
