@@ -15,6 +15,10 @@ WORKSPACE_UM = const(500_000_000)  # either way from the origin
 LONGEST_EDGE_UM = const(500_001_000)
 LARGEST_RADIUS_UM = const(100_000_000)
 
+# How near a goal the robot must rest, where neither the node nor `goal.tolerance_m` says.
+# The verdict on an arrival allows one encoder count more.
+GOAL_TOLERANCE_UM = const(25_000)
+
 
 class Config(Fields):
     """Checked and converted on the host; docs/settings.md gives each field's meaning and range."""

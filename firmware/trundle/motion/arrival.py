@@ -5,6 +5,7 @@ Range budget: the error is measured from a node within 500 m.
 
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.config import GOAL_TOLERANCE_UM
 from trundle.fixed import clamp, hypot
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ ARRIVED = const(0)
 WRONG_HEADING = const(1)  # The position is within its tolerance, but the heading is not.
 WRONG_POSITION = const(2)
 
-_TOLERANCE_UM = const(25_000)
 _TOLERANCE_URAD = const(52_360)
 _FURTHEST_UM = const(700_000_000)
 
@@ -29,7 +29,7 @@ class Arrival:
         self._configured = config.goal_um != UNSET
         self._tolerance_um = config.goal_um
         if not self._configured:
-            self._tolerance_um = _TOLERANCE_UM + estimate.count_um
+            self._tolerance_um = GOAL_TOLERANCE_UM + estimate.count_um
         self._tolerance_urad = config.goal_urad
         if config.goal_urad == UNSET:
             self._tolerance_urad = _TOLERANCE_URAD + estimate.count_urad

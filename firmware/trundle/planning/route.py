@@ -6,7 +6,7 @@ Range budget: nodes are within 500 m of the origin, and of the node before.
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM
+from trundle.config import GOAL_TOLERANCE_UM, LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM
 from trundle.fixed import LARGEST, PI_URAD, TURN_URAD, atan2, cos_q, dot, hypot, sin_q, wrap_angle
 from trundle.planning.footprint import Footprint
 
@@ -215,7 +215,7 @@ class Route:
     def tolerance_um(self, stated_um: int) -> int:
         if stated_um != UNSET:
             return stated_um
-        return TINY_UM if self.config.goal_um == UNSET else self.config.goal_um
+        return GOAL_TOLERANCE_UM if self.config.goal_um == UNSET else self.config.goal_um
 
     def _is_not_worth_a_turn(self, words: "Sequence[int]") -> bool:
         """Whether a node is within the tolerance of the tail, and not ahead of it."""
