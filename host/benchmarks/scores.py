@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.rigid_runs import Result, Setup
-from trundle_host.analysis.trial import Track
+from trundle_host.analysis.trial import DrivenTrack
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node
 from trundle_host.settings import Settings
@@ -27,7 +27,9 @@ class Score:
     limit_share: float  # over 1 breaks it
 
 
-def score(track: Track, off_path_m: Floats, nodes: Sequence[Node], settings: Settings) -> Score:
+def score(
+    track: DrivenTrack, off_path_m: Floats, nodes: Sequence[Node], settings: Settings
+) -> Score:
     places = track.pose[:, :2]
     away = np.flatnonzero(np.linalg.norm(places - places[-1], axis=1) > _THERE_M)
     shares = limit_shares(track, settings)
@@ -53,7 +55,7 @@ class Figures(NamedTuple):
 
 
 def figures(
-    time_s: float, track: Track, estimates: Floats, off_path_m: Floats, setup: Setup
+    time_s: float, track: DrivenTrack, estimates: Floats, off_path_m: Floats, setup: Setup
 ) -> Figures:
     """`estimates` has a row a tick, which begins with x and y."""
     scored = score(track, off_path_m, setup.nodes, setup.settings)
@@ -68,7 +70,7 @@ def figures_of(result: Result, setup: Setup) -> Figures:
     return figures(result.time_s, trial.track, trial.estimate, off_path_m, setup)
 
 
-def limit_shares(track: Track, settings: Settings) -> dict[str, float]:
+def limit_shares(track: DrivenTrack, settings: Settings) -> dict[str, float]:
     limits, v, w = settings.limits, np.abs(track.v_m_s), track.w_rad_s
     ticks = round(_WINDOW_S * settings.loop.rate_hz)
     span_s = track.t_s[ticks] - track.t_s[0]

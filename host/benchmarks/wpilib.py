@@ -20,7 +20,7 @@ from wpimath.trajectory.constraint import (
 from benchmarks.rigid_runs import Setup
 from benchmarks.scores import Figures, figures
 from trundle_host.analysis.planning.plan import plan_route
-from trundle_host.analysis.trial import Track
+from trundle_host.analysis.trial import DrivenTrack
 from trundle_host.model.reckoning import metres_per_count
 from trundle_host.model.route import ORIGIN, Node, Point, Pose
 from trundle_host.model.segments import Segment
@@ -158,13 +158,13 @@ class Drivetrain:
         self._gyro.advance(robot.yaw_rate_rad_s, self._period_us)
 
 
-def follow(trajectory: Trajectory, settings: Settings, stiffness: float) -> Track:
+def follow(trajectory: Trajectory, settings: Settings, stiffness: float) -> DrivenTrack:
     """On the robot of the settings. `stiffness` is as in `Tuning`."""
     start = trajectory.initialPose()
     robot = SimulatedRobot(settings, Pose(start.x, start.y, start.rotation().radians()))
     drivetrain = Drivetrain(robot, settings, Tuning(stiffness))
     drivetrain.follow(trajectory, _SETTLE_S)
-    return Track.of(drivetrain.rows)
+    return DrivenTrack.of(drivetrain.rows)
 
 
 def follow_route(setup: Setup, tuning: Tuning) -> Figures:
@@ -185,7 +185,7 @@ def follow_route(setup: Setup, tuning: Tuning) -> Figures:
             trajectory = through_tangents(leg, settings)
             drivetrain.follow(trajectory, settle_s)
             line += outline(trajectory)
-    track = Track.of(drivetrain.rows)
+    track = DrivenTrack.of(drivetrain.rows)
     time_s = float(track.t_s[-1]) - _SETTLE_S
     estimates = np.array(drivetrain.estimates)
     return figures(time_s, track, estimates, track.distance_m(line), setup)

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import corners
 from benchmarks.scores import limit_shares, score
-from trundle_host.analysis.trial import Track, drive
+from trundle_host.analysis.trial import DrivenTrack, drive
 from trundle_host.model.route import Node
 from trundle_host.settings import Settings, load_settings
 from trundle_host.wire.words import default_start
@@ -26,7 +26,7 @@ def wpilib():
 def test_a_track_that_can_be_scored_by_hand():
     """0.2 m beside the graph, at 0.5 m/s for two seconds, and then a dead stop."""
     times = np.arange(300) / 100
-    track = Track.of([(t, min(t, 2) / 2, 0.2, 0, 0.5 * (t < 2), 0) for t in times])
+    track = DrivenTrack.of([(t, min(t, 2) / 2, 0.2, 0, 0.5 * (t < 2), 0) for t in times])
     result = score(track, np.array([0.001, 0.004]), [Node(0, 0), Node(1, 0)], Settings())
     assert result.time_s == pytest.approx(2, abs=0.011)
     assert (result.tracking_m, result.off_graph_m, result.goal_m) == pytest.approx(
@@ -63,7 +63,7 @@ def test_wpilib_plans_up_to_each_limit_and_no_further(wpilib, limit, setting):
     settings = load_settings(None, [f"limits.{setting}"])
     trajectory = wpilib.through_nodes(CORNER, settings)
     states = map(trajectory.sample, np.arange(0, trajectory.totalTime(), 0.01))
-    planned = Track.of([(s.t, 0, 0, 0, s.velocity, s.velocity * s.curvature) for s in states])
+    planned = DrivenTrack.of([(s.t, 0, 0, 0, s.velocity, s.velocity * s.curvature) for s in states])
     shares = limit_shares(planned, settings)
     assert (shares[limit], shares["acceleration"]) == pytest.approx((1, 1), abs=0.03)
 

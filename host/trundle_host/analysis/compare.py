@@ -49,7 +49,7 @@ class StopMade(NamedTuple):
     error_deg: float | None
 
 
-class Run:
+class ComparedRun:
     """One of the two logs, read once. `watch` sees each chunk too."""
 
     def __init__(
@@ -120,7 +120,7 @@ class Run:
 
 
 class Comparison:
-    def __init__(self, a: Run, b: Run) -> None:
+    def __init__(self, a: ComparedRun, b: ComparedRun) -> None:
         self.runs = a, b
         self.lettered = ("A", a), ("B", b)
         first, second = a.settings(), b.settings()

@@ -28,7 +28,7 @@ from trundle_host.wire.words import HEALTHY, pose_words
 
 
 @dataclass(frozen=True)
-class Track:
+class DrivenTrack:
     """What a controller made of a route, a row a tick."""
 
     t_s: Floats
@@ -51,7 +51,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Trial:
-    track: Track
+    track: DrivenTrack
     segments: list[Segment]
     ticks: "np.recarray[Any, Any]"  # the core's outputs, by the names of `layouts.OUTPUTS`
     events: list[Entry]
@@ -62,7 +62,7 @@ class Trial:
         run = join(list(open_log(path).chunks()))
         assert run.truth is not None
         v_m_s, w_rad_s = run.ticks["v_um_s"] / 1e6, run.ticks["w_urad_s"] / 1e6
-        track = Track(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
+        track = DrivenTrack(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
         return cls(track, path_of(run.events), run.ticks.view(np.recarray), run.events)
 
     @property
@@ -136,4 +136,4 @@ def drive(
             gyro.advance(robot.yaw_rate_rad_s, config.period_us)
 
     table = np.array(ticks, [(name, np.int64) for name in names]).view(np.recarray)
-    return Trial(Track.of(rows), path_of(events), table, events)
+    return Trial(DrivenTrack.of(rows), path_of(events), table, events)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from trundle_host.cli import terminal
 from trundle_host.model.corners import Corner
-from trundle_host.ui.report.table import Table
+from trundle_host.ui.report.table import ReportTable
 from trundle_host.ui.report.wording import corner_tally, duration, verdict
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def print_corners(corners: Sequence[Corner], notes: Sequence[str] = ()) -> None:
         terminal.print_table(headings, rows, right=range(2, len(headings) - 1))
 
 
-def print_titled(table: Table, most: int | None = None) -> None:
+def print_titled(table: ReportTable, most: int | None = None) -> None:
     """After an empty line. Of more than `most` rows, the first."""
     table = table.trimmed()
     if not table.rows:

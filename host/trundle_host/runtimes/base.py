@@ -9,7 +9,7 @@ from trundle_host.model.route import Pose
 
 if TYPE_CHECKING:
     from trundle_host.sim import Controller
-    from trundle_host.sim.localiser import Fix
+    from trundle_host.sim.localiser import SimulatedFix
 
 SIMULATED = ("cpython", "native", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"
@@ -39,6 +39,6 @@ class Runtime(Closing):
         """Where a simulated robot was at the tick with that stamp. Asked in order of time."""
         return None
 
-    def take_fix(self) -> "Fix | None":
+    def take_fix(self) -> "SimulatedFix | None":
         """What a simulated localiser has just reported, with the board's stamp. Ask each step."""
         return None

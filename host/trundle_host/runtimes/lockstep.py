@@ -9,7 +9,7 @@ from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim import Controller, Plant, make_controller
 from trundle_host.sim.gyro import SimulatedGyro
-from trundle_host.sim.localiser import Fix, SimulatedLocaliser
+from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 
@@ -58,9 +58,9 @@ class LockStep(Runtime):
     def now(self) -> float:
         return self._time_us / 1e6
 
-    def take_fix(self) -> Fix | None:
+    def take_fix(self) -> SimulatedFix | None:
         fix = self._localiser.observe(self._time_us, self._pose)
-        return fix and Fix((self._clock_us + fix.time_us) & LARGEST, fix.pose)
+        return fix and SimulatedFix((self._clock_us + fix.time_us) & LARGEST, fix.pose)
 
     def truth(self, now_us: int) -> Pose | None:
         truths = self._truths

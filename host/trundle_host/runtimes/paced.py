@@ -7,7 +7,7 @@ from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 
 if TYPE_CHECKING:
-    from trundle_host.sim.localiser import Fix
+    from trundle_host.sim.localiser import SimulatedFix
 
 
 class SelfRunning(Runtime):
@@ -27,7 +27,7 @@ class SelfRunning(Runtime):
     def truth(self, now_us: int) -> Pose | None:
         return self._simulation.truth(now_us)
 
-    def take_fix(self) -> "Fix | None":
+    def take_fix(self) -> "SimulatedFix | None":
         return self._simulation.take_fix()
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim.emulator import find_image
-from trundle_host.sim.localiser import Fix, SimulatedLocaliser
+from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
 
 _SLICE_US = 1000  # a USB frame
 _START_S = 10
@@ -46,9 +46,9 @@ class PicoEmu(Runtime):
     def now(self) -> float:
         return self.pico.chip.time_us / 1e6
 
-    def take_fix(self) -> Fix | None:
+    def take_fix(self) -> SimulatedFix | None:
         fix = self._localiser.observe(self.pico.chip.time_us, self.pico.controller.pose)
-        return fix and Fix(fix.time_us & LARGEST, fix.pose)
+        return fix and SimulatedFix(fix.time_us & LARGEST, fix.pose)
 
     def truth(self, now_us: int) -> Pose | None:
         return self.pico.wires.truth(now_us)

@@ -12,7 +12,7 @@ _JUMP_EVERY_S = 10.0  # on average
 _JUMP_LASTS_S = 0.3
 
 
-class Fix(NamedTuple):
+class SimulatedFix(NamedTuple):
     time_us: int  # when the robot was there
     pose: Pose
 
@@ -30,9 +30,9 @@ class SimulatedLocaliser:
         self._jump_s = random.expovariate(1 / _JUMP_EVERY_S)  # when the next one starts
         self._jump_ends_s = 0.0
         self._due_s = self._period_s
-        self._waiting: deque[Fix] = deque()
+        self._waiting: deque[SimulatedFix] = deque()
 
-    def observe(self, time_us: int, truth: Pose) -> Fix | None:
+    def observe(self, time_us: int, truth: Pose) -> SimulatedFix | None:
         """Call it every tick. Returns the fix that arrives now, if one does."""
         time_s = (time_us + 0.5) / 1e6  # so that a time on a tick is not missed by rounding
         if time_s >= self._due_s:
@@ -40,7 +40,7 @@ class SimulatedLocaliser:
             errors = self._errors(time_s)
             x_m, y_m, heading_rad = (sum(each) for each in zip(truth, errors, strict=True))
             self._waiting.append(
-                Fix(time_us, Pose(x_m, y_m, math.remainder(heading_rad, math.tau)))
+                SimulatedFix(time_us, Pose(x_m, y_m, math.remainder(heading_rad, math.tau)))
             )
         if self._waiting and self._waiting[0].time_us / 1e6 + self._sim.fix_delay_s <= time_s:
             return self._waiting.popleft()

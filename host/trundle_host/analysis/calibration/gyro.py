@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from trundle_host.analysis.calibration.runs import Recording
+from trundle_host.analysis.calibration.runs import WheelLog
 from trundle_host.model.reckoning import Floats, metres_per_count, wrapped
 
 _HOP_S = 0.5
@@ -21,7 +21,7 @@ class GyroFit(NamedTuple):
     bias_rad_s: float
 
 
-def against_poses(recordings: Sequence[Recording]) -> GyroFit | None:
+def against_poses(recordings: Sequence[WheelLog]) -> GyroFit | None:
     """None without a gyro that was heard while the robot turned."""
     tables = []
     for recording in filter(lambda each: each.has_gyro and each.has_poses, recordings):
@@ -33,7 +33,7 @@ def against_poses(recordings: Sequence[Recording]) -> GyroFit | None:
     return None if terms is None else GyroFit(float(1 / terms[0]), float(-terms[1] / terms[0]))
 
 
-def against_wheels(recording: Recording) -> GyroFit | None:
+def against_wheels(recording: WheelLog) -> GyroFit | None:
     """Its scale then includes the error of the configured sizes."""
     left_m, right_m = (recording.counts * metres_per_count(recording.config)).T
     turned_rad = (right_m - left_m) / recording.config.track_um * 1e6
@@ -44,7 +44,7 @@ def against_wheels(recording: Recording) -> GyroFit | None:
     return None if terms is None else GyroFit(float(terms[0]), float(terms[1]))
 
 
-def reckoned_by_gyro(recording: Recording, bias_rad_s: float) -> Recording:
+def reckoned_by_gyro(recording: WheelLog, bias_rad_s: float) -> WheelLog:
     """With, as its truth, the track that the gyro's heading and the wheels' distance give."""
     heard = np.isfinite(recording.gyro_rad)
     t_s = recording.t_s

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from trundle_host.analysis.calibration.runs import Recording
+from trundle_host.analysis.calibration.runs import WheelLog
 from trundle_host.model.reckoning import Floats, metres_per_count
 
 _LONGEST_S = 0.5
@@ -15,7 +15,7 @@ _LEAST_EXPLAINED = 0.8  # of the wheels' motion, by the commands
 _LEAST_CHANGE_M_S = 0.02
 
 
-def fit_lag(recordings: Sequence[Recording]) -> float | None:
+def fit_lag(recordings: Sequence[WheelLog]) -> float | None:
     """The delay that best lays the commanded speeds on the measured. None if they cannot tell."""
     wheels: list[tuple[Floats, Floats, Floats]] = []  # times, commanded travel, windows' ends
     measured = []

@@ -12,7 +12,7 @@ from trundle_host.analysis.calibration.gyro import (
     reckoned_by_gyro,
 )
 from trundle_host.analysis.calibration.lag import fit_lag
-from trundle_host.analysis.calibration.runs import Recording, Run, read_recording
+from trundle_host.analysis.calibration.runs import MeasuredRun, WheelLog, read_recording
 from trundle_host.analysis.calibration.slip import without_slip
 from trundle_host.analysis.calibration.wheels import Fit, Sizes, errors, fit_wheels, usable
 from trundle_host.common import feedback
@@ -56,14 +56,14 @@ def calibrate(paths: Sequence[Path]) -> Calibration:
         return Calibration(wheels, fit_lag(recordings), against_poses(recordings), by_gyro, slips_s)
 
 
-def _with_mean_diameter_kept(fit: Fit, runs: Sequence[Run]) -> Fit:
+def _with_mean_diameter_kept(fit: Fit, runs: Sequence[MeasuredRun]) -> Fit:
     """Distances came from the wheels themselves. Scaling all three sizes changes no heading."""
     scale = sum(Sizes.of(runs[0].config)[1:]) / sum(fit.sizes[1:])
     sizes = Sizes(*(size_m * scale for size_m in fit.sizes))
     return replace(fit, sizes=sizes, after=errors(runs, sizes))
 
 
-def _with_gyro_as_truth(recording: Recording, path: Path) -> Recording:
+def _with_gyro_as_truth(recording: WheelLog, path: Path) -> WheelLog:
     gyro = against_wheels(recording)
     if gyro is None:
         raise TrundleError(f"{path}: has only a gyro to go by, and the robot hardly turns")

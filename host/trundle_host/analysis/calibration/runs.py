@@ -22,7 +22,7 @@ FEWEST_POSES = 3
 
 
 @dataclass(frozen=True)
-class Run:
+class MeasuredRun:
     """Unwrapped counts at each step, and the poses that are known at the steps in `known`."""
 
     config: Config
@@ -33,18 +33,18 @@ class Run:
     noisy: bool  # fixes, of which no single one can be trusted as the start or the end
     t_s: Floats = field(default_factory=lambda: np.empty(0))  # of the known poses
 
-    def part(self, rows: slice) -> "Run":
+    def part(self, rows: slice) -> "MeasuredRun":
         """From and to these known poses."""
         known = self.known[rows]
         steps = slice(known[0], known[-1] + 1)
         counts = self.left[steps], self.right[steps]
-        return Run(
+        return MeasuredRun(
             self.config, *counts, known - known[0], self.poses[rows], self.noisy, self.t_s[rows]
         )
 
 
 @dataclass(frozen=True)
-class Recording:
+class WheelLog:
     """The ticks of a log that have counts."""
 
     config: Config
@@ -80,7 +80,7 @@ class Recording:
         heard = np.isfinite(self.gyro_rad)
         return np.asarray(np.interp(t_s, self.t_s[heard], self.gyro_rad[heard]))
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[MeasuredRun]:
         known = self.known_poses()
         for rows in self.stretches():
             t_s, counts = self.t_s[rows], self.counts[rows]
@@ -97,7 +97,7 @@ class Recording:
                 if len(piece) >= FEWEST_POSES:
                     yield self._run(piece, steps_s, t_s, counts)
 
-    def _run(self, seen: Floats, steps_s: Floats, t_s: Floats, counts: Counts) -> Run:
+    def _run(self, seen: Floats, steps_s: Floats, t_s: Floats, counts: Counts) -> MeasuredRun:
         first, end = np.searchsorted(steps_s, seen[[0, -1], 0])
         at_s = np.union1d(steps_s[first:end], seen[:, 0])
         rows = slice(np.searchsorted(t_s, at_s[0], "right") - 1, np.searchsorted(t_s, at_s[-1]) + 1)
@@ -105,7 +105,9 @@ class Recording:
             np.rint(np.interp(at_s, t_s[rows], wheel)).astype(np.int64) for wheel in counts[rows].T
         )
         known = np.searchsorted(at_s, seen[:, 0])
-        return Run(self.config, left, right, known, seen[:, 1:], self.truth is None, seen[:, 0])
+        return MeasuredRun(
+            self.config, left, right, known, seen[:, 1:], self.truth is None, seen[:, 0]
+        )
 
 
 def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
@@ -115,7 +117,7 @@ def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
     return keep
 
 
-def read_recording(log: Log) -> Recording:
+def read_recording(log: Log) -> WheelLog:
     config = log.config
     columns: list[Floats] = []
     fixes: list[list[float]] = []
@@ -156,7 +158,7 @@ def read_recording(log: Log) -> Recording:
     reach_m = IMPOSSIBLE_M_S * np.maximum(np.diff(t_s, prepend=0), config.period_us / 1e6) + 0.02
     jumps = np.flatnonzero(np.abs(steps * metres_per_count(config)).max(axis=1) > reach_m)
     turning_m_s = table[:, 4] / 1e6 * config.track_um / 2e6
-    return Recording(
+    return WheelLog(
         config,
         t_s,
         np.cumsum(steps, axis=0),

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.stats import median_abs_deviation
 
-from trundle_host.analysis.calibration.runs import FEWEST_POSES, Run
+from trundle_host.analysis.calibration.runs import FEWEST_POSES, MeasuredRun
 from trundle_host.analysis.calibration.wheels import Sizes, fit_hops, hop_misses, hop_stride
 from trundle_host.errors import TrundleError
 from trundle_host.model.reckoning import Floats, metres_per_count
@@ -20,7 +20,9 @@ _PASSES = 3  # slip bends the first fit, against which it is then looked for
 _LEAST_KEPT = 0.5
 
 
-def without_slip(runs: Sequence[Run], source: str) -> tuple[list[Run], list[tuple[float, float]]]:
+def without_slip(
+    runs: Sequence[MeasuredRun], source: str
+) -> tuple[list[MeasuredRun], list[tuple[float, float]]]:
     """The parts of the runs in which the wheels gripped, and the times that were left out."""
     parts, count = list(runs), 0
     for _ in range(_PASSES):
@@ -46,7 +48,7 @@ def without_slip(runs: Sequence[Run], source: str) -> tuple[list[Run], list[tupl
     ]
 
 
-def _slipping(runs: Sequence[Run], sizes: Sizes) -> list[NDArray[np.bool_]]:
+def _slipping(runs: Sequence[MeasuredRun], sizes: Sizes) -> list[NDArray[np.bool_]]:
     """For each known pose, whether odometry gains far more error near it than is usual."""
     gains_m = [_gains_m(run, sizes) for run in runs]
     every_m = np.concatenate(gains_m)
@@ -61,7 +63,7 @@ def _slipping(runs: Sequence[Run], sizes: Sizes) -> list[NDArray[np.bool_]]:
     return flags
 
 
-def _gains_m(run: Run, sizes: Sizes) -> Floats:
+def _gains_m(run: MeasuredRun, sizes: Sizes) -> Floats:
     """The error in distance and in turning that odometry gains over a hop from each pose."""
     errors_m = np.cumsum(np.vstack(([0, 0], hop_misses(run, sizes, stride=1)[:, [0, 2]])), axis=0)
     wheels_m = np.column_stack((run.left, run.right))[run.known] * metres_per_count(run.config)

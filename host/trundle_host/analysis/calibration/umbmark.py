@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trundle.config import Config
-from trundle_host.analysis.calibration.runs import Run
+from trundle_host.analysis.calibration.runs import MeasuredRun
 from trundle_host.analysis.calibration.wheels import Fit, Sizes, errors, solve
 from trundle_host.errors import TrundleError
 from trundle_host.model.reckoning import Floats, changed, metres_per_count, reckon
@@ -59,7 +59,7 @@ def fit_square(
     )
 
 
-def _square(config: Config, side_m: float, way: int, end: Point) -> Run:
+def _square(config: Config, side_m: float, way: int, end: Point) -> MeasuredRun:
     """The counts of a robot that believes that it drove the square."""
     corner_m = way * np.pi / 4 * config.track_um / 1e6
     legs_m = np.array([(side_m, side_m), (-corner_m, corner_m)] * 4)
@@ -67,4 +67,4 @@ def _square(config: Config, side_m: float, way: int, end: Point) -> Run:
     travel_m = np.cumsum(np.concatenate(([(0, 0)], steps_m)), axis=0)
     left, right = np.rint(travel_m / metres_per_count(config)).astype(np.int64).T
     poses = np.array([(0, 0, 0), (*end, 0)], float)
-    return Run(config, left, right, np.array([0, len(left) - 1]), poses, noisy=False)
+    return MeasuredRun(config, left, right, np.array([0, len(left) - 1]), poses, noisy=False)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from trundle.config import Config
-from trundle_host.analysis.calibration.runs import Run
+from trundle_host.analysis.calibration.runs import MeasuredRun
 from trundle_host.errors import TrundleError
 from trundle_host.model.reckoning import (
     Floats,
@@ -67,7 +67,7 @@ class Fit:
     runs: int
 
 
-def usable(runs: Sequence[Run], source: str) -> Sequence[Run]:
+def usable(runs: Sequence[MeasuredRun], source: str) -> Sequence[MeasuredRun]:
     """An even sample of very many runs. Raises for those that cannot give the sizes."""
     every = -(-sum(len(run.left) for run in runs) // _MOST_STEPS)
     runs = runs[:: max(every, 1)]
@@ -76,7 +76,7 @@ def usable(runs: Sequence[Run], source: str) -> Sequence[Run]:
     return runs
 
 
-def fit_hops(runs: Sequence[Run]) -> Sizes:
+def fit_hops(runs: Sequence[MeasuredRun]) -> Sizes:
     """Rough sizes, from short motions. These lead to the right valley from afar."""
     nominal = Sizes.of(runs[0].config)
 
@@ -87,7 +87,7 @@ def fit_hops(runs: Sequence[Run]) -> Sizes:
     return nominal.scaled(solve(misses, np.zeros(3))[0])
 
 
-def fit_wheels(runs: Sequence[Run], source: str) -> Fit:
+def fit_wheels(runs: Sequence[MeasuredRun], source: str) -> Fit:
     """`source` names the data in a refusal."""
     runs = usable(runs, source)
     nominal = Sizes.of(runs[0].config)
@@ -131,7 +131,7 @@ def solve(misses: Callable[[Floats], Floats], guess: Floats) -> tuple[Floats, fl
     return result.x, float(noise / weakest) if weakest else np.inf
 
 
-def errors(runs: Sequence[Run], sizes: Sizes | None) -> Errors:
+def errors(runs: Sequence[MeasuredRun], sizes: Sizes | None) -> Errors:
     """With these sizes, or with those that each run was configured with."""
     misses_m = [np.hypot(*_misses(run, sizes).T) for run in runs]
     return Errors(
@@ -140,17 +140,17 @@ def errors(runs: Sequence[Run], sizes: Sizes | None) -> Errors:
     )
 
 
-def _reckoned(run: Run, sizes: Sizes | None) -> Poses:
+def _reckoned(run: MeasuredRun, sizes: Sizes | None) -> Poses:
     config = sizes.applied_to(run.config) if sizes else run.config
     return reckon(config, run.left, run.right)[run.known]
 
 
-def hop_stride(run: Run) -> int:
+def hop_stride(run: MeasuredRun) -> int:
     """How many known poses make a short motion."""
     return max(1, min(_HOP_STEPS * len(run.known) // len(run.left), len(run.known) - 1))
 
 
-def _hops(run: Run, sizes: Sizes | None, stride: int) -> tuple[Poses, Poses]:
+def _hops(run: MeasuredRun, sizes: Sizes | None, stride: int) -> tuple[Poses, Poses]:
     """Short motions between known poses: as odometry has them, and as they were."""
     reckoned, known = _reckoned(run, sizes)[::stride], run.poses[::stride]
     ours, theirs = (compose(inverse(poses[:-1]), poses[1:]) for poses in (reckoned, known))
@@ -158,13 +158,13 @@ def _hops(run: Run, sizes: Sizes | None, stride: int) -> tuple[Poses, Poses]:
     return ours, theirs
 
 
-def hop_misses(run: Run, sizes: Sizes, stride: int) -> Floats:
+def hop_misses(run: MeasuredRun, sizes: Sizes, stride: int) -> Floats:
     """Ahead, to the left and in turning, which is measured across the track."""
     ours, theirs = _hops(run, sizes, stride)
     return np.asarray((ours - theirs) * [1, 1, run.config.track_um / 1e6])
 
 
-def _misses(run: Run, sizes: Sizes | None) -> Floats:
+def _misses(run: MeasuredRun, sizes: Sizes | None) -> Floats:
     """How odometry misses each known position, over the whole run."""
     reckoned = _reckoned(run, sizes)
     if not run.noisy:
@@ -177,7 +177,7 @@ def _misses(run: Run, sizes: Sizes | None) -> Floats:
     return np.column_stack((apart.real, apart.imag))
 
 
-def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
+def _weighted(misses: Sequence[Floats], runs: Sequence[MeasuredRun]) -> Floats:
     """A true end counts as much as its whole run, as that is where a robot has to dock."""
     ends = [
         np.sqrt(len(miss)) * miss[-1:]
@@ -187,7 +187,7 @@ def _weighted(misses: Sequence[Floats], runs: Sequence[Run]) -> Floats:
     return np.concatenate([*misses, *ends]).ravel()
 
 
-def _refuse_miswired(runs: Sequence[Run], source: str) -> None:
+def _refuse_miswired(runs: Sequence[MeasuredRun], source: str) -> None:
     agreement = sum(np.prod(_hops(run, None, hop_stride(run)), axis=0).sum(axis=0) for run in runs)
     if min(np.take(agreement, [0, 2])) <= 0:
         raise TrundleError(
@@ -196,7 +196,7 @@ def _refuse_miswired(runs: Sequence[Run], source: str) -> None:
         )
 
 
-def _refuse_one_motion(runs: Sequence[Run], source: str) -> None:
+def _refuse_one_motion(runs: Sequence[MeasuredRun], source: str) -> None:
     """Sizes can be told apart only where turning is not in step with driving."""
     motions = []
     for run in runs:

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from trundle.codes import UNSET
 from trundle.config import Config
-from trundle_host.analysis.planning.segments import Profile
+from trundle_host.analysis.planning.segments import SpeedProfile
 from trundle_host.model.segments import Segment
 
 _NEAR = 0.97  # a plan leaves a little of each limit to the feedback
 
 
-def binding_limit(segments: Sequence[Segment], profiles: Sequence[Profile], config: Config) -> str:
+def binding_limit(
+    segments: Sequence[Segment], profiles: Sequence[SpeedProfile], config: Config
+) -> str:
     """The name of the setting that holds the robot back for longest."""
     held_s: dict[str, float] = defaultdict(float)
     for segment, profile in zip(segments, profiles, strict=True):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from trundle import codes
 from trundle_host.analysis.planning.binding import binding_limit
 from trundle_host.analysis.planning.preview import preview
-from trundle_host.analysis.planning.segments import Profile, speed_profiles
+from trundle_host.analysis.planning.segments import SpeedProfile, speed_profiles
 from trundle_host.model.corners import Corner
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import Segment, path_of
@@ -28,7 +28,7 @@ class Plan:
     nodes: Sequence[Node]
     corners: list[Corner]  # one for each inner node, in order
     segments: list[Segment]  # the path as it is driven, with a chord's kinks blended
-    profiles: list[Profile]  # the speed along each segment
+    profiles: list[SpeedProfile]  # the speed along each segment
     length_m: float  # of the ideal path, on which a chord is straight
     where: str  # the firmware ran
     approach_m: float = 0.0  # from the robot to the first edge

@@ -17,7 +17,7 @@ _SHORTEST_SPAN_M = 0.01
 
 
 @dataclass(frozen=True)
-class Profile:
+class SpeedProfile:
     """Up from `start` to `peak`, level, and down to `end`. In m/s, or rad/s for a spin."""
 
     start: float
@@ -50,7 +50,7 @@ class Profile:
 
 def speed_profiles(
     segments: Sequence[Segment], config: Config, nodes: Sequence[Node] = ()
-) -> list[Profile]:
+) -> list[SpeedProfile]:
     """The fastest way along the segments, from rest to rest, by a pass each way."""
     speeds = Speeds(config)
     accel, brake = speeds.most_accel_um_s2 / 1e6, speeds.brake_um_s2 / 1e6
@@ -104,9 +104,11 @@ def _streamed_tops(
     return tops
 
 
-def _profile(span: float, start: float, top: float, end: float, up: float, down: float) -> Profile:
+def _profile(
+    span: float, start: float, top: float, end: float, up: float, down: float
+) -> SpeedProfile:
     apex = math.sqrt((2 * up * down * span + down * start**2 + up * end**2) / (up + down))
     peak = max(min(top, apex), start, end)
     level = span - (peak**2 - start**2) / (2 * up) - (peak**2 - end**2) / (2 * down)
     level_s = max(level, 0) / peak if peak else 0
-    return Profile(start, peak, end, (peak - start) / up, level_s, (peak - end) / down)
+    return SpeedProfile(start, peak, end, (peak - start) / up, level_s, (peak - end) / down)

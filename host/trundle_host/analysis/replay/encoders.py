@@ -12,7 +12,7 @@ from trundle.estimate.odometry import Odometry
 from trundle.fixed import LARGEST
 from trundle_host.analysis.replay.fixes import NO_FIXES, GivenFixes, read_fixes, within
 from trundle_host.analysis.replay.rerun import rerun
-from trundle_host.analysis.replay.summary import CsvReplay
+from trundle_host.analysis.replay.summary import ReplaySummary
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
@@ -52,7 +52,7 @@ def replay_csv(
     fixes: Path | None = None,
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
-) -> CsvReplay:
+) -> ReplaySummary:
     """`replay_run` for an encoder CSV."""
     run = read_encoder_csv(path, settings.robot, columns, deltas, time_unit)
     return replay_run(
@@ -70,7 +70,7 @@ def replay_run(
     fixes: Path | GivenFixes | None = None,
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
-) -> CsvReplay:
+) -> ReplaySummary:
     """A row is a tick. Without `start` the run is placed by its truth, else by its first fixes."""
     if not 0 <= fix_delay_s <= 500:
         raise TrundleError("--fix-delay: must be 0 to 500 seconds")
@@ -93,7 +93,7 @@ def replay_run(
         words = [stamps_us[index], *pose, codes.UNSET, *given.sigma_words(index)]
         commands[tick] = Entry.command(tick, codes.FIX, words)
 
-    result = CsvReplay(runtime.where)
+    result = ReplaySummary(runtime.where)
     meta = Meta(runtime.where, title=path.name, origin_m=(float(origin_m[0]), float(origin_m[1])))
     with (
         replacing(output) as partial,

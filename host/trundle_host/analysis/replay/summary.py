@@ -15,7 +15,7 @@ from trundle_host.model.route import ORIGIN, Pose
 
 
 @dataclass
-class CsvReplay:
+class ReplaySummary:
     """What came of it. `str()` of this is a few lines for people."""
 
     where: str

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from trundle_host.analysis.compare import Comparison, Run
+from trundle_host.analysis.compare import ComparedRun, Comparison
 from trundle_host.cli import options, tables, terminal
 from trundle_host.files.outputs import guard_output
 from trundle_host.ui.report import of_comparison
@@ -28,7 +28,7 @@ def run(
     guard_output(html, [first, second], force)
     reports = LogReport(), LogReport()
     a, b = (
-        Run(path, tolerance, salvage, report.watch if html else None)
+        ComparedRun(path, tolerance, salvage, report.watch if html else None)
         for path, report in zip((first, second), reports, strict=True)
     )
     comparison = Comparison(a, b)

@@ -13,14 +13,14 @@ from trundle_host.common.keys import key_name
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.bag_gyro import read_gyro
-from trundle_host.files.readers.bag_topics import Bag, Samples, open_bag
+from trundle_host.files.readers.bag_topics import Bag, TopicSamples, open_bag
 from trundle_host.files.readers.counters import counts_of, radii_m
 from trundle_host.files.readers.encoders import EncoderRun
 from trundle_host.files.readers.notes import listed
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, heading_of
 from trundle_host.settings.sections import Robot
 
-Joints = dict[tuple[str, str], Samples]  # by topic and name
+Joints = dict[tuple[str, str], TopicSamples]  # by topic and name
 
 _REMEDY = "name the two wheels, as in --joints LEFT,RIGHT"
 _POSES = ("PoseWithCovarianceStamped", "PoseStamped", "Odometry")
@@ -114,7 +114,7 @@ def _wheel_names(bag: Bag, found: Joints) -> list[str]:
     return chosen
 
 
-def _angles(bag: Bag, found: Joints, given: str) -> Samples:
+def _angles(bag: Bag, found: Joints, given: str) -> TopicSamples:
     """One wheel's angle, positive ahead."""
     name, sign = (given[1:], -1) if given.startswith("-") else (given, 1)
     topics = [topic for topic, joint in found if joint == name]
@@ -141,7 +141,7 @@ def _angles(bag: Bag, found: Joints, given: str) -> Samples:
     elif np.ptp(angles_rad) < 2 * np.pi + 0.01 and (np.abs(np.diff(angles_rad)) > np.pi).any():
         bag.notes.add("was taken to wrap at each turn", quote(name))
         angles_rad = np.unwrap(angles_rad)
-    return Samples(t_us, sign * angles_rad)
+    return TopicSamples(t_us, sign * angles_rad)
 
 
 def _refuse_jumps(path: Path, t_us: Counts, travel_m: Floats) -> None:

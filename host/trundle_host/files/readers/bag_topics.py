@@ -25,7 +25,7 @@ Extract = Callable[[Any], Iterable[tuple[str, Sequence[float]]]]
 _OTHER_CLOCK_S = 3600
 
 
-class Samples(NamedTuple):
+class TopicSamples(NamedTuple):
     """In order of time, and one for each stamp."""
 
     t_us: Counts
@@ -70,7 +70,7 @@ class Bag:
             )
         return found
 
-    def read(self, topics: Sequence[str], extract: Extract) -> dict[tuple[str, str], Samples]:
+    def read(self, topics: Sequence[str], extract: Extract) -> dict[tuple[str, str], TopicSamples]:
         """By topic and series. The time is the header's, which says when it was measured."""
         connections = [each for each in self._reader.connections if each.topic in topics]
         stamps: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("q"))
@@ -89,13 +89,13 @@ class Bag:
                 done(count)
         return {key: self._in_order(key[0], stamps[key], values[key]) for key in stamps}
 
-    def _in_order(self, topic: str, stamps: "array[int]", values: "array[float]") -> Samples:
+    def _in_order(self, topic: str, stamps: "array[int]", values: "array[float]") -> TopicSamples:
         t_us, first = np.unique(stamps, return_index=True)
         if len(t_us) < len(stamps):
             self.notes.add("of messages with one stamp, only the first was read", topic)
         if (np.diff(first) < 0).any():
             self.notes.add("out of order; sorted by time", topic)
-        return Samples(t_us, np.reshape(values, (len(stamps), -1))[first])
+        return TopicSamples(t_us, np.reshape(values, (len(stamps), -1))[first])
 
 
 @contextmanager

@@ -29,7 +29,7 @@ _JSON = re.compile(r"(\s|//.*|/\*(?s:.*?)\*/)*+(\{|\[\s*[\[{\]])")
 
 
 @dataclass(frozen=True)
-class Route:
+class LoadedRoute:
     nodes: list[Node]
     edges: list[tuple[float, float, float, float]]  # the whole graph, as x, y, x, y, for drawing
 
@@ -42,7 +42,7 @@ def read_route(
     *,
     via: Sequence[str] = (),
     route_by: str = "length",
-) -> Route:
+) -> LoadedRoute:
     """A route, or a way through a graph. Guesses, and what is ignored, are warnings.
 
     path      our JSON, a CSV or a Nav2 graph
@@ -58,7 +58,7 @@ def read_route(
         if route_by != "length":
             raise TrundleError(f"{path}: is one route; --route-by is for a graph")
         edges = [(a.x, a.y, b.x, b.y) for a, b in pairwise(read)]
-        route = Route(_stretch(path, read, from_id, to_id), edges)
+        route = LoadedRoute(_stretch(path, read, from_id, to_id), edges)
         ahead = [node.id for node in route.nodes]
         for name in via:
             ahead = ahead[find_node(ahead, name, f"{path}: --via, on the rest of the route") :]
@@ -68,7 +68,7 @@ def read_route(
         pairs = sorted({(min(ends), max(ends)) for ends in read.edges})
         ends = ((read.nodes[a], read.nodes[b]) for a, b in pairs)
         edges = [(a.x, a.y, b.x, b.y) for a, b in ends]
-        route = Route(read.way(from_id, to_id, via, route_by), edges)
+        route = LoadedRoute(read.way(from_id, to_id, via, route_by), edges)
     for note in notes:
         feedback.warn(note)
     return route

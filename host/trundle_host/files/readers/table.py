@@ -16,11 +16,11 @@ from trundle_host.files.readers.cells import (
     shows_decimal_comma,
 )
 from trundle_host.files.readers.columns import header_word
-from trundle_host.files.readers.layout import Layout
+from trundle_host.files.readers.layout import TableLayout
 from trundle_host.files.readers.notes import listed
 
 
-class Table(Layout):
+class Table(TableLayout):
     """Once the rows are read, `notes` holds every guess and all that was left out."""
 
     _has_line_end = True

@@ -12,7 +12,7 @@ from trundle_host.settings import Settings, load_settings
 
 
 @dataclass(frozen=True)
-class Motor:
+class MotorDesign:
     """With its gearbox and its PI speed loop. Everything is as seen at the wheel."""
 
     torque_n_m: float  # the current limit; with `free_rpm`, the stall torque
@@ -39,7 +39,7 @@ class Design:
     diameter_m: float
     track_m: float
     counts_per_rev: int
-    motor: Motor
+    motor: MotorDesign
     limits: tuple[float, float, float, float]  # m/s, m/s², rad/s and rad/s²
     lag_s: float  # for `robot.motor_lag_s`
     casters: tuple[Point, ...]
@@ -80,14 +80,14 @@ DESIGNS = {
     "turtlebot3": Design(
         mass_kg=1, load_kg=1, size_m=(0.14, 0.14, 0.14), centre_x_m=-0.032, mass_x_m=-0.02,
         wheel_kg=0.03, diameter_m=0.066, track_m=0.16, counts_per_rev=4096,
-        motor=Motor(
+        motor=MotorDesign(
             torque_n_m=1.5, free_rpm=61, friction_n_m=0.1, p_n_m_s=0.15, i_n_m=7,
             observer_rad_s=200, inertia_kg_m2=0.009, step_rpm=0.229, backlash_deg=0.5),
         limits=(0.15, 0.5, 1.5, 4), lag_s=0.03, casters=((-0.081, 0),)),
     "hoverboard": Design(
         mass_kg=26, load_kg=40, size_m=(0.55, 0.4, 0.2), centre_x_m=-0.16, mass_x_m=-0.11,
         wheel_kg=2.9, diameter_m=0.165, track_m=0.32, counts_per_rev=90,
-        motor=Motor(
+        motor=MotorDesign(
             torque_n_m=7.75, friction_n_m=0.2, p_n_m_s=3.2, i_n_m=16,
             observer_rad_s=100, inertia_kg_m2=0.005, step_rpm=1),
         limits=(1, 0.5, 1.5, 2), lag_s=0, casters=((-0.36, 0.15), (-0.36, -0.15)), trail_m=0.03,
@@ -95,7 +95,7 @@ DESIGNS = {
     "mir100": Design(
         mass_kg=60, load_kg=100, size_m=(0.9, 0.58, 0.3), centre_x_m=0, mass_x_m=0,
         wheel_kg=1, diameter_m=0.125, track_m=0.445, counts_per_rev=4096,
-        motor=Motor(
+        motor=MotorDesign(
             torque_n_m=20, friction_n_m=0.6, p_n_m_s=10, i_n_m=100,
             observer_rad_s=200, inertia_kg_m2=0.1, backlash_deg=0.5),
         limits=(1, 0.5, 1, 2), lag_s=0, trail_m=0.038, spring_n=220,

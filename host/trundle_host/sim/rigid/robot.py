@@ -6,7 +6,7 @@ import mujoco
 
 from trundle_host.model.route import Pose
 from trundle_host.settings import Settings
-from trundle_host.sim.rigid.designs import Design, Motor
+from trundle_host.sim.rigid.designs import Design, MotorDesign
 from trundle_host.sim.rigid.scene import scene
 from trundle_host.sim.robot import SimulatedRobot
 from trundle_host.sim.wheel import Wheel
@@ -20,7 +20,7 @@ class Drive:
 
     def __init__(
         self,
-        motor: Motor,
+        motor: MotorDesign,
         wheel: Wheel,
         count_rad: float,
         name: str,

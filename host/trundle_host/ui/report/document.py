@@ -21,7 +21,7 @@ from trundle_host.model.route import Node, Point
 from trundle_host.model.segments import Segment
 from trundle_host.ui import web
 from trundle_host.ui.report import wording
-from trundle_host.ui.report.table import Table
+from trundle_host.ui.report.table import ReportTable
 
 Json = dict[str, Any]
 
@@ -100,7 +100,7 @@ def corner_marks(
 
 
 @dataclass
-class Run:
+class DrawnRun:
     """One robot on the map, with a row for each of the report's times."""
 
     name: str
@@ -129,9 +129,9 @@ class Report:
     facts: Sequence[tuple[str, str]]
     floor_plan: Json
     t_s: Floats
-    runs: Sequence[Run]
+    runs: Sequence[DrawnRun]
     charts: Sequence[Json]
-    tables: Sequence[Table]
+    tables: Sequence[ReportTable]
     verdict: str = ""
     began_s: float | None = None  # of the first failure
     marks: list[Json] = field(default_factory=list)  # where and when each failure began

@@ -10,7 +10,7 @@ from trundle_host.log.trips import Visit
 from trundle_host.model.corners import Corner
 from trundle_host.model.faults import advice_for, detail_of
 from trundle_host.ui.report import wording
-from trundle_host.ui.report.table import Cell, Table
+from trundle_host.ui.report.table import Cell, ReportTable
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ def troubles_json(summary: RunSummary, kind: str) -> list[dict[str, Any]]:
     return [{told.pop("kind"): told.pop("name"), **told} for told in found]
 
 
-def troubles_table(summary: RunSummary) -> Table:
+def troubles_table(summary: RunSummary) -> ReportTable:
     headings = ("What", "At", "Clock", "Where", "Meaning", "Next step")
-    table = Table("faults", "Faults and warnings", headings, (1, 2, 3), place="top")
+    table = ReportTable("faults", "Faults and warnings", headings, (1, 2, 3), place="top")
     for each in troubles(summary):
         table.add(
             each.t_s,
@@ -79,9 +79,9 @@ def stop_json(visit: Visit, summary: RunSummary) -> dict[str, Any]:
     }
 
 
-def stops_table(summary: RunSummary) -> Table:
+def stops_table(summary: RunSummary) -> ReportTable:
     headings = ("Node", "Kind", "At", "Clock", "Error", "True error")
-    table = Table("stops", "Stops", headings, range(2, 6))
+    table = ReportTable("stops", "Stops", headings, range(2, 6))
     for visit in summary.visits():
         table.add(
             visit.t_s,
@@ -108,10 +108,10 @@ def beginnings(review: Review) -> Iterator[str]:
             yield f"{wording.rule(result.rule)}: failed from {when}{where}"
 
 
-def checks_table(review: Review) -> Table:
+def checks_table(review: Review) -> ReportTable:
     headings = ("Rule", "Result", "Began", "Worst at", "Worst")
     note = "choose a row to go to its moment"
-    table = Table("checks", "Checks", headings, (2, 3), note, "right")
+    table = ReportTable("checks", "Checks", headings, (2, 3), note, "right")
     for result in failures(review) + [each for each in review.results if each.status != "fail"]:
         worst_s = None if result.status == "not checked" else result.t_s
         table.add(
@@ -125,10 +125,10 @@ def checks_table(review: Review) -> Table:
     return table
 
 
-def corners_table(routes: Iterable[tuple[list[Corner], Mapping[int, float]]]) -> Table:
+def corners_table(routes: Iterable[tuple[list[Corner], Mapping[int, float]]]) -> ReportTable:
     """For each route: its corners, and when the robot came to each that it reached."""
     headings = ("Node", "Kind", "Entered", "Radius", "Deviation", "Why")
-    table = Table("corners", "Corners", headings, (2, 3, 4))
+    table = ReportTable("corners", "Corners", headings, (2, 3, 4))
     every: list[Corner] = []
     for corners, entered_s in routes:
         every += corners

@@ -11,7 +11,7 @@ from trundle_host.model.reckoning import Floats
 from trundle_host.ui.report import document, wording
 from trundle_host.ui.report.document import chart
 from trundle_host.ui.report.of_log import LogReport, Samples, floor_of, marks_of
-from trundle_host.ui.report.table import Cell, Table
+from trundle_host.ui.report.table import Cell, ReportTable
 
 _COLOURS = ("driven", "truth")
 _FIGURES = {
@@ -35,20 +35,20 @@ def facts(comparison: Comparison) -> list[tuple[str, str]]:
     return lines
 
 
-def tables(comparison: Comparison) -> list[Table]:
-    settings = Table("settings", "Settings that differ", ("Setting", "A", "B"))
+def tables(comparison: Comparison) -> list[ReportTable]:
+    settings = ReportTable("settings", "Settings that differ", ("Setting", "A", "B"))
     for name, *values in comparison.settings:
         settings.add(None, name, *("unset" if value is None else str(value) for value in values))
 
     headings = ("Node", "A", "B", "A enters", "B enters")
     note = f"{len(comparison.corners)} of {comparison.corner_count}"
-    corners = Table("corners", "Corners that differ", headings, (3, 4), note, "right")
+    corners = ReportTable("corners", "Corners that differ", headings, (3, 4), note, "right")
     for pair in comparison.corners:
         entries = [_when(taken, "not reached") for taken in pair]
         corners.add(_first_s(entries), _either(pair).corner.node, *map(_corner, pair), *entries)
 
     columns = ("Node", "A at", "B at", "B − A", "A error", "B error")
-    stops = Table("stops", "Stops", columns, range(1, 6), place="right")
+    stops = ReportTable("stops", "Stops", columns, range(1, 6), place="right")
     for a, b in comparison.stops:
         times = [_when(stop, "") if stop else Cell("not reached") for stop in (a, b)]
         later = f"{b.t_s - a.t_s:+.2f} s" if a and b else ""
@@ -57,8 +57,8 @@ def tables(comparison: Comparison) -> list[Table]:
     return [table for table in (settings, _results(comparison), corners, stops) if table.rows]
 
 
-def _results(comparison: Comparison) -> Table:
-    table = Table("results", "Time and error", ("", "A", "B", "B − A"), (3,))
+def _results(comparison: Comparison) -> ReportTable:
+    table = ReportTable("results", "Time and error", ("", "A", "B", "B − A"), (3,))
     first, second = (run.figures() for run in comparison.runs)
     for key, (label, scale, form) in _FIGURES.items():
         a, b = first[key], second[key]
@@ -121,7 +121,7 @@ def write_comparison(comparison: Comparison, reports: Sequence[LogReport], out: 
         known = not np.isnan(each.truth).all()
         name = f"{letter}, {'true path' if known else 'estimate'}"
         poses = each.truth if known else each.poses
-        shown.append(document.Run(name, colour, run.review.log.config, poses, each.states))
+        shown.append(document.DrawnRun(name, colour, run.review.log.config, poses, each.states))
         marks += [
             mark | {"t_s": mark["t_s"] - run.zero_s, "text": f"{letter}: {mark['text']}"}
             for mark in marks_of(run.review)

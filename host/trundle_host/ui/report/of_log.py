@@ -115,7 +115,7 @@ class LogReport:
             floor,
             samples.t_s,
             [
-                document.Run(
+                document.DrawnRun(
                     name, "driven", log.config, samples.poses, samples.states, samples.truth
                 )
             ],

@@ -9,7 +9,7 @@ import numpy as np
 from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.planning.plan import Plan
-from trundle_host.analysis.planning.segments import Profile
+from trundle_host.analysis.planning.segments import SpeedProfile
 from trundle_host.model.segments import Segment
 from trundle_host.ui.report import document, incident, wording
 from trundle_host.ui.report.envelope import MOST_SAMPLES
@@ -57,12 +57,12 @@ def write_plan_report(
         document.chart(name, unit, 2, limit / 1e6, document.line("planned", "driven", y, y))
         for name, unit, limit, y in limited
     ]
-    run = document.Run("planned", "driven", config, samples[:, 1:4], samples[:, 6])
+    run = document.DrawnRun("planned", "driven", config, samples[:, 1:4], samples[:, 6])
     corners = incident.corners_table([(plan.corners, entered_s)])
     document.Report("plan", title, facts, drawn, samples[:, 0], [run], charts, [corners]).write(out)
 
 
-def _state(segment: Segment, profile: Profile, t_s: float) -> tuple[float, ...]:
+def _state(segment: Segment, profile: SpeedProfile, t_s: float) -> tuple[float, ...]:
     """x, y, heading, speed, turn rate and state, that long into the segment."""
     covered, rate = profile.at(t_s)
     spin = segment.kind == "spin"

@@ -11,35 +11,35 @@ class Cell(NamedTuple):
     t_s: float | None = None  # a moment of its own, other than the row's
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     cells: list[Cell]
     t_s: float | None
 
 
 @dataclass
-class Table:
+class ReportTable:
     id: str
     title: str
     headings: Sequence[str]
     right: Sequence[int] = ()  # the columns of numbers
     note: str = ""
     place: Literal["top", "left", "right"] = "left"  # in a page: above the map, or below it
-    rows: list[Row] = field(default_factory=list)
+    rows: list[ReportRow] = field(default_factory=list)
 
     def add(self, t_s: float | None, *cells: Cell | str) -> None:
-        self.rows.append(Row([Cell(c) if isinstance(c, str) else c for c in cells], t_s))
+        self.rows.append(ReportRow([Cell(c) if isinstance(c, str) else c for c in cells], t_s))
 
-    def trimmed(self) -> "Table":
+    def trimmed(self) -> "ReportTable":
         """Without the columns that are empty in every row."""
         kept = [i for i in range(len(self.headings)) if any(row.cells[i].text for row in self.rows)]
-        return Table(
+        return ReportTable(
             self.id,
             self.title,
             [self.headings[index] for index in kept],
             [kept.index(index) for index in self.right if index in kept],
             self.note,
             self.place,
-            [Row([row.cells[index] for index in kept], row.t_s) for row in self.rows],
+            [ReportRow([row.cells[index] for index in kept], row.t_s) for row in self.rows],
         )
 
     def as_json(self) -> dict[str, Any]:
