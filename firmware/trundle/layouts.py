@@ -5,19 +5,57 @@ first release: they may be left out, and are then UNSET. The tick never imports 
 """
 
 from trundle import codes
+from trundle.compat import TYPE_CHECKING
 from trundle.config import FIELDS, RELEASED_FIELDS
+
+if TYPE_CHECKING:
+    from typing import Any
 
 _FIELDS = FIELDS.split()
 _CONFIG = " ".join(_FIELDS[:RELEASED_FIELDS]) + " | " + " ".join(_FIELDS[RELEASED_FIELDS:])
+
+# The kinds of a node's key.
+NUMBER = "number"  # sent in millionths, and refused outside its range
+LIMIT = "limit"  # likewise, but more than the most is as good as the most
+SECONDS = "seconds"  # sent in milliseconds
+DEGREES = "degrees"  # sent in microradians
+CHOICE = "choice"  # sent as its position among the choices
+FLAG = "flag"  # a bit of `flags`, which is set when the key differs from its default
+ROOM = "room"  # the three limits of a `CornerRoom`
+
+# The keys of a node, beside its place and its id. Those of the edge that arrives at it begin with
+# "edge.". A row has the key, its kind, its words or its flag, its range or choices or default,
+# and its meaning. Route files, the client, programs on the board and logs all go by this table.
+# fmt: off
+NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
+    ("radius_m", NUMBER, "radius_um", (0, 100), "of the arc that rounds its corner; 0 is a stop"),
+    ("fallback", CHOICE, "fallback", ("auto", "stop", "chord"),
+     "what happens where that arc does not fit"),
+    ("stop", FLAG, codes.NODE_STOP, False, "come to rest here"),
+    ("heading_deg", DEGREES, "heading_urad", (-3600, 3600), "stop here and face this way"),
+    ("edge.speed_m_s", LIMIT, "speed_um_s", (0.001, 100), "the top speed on it"),
+    ("edge.clearance_m", LIMIT, "clearance_um", (0, 100), "the free floor on each side of it"),
+    ("edge.reverse", FLAG, codes.NODE_REVERSE, False, "drive it backwards"),
+    ("tolerance_m", NUMBER, "tolerance_um", (0.0001, 10),
+     "how near the robot must come, where it stops here"),
+    ("wait_s", SECONDS, "wait_ms", (0, 86_400), "stop here and stand this long"),
+    ("hold", FLAG, codes.NODE_HOLD, False, "stop here and stand until `resume`"),
+    ("turn_on_spot", FLAG, codes.NODE_NO_SPIN, True, "False forbids turning on the spot here"),
+    ("edge.turn_on_spot", FLAG, codes.NODE_EDGE_NO_SPIN, True,
+     "False forbids turning on the spot anywhere on it, its two ends included"),
+    ("free_radius_m", LIMIT, "free_radius_um", (0, 100),
+     "the free floor all round it, where that is more than its edges' clearance"),
+    ("edge.entry", ROOM, "entry_least_um entry_most_um entry_spare_um", (0, 100),
+     "the room for turning into it from the edge before; a map fills this in"),
+)
+# fmt: on
+_NODE = " ".join(row[2] for row in NODE_KEYS if isinstance(row[2], str))
 
 # A command is its code and then these words.
 _COMMANDS = {
     "begin": "mode x_um y_um heading_urad faults " + _CONFIG,
     "route": "",
-    "node": (
-        "index x_um y_um flags radius_um fallback heading_urad speed_um_s clearance_um "
-        "| tolerance_um wait_ms free_radius_um entry_least_um entry_most_um entry_spare_um"
-    ),
+    "node": "index x_um y_um flags " + _NODE.replace("tolerance_um", "| tolerance_um"),
     "resume": "| stops",
     "pause": "",
     "cancel": "",

@@ -12,9 +12,10 @@ from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, ONE_Q
 from trundle.loop import Loop
+from trundle.node_codec import urad
 from trundle.outbox import refusal_in
 from trundle.program_route import Node as Node
-from trundle.program_route import RouteFeeder, micro, passed_in, urad
+from trundle.program_route import RouteSender, micro, passed_in
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -41,7 +42,7 @@ class Program:
             raise Stopped("not_configured")
         self.core: Core = self.loop.core
         self.passed = -1  # the index of the last node that the latest route has passed
-        self._route: RouteFeeder | None = None
+        self._route: RouteSender | None = None
         self._jog = array("i", [0, 0, 0])  # each waits for a step while its code is set
         self._fix = array("i", [0] * 8)
         self._resume = array("i", [codes.RESUME, 0])
@@ -76,7 +77,7 @@ class Program:
                  long. Any other stop holds until `resume`
         """
         if nodes:
-            route = RouteFeeder(nodes)
+            route = RouteSender(nodes)
             self._clear_ticks = self._ticks(clear_s)
             self._run([codes.ROUTE])
             self._route, self.passed, self._jogging, self._jog[0] = route, -1, False, 0
@@ -194,7 +195,7 @@ class Program:
     def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> None:
         self.loop.__exit__(kind, error, traceback)
 
-    def _follow(self, route: RouteFeeder) -> bool:
+    def _follow(self, route: RouteSender) -> bool:
         core = self.core
         if core.state == codes.STATE_ARRIVED and route.all_sent:
             self._route = None

@@ -1,10 +1,9 @@
 """The routes of a program on the board, as the core's commands."""
 
-import math
 from array import array
 
-from trundle import codes
-from trundle.compat import TYPE_CHECKING, const
+from trundle import codes, layouts, node_codec
+from trundle.compat import TYPE_CHECKING
 from trundle.fixed import MICRO
 
 if TYPE_CHECKING:
@@ -12,50 +11,37 @@ if TYPE_CHECKING:
 
     from trundle.outbox import Outbox
 
-_FLAGS = const(4)  # among a NODE's words
-_LONGEST_WAIT_S = const(86_400)
-
 
 class Node:
-    """As in a route file. Speed, clearance and reverse describe the edge that arrives here."""
+    """It takes the keys of a route file's node, and those of the edge that arrives at it.
 
-    def __init__(
-        self,
-        x: float,
-        y: float,
-        *,
-        radius_m: "float | None" = None,
-        fallback: "str | None" = None,
-        stop: bool = False,
-        heading_deg: "float | None" = None,
-        speed_m_s: "float | None" = None,
-        clearance_m: "float | None" = None,
-        reverse: bool = False,
-        tolerance_m: "float | None" = None,
-        wait_s: float = 0,
-        hold: bool = False,
-    ) -> None:
-        if not 0 <= wait_s <= _LONGEST_WAIT_S:
-            raise ValueError("wait_s is out of range")
-        flags = codes.NODE_STOP * stop | codes.NODE_REVERSE * reverse | codes.NODE_HOLD * hold
-        choice = getattr(codes, "FALLBACK_" + fallback.upper()) if fallback else codes.UNSET
-        heading_urad = codes.UNSET if heading_deg is None else urad(heading_deg)
-        corner = [flags, micro(radius_m), choice, heading_urad]
-        edge = [micro(speed_m_s), micro(clearance_m)]
-        goal = [micro(tolerance_m), round(wait_s * 1000) or codes.UNSET]
-        self.words = [micro(x), micro(y)] + corner + edge + goal  # noqa: RUF005
+    Where both have a key, the edge's begins with `edge_`, as `edge_turn_on_spot` does.
+    """
+
+    def __init__(self, x: float, y: float, **keys: "float | str | None") -> None:
+        known = [row[0] for row in layouts.NODE_KEYS]
+        self.x_um = micro(x)
+        self.y_um = micro(y)
+        self.keys = {}
+        for name, value in keys.items():
+            key = name if name in known else "edge." + name.replace("edge_", "")
+            if key not in known:
+                raise TypeError("a node has no key " + name)
+            self.keys[key] = value
+        self.command(0, False)  # so that a bad value raises where it was written
+
+    def command(self, index: int, more: bool) -> "array[int]":
+        return array("i", node_codec.encode(index, self.x_um, self.y_um, self.keys, more))
 
 
-class RouteFeeder:
+class RouteSender:
     """It converts every node at the start, since floats allocate."""
 
     def __init__(self, nodes: "Sequence[Node | tuple[float, float]]") -> None:
-        self._commands: list[array[int]] = []
-        for index, node in enumerate(nodes):
-            words = (node if isinstance(node, Node) else Node(*node)).words
-            self._commands.append(array("i", [codes.NODE, index] + words))  # noqa: RUF005
-            if index + 1 < len(nodes):
-                self._commands[-1][_FLAGS] |= codes.NODE_MORE
+        self._commands = [
+            (node if isinstance(node, Node) else Node(*node)).command(index, index + 1 < len(nodes))
+            for index, node in enumerate(nodes)
+        ]
         self._sent = 0
         self.all_sent = False
         self.refusal = codes.ACCEPTED
@@ -89,7 +75,3 @@ def micro(value: "float | None") -> int:
     if not abs(value) <= 1000:
         raise ValueError("a length or speed is out of range")
     return round(value * MICRO)
-
-
-def urad(degrees: float) -> int:
-    return round(math.radians(degrees % 360) * MICRO)

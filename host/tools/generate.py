@@ -28,6 +28,7 @@ def generated(root: Path) -> dict[Path, str]:
         folder / "settings.py": _settings(),
         folder / "commands.py": _commands(),
         folder / "events.py": _events(),
+        root / "host/trundle_host/model/node_fields.py": _node_fields(),
         root / "firmware/trundle/link/packing.py": _records(),
         root / "docs/settings.md": _reference((root / "docs/settings.md").read_text("utf-8")),
         root / "docs/protocol.md": _word_list((root / "docs/protocol.md").read_text("utf-8")),
@@ -97,6 +98,37 @@ def _events() -> str:
         + "from trundle.compat import TYPE_CHECKING\n",
         "if TYPE_CHECKING:\n    from trundle.outbox import Outbox",
         body,
+    )
+
+
+def _node_fields() -> str:
+    fields: dict[str, list[tuple[str, str, str]]] = {"edge": [], "": []}
+    for key, kind, _, allowed, meaning in layouts.NODE_KEYS:
+        owner, _, name = key.rpartition(".")
+        if owner and not fields[owner]:
+            fields[""].append((owner, "Edge = Edge()", "the edge that arrives here"))
+        declared = {
+            layouts.FLAG: f"bool = {allowed}",
+            layouts.CHOICE: f"Literal{json.dumps(allowed)} | None = None",
+            layouts.ROOM: "CornerRoom | None = None",
+        }
+        fields[owner].append((name, declared.get(kind, "float | None = None"), meaning))
+
+    def dataclass(name: str, about: str, rows: list[tuple[str, str, str]]) -> str:
+        meanings = "".join(f"    {key:15}{meaning}\n" for key, _, meaning in rows)
+        about += " What is None comes from the robot's settings."
+        head = f'\n\n@dataclass(frozen=True)\nclass {name}:\n    """{about}\n\n{meanings}    """\n'
+        return head + "".join(f"\n    {key}: {declared}" for key, declared, _ in rows)
+
+    place = [(axis, "float", "in metres, on the map") for axis in "xy"]
+    place.append(("id", 'str = ""', "its name in events and messages"))
+    return _module(
+        "The keys of a node and of an edge, as fields.",
+        _LAYOUTS,
+        "from dataclasses import dataclass\nfrom typing import Literal\n",
+        "from trundle_host.model.corner_room import CornerRoom",
+        dataclass("Edge", "The edge that arrives at a node.", fields["edge"]),
+        dataclass("NodeFields", "A point on a route.", place + fields[""]),
     )
 
 

@@ -14,26 +14,36 @@ ROOT = Path(__file__).parents[2]
 SECTIONS, CORE = "host/trundle_host/settings/sections.py", "firmware/trundle/core.py"
 LAYOUTS = "firmware/trundle/layouts.py"
 
-# A setting is its row, and the code that uses it. A tick's field and an event's word are rows.
+# A setting is its row, and the code that uses it. A tick's field, an event's word and a
+# node's key are rows.
 ROW = f'    spare_m: Number = setting(0.5, 0, 1, "New", Slot({len(CORE_ROWS)}, "spare_um"))\n'
 USE = "Core.spare_um = property(lambda core: core.config.spare_um)\n"
 FIELD = 'TICK += (("spare_um", "i", OUTPUT),)\n'
 WORD = '_EVENTS["arrived"] += " spare_um" if "|" in _EVENTS["arrived"] else " | spare_um"\n'
+KEY = '    ("beep_s", NUMBER, "beep_us", (0, 9), "new"),\n'
 
 PROGRAM = """
-import sys, pytest
-from trundle_host.client import Pose, connect
+import pathlib, sys, pytest
+from trundle import program
+from trundle_host.client import Node, Pose, connect
+from trundle_host.files.readers.routes import read_route
 from trundle_host.log import open_log
+from trundle_host.log.summary import RunSummary
 from trundle_host.settings import load_settings
 
+pathlib.Path("route.json").write_text('[{"x": 0, "y": 0}, {"x": 0.1, "y": 0, "beep_s": 2}]')
+assert program.Node(0, 0, beep_s=2).command(0, False)[-1] == 2_000_000
 settings = load_settings(None, ["limits.spare_m=0.25"])
 with connect("cpython", settings, start=Pose(0, 0, 0), log="new.mcap") as robot:
-    robot.follow([(0, 0), (0.1, 0)])
+    robot.follow([*read_route("route.json").nodes, Node(0.2, 0, beep_s=3)])
     robot.wait()
 (new,), (old,) = (open_log(path).chunks() for path in ("new.mcap", sys.argv[1]))
 for run, spare_um in ((new, 250_000), (old, 0)):
     assert run.ticks["spare_um"][-1] == spare_um
     assert any("spare_um" in event.words for event in run.events if event.name == "arrived")
+summary = RunSummary(open_log("new.mcap"))
+summary.add(new)
+assert [node.beep_s for node in summary.trips[0].route.nodes.values()] == [None, 2, 3]
 assert open_log(sys.argv[1]).config.spare_um == 500_000
 sys.exit(pytest.main(sys.argv[2:]))
 """
@@ -45,12 +55,13 @@ def insert(path, before, text):
     path.write_text(source[:at] + text + source[at:], "utf-8")
 
 
-def test_a_new_setting_tick_field_and_event_word_break_nothing_of_the_release(tmp_path):
+def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_release(tmp_path):
     for folder in ("firmware", "host", "boards", "docs"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("images"))
     insert(tmp_path / SECTIONS, "    accel_m_s2: Number", ROW)
     insert(tmp_path / CORE, None, USE)
     insert(tmp_path / LAYOUTS, "def names(", FIELD + WORD)
+    insert(tmp_path / LAYOUTS, ")\n# fmt: on", KEY)
 
     def python(*arguments):
         paths = os.pathsep.join(str(tmp_path / folder) for folder in ("firmware", "host"))

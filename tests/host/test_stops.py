@@ -25,7 +25,7 @@ from trundle_host.client import (
 )
 from trundle_host.driving.simulation import drive_route
 from trundle_host.log import LogWriter, open_log
-from trundle_host.owner import itinerary
+from trundle_host.model import route_state
 from trundle_host.runtimes.paced import Paced
 from trundle_host.runtimes.unpaced import Unpaced
 
@@ -459,15 +459,14 @@ def test_the_state_tells_the_progress_along_the_route(robot):
 
 
 def test_a_route_that_is_extended_for_ever_holds_a_bounded_number_of_nodes(robot, monkeypatch):
-    monkeypatch.setattr(itinerary, "KEPT_BEHIND", 32)
-    monkeypatch.setattr("trundle_host.owner.route.KEPT_BEHIND", 32)
+    monkeypatch.setattr(route_state, "KEPT_BEHIND", 32)
     robot.follow([(0, 0)])
-    for lap in range(itinerary.KEPT_BEHIND):
+    for lap in range(route_state.KEPT_BEHIND):
         robot.extend([((4 * lap + step) / 50, 0) for step in range(1, 5)])
         while len(robot.route) > 8:
             robot.sleep(0.02)
-    assert robot.wait().node == str(4 * itinerary.KEPT_BEHIND)
+    assert robot.wait().node == str(4 * route_state.KEPT_BEHIND)
     route = robot.backend.owner.dispatcher.route
-    assert max(len(route.feeder.nodes), len(route.itinerary._points)) < 2.1 * itinerary.KEPT_BEHIND
+    assert max(len(route.nodes), len(route.legs)) < 2.1 * route_state.KEPT_BEHIND
     with pytest.raises(Refused, match="has been passed"):
         robot.replace(3, [])

@@ -13,7 +13,7 @@ from trundle_host.model.entries import EVENT_NAMES, events_in
 from trundle_host.model.route import Node, Pose
 from trundle_host.settings import load_settings
 from trundle_host.sim.robot import SimulatedRobot
-from trundle_host.wire.words import HEALTHY, NODE_FLAGS, default_start, node_words, pose_words
+from trundle_host.wire.words import HEALTHY, default_start, node_words, pose_words
 
 KINDS = layouts.names("CORNER_")
 REASONS = layouts.names("REASON_")
@@ -28,9 +28,7 @@ def nodes_of(points):
 
 
 def node_command(index, node, more):
-    words = node_words(node, index, (0, 0))
-    words[NODE_FLAGS] |= codes.NODE_MORE * more
-    return tuple(words)
+    return tuple(node_words(node, index, (0, 0), more))
 
 
 class Rig:

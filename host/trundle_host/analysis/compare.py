@@ -99,7 +99,10 @@ class ComparedRun:
             entered_s = {index: self._since(t_s) for index, t_s in trip.entered_s().items()}
             for corner in trip.inner_corners():
                 if corner.kind != "straight":
-                    yield trip.nodes[corner.index], CornerTaken(corner, entered_s.get(corner.index))
+                    yield (
+                        trip.route.nodes[corner.index],
+                        CornerTaken(corner, entered_s.get(corner.index)),
+                    )
 
     def stops(self) -> Iterator[tuple[Node, StopMade]]:
         for visit in self.review.summary.visits():

@@ -57,7 +57,7 @@ def notes_on(log: Log, summary: RunSummary, settings: Settings) -> Iterator[str]
         yield "the log's fixes are left out, as they belong to its own path; see sim.fix_rate_hz"
     if summary.holes:
         yield "ticks are lost, and with them any nodes that were sent meanwhile"
-    if any(trip.set_off and trip.more_promised for trip in summary.trips):
+    if any(trip.route.set_off and trip.route.more_promised for trip in summary.trips):
         yield "a route ends at the last node that the board had been sent"
 
 

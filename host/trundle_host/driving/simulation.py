@@ -14,8 +14,7 @@ from trundle_host.route.join import approach_m
 from trundle_host.route.select import select, simplified
 from trundle_host.runtimes import Runtime
 from trundle_host.settings import Settings
-from trundle_host.wire.feeder import Feeder
-from trundle_host.wire.words import default_start, origin_for
+from trundle_host.wire.words import default_start, origin_for, require_nodes
 
 _STUCK_S = 120.0
 
@@ -85,7 +84,8 @@ def check_route(
         chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
         nodes = [node for _, node in chosen]
         start = start or default_start(nodes)
-        Feeder(nodes, start, config, origin_for([start[:2], *((n.x, n.y) for n in nodes)]))
+        origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
+        require_nodes(nodes, 0, Node(*start[:2], "start"), config, origin_m)
     except TrundleError as error:
         raise TrundleError(f"{path}: {error}") from None
     return approach_m(nodes, start)

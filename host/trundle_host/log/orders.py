@@ -90,15 +90,15 @@ def orders_in(log: Log) -> tuple[list[Order], RunSummary]:
     times_s = [each.t_s for each in told]
     starts = [bisect_right(times_s, trip.started_s - 1e-9) for trip in summary.trips]
     for trip, start, end in zip(summary.trips, starts, [*starts[1:], len(told)], strict=False):
-        if trip.set_off and trip.nodes and first:
+        if trip.route.set_off and trip.route.nodes and first:
             orders.append(_order(trip, told[start:end], first, summary))
     return orders, summary
 
 
 def _order(trip: Trip, told: list[_Told], first: Pose, summary: RunSummary) -> Order:
     """A route that an earlier file began is taken up at the edge that the robot is on."""
-    lowest = max(trip.passed_before, min(trip.nodes))
-    nodes = [_unattended(node) for index, node in trip.nodes.items() if index >= lowest]
+    lowest = max(trip.passed_before, min(trip.route.nodes))
+    nodes = [_unattended(node) for index, node in trip.route.nodes.items() if index >= lowest]
     passings_s = list(trip.passed_s.values())
     indices = list(trip.passed_s)
 
@@ -106,7 +106,7 @@ def _order(trip: Trip, told: list[_Told], first: Pose, summary: RunSummary) -> O
         count = bisect_right(passings_s, each.t_s)
         passed = indices[count - 1] if count else trip.passed_before
         arrived = any(v.arrived and v.index == passed and v.t_s <= each.t_s for v in trip.visits)
-        ahead = None if arrived else trip.nodes.get(passed + 1)
+        ahead = None if arrived else trip.route.nodes.get(passed + 1)
         place = (ahead.x, ahead.y) if ahead else None
         return Cue(passed - lowest, place, math.dist(each.pose[:2], place) if place else 0)
 

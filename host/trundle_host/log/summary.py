@@ -11,8 +11,9 @@ from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log
 from trundle_host.log.carry import carried, in_order
 from trundle_host.log.signals import Signals
-from trundle_host.log.trips import TripTracker, Visit, place_of
+from trundle_host.log.trips import TripTracker, Visit
 from trundle_host.model.entries import COMMAND_NAMES, FAULTS, FIX_STATUSES, drift_names, fault_names
+from trundle_host.model.node_words import place_of
 from trundle_host.model.route import ORIGIN, Point
 
 EARLIEST_UNIX_S = 1e9  # 2001; no log's own clock runs that long
@@ -130,7 +131,7 @@ class RunSummary:
         if first["state"] == codes.STATE_ARRIVED and first["segment"] in self.laid:
             trip = self.laid[first["segment"]][-1].trip
             if trip is self.trips[-1] and not trip.arrival:
-                self._tracker.arrive(trip.last, at, 0)  # the event was in the hole
+                self._tracker.arrive(trip.route.end, at, 0)  # the event was in the hole
 
     def _command(self, entry: Entry, t_s: float) -> None:
         if entry.code in _REMARKABLE and entry.tick >= 0:

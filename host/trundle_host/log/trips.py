@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from trundle import codes
 from trundle_host.log.signals import Signals
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
-from trundle_host.model.route import CornerRoom, Edge, Fallback, Node, Point, Pose
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.model.route_state import RouteState
 from trundle_host.model.segments import Segment
 
 _MOST_SKIPPED = 64  # segments that the followed one may move on by, between two ticks
@@ -47,41 +48,44 @@ class Visit:
 
 @dataclass
 class Trip:
-    """One route, from its ROUTE command. After a hole some of its nodes may be missing."""
+    """One route from its ROUTE command on, with its path and the times of what happened."""
 
     started_s: float
-    nodes: dict[int, Node] = field(default_factory=dict)
+    route: RouteState
     corners: dict[int, Corner] = field(default_factory=dict)
     segments: list[Segment] = field(default_factory=list)  # as the path was in the end
     passed_s: dict[int, float] = field(default_factory=dict)
-    last: int = -1  # the index of the last node held
-    more_promised: bool = False
-    set_off: bool = False
-    cancelled: bool = False
-    arrival: Arrival | None = None
+    last_arrival: Arrival | None = None
     visits: list[Visit] = field(default_factory=list)
     followed_s: dict[int, float] = field(default_factory=dict)  # when each segment began, by serial
     passed_before: int = -1  # the last node that was passed in an earlier file
     fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
 
     @property
+    def arrival(self) -> Arrival | None:
+        """At the end of the route as it is now."""
+        return self.last_arrival if self.route.arrived and not self.route.more_promised else None
+
+    @property
     def arrived_earlier(self) -> bool:
         """In an earlier file. The board passes its last node only by arriving there."""
-        return 0 <= self.last <= self.passed_before and not self.more_promised
+        return 0 <= self.route.end <= self.passed_before and not self.route.more_promised
 
     @property
     def outcome(self) -> str:
         if self.arrival or self.arrived_earlier:
             return "arrived"
-        return "cancelled" if self.cancelled else "unfinished" if self.set_off else "not started"
+        if self.route.cancelled:
+            return "cancelled"
+        return "unfinished" if self.route.set_off else "not started"
 
     def inner_corners(self) -> list[Corner]:
         """In order. A node that repeats the one before has no event, and is straight."""
         reached = max([*self.corners, *self.passed_s], default=0)
         return [
             self.corners.get(index) or Corner(node.id, index)
-            for index, node in self.nodes.items()
-            if max(self.passed_before, 0) < index < self.last and index <= reached
+            for index, node in self.route.nodes.items()
+            if max(self.passed_before, 0) < index < self.route.end and index <= reached
         ]
 
     def entered_s(self) -> dict[int, float]:
@@ -112,29 +116,15 @@ class TripTracker:
         self._stopped: list[Visit] = []  # at nodes that the robot has not yet driven away from
 
     def command(self, entry: Entry, t_s: float) -> None:
-        words = entry.words
-        match entry.code:
-            case codes.ROUTE:
-                if self.trips:
-                    self.trips[-1].cancelled = True
-                self.trips.append(Trip(t_s))
-            case codes.NODE:
-                trip = self._trip(t_s)
-                trip.last, trip.arrival = words["index"], None
-                trip.nodes[trip.last] = node_of(entry, self._origin_m)
-                trip.more_promised = bool(words["flags"] & codes.NODE_MORE)
-            case codes.REPLACE:
-                trip = self._trip(t_s)
-                trip.last, trip.more_promised = words["after"], False
-                trip.nodes = {i: node for i, node in trip.nodes.items() if i <= trip.last}
-                trip.corners = {i: corner for i, corner in trip.corners.items() if i < trip.last}
-                if words.get("x_um", codes.UNSET) != codes.UNSET and trip.last in trip.nodes:
-                    node, place = trip.nodes[trip.last], place_of(words, self._origin_m)
-                    trip.nodes[trip.last] = Node(*place, node.id, edge=node.edge)
-            case codes.RESUME | codes.GO if self.trips:
-                self.trips[-1].set_off = True
-            case codes.CANCEL if self.trips:
-                self.trips[-1].cancelled = True
+        if entry.code == codes.ROUTE:
+            if self.trips:
+                self.trips[-1].route.cancelled = True
+            self.trips.append(Trip(t_s, RouteState(self._origin_m)))
+        elif self.trips or entry.code in (codes.NODE, codes.REPLACE):
+            trip = self._trip(t_s)
+            trip.route.on_command(entry)
+            if entry.code == codes.REPLACE:
+                trip.corners = {i: each for i, each in trip.corners.items() if i < trip.route.end}
 
     def event(self, entry: Entry, at: Signals) -> None:
         """An event from before the first tick of `at` was carried over from an earlier file."""
@@ -143,8 +133,9 @@ class TripTracker:
         match entry.code:
             case codes.EVENT_CORNER:
                 trip, index = self._trip(t_s), words["node"]
-                name = trip.nodes[index].id if index in trip.nodes else str(index)
-                trip.corners[index] = Corner.from_event(words, name, self._origin_m)
+                trip.corners[index] = Corner.from_event(
+                    words, trip.route.name(index), self._origin_m
+                )
             case codes.EVENT_SEGMENT:
                 segment = Segment.from_event(words, self._origin_m)
                 laid = PlannedSegment(segment, entry.tick, self._trip(t_s))
@@ -154,10 +145,11 @@ class TripTracker:
                 self._trip(t_s).passed_before = words["last"]
             case codes.EVENT_PASSED:
                 trip = self._trip(t_s)
-                last = min(words["last"], max(words["first"], trip.last))
+                trip.route.on_event(entry)
+                last = min(words["last"], max(words["first"], trip.route.end))
                 for index in range(max(words["first"], 0), last + 1):
                     trip.passed_s[index] = t_s
-                    node = trip.nodes.get(index)
+                    node = trip.route.nodes.get(index)
                     if node and node.stops:
                         self._stopped.append(self._visit(index, False, at, row))
             case codes.EVENT_ARRIVED:
@@ -167,11 +159,10 @@ class TripTracker:
         t_s = float(at.t_s[row])
         trip = self._trip(t_s)
         trip.fault = None
-        if index in trip.nodes:
+        if index in trip.route.nodes:
             self._visit(index, True, at, row)
-        if index >= trip.last and not trip.more_promised:
-            trip.last = index
-            trip.arrival = Arrival(t_s, at.first_tick + row, *at.poses(row))
+        trip.route.arrive(index)
+        trip.last_arrival = Arrival(t_s, at.first_tick + row, *at.poses(row))
 
     def follow(self, serials: NDArray[np.int32], at: Signals) -> None:
         """After a chunk's commands and events: what only its ticks show."""
@@ -186,7 +177,7 @@ class TripTracker:
 
     def _trip(self, t_s: float) -> Trip:
         if not self.trips:  # its ROUTE fell in a hole
-            self.trips.append(Trip(t_s))
+            self.trips.append(Trip(t_s, RouteState(self._origin_m)))
         return self.trips[-1]
 
     def _visit(self, index: int, arrived: bool, at: Signals, row: int) -> Visit:
@@ -194,7 +185,9 @@ class TripTracker:
         if trip.visits and trip.visits[-1].index == index:
             trip.visits.pop()  # the stop was at the goal
         t_s, tick = float(at.t_s[row]), at.first_tick + row
-        trip.visits.append(Visit(index, trip.nodes[index], arrived, t_s, tick, *at.poses(row)))
+        trip.visits.append(
+            Visit(index, trip.route.nodes[index], arrived, t_s, tick, *at.poses(row))
+        )
         return trip.visits[-1]
 
 
@@ -215,39 +208,3 @@ def _settle(visit: Visit, at: Signals) -> bool:
     if len(rows):
         visit.pose, visit.truth = at.poses(int(rows[-1]))
     return not len(moving)
-
-
-def place_of(words: dict[str, int], origin_m: Point) -> Point:
-    return round(words["x_um"] / 1e6 + origin_m[0], 6), round(words["y_um"] / 1e6 + origin_m[1], 6)
-
-
-def node_of(entry: Entry, origin_m: Point) -> Node:
-    """The node that a NODE command states, on the map."""
-    words = entry.words
-
-    def optional(name: str) -> float | None:
-        return None if words.get(name, codes.UNSET) == codes.UNSET else words[name] / 1e6
-
-    heading_rad, flags = optional("heading_urad"), words["flags"]
-    room = [optional(f"entry_{part}_um") for part in ("least", "most", "spare")]
-    wait_ms = words.get("wait_ms", codes.UNSET)
-    return Node(
-        *place_of(words, origin_m),
-        id=entry.label or str(words["index"]),
-        radius_m=optional("radius_um"),
-        fallback=dict(enumerate(get_args(Fallback))).get(words["fallback"]),
-        stop=bool(flags & codes.NODE_STOP),
-        heading_deg=None if heading_rad is None else math.degrees(heading_rad),
-        edge=Edge(
-            optional("speed_um_s"),
-            optional("clearance_um"),
-            bool(flags & codes.NODE_REVERSE),
-            not flags & codes.NODE_EDGE_NO_SPIN,
-            None if None in room else CornerRoom(*(part or 0 for part in room)),
-        ),
-        tolerance_m=optional("tolerance_um"),
-        wait_s=None if wait_ms == codes.UNSET else wait_ms / 1000,
-        hold=bool(flags & codes.NODE_HOLD),
-        turn_on_spot=not flags & codes.NODE_NO_SPIN,
-        free_radius_m=optional("free_radius_um"),
-    )

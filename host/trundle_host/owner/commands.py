@@ -88,7 +88,7 @@ class Commands:
         with self.caller.turn(what, in_command=False):
             count = self._board_count(what, stops)
             route = dispatcher.route
-            if route and not route.feeder.count:  # its sender ended before the first node
+            if route and not route.nodes:  # its sender ended before the first node
                 self.caller.ask(what, [codes.CANCEL], lambda: dispatcher.start(None))
             elif route and not (self.caller.other_commander() or self._program_commands()):
                 self.caller.take_command(what)

@@ -1,20 +1,22 @@
-"""The one owner of the route: it keeps the client's route the same as the board's."""
+"""Keeps the host's route the same as the board's, and turns its progress into events."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from trundle import codes
-from trundle.config import Config
 from trundle_host.common import feedback
+from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Pose
-from trundle_host.owner.events import Arrived, Event
+from trundle_host.model.route_state import Passing, Progress, RouteState
+from trundle_host.owner.events import Arrived, CornerDecided, Event, NodePassed
 from trundle_host.owner.feed import Feed, Problem
-from trundle_host.owner.itinerary import Progress
 from trundle_host.owner.recall import Recall
-from trundle_host.owner.route import Route
 from trundle_host.wire.errors import Refused
+from trundle_host.wire.sender import Sender
 from trundle_host.wire.session import Request
 
 _NO_ROUTE = (codes.STATE_IDLE, codes.STATE_JOGGING, codes.STATE_CANCELLING)
@@ -24,16 +26,19 @@ class Dispatcher:
     """It sends nodes as the board has room, and reads a route that somebody else sent."""
 
     def __init__(self, feed: Feed, submit: Callable[[Request], object]) -> None:
-        self.route: Route | None = None
-        self.suspended = False  # no node is sent: one could set an arrived robot off
-        self._held_back = False
+        self.suspended = False  # no node is sent, as one could set an arrived robot off
         self.in_flight = False
+        self._held_back = False
         self._feed = feed
         self._submit = submit
-        self._last_arrival: Arrived | None = None  # of a route that the board has since dropped
+        self._sender: Sender | None = None
+        self._arrival: Arrived | None = None
         self._recall: Recall | None = None
-        self._former: Route | None = None  # set aside until the board's route has been read
         self._pose = Pose(0, 0, 0)
+
+    @property
+    def route(self) -> RouteState | None:
+        return self._sender.route if self._sender else None
 
     @property
     def ready(self) -> bool:
@@ -41,13 +46,14 @@ class Dispatcher:
 
     @property
     def arrival(self) -> Arrived | None:
-        return self.route.arrival if self.route else self._last_arrival
+        """At the end of this route, or of one that the board has since dropped."""
+        return None if self.route and not self.route.arrived else self._arrival
 
     @property
     def has_next(self) -> bool:
-        if self.route is None or self.suspended or self._held_back:
+        if self._sender is None or self.suspended or self._held_back:
             return self._recall is not None
-        return self.route.feeder.has_next
+        return self._sender.has_next
 
     @property
     def fed(self) -> bool:
@@ -55,7 +61,7 @@ class Dispatcher:
         return not (self.in_flight or self.has_next)
 
     def progress(self) -> Progress:
-        return self.route.itinerary.progress(self._pose[:2]) if self.route else Progress()
+        return self.route.progress(self._pose[:2]) if self.route else Progress()
 
     @contextmanager
     def holding_back(self) -> Iterator[None]:
@@ -66,94 +72,121 @@ class Dispatcher:
         finally:
             self._held_back = False
 
-    def start(self, route: Route | None) -> None:
+    def start(self, route: RouteState | None) -> None:
         """The board has begun this route, or dropped the one that it had."""
-        self.route = route
-        self._last_arrival = self._former = self._recall = None
+        self._hold(route)
+        self._arrival = self._recall = None
         self.suspended = False
 
     def drop(self) -> None:
         """As `start(None)`, but `wait` still returns the arrival."""
         arrival = self.arrival
         self.start(None)
-        self._last_arrival = arrival
+        self._arrival = arrival
 
     def read_again(self) -> None:
-        """The board's route may have changed without this client."""
-        self._former, self.route = self.route or self._former, None
-        self._recall = Recall()
-
-    def read_more(self) -> None:
-        """A program on the board has added to its route."""
-        if self._recall is None:
-            self._former, self.route = self.route, None
-            self._recall = Recall(self._former.feeder.count if self._former else 0)
+        """The board's route may have changed without this host."""
+        self._recall = Recall(self.route or (self._recall.known if self._recall else None))
+        self._sender = None
 
     def next_request(self) -> Request:
         if self._recall:
             request = self._recall.request()
             request.on_answer = partial(self._on_recall, self._recall)
         else:
-            assert self.route is not None
-            request = self.route.next_node()
-            request.on_answer = partial(self._on_node, self.route)
+            assert self._sender is not None
+            route, command = self._sender.route, self._sender.next_command()
+            request = Request.command(command, route.nodes[route.sent + 1].id)
+            request.on_answer = partial(self._on_node, self._sender, command)
         self.in_flight = True
         return request
 
+    def on_programs_command(self, entry: Entry) -> None:
+        """The board has accepted a command from a program that runs on it."""
+        if entry.code == codes.ROUTE:
+            self.start(RouteState(self._feed.board.origin_m, self._pose[:2]))
+        elif self.route:
+            self.route.on_command(entry)
+
     def on_event(self, entry: Entry, time_s: float) -> list[Event]:
-        return self.route.on_event(entry, time_s) if self.route else []
+        route, words = self.route, entry.words
+        if route is None:
+            return []
+        if entry.code == codes.EVENT_CORNER:
+            corner = Corner.from_event(words, route.name(words["node"]), route.origin_m)
+            return [
+                CornerDecided(time_s, replace(corner, index=route.leg(words["node"]).last_index))
+            ]
+        events = _passings(route.on_event(entry), time_s)
+        route.forget_passed()
+        if entry.code == codes.EVENT_ARRIVED and route.arrived:
+            errors = words["error_um"] / 1e6, words["error_urad"] / 1e6
+            self._arrival = Arrived(time_s, route.name(route.end), *errors)
+            events.append(self._arrival)
+        return events
 
     def on_tick(self, state: int, pose: Pose, time_s: float) -> list[Event]:
         self._pose = pose
         if state in _NO_ROUTE and (self.route or self._recall):
             self.drop()
-        if self.route is None:
+        route = self.route
+        if route is None:
             return []
-        return self.route.on_tick(pose, state == codes.STATE_ARRIVED, time_s)
+        if state == codes.STATE_ARRIVED and route.nodes and route.all_sent and not route.arrived:
+            # The board's own event fell into a hole, or came before this host did.
+            goal = route.leg(route.end).given[-1]
+            facing_rad = pose[2] if goal.heading_deg is None else math.radians(goal.heading_deg)
+            words = [
+                route.end,
+                round(math.dist(pose[:2], (goal.x, goal.y)) * 1e6),
+                round(math.remainder(pose[2] - facing_rad, math.tau) * 1e6),
+            ]
+            return self.on_event(Entry.event(0, codes.EVENT_ARRIVED, words), time_s)
+        return _passings(route.pass_abreast(pose[:2]), time_s)
 
     def on_hole(self) -> None:
-        if self.route:
-            feeder = self.route.feeder
-            feeder.passed = feeder.sent - 1  # the board will say if it is not so
+        if self._feed.board.health.program_running:
+            self.read_again()  # its commands may be among what is lost
+        elif self._sender:
+            self._sender.on_hole()
 
-    def _on_node(self, route: Route, request: Request) -> None:
+    def _hold(self, route: RouteState | None) -> None:
+        config = self._feed.config if route else None
+        self._sender = Sender(route, config) if route and config else None
+
+    def _on_node(self, sender: Sender, command: list[int], request: Request) -> None:
         self.in_flight = False
-        feeder = route.feeder
-        if request.refusal == codes.REFUSED_QUEUE_FULL:
-            feeder.found_full()
-        elif not request.refusal:
-            feeder.sent += 1
-        elif route is self.route:
-            # The start of a route is not a route that anybody gave.
+        sender.answered(command, request.refusal)
+        if (
+            request.refusal not in (codes.ACCEPTED, codes.REFUSED_QUEUE_FULL)
+            and sender is self._sender
+        ):
+            # The robot must not drive the start of a route as if that were the whole.
             self.start(None)
             self._submit(Request.command([codes.CANCEL]))
-            refused = Refused(f"node {feeder.name(feeder.sent)}", request.refusal)
+            refused = Refused(f"node {sender.route.name(sender.route.sent + 1)}", request.refusal)
             self._feed.publish(Problem(str(refused)))
 
     def _on_recall(self, recall: Recall, request: Request) -> None:
         self.in_flight = False
-        config, origin_m = self._feed.config, self._feed.board.origin_m
+        feed = self._feed
         if recall is not self._recall:
             return
-        if request.refusal or config is None:
+        if request.refusal or feed.config is None or not request.reply:
             self.drop()
-        elif recall.take(request.reply, config, origin_m):
-            self._adopt(recall, config)
-
-    def _adopt(self, recall: Recall, config: Config) -> None:
-        feed, former = self._feed, self._former
-        self._recall = self._former = None
-        if not recall.has_route:
-            self.drop()
-        elif former and former.agrees_with(recall):
-            self.route = former
-            former.catch_up(recall)
-            for event in former.passed(recall.passed, feed.tick.state.time_s if feed.tick else 0):
-                feed.publish(event)
-        else:
-            self.route = Route.adopted(recall, self._pose, config, feed.board.origin_m)
-            if self.route.incomplete and recall.last >= 0 and not feed.board.health.program_running:
+        elif recall.take(request.reply, feed.config, feed.board.origin_m):
+            route = recall.route(self._pose, feed.board.origin_m)
+            passings = route.pass_slot(recall.passed)
+            self._hold(route)
+            self._recall, self.suspended = None, not route.all_sent
+            if route is recall.known:
+                for event in _passings(passings, feed.tick.state.time_s if feed.tick else 0):
+                    feed.publish(event)
+            elif route.incomplete and route.nodes and not feed.board.health.program_running:
                 feedback.warn(
-                    f"the board was not sent all of its route, which now ends at node {recall.last}"
+                    f"the board was not sent all of its route, which now ends at node {route.end}"
                 )
-        self.suspended = bool(self.route and not self.route.feeder.all_sent)
+
+
+def _passings(passings: list[Passing], time_s: float) -> list[Event]:
+    return [NodePassed(time_s, *passing) for passing in passings]

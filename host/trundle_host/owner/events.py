@@ -11,7 +11,7 @@ from trundle_host.log import Status
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.model.route import Point, Pose
-from trundle_host.owner.itinerary import Progress
+from trundle_host.model.route_state import Progress
 from trundle_host.wire.session import RESET_CAUSES
 
 _STATES = layouts.names("STATE_")

@@ -11,6 +11,7 @@ from trundle.config import Config
 from trundle.fixed import LARGEST
 from trundle.link import wire
 from trundle_host.errors import TrundleError
+from trundle_host.model.entries import Entry
 from trundle_host.model.route import Point
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Health, State
@@ -24,7 +25,6 @@ from trundle_host.wire.session import Request, Session
 from trundle_host.wire.words import fix_words
 
 _WAITING_FIXES = 8  # a localiser that outruns the loop loses its oldest
-_ROUTE_COMMANDS = (codes.ROUTE, codes.NODE)
 
 
 class Commander(Protocol):
@@ -147,10 +147,10 @@ class Owner:
         if code == codes.BEGIN:
             new_core, self._core = True, (self._core[0], self._core[1] + 1)
             self.dispatcher.start(None)
-        elif request is None and code in _ROUTE_COMMANDS:  # from a program on the board
-            if code == codes.ROUTE:
-                self.dispatcher.start(None)
-            self.dispatcher.read_more()
+        elif code and request is None and not records.refusal_of(record):
+            self.dispatcher.on_programs_command(
+                Entry.command(0, code, records.command_of(record)[1:])
+            )
         self._board_us = session.clock.board_us
         self.watcher.take(record, tick, session.clock.host_s(tick["now_us"]), new_core)
         label, truth = request.label if request else "", session.runtime.truth(tick["now_us"])

@@ -8,15 +8,15 @@ from typing import Any
 from trundle import codes
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.floor import Floor
-from trundle_host.model.route import Node, Pose
+from trundle_host.model.polyline import Selection
+from trundle_host.model.route import Node, Point, Pose
+from trundle_host.model.route_state import BRANCH_ID, RouteState
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.events import Faulted
-from trundle_host.owner.itinerary import Waypoint
-from trundle_host.owner.route import Route
 from trundle_host.route.branch import Branch, branches
 from trundle_host.route.select import continued, require_route, select
 from trundle_host.wire.errors import Refused
-from trundle_host.wire.words import name_of, pose_words
+from trundle_host.wire.words import name_of, pose_words, require_nodes
 
 _REROUTE = "the new path"
 
@@ -47,7 +47,7 @@ class RouteCommands:
         with self._caller.turn(_REROUTE):
             with self._link.lock:
                 route, state = self._dispatcher.route, self._caller.state
-            if route is None or state.at_rest or not route.feeder.count:
+            if route is None or state.at_rest or not route.nodes:
                 self._follow(nodes, state.activity != "paused", simplify_m, "auto")
             else:
                 self._caller.require_log()
@@ -63,7 +63,7 @@ class RouteCommands:
                     "use `replace` or `follow`"
                 )
             self._caller.require_log()
-            self._commit("the extension", route, self._prepare(route, route.itinerary.end, nodes))
+            self._commit("the extension", route, self._continuing(route, route.end, nodes))
         self._until_fed()
 
     def replace(self, after: int | str, nodes: list[Node]) -> None:
@@ -72,16 +72,19 @@ class RouteCommands:
             route = self._route(what)
             self._caller.require_log()
             with self._link.lock:
-                point = route.itinerary.find(after)
-            if point is None or point.number <= route.itinerary.passed < route.itinerary.end.number:
+                found = route.find(after)
+            if found is None or (
+                found[1] <= route.last_passing.number and route.passed < route.end
+            ):
                 raise self._caller.refused(
                     what, codes.REFUSED_TOO_LATE, f"node {after} has been passed"
                 )
-            if not point.sent:
+            slot, index = found
+            if index != route.leg(slot).last_index:
                 raise TrundleError(
                     f"node {after} was left out by simplifying or rerouting; use `reroute`"
                 )
-            self._splice(what, route, [point.slot], self._prepare(route, point, nodes), not nodes)
+            self._splice(what, route, [slot], self._continuing(route, slot, nodes), not nodes)
         self._until_fed()
 
     def cancel(self) -> None:
@@ -92,7 +95,7 @@ class RouteCommands:
         self._link.until(lambda: self._controller.ready)
         with self._link.lock:
             route = self._dispatcher.route
-            return route.itinerary.ahead() if route else []
+            return route.ahead() if route else []
 
     def _follow(self, nodes: list[Node], go: bool, simplify_m: float | None, join: str) -> None:
         if self._controller.before_reset:
@@ -114,28 +117,51 @@ class RouteCommands:
 
     def _new_route(
         self, nodes: list[Node], start: Pose | None, simplify_m: float | None, join: str
-    ) -> Route:
+    ) -> RouteState:
         config = self._caller.config
         chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=self._floor)
         start = start or Pose(nodes[0].x, nodes[0].y, 0)
-        route = Route(start, config, self._controller.feed.board.origin_m)
-        route.prepare(route.itinerary.end, nodes, chosen)()
+        route = RouteState(self._controller.feed.board.origin_m, start[:2])
+        self._change(route, -1, None, nodes, chosen)()
         return route
 
-    def _prepare(self, route: Route, after: Waypoint, nodes: list[Node]) -> Callable[[], None]:
+    def _continuing(self, route: RouteState, slot: int, nodes: list[Node]) -> Callable[[], None]:
         if nodes:
             require_route(nodes, None)
         with self._link.lock:
-            kept = route.held(after.slot - 1, after.slot)
+            kept = route.without_map(slot - 1, slot)
         chosen = continued(kept, list(enumerate(nodes)), self._caller.config, self._floor)
-        return route.prepare(after, nodes, chosen)
+        return self._change(route, slot, None, nodes, chosen)
 
-    def _reroute(self, route: Route, nodes: list[Node], simplify_m: float | None) -> None:
+    def _change(
+        self,
+        route: RouteState,
+        slot: int,
+        point: Point | None,
+        nodes: list[Node],
+        chosen: Selection,
+    ) -> Callable[[], None]:
+        """Checks the chosen nodes, or raises. The result puts them in place of all beyond `slot`.
+
+        With `point`, the node in that slot also moves there, along its edge.
+        """
         with self._link.lock:
-            feeder, state = route.feeder, self._caller.state
-            passed = min(feeder.passed, feeder.count - 1)
-            held: list[Node | None] = [None] * (passed < feeder.first)
-            held += route.held(passed, feeder.count - 1)
+            leg, name = route.leg(slot), route.name(slot) if slot >= 0 else "start"
+        before = Node(*(point or (leg.end.real, leg.end.imag)), BRANCH_ID if point else name)
+        named = [replace(node, id=name_of(node, leg.last_index + 1 + at)) for at, node in chosen]
+        require_nodes(named, slot + 1, before, self._caller.config, route.origin_m)
+
+        def commit() -> None:
+            route.end_at(slot, point)
+            route.extend(nodes, chosen)
+
+        return commit
+
+    def _reroute(self, route: RouteState, nodes: list[Node], simplify_m: float | None) -> None:
+        with self._link.lock:
+            passed, state = min(route.passed, route.end), self._caller.state
+            held: list[Node | None] = [None] * (passed not in route.nodes)
+            held += route.without_map(passed, route.end)
         for branch in branches(
             held, state.pose, state.v_m_s, nodes, self._caller.config,
             simplify_m=simplify_m, floor=self._floor,
@@ -147,33 +173,29 @@ class RouteCommands:
                     raise
         raise self._caller.refused(_REROUTE, codes.REFUSED_TOO_LATE)
 
-    def _branch(self, route: Route, slot: int, branch: Branch, nodes: list[Node]) -> None:
+    def _branch(self, route: RouteState, slot: int, branch: Branch, nodes: list[Node]) -> None:
         nodes = nodes[branch.first :]
         chosen = [(index - branch.first, node) for index, node in branch.selection]
-        with self._link.lock:
-            after = route.itinerary.in_slot(slot)
-        if branch.point is None:
-            self._splice(_REROUTE, route, [slot], route.prepare(after, nodes, chosen))
-        else:
-            place = pose_words(Pose(*branch.point, 0), self._controller.feed.board.origin_m)[:2]
-            commit = route.prepare_branch(after, branch.point, nodes, chosen)
-            self._splice(_REROUTE, route, [slot, *place], commit)
+        words = [slot]
+        if branch.point:
+            words += pose_words(Pose(*branch.point, 0), route.origin_m)[:2]
+        self._splice(_REROUTE, route, words, self._change(route, slot, branch.point, nodes, chosen))
 
     def _splice(
         self,
         what: str,
-        route: Route,
+        route: RouteState,
         words: list[int],
         commit: Callable[[], None],
         ends: bool = False,
     ) -> None:
         """`words` are those of REPLACE, which is only sent if the board has to know."""
-        dispatcher, feeder, slot = self._dispatcher, route.feeder, words[0]
+        dispatcher, slot = self._dispatcher, words[0]
         with dispatcher.holding_back():
             self._link.until(lambda: dispatcher.fed)
             # The last node that was sent may have promised more, which will now never come.
-            changes_last = len(words) > 1 or (ends and not feeder.all_sent)
-            if slot + 1 < feeder.sent or (slot + 1 == feeder.sent and changes_last):
+            changes_last = len(words) > 1 or (ends and not route.all_sent)
+            if slot < route.sent or (slot == route.sent and changes_last):
                 self._caller.has_driven = True
                 self._caller.ask(what, [codes.REPLACE, *words], commit)
             else:
@@ -187,12 +209,12 @@ class RouteCommands:
             with suppress(Refused, Faulted):  # by the count, if a stop gets there first
                 self._caller.ask("setting off", [codes.RESUME, count])
 
-    def _route(self, what: str) -> Route:
+    def _route(self, what: str) -> RouteState:
         if self._dispatcher.route is None:
             raise self._caller.refused(what, codes.REFUSED_NO_ROUTE)
         return self._dispatcher.route
 
-    def _commit(self, what: str, route: Route, commit: Callable[[], None]) -> None:
+    def _commit(self, what: str, route: RouteState, commit: Callable[[], None]) -> None:
         """A change that only touches nodes which the board has not been sent."""
         with self._link.lock:
             self._caller.require_open()

@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
+from trundle_host.model import polyline
+from trundle_host.model.polyline import Selection, along_m, direction, moved, off_m, place
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.route import polyline
-from trundle_host.route.join import joined_edge, limit_approach
-from trundle_host.route.polyline import Selection, along_m, direction, moved, off_m, place
+from trundle_host.model.route_state import BRANCH_ID
+from trundle_host.route.join import edge_beside, limit_approach
 from trundle_host.route.select import continued, simplified
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
-
-BRANCH_ID = "branch"  # of a node that is put in to get from one route onto the other
 
 _AGREE_M = 0.01  # paths this near are the same, unless they are simplified by more
 _SENDING_S = 0.35  # for the first new nodes to reach the board and be planned
@@ -58,12 +57,7 @@ def branches(
     chosen = simplified(nodes, simplify_m, config)
     chosen = chosen if len(chosen) > 1 else chosen * 2
     new = [node for _, node in chosen]
-    here, first = complex(*pose[:2]), joined_edge(new, pose, config)
-    if off_m(here, place(new[first]), place(new[first + 1])) > _MERGE_M:
-        # A robot that is turning on the spot faces along no edge, and must not be sent back.
-        gaps_m = [off_m(here, place(a), place(b)) for a, b in pairwise(new)]
-        first = next((index for index, gap_m in enumerate(gaps_m) if gap_m <= _MERGE_M), first)
-    limit_approach(off_m(here, place(new[first]), place(new[first + 1])), config)
+    here, first = complex(*pose[:2]), edge_beside(new, pose, config, _MERGE_M)
 
     search = _Search(old, new, first, here, config, simplify_m, floor)
     stopping_m = Speeds(config).braking_um(round(abs(speed_m_s) * 1e6)) / 1e6

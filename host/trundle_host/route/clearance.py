@@ -10,12 +10,13 @@ import numpy as np
 
 from trundle.config import Config
 from trundle_host.errors import TrundleError
+from trundle_host.model import polyline
+from trundle_host.model.corner_room import CornerRoom
 from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint
-from trundle_host.model.route import CornerRoom, Node
+from trundle_host.model.polyline import direction, place
+from trundle_host.model.route import Node
 from trundle_host.model.segments import Segment
-from trundle_host.route import polyline
-from trundle_host.route.polyline import direction, place
 from trundle_host.route.sweep import FAR_M, Gap, Move, gap
 from trundle_host.wire.words import name_of
 

@@ -7,16 +7,46 @@ from collections.abc import Sequence
 from trundle.codes import UNSET
 from trundle.config import Config
 from trundle_host.errors import TrundleError
+from trundle_host.model import polyline
+from trundle_host.model.polyline import (
+    Selection,
+    along_m,
+    direction,
+    merge_point,
+    moved,
+    nearest,
+    off_m,
+    place,
+)
 from trundle_host.model.route import Node, Pose
-from trundle_host.route import polyline
-from trundle_host.route.polyline import along_m, direction, off_m, place
 
 _ON_EDGE_M = 0.15
 _FACING_RAD = math.radians(60)  # halfway round a right angle it faces along both edges
 _AT_NODE_M = 0.025
+_ON_ROUTE_M = 0.005
+_MERGE_M = 0.25
 
 
-def joined_edge(nodes: Sequence[Node], pose: Pose, config: Config) -> int:
+def joined(selection: Selection, pose: Pose, config: Config, anywhere: bool) -> Selection:
+    """The part of a route that a robot at rest drives: from the first edge, or from `anywhere`."""
+    route = [node for _, node in selection]
+    first = _edge_under(route, pose, config) if anywhere else 0
+    limit_approach(approach_m(route[first:], pose), config)
+    return _from_edge(selection, first, pose)
+
+
+def edge_beside(nodes: Sequence[Node], pose: Pose, config: Config, near_m: float) -> int:
+    """As `joined`, for a robot that is moving. Returns the index at which that edge begins."""
+    first = _edge_under(nodes, pose, config)
+    if approach_m(nodes[first:], pose) > near_m:
+        # A robot that is turning on the spot faces along no edge, and must not be sent back.
+        edges = range(len(nodes) - 1)
+        first = next((at for at in edges if approach_m(nodes[at : at + 2], pose) <= near_m), first)
+    limit_approach(approach_m(nodes[first:], pose), config)
+    return first
+
+
+def _edge_under(nodes: Sequence[Node], pose: Pose, config: Config) -> int:
     """The index of the node at which the edge under the robot begins. 0 if there is none."""
     here = complex(*pose[:2])
     if abs(here - place(nodes[-1])) <= _AT_NODE_M:
@@ -53,6 +83,20 @@ def limit_approach(distance_m: float, config: Config, what: str = "the route beg
             f"{what} {distance_m:.3f} m from the robot, and safety.max_approach_m is "
             f"{config.max_approach_um / 1e6:g}"
         )
+
+
+def _from_edge(selection: Selection, first: int, pose: Pose) -> Selection:
+    route = [node for _, node in selection]
+    start = first, moved(route[first], place(route[first])) if first else route[0]
+    if first + 1 < len(route) and start[1].is_plain:
+        here = complex(*pose[:2])
+        abreast = nearest(here, place(route[first]), place(route[first + 1]))
+        if _ON_ROUTE_M < abs(here - abreast) < _MERGE_M:
+            # The board closes an offset within one edge, which on a dense path is a sharp turn.
+            ahead_m = math.sqrt(_MERGE_M**2 - abs(here - abreast) ** 2)
+            merge = merge_point(route, first + 1, abreast, ahead_m, _ON_ROUTE_M)
+            start = merge if merge[0] > first + 1 else start
+    return [(selection[start[0]][0], start[1]), *selection[start[0] + 1 :]]
 
 
 def _is_on(nodes: Sequence[Node], index: int, pose: Pose, config: Config) -> bool:

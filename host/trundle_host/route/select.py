@@ -1,6 +1,5 @@
 """From a route as it was given to the nodes that the board gets."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -9,10 +8,10 @@ from trundle.config import Config
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
+from trundle_host.model.polyline import Selection
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
-from trundle_host.route.join import approach_m, joined_edge, limit_approach
-from trundle_host.route.polyline import Selection, merge_point, moved, nearest, place
+from trundle_host.route.join import joined
 from trundle_host.wire.direct_core import DirectCore
 from trundle_host.wire.words import name_of
 
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
 _MOST_SIMPLIFIED_M = 10
 _FARTHEST_M = 1e9
-_ON_ROUTE_M = 0.005
-_MERGE_M = 0.25
 
 
 def select(
@@ -47,10 +44,7 @@ def select(
         raise TrundleError(f"join {quote(join)}: must be auto or first")
     selection = simplified(nodes, simplify_m, config)
     if pose is not None:
-        route = [node for _, node in selection]
-        first = joined_edge(route, pose, config) if join == "auto" else 0
-        limit_approach(approach_m(route[first:], pose), config)
-        selection = _from_edge(selection, first, pose)
+        selection = joined(selection, pose, config, anywhere=join == "auto")
     return fitted(selection, pose, config, floor)
 
 
@@ -107,17 +101,3 @@ def fitted(
         (index, replace(node, id=given.id))
         for (index, given), node in zip(selection, route, strict=True)
     ]
-
-
-def _from_edge(selection: Selection, first: int, pose: Pose) -> Selection:
-    route = [node for _, node in selection]
-    start = first, moved(route[first], place(route[first])) if first else route[0]
-    if first + 1 < len(route) and start[1].is_plain:
-        here = complex(*pose[:2])
-        abreast = nearest(here, place(route[first]), place(route[first + 1]))
-        if _ON_ROUTE_M < abs(here - abreast) < _MERGE_M:
-            # The board closes an offset within one edge, which on a dense path is a sharp turn.
-            ahead_m = math.sqrt(_MERGE_M**2 - abs(here - abreast) ** 2)
-            merge = merge_point(route, first + 1, abreast, ahead_m, _ON_ROUTE_M)
-            start = merge if merge[0] > first + 1 else start
-    return [(selection[start[0]][0], start[1]), *selection[start[0] + 1 :]]

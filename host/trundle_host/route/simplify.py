@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.config import Config
+from trundle_host.model.polyline import Selection, direction, place, turn_rad
 from trundle_host.model.route import Node
-from trundle_host.route.polyline import Selection, direction, place, turn_rad
 
 Places = NDArray[np.complex128]
 

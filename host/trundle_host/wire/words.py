@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from trundle import codes, layouts
-from trundle.config import LARGEST_RADIUS_UM, LONGEST_EDGE_UM, WORKSPACE_UM, Config
+from trundle import codes, node_codec
+from trundle.config import LONGEST_EDGE_UM, WORKSPACE_UM, Config
 from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, Route
@@ -13,12 +13,8 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Point, Pose
 
-NODE_FLAGS = 4  # the place of the flags among a NODE's words
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
-LONGEST_WAIT_S = 86_400
-
-_NODE_WORDS = 1 + layouts.REQUIRED_COMMAND_WORDS[codes.NODE]
 _REACH_M = WORKSPACE_UM / 1e6
 _FARTHEST_ORIGIN_M = 1e9
 _LARGEST_SIGMA_M = 10
@@ -130,57 +126,21 @@ def name_of(node: Node, index: int) -> str:
     return node.id or str(index)
 
 
-def node_words(node: Node, index: int, origin_m: Point) -> list[int]:
-    """A NODE command, without NODE_MORE."""
+def node_words(node: Node, index: int, origin_m: Point, more: bool = False) -> list[int]:
+    """A NODE command. With `more`, the board waits for another before it decides the corner."""
     what = f"node {name_of(node, index)}"
-    facing = Pose(node.x, node.y, math.radians(node.heading_deg or 0))
-    x_um, y_um, heading_urad = pose_words(facing, origin_m, what)
-
-    def optional(value: float | None, key: str, least: int, most: int) -> int:
-        if value is None:
-            return codes.UNSET
-        if not least <= value * 1e6:
-            raise TrundleError(f"{what}: {key} must be at least {least / 1e6:g}, not {value:g}")
-        return round(min(value * 1e6, most))
-
-    if (node.radius_m or 0) * 1e6 > LARGEST_RADIUS_UM:
-        raise TrundleError(f"{what}: radius_m must be at most {LARGEST_RADIUS_UM / 1e6:g}")
-    if node.fallback not in (None, "auto", "stop", "chord"):
-        raise TrundleError(f"{what}: fallback must be auto, stop or chord")
-    if not 0 <= (node.wait_s or 0) <= LONGEST_WAIT_S:
-        raise TrundleError(f"{what}: wait_s must be from 0 to {LONGEST_WAIT_S}")
-    flags = {
-        codes.NODE_STOP: node.stop,
-        codes.NODE_REVERSE: node.edge.reverse,
-        codes.NODE_HOLD: node.hold,
-        codes.NODE_NO_SPIN: not node.turn_on_spot,
-        codes.NODE_EDGE_NO_SPIN: not node.edge.turn_on_spot,
-    }
-    words = [
-        codes.NODE,
-        index,
-        x_um,
-        y_um,
-        sum(flag for flag, is_set in flags.items() if is_set),
-        optional(node.radius_m, "radius_m", 0, LARGEST_RADIUS_UM),
-        getattr(codes, f"FALLBACK_{node.fallback.upper()}") if node.fallback else codes.UNSET,
-        codes.UNSET if node.heading_deg is None else heading_urad,
-        optional(node.edge.speed_m_s, "speed_m_s", SLOWEST_UM_S, WORKSPACE_UM),
-        optional(node.edge.clearance_m, "clearance_m", 0, WORKSPACE_UM),
-        optional(node.tolerance_m, "tolerance_m", 100, WORKSPACE_UM),
-        math.ceil(node.wait_s * 1000) if node.wait_s else codes.UNSET,
-        optional(node.free_radius_m, "free_radius_m", 0, WORKSPACE_UM),
-        *(optional(part, "entry", 0, LARGEST_RADIUS_UM) for part in node.edge.entry or ()),
-    ]
-    while len(words) > _NODE_WORDS and words[-1] == codes.UNSET:
-        words.pop()  # a dense route streams faster in short frames
-    return words
+    x_um, y_um, _ = pose_words(Pose(node.x, node.y, 0), origin_m, what)
+    keys = vars(node) | {f"edge.{key}": value for key, value in vars(node.edge).items()}
+    try:
+        return node_codec.encode(index, x_um, y_um, keys, more)
+    except ValueError as error:
+        raise TrundleError(f"{what}: {error}") from None
 
 
-def route_words(
+def require_nodes(
     nodes: Sequence[Node], first: int, before: Node, config: Config, origin_m: Point
-) -> list[list[int]]:
-    """The NODE commands from index `first`, which follow `before`.
+) -> None:
+    """Raises if the board would refuse these nodes from slot `first`, where they follow `before`.
 
     The firmware's own queue tries each one here, so that none is refused halfway through a drive.
     """
@@ -188,17 +148,14 @@ def route_words(
     x_um, y_um, _ = pose_words(Pose(before.x, before.y, 0), origin_m, "the robot")
     route.clear(x_um, y_um, 0)
     route.tail.last = first - 1
-    commands = []
     name = name_of(before, first - 1)
     for index, node in enumerate(nodes, first):
-        commands.append(node_words(node, index, origin_m))
         route.passed = index - 1
-        refusal = route.add(commands[-1] + [codes.UNSET] * MOST_WORDS[codes.NODE])
-        if refusal:
+        words = node_words(node, index, origin_m) + [codes.UNSET] * MOST_WORDS[codes.NODE]
+        if refusal := route.add(words):
             edge = f"edge {name} → {name_of(node, index)}"
             raise TrundleError(f"{edge}: {_why_refused(refusal, node, config)}")
         name = name_of(node, index)
-    return commands
 
 
 def _why_refused(refusal: int, node: Node, config: Config) -> str:

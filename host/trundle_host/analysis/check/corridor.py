@@ -35,8 +35,8 @@ def edges_along(trip: Trip, first: int, last: int, beyond: int) -> Edges:
 
 
 def _legs(trip: Trip, first: int) -> Iterator[tuple[int, Node, Node]]:
-    for index in range(first + 1, trip.last + 1):
-        a, b = trip.nodes.get(index - 1), trip.nodes.get(index)
+    for index in range(first + 1, trip.route.end + 1):
+        a, b = trip.route.nodes.get(index - 1), trip.route.nodes.get(index)
         if not a or not b:
             return  # lost in a hole
         if (a.x, a.y) != (b.x, b.y):
@@ -44,7 +44,7 @@ def _legs(trip: Trip, first: int) -> Iterator[tuple[int, Node, Node]]:
 
 
 def is_at(trip: Trip, index: int, point: tuple[float, float]) -> bool:
-    node = trip.nodes.get(index)
+    node = trip.route.nodes.get(index)
     return node is not None and math.dist(point, (node.x, node.y)) < _SAME_PLACE_M
 
 
@@ -87,8 +87,13 @@ def approach(trips: Sequence[Trip], config: Config) -> Iterator[Result]:
     """How far the robot drove off the graph to get onto a route, where it did."""
     found = []
     for trip in trips:
-        if trip.set_off and trip.segments and 0 in trip.nodes and trip.passed_before < 0:
-            first, second = trip.nodes[0], trip.nodes.get(1, trip.nodes[0])
+        if (
+            trip.route.set_off
+            and trip.segments
+            and 0 in trip.route.nodes
+            and trip.passed_before < 0
+        ):
+            first, second = trip.route.nodes[0], trip.route.nodes.get(1, trip.route.nodes[0])
             start = np.array(trip.segments[0].point(0))
             off_m = float(to_line(start, (first.x, first.y), (second.x, second.y)))
             found.append((off_m, trip.started_s, first.id))

@@ -55,9 +55,9 @@ class Arrivals:
         for visit in trip.visits:
             if visit.arrived or visit.node.tolerance_m:
                 yield from self._of_visit(visit)
-        passed = trip.nodes.get(max(trip.passed_s, default=max(trip.passed_before, 0)))
+        passed = trip.route.nodes.get(max(trip.passed_s, default=max(trip.passed_before, 0)))
         after = f", after {quote(passed.id)}" if passed else ""
-        goes_on = self._log.continued and trip is summary.trips[-1] and not trip.cancelled
+        goes_on = self._log.continued and trip is summary.trips[-1] and not trip.route.cancelled
         if trip.fault:
             t_s, tick, name = trip.fault
             detail = f"the fault {name} stopped the robot before the goal{after}"

@@ -105,7 +105,7 @@ class Progress:
 
     def _asked_wait_s(self, laid: PlannedSegment, standing_s: Floats) -> Floats:
         """How much of each tick's standing a node has asked for."""
-        node = laid.trip.nodes.get(laid.segment.node)
+        node = laid.trip.route.nodes.get(laid.segment.node)
         wait_s = (node.wait_s or 0) if node else 0
         waited_s = np.minimum(self._waited_s + np.cumsum(np.append(0, standing_s)), wait_s)
         self._waited_s = float(waited_s[-1])

@@ -7,9 +7,10 @@ from trundle_host.bridges.vda5050.errors import BadOrder
 from trundle_host.bridges.vda5050.messages import OrderEdge, OrderNode, Position
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Task
-from trundle_host.client import Edge, Node, Pose
+from trundle_host.client import Edge, Node, Pose, TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.reckoning import metres_per_count
+from trundle_host.route.join import approach_m, limit_approach
 from trundle_host.settings import Settings
 
 _NO_LENGTH_M = 0.001
@@ -85,13 +86,11 @@ class Geometry:
         away_m = first.distance_m(pose)
         if not edge or course_rad is None or away_m <= self._half_width_m:
             return
-        bearing_rad = math.atan2(pose.y_m - first.target.y, pose.x_m - first.target.x) - course_rad
-        across_m = away_m * abs(math.sin(bearing_rad)) if math.cos(bearing_rad) > 0 else away_m
-        if across_m > (most_m := self._settings.safety.max_approach_m or math.inf):
-            raise BadOrder(
-                f"the first edge is {across_m:.3f} m away, and safety.max_approach_m is {most_m:g}",
-                edgeId=edge.edge_id,
-            )
+        across_m = approach_m([first.target, second.target], pose)
+        try:
+            limit_approach(across_m, self._settings.config(), "the first edge is")
+        except TrundleError as cause:
+            raise BadOrder(str(cause), edgeId=edge.edge_id) from None
         if (clearance_m := second.target.edge.clearance_m) is not None and (
             across_m > clearance_m - self._half_width_m
         ):

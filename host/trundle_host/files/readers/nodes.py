@@ -1,15 +1,24 @@
 """The keys of a node and of an edge, the same in every route format."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, WrapValidator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    create_model,
+)
 
+from trundle import layouts
 from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
-from trundle_host.model.route import Edge, Fallback, Node
-from trundle_host.settings.sections import Clearance, Radius
+from trundle_host.model.route import Edge, Node
+from trundle_host.settings.sections import Radius
 
 MOST_NODES = 200_000
 _FARTHEST_M = 1e8  # beyond any map projection of the Earth
@@ -36,33 +45,33 @@ _NUMBER: TypeAdapter[float] = TypeAdapter(Number, config=ConfigDict(defer_build=
 Coordinate = Annotated[Number, Field(ge=-_FARTHEST_M, le=_FARTHEST_M)]
 
 
-class EdgeKeys(Model):
-    speed_m_s: Annotated[Number, Field(ge=0.001, le=100)] | None = None
-    clearance_m: Clearance | None = None
-    reverse: Flag = False
-    turn_on_spot: Flag = True
+def _keys_of(owner: str) -> type[Model]:
+    """The rows of the table of keys that belong to the edge, or with "" to the node."""
+    fields: dict[str, Any] = {}
+    for key, kind, _, allowed, _ in layouts.NODE_KEYS:
+        prefix, _, name = key.rpartition(".")
+        if prefix != owner or kind == layouts.ROOM:  # only a map gives the room
+            continue
+        if kind == layouts.FLAG:
+            fields[name] = Flag, allowed
+        elif kind == layouts.CHOICE:
+            fields[name] = Annotated[Literal[allowed], Word] | None, None
+        else:
+            fields[name] = Annotated[Number, Field(ge=allowed[0], le=allowed[1])] | None, None
+    return create_model(f"{owner}_keys", __base__=Model, **fields)
 
+
+class EdgeKeys(_keys_of("edge")):  # type: ignore[misc]
     @classmethod
     def hint(cls, key: str) -> str:
         return "; it belongs to the node" if key in NodeKeys.model_fields else super().hint(key)
 
-    def edge(self) -> Edge:
-        return Edge(**vars(self))
 
-
-class NodeKeys(Model):
+class NodeKeys(_keys_of("")):  # type: ignore[misc]
     id: Annotated[str, BeforeValidator(node_id)] = ""
     x: Coordinate
     y: Coordinate
     radius_m: Annotated[Radius, WrapValidator(_or_zero)] | None = None
-    fallback: Annotated[Fallback, Word] | None = None
-    stop: Flag = False
-    heading_deg: Annotated[Number, Field(ge=-3600, le=3600)] | None = None
-    tolerance_m: Annotated[Number, Field(ge=0.0001, le=10)] | None = None
-    wait_s: Annotated[Number, Field(ge=0, le=86_400)] | None = None
-    hold: Flag = False
-    turn_on_spot: Flag = True
-    free_radius_m: Clearance | None = None
     edge: EdgeKeys | None = None
 
     @classmethod
@@ -75,14 +84,14 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
         node = NodeKeys.model_validate(keys)
     except ValidationError as error:
         raise _refusal(error, place) from None
-    edge = node.edge.edge() if node.edge else Edge()
+    edge = Edge(**vars(node.edge)) if node.edge else Edge()
     fields: dict[str, Any] = vars(node) | {"id": node.id or default_id, "edge": edge}
     return Node(**fields)
 
 
 def make_edge(keys: Any, place: str) -> Edge:
     try:
-        return EdgeKeys.model_validate(keys).edge()
+        return Edge(**vars(EdgeKeys.model_validate(keys)))
     except ValidationError as error:
         raise _refusal(error, place) from None
 

@@ -67,7 +67,7 @@ def run_up(scene: Scene, settings: Settings, more_ticks: int = _DECIDING_TICKS) 
             direct.waiting.insert(0, [codes.LIMIT_SPEED, round(speed_m_s * 1e6)])
         elif not first and direct.core.x_um >= -scene.start_m * 1e6:
             first = ticks
-            direct.feeder.splice(2, [goal], direct.feeder.prepare(2, [goal]))
+            direct.route.extend([goal])
         elif first and ticks == first + 1:
             direct.waiting.append([codes.LIMIT_SPEED, codes.UNSET])
         ticks += 1

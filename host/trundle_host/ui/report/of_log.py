@@ -102,7 +102,7 @@ class LogReport:
         floor["planned"] = document.outlines(segment for segment, begun in laid if begun)
         floor["undriven"] = document.outlines(segment for segment, begun in laid if not begun)
         for trip, route in zip(summary.trips, routes, strict=True):
-            floor["corners"] += document.corner_marks(trip.nodes, *route)
+            floor["corners"] += document.corner_marks(trip.route.nodes, *route)
         for key, accepted in (("fixes", True), ("refused_fixes", False)):
             fixes = [fix for fix in summary.fixes if (fix.status == "accepted") == accepted]
             floor[key] = [(fix.x_m, fix.y_m) for fix in fixes[:: len(fixes) // _MOST_FIXES + 1]]
@@ -136,7 +136,7 @@ class LogReport:
 
 def floor_of(*reviews: Review) -> Json:
     log = reviews[0].log
-    routes = [list(trip.nodes.values()) for each in reviews for trip in each.summary.trips]
+    routes = [list(trip.route.nodes.values()) for each in reviews for trip in each.summary.trips]
     floor = next(filter(None, (review.log.meta.floor for review in reviews)), None)
     return document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
 
