@@ -12,6 +12,7 @@ def drifting(run):
     with run.connect(*BRISK, *LOCALISER, *flaws, "sim.fix_correlation_s=2", log=log) as robot:
         robot.follow(SQUARE + SQUARE[1:])
         run.finish(robot)
+        run.attempt(robot.history.fit_drift)
     run.cli("check", log, "--json")
     run.cli("inspect", log, "--json")
 
@@ -42,6 +43,7 @@ def gyros(run):
         ("sim.gyro_reversed=true",),
         ("sim.gyro_silent_from_s=2.5",),
         ("sim.gyro_range_dps=30",),
+        ("sim.gyro_scale_error=-1",),
         ("sim.slip=0.6", "sim.slip_from_m=0.5", "sim.slip_for_m=0.5", *LOCALISER),
         ("sim.wall_x_m=0.7", *LOCALISER),
     ]:
@@ -67,6 +69,8 @@ def history(run):
             run.attempt(poses.travel, now_s - 0.9, now_s - 0.1)
         run.finish(robot)
         run.see(*poses, *lift, *poses.between(now_s - 3, now_s))
+        run.see(*poses.resample(now_s - 3, now_s, 0.5), poses.travel(now_s - 3, robot.now() - 0.1))
+        run.see(poses.frames.lookup("base_link", "map").position_m, len(poses.tracks()))
         lift.purge(1)
         run.see(len(lift))
 

@@ -1,16 +1,20 @@
-"""Seeds of the fault simulator. A change to that simulator changes these digests too."""
+"""Seeds of the fault simulator and of the board's fuzzer. A change to those changes these too."""
 
 from support import faults
-
-SEEDS = range(60)
-
-
-def _scenario(seed):
-    def scenario(run):
-        faults.run(seed)
-
-    scenario.__name__ = f"seed_{seed}"
-    return scenario
+from support.board_fuzzer import Fuzzer
 
 
-SCENARIOS = [_scenario(seed) for seed in SEEDS]
+def _seeds(name, play, seeds):
+    for seed in seeds:
+
+        def scenario(run, seed=seed):
+            play(seed)
+
+        scenario.__name__ = f"{name}_{seed}"
+        yield scenario
+
+
+SCENARIOS = [
+    *_seeds("seed", faults.run, range(60)),
+    *_seeds("fuzzer", lambda seed: Fuzzer(seed).run(), range(20)),
+]

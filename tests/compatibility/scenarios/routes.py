@@ -1,7 +1,9 @@
 """Routes that are driven as they were given."""
 
+import cmath
 import json
 import math
+import random
 
 from compatibility.scenarios.robots import BRISK, GYRO, LOCALISER, RECTANGLE
 from support.floors import room, write_map
@@ -154,7 +156,48 @@ def from_a_file(run):
     run.cli("inspect", log, "--json")
 
 
+def at_random(run):
+    """Routes with every key. Most are only checked, which runs the planner and takes no time."""
+    chance = random.Random(0)
+    for settings in [(), RECTANGLE, (*RECTANGLE, "safety.max_approach_m=0.1")]:
+        with run.connect(*BRISK, *settings) as robot:
+            for _ in range(25):
+                run.attempt(robot.check, _random_route(chance, robot.state.pose))
+            for _ in range(4):
+                run.attempt(robot.follow, _random_route(chance, robot.state.pose))
+                run.watch(robot, 1)
+                run.attempt(robot.reroute, _random_route(chance, robot.state.pose))
+                run.watch(robot, 1.5)
+                robot.cancel()
+                robot.wait_for_rest()
+
+
+def _random_route(chance, pose):
+    def some(**choices):
+        return {key: chance.choice(each) for key, each in choices.items() if chance.random() < 0.15}
+
+    place, course_rad, nodes = complex(pose.x_m, pose.y_m), pose.heading_rad, []
+    for _ in range(chance.randint(1, 6)):
+        place += cmath.rect(chance.choice([0, 0.01, 0.2, 0.6, 1.5]), course_rad)
+        course_rad += chance.choice([0, 0.3, 1.6, math.pi]) * chance.uniform(-1, 1)
+        edge = some(speed_m_s=[0.3], clearance_m=[0.3, 0.6], reverse=[True], turn_on_spot=[False])
+        keys = some(radius_m=[0, 0.1, 3], fallback=["stop", "chord"], heading_deg=[0, 100])
+        keys |= some(stop=[True], wait_s=[0.1], tolerance_m=[0.05], free_radius_m=[0.6])
+        nodes.append(Node(place.real, place.imag, edge=Edge(**edge), **keys))
+    return nodes
+
+
+def repeated_nodes(run):
+    """Nodes that share a place merge their keys, and a goal may be too near to drive to."""
+    with run.connect(*BRISK) as robot:
+        twice = [Node(0.5, 0, wait_s=0.2), Node(0.5, 0, heading_deg=45, wait_s=0.1)]
+        robot.follow([(0, 0), (0, 0), *twice, (1, 0), Node(1, 0, stop=True), (1.003, 0.004)])
+        run.finish(robot)
+        robot.follow([(1, 0.012)])
+        run.finish(robot)
+
+
 SCENARIOS = [
     *(tour, corners, holds_and_waits, reverse_edges, streamed),
-    *(joined, rectangle, on_a_map, from_a_file),
+    *(joined, rectangle, on_a_map, from_a_file, at_random, repeated_nodes),
 ]
