@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from trundle.motion.pilot import Pilot
     from trundle.motion.stops import Stops
 
-_FASTEST_JOG = const(30_000_000)  # µm/s and µrad/s: their product must fit
-_FURTHEST_MOVE_UM = const(10_000_000)  # by SET_POSE, of a robot that keeps its route
+_FASTEST_JOG = const(30_000_000)  # In µm/s and in µrad/s. The product of the two must fit.
+_FURTHEST_MOVE_UM = const(10_000_000)  # SET_POSE may move a robot that holds a route this far.
 
 
 class Commands:
@@ -36,7 +36,7 @@ class Commands:
         self._words = array("i", [0] * max(MOST_WORDS))
 
     def apply(self, given: "Sequence[int]", length: int, flags: int) -> int:
-        """Returns ACCEPTED, or why not."""
+        """Returns ACCEPTED, or the reason for refusing. Words that were left out count as UNSET."""
         code = given[0]
         if not (0 <= code < len(MOST_WORDS) and LEAST_WORDS[code] <= length <= MOST_WORDS[code]):
             return codes.REFUSED_MALFORMED
@@ -140,7 +140,8 @@ class Commands:
         ):
             return REFUSED_OUT_OF_RANGE
         if not pilot.at_rest:
-            return codes.REFUSED_MOVING  # it may already need the old ones to stop in time
+            # A moving robot may already need the old limits in order to stop in time.
+            return codes.REFUSED_MOVING
         pilot.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         return ACCEPTED
 
@@ -191,6 +192,7 @@ class Commands:
 
 
 def _is_pose(words: "Sequence[int]", at: int) -> bool:
+    """Whether the three words from index `at` are an x, a y and a heading within range."""
     reach_um = WORKSPACE_UM + _FURTHEST_MOVE_UM
     return (
         -reach_um <= words[at] <= reach_um

@@ -21,19 +21,19 @@ if TYPE_CHECKING:
 
     from trundle.config import Config
 
-_MOST_PUT_OFF = const(2)
-_SIGMA_TICKS = const(4)  # between updates of the uncertainty
-_NOTABLE_LAG_US = const(50_000)
+_MOST_DEFERRED_TICKS = const(2)
+_SIGMA_TICKS = const(4)  # This many ticks are skipped between two updates of σ.
+_NOTABLE_LAG_US = const(50_000)  # A lag that exceeds the setting by more than this is a warning.
 _LONGEST_TICK_US = const(1_000_000)
 
 
 class Core:
-    """A `tick` answers in the outbox and in the attributes that `layouts.OUTPUTS` names."""
+    """A `tick` leaves its events in `outbox`, and sets the attributes in `layouts.OUTPUTS`."""
 
     def __init__(
         self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, latches: int
     ) -> None:
-        """`latches` are the faults and the stops that it takes over from the core before."""
+        """`latches` holds the faults and the stops that are taken over from the previous core."""
         self.config = config
         self.mode = mode
         self.outbox = Outbox()
@@ -42,15 +42,15 @@ class Core:
         self.pilot = Pilot(config, self.estimate, self.outbox)
         faults = latches & codes.ALL_FAULTS
         self.guard = Guard(config, self.pilot, self.estimate, self.outbox, faults)
-        self.stops_held = Stops(latches)
-        self.commands = Commands(self.estimator, self.pilot, self.guard, self.stops_held, mode)
+        self.stop_latches = Stops(latches)
+        self.commands = Commands(self.estimator, self.pilot, self.guard, self.stop_latches, mode)
         self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
         self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
         self.last_us = -1
-        self.put_off = 0  # ticks in a row that the smoother has had to wait
+        self.deferred_ticks = 0  # The number of ticks in a row that the smoother has waited.
         self.sigma_100um = self.sigma_100urad = 0
-        self.sigma_due = 0  # in this many ticks
-        self._answer(0)
+        self.sigma_due = 0  # The number of ticks until σ is next updated.
+        self._set_outputs(0)
 
     def tick(
         self,
@@ -77,21 +77,23 @@ class Core:
         if self.config.gyro_driver:
             limiter = pilot.limiter
             estimator.read_gyro(flags, gyro_urad, dt_us, not (limiter.v_um_s or limiter.w_urad_s))
-        sighted = flags & COUNTS_VALID != 0
-        if not sighted:
+        encoders_valid = flags & COUNTS_VALID != 0
+        if not encoders_valid:
             estimator.wait(now_us)
         elif self.config.swap_encoders:
             estimator.update(now_us, right, left)
         else:
             estimator.update(now_us, left, right)
-        # The estimator's jobs take the smoother's turn, but not for ever.
+        # A tick has time for one long job. The estimator's comes first, but the smoother must not
+        # starve, so it waits only a few ticks.
         busy = estimator.busy
-        stops = self.stops_held
+        stops = self.stop_latches
         stops.watch_pins(flags)
         if length:
-            self._obey(command, length, flags)
+            self._apply_command(command, length, flags)
             busy = busy or command[0] == codes.FIX
-        put_off = self.put_off = self.put_off + 1 if busy and self.put_off < _MOST_PUT_OFF else 0
+        may_plan = not busy or self.deferred_ticks >= _MOST_DEFERRED_TICKS
+        self.deferred_ticks = 0 if may_plan else self.deferred_ticks + 1
 
         if self.mode == MODE_DRIVE:
             guard.watch(flags, dt_us)
@@ -104,10 +106,10 @@ class Core:
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
                 if faults & ENCODER_FAULTS:
-                    sighted = False
+                    encoders_valid = False
                     self.left.forget_stalls()
                     self.right.forget_stalls()
-            pilot.drive(dt_us, not put_off, sighted)
+            pilot.drive(dt_us, may_plan, encoders_valid)
         else:
             pilot.preview()
         if pilot.blocked:
@@ -115,7 +117,7 @@ class Core:
         if guard.tripped:
             guard.tripped = False
             estimator.note_fault()
-        self._answer(dt_us)
+        self._set_outputs(dt_us)
         self.sigma_due -= 1
         if self.sigma_due < 0 and not busy:
             self.sigma_due = _SIGMA_TICKS
@@ -124,20 +126,21 @@ class Core:
             self.sigma_100urad = (self.estimate.sigma_urad + 50) // 100
 
     def latches(self) -> int:
-        return self.faults | self.stops_held.latches()
+        """The faults and the stops, packed for the constructor of the next core."""
+        return self.faults | self.stop_latches.latches()
 
-    def _obey(self, command: "Sequence[int]", length: int, flags: int) -> None:
+    def _apply_command(self, command: "Sequence[int]", length: int, flags: int) -> None:
         why = self.commands.apply(command, length, flags)
         if why != codes.ACCEPTED:
             events.refused(self.outbox, command[0], why)
 
-    def _answer(self, dt_us: int) -> None:
+    def _set_outputs(self, dt_us: int) -> None:
         pilot = self.pilot
         limiter = pilot.limiter
         state = pilot.activity
         braking = codes.BRAKE_NORMAL
-        self.held = self.stops_held.held
-        self.stops = self.stops_held.count
+        self.held = self.stop_latches.held
+        self.stops = self.stop_latches.count
         if self.held & codes.HELD_PROTECTIVE:
             state = codes.STATE_PROTECTIVE_STOP
             braking = codes.BRAKE_HARD

@@ -19,7 +19,7 @@ SPACING = 0.05
 DT = course.PERIOD_US / 1e6
 
 
-class Pose:
+class StampedPose:
     def __init__(self, t: float, x: float, y: float, heading: float) -> None:
         self.t = t
         self.x = x
@@ -57,8 +57,10 @@ class Baseline:
         self.target = 0
         self.robot = course.RobotModel()
         self.counts = (0, 0)
-        self.pose = Pose(0.0, 0.0, 0.0, 0.0)
-        self.history = deque([Pose(-t * DT, t * 1e-9, 0.0, 0.0) for t in range(512, 0, -1)], 512)
+        self.pose = StampedPose(0.0, 0.0, 0.0, 0.0)
+        self.history = deque(
+            [StampedPose(-t * DT, t * 1e-9, 0.0, 0.0) for t in range(512, 0, -1)], 512
+        )
         self.offset = (0.0, 0.0)
         self.v = self.w = 0.0
         self.speeds = (0, 0)
@@ -91,7 +93,7 @@ class Baseline:
         pose = self.pose
         middle = pose.heading + turn / 2
         x, y = pose.x + distance * math.cos(middle), pose.y + distance * math.sin(middle)
-        self.pose = Pose(self.robot.ticks * DT, x, y, pose.heading + turn)
+        self.pose = StampedPose(self.robot.ticks * DT, x, y, pose.heading + turn)
         self.history.append(self.pose)
 
     def correct(self) -> None:

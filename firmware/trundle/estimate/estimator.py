@@ -224,7 +224,7 @@ class Estimator:
         estimate = self.estimate
         estimate.jitter_um = self.filter.jitter_um
         estimate.jitter_urad = self.filter.jitter_urad
-        estimate.shift_unconfirmed = self.filter.doubting
+        estimate.shift_unconfirmed = self.filter.shift_unconfirmed
         self._update_slip()
 
     def _update_slip(self) -> None:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # Verdicts.
 TAKEN = const(0)
-DOUBTED = const(1)  # unlikely, by the covariance
+DEFERRED = const(1)  # unlikely, by the covariance
 REJECTED = const(2)  # outside the gate
 
 NOISIEST_UM = const(10_000_000)
@@ -45,11 +45,11 @@ _DRIFT = const(100)
 
 _FINEST = const(200)  # µm and µrad: no σ is less, so that no division is by zero
 _SIGMAS = const(4)
-_LIKELY_UM = const(20_000)  # a residual this small is never doubted
+_LIKELY_UM = const(20_000)  # a residual this small is never deferred
 _LIKELY_URAD = const(35_000)
 _MEMORY = const(32)  # fixes: the gain never falls far under one in this many
-_SETTLED = const(5)  # fixes, before the filter knows enough to doubt one
-_DOUBT_US = const(600_000)  # fixes that disagree for longer are right, and the robot is wrong
+_SETTLED = const(5)  # fixes, before the filter knows enough to defer one
+_CONFIRM_US = const(600_000)  # fixes that disagree for longer are right, and the robot is wrong
 _CORRELATED_US = const(1_500_000)
 _QUICKEST_US = const(20_000)
 
@@ -67,8 +67,8 @@ class FixFilter:
         self._newest = Pose()  # odometry at the newest stamp,
         self._newest_seen = Pose()  # the fix there,
         self._before = Pose()  # and where the correction now puts it
-        self._doubted = Pose()  # the unlikely part of the residual that began the doubt
-        self._doubt_us = 0
+        self._shift = Pose()  # the unlikely part of the residual that first showed the shift
+        self._shift_us = 0
         self.restart()
 
     def restart(self) -> None:
@@ -78,7 +78,7 @@ class FixFilter:
         self.sigma_um = self.sigma_urad = 0  # at the newest stamp
         self.jitter_um = self.jitter_urad = 0  # the part of that which noisy fixes cause
         self.driven_um = 0  # since the newest fix
-        self.doubting = False
+        self.shift_unconfirmed = False
         self._fixes = 0
         self._taken_um = WIDEST_UM  # the σ of the last fix that the filter took
 
@@ -205,30 +205,30 @@ class FixFilter:
         if not self._in_gate(weight_q):
             return REJECTED
         if weight_q != UNSET or self._fixes < _SETTLED:
-            self.doubting = False
+            self.shift_unconfirmed = False
             return TAKEN
         off_um = combine(self.off_x_um, self.off_y_um)
         off_urad = abs(self.off_urad)
         far = self.fix_um > _FINEST and off_um > self._spread_um() + _LIKELY_UM
         turned = self.fix_urad > _FINEST and off_urad > self._spread_urad() + _LIKELY_URAD
         if since_us < 0:
-            return DOUBTED if far or turned else TAKEN
-        if self.doubting:
-            # Noise brings some fixes of a real shift inside the spread. The doubt ends only at
-            # one that is nearer to the pose than to the fix that began it.
-            doubted = self._doubted
-            apart_um = combine(self.off_x_um - doubted.x_um, self.off_y_um - doubted.y_um)
+            return DEFERRED if far or turned else TAKEN
+        if self.shift_unconfirmed:
+            # Noise brings some fixes of a real shift inside the spread. The shift is dismissed
+            # only by a fix that is nearer to the pose than to the fix that first showed it.
+            shift = self._shift
+            apart_um = combine(self.off_x_um - shift.x_um, self.off_y_um - shift.y_um)
             far = far or apart_um < off_um
-            turned = turned or abs(self.off_urad - doubted.heading_urad) < off_urad
-            self._doubt_us += min(since_us, MICRO)
+            turned = turned or abs(self.off_urad - shift.heading_urad) < off_urad
+            self._shift_us += min(since_us, MICRO)
         else:
-            self._doubted.x_um = self.off_x_um if far else 0
-            self._doubted.y_um = self.off_y_um if far else 0
-            self._doubted.heading_urad = self.off_urad if turned else 0
-            self._doubt_us = 0
-        self.doubting = (far or turned) and self._doubt_us < _DOUBT_US
-        if self.doubting:
-            return DOUBTED
+            self._shift.x_um = self.off_x_um if far else 0
+            self._shift.y_um = self.off_y_um if far else 0
+            self._shift.heading_urad = self.off_urad if turned else 0
+            self._shift_us = 0
+        self.shift_unconfirmed = (far or turned) and self._shift_us < _CONFIRM_US
+        if self.shift_unconfirmed:
+            return DEFERRED
         if far or turned:
             self.covariance.move(0, 0, 2 * off_um, 2 * off_urad)
         return TAKEN

@@ -39,10 +39,10 @@ class Bias:
         self.resting = True
         self._blocks = 0  # in the mean
         self._in_a_row = 1  # of rest: a robot that starts has no motion to settle from
-        self._last_urad_s = self._sum_urad = self._sum_us = self._owed_nrad = 0
+        self._last_urad_s = self._sum_urad = self._sum_us = self._carried_nrad = 0
 
     def remove(self, step_urad: int, dt_us: int, still: bool) -> int:
-        """The turn in a step of the gyro's angle. `still`: the wheels are not told to turn."""
+        """The turn in a step of the gyro's angle. `still`: no motion is commanded."""
         if still:
             self._learn(step_urad, dt_us)
         else:
@@ -50,9 +50,9 @@ class Bias:
             self.resting = False
         if self.resting:
             return 0
-        owed_nrad = self._owed_nrad + mul_micro(1000 * self.urad_s, dt_us)
-        self._owed_nrad = owed_nrad % 1000
-        return step_urad - owed_nrad // 1000
+        bias_nrad = self._carried_nrad + mul_micro(1000 * self.urad_s, dt_us)
+        self._carried_nrad = bias_nrad % 1000
+        return step_urad - bias_nrad // 1000
 
     def _learn(self, step_urad: int, dt_us: int) -> None:
         self._sum_urad = clamp(self._sum_urad + step_urad, -_LONGEST_URAD, _LONGEST_URAD)
@@ -99,7 +99,7 @@ class Gyro:
         self._wheels_urad = 0  # the wheels', that have not been compared yet
         self._gyro_sum_urad = self._wheel_sum_urad = 0  # both fade
         self._apart_urad = 0  # since the last review
-        self._lent_urad = 0  # what it has added to the heading while its sign is not proved
+        self._unproved_urad = 0  # what it has added to the heading while its sign is not proved
 
     def listen(self, flags: int, angle_urad: int, dt_us: int, still: bool) -> None:
         """Call it every tick, before `turn`."""
@@ -141,8 +141,8 @@ class Gyro:
         self._still = self._still and not moved
         if not self._sampled:
             if not self._skip:
-                owed_urad = self._wheels_urad + wheels_urad
-                self._wheels_urad = clamp(owed_urad, -_LONGEST_URAD, _LONGEST_URAD)
+                since_urad = self._wheels_urad + wheels_urad
+                self._wheels_urad = clamp(since_urad, -_LONGEST_URAD, _LONGEST_URAD)
             self._skip = False
             return wheels_urad
         since_urad = clamp(self._wheels_urad + wheels_urad, -_LONGEST_URAD, _LONGEST_URAD)
@@ -155,10 +155,12 @@ class Gyro:
         if self._review_us >= _REVIEW_US or abs(self._apart_urad) > _AGAINST_URAD:
             self._review()
         if self._distrust:
-            extra_urad = -self._lent_urad
-            self._lent_urad = 0
+            extra_urad = -self._unproved_urad
+            self._unproved_urad = 0
         elif not self._proved:
-            self._lent_urad = clamp(self._lent_urad + extra_urad, -_LONGEST_URAD, _LONGEST_URAD)
+            self._unproved_urad = clamp(
+                self._unproved_urad + extra_urad, -_LONGEST_URAD, _LONGEST_URAD
+            )
         return wheels_urad + extra_urad
 
     def _review(self) -> None:
@@ -172,7 +174,7 @@ class Gyro:
             self._distrust = codes.WARNING_GYRO_REVERSED
             if self._proved:  # falsely, by a wheel that had a fault of its own
                 self._proved = False
-                self._lent_urad = -self.slip_urad
+                self._unproved_urad = -self.slip_urad
         elif size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:
             self._proved = True
             self._distrust = 0

@@ -99,10 +99,6 @@ class Odometry:
         self._left_crept = self._right_crept = self._crept_um = 0  # since the wheels last moved
         self._remainders = array("i", [_HALF_Q] * (_Y + 1))
 
-    @property
-    def driven_um(self) -> int:
-        return abs(self.ahead_um)
-
     def stand(self) -> None:
         """A tick that shows no travel."""
         self.left_um = self.right_um = self.ahead_um = self.turn_urad = self.travel_um = 0

@@ -11,7 +11,7 @@ from trundle.fixed import clamp, hypot
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.estimate.record import Estimate
-    from trundle.planning.route import Node, Route
+    from trundle.planning.route import NodeQueue, QueuedNode
 
 # The verdicts.
 ARRIVED = const(0)
@@ -23,7 +23,7 @@ _FURTHEST_UM = const(700_000_000)
 
 
 class Arrival:
-    def __init__(self, config: "Config", route: "Route", estimate: "Estimate") -> None:
+    def __init__(self, config: "Config", route: "NodeQueue", estimate: "Estimate") -> None:
         self._route = route
         self._estimate = estimate
         self._configured = config.goal_um != UNSET
@@ -34,10 +34,10 @@ class Arrival:
         if config.goal_urad == UNSET:
             self._tolerance_urad = _TOLERANCE_URAD + estimate.count_urad
 
-    def tolerance_um(self, node: "Node") -> int:
+    def tolerance_um(self, node: "QueuedNode") -> int:
         return self._tolerance_um if node.tolerance_um == UNSET else node.tolerance_um
 
-    def error_um(self, node: "Node") -> int:
+    def error_um(self, node: "QueuedNode") -> int:
         """The distance from the robot to the node."""
         route = self._route
         x_um = clamp(self._estimate.x_um - node.x_um, -_FURTHEST_UM, _FURTHEST_UM)
@@ -47,7 +47,7 @@ class Arrival:
             y_um -= route.off_y_um
         return hypot(x_um, y_um)
 
-    def judge(self, node: "Node", error_um: int, error_urad: int, at_end: bool) -> int:
+    def judge(self, node: "QueuedNode", error_um: int, error_urad: int, at_end: bool) -> int:
         """The verdict on these errors. The heading counts only at the end of the path."""
         allowed_um = self.tolerance_um(node)
         if not self._configured and node.tolerance_um == UNSET:

@@ -1,7 +1,8 @@
 """Where on the path the robot is.
 
 The cursor only ever moves on to the next segment, so a route that crosses or doubles back on itself
-cannot capture it. It marks the robot's pose plus its lead.
+cannot capture it. It marks the robot's pose plus its lead, which is the motion that is commanded
+but that the lagging wheels have not made yet.
 
 Range budget: the robot is within 10 m of a segment of at most 500 m, whose radius is at most 100 m.
 """
@@ -14,44 +15,44 @@ if TYPE_CHECKING:
     from trundle.motion.lag import LagCompensator
     from trundle.planning.path import Path
 
-_HOPS = const(6)  # segments that one tick may pass
+_MOST_SEGMENTS = const(6)  # One tick passes at most this many segments.
 
 
 class Cursor:
     def __init__(self, path: "Path") -> None:
         self.path = path
-        self.across_um = 0  # from the path to the robot, left of the direction of travel positive
-        self.path_urad = 0  # the path's direction here
-        self.course_urad = 0  # the robot's direction of travel, with its lead
-        self.passed = -1  # the last node behind the cursor
-        self.look_again()
+        self.across_um = 0  # The path error. It is positive left of the direction of travel.
+        self.path_urad = 0  # The path's direction at the cursor.
+        self.course_urad = 0  # The robot's direction of travel, including its lead.
+        self.passed = -1  # The index of the last node behind the cursor.
+        self.restart_preview()
 
-    def look_again(self) -> None:
+    def restart_preview(self) -> None:
         """Start the preview afresh, because the path under it has changed."""
-        self.seen = self.path.head  # the segment under the preview
-        self.seen_at_um = 0  # its start, from the head's
+        self.previewed = self.path.head  # The segment that the steering aims at.
+        self.previewed_at_um = 0  # From the start of the head to the start of that segment.
 
-    def hop(self) -> None:
+    def next_segment(self) -> None:
         path = self.path
         head = path.head
         self.passed = max(self.passed, head.node)
         path.drop_head()
-        if self.seen is head:
-            self.seen = path.head
+        if self.previewed is head:
+            self.previewed = path.head
         else:
-            self.seen_at_um -= head.length_um
+            self.previewed_at_um -= head.length_um
 
-    def roll_on(self) -> None:
+    def pass_segments(self) -> None:
         """Pass the segments that the cursor has run off, unless the robot must stop first."""
         path = self.path
-        for _ in range(_HOPS):
+        for _ in range(_MOST_SEGMENTS):
             head = path.head
             if path.along_um < head.length_um or head is path.tail or not head.next.entry_um:
                 return
-            self.hop()
+            self.next_segment()
 
     def project(self, estimate: "Estimate", lag: "LagCompensator", at_rest: bool) -> None:
-        """Compare the cursor with the pose."""
+        """Project the pose and its lead onto the head, to find the cursor and the path error."""
         path = self.path
         head = path.head
         along_um = path.along_um
@@ -80,12 +81,13 @@ class Cursor:
             + head.radius_um
             + mul_micro(lead_um, heading_error_urad - lag.turn_urad // 2)
         )
-        # Moving, take half of the difference: that calms a fix's jump and keeps tight arcs stable.
+        # While moving, the cursor goes only half of the way to the projected point. That softens
+        # the jump that a fix causes, and keeps tight arcs stable.
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
         path.along_um = found_um if at_rest else (found_um + along_um) // 2
 
-    def reckon(self) -> None:
-        """With no pose to go by, take the robot to be on the path."""
+    def assume_on_path(self) -> None:
+        """For a tick with no valid pose. The path error fades, as if the robot kept to it."""
         head = self.path.head
         mark_um = clamp(self.path.along_um, 0, head.length_um)
         self.path_urad = head.course_urad + mul_micro(head.curvature_urad_m, mark_um)
@@ -94,21 +96,26 @@ class Cursor:
     def course_ahead_urad(self, preview_um: int) -> int:
         """The path's direction this far past the cursor, or at the next stop if that is nearer."""
         path = self.path
-        seen = self.seen
-        into_um = path.along_um + preview_um - self.seen_at_um
-        hops = _HOPS
-        while into_um < 0 and seen is not path.head and hops:
-            seen = self.seen = seen.previous
-            into_um += seen.length_um
-            self.seen_at_um -= seen.length_um
-            hops -= 1
-        while into_um > seen.length_um and seen is not path.tail and seen.next.entry_um and hops:
-            into_um -= seen.length_um
-            self.seen_at_um += seen.length_um
-            seen = self.seen = seen.next
-            hops -= 1
-        if seen.radius_um:
-            return seen.course_urad + mul_micro(
-                seen.curvature_urad_m, clamp(into_um, 0, seen.length_um)
+        previewed = self.previewed
+        into_um = path.along_um + preview_um - self.previewed_at_um
+        steps = _MOST_SEGMENTS
+        while into_um < 0 and previewed is not path.head and steps:
+            previewed = self.previewed = previewed.previous
+            into_um += previewed.length_um
+            self.previewed_at_um -= previewed.length_um
+            steps -= 1
+        while (
+            into_um > previewed.length_um
+            and previewed is not path.tail
+            and previewed.next.entry_um
+            and steps
+        ):
+            into_um -= previewed.length_um
+            self.previewed_at_um += previewed.length_um
+            previewed = self.previewed = previewed.next
+            steps -= 1
+        if previewed.radius_um:
+            return previewed.course_urad + mul_micro(
+                previewed.curvature_urad_m, clamp(into_um, 0, previewed.length_um)
             )
-        return seen.course_urad
+        return previewed.course_urad

@@ -18,20 +18,20 @@ if TYPE_CHECKING:
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
     from trundle.planning.path import Path
-    from trundle.planning.route import Route
+    from trundle.planning.route import NodeQueue
 
-_AIM_SHORT_UM = const(50)  # aim just short, or the last count would be crept up on
+_AIM_SHORT_UM = const(50)  # Aiming at the very end would make the robot creep to the last count.
 _AIM_SHORT_URAD = const(300)
 _REACHED_UM = const(500)
 _REACHED_URAD = const(1500)
 _TURN_FEEDBACK_US = const(500_000)
-_TURN_FIRST_URAD = const(150_000)  # a robot at rest that points further off its path turns first
+_TURN_FIRST_URAD = const(150_000)  # A robot at rest that points further off than this turns first.
 
 
 class Follower:
     def __init__(
         self,
-        route: "Route",
+        route: "NodeQueue",
         path: "Path",
         limiter: "Limiter",
         lag: "LagCompensator",
@@ -51,71 +51,76 @@ class Follower:
         self.reached_um = max(_REACHED_UM, estimate.count_um // 4)
         self.reached_urad = max(_REACHED_URAD, estimate.count_urad // 2)
         self.turn_first_urad = _TURN_FIRST_URAD + estimate.count_urad
-        self.turn_to_urad = self.turn_left_urad = 0
+        self.turn_to_urad = self.turn_remaining_urad = 0
         self.clear()
 
     def clear(self) -> None:
-        self.cursor.look_again()
+        self.cursor.restart_preview()
         self.cursor.passed = -1
         self.cursor.across_um = 0
-        self.turn_sense = 0  # of a turn on the spot, while one goes on
-        self.reached = True  # the end of the head; latched, so that drift cannot restart it
-        self.settled = -1  # the last node that it has arrived at
+        self.turn_sense = 0  # This is 1 or -1 during a turn on the spot, and otherwise 0.
+        # The end of the head is reached. This latches, so that drift cannot restart the robot.
+        self.reached = True
+        self.settled = -1  # The index of the last node at which the robot has settled.
 
-    def look_again(self) -> None:
-        """The path ahead has been cut back, which may have lengthened the head."""
+    def restart_preview(self) -> None:
+        """The path was cut back. If that removed a corner, the head has become longer."""
         head = self.path.head
-        self.cursor.look_again()
+        self.cursor.restart_preview()
         if head.length_um - self.path.along_um > self.reached_um:
             self.reached = False
 
-    def step(self, cap_um_s: int, dt_us: int, sighted: bool) -> None:
-        """One tick at no more than `cap_um_s`. Not `sighted`: the pose is stale or not trusted."""
+    def step(self, cap_um_s: int, dt_us: int, encoders_valid: bool) -> None:
+        """One tick at no more than `cap_um_s`. Without valid encoders it runs in open loop."""
         limiter = self.limiter
         path = self.path
         cursor = self.cursor
-        if self.turn_sense and self._turn(cap_um_s, dt_us, sighted):
+        if self.turn_sense and self._turn(cap_um_s, dt_us, encoders_valid):
             return
         speed_um_s = limiter.speed_um_s
         step_um = mul_micro(speed_um_s, dt_us)
         if speed_um_s:
             path.along_um += step_um
             if path.along_um >= path.head.length_um:
-                cursor.roll_on()
-            if sighted:
+                cursor.pass_segments()
+            if encoders_valid:
                 cursor.project(self.estimate, self.lag, False)
             else:
-                cursor.reckon()
-        elif not (cap_um_s and sighted and self._set_off()):
-            if sighted and not (cap_um_s or self.reached):  # held, it may coast or be pushed
-                cursor.roll_on()
+                cursor.assume_on_path()
+        elif not (cap_um_s and encoders_valid and self._set_off()):
+            if encoders_valid and not (cap_um_s or self.reached):
+                # A robot that is held may still coast or be pushed, so keep track of it.
+                cursor.pass_segments()
                 cursor.project(self.estimate, self.lag, False)
             limiter.step(0, 0, dt_us)
             return
         else:
             self.steering.restart()
         head = path.head
-        steer_urad_s = self.steering.turn_rate(speed_um_s, dt_us, sighted)
+        steer_urad_s = self.steering.turn_rate(speed_um_s, dt_us, encoders_valid)
 
-        beyond_um = head.exit_um if head.exit_um < path.open_um else path.open_um
+        beyond_um = head.exit_um if head.exit_um < path.planned_um else path.planned_um
         run_um = head.length_um - path.along_um + beyond_um
         if run_um <= self.reached_um and speed_um_s:
-            run_um = 0  # a drive with a dead band would never creep that last bit
+            run_um = 0  # A drive with a dead band would never creep over that last bit.
         if cap_um_s > head.speed_um_s:
             cap_um_s = head.speed_um_s
         if cap_um_s > speed_um_s and self.steering.behind_urad_s >= self.behind_urad_s:
-            cap_um_s = max(speed_um_s, 1)  # more would only leave the steering further behind
+            # The turn rate already trails what the steering wants. More speed would add to that.
+            cap_um_s = max(speed_um_s, 1)
         run_um -= step_um // 2 + _AIM_SHORT_UM
-        if limiter.gentle:
+        if limiter.jerk_limited:
             jerk = limiter.jerk
             jerk.run_um = run_um
-            jerk.floor_um = head.floor_um if jerk.may_level_off(head.exit_um, path.open_um) else 0
+            jerk.floor_um = (
+                head.floor_um if jerk.may_level_off(head.exit_um, path.planned_um) else 0
+            )
         else:
             cap_um_s = min(sqrt_product(2 * path.speeds.brake_um_s2, run_um), cap_um_s)
         limiter.step(-cap_um_s if head.reverse else cap_um_s, steer_urad_s, dt_us)
 
     def stands(self) -> bool:
-        """Whether it has done all of the head, and commands nothing."""
+        """Whether the robot has driven all of the head, and no motion is commanded."""
         limiter = self.limiter
         return self.reached and not (self.turn_sense or limiter.v_um_s or limiter.w_urad_s)
 
@@ -136,23 +141,23 @@ class Follower:
         return not self.reached
 
     def goal_error_urad(self) -> int:
-        """The robot's heading less that at the end of the head."""
+        """The robot's heading minus the heading that it should have at the end of the head."""
         head = self.path.head
         goal_urad = head.course_urad + head.turn_urad + PI_URAD * head.reverse
         return wrap_angle(self._heading_urad() - goal_urad)
 
     def _heading_urad(self) -> int:
-        """With what the wheels still owe."""
+        """The heading that the robot will have once the lagging wheels have caught up."""
         return self.estimate.heading_urad + self.lag.turn_urad
 
     def _set_off(self) -> bool:
-        """From rest: pass what is done, and start a turn if one is due. True to drive on."""
+        """At rest, pass a finished segment and begin any turn that is due. True if it may drive."""
         path = self.path
         cursor = self.cursor
         if self.reached:
             if path.head is path.tail or path.head.waits or self.must_settle():
                 return False
-            cursor.hop()
+            cursor.next_segment()
             self.reached = False
             path.along_um = 0
         head = path.head
@@ -171,28 +176,30 @@ class Follower:
 
     def turn_by(self, turn_urad: int) -> None:
         self.turn_sense = 1 if turn_urad > 0 else -1
-        self.turn_left_urad = abs(turn_urad)
+        self.turn_remaining_urad = abs(turn_urad)
         self.turn_to_urad = self._heading_urad() + turn_urad
 
-    def _turn(self, cap_um_s: int, dt_us: int, sighted: bool) -> bool:
+    def _turn(self, cap_um_s: int, dt_us: int, encoders_valid: bool) -> bool:
         """One tick of a turn on the spot. False once it is over."""
         limiter = self.limiter
         sense = self.turn_sense
         spin_urad_s = abs(limiter.w_urad_s)
-        # The turn follows its commands, and the heading only slowly: a heavy robot trails them.
-        left_urad = self.turn_left_urad - mul_micro(sense * limiter.w_urad_s, dt_us)
-        if sighted:
-            off_urad = wrap_angle(sense * (self.turn_to_urad - self._heading_urad()) - left_urad)
-            left_urad += muldiv(off_urad, min(dt_us, _TURN_FEEDBACK_US), _TURN_FEEDBACK_US)
-        self.turn_left_urad = left_urad
-        done = left_urad <= self.reached_urad
+        # The remaining angle is counted down from the commands. The measured heading corrects it
+        # only slowly, because a heavy robot trails its commands and would overshoot.
+        remaining_urad = self.turn_remaining_urad - mul_micro(sense * limiter.w_urad_s, dt_us)
+        if encoders_valid:
+            measured_urad = sense * (self.turn_to_urad - self._heading_urad())
+            off_urad = wrap_angle(measured_urad - remaining_urad)
+            remaining_urad += muldiv(off_urad, min(dt_us, _TURN_FEEDBACK_US), _TURN_FEEDBACK_US)
+        self.turn_remaining_urad = remaining_urad
+        done = remaining_urad <= self.reached_urad
         if done and not spin_urad_s:
             self.turn_sense = 0
             return False
         if done or not cap_um_s:
             spin_urad_s = 0
         else:
-            left_urad -= mul_micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
-            spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, left_urad)
+            remaining_urad -= mul_micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
+            spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, remaining_urad)
         limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
         return True

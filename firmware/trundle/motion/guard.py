@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 ENCODER_FAULTS = (
     codes.FAULT_ENCODER_FROZEN | codes.FAULT_ENCODER_REVERSED | codes.FAULT_ENCODER_JUMP
 )
-LEFT = const(1)  # the detail of a wheel's fault
-RIGHT = const(2)
+_LEFT = const(1)  # The detail of a wheel's fault says which wheel it is.
+_RIGHT = const(2)
 
 _ANSWERED = codes.COUNTS_VALID | codes.MOTOR_HEARD
 _WINDOW_US = const(100_000)
-_WINDOW_TICKS = const(100)  # so that the sums stay small ints, however short the ticks
-_LONG_US = const(100_000_000)  # timers stop here
+_WINDOW_TICKS = const(100)  # This keeps the sums within small ints, however short the ticks are.
+_LONG_US = const(100_000_000)  # The timers stop counting here.
 
 
 class Guard:
@@ -48,9 +48,9 @@ class Guard:
         self._wheels = WheelsWatch(estimate, pilot.limiter, pilot.lag)
         self._progress = ProgressWatch(pilot.path, pilot.limiter)
         self._host_quiet_us = self._motor_quiet_us = 0
-        self._excused_um = 0  # the path error that a person has seen and cleared
+        self._accepted_error_um = 0  # The path error that there was when faults were cleared.
         self._window_us = self._ticks = 0
-        self._counted = False  # in this window
+        self._counted = False  # The encoders have given counts in this window.
 
     def trip(self, fault: int, detail: int) -> None:
         if fault and not self.faults & fault:
@@ -60,7 +60,9 @@ class Guard:
 
     def clear(self) -> None:
         self.faults = self._window_us = self._ticks = 0
-        self._excused_um = min(abs(self._pilot.path_error_um), 2 * self._config.max_path_error_um)
+        self._accepted_error_um = min(
+            abs(self._pilot.path_error_um), 2 * self._config.max_path_error_um
+        )
         self._wheels.restart()
         self._progress.restart()
 
@@ -72,7 +74,7 @@ class Guard:
             self._counted = True
             estimate = self._estimate
             if estimate.encoder_jumped:
-                wheel = LEFT if abs(estimate.left_um) > abs(estimate.right_um) else RIGHT
+                wheel = _LEFT if abs(estimate.left_um) > abs(estimate.right_um) else _RIGHT
                 self.trip(codes.FAULT_ENCODER_JUMP, wheel)
             else:
                 self._wheels.add_travel()
@@ -82,7 +84,7 @@ class Guard:
             self._review()
             self._window_us = self._ticks = 0
             self._counted = False
-        if not self._pilot.at_rest:  # at rest, a slow tick or a path error endangers nobody
+        if not self._pilot.at_rest:  # At rest, a slow tick or a path error endangers nobody.
             self._watch_driving(dt_us)
 
     def has_just_reviewed(self) -> bool:
@@ -101,7 +103,7 @@ class Guard:
         elif self._motor_quiet_us < _LONG_US:
             self._motor_quiet_us += dt_us
         if self._pilot.at_rest:
-            return  # silence endangers nobody then
+            return  # At rest, a silent host or drive endangers nobody.
         if self._host_quiet_us >= self._config.host_timeout_us:
             self.trip(codes.FAULT_HOST_SILENT, self._host_quiet_us)
         if self._motor_quiet_us >= self._config.motor_timeout_us:
@@ -117,23 +119,23 @@ class Guard:
         if dt_us >= self._config.overrun_us:
             self.trip(codes.FAULT_OVERRUN, dt_us)
         error_um = abs(pilot.path_error_um)
-        self._excused_um = min(self._excused_um, error_um)
-        unexcused_um = error_um - self._excused_um - 2 * self._estimate.jitter_um
-        if unexcused_um > self._config.max_path_error_um:
+        self._accepted_error_um = min(self._accepted_error_um, error_um)
+        excess_um = error_um - self._accepted_error_um - 2 * self._estimate.jitter_um
+        if excess_um > self._config.max_path_error_um:
             self.trip(codes.FAULT_PATH_ERROR, error_um)
-        if unexcused_um > pilot.slack_um():
+        if excess_um > pilot.slack_um():
             self.trip(codes.FAULT_CLEARANCE, error_um)
 
     def _review(self) -> None:
-        """What builds up slowly: the wheels against their commands, the fixes, and progress."""
+        """Once a window, check what builds up slowly: the wheels, the fixes and the progress."""
         pilot = self._pilot
         estimate = self._estimate
         wheels = self._wheels
         wheels.judge(self._window_us, self._ticks)
-        # After an emergency stop the wheels coast as they please.
+        # After an emergency stop the wheels may coast, so they are not compared with commands.
         if self._counted and not self.faults & codes.FAULT_EMERGENCY_STOP:
-            self.trip(wheels.left_fault, LEFT)
-            self.trip(wheels.right_fault, RIGHT)
+            self.trip(wheels.left_fault, _LEFT)
+            self.trip(wheels.right_fault, _RIGHT)
         if estimate.blind_um > self._config.max_blind_um and not pilot.at_rest:
             self.trip(codes.FAULT_POSITION_LOST, estimate.blind_um)
         if estimate.outliers >= self._config.outlier_run:

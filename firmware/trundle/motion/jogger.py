@@ -14,10 +14,10 @@ class Jogger:
     def __init__(self, limiter: "Limiter", timeout_us: int) -> None:
         self._limiter = limiter
         self._timeout_us = timeout_us
-        self._v_um_s = self._w_urad_s = self._left_us = 0
+        self._v_um_s = self._w_urad_s = self._remaining_us = 0
 
     def aim(self, v_um_s: int, w_urad_s: int, cap_um_s: int) -> None:
-        """Both parts are scaled alike, until the velocity keeps the limits."""
+        """Scale the speed and the turn rate by one factor, until both are within the limits."""
         limiter = self._limiter
         speed_um_s = abs(v_um_s)
         spin_urad_s = abs(w_urad_s)
@@ -32,16 +32,16 @@ class Jogger:
         )
         self._v_um_s = muldiv(v_um_s, scale, MICRO)
         self._w_urad_s = muldiv(w_urad_s, scale, MICRO)
-        self._left_us = self._timeout_us
+        self._remaining_us = self._timeout_us
 
     def brake(self) -> None:
-        self._left_us = 0
+        self._remaining_us = 0
 
     def step(self, cap_um_s: int, dt_us: int) -> bool:
         """One tick. False once it has braked to rest."""
         limiter = self._limiter
-        self._left_us = max(self._left_us - dt_us, 0)
-        if self._left_us:
+        self._remaining_us = max(self._remaining_us - dt_us, 0)
+        if self._remaining_us:
             limiter.step_together(clamp(self._v_um_s, -cap_um_s, cap_um_s), self._w_urad_s, dt_us)
             return True
         limiter.step_together(0, 0, dt_us)

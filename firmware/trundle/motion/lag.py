@@ -1,7 +1,7 @@
-"""What the wheels still owe: motion that is commanded but, for their lag, not yet made.
+"""The lead: motion that has been commanded, but that the lagging wheels have not made yet.
 
-The follower steers the pose plus this lead, which answers its commands at once. The guard takes it
-from the commands to know what the encoders should have seen.
+The follower steers the pose plus the lead, because that sum answers its commands at once. The guard
+subtracts the lead from the commands, to know what the encoders should have seen.
 
 Range budget: a lag is under 1 s, so a lead is within 3 m and 20 rad. A measurement lasts 1.5 s.
 """
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trundle.estimate.record import Estimate
 
 _MEASURE_US = const(1_500_000)
-_SLOWEST_UM_S = const(80_000)  # below this, a dead band passes for lag
+_SLOWEST_UM_S = const(80_000)  # Below this speed, a dead band would be mistaken for lag.
 _MARGIN_US = const(25_000)
 _LONGEST_US = const(500_000)
 
@@ -40,34 +40,35 @@ class LagCompensator:
 
 
 class LagMeter:
-    """Measures the lag each time the robot sets off: what the faster wheel owes, over its speed.
+    """Measures the lag each time that the robot sets off, and gives it to the compensator.
 
-    A load makes a drive slower than it was calibrated. The compensator then gets the measured lag.
+    The lag is the distance by which the faster wheel trails its commands, divided by its speed. It
+    is measured because a load makes a drive slower than it was when it was calibrated.
     """
 
     def __init__(self, config: "Config", lag: LagCompensator, estimate: "Estimate") -> None:
         self.config = config
         self.lag = lag
         self.estimate = estimate
-        self.left_us = 0  # of the measurement, which is on while this is positive
-        self._told_um_s = self._fastest_um_s = self._owed_um = 0
+        self.remaining_us = 0  # A measurement goes on while this is positive.
+        self._commanded_um_s = self._fastest_um_s = self._shortfall_um = 0
 
-    def measure(self, told_um_s: int, dt_us: int) -> None:
-        """`told_um_s` is the faster wheel's speed from now on."""
+    def measure(self, commanded_um_s: int, dt_us: int) -> None:
+        """`commanded_um_s` is the faster wheel's speed from now on."""
         estimate = self.estimate
-        if not told_um_s:
-            self.left_us = _MEASURE_US
-            self._told_um_s = self._fastest_um_s = self._owed_um = 0
+        if not commanded_um_s:
+            self.remaining_us = _MEASURE_US
+            self._commanded_um_s = self._fastest_um_s = self._shortfall_um = 0
             return
         moved_um = larger_size(estimate.left_um, estimate.right_um)
-        owed_um = self._owed_um + mul_micro(self._told_um_s, dt_us) - moved_um
-        self._owed_um = clamp(owed_um, -10 * MICRO, 10 * MICRO)
-        self._told_um_s = told_um_s
-        fastest_um_s = self._fastest_um_s = max(self._fastest_um_s, told_um_s)
-        self.left_us = max(self.left_us - dt_us, 1)
-        # Only on a tick with new counts: a reply that is missing would pass for lag.
-        if moved_um and (self.left_us == 1 or 16 * told_um_s < 15 * fastest_um_s):
-            self.left_us = 0
+        shortfall_um = self._shortfall_um + mul_micro(self._commanded_um_s, dt_us) - moved_um
+        self._shortfall_um = clamp(shortfall_um, -10 * MICRO, 10 * MICRO)
+        self._commanded_um_s = commanded_um_s
+        fastest_um_s = self._fastest_um_s = max(self._fastest_um_s, commanded_um_s)
+        self.remaining_us = max(self.remaining_us - dt_us, 1)
+        # Conclude only in a tick with new counts, as a missing reply would be mistaken for lag.
+        if moved_um and (self.remaining_us == 1 or 16 * commanded_um_s < 15 * fastest_um_s):
+            self.remaining_us = 0
             self._conclude()
 
     def _conclude(self) -> None:
@@ -76,8 +77,8 @@ class LagMeter:
         speed_um_s = abs(estimate.v_um_s) + mul_micro(abs(estimate.w_urad_s), config.track_um // 2)
         if speed_um_s < max(_SLOWEST_UM_S, self._fastest_um_s // 3):
             return
-        lag_us = min(muldiv(self._owed_um, MICRO, speed_um_s), _LONGEST_US)
-        doubt_us = muldiv(2 * estimate.count_um, MICRO, speed_um_s)
-        if lag_us < config.motor_lag_us + _MARGIN_US + doubt_us:
+        lag_us = min(muldiv(self._shortfall_um, MICRO, speed_um_s), _LONGEST_US)
+        resolution_us = muldiv(2 * estimate.count_um, MICRO, speed_um_s)
+        if lag_us < config.motor_lag_us + _MARGIN_US + resolution_us:
             lag_us = config.motor_lag_us
         self.lag.set_lag(lag_us)

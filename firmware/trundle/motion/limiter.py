@@ -1,4 +1,4 @@
-"""The last word on speed and turn rate: whatever is asked, what leaves here keeps every limit.
+"""Limits the speed and the turn rate. Whatever is asked for, the result keeps every limit.
 
 Range budget: speeds are at most 3 m/s and 30 rad/s, accelerations 1,000 of their unit, a tick 1 s.
 """
@@ -35,8 +35,8 @@ class Limiter:
         self.half_track_um = (config.track_um + 1) // 2
         self.spin_urad_s = speeds.spin_urad_s
         self.v_um_s = self.w_urad_s = 0
-        self.speed_um_s = 0  # the size of v
-        self.rim_um_s = 0  # what the turn adds to the right wheel and takes from the left
+        self.speed_um_s = 0  # The absolute value of v.
+        self.rim_um_s = 0  # The turn adds this to the right wheel, and takes it from the left.
         self._hard = False
         self.take_limits()
 
@@ -46,7 +46,10 @@ class Limiter:
             self.take_limits()
 
     def take_limits(self) -> None:
-        """Braking hard, the turn rate may fall faster too, so that the robot keeps to its curve."""
+        """Read the present limits.
+
+        In hard braking the turn rate may fall faster too, so that the robot keeps to its curve.
+        """
         config = self.config
         speeds = self.speeds
         self.accel_um_s2 = speeds.most_accel_um_s2
@@ -56,9 +59,10 @@ class Limiter:
         if self._hard:
             harder = muldiv(config.turn_accel_urad_s2, self.brake_um_s2, config.brake_um_s2)
             self.turn_accel_urad_s2 = min(harder, 1000 * MICRO)
-        self.gentle = self.jerk.most != 0 and not self._hard
+        self.jerk_limited = self.jerk.most_change != 0 and not self._hard
 
     def cut(self) -> None:
+        """Command zero at once, for an emergency stop."""
         self.v_um_s = self.w_urad_s = self.speed_um_s = self.rim_um_s = self.jerk.step = 0
 
     def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
@@ -73,8 +77,8 @@ class Limiter:
         wanted_urad_s = w_urad_s
         change = mul_micro(self.turn_accel_urad_s2, dt_us)
         w_urad_s = clamp(w_urad_s, self.w_urad_s - change, self.w_urad_s + change)
-        if self.gentle:
-            self._step_gently(v_um_s, w_urad_s, wanted_urad_s, dt_us)
+        if self.jerk_limited:
+            self._step_with_jerk_limit(v_um_s, w_urad_s, wanted_urad_s, dt_us)
             return
         if v_um_s != self.v_um_s:
             gain_um_s = mul_micro(self.accel_um_s2, dt_us)
@@ -89,7 +93,8 @@ class Limiter:
             speed_um_s = clamp(self._fastest_um_s(spin_urad_s), slowest_um_s, speed_um_s)
             v_um_s = speed_um_s if v_um_s > 0 else -speed_um_s
             if speed_um_s == slowest_um_s:
-                # The brakes are not enough. The last turn rate fitted a higher speed, so it fits.
+                # Full braking is not enough, so the turn rate gives way too. The last turn rate is
+                # always allowed, because it was within the limits at a higher speed.
                 top_urad_s = max(self._sharpest_urad_s(speed_um_s), abs(self.w_urad_s))
                 w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
         self._command(v_um_s, w_urad_s)
@@ -97,13 +102,18 @@ class Limiter:
             self.jerk.brake_from(speed_um_s)
 
     def step_together(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
-        """Change both so that they get there at once, which keeps a curve. Braking never waits."""
+        """Ramp the speed and the turn rate so that both reach their targets at the same time.
+
+        That keeps the curvature. But braking is never slowed down to wait for the turn rate.
+        """
         now_um_s = self.v_um_s
         gaining = not now_um_s or (v_um_s > now_um_s) == (now_um_s > 0)
         rate_um_s2 = self.accel_um_s2 if gaining else self.brake_um_s2
-        if self.gentle:
+        if self.jerk_limited:
             jerk = self.jerk
-            rate_um_s2 = min(rate_um_s2, muldiv(abs(jerk.step) + jerk.most, MICRO, jerk.period_us))
+            rate_um_s2 = min(
+                rate_um_s2, muldiv(abs(jerk.step) + jerk.most_change, MICRO, jerk.period_us)
+            )
         speed_us = muldiv(abs(v_um_s - now_um_s), MICRO, rate_um_s2)
         turn_us = muldiv(abs(w_urad_s - self.w_urad_s), MICRO, self.turn_accel_urad_s2)
         if speed_us > max(turn_us, dt_us):
@@ -112,8 +122,13 @@ class Limiter:
             v_um_s = now_um_s + muldiv(v_um_s - now_um_s, dt_us, turn_us)
         self.step(v_um_s, w_urad_s, dt_us)
 
-    def _step_gently(self, v_um_s: int, w_urad_s: int, wanted_urad_s: int, dt_us: int) -> None:
-        """The speed cannot give way at once, so the turn rate must fit the most that it will be."""
+    def _step_with_jerk_limit(
+        self, v_um_s: int, w_urad_s: int, wanted_urad_s: int, dt_us: int
+    ) -> None:
+        """A step under a jerk limit.
+
+        The speed cannot fall at once, so the turn rate must suit the peak that it will still reach.
+        """
         jerk = self.jerk
         sense = -1 if self.v_um_s < 0 or (v_um_s < 0 and not self.v_um_s) else 1
         fastest_um_s = self._fastest_um_s(larger_size(wanted_urad_s, w_urad_s))

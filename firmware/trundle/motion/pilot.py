@@ -43,11 +43,11 @@ class Pilot:
         self.lag_meter = LagMeter(config, self.lag, estimate)
         self.settler = Settler(config, planner, self.follower, estimate)
         self.jogger = Jogger(self.limiter, config.jog_timeout_us)
-        self.missed_um = -1  # by how much it has missed a goal in this tick, if it has
-        self.blocked = False  # in this tick: it stands where the route can go no further
+        self.missed_um = -1  # The distance by which a node was missed in this tick, or -1.
+        self.blocked = False  # In this tick the robot stands where the route can go no further.
         self.activity = STATE_IDLE
-        self.on_route = False  # a route is held, whether driven, paused or arrived at
-        self.at_rest = True  # no motion commanded, and none about to be
+        self.on_route = False  # A route is held. It may be driven, paused or finished.
+        self.at_rest = True  # No motion is commanded, and none is about to be.
         self.cap_um_s = self.speeds.top_um_s
         self.path_error_um = 0
 
@@ -76,10 +76,10 @@ class Pilot:
         return refusal
 
     def replace(self, after: int, x_um: int, y_um: int) -> int:
-        previewed = self.follower.cursor.seen.serial
+        previewed = self.follower.cursor.previewed.serial
         refusal = self.planner.replace(after, x_um, y_um, self.limiter.speed_um_s, previewed)
         if self.planner.cut_back:
-            self.follower.look_again()
+            self.follower.restart_preview()
         return refusal
 
     def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
@@ -107,7 +107,7 @@ class Pilot:
             self.activity = STATE_CANCELLING
 
     def hold(self) -> None:
-        """Brake, along the path if there is one, and stay until told to go on."""
+        """Brake, along the path if there is one, and stay at rest until `go`."""
         self.jogger.brake()
         if self.activity == STATE_DRIVING:
             self.activity = STATE_PAUSED
@@ -119,7 +119,8 @@ class Pilot:
         self.jogger.aim(v_um_s, w_urad_s, self.cap_um_s)
         self.activity = STATE_JOGGING
 
-    def drive(self, dt_us: int, may_plan: bool, sighted: bool) -> None:
+    def drive(self, dt_us: int, may_plan: bool, encoders_valid: bool) -> None:
+        """One tick of MODE_DRIVE. It leaves the speed and the turn rate in the limiter."""
         limiter = self.limiter
         activity = self.activity
         self.missed_um = -1
@@ -130,22 +131,22 @@ class Pilot:
         elif self.on_route and activity != STATE_ARRIVED:
             follower = self.follower
             self.planner.step(limiter.speed_um_s, may_plan)
-            follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, sighted)
+            follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, encoders_valid)
             self.path_error_um = follower.cursor.across_um
             if not limiter.v_um_s:
-                self._stand(dt_us, sighted)
+                self._stand(dt_us, encoders_valid)
             if follower.cursor.passed > self.route.passed:
                 self.planner.pass_nodes(follower.cursor.passed)
         self.lag.update(limiter.v_um_s, limiter.w_urad_s)
         outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
-        if self.lag_meter.left_us or not outer_um_s:
+        if self.lag_meter.remaining_us or not outer_um_s:
             self.lag_meter.measure(outer_um_s, dt_us)
         self.at_rest = not (limiter.v_um_s or limiter.w_urad_s) and (
             self.activity != STATE_DRIVING and self.activity != STATE_JOGGING
         )
 
     def preview(self) -> None:
-        """Plan, and skip along the path instead of driving it."""
+        """One tick of MODE_PREVIEW: plan, and skip along the path instead of driving it."""
         smoother = self.planner.smoother
         self.blocked = False
         if not self.on_route or smoother.work(0):
@@ -156,15 +157,15 @@ class Pilot:
             self.drop_route()
         elif self.activity == STATE_DRIVING:
             if path.head is not path.tail:
-                cursor.hop()
+                cursor.next_segment()
                 path.along_um = path.head.length_um
                 self.planner.pass_nodes(cursor.passed)
             elif smoother.finished():
                 self._arrive(0, 0)
             self.blocked = smoother.blocked
 
-    def _stand(self, dt_us: int, sighted: bool) -> None:
-        """The robot is not rolling."""
+    def _stand(self, dt_us: int, encoders_valid: bool) -> None:
+        """One tick on a route at zero speed: finish a cancel, wait, or settle at a node."""
         follower = self.follower
         smoother = self.planner.smoother
         path = self.path
@@ -176,7 +177,7 @@ class Pilot:
             waits = path.head.waits
             if follower.stands() and waits:
                 if follower.must_settle():
-                    self._settle(False, dt_us, sighted)
+                    self._settle(False, dt_us, encoders_valid)
                     return
                 waits = self._wait(at_end, dt_us)
             if at_end and smoother.blocked:
@@ -184,10 +185,13 @@ class Pilot:
             elif at_end and not smoother.finished():
                 self.planner.wait_for_node(dt_us)
             elif follower.stands() and not waits and (at_end or follower.must_settle()):
-                self._settle(at_end, dt_us, sighted)
+                self._settle(at_end, dt_us, encoders_valid)
 
     def _wait(self, at_end: bool, dt_us: int) -> bool:
-        """At a node that asks for it. False once the time is up. A goal holds when it is left."""
+        """One tick at a node with a wait or a hold. Returns False once the wait is over.
+
+        A hold at the goal takes effect only later, when the route is extended beyond it.
+        """
         head = self.path.head
         node = self.route.find(head.node)
         if not at_end:
@@ -201,11 +205,11 @@ class Pilot:
                 self.hold()
         return False
 
-    def _settle(self, at_goal: bool, dt_us: int, sighted: bool) -> None:
+    def _settle(self, at_goal: bool, dt_us: int, encoders_valid: bool) -> None:
         settler = self.settler
         index = self.path.head.node
         node = self.route.tail if at_goal else self.route.find(index)
-        result = settler.step(node, dt_us, sighted)
+        result = settler.step(node, dt_us, encoders_valid)
         if result == MISSED:
             self.missed_um = settler.error_um
         if result == SETTLED:

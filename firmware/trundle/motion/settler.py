@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from trundle.estimate.record import Estimate
     from trundle.motion.follower import Follower
     from trundle.planning.planner import Planner
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
 
 # The results of a step.
 SETTLING = const(0)
@@ -55,7 +55,7 @@ class Settler:
         """The robot moves again or is held, so its rest must be measured anew."""
         self._left_um = self._right_um = self._rest_us = self._waited_us = 0
 
-    def step(self, node: "Node", dt_us: int, encoders_valid: bool) -> int:
+    def step(self, node: "QueuedNode", dt_us: int, encoders_valid: bool) -> int:
         """Call this in each tick in which the follower stands at the node."""
         path = self._planner.path
         at_end = path.head is path.tail
@@ -85,7 +85,7 @@ class Settler:
         self.restart_timers()
         return True
 
-    def _correct(self, node: "Node", verdict: int) -> bool:
+    def _correct(self, node: "QueuedNode", verdict: int) -> bool:
         """Begin a move that may bring the robot within tolerance. False if none is left to try."""
         follower = self._follower
         if self._corrections < _MOST_CORRECTIONS:

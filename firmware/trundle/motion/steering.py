@@ -4,7 +4,9 @@ The model aims at the path's direction one preview T ahead, bent by its own side
 
     ω = (course(s + v·T) - e / reach - heading) / T
 
-On an arc that is v / R exactly, whatever T is. Near a tangent point T is about half the time that
+The reach is the distance over which a sideways error is closed.
+
+On an arc ω is v / R exactly, whatever T is. Near a tangent point T is about half the time that
 the turn rate needs for its step, so the limiter shapes the step into a ramp centred on the point.
 
 Feedback is the same law on the robot's errors from the model, with a time constant of its own. So a
@@ -22,13 +24,15 @@ if TYPE_CHECKING:
     from trundle.motion.lag import LagCompensator
     from trundle.planning.speeds import Speeds
 
-_STEEPEST_MRAD = const(300)  # back towards the path
+_STEEPEST_MRAD = const(300)  # The steepest angle at which the robot returns to the path.
 _SHORTEST_REACH_MM = const(80)
 _LONGEST_REACH_MM = const(6000)
 _LONGEST_PREVIEW_MS = const(2000)
 _QUICKEST_MS = const(330)
 _SLOWEST_MS = const(700)
-_GENTLE = const(300_000)  # reach in mm × turn acceleration in mrad/s²
+_REACH_TIMES_ACCEL = const(
+    300_000
+)  # The shortest reach in mm, times the turn acceleration in mrad/s².
 
 
 @micropython.viper
@@ -43,7 +47,7 @@ def _steer_urad_s(off_urad: int, across_um: int, reach_mm: int, time_ms: int) ->
         across_um = steepest_um
     elif across_um < 0 - steepest_um:
         across_um = 0 - steepest_um
-    # Each factor of 1000 is split about its division, to keep the product small.
+    # Each factor of 1000 is applied partly before its division and partly after, to fit 31 bits.
     return (off_urad - across_um * 125 // reach_mm * 8) * 100 // time_ms * 10
 
 
@@ -58,32 +62,33 @@ class Steering:
         self.turn_accel_urad_s2 = config.turn_accel_urad_s2
         self.top_urad_s = speeds.spin_urad_s
         self.preview_ms = speeds.preview_us // 1000
-        self.swing_per_ms = config.turn_accel_urad_s2 // 450  # 45% of a ramp comes before its point
+        # The preview lasts 45% of a ramp of the turn rate, which centres the ramp on its point.
+        self.swing_per_ms = config.turn_accel_urad_s2 // 450
         # A robot whose turn rate changes slowly needs slow feedback, or that limit would make
         # it weave. It must also come back to the path at a shallow angle.
         time_ms = sqrt_product(muldiv(MICRO, MICRO, config.turn_accel_urad_s2), MICRO // 2) // 1000
         self.feedback_ms = clamp(time_ms, _QUICKEST_MS, _SLOWEST_MS)
-        self.reach_mm = _GENTLE // (config.turn_accel_urad_s2 // 1000)
+        self.reach_mm = _REACH_TIMES_ACCEL // (config.turn_accel_urad_s2 // 1000)
         self.restart()
 
     def restart(self) -> None:
-        """The robot sets off, and the model from the cursor."""
+        """The robot sets off from rest, so put the model on the path at the cursor."""
         self.model_urad = self.cursor.path_urad
-        self.model_across_um = self.model_off_urad = 0  # from the path
+        self.model_across_um = self.model_off_urad = 0  # The model's errors from the path.
         self.model_urad_s = 0
-        self.behind_urad_s = 0  # how far the model's turn rate is from what it wants
-        self.expected_urad_s = 0  # what the speedometer should show
+        self.behind_urad_s = 0  # How far the model's turn rate is from the wanted one.
+        self.expected_urad_s = 0  # The turn rate that should be measured now.
 
-    def turn_rate(self, speed_um_s: int, dt_us: int, sighted: bool) -> int:
+    def turn_rate(self, speed_um_s: int, dt_us: int, encoders_valid: bool) -> int:
         """`speed_um_s` was commanded for the `dt_us` that have just gone by."""
         w_urad_s = self._steer_model(speed_um_s, dt_us)
-        if sighted:
+        if encoders_valid:
             most_urad_s = self.top_urad_s // 2
             w_urad_s += clamp(self._feedback(speed_um_s, dt_us), -most_urad_s, most_urad_s)
         return w_urad_s
 
     def _steer_model(self, speed_um_s: int, dt_us: int) -> int:
-        """Returns the turn rate that it wants. It gets there no faster than the limiter will."""
+        """Returns the wanted turn rate. The model's own follows it as slowly as the limiter's."""
         cursor = self.cursor
         w_urad_s = self.model_urad_s
         model_urad = self.model_urad = wrap_angle(self.model_urad + mul_micro(w_urad_s, dt_us))
@@ -93,7 +98,7 @@ class Steering:
         across_um = self.model_across_um + mul_micro(mul_micro(speed_um_s, dt_us), mean_urad)
         across_um = self.model_across_um = clamp(across_um, -MICRO, MICRO)
 
-        swing_urad_s = larger_size(w_urad_s, cursor.path.head.then_urad_s - w_urad_s)
+        swing_urad_s = larger_size(w_urad_s, cursor.path.head.coming_urad_s - w_urad_s)
         preview_ms = clamp(swing_urad_s // self.swing_per_ms, self.preview_ms, _LONGEST_PREVIEW_MS)
         preview_um = mul_micro(speed_um_s, preview_ms * 1000)
         off_urad = wrap_angle(cursor.course_ahead_urad(preview_um) - model_urad)

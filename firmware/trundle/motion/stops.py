@@ -23,13 +23,13 @@ class Stops:
         self._pins = 0
 
     def latches(self) -> int:
-        """What the next core needs to hold the same stops."""
+        """The stops and their count, packed so that the next core can hold the same ones."""
         if not self.held:
             return 0
         return self.held << SHIFT_HELD | self.count << SHIFT_STOPS
 
     def add(self, held: int) -> None:
-        """An emergency stop holds by its fault, so it is only counted."""
+        """Count a stop. For an emergency stop `held` is 0, because its fault holds the robot."""
         self.held |= held
         self.count = (self.count + 1) & STOPS_MASK
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from trundle.motion.lag import LagCompensator
     from trundle.motion.limiter import Limiter
 
-_EVIDENCE_UM = const(40_000)  # enough travel that backlash and a dead band prove nothing
-_LATE_US = const(300_000)  # a healthy wheel may lag this much more than it is said to
+_EVIDENCE_UM = const(40_000)  # Backlash and a dead band cannot explain this much travel.
+_LATE_US = const(300_000)  # A healthy wheel may lag this much more than the settings say.
 _LONGEST_UM = const(100_000_000)
 
 
@@ -22,28 +22,30 @@ class WheelWatch:
 
     def __init__(self, count_um: int) -> None:
         self.evidence_um = max(_EVIDENCE_UM, 8 * count_um)
-        self._owed_um = 0  # by the late wheel
+        self._shortfall_um = 0  # How far the late wheel trails the prompt one.
         self.restart()
 
     def restart(self) -> None:
-        self.moved_um = 0  # in this window
-        self._least_um = 0  # the travel that both would have made, and
-        self._followed_um = 0  # the wheel's, in their direction
-        self._most_um = 0  # the travel that either would have made, and
-        self._strayed_um = 0  # the wheel's
+        self.moved_um = 0  # The measured travel in this window.
+        # A frozen or reversed encoder shows less than the least travel that is expected.
+        self._least_um = 0  # The smaller of the prompt and the late wheel's travel.
+        self._followed_um = 0  # The measured travel meanwhile, in the commanded direction.
+        # A wheel that moves by itself shows far more than the most that is expected.
+        self._most_um = 0  # The larger of the prompt and the late wheel's travel.
+        self._strayed_um = 0  # The measured travel meanwhile.
 
-    def judge(self, told_um: int, window_us: int) -> int:
-        """End a window in which a prompt wheel would have gone `told_um`. Returns a fault, or 0."""
+    def judge(self, prompt_um: int, window_us: int) -> int:
+        """End a window in which a prompt wheel would go `prompt_um`. Returns a fault, or 0."""
         moved_um = clamp(self.moved_um, -_LONGEST_UM, _LONGEST_UM)
         self.moved_um = 0
-        owed_um = clamp(self._owed_um + told_um, -10 * MICRO, 10 * MICRO)
-        late_um = muldiv(owed_um, window_us // 1000, (window_us + _LATE_US) // 1000)
-        self._owed_um = owed_um - late_um
-        if told_um and (told_um > 0) == (late_um > 0):
-            self._least_um += min(abs(told_um), abs(late_um))
-            followed_um = self._followed_um + (moved_um if told_um > 0 else -moved_um)
+        shortfall_um = clamp(self._shortfall_um + prompt_um, -10 * MICRO, 10 * MICRO)
+        late_um = muldiv(shortfall_um, window_us // 1000, (window_us + _LATE_US) // 1000)
+        self._shortfall_um = shortfall_um - late_um
+        if prompt_um and (prompt_um > 0) == (late_um > 0):
+            self._least_um += min(abs(prompt_um), abs(late_um))
+            followed_um = self._followed_um + (moved_um if prompt_um > 0 else -moved_um)
             self._followed_um = clamp(followed_um, -_LONGEST_UM, _LONGEST_UM)
-        self._most_um += larger_size(told_um, late_um)
+        self._most_um += larger_size(prompt_um, late_um)
         self._strayed_um += moved_um
 
         fault = 0
@@ -64,7 +66,7 @@ class WheelsWatch:
     """Sums a window's commands and counts, and gives each wheel its share."""
 
     def __init__(self, estimate: "Estimate", limiter: "Limiter", lag: "LagCompensator") -> None:
-        self.left_fault = self.right_fault = 0  # of the last window
+        self.left_fault = self.right_fault = 0  # The verdicts on the last window.
         self._estimate = estimate
         self._limiter = limiter
         self._lag = lag
@@ -86,17 +88,17 @@ class WheelsWatch:
         self._right.moved_um += self._estimate.right_um
 
     def judge(self, window_us: int, ticks: int) -> None:
-        """What the wheels still owe for their lag is not yet expected of them."""
+        """End a window. The travel that their known lag delays is not yet expected of the wheels."""
         lag = self._lag
         dt_us = window_us // ticks
-        ahead_um = mul_micro(self._speeds_um_s, dt_us) + self._owed_um - lag.ahead_um
+        ahead_um = mul_micro(self._speeds_um_s, dt_us) + self._lead_um - lag.ahead_um
         rim_um = mul_micro(self._rims_um_s, dt_us)
-        rim_um += mul_micro(self._owed_urad - lag.turn_urad, self._limiter.half_track_um)
+        rim_um += mul_micro(self._lead_urad - lag.turn_urad, self._limiter.half_track_um)
         self.left_fault = self._left.judge(ahead_um - rim_um, window_us)
         self.right_fault = self._right.judge(ahead_um + rim_um, window_us)
         self._start_window()
 
     def _start_window(self) -> None:
         self._speeds_um_s = self._rims_um_s = 0
-        self._owed_um = self._lag.ahead_um
-        self._owed_urad = self._lag.turn_urad
+        self._lead_um = self._lag.ahead_um
+        self._lead_urad = self._lag.turn_urad

@@ -10,18 +10,19 @@ from trundle.long_ints import count_parts
 if TYPE_CHECKING:
     from trundle.config import Config
 
-_PARTS = const(128)  # of a µm
+_PARTS = const(128)  # A µm is divided into this many parts.
 _STALLED_US = const(200_000)
 _STALLED_UM = const(500)
 _LEAST_PULSE_UM_S = const(12_000)
-FASTEST_PULSE_UM_S = const(80_000)  # that a stall may raise them to
+_FASTEST_PULSE_UM_S = const(80_000)  # Stalls raise the pulses no further than this.
 
 
 class Wheel:
     """Rounds speeds to whole counts, and those under the drive's dead band to pulses.
 
-    Both carry what they leave over, so the mean speed is right. A wheel that is told to creep and
-    stands still is in a dead band that nobody stated, so its pulses grow until it moves.
+    Both roundings carry their remainder to the next tick, so the mean speed is right. A wheel that
+    stands still at a low commanded speed has a dead band that the settings do not state, so its
+    pulses grow until it moves.
     """
 
     def __init__(self, config: "Config", diameter_nm: int, sign: int) -> None:
@@ -38,31 +39,31 @@ class Wheel:
 
     def forget_stalls(self) -> None:
         self.pulse_um_s = min(self.config.min_wheel_um_s, self.config.wheel_speed_um_s)
-        self._owed_um_s = self._still_um = self._still_us = self._crept_um = 0
+        self._carried_um_s = self._still_um = self._still_us = self._crept_um = 0
 
     def turn(self, speed_um_s: int, moved_um: int, dt_us: int) -> None:
         """`moved_um` is what the encoder saw in the `dt_us` that have just gone by."""
         self._crept_um += moved_um
-        # One count may be an encoder's flicker. And a command of zero ends no stall, as a jerk
-        # limit puts those between creeps.
+        # Only real travel ends a stall. One count may be the encoder's flicker, and a command of
+        # zero proves nothing, because a jerk limit puts zeros between the steps of a slow creep.
         if abs(self._crept_um) > self._flicker_um:
             self._still_um = self._still_us = self._crept_um = 0
-        elif speed_um_s and -FASTEST_PULSE_UM_S < speed_um_s < FASTEST_PULSE_UM_S:
+        elif speed_um_s and -_FASTEST_PULSE_UM_S < speed_um_s < _FASTEST_PULSE_UM_S:
             self._watch_stall(abs(speed_um_s), dt_us)
         pulse_um_s = self.pulse_um_s
         if speed_um_s and -pulse_um_s < speed_um_s < pulse_um_s:
-            owed_um_s = self._owed_um_s + speed_um_s
+            carried_um_s = self._carried_um_s + speed_um_s
             speed_um_s = 0
-            if 2 * abs(owed_um_s) >= pulse_um_s:
-                speed_um_s = pulse_um_s if owed_um_s > 0 else -pulse_um_s
-                # Rounded away from zero, or the drive would ignore some of them.
+            if 2 * abs(carried_um_s) >= pulse_um_s:
+                speed_um_s = pulse_um_s if carried_um_s > 0 else -pulse_um_s
+                # Round away from zero, or some pulses would fall back into the dead band.
                 whole = (pulse_um_s * _PARTS + self._size - 1) // self._size
                 self._parts = 0
-                self._owed_um_s = owed_um_s - speed_um_s
+                self._carried_um_s = carried_um_s - speed_um_s
                 whole = min(whole, self._top_counts_s)
                 self.counts_s = (whole if speed_um_s > 0 else -whole) * self._sign
                 return
-            self._owed_um_s = owed_um_s
+            self._carried_um_s = carried_um_s
         parts = self._parts = self._parts % self._size + speed_um_s * _PARTS
         top_counts_s = self._top_counts_s
         self.counts_s = clamp(parts // self._size, -top_counts_s, top_counts_s) * self._sign
@@ -73,5 +74,5 @@ class Wheel:
         if self._still_um == self._stalled_um and self._still_us == self._stalled_us:
             self._still_um = self._still_us = 0
             pulse_um_s = max(2 * self.pulse_um_s, 2 * speed_um_s, _LEAST_PULSE_UM_S)
-            pulse_um_s = min(pulse_um_s, FASTEST_PULSE_UM_S, self.config.wheel_speed_um_s)
+            pulse_um_s = min(pulse_um_s, _FASTEST_PULSE_UM_S, self.config.wheel_speed_um_s)
             self.pulse_um_s = max(pulse_um_s, self.pulse_um_s)

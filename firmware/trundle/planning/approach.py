@@ -9,24 +9,26 @@ from trundle.fixed import mul_micro, muldiv
 if TYPE_CHECKING:
     from trundle.planning.speeds import Speeds
 
-_TICKS_TO_PLAN = const(5)  # from a node's arrival to its arc's being on the path
+_TICKS_TO_PLAN = const(5)  # An arc is on the path this many ticks after its node has come.
 
 
 class Approach:
     """The robot's way to an apex, at the moment when the corner there is decided.
 
-    Only a corner at what was the end of the route can be late. Before any other the path ends
-    until the corner is laid, so the robot is ready to stop short of it, and counts as standing.
+    A corner can be late only where the route was extended, so that its goal became a corner. At
+    any other corner the path ends earlier until the corner is laid. The robot is then ready to
+    stop short of it, so its speed counts as zero.
     """
 
     def __init__(self, speeds: "Speeds") -> None:
         self.speeds = speeds
-        self.leg_um = 0  # from the end of the corner before
-        self.ahead_um = 0  # from the follower's cursor
+        self.leg_um = 0  # The distance to the apex from the end of the previous corner.
+        self.ahead_um = 0  # The distance to the apex from the follower's cursor.
         self.speed_um_s = 0
 
     def room_um(self) -> int:
-        """l_in: from the robot, which trails the cursor, or from the corner before."""
+        """l_in: the way to the apex from the robot or the previous corner, whichever is less."""
+        # The robot trails the cursor by its lag.
         trail_um = mul_micro(self.speed_um_s, self.speeds.config.motor_lag_us)
         return min(self.leg_um, self.ahead_um + trail_um)
 
@@ -54,19 +56,22 @@ class Approach:
         return smaller_um
 
     def _spare_um(self, ticks: int) -> int:
-        """Never below zero: however long planning takes, the robot stays ready to stop in time."""
+        """The distance that is left over after driving for `ticks` and then braking to a stop.
+
+        It is never negative, because the robot stays ready to stop however long planning takes.
+        """
         run_um = mul_micro(self.speed_um_s, ticks * self.speeds.config.period_us)
         return max(self.ahead_um - run_um - self.speeds.braking_um(self.speed_um_s), 0)
 
     def _steerable_um(self, entry_um_s: int, ticks: int) -> int:
-        """Steering starts a preview before the curve."""
+        """The longest tangent that the steering can follow, as it starts one preview earlier."""
         speeds = self.speeds
         run_um = mul_micro(self.speed_um_s, ticks * speeds.config.period_us)
         preview_um = mul_micro(min(self.speed_um_s, entry_um_s), speeds.preview_us)
         return min(self.leg_um, self.ahead_um - run_um - preview_um)
 
     def _grace_um(self, entry_um_s: int) -> int:
-        """Braking that may run on into a curve, while the turn rate is still ramping up.
+        """How far braking may run on into a curve, while the turn rate is still ramping up.
 
         It gives back what lag and planning take, so that an arc is granted if the robot could brake
         for it from where it really was when the node came.

@@ -17,21 +17,21 @@ from trundle.planning import fillet
 if TYPE_CHECKING:
     from trundle.planning.approach import Approach
     from trundle.planning.footprint import Footprint
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
     from trundle.planning.speeds import Speeds
 
-SLOWEST_BLEND_UM_S = const(50_000)
-_SHARPEST_KINK_URAD = const(1_570_900)  # a right angle, and its rounding
-_TICKS_TO_LAY = const(5)  # from placing the kinks to the first blend's being on the path
+_SLOWEST_BLEND_UM_S = const(50_000)
+_SHARPEST_KINK_URAD = const(1_570_900)  # This is a right angle, plus a little for rounding.
+_TICKS_TO_LAY = const(5)  # The first blend is on the path this long after the kinks are placed.
 
-# The steps of `blend`, a tick each.
+# The steps of `blend`. Each takes one tick.
 _SIZE = const(0)
 _PLACE = const(1)
 _ROUND = const(2)
 _VERIFY = const(3)
 
 
-def lead_um(node: "Node") -> int:
+def lead_um(node: "QueuedNode") -> int:
     """How far along the outgoing leg a chord rejoins it: min(R, 0.9·l_out)"""
     return min(node.radius_um, node.next.length_um // 10 * 9)
 
@@ -40,36 +40,36 @@ class Blend:
     """The arc at one kink."""
 
     def __init__(self) -> None:
-        self.kink_um = 0  # from the apex
+        self.kink_um = 0  # The distance from the apex to the kink.
         self.radius_um = self.tangent_um = self.turn_urad = 0
 
 
 class Chord:
-    node: "Node"
+    node: "QueuedNode"
 
     def __init__(self, speeds: "Speeds", approach: "Approach", footprint: "Footprint") -> None:
         self.footprint = footprint
         self.speeds = speeds
         self.approach = approach
-        self.tightest_um = 1000  # the smallest blend that can be driven at the slowest speed
+        self.tightest_um = 1000  # The smallest radius that allows the slowest blend speed.
         while (
-            speeds.along_arc(self.tightest_um, speeds.top_um_s) < SLOWEST_BLEND_UM_S
+            speeds.along_arc(self.tightest_um, speeds.top_um_s) < _SLOWEST_BLEND_UM_S
             and self.tightest_um < 10 * MICRO
         ):
             self.tightest_um += self.tightest_um // 16
-        self.least_um = 0  # likewise at this corner, where the footprint may need more
-        self.cut_um = self.lead_um = self.deviation_um = 0  # of the ideal chord
+        self.least_um = 0  # The smallest at this corner, where the footprint may need more.
+        self.cut_um = self.lead_um = self.deviation_um = 0  # These describe the ideal chord.
         self.first = Blend()
         self.second = Blend()
-        self.length_um = 0  # between the kinks, as driven
-        self.strays_um = 0  # from the graph, as driven
+        self.length_um = 0  # The distance between the kinks of the driven chord.
+        self.strays_um = 0  # How far the driven chord and its blends leave the graph.
         self.speed_um_s = self.allowance_um = 0
         self.cos_q = self.sin_q = self.widest_urad = 0
         self.step = self.tries = self.failure = 0
         self.blended = False
 
-    def begin(self, node: "Node", speed_um_s: int, allowance_um: int) -> None:
-        """Draw the ideal chord. Sets `failure` if even that will not do."""
+    def begin(self, node: "QueuedNode", speed_um_s: int, allowance_um: int) -> None:
+        """Draw the ideal chord. Sets `failure` if it is too sharp, or leaves the clearance."""
         self.node = node
         self.speed_um_s = speed_um_s
         self.allowance_um = allowance_um
@@ -110,7 +110,7 @@ class Chord:
         self.first.radius_um = self._radius_um(self.cut_um, self.approach.room_um() - self.cut_um)
 
     def _radius_um(self, side_um: int, spare_um: int) -> int:
-        """A blend small enough to leave the chord a chord, and smaller if its kink must move."""
+        """A radius that leaves part of the chord straight. It is smaller if the kink must move."""
         reach_um = max(side_um // 5, min(spare_um, side_um // 3))
         radius_um = min(fillet.radius_um(reach_um, self.widest_urad), self.node.radius_um // 2)
         return max(radius_um, self.least_um)
@@ -147,7 +147,7 @@ class Chord:
             mul(second.tangent_um, sin_q(second.turn_urad)),
             self.footprint.swing_um(min(first.radius_um, second.radius_um), self.node.turn_urad),
         )
-        # The second blend may be the slower, and the route may end with it.
+        # The robot must also be able to brake for the second blend, and to stop at its end.
         second_um = min(
             self.speeds.stopping_um(self.speeds.along_arc(second.radius_um, self.speed_um_s)),
             mul_micro(second.radius_um, second.turn_urad),

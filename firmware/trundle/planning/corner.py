@@ -18,18 +18,18 @@ from trundle.planning.route import SLACK_UM, UNKNOWN
 if TYPE_CHECKING:
     from trundle.outbox import Outbox
     from trundle.planning.footprint import Footprint
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
     from trundle.planning.speeds import Speeds
 
 UNDECIDED = const(-1)
 
-_KINK_URAD = const(350_000)  # a sharper turn is never faster than its arc
+_KINK_URAD = const(350_000)  # A turn that is sharper than this is always driven at its arc's speed.
 
 
-class Corner:
+class CornerDecision:
     """One corner at a time: `begin`, then `decide` once a tick until `kind` is known."""
 
-    def __init__(self, speeds: "Speeds", node: "Node", footprint: "Footprint") -> None:
+    def __init__(self, speeds: "Speeds", node: "QueuedNode", footprint: "Footprint") -> None:
         self.speeds = speeds
         self.footprint = footprint
         self.approach = Approach(speeds)
@@ -38,16 +38,16 @@ class Corner:
         self.kind = UNDECIDED
         self.reason = codes.REASON_FITS
         self.no_chord = 0
-        self.cutting = False  # no arc fits, and a chord is being tried
+        self.cutting = False  # No arc fits, and a chord is being tried.
         self.room_um = 0
-        self.radius_um = self.tangent_um = 0  # of the arc, while one may fit
-        self.speed_um_s = self.allowance_um = 0  # the lesser of the two edges'
-        self.before_um = self.after_um = 0  # of each leg, that the driven corner takes
-        self.strays_um = 0  # how far that is from the graph
-        self.spare_um = 0  # and how much further it could be
-        self.eased_um = 0  # the radius that the steering makes of the arc
+        self.radius_um = self.tangent_um = 0  # These describe the arc that is being tried.
+        self.speed_um_s = self.allowance_um = 0  # Each is the lesser of the two edges' values.
+        self.before_um = self.after_um = 0  # How much of each leg the driven corner takes.
+        self.strays_um = 0  # How far the driven corner leaves the graph.
+        self.spare_um = 0  # How much further the clearance would let it go.
+        self.eased_um = 0  # The arc's effective radius, once the steering has spread the turn.
 
-    def begin(self, node: "Node", short_in: int, claim_um: int) -> None:
+    def begin(self, node: "QueuedNode", short_in: int, claim_um: int) -> None:
         """Find what the geometry allows. `short_in` is the reason if the way in is too short."""
         after = node.next
         self.node = node
@@ -75,7 +75,7 @@ class Corner:
             self._limit(self.approach.leg_um, short_in)
             self._limit(node.clear_um, codes.REASON_CLEARANCE)
             self._limit(self.room_um, codes.REASON_LATE)
-            if node.least_um > node.tangent_um + SLACK_UM:  # the footprint would swing out
+            if node.least_um > node.tangent_um + SLACK_UM:  # The footprint would swing out.
                 self.reason = codes.REASON_CLEARANCE
 
     def decide(self, next_tangent_um: int) -> None:
@@ -147,7 +147,10 @@ class Corner:
             self.spare_um = max(self.spare_um, node.next.entry_spare_um)
 
     def _ease(self, turn_urad: int) -> int:
-        """The arc's speed. The steering spreads a slight kink over more than its arc."""
+        """Returns the speed on the arc.
+
+        The steering spreads a slight kink over more than the arc's length, which allows more speed.
+        """
         node = self.node
         speeds = self.speeds
         self.eased_um = self.radius_um
@@ -173,14 +176,15 @@ class Corner:
         lost_ms = muldiv(arc_um, 1000, arc_um_s) - speeds.spin_ms(turn_urad)
         if lost_ms <= 0 or turn_urad > node.largest_spin_urad(self.footprint, node, node.next):
             return False
-        # A stop also drives both tangents, and brakes and gains speed from lower down.
+        # With a stop the robot also drives both tangents, and must brake from the arc's speed to
+        # zero and accelerate again.
         lost_ms -= muldiv(self.tangent_um, 2000, edge_um_s)
         kept_um_s = arc_um_s - muldiv(arc_um_s, arc_um_s // 2, edge_um_s)
         ramps_ms = muldiv(kept_um_s, 1000, speeds.most_accel_um_s2)
         return lost_ms > ramps_ms + muldiv(kept_um_s, 1000, speeds.brake_um_s2)
 
     def report(self, outbox: "Outbox") -> None:
-        """An arc is reported as laid, a chord as the ideal one, and any other as it was asked."""
+        """Send the CORNER event. It gives the laid arc, the ideal chord, or else the asked arc."""
         node = self.node
         after = node.next
         radius_um = node.radius_um

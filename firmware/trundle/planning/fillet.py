@@ -10,9 +10,9 @@ from trundle.planning.route import SLACK_UM
 
 if TYPE_CHECKING:
     from trundle.planning.footprint import Footprint
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
 
-REVERSAL_URAD = const(3_124_139)  # 179°
+_REVERSAL_URAD = const(3_124_139)  # 179°
 _STRAIGHT_URAD = const(2000)
 _LONGEST_TANGENT_UM = const(1_000_000_000)
 
@@ -34,12 +34,16 @@ def deviation_um(radius_um: int, turn_urad: int) -> int:
     return mul(radius_um, ONE_Q - cos_q(turn_urad // 2))
 
 
-def is_reversal(node: "Node") -> bool:
-    return node.reverse != node.next.reverse or abs(node.turn_urad) > REVERSAL_URAD
+def is_reversal(node: "QueuedNode") -> bool:
+    return node.reverse != node.next.reverse or abs(node.turn_urad) > _REVERSAL_URAD
 
 
-def is_straight(node: "Node") -> bool:
-    """A kink that the steering absorbs: tiny, and either sparse or mere rounding of the nodes."""
+def is_straight(node: "QueuedNode") -> bool:
+    """Whether the turn is so slight that the steering absorbs it with no arc.
+
+    Between short legs the limit is lower, as many such turns add up to a curve. Between very short
+    legs it is higher again, because there the rounding of the nodes alone makes a turn.
+    """
     turn_urad = abs(node.turn_urad)
     if turn_urad > _STRAIGHT_URAD:
         return False
@@ -47,8 +51,8 @@ def is_straight(node: "Node") -> bool:
     return turn_urad <= leg_um // 10 + 3_000_000 // leg_um
 
 
-def size_up(node: "Node", min_radius_um: int, footprint: "Footprint") -> None:
-    """Work out the fillet that a node would like, once both its legs are measured."""
+def measure(node: "QueuedNode", min_radius_um: int, footprint: "Footprint") -> None:
+    """Work out the fillet that a node asks for, once both its legs are measured."""
     turn_urad = node.turn_urad = wrap_angle(node.next.course_urad - node.course_urad)
     node.tangent_um = node.least_um = node.clear_um = 0
     if node.stop or is_reversal(node) or is_straight(node):
@@ -59,7 +63,8 @@ def size_up(node: "Node", min_radius_um: int, footprint: "Footprint") -> None:
         node.least_um = muldiv(wanted_um, min_radius_um, node.radius_um)
     after = node.next
     allowance_um = min(node.allowance_um, after.allowance_um)
-    # The limits are less the slack that every fit is granted, because a clearance has none.
+    # Every fit may exceed its limit by SLACK_UM. A clearance must not be exceeded at all, so that
+    # slack is taken off its limits here.
     if node.is_mapped():
         tightest_um = after.entry_least_um
         if after.entry_most_um < node.radius_um:
@@ -73,7 +78,7 @@ def size_up(node: "Node", min_radius_um: int, footprint: "Footprint") -> None:
         node.least_um = max(node.least_um, tangent_um(tightest_um, turn_urad) + SLACK_UM)
 
 
-def claim_um(node: "Node") -> int:
+def claim_um(node: "QueuedNode") -> int:
     """How much of the outgoing leg the next corner needs, where both may shrink to share it."""
     other = node.next
     leg_um = other.length_um
@@ -81,8 +86,8 @@ def claim_um(node: "Node") -> int:
         return 0
     widest_um = min(other.clear_um, other.next.length_um)
     if not other.tangent_um or widest_um + SLACK_UM < other.least_um:
-        return 0  # it will be no arc whatever it is left
+        return 0  # The next corner cannot be an arc, however much room it gets.
     if leg_um - node.least_um + SLACK_UM < other.least_um:
-        return 0  # there is room for one arc only, and the earlier corner has it
+        return 0  # There is room for only one arc, and the earlier corner gets it.
     share_um = muldiv(other.tangent_um // 2, leg_um, node.tangent_um // 2 + other.tangent_um // 2)
     return min(clamp(share_um, other.least_um, widest_um), leg_um - node.least_um)

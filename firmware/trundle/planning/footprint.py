@@ -1,6 +1,6 @@
-"""What a rectangle needs beside its half-width, to round a corner or to turn on the spot.
+"""The room beyond its half-width that a rectangular robot needs in an arc or a spin.
 
-A circle needs nothing more, and gives 0 or no limit here.
+A round robot needs no more room, so for it these functions return 0 or no limit.
 
 Range budget: sizes are at most 15 m, radii 100 m and allowances 500 m, unless UNKNOWN.
 """
@@ -13,14 +13,15 @@ from trundle.fixed import MICRO, TURN_URAD, hypot, mul_micro, muldiv
 if TYPE_CHECKING:
     from trundle.config import Config
 
-SLIGHT_URAD = const(87_266)  # 5°, which a robot may turn to line up even where turning is forbidden
+# A robot may turn by 5° to line up with its edge, even where turning is forbidden.
+SLIGHT_URAD = const(87_266)
 
 
 class Footprint:
     def __init__(self, config: "Config") -> None:
         self.margin_um = config.margin_um
         self.half_um = self.turning_um = config.footprint_um
-        self.overhang_um = 0  # from the axle to its further end
+        self.overhang_um = 0  # The distance from the axle to the further end of the body.
         if config.width_um != UNSET:
             self.half_um = (config.width_um + 1) // 2
             self.overhang_um = max(config.front_um, config.back_um)
@@ -43,13 +44,16 @@ class Footprint:
         return min(radius_um, LARGEST_RADIUS_UM) + 1
 
     def largest_spin_urad(self, free_um: int, allowance_um: int, forbidden: bool) -> int:
-        """On the spot, with this much floor all round and this much to spare beside the edges."""
+        """The largest turn on the spot that has room.
+
+        `free_um` is the radius of free floor, and `allowance_um` the spare room beside the edges.
+        """
         has_circle = free_um - self.margin_um >= self.turning_um
         spin_urad = TURN_URAD if has_circle else self._spin_urad(allowance_um)
         return min(spin_urad, SLIGHT_URAD) if forbidden else spin_urad
 
     def _spin_urad(self, allowance_um: int) -> int:
-        """No point of it moves further than its turning circle's radius times the turn."""
+        """A safe bound: no point of the body moves further than the turning radius × the turn."""
         if allowance_um >= self.turning_um - self.half_um:
             return TURN_URAD
         return muldiv(allowance_um, MICRO, self.turning_um)

@@ -3,9 +3,10 @@
 Acceleration is held as a `step`: the change of speed in one period. Speeds are whole µm/s, so the
 limit holds exactly as the most that one step may differ from the next.
 
-The speed plan knows nothing of jerk. It gives a `run`, within which braking at a constant rate
-would stop the robot, and a `floor`: the lowest speed that anything near needs, as the end of that
-run. The robot levels off at that speed, where the constant rate would have reached it.
+The speed plan assumes a constant deceleration, and gives two distances. The `run` is the distance
+in which that deceleration would have to stop the robot. The `floor` is the lowest speed needed
+soon, such as an arc's, written as its stopping distance. The robot levels off at that speed, at the
+place where the constant deceleration would have reached it.
 
 Range budget: speeds are at most 3 m/s. Accelerations are at most √(j × top speed), so a ramp takes
 under 20 s and adds under 60 m to a stop.
@@ -18,24 +19,24 @@ from trundle.fixed import MICRO, clamp, mul_micro, muldiv, sqrt_product
 if TYPE_CHECKING:
     from trundle.config import Config
 
-_HEADROOM = const(32)  # a ramp is planned with one part in this left, for ticks of uneven length
-_LATE_UM = const(25_000)  # beyond this it gives up levelling off, and brakes as if to stop
+_HEADROOM = const(32)  # Ramps are planned 1/32 below the limit, to allow for uneven ticks.
+_LATE_UM = const(25_000)  # If levelling off would end later than this, brake as for a stop.
 _LARGEST_CHANGE = const(3_000_000)
 
 
 class Jerk:
     def __init__(self, config: "Config") -> None:
         period_us = self.period_us = config.period_us
-        self.most = 0  # by which a step may change in one period; 0 where jerk is unlimited
+        self.most_change = 0  # The largest change of `step` in one period; 0 if jerk is unlimited.
         if config.jerk_um_s3 != UNSET:
             most = mul_micro(mul_micro(config.jerk_um_s3, period_us), period_us)
-            self.most = clamp(most, 1, _LARGEST_CHANGE)
-        self.planned = self.most - self.most // _HEADROOM
+            self.most_change = clamp(most, 1, _LARGEST_CHANGE)
+        self.planned = self.most_change - self.most_change // _HEADROOM
         self.planned_um_s3 = muldiv(muldiv(self.planned, MICRO, period_us), MICRO, period_us)
-        self.step = 0  # the latest; negative while braking
-        self.gain = self.loss = 0  # the largest steps
-        self.brake_um_s2 = self.ramp_us = 0  # to plan with, and the time that reaching it takes
-        self.run_um = UNSET  # for the next `ramp` alone
+        self.step = 0  # The latest change of speed. It is negative while braking.
+        self.gain = self.loss = 0  # The largest steps up and down.
+        self.brake_um_s2 = self.ramp_us = 0  # The planned deceleration, and the time to reach it.
+        self.run_um = UNSET  # The follower sets this, and the next `ramp` uses it up.
         self.floor_um = 0
 
     def limit(self, accel_um_s2: int, brake_um_s2: int, planned_um_s2: int) -> None:
@@ -48,17 +49,20 @@ class Jerk:
         return sqrt_product(2 * self.brake_um_s2, stopping_um)
 
     def may_level_off(self, run_um: int, beyond_um: int) -> bool:
-        """Whether a robot that is level at the speed of one run can still keep to a longer one."""
+        """Whether a robot may level off at the speed whose stopping distance is `run_um`.
+
+        It then needs time to build up its braking again, and must still stop within `beyond_um`.
+        """
         return beyond_um - run_um >= mul_micro(self.speed_um_s(run_um), self.ramp_us)
 
     def ramp(self, speed_um_s: int, wanted_um_s: int, dt_us: int) -> int:
         """The next speed, towards `wanted_um_s`."""
         period_us = self.period_us
         dt_us = min(dt_us, 4 * period_us)
-        change = muldiv(self.most, dt_us, period_us)
+        change = muldiv(self.most_change, dt_us, period_us)
         high = min(self.step + change, self.gain)
         low = min(max(self.step - change, -self.loss, self._step_for(-speed_um_s)), high)
-        late_um_s = muldiv(self.step, dt_us, period_us) - self.step  # what a long tick adds
+        late_um_s = muldiv(self.step, dt_us, period_us) - self.step  # A long tick adds this.
         step = clamp(self._step_for(wanted_um_s - speed_um_s - late_um_s), low, high)
         if self.run_um != UNSET:
             step = self._keep_to_plan(speed_um_s, low, step)
@@ -68,20 +72,24 @@ class Jerk:
         next_um_s = clamp(speed_um_s + muldiv(step, dt_us, period_us), 0, top_um_s)
         if self._peak(next_um_s, step) > top_um_s:
             step = self._step_for(top_um_s - next_um_s)
-        self.step = step if next_um_s or step >= -self.most else 0
+        self.step = step if next_um_s or step >= -self.most_change else 0
         return next_um_s
 
     def brake_from(self, speed_um_s: int) -> None:
-        """Something else is braking. Be ready to take over from it, as hard as is allowed."""
-        if self.most:
+        """Hard braking ignores jerk. Set `step` so that a ramp can take over at full braking."""
+        if self.most_change:
             self.step = max(-self.loss, self._step_for(-speed_um_s))
 
     def peak_um_s(self, speed_um_s: int) -> int:
-        """What the speed will still rise to."""
+        """The speed that is reached if the acceleration is ramped down to zero from now on."""
         return self._peak(speed_um_s, self.step)
 
     def braking_um(self, speed_um_s: int, step: int, floor_um_s: int) -> int:
-        """The way to where the acceleration is zero, or was, and from there down to the floor."""
+        """The distance needed to slow down to the floor's speed.
+
+        It has two parts: to the point of zero acceleration, and from there down to the floor. For
+        a robot that is already braking that point lies behind it, so the first part is negative.
+        """
         if speed_um_s <= floor_um_s and (step <= 0 or self._peak(speed_um_s, step) <= floor_um_s):
             return 0
         jerk_um_s3 = self.planned_um_s3
@@ -115,8 +123,8 @@ class Jerk:
         return low + muldiv(under_um, high - low, under_um + over_um)
 
     def _peak(self, speed_um_s: int, step: int) -> int:
-        steps = max(step, 0) // self.most
-        return speed_um_s + steps * step - self.most * (steps * (steps + 1) // 2)
+        steps = max(step, 0) // self.most_change
+        return speed_um_s + steps * step - self.most_change * (steps * (steps + 1) // 2)
 
     def _step_for(self, gap_um_s: int) -> int:
         """The largest step that closes a gap and no more, as the steps after it fade to zero."""

@@ -7,16 +7,16 @@ from trundle.codes import NODE_EDGE_NO_SPIN, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, TURN_URAD, clamp, dot, hypot, mul, muldiv, wrap_angle
 from trundle.planning.footprint import SLIGHT_URAD
-from trundle.planning.route import TINY_UM, UNKNOWN
+from trundle.planning.route import TINY_LEG_UM, UNKNOWN
 
 if TYPE_CHECKING:
-    from trundle.planning.route import Route
+    from trundle.planning.route import NodeQueue
 
-_ON_ROUTE_UM = const(5000)  # the steering takes up an offset this small
-_MERGE_UM = const(300_000)  # a larger one is closed over this much of the edge
+_ON_ROUTE_UM = const(5000)  # The steering corrects an offset this small with no leg of its own.
+_MERGE_UM = const(300_000)  # A larger offset is closed over this much of the edge.
 
 
-def join(route: "Route") -> bool:
+def join(route: "NodeQueue") -> bool:
     """Move the first node along its edge to where the robot will meet it, never backwards.
 
     The leg from the start to that node is then an ordinary leg, of no length for a robot that is
@@ -39,7 +39,7 @@ def join(route: "Route") -> bool:
         ):
             route.stop_short(start.x_um, start.y_um)
             on_route = True
-    elif first.stop and off_um < TINY_UM:
+    elif first.stop and off_um < TINY_LEG_UM:
         on_route = True
     elif not on_route:
         second = first.next
@@ -60,14 +60,14 @@ def join(route: "Route") -> bool:
         if along_um > 0 and second.length_um:
             _move_first(route, max(second.length_um - along_um, 0))
         # The robot does not turn round for so short a way.
-        on_route = on_route or hypot(start.x_um - first.x_um, start.y_um - first.y_um) < TINY_UM
+        on_route = on_route or hypot(start.x_um - first.x_um, start.y_um - first.y_um) < TINY_LEG_UM
     if on_route:
-        first.stop = True  # the robot stands there, and may have to turn
+        first.stop = True  # The robot stands there, and may have to turn on the spot.
         start.x_um = first.x_um
         start.y_um = first.y_um
         return True
     most_um = route.config.max_approach_um
-    if most_um != UNSET and off_um > max(most_um, TINY_UM):
+    if most_um != UNSET and off_um > max(most_um, TINY_LEG_UM):
         return False
     first.measure_leg(start)
     return spin_urad == TURN_URAD or (
@@ -76,7 +76,7 @@ def join(route: "Route") -> bool:
     )
 
 
-def _spin_beside_urad(route: "Route", from_first_um: int, across_um: int) -> int:
+def _spin_beside_urad(route: "NodeQueue", from_first_um: int, across_um: int) -> int:
     """How far a robot may turn that stands this far from the middle of the first edge."""
     first = route.start.next
     second = first.next
@@ -87,12 +87,15 @@ def _spin_beside_urad(route: "Route", from_first_um: int, across_um: int) -> int
     return route.footprint.largest_spin_urad(first.free_um - from_first_um, allowance_um, forbidden)
 
 
-def _move_first(route: "Route", short_um: int) -> None:
-    """To this far before the second node. What it asked for then lies behind the robot."""
+def _move_first(route: "NodeQueue", short_um: int) -> None:
+    """Move the first node along its edge, to `short_um` before the second.
+
+    Its original place then lies behind the robot, so its stop, wait and heading are dropped.
+    """
     first = route.start.next
     second = first.next
     free_um = first.free_um - (second.length_um - short_um)
     first.x_um = second.x_um - mul(short_um, second.x_q)
     first.y_um = second.y_um - mul(short_um, second.y_q)
-    route.make_plain(first)
+    route.drop_requests(first)
     first.free_um = free_um

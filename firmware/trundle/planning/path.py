@@ -14,36 +14,39 @@ if TYPE_CHECKING:
     from trundle.outbox import Outbox
     from trundle.planning.speeds import Speeds
 
-HORIZON_UM = const(450_000_000)  # further than any robot needs to stop
-_NEIGHBOURS = const(4)  # segments before an arc that may have to prepare for it
-_PLAN_SLICE = const(8)  # segments whose speed one tick may revise
+HORIZON_UM = const(450_000_000)  # This is further than any robot needs to stop.
+_NEIGHBOURS = const(4)  # This many segments before an arc may have to prepare for it.
+_PLAN_SLICE = const(8)  # One tick revises the speeds of at most this many segments.
 
 
 class Segment:
+    """A line, an arc or a spin, which is a turn on the spot."""
+
     next: "Segment"
     previous: "Segment"
 
     def __init__(self) -> None:
         self.serial = 0
         self.kind = SEGMENT_LINE
-        self.node = -1  # the last node passed at its end
+        self.node = -1  # The index of the last node that is passed at its end.
         self.reverse = False
-        # The pivot: an arc's centre, a spin's place, or the point that a line aims at. Measured
-        # from there, a long line's rounded direction costs nothing where it matters.
+        # The pivot is an arc's centre, a spin's place, or the point that a line aims at. A line is
+        # measured from there, so that the rounding of its direction causes no error at its end.
         self.x_um = self.y_um = 0
-        self.pivot_um = 0  # from a line's start to its pivot
-        self.course_urad = self.x_q = self.y_q = 0  # the direction of travel at its start
+        self.pivot_um = 0  # The distance from a line's start to its pivot.
+        self.course_urad = self.x_q = self.y_q = 0  # The direction of travel at its start.
         self.length_um = self.turn_urad = 0
-        self.radius_um = self.curvature_urad_m = 0  # both negative to the right
-        self.slack_um = 0  # the path error at which the footprint leaves the clearance
-        self.then_urad_s = 0  # the turn rate to be on the way to at its end
-        self.waits = False  # the node at its end asks the robot to stand there
-        self.eased_um = 0  # the radius that sets an arc's speed; larger than its own at a kink
-        self.top_um_s = 0  # what its edges allow
-        self.speed_um_s = 0
-        self.entry_um = 0  # the top speed at its start, as a stopping distance; 0 is a stop
-        self.exit_um = 0  # likewise at its end, for all that follows but the end of the path
-        self.floor_um = 0  # under a jerk limit, the lowest speed that it needs for that
+        self.radius_um = self.curvature_urad_m = 0  # Both are negative in a turn to the right.
+        self.slack_um = 0  # The path error at which the footprint leaves the clearance.
+        self.coming_urad_s = 0  # The turn rate of a coming arc, which the steering prepares for.
+        self.waits = False  # The node at its end has a wait or a hold.
+        self.eased_um = 0  # The radius that sets an arc's speed. At a kink it exceeds the arc's.
+        self.top_um_s = 0  # The speed limit of its edges.
+        self.speed_um_s = 0  # Its top speed under all limits.
+        # These three are speeds, each written as its stopping distance.
+        self.entry_um = 0  # The top speed at its start; 0 is a stop.
+        self.exit_um = 0  # The top speed at its end that later segments allow, if the path goes on.
+        self.floor_um = 0  # Under a jerk limit, the speed at which to level off for them.
 
 
 class Path:
@@ -59,19 +62,19 @@ class Path:
             segment.previous.next = segment
         self.head = self.tail = segments[0]
         self.serial = 0
-        self.along_um = 0  # the follower's cursor, from the start of the head
-        self.beyond_um = 0  # the length after the head
-        self.open_um = 0  # as much of that as has its speeds planned: the robot stops there
-        self.unplanned: Segment | None = None
+        self.along_um = 0  # The follower's cursor, measured from the start of the head.
+        self.beyond_um = 0  # The length of the path after the head.
+        self.planned_um = 0  # The part of that whose speeds are planned. The robot stays within it.
+        self.unplanned: Segment | None = None  # The backward pass of speeds goes on from here.
 
     def clear(self) -> None:
-        """Leave only a finished spin, so that there is always a head and the robot sets off."""
+        """Empty the path. A finished spin is left as its head, because there must always be one."""
         stand = self.head = self.tail
         stand.kind = SEGMENT_SPIN
         stand.serial = stand.length_um = stand.entry_um = stand.radius_um = 0
         stand.node = -1
         stand.waits = False
-        self.along_um = self.beyond_um = self.open_um = 0
+        self.along_um = self.beyond_um = self.planned_um = 0
         self.unplanned = None
 
     def ahead_um(self) -> int:
@@ -85,7 +88,7 @@ class Path:
         head = self.head = old.next
         self.along_um -= old.length_um
         self.beyond_um -= head.length_um
-        self.open_um -= head.length_um
+        self.planned_um -= head.length_um
         if self.unplanned is old:
             self.unplanned = head
 
@@ -94,7 +97,7 @@ class Path:
         segment = self.tail.next
         segment.kind = kind
         segment.node = node
-        segment.then_urad_s = 0
+        segment.coming_urad_s = 0
         segment.waits = False
         segment.length_um = segment.turn_urad = segment.radius_um = segment.curvature_urad_m = 0
         return segment
@@ -118,7 +121,7 @@ class Path:
         return arc
 
     def lay(self, segment: Segment, from_rest: bool) -> None:
-        entry_um_s = self._time(segment, from_rest)
+        entry_um_s = self._set_speeds(segment, from_rest)
         segment.serial = self.serial + 1
         self.beyond_um += segment.length_um
         self._end_with(segment, entry_um_s)
@@ -131,46 +134,46 @@ class Path:
             segment = segment.previous
         if line is not self.head:
             self.beyond_um += length_um - line.length_um
-        self.open_um = min(self.open_um, self.beyond_um)
+        self.planned_um = min(self.planned_um, self.beyond_um)
         line.length_um = length_um
         line.node = node
-        line.then_urad_s = 0
+        line.coming_urad_s = 0
         entry_um_s = sqrt_product(2 * self.speeds.brake_um_s2, line.entry_um)
         self._end_with(line, min(entry_um_s, line.speed_um_s))
 
-    def retime(self) -> None:
+    def replan_speeds(self) -> None:
         """Work out every speed again, for other limits. It is slow, so the robot must stand."""
         segment = self.head
-        self._time(segment, True)
+        self._set_speeds(segment, True)
         while segment is not self.tail:
             segment = segment.next
-            self._time(segment, not segment.entry_um)
+            self._set_speeds(segment, not segment.entry_um)
         while segment is not self.head:
             self._plan_before(segment)
             segment = segment.previous
-        self.open_um = self.beyond_um
+        self.planned_um = self.beyond_um
         self.unplanned = None
 
     def plan_speeds(self, steps: int = _PLAN_SLICE) -> None:
-        """A slice of the backward pass, which ends where it changes nothing."""
+        """Do a few steps of the backward pass. The pass ends at the first speed that is unchanged."""
         segment = self.unplanned
         while segment is not None and steps:
             steps -= 1
             if segment is not self.head and self._plan_before(segment):
                 segment = segment.previous
             else:
-                self.open_um = self.beyond_um
+                self.planned_um = self.beyond_um
                 segment = None
         self.unplanned = segment
 
     def _plan_before(self, segment: Segment) -> bool:
-        """The speed at the end of the segment before. False if that is as it was."""
+        """Set the speed at the end of the previous segment. Returns whether that changed."""
         before = segment.previous
         jerk = self.speeds.jerk
         through_um = segment.exit_um + segment.length_um
         exit_um = min(segment.entry_um, through_um)
         floor_um = 0
-        if jerk.most:
+        if jerk.most_change:
             floor_um = segment.entry_um
             if floor_um == HORIZON_UM or not jerk.may_level_off(floor_um, through_um):
                 floor_um = min(floor_um, segment.floor_um)
@@ -180,8 +183,8 @@ class Path:
         before.floor_um = floor_um
         return True
 
-    def _time(self, segment: Segment, from_rest: bool) -> int:
-        """Set its top speed, and that at its start, which is returned."""
+    def _set_speeds(self, segment: Segment, from_rest: bool) -> int:
+        """Set the segment's top speed and its entry speed. Returns the entry speed."""
         speeds = self.speeds
         segment.speed_um_s = min(segment.top_um_s, speeds.top_um_s)
         if segment.radius_um:
@@ -196,7 +199,7 @@ class Path:
         return entry_um_s
 
     def _link(self, segment: Segment) -> int:
-        """Tell the segments before what turn is coming. Returns the top speed into it."""
+        """Tell the previous segments which turn is coming. Returns the top entry speed."""
         before = segment.previous
         speed_um_s = min(segment.speed_um_s, before.speed_um_s)
         if not segment.radius_um:
@@ -206,9 +209,9 @@ class Path:
         turn_urad_s = muldiv(speed_um_s, MICRO, segment.eased_um)
         for _ in range(_NEIGHBOURS):
             if side * before.radius_um > 0:
-                break  # it turns this way already
-            before.then_urad_s = side * turn_urad_s
-            # A line takes care of some of the swing, or of all.
+                break  # The robot already turns this way.
+            before.coming_urad_s = side * turn_urad_s
+            # The turn rate can make some or all of its change along this segment.
             turn_urad_s -= muldiv(before.length_um, self.turn_accel_urad_s2, speed_um_s)
             if turn_urad_s <= 0 or before.radius_um or not before.entry_um:
                 break
@@ -232,10 +235,11 @@ class Path:
         return arc.speed_um_s
 
     def _end_with(self, segment: Segment, entry_um_s: int) -> None:
+        """Make the segment the tail, begin to plan speeds back from it, and report it."""
         self.tail = self.unplanned = segment
         self.serial = segment.serial
         segment.exit_um = HORIZON_UM
-        segment.floor_um = HORIZON_UM if self.speeds.jerk.most else 0
+        segment.floor_um = HORIZON_UM if self.speeds.jerk.most_change else 0
         self.plan_speeds(3)
         x_um = segment.x_um
         y_um = segment.y_um

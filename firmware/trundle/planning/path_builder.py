@@ -10,16 +10,18 @@ from trundle.planning.path import HORIZON_UM
 
 if TYPE_CHECKING:
     from trundle.planning.chord import Chord
-    from trundle.planning.corner import Corner
+    from trundle.planning.corner import CornerDecision
     from trundle.planning.path import Path, Segment
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
 
 
 class PathBuilder:
     def __init__(self, path: "Path") -> None:
         self.path = path
 
-    def leg(self, node: "Node", room_um: int, short_um: int, passed: int, from_rest: bool) -> None:
+    def leg(
+        self, node: "QueuedNode", room_um: int, short_um: int, passed: int, from_rest: bool
+    ) -> None:
         """The line that starts `room_um` before the node and ends `short_um` before it."""
         line = self.path.draft(SEGMENT_LINE, passed)
         line.reverse = node.reverse
@@ -34,7 +36,7 @@ class PathBuilder:
         self._lay(line, node.allowance_um, from_rest)
         node.serial = line.serial
 
-    def back_up(self, node: "Node", length_um: int) -> None:
+    def back_up(self, node: "QueuedNode", length_um: int) -> None:
         """The line from the node back along its leg."""
         line = self.path.draft(SEGMENT_LINE, node.first - 1)
         line.reverse = not node.reverse
@@ -48,7 +50,7 @@ class PathBuilder:
         line.top_um_s = node.speed_um_s
         self._lay(line, node.allowance_um, True)
 
-    def arc(self, corner: "Corner", radius_um: int, turn_urad: int, passed: int) -> None:
+    def arc(self, corner: "CornerDecision", radius_um: int, turn_urad: int, passed: int) -> None:
         """The fillet, or a chord's blend, that carries on from the last line."""
         path = self.path
         if corner.node.turn_urad < 0:
@@ -58,7 +60,7 @@ class PathBuilder:
         arc.top_um_s = corner.speed_um_s
         self._lay(arc, corner.spare_um, False)
 
-    def chord(self, corner: "Corner", chord: "Chord") -> None:
+    def chord(self, corner: "CornerDecision", chord: "Chord") -> None:
         """The line between a chord's blends."""
         node = corner.node
         blend = self.path.tail
@@ -74,14 +76,14 @@ class PathBuilder:
         line.top_um_s = corner.speed_um_s
         self._lay(line, corner.spare_um, False)
 
-    def spin(self, node: "Node", from_urad: int, to_urad: int) -> None:
-        """The short way round; a half turn goes counter-clockwise."""
+    def spin(self, node: "QueuedNode", from_urad: int, to_urad: int) -> None:
+        """A turn on the spot, the short way round. A half turn goes counter-clockwise."""
         spin = self.path.draft(SEGMENT_SPIN, node.last)
         spin.reverse = False
         spin.x_um = node.x_um
         spin.y_um = node.y_um
         spin.course_urad = from_urad
-        # The nudge keeps a half turn on one side of the wrap, however its headings were rounded.
+        # The offset keeps a half turn on one side of the wrap, however its headings were rounded.
         spin.turn_urad = wrap_angle(to_urad - from_urad - 100) + 100
         spin.top_um_s = 0
         self._lay(spin, node.allowance_um, True)

@@ -11,7 +11,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import dot
 from trundle.generated import events
 from trundle.planning.path import Path
-from trundle.planning.route import SLACK_UM, TINY_UM, Route, reaches
+from trundle.planning.route import SLACK_UM, TINY_LEG_UM, NodeQueue, reaches
 from trundle.planning.smoother import Smoother
 from trundle.planning.speeds import Speeds
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from trundle.config import Config
     from trundle.outbox import Outbox
-    from trundle.planning.route import Node
+    from trundle.planning.route import QueuedNode
 
 _IDLE_TICKS = const(4)  # A smoother with no work is skipped for this long, unless a node comes.
 
@@ -28,7 +28,7 @@ _IDLE_TICKS = const(4)  # A smoother with no work is skipped for this long, unle
 class Planner:
     def __init__(self, config: "Config", outbox: "Outbox") -> None:
         self.speeds = Speeds(config)
-        self.route = Route(config)
+        self.route = NodeQueue(config)
         self.path = Path(2 * config.queue_nodes, self.speeds, outbox)
         self.smoother = Smoother(self.route, self.path)
         self.cut_back = False  # The last `replace` may have shortened the path.
@@ -93,13 +93,13 @@ class Planner:
             route.off_x_um = route.off_y_um = 0
             node.last = after
             self._renumber_goal()
-        route.more = route.promised = False
+        route.awaits_node = route.promised = False
         self._idle_ticks = 0
         return ACCEPTED
 
     def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
         self.speeds.limit(accel_um_s2, brake_um_s2, lateral_um_s2)
-        self.path.retime()
+        self.path.replan_speeds()
 
     def pass_nodes(self, last: int) -> None:
         """Report the nodes up to this index as passed, which frees their places in the queue."""
@@ -108,7 +108,7 @@ class Planner:
             self.route.passed = last
             events.passed(self._outbox, first, last)
 
-    def count_down_wait(self, node: "Node", dt_us: int) -> None:
+    def count_down_wait(self, node: "QueuedNode", dt_us: int) -> None:
         self._waited_us += dt_us
         node.wait_ms -= self._waited_us // 1000
         self._waited_us %= 1000
@@ -127,7 +127,7 @@ class Planner:
             self._starved_us += dt_us
         if self._starved_us > self._config.host_timeout_us:
             self._starved_us = 0
-            self.route.more = False
+            self.route.awaits_node = False
 
     def _renumber_goal(self) -> None:
         """Repeats of a node share its place, so the index of a goal that is laid can change."""
@@ -135,7 +135,7 @@ class Planner:
         if self.smoother.line is not None and self.smoother.node is goal:
             self.path.tail.node = goal.last
 
-    def _end_at(self, node: "Node", x_um: int, y_um: int, speed_um_s: int) -> bool:
+    def _end_at(self, node: "QueuedNode", x_um: int, y_um: int, speed_um_s: int) -> bool:
         """End the path at the node, or at a place on its leg. False if that cannot be done."""
         short_um = 0
         if x_um != UNSET:
@@ -147,11 +147,11 @@ class Planner:
             dy_um = node.y_um - y_um
             short_um = dot(dx_um, dy_um, node.x_q, node.y_q)
             aside_um = abs(dot(dx_um, dy_um, -node.y_q, node.x_q))
-            if aside_um > TINY_UM or min(node.length_um, node.length_um - short_um) <= SLACK_UM:
+            if aside_um > TINY_LEG_UM or min(node.length_um, node.length_um - short_um) <= SLACK_UM:
                 return False
         if not self.smoother.can_end_at(node, short_um, speed_um_s):
             return False
         if x_um != UNSET:
-            self.route.make_plain(node)
+            self.route.drop_requests(node)
         self.smoother.end_at(node, short_um)
         return True

@@ -15,48 +15,52 @@ if TYPE_CHECKING:
 
     from trundle.config import Config
 
-SLACK_UM = const(100)  # lengths this close are equal
-TINY_UM = const(25_000)  # a leg that is not worth a turn
+SLACK_UM = const(100)  # Lengths that differ by no more than this count as equal.
+TINY_LEG_UM = const(25_000)  # The robot does not turn in order to drive a leg shorter than this.
 SLOWEST_UM_S = const(1000)
-UNKNOWN = const(0x3FFF_FFFF)  # the allowance of an edge with no clearance: more than any deviation
+# The allowance of an edge that states no clearance. It is larger than any deviation.
+UNKNOWN = const(0x3FFF_FFFF)
 
-_ROUND_URAD = const(1_750_000)  # 100°: a turn beyond this is turning round
-_ASIDE_URAD = const(175_000)
-_NOTHING_UM = const(2000)
+_ROUND_URAD = const(1_750_000)  # A turn of more than 100° counts as turning round.
+_ASIDE_URAD = const(175_000)  # A turn of more than 10° counts as a step aside.
+_GOAL_ASIDE_UM = const(
+    2000
+)  # A step aside to the goal is left out only if it is shorter than this.
 _LONGEST_WAIT_MS = const(86_400_000)
 
 
-class Node:
-    """A node, the leg that arrives at it, and the fillet that it would like."""
+class QueuedNode:
+    """A slot of the queue: a node, the leg to it, and the fillet that it asks for."""
 
-    next: "Node"
-    previous: "Node"
+    next: "QueuedNode"
+    previous: "QueuedNode"
 
     def __init__(self) -> None:
-        self.first = self.last = -1  # indices on the route: repeats of a node share it
+        self.first = self.last = -1  # Its indices on the route. Repeats of a node share a slot.
         self.x_um = self.y_um = 0
         self.stop = False
         self.heading_urad = UNSET
         self.radius_um = self.fallback = 0
         self.tolerance_um = UNSET
-        self.flags = 0  # those of its command
-        self.wait_ms = 0  # that is left
-        self.free_um = 0  # the floor all round it that is known to be free
+        self.flags = 0  # The flags of its NODE command.
+        self.wait_ms = 0  # The part of its wait that is still to come.
+        self.free_um = 0  # The radius of the floor around it that is known to be free.
 
         self.reverse = False
         self.speed_um_s = 0
-        self.allowance_um = UNKNOWN  # how far from the leg a plan may take the robot's centre
+        self.allowance_um = UNKNOWN  # How far from the leg a plan may take the robot's centre.
         self.length_um = self.course_urad = self.x_q = self.y_q = 0
-        # The radii that a map has room for at the corner before the leg, and the room beside them.
+        # From a map, for the corner at the start of this leg: the smallest and the largest radius
+        # that have room, and the room that is spare beside such an arc.
         self.entry_least_um = self.entry_spare_um = 0
         self.entry_most_um = UNSET
 
-        self.serial = 0  # of the leg's line on the path, once that is laid
+        self.serial = 0  # The serial of the leg's line on the path; 0 until that is laid.
 
         self.turn_urad = 0
-        self.tangent_um = 0  # at the radius asked; 0 where no arc is wanted
-        self.least_um = 0  # the tangent at the smallest radius that the fallback allows
-        self.clear_um = 0  # the longest tangent that keeps the clearance
+        self.tangent_um = 0  # The tangent at the radius asked for; 0 where no arc is wanted.
+        self.least_um = 0  # The tangent at the smallest radius that the fallback allows.
+        self.clear_um = 0  # The longest tangent that keeps the clearance.
 
     def facing_urad(self) -> int:
         """The robot's heading as it arrives."""
@@ -69,18 +73,23 @@ class Node:
     def waits(self) -> bool:
         return self.wait_ms > 0 or self.flags & codes.NODE_HOLD != 0
 
-    def largest_spin_urad(self, footprint: Footprint, before: "Node", after: "Node") -> int:
-        """On the spot here, between the legs that arrive at `before` and at `after`."""
+    def largest_spin_urad(
+        self, footprint: Footprint, before: "QueuedNode", after: "QueuedNode"
+    ) -> int:
+        """The largest turn on the spot here, between the legs to `before` and to `after`."""
         edge_flags = (before.flags | after.flags) & codes.NODE_EDGE_NO_SPIN
         forbidden = self.flags & codes.NODE_NO_SPIN != 0 or edge_flags != 0
         allowance_um = min(before.allowance_um, after.allowance_um)
         return footprint.largest_spin_urad(self.free_um, allowance_um, forbidden)
 
     def is_mapped(self) -> bool:
-        """Whether the next node's numbers are for this corner as it is now."""
+        """Whether the next node carries a map's radii that still hold for this corner.
+
+        They do not hold for the first node, which joining may move, or for a repeated node.
+        """
         return self.next.entry_most_um != UNSET and 0 < self.first == self.last
 
-    def measure_leg(self, before: "Node") -> None:
+    def measure_leg(self, before: "QueuedNode") -> None:
         dx_um = self.x_um - before.x_um
         dy_um = self.y_um - before.y_um
         if abs(dx_um) + abs(dy_um) <= SLACK_UM:
@@ -95,22 +104,25 @@ class Node:
         self.length_um = dot(dx_um, dy_um, self.x_q, self.y_q)
 
 
-class Route:
+class NodeQueue:
     """Holds the nodes that the robot has not passed, in a ring made at start-up."""
 
     def __init__(self, config: "Config") -> None:
         self.config = config
         self.footprint = Footprint(config)
-        # Two spare: the start, or the node just passed, still gives the first leg its origin.
-        nodes = [Node() for _ in range(config.queue_nodes + 2)]
+        # There are two spare slots, because the first leg needs its origin: the start, or the node
+        # that was just passed.
+        nodes = [QueuedNode() for _ in range(config.queue_nodes + 2)]
         for index, node in enumerate(nodes):
             node.previous = nodes[index - 1]
             node.previous.next = node
         self.start = self.tail = nodes[0]
-        self.passed = -1  # the index of the last node passed
-        self.promised = False  # the host has promised another node
-        self.more = False  # and the plan still waits for it
-        self.off_x_um = self.off_y_um = 0  # from the tail to the last node, if that shares it
+        self.passed = -1  # The index of the last node that was passed.
+        self.promised = False  # The host has said that another node follows.
+        self.awaits_node = False  # The plan still waits for that node.
+        # A last node that is too near to be worth a turn shares the tail's slot. This is the way
+        # from the tail to where that node really is.
+        self.off_x_um = self.off_y_um = 0
 
     def clear(self, x_um: int, y_um: int, heading_urad: int) -> None:
         start = self.start = self.tail
@@ -120,7 +132,7 @@ class Route:
         start.heading_urad = heading_urad
         start.reverse = False
         self.off_x_um = self.off_y_um = 0
-        self.more = self.promised = True
+        self.awaits_node = self.promised = True
 
     def add(self, words: "Sequence[int]") -> int:
         """Take the words of a NODE command. Returns ACCEPTED, or why not."""
@@ -149,7 +161,7 @@ class Route:
             )
             if allowance_um < 0 and index > 0 and not repeat:
                 return codes.REFUSED_TOO_NARROW
-            # This leg begins beside the edge, if the node before shares another's place.
+            # If the previous node shares another's slot, this leg begins beside its edge.
             allowance_um = max(allowance_um - abs(self.off_x_um) - abs(self.off_y_um), 0)
         self.off_x_um = self.off_y_um = 0
         if index > 0 and not (stop or repeat) and self._is_not_worth_a_turn(words):
@@ -158,16 +170,18 @@ class Route:
             self.off_y_um = y_um - tail.y_um
             x_um = tail.x_um
             y_um = tail.y_um
-        if repeat and self.footprint.overhang_um:  # it stands on the same floor
+        if (
+            repeat and self.footprint.overhang_um
+        ):  # The repeat stands on the same floor as the tail.
             allowance_um = min(allowance_um, tail.allowance_um)
             free_um = max(free_um, tail.free_um)
         if repeat:
             flags |= tail.flags & (codes.NODE_NO_SPIN | codes.NODE_EDGE_NO_SPIN)
 
-        # A repeat with a stop or a heading on either side is a step of its own.
+        # A repeat shares the tail's slot, unless either of the two asks for a stop or a heading.
         if stop or tail.stop or not repeat:
             tail = self.tail = tail.next
-            self.make_plain(tail)
+            self.drop_requests(tail)
             tail.first = index
             tail.serial = 0
             tail.x_um = x_um
@@ -192,11 +206,11 @@ class Route:
             tail.fallback = fallback
         if tolerance_um != UNSET:
             tail.tolerance_um = tolerance_um
-        self.more = self.promised = bool(flags & codes.NODE_MORE)
+        self.awaits_node = self.promised = bool(flags & codes.NODE_MORE)
         return codes.ACCEPTED
 
-    def make_plain(self, node: Node) -> None:
-        """Forget all that a node asks for, and keep its leg."""
+    def drop_requests(self, node: QueuedNode) -> None:
+        """Drop all that a node asks for, such as a stop, a wait or a radius. Its leg stays."""
         node.stop = False
         node.heading_urad = node.tolerance_um = UNSET
         node.radius_um = self.config.radius_um
@@ -205,7 +219,7 @@ class Route:
         node.wait_ms = node.free_um = 0
 
     def stop_short(self, x_um: int, y_um: int) -> None:
-        """Let a place near the last node stand in for it."""
+        """End the path at this place near the goal. Arrival is still measured from the goal."""
         tail = self.tail
         self.off_x_um += tail.x_um - x_um
         self.off_y_um += tail.y_um - y_um
@@ -228,21 +242,21 @@ class Route:
         length_um = hypot(dx_um, dy_um)
         tail.measure_leg(tail.previous)
         facing_urad = tail.leaving_urad()
-        if tail.first == 0 and tail.length_um < TINY_UM and tail.heading_urad == UNSET:
+        if tail.first == 0 and tail.length_um < TINY_LEG_UM and tail.heading_urad == UNSET:
             facing_urad = self.start.heading_urad
         if words[4] & codes.NODE_REVERSE:
             facing_urad += PI_URAD
         turn_urad = abs(wrap_angle(atan2(dy_um, dx_um) - facing_urad))
-        # A step aside is left out only if it is tiny, and hardly ever for the goal.
-        aside_um = TINY_UM if words[4] & codes.NODE_MORE else _NOTHING_UM
+        # A step aside is left out only if it is tiny. For the goal the limit is stricter still.
+        aside_um = TINY_LEG_UM if words[4] & codes.NODE_MORE else _GOAL_ASIDE_UM
         return length_um < tolerance_um and (
             turn_urad > _ROUND_URAD or (turn_urad > _ASIDE_URAD and length_um < aside_um)
         )
 
-    def find(self, index: int) -> Node:
+    def find(self, index: int) -> QueuedNode:
         """The node with this index, which must be held and not yet passed."""
         node = self.tail
-        while node.first > index:  # backwards, as the free slots still hold older routes
+        while node.first > index:  # Search backwards, as the free slots still hold older routes.
             node = node.previous
         return node
 
@@ -264,11 +278,11 @@ def _in_range(words: "Sequence[int]") -> bool:
 
 
 def is_within(word: int, least: int, most: int) -> bool:
-    """An optional word may also be left out."""
+    """Whether an optional word is in its range, or was left out."""
     return word == UNSET or least <= word <= most
 
 
-def reaches(node: Node, x_um: int, y_um: int) -> bool:
+def reaches(node: QueuedNode, x_um: int, y_um: int) -> bool:
     """Whether a place is in the workspace, and an edge from the node to it is not too long."""
     if not (-WORKSPACE_UM <= x_um <= WORKSPACE_UM and -WORKSPACE_UM <= y_um <= WORKSPACE_UM):
         return False

@@ -15,14 +15,14 @@ from trundle.codes import CORNER_ARC, CORNER_STOP, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import dot, mul, mul_micro, wrap_angle
 from trundle.planning import fillet
-from trundle.planning.corner import UNDECIDED, Corner
+from trundle.planning.corner import UNDECIDED, CornerDecision
 from trundle.planning.footprint import SLIGHT_URAD
 from trundle.planning.join import join
 from trundle.planning.path_builder import PathBuilder
 
 if TYPE_CHECKING:
     from trundle.planning.path import Path, Segment
-    from trundle.planning.route import Node, Route
+    from trundle.planning.route import NodeQueue, QueuedNode
 
 # The jobs.
 _JOIN = const(0)
@@ -39,30 +39,30 @@ _LEAVE = const(10)
 _TURN_BACK = const(11)
 _BACK_UP = const(12)
 
-_SMALLEST_SPIN_URAD = const(5000)  # the steering takes up less as the robot sets off
-_RUN_UP_UM = const(400_000)  # for another try at the goal, beside ten times the error
-_DENSE_UM = const(250_000)
-_NEAR_US = const(300_000)  # this near its braking point, a corner waits for no further node
+_SMALLEST_SPIN_URAD = const(5000)  # The steering corrects a smaller angle as the robot sets off.
+_RUN_UP_UM = const(400_000)  # A retry backs up by this much, plus ten times the error.
+_DENSE_UM = const(250_000)  # Legs that are shorter than this make a dense path.
+_NEAR_US = const(300_000)  # This soon before braking must begin, a corner is decided at once.
 
 
 class Smoother:
-    def __init__(self, route: "Route", path: "Path") -> None:
+    def __init__(self, route: "NodeQueue", path: "Path") -> None:
         self.route = route
         self.path = path
         self.builder = PathBuilder(path)
-        self.corner = Corner(path.speeds, route.start, route.footprint)
+        self.corner = CornerDecision(path.speeds, route.start, route.footprint)
         self.clear()
 
     def clear(self) -> None:
         self.job = _JOIN
-        self.node = self.route.start.next  # whose leg and corner are laid next
-        self.measured = self.route.start  # the last node whose leg is known
-        self.line: Segment | None = None  # its line, if that was laid as the end of the route
+        self.node = self.route.start.next  # The node whose leg and corner are laid next.
+        self.measured = self.route.start  # The last node whose leg is measured.
+        self.line: Segment | None = None  # The line to `node`, if it was laid as the route's end.
         self.from_rest = True
-        self.taken_um = 0  # of its leg, by the corner before
-        self.held_um = 0  # and by its ideal chord, which may reach further than the driven one
-        self.starting = True  # its leg begins where the robot stood
-        self.blocked = False
+        self.taken_um = 0  # How much of the leg to `node` the previous corner has taken.
+        self.held_um = 0  # The same, but up to the end of that corner's ideal chord, if further.
+        self.starting = True  # The leg to `node` begins where the robot stood.
+        self.blocked = False  # The route cannot be joined, or a spin has no room.
 
     def finished(self) -> bool:
         """Whether the path reaches the last node held."""
@@ -89,7 +89,7 @@ class Smoother:
             self._measure()
         elif job == _JOIN:
             route = self.route
-            if route.tail is route.start or (route.tail is self.node and route.more):
+            if route.tail is route.start or (route.tail is self.node and route.awaits_node):
                 return False
             self.blocked = not join(route)
             self.job = _JOIN if self.blocked else _NEXT
@@ -99,7 +99,7 @@ class Smoother:
             return False
         return True
 
-    def can_end_at(self, node: "Node", short_um: int, speed_um_s: int) -> bool:
+    def can_end_at(self, node: "QueuedNode", short_um: int, speed_um_s: int) -> bool:
         """Whether the robot can still stop this far short of a node."""
         if not node.serial:
             if node is self.node:
@@ -119,7 +119,7 @@ class Smoother:
         left_um = line.pivot_um - short_um
         return left_um >= 0 and ahead_um + left_um >= path.speeds.braking_um(speed_um_s)
 
-    def end_at(self, node: "Node", short_um: int) -> None:
+    def end_at(self, node: "QueuedNode", short_um: int) -> None:
         """Forget what is planned beyond a node, and move it back along its leg by `short_um`."""
         node.x_um -= mul(short_um, node.x_q)
         node.y_um -= mul(short_um, node.y_q)
@@ -144,12 +144,12 @@ class Smoother:
         if self.measured.first > node.first:
             self.measured = node
 
-    def retry(self, node: "Node", error_um: int) -> bool:
+    def retry(self, node: "QueuedNode", error_um: int) -> bool:
         """Back up along the goal's line, and drive it again. False if it has no such line."""
         line = self.line
         if line is None or node is not self.node or not (self.finished() and line.length_um):
             return False
-        # The node may stand in for a goal just behind it. This time, aim abreast of that goal.
+        # The real goal may lie just behind this node. This time, stop level with the real goal.
         route = self.route
         short_um = -dot(route.off_x_um, route.off_y_um, node.x_q, node.y_q)
         short_um = min(short_um, line.length_um // 2)
@@ -163,7 +163,7 @@ class Smoother:
         return True
 
     def _measure(self) -> bool:
-        """The next leg, unless those of the next two corners are known."""
+        """Measure one more leg. False if there is none, or the next two corners have theirs."""
         route = self.route
         measured = self.measured
         if measured is route.tail or measured is self.node.next.next:
@@ -171,7 +171,7 @@ class Smoother:
         self.measured = measured.next
         measured.next.measure_leg(measured)
         if measured.first >= 0:
-            fillet.size_up(measured, route.config.min_radius_um, route.footprint)
+            fillet.measure(measured, route.config.min_radius_um, route.footprint)
         return True
 
     def _decide(self) -> None:
@@ -179,12 +179,13 @@ class Smoother:
         self.job = _DECIDE if self.corner.kind == UNDECIDED else _LEG
 
     def _look_ahead(self, speed_um_s: int) -> bool:
+        """Measure a leg, or begin the next corner. False if that needs a further node."""
         route = self.route
         node = self.node
         if self._measure():
             return True
         if node is route.tail:
-            if self.line is not None or route.more:
+            if self.line is not None or route.awaits_node:
                 return False
             self.corner.kind = UNDECIDED
             self.job = _LEG
@@ -193,7 +194,7 @@ class Smoother:
         claim_um = 0
         if node.next is not route.tail:
             claim_um = fillet.claim_um(node) if node.tangent_um else 0
-        elif route.more and node.tangent_um and not self._is_near():
+        elif route.awaits_node and node.tangent_um and not self._is_near():
             return False
         short_in = codes.REASON_OVERLAP if self.taken_um else codes.REASON_SHORT_LEG
         self.corner.begin(node, codes.REASON_LATE if self.starting else short_in, claim_um)
@@ -218,6 +219,7 @@ class Smoother:
             approach.speed_um_s = speed_um_s
 
     def _is_near(self) -> bool:
+        """Whether the robot is too near the corner to wait for a further node."""
         approach = self.corner.approach
         speed_um_s = approach.speed_um_s
         reach_um = self.path.speeds.braking_um(speed_um_s) + mul_micro(speed_um_s, _NEAR_US)
@@ -262,13 +264,13 @@ class Smoother:
                 self._spin(from_urad, to_urad, job)
 
     def _spin(self, from_urad: int, to_urad: int, job: int) -> bool:
-        """Lay it if there is room. Else the job waits, as the route may yet be changed."""
+        """Lay a spin if it has room. If not, the job waits, as the route may yet be changed."""
         route = self.route
         node = self.node
         after = node if node is route.tail else node.next
         starts_here = node.first == 0 and not node.length_um
         spin_urad = node.largest_spin_urad(route.footprint, node if node.first else after, after)
-        if starts_here:  # no robot stands exactly along its edge
+        if starts_here:  # No robot stands exactly along its edge.
             spin_urad += SLIGHT_URAD
         if abs(wrap_angle(to_urad - from_urad)) > max(spin_urad, _SMALLEST_SPIN_URAD):
             self.blocked = True

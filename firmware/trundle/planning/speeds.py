@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 GENTLEST_UM_S2 = const(10_000)
 
-_RAMP_ERROR_UM = const(4400)  # how far easing into a curve may take the robot off it
+_RAMP_ERROR_UM = const(4400)  # Easing into a curve may take the robot this far off it.
 _LAG_ERROR_UM = const(12_000)
-_KINK_ERROR_UM = const(12_000)  # speed × turn × time, of which a third shows as path error
-_HEADROOM = const(64)  # plans leave one part in this of a limit to the feedback
+_KINK_ERROR_UM = const(12_000)  # This limits speed × turn × time. A third of it is path error.
+_HEADROOM = const(64)  # Plans stay 1/64 below each limit, to leave room for the feedback.
 
 
 def with_headroom(limit: int) -> int:
@@ -26,12 +26,12 @@ def with_headroom(limit: int) -> int:
 
 
 def gentlest_brake_um_s2(config: "Config") -> int:
-    """What still stops the robot within the 400 m."""
+    """The lowest deceleration that still stops the robot within 400 m."""
     return max(muldiv(config.speed_um_s, config.speed_um_s, 801_000_000), GENTLEST_UM_S2)
 
 
 def curvature(radius_um: int) -> int:
-    """In µrad per metre."""
+    """The curvature of an arc, in µrad per metre."""
     return muldiv(MICRO, MICRO, radius_um)
 
 
@@ -45,7 +45,8 @@ class Speeds:
         )
         # Easing into a curve at the lateral limit a over a time T puts the robot a·T²/24 off it.
         ramp_us = sqrt_product(muldiv(24 * _RAMP_ERROR_UM, MICRO, config.lateral_um_s2), MICRO)
-        self.step_urad_s = mul_micro(config.turn_accel_urad_s2, ramp_us)  # the largest step allowed
+        # That bounds the step that the turn rate may make at the start of an arc.
+        self.step_urad_s = mul_micro(config.turn_accel_urad_s2, ramp_us)
         # The shortest preview outlasts a few ticks, or the steering would ring.
         self.preview_us = max(ramp_us // 4, config.period_us * 5 // 2)
         # Wheels with a lag τ blur a curve, which puts the robot about a·τ²/2 off it.
@@ -60,26 +61,28 @@ class Speeds:
     def limit(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
         """Set the limits that a load may lower."""
         jerk = self.jerk
-        if jerk.most:  # under a jerk limit no ramp can reach more than this
+        if (
+            jerk.most_change
+        ):  # Under a jerk limit, no ramp can reach a higher acceleration than this.
             steepest_um_s2 = max(sqrt_product(jerk.planned_um_s3, self.top_um_s), GENTLEST_UM_S2)
             accel_um_s2 = min(accel_um_s2, steepest_um_s2 + steepest_um_s2 // 16)
             brake_um_s2 = min(brake_um_s2, steepest_um_s2 + steepest_um_s2 // 16)
         self.most_accel_um_s2 = accel_um_s2
         self.most_brake_um_s2 = brake_um_s2
         self.most_lateral_um_s2 = lateral_um_s2
-        # What plans are made with.
+        # Plans are made with these lower values.
         self.brake_um_s2 = with_headroom(brake_um_s2)
         self.lateral_um_s2 = min(lateral_um_s2, self.unblurred_um_s2)
         jerk.limit(accel_um_s2, brake_um_s2, self.brake_um_s2)
 
     def stopping_um(self, speed_um_s: int) -> int:
-        """A speed as the plan holds it. A jerk limit only ever makes the robot slower than that."""
+        """The stopping distance at constant deceleration, which is how the plan holds a speed."""
         return muldiv(speed_um_s, speed_um_s // 2, self.brake_um_s2)
 
     def braking_um(self, speed_um_s: int) -> int:
         """How far the robot needs to stop from its present speed."""
         jerk = self.jerk
-        if jerk.most:
+        if jerk.most_change:
             return jerk.braking_um(speed_um_s, jerk.step, 0)
         return self.stopping_um(speed_um_s)
 

@@ -7,7 +7,7 @@ from trundle import codes, node_codec
 from trundle.config import LONGEST_EDGE_UM, WORKSPACE_UM, Config
 from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
-from trundle.planning.route import SLOWEST_UM_S, Route
+from trundle.planning.route import SLOWEST_UM_S, NodeQueue
 from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
@@ -144,7 +144,7 @@ def require_nodes(
 
     The firmware's own queue tries each one here, so that none is refused halfway through a drive.
     """
-    route = Route(config)
+    route = NodeQueue(config)
     x_um, y_um, _ = pose_words(Pose(before.x, before.y, 0), origin_m, "the robot")
     route.clear(x_um, y_um, 0)
     route.tail.last = first - 1

@@ -47,8 +47,8 @@ class Lookup:
         return self.pose is not None
 
     def __repr__(self) -> str:
-        told = self.why or f"{self.position_m}, {self.quaternion_xyzw}"
-        return f"Lookup({self.status}: {told})"
+        detail = self.why or f"{self.position_m}, {self.quaternion_xyzw}"
+        return f"Lookup({self.status}: {detail})"
 
     @property
     def t_s(self) -> "float | None":
