@@ -262,4 +262,4 @@ class Program:
             raise Stopped(layouts.names("REFUSED_")[refusal])
 
 
-Robot = Program  # its name in the first release
+Robot = Program  # the manual offers both names

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.unpaced import Unpaced
 from trundle_host.client import Node, Robot, connect
 from trundle_host.client.connect import own
 from trundle_host.client.remote import messages
@@ -19,7 +20,6 @@ from trundle_host.client.remote.address import Address
 from trundle_host.log.series import open_runs
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import open_runtime
-from trundle_host.runtimes.unpaced import Unpaced
 from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.service.folder import Folder, Rotation
 from trundle_host.service.service import Service

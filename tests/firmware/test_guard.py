@@ -3,7 +3,7 @@
 import pytest
 
 from support import judge
-from support.rig import HEALTHY, Rig
+from support.rig import HEALTHY, Rig, reverse_encoder
 from trundle import codes
 
 ROUTE = [(0, 0), (4, 0), (4, 3)]
@@ -120,7 +120,7 @@ def test_one_frozen_encoder_does_not_steer_the_robot_off():
 
 def test_a_reversed_encoder():
     rig = Rig.driving(ROUTE)
-    rig.robot.right.reverse_encoder()
+    reverse_encoder(rig.robot.right)
     assert first_fault(rig, 2) == codes.FAULT_ENCODER_REVERSED
     assert abs(judge.track(rig)).max() < 0.15
 

@@ -56,7 +56,7 @@ def test_only_the_baseline_allocates(on):
 
 
 def test_on_native_both_kinds_of_tick_drive_the_course():
-    results = run_cases("native", False, lambda share: None, ("trundle", "interpreted"))
+    results = run_cases("native", False, lambda share: None)
     assert (results["trundle"]["compiled"], results["interpreted"]["compiled"]) == (True, False)
     assert results["trundle"]["ticks"] == results["interpreted"]["ticks"]
 

@@ -11,12 +11,12 @@ from support.forgery import cut, good_run, laps, write
 from trundle import codes
 from trundle_host.analysis.check import Review, check_log
 from trundle_host.analysis.check.geometry import to_segment
-from trundle_host.analysis.planning.segments import Segment
 from trundle_host.client import connect
 from trundle_host.driving.simulation import simulate
 from trundle_host.log import open_log
 from trundle_host.log.signals import Signals
 from trundle_host.model.route import Edge, Node, Pose
+from trundle_host.model.segments import Segment
 from trundle_host.settings import load_settings
 
 CRUISING = 400  # a tick at 1 m/s along y = 0, where the clearance is 0.7 m
@@ -176,7 +176,7 @@ def test_results_do_not_depend_on_where_chunks_end(path):
     for chunk in log.chunks(100):
         review.add(chunk, Signals.of(chunk, log.meta.origin_m))
     assert review.results == check_log(path).results
-    assert review.passed and len(review.story.trips) == 2
+    assert review.passed and len(review.summary.trips) == 2
 
 
 def test_distance_to_an_arc_agrees_with_its_points():
@@ -215,8 +215,8 @@ def test_an_eventful_run_passes(path):
         robot.wait_for_rest()
     review = check_log(path)
     assert review.failures == []
-    assert [trip.outcome for trip in review.story.trips] == ["arrived", "arrived", "cancelled"]
-    assert review.story.trips[0].corners[1].reason == "late"
+    assert [trip.outcome for trip in review.summary.trips] == ["arrived", "arrived", "cancelled"]
+    assert review.summary.trips[0].corners[1].reason == "late"
 
 
 @pytest.mark.parametrize("with_fixes", [True, False])

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pytest
 
+from benchmarks.unpaced import Unpaced
 from support.links import CORNER, HOME, Lossy, small_board, whole
 from support.served import until
 from trundle import codes
@@ -27,7 +28,6 @@ from trundle_host.driving.simulation import drive_route
 from trundle_host.log import LogWriter, open_log
 from trundle_host.model import route_state
 from trundle_host.runtimes.paced import Paced
-from trundle_host.runtimes.unpaced import Unpaced
 
 BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=2", "loop.rate_hz=50", "loop.queue_nodes=8")
 LINE = [(0, 0), (0.5, 0)]

@@ -150,3 +150,9 @@ class Rig:
                 while self.segments and next(reversed(self.segments)) >= event.serial:
                     self.segments.popitem()
                 self.segments[event.serial] = event
+
+
+def reverse_encoder(wheel):
+    """Make a simulated wheel count the other way from now on, with no jump."""
+    wheel.encoder_sign *= -1
+    wheel.sensed_counts *= -1

@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from benchmarks.unpaced import Unpaced
 from support.links import HOME, small_board
 from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
-from trundle_host.runtimes.unpaced import Unpaced
 from trundle_host.service.folder import Folder, Rotation
 from trundle_host.service.service import Service
 

@@ -2,7 +2,6 @@
 
 from array import array
 
-from trundle.buffers import copy as copy
 from trundle.compat import const, micropython, ptr8, ptr16, ptr32
 from trundle.crc import crc16
 from trundle.link.packing import TICK_SIZE as TICK_SIZE

@@ -17,7 +17,6 @@ from trundle_host.settings import Settings, load_settings
 from trundle_host.settings.sources import config_file
 
 LONG = 10  # times the usual route and ring
-CASES = ("trundle", "interpreted", "baseline", "lookup_us", "long_lookup_us", "long_route")
 
 _GYRO = "gyro.driver=bno085"
 _SMALL_RINGS = ("history.recent_poses=64", "history.trail_bytes=2048", "loop.queue_nodes=8")
@@ -47,16 +46,13 @@ Execute = Callable[[str], str]
 Exchange = Callable[[bytes], bytes]
 
 
-def run_cases(
-    on: str, long: bool, done: Callable[[float], None], only: tuple[str, ...] = CASES
-) -> dict[str, Any]:
+def run_cases(on: str, long: bool, done: Callable[[float], None]) -> dict[str, Any]:
     """Always for the reference robot with a gyro, so that figures from different boards compare.
 
     Args:
         on: A simulated runtime, or the port of a board that has been flashed.
         long: Drive the tenfold route too.
         done: Called with the share of the cases that have run.
-        only: The cases to run, of CASES.
     """
     settings = load_settings(None, [_GYRO])
     config = settings.config()
@@ -71,7 +67,7 @@ def run_cases(
         "long_lookup_us": f"lookup({LONG * config.recent_poses})",
         "long_route": f"trundle({config.values()}, {LONG}, {file!r}, False)",
     }
-    names = [name for name in only if long or name != "long_route"]
+    names = [name for name in calls if long or name != "long_route"]
     results: dict[str, Any] = {"recent_poses": config.recent_poses}
     with _target(on, settings) as execute:
         for count, name in enumerate(names, 1):

@@ -12,6 +12,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from trundle_host.cli import terminal
 from trundle_host.common import feedback
+from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
 
 VERBS = {
@@ -143,5 +144,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str) -> int:
-    terminal.errors.print(terminal.safe(f"trundle: {message}"), style="red")
+    terminal.errors.print(safe(f"trundle: {message}"), style="red")
     return BAD_INPUT

@@ -49,12 +49,11 @@ class OdometryOut(threading.Thread):
 class FixesIn(threading.Thread):
     """Reads a pipe until it closes, and follows a file as it grows."""
 
-    def __init__(self, robot: Robot, source: str, weight: float | None = None) -> None:
+    def __init__(self, robot: Robot, source: str) -> None:
         super().__init__(daemon=True)
         self._robot = robot
         self._source = source
         self._name = "standard input" if source == STANDARD else source
-        self._weight = weight
         self._latest: Pose | None = None
         self._warnings = 0
         self.forwarding = False  # until then, fixes only serve to find the start
@@ -88,7 +87,7 @@ class FixesIn(threading.Thread):
         pose = Pose(x_m, y_m, float(heading_of(quaternion)))
         self._robot.board_us(time_s)  # raises for a stamp on some other clock
         if self.forwarding:
-            self._robot.fix(pose, time_s, self._weight)
+            self._robot.fix(pose, time_s)
         elif abs(self._robot.now() - time_s) < _FRESH_S:
             self._latest = pose
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from trundle_host.common import feedback
-from trundle_host.common.escaping import safe as safe
+from trundle_host.common.escaping import safe
 
 # Markup is off, so a node called "[red]" stays that. Pass `style=` or a `Text` for colour.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)

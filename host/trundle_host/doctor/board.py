@@ -2,7 +2,7 @@
 
 from trundle.config import Config
 from trundle_host.client import Robot
-from trundle_host.doctor.controller import examine_controller, metres_per_count  # noqa: F401
+from trundle_host.doctor.controller import examine_controller
 from trundle_host.doctor.findings import Findings
 
 _LISTEN_S = 2.0  # for a RoboClaw's speed loops to be read, and then reported

@@ -17,6 +17,7 @@ from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.settings import conversion, sections
 from trundle_host.settings.motor_link import check_motor_link
+from trundle_host.settings.sections import COUNTER_WRAP
 
 LONGEST_BRAKING_M = 400
 RINGS = {"recent_poses": "history", "trail_bytes": "history", "queue_nodes": "loop"}  # and sections
@@ -42,7 +43,7 @@ class Settings(sections.Sections):
                     f"makes a count {count_m * 1e3:.3g} mm of travel; it must be 0.001 to 10 mm",
                 )
         modulus = robot.counter_modulus
-        if 0 < modulus < 16 or (modulus > conversion.COUNTER_WRAP and modulus.bit_count() != 1):
+        if 0 < modulus < 16 or (modulus > COUNTER_WRAP and modulus.bit_count() != 1):
             raise key_error("robot.counter_modulus", "must be 0, 16 to 2^30, or a power of two")
         braking_m = limits.speed_m_s**2 / (2 * limits.brake_m_s2)
         if braking_m > LONGEST_BRAKING_M:

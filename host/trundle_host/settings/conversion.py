@@ -7,7 +7,6 @@ from typing import Any, get_args
 from trundle import codes
 from trundle.config import Config
 from trundle_host.settings.declare import Declaration, Slot, Values
-from trundle_host.settings.sections import COUNTER_WRAP as COUNTER_WRAP
 from trundle_host.settings.sections import Sections
 
 

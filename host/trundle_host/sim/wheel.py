@@ -27,11 +27,6 @@ class Wheel:
     def speed_m_s(self) -> float:
         return self.speed_counts_s * self.metres_per_count * self.grip
 
-    def reverse_encoder(self) -> None:
-        """Count the other way from now on, with no jump."""
-        self.encoder_sign *= -1
-        self.sensed_counts *= -1
-
     def roll(
         self, dt_s: float, lag_s: float, settled: float, integral_s: float | None = None
     ) -> float:

@@ -2,7 +2,7 @@
 
 from trundle import codes
 from trundle.link import wire
-from trundle_host.errors import FirmwareStopped, LinkError, TrundleError  # noqa: F401
+from trundle_host.errors import TrundleError
 
 REFUSED_COMMANDED = 128  # by the host: another program is in command
 

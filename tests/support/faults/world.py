@@ -7,6 +7,7 @@ from functools import cache
 
 from support.faults.line import Line
 from support.faults.referee import Referee
+from support.rig import reverse_encoder
 from support.taped import WRAP, TapedBoard
 from trundle import codes
 from trundle_host.errors import TrundleError
@@ -162,9 +163,9 @@ class World(TapedBoard):
 
     def reversed(self):
         wheel = self.chance.choice(self._wheels())
-        wheel.reverse_encoder()
+        reverse_encoder(wheel)
         yield self.chance.uniform(0.1, 1.5)
-        wheel.reverse_encoder()
+        reverse_encoder(wheel)
 
     def jump(self):
         counts = self.chance.choice([-1, 1]) * round(2 ** self.chance.uniform(4, 29))

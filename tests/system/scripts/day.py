@@ -11,6 +11,7 @@ from struct import pack_into
 
 from trundle import codes, stored
 from trundle.board import NAP_US, BaseBoard
+from trundle.buffers import copy
 from trundle.codes import UNSET
 from trundle.compat import micropython
 from trundle.config import Config
@@ -106,7 +107,7 @@ class Host:
 
     def readinto(self, buffer, size):
         self.size = 0
-        return wire.copy(buffer, 0, self.out, 0, size)
+        return copy(buffer, 0, self.out, 0, size)
 
     def write(self, buffer, size):
         return size

@@ -36,7 +36,7 @@ class Review:
             tolerance_m = REAL_TOLERANCE_M if log.meta.real_drive else SIMULATED_TOLERANCE_M
             tolerance_m = round(tolerance_m + max(count_sizes_m(log.config)), 3)
         self.log = log
-        self.summary = self.story = summary = RunSummary(log)  # `story` is its released name
+        self.summary = summary = RunSummary(log)
         self.following = Following(summary)
         self.tracking = Tracking(log, self.following, tolerance_m)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest

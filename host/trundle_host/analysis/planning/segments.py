@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
 from trundle_host.analysis.planning.easing import Ramps, eased_ramps
-from trundle_host.model.route import Node, Point  # noqa: F401
+from trundle_host.model.route import Node
 from trundle_host.model.segments import Segment
 
 _UNPLANNED_NODES = 3  # of those that the board holds

@@ -16,7 +16,7 @@ from trundle_host.analysis.replay.summary import ReplaySummary
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
-from trundle_host.files.readers.encoders import EncoderRun, read_encoder_csv
+from trundle_host.files.readers.encoders import EncoderRun
 from trundle_host.log import TICK, Chunk, Entry, LogWriter, Meta
 from trundle_host.model.reckoning import (
     Counts,
@@ -38,26 +38,6 @@ _LONGEST_STEP_US = 1 << 28  # longer gaps are shortened to this on the board's c
 _NEAR_M = 100  # a start further out moves the origin
 _FIRST_FIXES = 5
 _ANY_GYRO = 1  # the core asks only whether there is one
-
-
-def replay_csv(
-    path: Path,
-    output: Path,
-    runtime: Runtime,
-    settings: Settings,
-    *,
-    columns: str | None = None,
-    deltas: bool = False,
-    time_unit: str | None = None,
-    fixes: Path | None = None,
-    fix_delay_s: float = 0.0,
-    start: Pose | None = None,
-) -> ReplaySummary:
-    """`replay_run` for an encoder CSV."""
-    run = read_encoder_csv(path, settings.robot, columns, deltas, time_unit)
-    return replay_run(
-        run, path, output, runtime, settings, fixes=fixes, fix_delay_s=fix_delay_s, start=start
-    )
 
 
 def replay_run(

@@ -16,6 +16,7 @@ from trundle_host.cli.resume_prompt import ResumePrompt
 from trundle_host.cli.route_options import RouteFile, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
+from trundle_host.common.escaping import safe
 from trundle_host.driving.simulation import check_route, drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
@@ -55,7 +56,7 @@ def run(
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
-        console.print(terminal.safe(text), style=style)
+        console.print(safe(text), style=style)
 
     with ExitStack() as stack:
         stack.push(_note_interrupt)

@@ -12,6 +12,7 @@ from typer import Option
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import attach, state_line
 from trundle_host.client import Health, Robot, State
+from trundle_host.common.escaping import safe
 
 Seconds = Annotated[
     float | None, Option("--seconds", metavar="S", min=0, help="Stop after this long; 0 for once.")
@@ -67,7 +68,7 @@ def _lines(robot: Robot, state: State | None) -> list[str]:
     else:
         unknown = "" if health.pose_known else "  (pose never set)"
         lines = [board, state_line(state) + unknown, _motors(health), *_counters(health)]
-    return [terminal.safe(line) for line in lines]
+    return [safe(line) for line in lines]
 
 
 def _motors(health: Health) -> str:

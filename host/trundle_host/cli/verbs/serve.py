@@ -12,6 +12,7 @@ from trundle_host.cli import options, terminal
 from trundle_host.cli.live import require_on, termination_as_interrupt
 from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
+from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import SIMULATED, open_runtime
@@ -86,7 +87,7 @@ def run(
             notes.append(f"Foxglove can connect to {stream.url}.")
         print(address, flush=True)
         for note in notes:
-            terminal.errors.print(terminal.safe(note))
+            terminal.errors.print(safe(note))
         service.run()
     return 0
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import termination_as_interrupt
+from trundle_host.common.escaping import safe
 from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes.find import find_unix, has_terminals
@@ -44,7 +45,7 @@ def run(
         _announce(board.port, "MicroPython")
         last_line = ""
         for last_line in board.output():
-            print(terminal.safe(last_line), flush=True)
+            print(safe(last_line), flush=True)
         if board.process.returncode and program is None:
             raise FirmwareStopped(board.port, last_line)
         return 1 if board.process.returncode else 0

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from trundle.hardware.wired import WiredBoard
-from trundle_host.board.deploy.bundle import MAIN, bundle, load_board
+from trundle_host.board.deploy.bundle import bundle, load_board
 from trundle_host.common.raw_repl import RawRepl
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN, Pose
@@ -33,14 +33,11 @@ class Pico:
         settings: Settings,
         start: Pose = ORIGIN,
         files: Mapping[str, bytes] | None = None,
-        start_firmware: bool = True,
     ) -> None:
         board = load_board("pico")
         assert issubclass(board.wiring, WiredBoard)
         if files is None:
             files = bundle(board, board.wiring.architecture, settings)
-        if not start_firmware:
-            files = {path: data for path, data in files.items() if path != MAIN}
         self.chip = Chip(image, files)
         self.controller = make_controller(settings, start)
         self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor.baud)
