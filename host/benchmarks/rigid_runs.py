@@ -12,11 +12,14 @@ import numpy as np
 
 from trundle import codes
 from trundle_host.analysis.planning.plan import plan_route
-from trundle_host.analysis.trial import Trial, drive
+from trundle_host.analysis.trial import DrivenTrack, Trial, drive
 from trundle_host.client import Faulted, connect
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
+from trundle_host.log import open_log
+from trundle_host.log.model import join
 from trundle_host.model.route import ORIGIN, Edge, Node
+from trundle_host.model.segments import path_of
 from trundle_host.settings import Settings
 from trundle_host.sim import SimulatedRobot, controller_for
 from trundle_host.sim.rigid import DESIGNS, Design, make_robot
@@ -176,8 +179,16 @@ def run_connected(setup: Setup, on: str = "cpython", log: Path | None = None) ->
                 robot.follow(nodes)
                 robot.wait(2 * plan_s)
             robot.sleep(_COAST_US / 1e6)
-        trial = Trial.of_log(log)
+        trial = _trial_in(log)
     return Result(trial, plan_s, nodes[-1], math.dist(body.pose[:2], (nodes[-1].x, nodes[-1].y)))
+
+
+def _trial_in(log: Path) -> Trial:
+    run = join(list(open_log(log).chunks()))
+    assert run.truth is not None
+    v_m_s, w_rad_s = run.ticks["v_um_s"] / 1e6, run.ticks["w_urad_s"] / 1e6
+    track = DrivenTrack(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
+    return Trial(track, path_of(run.events), run.ticks.view(np.recarray), run.events)
 
 
 def emergency_stop_m(setup: Setup) -> float:

@@ -17,6 +17,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import Log, is_log
 from trundle_host.log.series import open_run
+from trundle_host.log.signals import Signals
 from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
 
@@ -130,12 +131,10 @@ def _rows(log: Log) -> Iterator[tuple[Floats, bool]]:
     """Each chunk as TUM rows, and whether ticks were lost before it."""
     with feedback.progress("Reading", log.size) as done:
         for chunk in log.chunks():
+            at = Signals.of(chunk, log.meta.origin_m)
             rows = np.zeros((len(chunk), 8))
-            rows[:, 0] = chunk.t_s
-            rows[:, 1] = chunk.ticks["x_um"] / 1e6 + log.meta.origin_m[0]
-            rows[:, 2] = chunk.ticks["y_um"] / 1e6 + log.meta.origin_m[1]
-            rows[:, 6] = np.sin(chunk.ticks["heading_urad"] / 2e6)
-            rows[:, 7] = np.cos(chunk.ticks["heading_urad"] / 2e6)
+            rows[:, 0], rows[:, 1:3] = at.t_s, at.pose[:, :2]
+            rows[:, 6], rows[:, 7] = np.sin(at.pose[:, 2] / 2), np.cos(at.pose[:, 2] / 2)
             done(log.position)
             yield rows, chunk.lost > 0
 

@@ -1,11 +1,9 @@
 """The firmware's core on the simulated robot, with no link or log between: for many quick runs."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +11,6 @@ import numpy as np
 from trundle import codes, layouts
 from trundle.fixed import LARGEST
 from trundle_host.analysis.check.geometry import to_line, to_segment
-from trundle_host.log import open_log
-from trundle_host.log.model import join
 from trundle_host.model.entries import Entry, fault_names
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
@@ -43,10 +39,7 @@ class DrivenTrack:
 
     def distance_m(self, line: Sequence[Point]) -> Floats:
         """From the line through these points, at each tick."""
-        nearest = np.full(len(self.t_s), math.inf)
-        for start, end in pairwise(line):
-            nearest = np.minimum(nearest, to_line(self.pose, start, end))
-        return nearest
+        return np.asarray(np.min([to_line(self.pose, *ends) for ends in pairwise(line)], axis=0))
 
 
 @dataclass(frozen=True)
@@ -55,24 +48,6 @@ class Trial:
     segments: list[Segment]
     ticks: "np.recarray[Any, Any]"  # the core's outputs, by the names of `layouts.OUTPUTS`
     events: list[Entry]
-
-    @classmethod
-    def of_log(cls, path: Path) -> Self:
-        """A short simulated run, whole."""
-        run = join(list(open_log(path).chunks()))
-        assert run.truth is not None
-        v_m_s, w_rad_s = run.ticks["v_um_s"] / 1e6, run.ticks["w_urad_s"] / 1e6
-        track = DrivenTrack(run.t_s - run.t_s[0], run.truth, v_m_s, w_rad_s)
-        return cls(track, path_of(run.events), run.ticks.view(np.recarray), run.events)
-
-    @property
-    def following(self) -> list[int]:
-        """The serial of the segment being followed, at each tick."""
-        return [int(serial) for serial in self.ticks.segment]
-
-    @property
-    def states(self) -> list[int]:
-        return [int(state) for state in self.ticks.state]
 
     @property
     def faults(self) -> tuple[str, ...]:

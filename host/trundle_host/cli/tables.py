@@ -7,8 +7,8 @@ from rich.text import Text
 
 from trundle_host.cli import terminal
 from trundle_host.model.corners import Corner
+from trundle_host.ui.report import wording
 from trundle_host.ui.report.table import ReportTable
-from trundle_host.ui.report.wording import corner_tally, duration, verdict
 
 if TYPE_CHECKING:
     from trundle_host.analysis.check import Result
@@ -23,7 +23,7 @@ def print_plan(plan: "Plan") -> None:
     first, last = plan.nodes[0], plan.nodes[-1]
     terminal.say(
         f"{first.id} → {last.id}: {plan.length_m:.3f} m, "
-        f"{duration(plan.duration_s)} at the limits, {corner_tally(plan.corners)}",
+        f"{wording.duration(plan.duration_s)} at the limits, {wording.corner_tally(plan.corners)}",
         style="bold",
     )
     print_approach(plan.approach_m)
@@ -35,8 +35,8 @@ def print_approach(approach_m: float, say: Callable[[str, str], None] = terminal
         say(f"The robot drives {approach_m:.2f} m off the graph, to join the route.", "yellow")
 
 
-def print_corners(corners: Sequence[Corner], notes: Sequence[str] = ()) -> None:
-    """`notes` says for each when the robot came to it."""
+def print_corners(corners: Sequence[Corner], entered: Sequence[str] = ()) -> None:
+    """`entered` has the time at which the robot came to each corner, if it was driven."""
 
     def row(corner: Corner) -> list[object]:
         turns = corner.kind != "straight"
@@ -52,14 +52,14 @@ def print_corners(corners: Sequence[Corner], notes: Sequence[str] = ()) -> None:
     if corners:
         headings = ["node", "kind", "turn", "radius", "tangent", "room", "deviation", "reason"]
         rows = [row(corner) for corner in corners]
-        for cells, note in zip(rows, notes, strict=False):
-            cells.insert(2, note)
-        headings[2:2] = ["entered"] * bool(notes)
+        for cells, when in zip(rows, entered, strict=False):
+            cells.insert(2, when)
+        headings[2:2] = ["entered"] * bool(entered)
         terminal.print_table(headings, rows, right=range(2, len(headings) - 1))
 
 
 def print_titled(table: ReportTable, most: int | None = None) -> None:
-    """After an empty line. Of more than `most` rows, the first."""
+    """Print an empty line, the title and at most `most` rows."""
     table = table.trimmed()
     if not table.rows:
         return
@@ -75,16 +75,16 @@ def print_titled(table: ReportTable, most: int | None = None) -> None:
 
 
 def _lower(heading: str) -> str:
-    """As the other tables have theirs. A and B are names."""
+    """Headings in the terminal are in lower case, except the runs' names A and B."""
     return heading.lower() if heading[1:2].islower() else heading
 
 
 def print_results(results: Sequence["Result"]) -> None:
     rows = [
         (
-            result.rule.replace("_", " "),
+            wording.rule(result.rule),
             Text(result.status, style=_STATUS_STYLES[result.status]),
-            "" if result.t_s is None or result.status == "not checked" else f"{result.t_s:.2f} s",
+            wording.seconds(None if result.status == "not checked" else result.t_s),
             result.detail,
         )
         for result in results
@@ -95,4 +95,4 @@ def print_results(results: Sequence["Result"]) -> None:
 
 def print_verdict(results: Sequence["Result"]) -> None:
     failed = any(result.status == "fail" for result in results)
-    terminal.say(verdict(results), style="bold red" if failed else "bold green")
+    terminal.say(wording.verdict(results), style="bold red" if failed else "bold green")

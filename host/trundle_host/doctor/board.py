@@ -4,18 +4,15 @@ from trundle.config import Config
 from trundle_host.client import Robot
 from trundle_host.doctor.controller import examine_controller
 from trundle_host.doctor.findings import Findings
+from trundle_host.doctor.probe import listen
 
 _LISTEN_S = 2.0  # for a RoboClaw's speed loops to be read, and then reported
 
 
 def examine_board(robot: Robot, config: Config, findings: Findings) -> bool:
     """Returns whether the motors can be tried."""
-    until_s = robot.now() + _LISTEN_S
-    heard = []
-    for state in robot.states():
-        heard.append(state.motor_heard)
-        if state.time_s >= until_s:
-            break
+    states = listen(robot, _LISTEN_S)
+    state, heard = states[-1], [each.motor_heard for each in states]
     health = robot.health
 
     if health.reset_cause == "watchdog":

@@ -7,7 +7,7 @@ from trundle.config import Config
 from trundle.drivers import base
 from trundle_host.client import Health, Robot
 from trundle_host.doctor.findings import Findings
-from trundle_host.model import reckoning
+from trundle_host.model.reckoning import metres_per_count
 
 HOLDS_ITS_WHEELS = ("zlac8015d", "hoverboard")  # against a hand, even when told to stand
 
@@ -42,9 +42,9 @@ _ZLAC_ERRORS = (
 )
 
 
-def metres_per_count(config: Config) -> float:
-    """Of the smaller wheel, which has to turn faster."""
-    return float(abs(reckoning.metres_per_count(config)).min())
+def finer_count_m(config: Config) -> float:
+    """The travel of one count on the smaller wheel, which has to turn faster."""
+    return float(abs(metres_per_count(config)).min())
 
 
 def examine_controller(
@@ -96,13 +96,13 @@ def examine_setup(health: Health, findings: Findings) -> bool:
 def examine_feedback(robot: Robot, findings: Findings) -> bool:
     """Once both wheels have been turned by hand. Returns whether the motors are safe to try."""
 
-    def is_blind() -> bool:
+    def lacks_counts() -> bool:
         health = robot.health
         return health.motor_driver == "roboclaw" and bool(health.motor_setup & base.SETUP_NO_COUNTS)
 
-    if is_blind():
+    if lacks_counts():
         robot.sleep(_REPORTED_S)
-    if not is_blind():
+    if not lacks_counts():
         return True
     findings.problem(
         "the RoboClaw did not count both wheels, and would run them at full power; "
@@ -127,7 +127,7 @@ def _examine_speed_loop(top_counts_s: int | None, config: Config, findings: Find
             "tune the velocity PID and QPPS of both motors"
         )
         return False
-    top_m_s = top_counts_s * metres_per_count(config)
+    top_m_s = top_counts_s * finer_count_m(config)
     asked_m_s = config.wheel_speed_um_s / 1e6
     if top_m_s < asked_m_s:
         findings.problem(

@@ -10,7 +10,9 @@ SIDES = ("left", "right")
 @dataclass
 class Findings:
     problems: list[str] = field(default_factory=list)
-    mends: dict[str, str] = field(default_factory=dict)  # keys of [robot], and their TOML values
+    corrections: dict[str, str] = field(
+        default_factory=dict
+    )  # keys of [robot], and their TOML values
     gyro_sign: int | None = None  # the right one, if the settings have the other
 
     def fine(self, text: str) -> None:
@@ -19,7 +21,7 @@ class Findings:
     def note(self, text: str) -> None:
         feedback.say(f"note     {text}")
 
-    def problem(self, text: str, **mends: int) -> None:
+    def problem(self, text: str, **corrections: int) -> None:
         feedback.say(f"PROBLEM  {text}", style="red")
         self.problems.append(text)
-        self.mends.update({key: str(value).lower() for key, value in mends.items()})
+        self.corrections.update({key: str(value).lower() for key, value in corrections.items()})

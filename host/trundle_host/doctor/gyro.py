@@ -9,6 +9,7 @@ from trundle.config import GYROS, Config
 from trundle.fixed import wrap_diff
 from trundle_host.client import Robot
 from trundle_host.doctor.findings import Findings
+from trundle_host.doctor.probe import listen
 
 _LISTEN_S = 1.0
 _SAMPLE_US = 10_000  # of a BNO085; an MPU-6050 is read at every tick
@@ -32,7 +33,7 @@ def examine_gyro(
     """`turn_left` returns once the whole robot has been turned left by about a quarter turn."""
     name = GYROS[config.gyro_driver]
     robot.begin(config, mode=MODE_OBSERVE)
-    still = _listen(robot)
+    still = _samples(robot)
     if len(still) < 2:
         findings.problem(f"the {name} does not answer; check its power, {_WIRES[name]}")
         return
@@ -44,7 +45,7 @@ def examine_gyro(
     findings.fine(f"the {name} answers, and reads {bias_deg_s:+.2f}°/s at rest")
 
     turn_left()
-    after = _listen(robot)
+    after = _samples(robot)
     if not after:
         findings.problem(f"the {name} fell silent when the robot was turned; check its wires")
         return
@@ -63,16 +64,9 @@ def examine_gyro(
         findings.fine(f"the gyro read {abs(turned_deg):.0f}° to the left, the right way round")
 
 
-def _listen(robot: Robot) -> list[_Sample]:
-    samples = []
-    until_s = None
-    for state in robot.states():
-        until_s = until_s or state.time_s + _LISTEN_S
-        if state.gyro_urad is not None:
-            samples.append(_Sample(state.time_s, state.gyro_urad))
-        if state.time_s >= until_s:
-            break
-    return samples
+def _samples(robot: Robot) -> list[_Sample]:
+    states = listen(robot, _LISTEN_S)
+    return [_Sample(each.time_s, each.gyro_urad) for each in states if each.gyro_urad is not None]
 
 
 def _turned_deg(first: _Sample, last: _Sample, bias_deg_s: float) -> float:

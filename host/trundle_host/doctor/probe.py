@@ -1,4 +1,4 @@
-"""The two experiments: a wheel turned by hand, and one motor output given a short nudge."""
+"""The experiments: listening, a wheel turned by hand, and a short nudge of one motor output."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +9,7 @@ from trundle.config import Config
 from trundle.estimate.odometry import count_step
 from trundle.fixed import LARGEST
 from trundle_host.client import Faulted, Robot, State
-from trundle_host.doctor.controller import metres_per_count
+from trundle_host.doctor.controller import finer_count_m
 
 NUDGE_M_S = 0.1
 NUDGE_S = 1.0
@@ -22,7 +22,7 @@ Counts = tuple[int, int]  # by encoder input, as they are wired
 
 def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> Counts:
     robot.begin(config, mode=MODE_OBSERVE)
-    return _counted(_during(robot, turn), config)
+    return _counted(listen(robot, _SETTLE_S, after=turn), config)
 
 
 def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float]:
@@ -52,18 +52,20 @@ def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float]:
 
     robot.begin(plain)
     robot.clear()
-    states = _during(robot, nudge)
+    states = listen(robot, _SETTLE_S, after=nudge)
     robot.clear()
     asked_m = sum(state.v_m_s + towards * state.w_rad_s * track_m / 2 for state in states)
-    return _counted(states, config), asked_m * config.period_us / 1e6 / metres_per_count(config)
+    return _counted(states, config), asked_m * config.period_us / 1e6 / finer_count_m(config)
 
 
-def _during(robot: Robot, action: Callable[[], None]) -> list[State]:
-    """Every tick from before the action until the wheels have settled."""
+def listen(
+    robot: Robot, duration_s: float, after: Callable[[], None] = lambda: None
+) -> list[State]:
+    """Every tick from now until `duration_s` after the call of `after` has returned."""
     stream = robot.states()
     states = [next(stream)]
-    action()
-    until_s = robot.now() + _SETTLE_S
+    after()
+    until_s = robot.now() + duration_s
     while states[-1].time_s < until_s:
         states.append(next(stream))
     return states

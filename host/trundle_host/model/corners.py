@@ -90,5 +90,16 @@ class Corner:
         why = _WHY.get(self.reason, self.reason)
         return f"{why}, and {WHY_NO_CHORD[self.no_chord]}" if self.no_chord else why
 
+    def crossing(self, apex: Point) -> tuple[Point, Point, float]:
+        """Where the ideal path leaves the route, where it rejoins it, and its length between.
+
+        On the ideal path a chord is a straight line, without the blends at its ends.
+        """
+        enter = self.arc_start or self.chord_start or apex
+        leave = self.arc_end or self.chord_end or apex
+        if self.kind == "arc":
+            return enter, leave, self.radius_m * math.radians(abs(self.turn_deg))
+        return enter, leave, math.dist(enter, leave)
+
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}

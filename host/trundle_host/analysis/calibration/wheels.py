@@ -24,8 +24,8 @@ from trundle_host.model.reckoning import (
 _MOST_STEPS = 30_000  # more adds time, and no accuracy that a floor allows
 _NUDGE = 2e-4  # of a size, for derivatives: well above the integers' rounding
 _FURTHEST = 3.0  # a fit may scale a size by this, either way
-_LEAST_VARIETY = 0.05  # metres or radians, RMS, by which driving and turning part company
-_LEAST_CERTAIN = 0.01
+_LEAST_VARIETY = 0.05  # metres or radians, RMS, of motion that is not along one line or circle
+_LARGEST_STANDARD_ERROR = 0.01
 _HOP_STEPS = 12
 
 
@@ -77,7 +77,7 @@ def usable(runs: Sequence[MeasuredRun], source: str) -> Sequence[MeasuredRun]:
 
 
 def fit_hops(runs: Sequence[MeasuredRun]) -> Sizes:
-    """Rough sizes, from short motions. These lead to the right valley from afar."""
+    """Rough sizes, from short motions. They start the full fit near its true minimum."""
     nominal = Sizes.of(runs[0].config)
 
     def misses(scales: Floats) -> Floats:
@@ -91,7 +91,7 @@ def fit_wheels(runs: Sequence[MeasuredRun], source: str) -> Fit:
     """`source` names the data in a refusal."""
     runs = usable(runs, source)
     nominal = Sizes.of(runs[0].config)
-    scales, doubt = solve(
+    scales, standard_error = solve(
         lambda x: _weighted([_misses(run, nominal.scaled(x)) for run in runs], runs),
         0.999999 * np.log(np.divide(fit_hops(runs), nominal)),  # just inside the bounds
     )
@@ -100,7 +100,7 @@ def fit_wheels(runs: Sequence[MeasuredRun], source: str) -> Fit:
             f"{source}: no wheels near the configured sizes explain the poses; check "
             "robot.counts_per_rev"
         )
-    if not doubt < _LEAST_CERTAIN:
+    if not standard_error < _LARGEST_STANDARD_ERROR:
         raise TrundleError(
             f"{source}: the poses are too few or too noisy to fit the sizes within 1%; "
             "record a longer run, with straights and with turns both ways"
@@ -170,7 +170,7 @@ def _misses(run: MeasuredRun, sizes: Sizes | None) -> Floats:
     if not run.noisy:
         misses: Floats = compose(run.poses[0], reckoned)[:, :2] - run.poses[:, :2]
         return misses
-    # Lay the reckoned track where it best fits them all.
+    # No single fix is a reliable start, so align the whole reckoned track with all of them.
     ours, theirs = (poses[:, 0] + 1j * poses[:, 1] for poses in (reckoned, run.poses))
     ours, theirs = ours - ours.mean(), theirs - theirs.mean()
     apart = ours * np.exp(1j * np.angle(np.vdot(ours, theirs))) - theirs

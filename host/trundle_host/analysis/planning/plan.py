@@ -115,13 +115,9 @@ def _ideal_length(
     for index, corner in sorted(decided.items()):
         # Node 0's corner is where a robot that starts off the route joins it.
         apex = (nodes[index].x, nodes[index].y) if index else first.point(1)
-        enter = corner.arc_start or corner.chord_start or apex
-        leave = corner.arc_end or corner.chord_end or apex
         if corner.kind == "straight" and abs(corner.turn_deg) < 1e-3:
             continue  # it may lie inside a neighbour's cut
-        across_m = math.dist(enter, leave)
-        if corner.kind == "arc":
-            across_m = corner.radius_m * math.radians(abs(corner.turn_deg))
+        enter, leave, across_m = corner.crossing(apex)
         length_m += math.dist(here, enter) + across_m
         here = leave
     return length_m + math.dist(here, (nodes[-1].x, nodes[-1].y))

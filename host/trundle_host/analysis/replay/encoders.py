@@ -83,7 +83,7 @@ def replay_run(
         for chunk in rerun(runtime, _chunks(run, board_us, commands, origin_m)):
             _refuse_beyond_reach(chunk, path)
             log.write(chunk)
-            result.add(chunk, origin_m)
+            result.add(chunk, meta.origin_m)
             done(result.ticks)
     if skipped := int((due < len(board_us)).sum()) - (len(commands) - 1):
         result.fixes["overtaken_by_a_newer_one"] = skipped

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 from trundle import codes
 from trundle.estimate import drift
 from trundle_host.log import Chunk
+from trundle_host.log.signals import Signals
 from trundle_host.model.entries import FIX_STATUSES, WARNINGS
-from trundle_host.model.reckoning import Poses
-from trundle_host.model.route import ORIGIN, Pose
+from trundle_host.model.route import ORIGIN, Point, Pose
 
 
 @dataclass
 class ReplaySummary:
-    """What came of it. `str()` of this is a few lines for people."""
+    """`str()` gives the lines that `trundle replay` prints."""
 
     where: str
     ticks: int = 0
     end: Pose = ORIGIN
-    fixes: Counter[str] = field(default_factory=Counter)  # by what became of them
+    fixes: Counter[str] = field(default_factory=Counter)  # by status, such as accepted
     drift: dict[str, int] | None = None  # the words of the last drift event
     errors_m: list[NDArray[np.float64]] = field(default_factory=list)  # against the truth
     warned: Counter[str] = field(default_factory=Counter)  # the rows with each warning
@@ -38,8 +38,10 @@ class ReplaySummary:
                 f"Error against the truth: {np.sqrt(np.mean(errors_mm**2)):.1f} mm RMS, "
                 f"{errors_mm.max():.1f} mm at worst, {errors_mm[-1]:.1f} mm at the end."
             )
-        if fates := [f"{count:,} {fate.replace('_', ' ')}" for fate, count in self.fixes.items()]:
-            lines.append(f"Fixes: {', '.join(fates)}.")
+        if statuses := [
+            f"{count:,} {status.replace('_', ' ')}" for status, count in self.fixes.items()
+        ]:
+            lines.append(f"Fixes: {', '.join(statuses)}.")
         for name, rows in (+self.warned).items():
             lines.append(f"Warning: {name}, in {rows:,} row{'s' * (rows > 1)}.")
         if self.drift:
@@ -52,14 +54,13 @@ class ReplaySummary:
             )
         return "\n".join(lines)
 
-    def add(self, chunk: Chunk, origin_m: Poses) -> None:
-        poses = np.column_stack([chunk.ticks[name] for name in ("x_um", "y_um", "heading_urad")])
+    def add(self, chunk: Chunk, origin_m: Point) -> None:
+        at = Signals.of(chunk, origin_m)
         self.ticks += len(chunk)
-        self.end = Pose(*(poses[-1] / 1e6 + origin_m).tolist())
-        if chunk.truth is not None:
-            errors_m = np.hypot(*(poses / 1e6 - chunk.truth)[:, :2].T)
-            if np.isfinite(errors_m).any():
-                self.errors_m.append(errors_m[np.isfinite(errors_m)])
+        self.end = Pose(*at.pose[-1].tolist())
+        errors_m = np.hypot(*(at.pose - at.truth)[:, :2].T)
+        if np.isfinite(errors_m).any():
+            self.errors_m.append(errors_m[np.isfinite(errors_m)])
         for bit, name in WARNINGS.items():
             self.warned[name] += int(np.count_nonzero(chunk.ticks["warnings"] & bit))
         for event in chunk.events:

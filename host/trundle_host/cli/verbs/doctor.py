@@ -43,10 +43,10 @@ def run(
             terminal.say()
             findings.note("nobody answers, so the rest was not tried")
             finished = False
-    if findings.mends or findings.gyro_sign:
-        where = "under [robot] in" if findings.mends else "in"
+    if findings.corrections or findings.gyro_sign:
+        where = "under [robot] in" if findings.corrections else "in"
         terminal.say(f"Put these {where} robot.toml, and run `trundle flash` again:")
-        for key, value in findings.mends.items():
+        for key, value in findings.corrections.items():
             terminal.say(f"{key} = {value}", style="bold")
         if findings.gyro_sign:
             terminal.say("[gyro]", style="bold")

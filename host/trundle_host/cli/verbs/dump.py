@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
+from trundle.fixed import LARGEST
 from trundle_host.cli import options, terminal
 from trundle_host.client import connect
 from trundle_host.client.history import BoardHistory, BoardTrack
@@ -16,7 +17,7 @@ from trundle_host.files.export.tables import tum_line
 from trundle_host.files.outputs import guard_output, replacing
 from trundle_host.model.reckoning import compose
 
-_FRAME_M = (1 << 30) / 1e6  # the odometry frame wraps at this
+_FRAME_M = (LARGEST + 1) / 1e6  # the odometry frame wraps at this
 
 
 def run(

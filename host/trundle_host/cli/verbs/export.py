@@ -15,10 +15,10 @@ from trundle_host.files.export.rosbag import write_bag
 from trundle_host.files.export.tables import wants_measured, write_csv, write_tum
 from trundle_host.files.outputs import guard_output, replacing
 from trundle_host.log import Chunk, Log, open_log
+from trundle_host.log.summary import EARLIEST_UNIX_S
 
 _BY_NAME = {".csv": "csv", ".tum": "tum", ".txt": "tum", ".mcap": "foxglove"}
 _FORMATS = ("csv", "tum", "foxglove", "rosbag2")
-_YEAR_2001_S = 1e9  # stamps after this are Unix time
 
 Out = Annotated[
     Path, Argument(metavar="OUT", help="A .csv, .tum or .mcap file to write, or a bag's folder.")
@@ -109,7 +109,7 @@ def _on_the_wall_clock(log: Log, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     for chunk in chunks:
         if shift_s is None:
             first_s = float(chunk.t_s[0])
-            if log.meta.started_unix_s is None and first_s < _YEAR_2001_S:
+            if log.meta.started_unix_s is None and first_s < EARLIEST_UNIX_S:
                 raise TrundleError(f"{log.path}: --unix-time: only a real drive has a wall clock")
             shift_s = (log.meta.started_unix_s or first_s) - first_s
         yield replace(chunk, t_s=chunk.t_s + shift_s)

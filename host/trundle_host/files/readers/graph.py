@@ -59,10 +59,6 @@ class RouteGraph:
         onward = [replace(self.nodes[b], edge=self.edges[a, b]) for a, b in pairwise(way)]
         return [self.nodes[way[0]], *onward]
 
-    def shortest(self, from_id: str, to_id: str) -> list[Node]:
-        """`way`, by length, from the node `from_id` to the node `to_id`."""
-        return self.way(from_id, to_id)
-
     def length_m(self, ends: Ends) -> float:
         """The distance between the two nodes whose ids are `ends`."""
         first, second = (self.nodes[name] for name in ends)

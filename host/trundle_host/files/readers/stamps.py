@@ -23,7 +23,7 @@ REPLACED = "left out, as a later row has the same stamp"
 _WORDS_WITH_UNIT = {"seconds": 1.0, "secs": 1.0, "sec": 1.0, "millis": 1e-3, "micros": 1e-6}
 _LATEST_S = 1e10  # the year 2286, as a Unix time
 _USUAL_STEP_S = 2
-_DOUBTFUL_STEP_S = 0.5  # rows this far apart may as well be in milliseconds
+_AMBIGUOUS_STEP_S = 0.5  # rows this far apart may as well be in milliseconds
 _DAY_S = 86_400
 _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?) ?([ap]m)?", re.A | re.I)
 
@@ -65,7 +65,9 @@ class Stamps:
         else:
             unit = _infer_unit(abs(float(first)), since, longest_step_s)
             scale = TIME_UNITS[unit]
-            if unit != "s" or (longest_step_s <= _USUAL_STEP_S and _step(since) > _DOUBTFUL_STEP_S):
+            if unit != "s" or (
+                longest_step_s <= _USUAL_STEP_S and _step(since) > _AMBIGUOUS_STEP_S
+            ):
                 notes.append(f"{self._table.path}: the stamps were taken to be in {unit}")
         too_large = np.abs(since + float(first)) * scale >= _LATEST_S
         if too_large.any():

@@ -39,12 +39,8 @@ class RunUp:
         return [scene.start[:2], *points[first:]]
 
     def length_m(self, scene: Scene) -> float:
-        """Of the ideal path from the start, on which a chord is straight."""
-        corner = self.corner
-        enter = corner.arc_start or corner.chord_start or (0, 0)
-        leave = corner.arc_end or corner.chord_end or (0, 0)
-        arc_m = corner.radius_m * math.radians(abs(corner.turn_deg))
-        across_m = arc_m if corner.kind == "arc" else math.dist(enter, leave)
+        """The length of the ideal path from the start."""
+        enter, leave, across_m = self.corner.crossing((0, 0))
         return scene.start_m + scene.leg_m - math.hypot(*enter) - math.hypot(*leave) + across_m
 
 

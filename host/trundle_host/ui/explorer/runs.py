@@ -76,5 +76,7 @@ def _phases(trial: Trial, kind: str) -> list[str]:
     }
     return [
         by_state.get(state) or by_serial.get(serial, "planning")
-        for state, serial in zip(trial.states, trial.following, strict=True)
+        for state, serial in zip(
+            trial.ticks.state.tolist(), trial.ticks.segment.tolist(), strict=True
+        )
     ]

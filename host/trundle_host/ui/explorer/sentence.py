@@ -25,12 +25,12 @@ def sentence(
     speed_m_s: float = 0,
 ) -> str:
     """`asked` is the corner under `stop`, and `fillet` the same with nothing in its way."""
-    told = _decision(scene, asked, fillet, chosen, allowance_m, speed_m_s)
+    text = _decision(scene, asked, fillet, chosen, allowance_m, speed_m_s)
     if speed_m_s < scene.speed_m_s - 0.02:
-        told += (
+        text += (
             f" Its route ended at the apex until now, so it has slowed to {speed_m_s:.2f}\u00a0m/s."
         )
-    return told
+    return text
 
 
 def _decision(

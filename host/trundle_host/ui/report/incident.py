@@ -44,7 +44,7 @@ def troubles(summary: RunSummary) -> list[Trouble]:
 
 def troubles_json(summary: RunSummary, kind: str) -> list[dict[str, Any]]:
     found = [asdict(trouble) for trouble in troubles(summary) if trouble.kind == kind]
-    return [{told.pop("kind"): told.pop("name"), **told} for told in found]
+    return [{fields.pop("kind"): fields.pop("name"), **fields} for fields in found]
 
 
 def troubles_table(summary: RunSummary) -> ReportTable:

@@ -26,8 +26,8 @@ _FIGURES = {
 def facts(comparison: Comparison) -> list[tuple[str, str]]:
     lines = [(letter, str(run.review.log.path)) for letter, run in comparison.lettered]
     if apart := comparison.apart:
-        told = f"at most {apart[0]:.3f} m apart, near {wording.place(apart[1])}"
-        lines.append(("Paths", told if apart[0] >= 0.001 else "within 1 mm, as far as both go"))
+        distance = f"at most {apart[0]:.3f} m apart, near {wording.place(apart[1])}"
+        lines.append(("Paths", distance if apart[0] >= 0.001 else "within 1 mm, as far as both go"))
     if not comparison.settings:
         lines.append(("Settings", "the same"))
     if comparison.corner_count and not comparison.corners:
