@@ -15,13 +15,14 @@ from typing import NamedTuple
 from benchmarks.unpaced import Unpaced
 from trundle_host.client import Node, Robot, connect
 from trundle_host.client.connect import own
-from trundle_host.client.remote import messages
+from trundle_host.client.remote import rpc
 from trundle_host.client.remote.address import Address
 from trundle_host.log.series import open_runs
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.service.folder import Folder, Rotation
+from trundle_host.service.server import Server
 from trundle_host.service.service import Service
 from trundle_host.settings import load_settings
 
@@ -75,7 +76,8 @@ def memory_over(hours: float, rate_hz: int, on: str, samples: int = 8) -> Iterat
         runtime.expects_beats = lambda: owner.commander is not None
         folder = Folder(logs, Rotation(file_s=900, folder_bytes=20e6))
         address = Address("loopback", logs / "robot.key")
-        service = stack.enter_context(Service(owner, folder, address, start=ORIGIN))
+        service = stack.enter_context(Service(owner, folder, start=ORIGIN))
+        stack.enter_context(Server(owner, address))
         threading.Thread(target=service.run, daemon=True).start()
         stack.callback(service.stop)
         missions = 0
@@ -144,7 +146,8 @@ def _deaf_client(on: str) -> Iterator[None]:
     assert address is not None
     connection, secret = address.connect()
     with closing(connection):
-        connection.sendall(messages.encode(messages.Hello(messages.VERSION, secret)))
+        hello = rpc.message(method="hello", params=rpc.Hello(rpc.VERSION, secret), id=0)
+        connection.sendall(rpc.encode(hello))
         yield
 
 

@@ -13,7 +13,7 @@ from trundle_host.bridges.vda5050.actions import load_actions
 from trundle_host.bridges.vda5050.fleet import EXAMPLES
 from trundle_host.client import Faulted
 from trundle_host.errors import TrundleError
-from trundle_host.owner.commands import Commands
+from trundle_host.owner.commands import RobotCommands
 
 LINE = [(0, 0), (1, 0), (2, 0)]
 
@@ -260,7 +260,7 @@ def test_a_fault_that_comes_with_stop_pause_is_only_reported(moving, monkeypatch
 
 
 def test_after_its_log_has_failed_stop_pause_says_so_and_goes_on(moving):
-    moving.robot.backend.call(Commands.hold_for_log, "the disk is full")
+    moving.robot.backend.call(RobotCommands.pause_for_log, "the disk is full")
     moving.instant("startPause")  # the rig's own sleep would raise the failure first
     moving.instant("stopPause")
     moving.finish()

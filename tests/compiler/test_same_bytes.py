@@ -157,4 +157,4 @@ def test_a_failed_check_stops_the_motors_and_names_its_line():
     board.controller.receive(board.board.motor.take())
     assert board.controller.speeds == (0, 0)
     with pytest.raises(FirmwareStopped, match=r"IndexError: trundle/link/\w+\.py, line \d+: index"):
-        robot._session.take(board.board.host.take())
+        robot.backend.link.session.take(board.board.host.take())

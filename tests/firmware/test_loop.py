@@ -44,7 +44,9 @@ def test_a_host_that_asks_again_and_again_without_reading_cannot_fill_the_port()
     board.board.writable = lambda port: unread + len(port.outgoing) < 256
     for _ in range(300):
         unread += len(
-            board.exchange(seal(wire.RESEND, robot._session.channel.offset - 200 & 0xFFFF))
+            board.exchange(
+                seal(wire.RESEND, robot.backend.link.session.channel.offset - 200 & 0xFFFF)
+            )
         )
     assert unread == 256
 
@@ -86,7 +88,7 @@ def test_an_exception_stops_the_motors_first_and_then_tells_the_host(error):
     board.controller.receive(board.board.motor.take())
     assert board.controller.speeds == (0, 0)
     with pytest.raises(FirmwareStopped, match=f"{type(error).__name__}.*in broken_tick"):
-        robot._session.take(board.board.host.take())
+        robot.backend.link.session.take(board.board.host.take())
 
 
 def test_after_a_reset_the_robot_stands_and_the_host_says_why():
@@ -165,7 +167,10 @@ def test_a_moving_robot_refuses_a_new_core_and_a_replay(tmp_path):
     with pytest.raises(Refused, match="moving"):
         robot.begin(log=log)
     assert log.read_bytes() == b"kept"
-    assert robot._session.ask(Request(wire.REPLAY, bytes(14))).refusal == codes.REFUSED_MOVING
+    assert (
+        robot.backend.link.session.ask(Request(wire.REPLAY, bytes(14))).refusal
+        == codes.REFUSED_MOVING
+    )
     assert robot.state.v_m_s > 0.9
 
 

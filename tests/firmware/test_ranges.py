@@ -39,5 +39,5 @@ def test_a_begin_out_of_range_is_refused_and_the_old_core_stays(at, word):
     words = [codes.MODE_DRIVE, 0, 0, 0, 0, *core.config.values()]
     words[at] = word
     with pytest.raises(Refused, match="out of range"):
-        robot._ask("taking over", codes.BEGIN, *words)
+        robot.backend.caller.ask("taking over", [codes.BEGIN, *words])
     assert board.loop.core is core

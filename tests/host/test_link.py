@@ -104,7 +104,7 @@ def test_a_stop_gets_through_when_the_board_cannot_be_heard():
     robot = connect(line, start=HOME)
     robot.follow([(0, 0), (20, 0)])
     line.cut = "down"
-    robot._session.submit(Request.command([codes.LIMIT_SPEED, 500_000]))
+    robot.backend.link.session.submit(Request.command([codes.LIMIT_SPEED, 500_000]))
     robot.sleep(2)
     with pytest.raises(LinkError, match="said nothing"):
         robot.emergency_stop()

@@ -1,5 +1,6 @@
 """`trundle serve`, in this process: one commander, many watchers, and bad messages."""
 
+import inspect
 import json
 import math
 import os
@@ -33,20 +34,22 @@ from trundle_host.client import (
     NodePassed,
     Pose,
     Refused,
+    Robot,
     TrundleError,
     connect,
 )
-from trundle_host.client.remote import messages
+from trundle_host.client.remote import rpc
 from trundle_host.client.remote.address import Address
 from trundle_host.files.readers.maps import read_map
 from trundle_host.log import open_log
 from trundle_host.log.model import join
 from trundle_host.log.series import open_runs
+from trundle_host.owner.table import COMMANDS
 from trundle_host.service import peer
 
 BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=2", "loop.rate_hz=50")
 FAR = [(0, 0), (400, 0)]
-TICK = b'["Tick"'
+TICK = b'{"jsonrpc":"2.0","method":"tick"'
 
 COMMANDER = """
 import sys
@@ -132,8 +135,7 @@ def test_a_killed_commander_stops_the_robot_and_a_second_client_finishes_its_rou
 def test_watchers_are_no_heartbeat_for_a_commander_that_hangs_and_it_can_be_replaced(served):
     served.runtime.expects_beats = lambda: False
     with watch(served) as other, closing(RawClient(served.address)) as hung:
-        hung.send("Call", method="follow", arguments=[[{"x": 2, "y": 0}], True, None, "auto"], id=1)
-        assert hung.next("Reply")["failure"] is None
+        assert hung.call("follow", nodes=[{"x": 2, "y": 0}])["result"] is None
         while not other.state.faults:
             other.query([1])
         assert other.state.faults == ("host_silent",)
@@ -187,7 +189,7 @@ def test_trundle_resume_drives_a_route_that_nobody_commands(served, cli):
 def deaf_peer(served, stack):
     """The service's end of its first client, which never reads. The system holds little for it."""
     stack.enter_context(closing(RawClient(served.address)))
-    (deaf,) = served.service._server.peers
+    (deaf,) = until(lambda: served.hub.peers)
     deaf._transport.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_SNDBUF, 1)
     return deaf
 
@@ -216,7 +218,7 @@ def test_twenty_watchers_of_which_one_never_reads_cost_no_tick_and_delay_no_stop
         robot.cancel()
         for each in watchers:
             until(lambda each=each: each.state.at_rest and each.state.held)
-        assert len(served.service._server.peers) == 21
+        assert len(served.hub.peers) == 21
         buffered = deaf._transport.get_write_buffer_size()
     assert len(runs(tmp_path)[-1]) > 100
     # One tick crosses the limit. After that, a tick only goes ahead of a message of another kind.
@@ -229,7 +231,7 @@ def test_a_client_with_too_much_unread_is_disconnected(served, monkeypatch, capl
     with ExitStack() as stack:
         deaf_peer(served, stack)
         monkeypatch.setattr(peer, "_LOST_BYTES", 1000)
-        until(lambda: not served.service._server.peers)
+        until(lambda: not served.hub.peers)
     assert "has stopped reading" in caplog.text
 
 
@@ -238,23 +240,40 @@ class Trap:
         return pytest.fail, ("a message was unpickled",)
 
 
-BAD_LINES = {
-    b"hello": "not JSON",
-    b"\xff\xfe\x00": "not JSON",
-    b"[" * 100_000: "not JSON",
-    pickle.dumps(Trap()).replace(b"\n", b" "): "not JSON",
-    b'{"method": "cancel"}': "must be [kind, fields]",
-    b'["Tick", {}]': "must be [kind, fields]",
-    b'["Call", {"method": 7}]': "Call.method",
-    b'["Call", {"method": "_ask"}]': "no call",
-    b'["Call", {"method": "__init__"}]': "no call",
-    b'["Call", {"method": "stop", "arguments": ["hard"]}]': "stop.0",
-    b'["Call", {"method": "jog", "arguments": [1]}]': "jog.1",
-    b'["Call", {"method": "jog", "arguments": [NaN, 0]}]': "out of range",
-    b'["Call", {"method": "extend", "arguments": [[{"x": 1, "y": 2, "z": 3}]]}]': "extend.0.0.z",
-    b'["Call", {"method": "begin", "arguments": [[1], null, [0, 0], 0]}]': "wrong number",
-    b"x" * (3 << 20): "longer than 2,097,152 bytes",
-}
+def request(method, params, **members):
+    return {"jsonrpc": "2.0", "method": method, "params": params, "id": 7} | members
+
+
+PARSE, INVALID, UNKNOWN, PARAMS, INTERNAL = -32700, -32600, -32601, -32602, -32603
+BAD_MESSAGES = [
+    (b"hello", None, PARSE, "not JSON"),
+    (b"\xff\xfe\x00", None, PARSE, "not JSON"),
+    (b"[" * 100_000, None, PARSE, "not JSON"),
+    (pickle.dumps(Trap()).replace(b"\n", b" "), None, PARSE, "not JSON"),
+    (request("limit_speed", {"speed_m_s": math.nan}), None, PARSE, "not JSON"),
+    (b"x" * (3 << 20), None, INVALID, "longer than 2,097,152 bytes"),
+    (b"3", None, INVALID, "request"),
+    ([], None, INVALID, "1 to 32"),
+    ([request("cancel", {})] * 33, None, INVALID, "1 to 32"),
+    ({"method": "cancel"}, None, INVALID, "request.jsonrpc"),
+    (request("cancel", {}, jsonrpc="1.0"), 7, INVALID, "request.jsonrpc"),
+    (request("cancel", {}, id=True), None, INVALID, "request.id"),
+    (request("cancel", "now"), 7, INVALID, "request.params"),
+    (request(7, {}), 7, INVALID, "request.method"),
+    (request("_stop", {}), 7, UNKNOWN, "no method"),
+    (request("__init__", {}), 7, UNKNOWN, "no method"),
+    (request("tick", {}), 7, UNKNOWN, "no method"),
+    (request("jog", [1, 0]), 7, PARAMS, "by name"),
+    (request("jog", {"v_m_s": 1}), 7, PARAMS, "jog.w_rad_s"),
+    (request("pause", {"hard": True}), 7, PARAMS, "pause.hard"),
+    (request("extend", {"nodes": [{"x": 1, "y": 2, "z": 3}]}), 7, PARAMS, "extend.nodes.0.z"),
+    (request("jog", {"v_m_s": "NaN", "w_rad_s": 0}), 7, 1, "out of range"),
+    (request("cancel", {}), 7, 2, "is in command"),
+    (
+        request("begin", {"settings": [1], "start": None, "origin_m": [0, 0], "mode": 0}),
+        *(7, INTERNAL, "wrong number"),
+    ),
+]
 
 
 def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
@@ -262,19 +281,23 @@ def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
         robot.follow(FAR)
         until(lambda: robot.state.v_m_s == 1)
         with closing(RawClient(served.address)) as client:
-            for line, why in BAD_LINES.items():
-                client.socket.sendall(line + b"\n")
-                assert why in client.next("Failure")["message"]
+            for message, request_id, code, why in BAD_MESSAGES:
+                client.send(message)
+                response = client.next()
+                assert (response["id"], response["error"]["code"]) == (request_id, code), why
+                assert why in response["error"]["message"]
         for hello, why in (
-            (b'["Hello", {"version": 1, "secret": "guess"}]', "the secret is wrong"),
-            (b'["Hello", {"version": 1}]', "the secret is wrong"),
-            (b'["Call", {"method": "stop", "arguments": ["pause"]}]', "must be Hello"),
+            (request("hello", {"version": 2, "secret": "guess"}), "the secret is wrong"),
+            (request("hello", {"version": 2}), "the secret is wrong"),
+            (request("hello", {}), "hello.version"),
+            (request("pause", {}), "must be the request `hello`"),
+            ([request("pause", {})], "request"),
             (b"x" * 3_000_000, "longer than 4,096"),
         ):
             with closing(RawClient(served.address, greet=False)) as stranger:
-                stranger.socket.sendall(hello + b"\n")
-                assert why in stranger.next("Failure", "Welcome")["message"]
-                assert stranger.next("Tick") is None
+                stranger.send(hello)
+                assert why in stranger.next()["error"]["message"]
+                assert stranger.next("tick") is None
 
         key = json.loads(served.address.path.read_text()) | {"secret": "stale"}
         (tmp_path / "stale.key").write_text(json.dumps(key))
@@ -282,6 +305,8 @@ def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
             connect(f"loopback:{tmp_path / 'stale.key'}")
         with pytest.raises(TrundleError, match="in parts"):
             robot.extend([(400 + math.pi, math.e * step) for step in range(60_000)])
+        with pytest.raises(TrundleError, match="not nan"):
+            robot.limit_speed(math.nan)  # as null it would lift the limit
         until_s = robot.state.monotonic_s
     run = runs(tmp_path)[-1]
     speeds = run.ticks["v_um_s"][run.ticks["now_us"] <= until_s * 1e6 - 40_000]
@@ -289,10 +314,67 @@ def test_bad_messages_are_refused_by_name_and_the_robot_goes_on(tmp_path):
     assert not run.ticks["faults"].any()
 
 
-def test_a_client_of_another_version_is_told_so(served, monkeypatch):
+def test_a_client_of_another_version_is_told_so(served):
     with closing(RawClient(served.address, greet=False)) as client:
-        client.send("Hello", version=messages.VERSION + 1)
-        assert "install the same Trundle" in client.next("Failure")["message"]
+        assert "install the same Trundle" in client.call("hello", version=3)["error"]["message"]
+    with closing(RawClient(served.address, greet=False)) as client:
+        client.send(["Hello", {"version": 1, "secret": "", "name": "old"}])
+        kind, fields = client.next()
+        assert (kind, "install the same Trundle" in fields["message"]) == ("Failure", True)
+
+
+def test_a_service_of_another_version_is_named(tmp_path):
+    address = Address("loopback", tmp_path / "robot.key")
+
+    def answer_as_version_1():
+        with listener.accept()[0] as connection:
+            connection.sendall(b'["Failure",{"message":"it must be [kind, fields]"}]\n')
+            while connection.recv(4096):
+                pass
+
+    with address.listen()[0] as listener:
+        thread = threading.Thread(target=answer_as_version_1)
+        thread.start()
+        with pytest.raises(LinkError, match="install the same Trundle"):
+            connect(str(address))
+        thread.join()
+
+
+def test_plain_json_rpc_drives_a_route_with_notifications_and_batches(served):
+    served.runtime.expects_beats = lambda: False
+    with closing(RawClient(served.address)) as client:
+        assert client.next("tick")["params"]["state"]["pose"] == [0, 0, 0]
+        assert client.call("pause") == {"jsonrpc": "2.0", "id": "a", "result": None}
+        refusal = client.call("resume", stops=0)["error"]
+        assert (refusal["code"], refusal["data"]) == (2, {"code": codes.REFUSED_OVERTAKEN})
+
+        heartbeat = {"jsonrpc": "2.0", "method": "heartbeat"}
+        client.send([request("has_command", {}), heartbeat, 1, request("nodes_ahead", {}, id=8)])
+        responses = {each["id"]: each for each in client.next()}
+        assert responses.keys() == {7, 8, None}
+        assert (responses[7]["result"], responses[8]["result"]) == (False, [])
+        assert responses[None]["error"]["code"] == INVALID
+        client.send({"jsonrpc": "2.0", "method": "fix", "params": {"pose": [0, 0, 0]}})
+        assert "fix.time_s" in client.next("notice")["params"]["message"]
+
+        served.runtime.expects_beats = lambda: served.service.owner.commander is not None
+        assert client.call("resume", stops=1)["result"] is None
+        assert client.call("follow", nodes=[{"x": 0.3, "y": 0, "id": "dock"}])["result"] is None
+        while not (tick := client.next("tick")["params"])["ended"]:
+            assert not tick["state"]["faults"]
+            client.send(heartbeat)
+        assert tick["arrival"]["node"] == "dock"
+
+
+def test_a_command_has_the_same_name_and_parameters_on_the_wire_as_on_robot():
+    def parameters(method):
+        return list(inspect.signature(method).parameters)
+
+    only_on_the_wire = {"nodes_ahead", "has_command", "disconnect", "interrupt", "pause_for_log"}
+    assert COMMANDS.keys() - vars(Robot).keys() == only_on_the_wire
+    for name in COMMANDS.keys() - only_on_the_wire - {"begin"}:
+        assert parameters(COMMANDS[name]) == parameters(getattr(Robot, name))
+        rpc.signature_of(COMMANDS[name])  # raises for a type that JSON cannot carry
 
 
 def test_closing_brakes_at_once_while_another_thread_jogs(served):

@@ -161,8 +161,7 @@ def test_closing_brakes_at_once_while_another_thread_jogs(board):
     asked = []
     step = board.step
     board.step = lambda *inputs: (
-        asked.append((robot.backend.commands.caller.closed, board.loop.core.v_um_s))
-        or step(*inputs)
+        asked.append((robot.backend.caller.closed, board.loop.core.v_um_s)) or step(*inputs)
     )
 
     def jog():

@@ -73,7 +73,6 @@ def host_link(chance, folder):
         robot.follow(CORNER, go=False)
         robot.sleep(0.1)
         _ = robot.state, robot.health, robot.poll()  # reading them must not raise either
-        robot._in_command = False  # there is no motion to wait out
 
 
 def configuration(chance, folder):

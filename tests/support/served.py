@@ -13,6 +13,7 @@ from support.links import HOME, small_board
 from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
 from trundle_host.service.folder import Folder, Rotation
+from trundle_host.service.server import Server
 from trundle_host.service.service import Service
 
 
@@ -34,37 +35,52 @@ def serving(logs, board=None, scheme="unix", rotation=None, address=None, start=
         owner = own(runtime, relay=True)
         runtime.expects_beats = lambda: owner.commander is not None
         folder = Folder(logs, rotation or Rotation())
-        service = stack.enter_context(Service(owner, folder, address, start=start))
+        service = stack.enter_context(Service(owner, folder, start=start))
+        server = stack.enter_context(Server(owner, address))
         thread = threading.Thread(target=service.run)
         thread.start()
         stack.callback(thread.join)
         stack.callback(service.stop)
         yield SimpleNamespace(
-            on=str(address), address=address, board=board, runtime=runtime, service=service
+            on=str(address),
+            address=address,
+            board=board,
+            runtime=runtime,
+            service=service,
+            hub=server.hub,
         )
 
 
 class RawClient:
-    """Speaks JSON lines by hand."""
+    """Speaks JSON-RPC by hand, with nothing of Trundle's own client."""
 
     def __init__(self, address, greet=True):
         self.socket, self.secret = address.connect()
         self.socket.settimeout(60)
         self._file = self.socket.makefile("rb")
         if greet:
-            self.send("Hello", version=1, secret=self.secret)
-            self.next("Welcome")
+            assert self.call("hello", version=2, secret=self.secret)["result"]["version"] == 2
 
-    def send(self, kind, **fields):
-        self.socket.sendall(json.dumps([kind, fields]).encode() + b"\n")
+    def send(self, message):
+        line = message if isinstance(message, bytes) else json.dumps(message).encode()
+        self.socket.sendall(line + b"\n")
 
-    def next(self, *kinds):
+    def call(self, method, /, **params):
+        self.send({"jsonrpc": "2.0", "method": method, "params": params, "id": "a"})
+        return self.next()
+
+    def next(self, method=None):
+        """The next notification of `method`, or else the next response. None at the end."""
         for line in self._file:
-            kind, fields = json.loads(line)
-            if kind in kinds:
-                return fields
+            message = json.loads(line, parse_constant=_not_json)
+            if (message.get("method") if isinstance(message, dict) else None) == method:
+                return message
         return None
 
     def close(self):
         self._file.close()
         self.socket.close()
+
+
+def _not_json(constant):
+    raise AssertionError(f"{constant} is not JSON")

@@ -14,7 +14,7 @@ from support.links import Lossy
 from support.served import serving
 from trundle import codes
 from trundle_host.client import connect
-from trundle_host.client.remote import connection
+from trundle_host.client.remote import service_link
 from trundle_host.owner import commands, link
 
 
@@ -37,10 +37,10 @@ class ThroughAService(crowd.Crowd):
         if fatal:
             backend.close()
             self.robots[who] = connect(self._served.on, take_over=False)
-        elif socket := backend._socket:
+        elif transport := backend.transport:
             with backend.lock:
-                if backend._socket is socket:
-                    socket._socket.shutdown(2)
+                if backend.transport is transport:
+                    transport.socket.shutdown(2)
         self.run_for(ticks)
 
     def disconnect(self):
@@ -53,8 +53,7 @@ class ThroughAService(crowd.Crowd):
 def hurry(monkeypatch):
     """The simulation is some forty times as fast as life."""
     monkeypatch.setattr(link, "RETRY_S", 0.002)
-    monkeypatch.setattr(connection, "RETRY_S", 0.002)
-    monkeypatch.setattr(connection, "heartbeat_s", lambda config: 0.004)
+    monkeypatch.setattr(service_link, "heartbeat_s", lambda config: 0.004)
     crowd.tally.clear()
 
 

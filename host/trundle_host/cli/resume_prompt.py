@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 from trundle_host.cli.keyboard import keyboard
 from trundle_host.client import Robot, State, TrundleError
-from trundle_host.client.backend import Local
+from trundle_host.client.backend import LocalBackend
 from trundle_host.client.remote.address import Address
 from trundle_host.common.closing import Closing
 
@@ -57,7 +57,7 @@ class ResumePrompt(Closing):
     def _listen(self) -> str:
         """This process has the port, so it must pass the resume on."""
         robot = self._robot
-        if not isinstance(robot.backend, Local):
+        if not isinstance(robot.backend, LocalBackend):
             return robot.where
         from trundle_host.service.server import Server
 

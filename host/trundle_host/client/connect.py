@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trundle_host.client.backend import Backend, Local
+from trundle_host.client.backend import Backend, LocalBackend
 from trundle_host.client.remote.address import Address
+from trundle_host.client.remote.transport import SocketTransport
 from trundle_host.client.robot import Nodes, Robot, as_nodes
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
@@ -58,14 +59,14 @@ def connect(
     with ExitStack() as owned:
         backend: Backend
         if isinstance(on, Runtime):
-            backend = Local(own(on))
+            backend = LocalBackend(own(on))
         elif on is not None and plant is None and (address := Address.parse(on)):
-            from trundle_host.client.remote.connection import Remote  # it is slow to import
+            from trundle_host.client.remote.service_link import ServiceLink  # slow to import
 
-            backend = Remote(address)
+            backend = ServiceLink(partial(SocketTransport, address))
         else:
             runtime = owned.enter_context(open_runtime(on, settings, start or ORIGIN, plant))
-            backend = Local(own(runtime, reopen=runtime.real_robot))
+            backend = LocalBackend(own(runtime, reopen=runtime.real_robot))
         # A core that is not built from these settings must be told the weight with each fix.
         weight = settings.fixes.weight if settings and not take_over else None
         robot = Robot(backend, owned.pop_all(), weight)

@@ -1,32 +1,36 @@
-"""The commands of the client. Each returns once the board has accepted it, or raises."""
+"""The client's API. It turns each call into a command of the owner's table, or reads the feed."""
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from trundle import codes
 from trundle.config import Config
 from trundle_host.client.backend import Backend
-from trundle_host.client.connection import Connection
+from trundle_host.client.history import BoardHistory
 from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.log import LogWriter, Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.owner.commands import Commands
+from trundle_host.owner.commands import RobotCommands
+from trundle_host.owner.events import Arrived, Event, Faulted, Health, State
+from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
 from trundle_host.owner.recording import Recording
-from trundle_host.wire.session import Session
+from trundle_host.owner.route_commands import RouteCommands
+from trundle_host.runtimes import Runtime
 from trundle_host.wire.words import fix_words
 
 Nodes = Iterable[Node | Sequence[float]]
 
 
-class Robot(Connection, Closing):
+class Robot(Closing):
     """Made by `connect`. Leaving its `with` brakes the robot, and then closes the log.
 
     Any thread may make any call. One that raises has changed nothing, unless it raises
@@ -34,17 +38,22 @@ class Robot(Connection, Closing):
     """
 
     def __init__(
-        self, session: Session | Backend, owned: ExitStack, fix_weight: float | None
+        self, backend: Backend, owned: ExitStack | None = None, fix_weight: float | None = None
     ) -> None:
-        super().__init__(session)
-        self._owned = owned
+        self.backend = backend
+        self.where = backend.link.runtime.where
+        self._call = backend.call
+        self._link = backend.link
+        self._feed = backend.link.feed
+        self._owned = owned or ExitStack()
         self._fix_weight = fix_weight
+        self._threads = threading.local()
         self._closing = threading.RLock()
         self._recording = Recording(
-            self._feed,
-            self._link,
-            lambda failure: self.backend.post(Commands.hold_for_log, failure),
+            self._link, lambda failure: self._call(RobotCommands.pause_for_log, failure)
         )
+
+    # Commands. Each returns once the board has accepted it, or raises.
 
     def follow(
         self, nodes: Nodes, *, go: bool = True, simplify_m: float | None = None, join: str = "auto"
@@ -56,8 +65,8 @@ class Robot(Connection, Closing):
         simplify_m  leave out nodes, as long as the path passes this near to them
         join        "auto" starts on the edge that the robot stands on, and "first" on the first
         """
-        self._raise_problem()
-        self.backend.call(Commands.follow, as_nodes(nodes), go, simplify_m, join)
+        self._feed.raise_problem()
+        self._call(RouteCommands.follow, as_nodes(nodes), go, simplify_m, join)
         if go and self._feed.tick and self._feed.tick.state.held:
             feedback.warn("a stop holds, so the route waits for `resume`")
 
@@ -67,8 +76,8 @@ class Robot(Connection, Closing):
         nodes       the whole new path. The robot keeps to the old one for its braking distance
         simplify_m  as for `follow`
         """
-        self._raise_problem()
-        self.backend.call(Commands.reroute, as_nodes(nodes), simplify_m)
+        self._feed.raise_problem()
+        self._call(RouteCommands.reroute, as_nodes(nodes), simplify_m)
 
     def check(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
         """Raise what `follow` would, were the robot on the first node. Nothing changes.
@@ -76,16 +85,16 @@ class Robot(Connection, Closing):
         nodes, simplify_m  as for `follow`
         """
         self.health.require_configured(self.where)
-        self.backend.call(Commands.check, as_nodes(nodes), simplify_m)
+        self._call(RouteCommands.check, as_nodes(nodes), simplify_m)
 
     def use_map(self, floor: Floor | None) -> None:
         """Take the clearances of all that is sent from now on from `floor`. None ends that."""
-        self.backend.call(Commands.use_map, None if floor is None else floor.as_meta())
+        self._call(RouteCommands.use_map, None if floor is None else floor.as_meta())
 
     def extend(self, nodes: Nodes) -> None:
         """Add `nodes` to the end, at any time. An arrived robot sets off, unless a stop holds."""
-        self._raise_problem()
-        self.backend.call(Commands.extend, as_nodes(nodes))
+        self._feed.raise_problem()
+        self._call(RouteCommands.extend, as_nodes(nodes))
 
     def replace(self, after: int | str, nodes: Nodes) -> None:
         """Swap all that lies beyond a node.
@@ -93,25 +102,25 @@ class Robot(Connection, Closing):
         after  that node's index, or its id as text
         nodes  what follows it from now on; may be empty
         """
-        self._raise_problem()
+        self._feed.raise_problem()
         after = after if isinstance(after, str) else int(after)
-        self.backend.call(Commands.replace, after, as_nodes(nodes))
+        self._call(RouteCommands.replace, after, as_nodes(nodes))
 
     def cancel(self) -> None:
         """Brake along the path, and drop the route. It also ends a jog."""
-        self.backend.call(Commands.cancel)
+        self._call(RouteCommands.cancel)
 
     def pause(self) -> None:
         """Brake along the path, keep the route, and stand until `resume`."""
-        self.backend.call(Commands.stop, "pause")
+        self._call(RobotCommands.pause)
 
     def protective_stop(self) -> None:
         """Brake hard along the path, keep the route, and stand until `resume`."""
-        self.backend.call(Commands.stop, "protective stop")
+        self._call(RobotCommands.protective_stop)
 
     def emergency_stop(self) -> None:
         """Command zero at once, and latch a fault."""
-        self.backend.call(Commands.stop, "emergency stop")
+        self._call(RobotCommands.emergency_stop)
 
     def resume(self, stops: int | None = None) -> None:
         """Go on after a pause, a protective stop or a cleared fault.
@@ -119,22 +128,27 @@ class Robot(Connection, Closing):
         stops  `State.stops` when the decision to go on was made; by default, now. The call is
                refused if another stop has come since
         """
-        stops = self._stops() if stops is None else stops
-        self._raise_problem()
-        self.backend.call(Commands.resume, stops)
+        stops = self._stop_count() if stops is None else stops
+        self._feed.raise_problem()
+        self._call(RobotCommands.resume, stops)
 
     def clear(self, stops: int | None = None) -> None:
         """Clear the faults, once the robot has stopped. A route stays paused until `resume`.
 
         stops  as for `resume`
         """
-        stops = self._stops() if stops is None else stops
-        self._until(lambda: (t := self._ready_tick()) and (t.state.at_rest or not t.state.faults))
-        self.backend.call(Commands.clear, stops)
+        stops = self._stop_count() if stops is None else stops
+
+        def can_clear() -> bool:
+            tick = self._feed.ready_tick
+            return tick is not None and (tick.state.at_rest or not tick.state.faults)
+
+        self._until(can_clear)
+        self._call(RobotCommands.clear, stops)
 
     def limit_speed(self, speed_m_s: float | None) -> None:
         """Cap the speed at `speed_m_s`, below the configured limit. None lifts the cap."""
-        self.backend.call(Commands.limit_speed, speed_m_s)
+        self._call(RobotCommands.limit_speed, speed_m_s)
 
     def limit_acceleration(
         self,
@@ -148,7 +162,7 @@ class Robot(Connection, Closing):
         brake_m_s2    for losing speed, except in a protective stop
         lateral_m_s2  for speed × turn rate
         """
-        self.backend.call(Commands.limit_acceleration, accel_m_s2, brake_m_s2, lateral_m_s2)
+        self._call(RobotCommands.limit_acceleration, accel_m_s2, brake_m_s2, lateral_m_s2)
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         """Drive without a route, within the limits. Unless it is repeated, the robot brakes.
@@ -156,12 +170,12 @@ class Robot(Connection, Closing):
         v_m_s    the speed, forwards
         w_rad_s  the turn rate, counter-clockwise
         """
-        self._raise_problem()
-        self.backend.call(Commands.jog, v_m_s, w_rad_s)
+        self._feed.raise_problem()
+        self._call(RobotCommands.jog, v_m_s, w_rad_s)
 
     def set_pose(self, pose: Pose) -> None:
         """Say that the robot is at `pose`. Unlike a fix, it is believed however far off."""
-        self.backend.call(Commands.set_pose, Pose(*pose))
+        self._call(RobotCommands.set_pose, Pose(*pose))
 
     def fix(
         self,
@@ -185,7 +199,7 @@ class Robot(Connection, Closing):
         # Checked here as well, since a service does not answer.
         fix_words(pose, self.origin_m, weight, sigma_m, sigma_rad)
         time_s = self._link.clock.unix_s(self._link.clock.steady_s(time_s))
-        self.backend.post(Commands.fix, Pose(*pose), time_s, weight, sigma_m, sigma_rad)
+        self._call(RobotCommands.fix, Pose(*pose), time_s, weight, sigma_m, sigma_rad)
 
     def begin(
         self,
@@ -215,10 +229,10 @@ class Robot(Connection, Closing):
         origin_m = self.origin_m if origin_m is None else origin_m
         with ExitStack() as stack:
             if log is not None:
-                self.backend.want_records()
+                self.backend.subscribe_records()
                 expecting = self._recording.expecting(partial(LogWriter, log), meta or Meta())
                 stack.enter_context(expecting)
-            self.backend.call(Commands.begin, config.values(), start, origin_m, mode)
+            self._call(RobotCommands.begin, config.values(), start, origin_m, mode)
 
     def close(self) -> None:
         """Brake if this program has driven the robot, and close the log and the port.
@@ -229,15 +243,177 @@ class Robot(Connection, Closing):
             try:
                 if self._link.failure is None:
                     with suppress(LinkError):
-                        self.backend.call(Commands.release)
+                        self._call(RobotCommands.disconnect)
             finally:
-                self.backend.close()
+                self._link.close()
                 self._recording.close()
 
-    def _stops(self) -> int:
+    # Watching and waiting.
+
+    @property
+    def runtime(self) -> Runtime:
+        """Where the firmware runs: a port, or a simulation."""
+        return self._link.runtime
+
+    @property
+    def connected(self) -> bool:
+        """False from a `LinkError` until the client has connected again, and once it is closed."""
+        with suppress(LinkError):
+            self._link.require_connected()
+        return self._link.failure is None
+
+    @property
+    def in_command(self) -> bool:
+        """Whether this program is the one that may drive. Its first command makes it so."""
+        return self._call(RobotCommands.has_command)
+
+    @property
+    def config(self) -> Config | None:
+        """What the core runs with."""
+        return self._feed.config
+
+    @property
+    def default_config(self) -> Config | None:
+        """What it is taken over with: the flashed settings, or those given to a service."""
+        return Config(self._feed.board.default) if self._feed.board.default else None
+
+    @property
+    def origin_m(self) -> Point:
+        """Where the board's frame lies on the map."""
+        return self._feed.board.origin_m
+
+    @property
+    def health(self) -> Health:
+        """The board's latest account of itself and its links."""
+        return self._feed.board.health
+
+    @property
+    def state(self) -> State:
+        """The latest tick. While the link is down, it is the last one that came."""
+        self.health.require_configured(self.where)
+        if self._feed.tick and not self.connected:
+            return self._feed.tick.state
+        with self._link.lock:
+            self._link.until(lambda: self._feed.ready_tick)
+            assert self._feed.tick is not None
+            return self._feed.tick.state
+
+    @property
+    def route(self) -> list[Node]:
+        """The nodes that are still ahead, as they were given."""
+        self.health.require_configured(self.where)
+        return self._call(RouteCommands.nodes_ahead)
+
+    @cached_property
+    def history(self) -> BoardHistory:
+        """The poses that the board remembers."""
+        return BoardHistory(self)
+
+    def now(self) -> float:
+        """Unix time; for a simulation in lock step, the seconds since it started."""
+        return self._link.clock.unix_s(self.runtime.now())
+
+    def monotonic(self) -> float:
+        """Seconds on a clock that never steps, for durations. It is simulated where `now` is."""
+        return self.runtime.now()
+
+    def host_s(self, stamp_us: int) -> float:
+        """The time, as `now` gives it, of the board's stamp `stamp_us`."""
+        return self._call(RobotCommands.host_s, stamp_us)
+
+    def board_us(self, time_s: float) -> int:
+        """The board's stamp for `time_s`, which must be within five minutes of `now`."""
+        return self._call(RobotCommands.board_us, time_s)
+
+    def sleep(self, seconds: float) -> None:
+        """Wait for `seconds`. It also lets a simulation run, and raises if the link fails."""
+        self._until(lambda: False, seconds)
+
+    def wait(self, timeout_s: float | None = None) -> Arrived | None:
+        """Until the route has ended; None if it was cancelled.
+
+        Raises Faulted, or TimeoutError after `timeout_s`. A stop that holds is not an end.
+        """
+        ends: list[Tick] = []  # another thread may set the robot off again at once
+
+        def has_ended() -> bool:
+            ends[:] = [tick] if (tick := self._feed.final_tick) else []
+            return bool(ends)
+
+        if not self._until(has_ended, timeout_s):
+            tick = self._feed.tick
+            held = ", as a stop holds until `resume`" if tick and tick.state.held else ""
+            raise TimeoutError(f"the robot has not arrived after {timeout_s:g} s{held}")
+        state, arrival = ends[0].state, ends[0].arrival
+        if state.faults:
+            raise Faulted(state.faults)
+        if arrival:
+            with self._link.lock:
+                self._thread_reader().note_waited_for(arrival)
+        return arrival
+
+    def wait_for_rest(self) -> None:
+        """Until the robot commands no motion. It does not ask it to stop."""
+        self._until(lambda: (tick := self._feed.ready_tick) and tick.state.at_rest)
+
+    def events(self) -> Iterator[Event]:
+        """Each event as it comes, until the robot has arrived, been cancelled, or faulted.
+
+        Each thread is a reader of its own, and gets every event once.
+        """
+        reader = self._thread_reader()
+        while True:
+            self._until(lambda: reader.unread() or self._feed.final_tick)
+            with self._link.lock:
+                if not (unread := reader.unread()):
+                    return
+                event = unread.popleft()
+            yield event
+
+    def poll(self) -> list[Event]:
+        """The events that have come since this thread last read them. It does not wait."""
+        return self._thread_reader().poll()
+
+    def reader(self) -> EventReader:
+        """A reader of events that belongs to no thread. Call its `poll`."""
+        return EventReader(self._feed)
+
+    def states(self) -> Iterator[State]:
+        """Every tick from now on, without end. Each thread may have its own."""
+        queue: deque[State] = deque(maxlen=KEPT)
+
+        def subscriber(update: Update) -> None:
+            if isinstance(update, Tick) and not update.again:
+                queue.append(update.state)
+
+        self._feed.subscribe(subscriber)
+        try:
+            while self._link.until(lambda: queue):
+                yield queue.popleft()
+        finally:
+            self._feed.unsubscribe(subscriber)
+
+    def query(self, words: Sequence[int]) -> list[int]:
+        """Send `words` to `trundle.link.queries`. `history` does this for you, in SI units."""
+        return self._call(RobotCommands.query, list(words))
+
+    def _thread_reader(self) -> EventReader:
+        if not hasattr(self._threads, "reader"):
+            self._threads.reader = self.reader()
+        reader: EventReader = self._threads.reader
+        return reader
+
+    def _until(self, done: Callable[[], object], timeout_s: float | None = None) -> bool:
+        def done_or_raise() -> object:
+            self._feed.raise_problem()
+            return done()
+
+        return self._link.until(done_or_raise, timeout_s)
+
+    def _stop_count(self) -> int:
         self.health.require_configured(self.where)
         self._link.until(lambda: self._feed.tick)
-        return self.backend.stops()
+        return self.backend.stop_count()
 
 
 def as_nodes(nodes: Nodes) -> list[Node]:

@@ -7,15 +7,19 @@ from trundle_host.owner.events import State
 from trundle_host.owner.owner import Owner
 from trundle_host.wire.session import Request
 
-_ANSWER_S = 1.0  # for the board to answer in, unless its own patience is longer
+_ANSWER_S = 1.0  # for the board to answer in, unless `host_timeout_s` is longer
 _BRAKING_ALLOWED = 4  # times the nominal braking time
 _BRAKING_SLACK_S = 3.0
 _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
-_ARRIVED_S = 0.1  # the board has waited for them already
+_ARRIVED_S = 0.1  # after an arrival, the board has already waited for the wheels
 
 
 def brake(owner: Owner) -> None:
-    """Along the path. No answer, no rest in time, or a Ctrl-C makes it an emergency stop."""
+    """Brake along the path.
+
+    It becomes an emergency stop if the board does not answer, if the robot is not at rest in time,
+    or on Ctrl-C.
+    """
     link, dispatcher, config = owner.link, owner.dispatcher, owner.feed.config
     assert config is not None
     slowness = link.session.clock.slowness
@@ -27,11 +31,11 @@ def brake(owner: Owner) -> None:
             state = owner.state
             # A call that is on its way to the board may yet set the robot off.
             standing = state.at_rest and not owner.turns and dispatcher.fed
-            needless = standing or bool(state.faults)
-            if not needless:
+            skip_cancel = standing or bool(state.faults)
+            if not skip_cancel:
                 link.submit(cancel)
         allowed_s = (_BRAKING_ALLOWED * _braking_s(owner, state) + _BRAKING_SLACK_S) * slowness
-        stopped = link.until(lambda: needless or cancel.answer, answer_s) and link.until(
+        stopped = link.until(lambda: skip_cancel or cancel.answer, answer_s) and link.until(
             lambda: owner.state.at_rest, allowed_s
         )
         if stopped:

@@ -1,11 +1,11 @@
-"""The user's clock, which is Unix time and may step, laid beside a runtime's steady one."""
+"""Converts between Unix time, which may step, and a runtime's steady clock."""
 
 import time
 
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes import Runtime
 
-_FARTHEST_STAMP_S = 300.0  # the board's clock orders no more than nine minutes
+_FARTHEST_STAMP_S = 300.0  # the board can compare stamps that are at most nine minutes apart
 _STEP_S = 0.5
 _STALE_S = 10.0  # for this long after a step, a stamp may be from before it
 

@@ -8,10 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
+from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
+from trundle_host.errors import TrundleError
 from trundle_host.model.route import Point, Pose
 from trundle_host.owner.events import Arrived, Event, Health, State
+from trundle_host.wire import records
 
 KEPT = 10_000  # events or states that nobody has read; beyond that the oldest go
 
@@ -30,7 +33,7 @@ class Tick:
     ready: bool  # False while the route is still being read from the board
     ended: bool  # the route has been driven or cancelled
     arrival: Arrived | None
-    again: bool = False  # it is the tick before, with what has changed on the host since
+    again: bool = False  # it repeats the last tick, with what has changed on the host since
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,22 @@ class Record:
     label: str = ""
     truth: Pose | None = None
 
+    @property
+    def is_tick(self) -> bool:
+        return self.data[2] in records.TICK_KINDS
+
+    @property
+    def begins_core(self) -> bool:
+        """Whether it is the first tick of a fresh core, from which a log can be replayed."""
+        return self.is_tick and records.command_of(self.data)[:1] == (codes.BEGIN,)
+
     @classmethod
     def hole(cls, ticks: int) -> Self:
         return cls(struct.pack("<HBBi", 8, wire.RECORD_HOLE, 0, ticks), 0)
 
     @classmethod
     def cut_off(cls) -> Self:
-        """What follows is not the same run, so a log ends here. It is a hole of no ticks."""
+        """A hole of no ticks. It ends a log, because what follows is not the same run."""
         return cls.hole(0)
 
 
@@ -63,16 +75,17 @@ Update = BoardInfo | Tick | Record | Problem | Event
 
 
 class Feed:
-    """Hold the lock of its connection to touch it."""
+    """The latest of each update, and the recent events. Hold `lock` to touch it."""
 
     board: BoardInfo
 
-    def __init__(self) -> None:
+    def __init__(self, lock: threading.Condition) -> None:
+        self.lock = lock
         self.tick: Tick | None = None
         self.problem: str | None = None
         self._subscribers: tuple[Callable[[Update], None], ...] = ()
         self.count = 0  # of all the events so far
-        self.read = 0  # how far the foremost reader has come
+        self.read = 0  # how many of them the most advanced reader has read
         self.trip_start = 0  # the count when the robot last set out
         self._events: deque[Event] = deque(maxlen=KEPT)
 
@@ -80,14 +93,33 @@ class Feed:
     def config(self) -> Config | None:
         return Config(self.board.running) if self.board.running else None
 
-    def subscribe(self, subscriber: Callable[[Update], None], lock: threading.Condition) -> None:
-        """It is called with `lock` held, so it must not wait."""
-        with lock:
+    @property
+    def ready_tick(self) -> Tick | None:
+        """The latest tick, if what it says of the route can be relied on."""
+        tick = self.tick
+        return tick if tick and tick.ready else None
+
+    @property
+    def final_tick(self) -> Tick | None:
+        """The latest tick, if the route has ended or a fault has stopped it."""
+        tick = self.ready_tick
+        return tick if tick and (tick.ended or tick.state.faults) else None
+
+    def subscribe(self, subscriber: Callable[[Update], None]) -> None:
+        """It is called with the lock held, so it must not wait."""
+        with self.lock:
             self._subscribers = (*self._subscribers, subscriber)
 
-    def unsubscribe(self, subscriber: Callable[[Update], None], lock: threading.Condition) -> None:
-        with lock:
+    def unsubscribe(self, subscriber: Callable[[Update], None]) -> None:
+        with self.lock:
             self._subscribers = tuple(each for each in self._subscribers if each != subscriber)
+
+    def raise_problem(self) -> None:
+        """Each `Problem` is raised once."""
+        with self.lock:
+            problem, self.problem = self.problem, None
+        if problem:
+            raise TrundleError(problem)
 
     def lose_link(self) -> None:
         """What the latest tick says of the route can no longer be relied on."""
@@ -116,17 +148,17 @@ class Feed:
 class EventReader:
     """One reader's place among the events. It gets each of them once."""
 
-    def __init__(self, feed: Feed, lock: threading.Condition) -> None:
+    def __init__(self, feed: Feed) -> None:
         """It starts with the present trip's events, and any earlier ones that nobody has read."""
         self._feed = feed
-        self._lock = lock
-        self._count = min(feed.read, feed.trip_start)
+        with feed.lock:
+            self._count = min(feed.read, feed.trip_start)
         self._unread: deque[Event] = deque(maxlen=KEPT)
         self._waited_for: deque[Arrived] = deque(maxlen=KEPT)
 
     def poll(self) -> list[Event]:
         """The events that have come since this reader last read. It does not wait."""
-        with self._lock:
+        with self._feed.lock:
             events = list(self.unread())
             self._unread.clear()
             return events
@@ -137,7 +169,7 @@ class EventReader:
         if self._count < feed.count:
             self._unread += feed.since(self._count)
             self._count = feed.read = feed.count
-        # An arrival that `wait` has returned is old news once the robot has set out again.
+        # An arrival that `wait` has returned is left out once the robot has set out again.
         present = feed.tick and feed.tick.arrival
         if old := {arrival for arrival in self._waited_for if arrival != present}:
             kept = [e for e in self._unread if not (isinstance(e, Arrived) and e in old)]

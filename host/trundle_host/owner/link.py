@@ -1,136 +1,127 @@
-"""The one owner of the link to a board. It connects again when the board comes back."""
+"""A connection to a robot that may fail and come back, and waiting for what arrives over it."""
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Protocol
 
-from trundle_host.errors import LinkError, TrundleError
-from trundle_host.owner.waiting import RETRY_S, Waitable
+from trundle_host.errors import LinkError
+from trundle_host.owner.clock import UserClock
+from trundle_host.owner.feed import Feed
 from trundle_host.runtimes import Runtime
-from trundle_host.wire.session import Request, Session
 
-_GIVE_WAY_EVERY = 8  # ticks in lock step
+RETRY_S = 0.25  # between attempts to connect again
+WAKE_S = 0.1  # the longest single wait, so that a timeout or a Ctrl-C is noticed
 
-
-class Listener(Protocol):
-    """Each is called with the link's lock held."""
-
-    def on_connect(self) -> None: ...
-    def on_record(self, record: bytes, request: Request | None) -> None: ...
-    def on_failure(self) -> None: ...
-    def before_sending(self) -> None: ...
+_YIELD_EVERY = 8  # steps of a simulation
 
 
-class Link(Waitable):
-    """Runs the session: in a thread where time is real, and otherwise whenever someone waits.
+class Link(ABC):
+    """The runtime is both its transport and its clock.
 
-    A request is never sent again in a later session, so nothing that was asked for before a
-    failure can move the robot after it.
+    Where time is real, a thread runs the link. In simulated time there is no thread, and the link
+    runs whenever someone waits. Hold `lock` to touch anything that the link changes.
     """
 
-    def __init__(
-        self, session: Session, listener: Listener, reopen: Callable[[], Runtime] | None
-    ) -> None:
-        super().__init__(session.runtime)
-        self.session = session
-        self._listener = listener
-        self._reopen = reopen
-        self._turns = 0
-        self._failed_s = 0.0
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.clock = UserClock(runtime)
+        self.lock = threading.Condition()
+        self.feed = Feed(self.lock)
+        self.failure: Exception | None = None  # why the robot cannot be reached at present
+        self._last_failure: Exception | None = None
+        self._is_open = True  # a service's socket stays open while its board is away
+        self._closed = threading.Event()
+        self._steps = 0
         self._thread = None
-        if session.runtime.real_time:
+        if runtime.real_time:
             self._thread = threading.Thread(target=self._run, name="trundle link", daemon=True)
 
     def start(self) -> None:
-        self.session.on_record = self._listener.on_record
-        self._listener.on_connect()
         if self._thread:
             self._thread.start()
 
-    def submit(self, request: Request) -> Callable[[], Request]:
-        """Queues the request. The result waits for its answer, or raises."""
-        with self.lock:
-            self.require_connected()
-            session = self.session
-            session.submit(request)
-
-        def answered() -> Request:
-            self.until(lambda: request.answer or self.session is not session)
-            if request.answer is None:
-                raise LinkError(f"{self.runtime.where}: the link failed before the board answered")
-            return request
-
-        return answered
+    def until(self, done: Callable[[], object], timeout_s: float | None = None) -> bool:
+        """Returns False if the time ran out first. Raises for a failure, however short it was."""
+        end_s = None if timeout_s is None else self.runtime.now() + timeout_s - 1e-9
+        earlier = self._last_failure
+        while True:
+            with self.lock:
+                if done():
+                    return True
+                if self._last_failure is not earlier:
+                    assert self._last_failure is not None
+                    raise self._last_failure.with_traceback(None)
+                self.require_connected()
+                left_s = WAKE_S if end_s is None else end_s - self.runtime.now()
+                if left_s <= 0:
+                    return False
+                self._let_time_pass(min(left_s, WAKE_S))
+            self._yield_to_other_threads()
 
     def require_connected(self) -> None:
-        if self.failure is not None and not self._thread:
+        if self.failure is not None and not (self._thread or self._closed.is_set()):
             with self.lock:
-                self._reconnect()
-        super().require_connected()
+                if not self._is_open:
+                    self._reconnect()
+                if self._is_open and self.failure is not None:
+                    self._step()
+        if (failure := self.failure) is not None:
+            raise failure.with_traceback(None)  # or its traceback would grow with every call
 
     def close(self) -> None:
-        self._shut()
+        with self.lock:
+            self._fail(LinkError(f"{self.runtime.where}: is closed"))
+            self._closed.set()
         if self._thread and self._thread.is_alive():
             self._thread.join()
-        if self._reopen:
-            self.runtime.close()
+
+    @abstractmethod
+    def _exchange(self) -> None:
+        """Send what is due, and handle what has arrived. It raises if the connection is lost."""
+
+    @abstractmethod
+    def _on_lost(self) -> None:
+        """Called with the lock, when `_exchange` has raised."""
+
+    @abstractmethod
+    def _reconnect(self) -> None:
+        """Try once, and set `_is_open` if that succeeds."""
 
     def _run(self) -> None:
         while not self._closed.is_set():
-            if self.failure is None:
-                self._turn()
+            if self._is_open:
+                self._step()
             elif not self._closed.wait(RETRY_S):
                 self._reconnect()
 
-    def _let_time_pass(self, most_s: float) -> None:
-        if self._thread:
-            self.lock.wait(most_s)
-        else:
-            self._turn()
-
-    def _give_way(self) -> None:
-        """Python's locks are not fair: a thread that runs a simulation would keep this one."""
-        self._turns += 1
-        if not self._thread and not self._turns % _GIVE_WAY_EVERY and threading.active_count() > 1:
-            time.sleep(0)
-
-    def _turn(self) -> None:
-        session = self.session
+    def _step(self) -> None:
         try:
-            with self.lock:
-                self._listener.before_sending()
-                data = session.outgoing()
-            data = session.runtime.exchange(data)
-            with self.lock:
-                session.take(data)
-                if data:
-                    self.lock.notify_all()
+            self._exchange()
         except Exception as error:
             with self.lock:
-                self._failed_s = self.runtime.now()
+                self._is_open = False
                 self._fail(error)
-                self._listener.on_failure()
+                self._on_lost()
         except KeyboardInterrupt:
             self._fail(LinkError(f"{self.runtime.where}: was interrupted in mid-step"))
             self._closed.set()
             raise
 
-    def _reconnect(self) -> None:
-        if self._closed.is_set() or not isinstance(self.failure, LinkError):
-            return
-        with suppress(TrundleError):
-            if self._reopen:
-                self.runtime.close()
-                self.runtime = self._reopen()
-            session = Session(self.runtime)
-            while not (session.greeted or self._closed.is_set()):
-                session.pump()
-            with self.lock:
-                if not self._closed.is_set():
-                    session.succeed(self.session, self.runtime.now() - self._failed_s)
-                    self.session, self.failure = session, None
-                    session.on_record = self._listener.on_record
-                    self._listener.on_connect()
-                    self.lock.notify_all()
+    def _let_time_pass(self, most_s: float) -> None:
+        if self._thread:
+            self.lock.wait(most_s)
+        else:
+            self._step()
+
+    def _yield_to_other_threads(self) -> None:
+        """Python's locks are not fair: a thread that runs a simulation would keep the lock."""
+        self._steps += 1
+        if not self._thread and not self._steps % _YIELD_EVERY and threading.active_count() > 1:
+            time.sleep(0)
+
+    def _fail(self, error: Exception) -> None:
+        with self.lock:
+            if not self._closed.is_set():
+                self.failure = self._last_failure = error
+                self.lock.notify_all()

@@ -13,10 +13,10 @@ from trundle.link import wire
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import Entry
 from trundle_host.model.route import Point
+from trundle_host.owner.board_link import BoardLink
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Health, State
-from trundle_host.owner.feed import BoardInfo, Feed, Record
-from trundle_host.owner.link import Link
+from trundle_host.owner.feed import BoardInfo, Record
 from trundle_host.owner.stops import StopLedger
 from trundle_host.owner.watcher import Watcher
 from trundle_host.runtimes import Runtime
@@ -33,14 +33,18 @@ class Commander(Protocol):
 
 
 class Owner:
-    """Hold `link.lock` to touch it. `Commands` is the way to change anything."""
+    """Hold `link.lock` to touch it. Only the commands of `table.py` change it."""
 
     def __init__(
         self, session: Session, reopen: Callable[[], Runtime] | None = None, relay: bool = False
     ) -> None:
-        """With `relay`, the board takes only `Session.beat` as a heartbeat."""
-        self.feed = Feed()
-        self.link = Link(session, self, reopen)
+        """
+        session  one that the board has greeted
+        reopen   opens the port again, when it has gone and come back
+        relay    the board counts only `Session.beat` as a heartbeat, as a service needs
+        """
+        self.link = BoardLink(session, self, reopen)
+        self.feed = self.link.feed
         self.stops = StopLedger()
         self.dispatcher = Dispatcher(self.feed, self.link.submit)
         self.watcher = Watcher(self.feed, self.dispatcher, self.stops, self.link.clock.unix_s)
@@ -48,7 +52,7 @@ class Owner:
         self.turns: deque[object] = deque()  # the calls that wait; the first is running
         self.commander: Commander | None = None
         self._default: Config | None = None  # to take over with, in place of the flashed settings
-        self.log_failure: str | None = None  # nothing moves unrecorded without a `resume`
+        self.log_failure: str | None = None  # while it is set, nothing moves before a `resume`
         self.before_reset: BoardInfo | None = None  # until the robot has been told its pose again
         self.lowered_brake_um_s2 = LARGEST
         self._relay = relay
@@ -80,7 +84,7 @@ class Owner:
         )
 
     def on_pose_given(self) -> None:
-        """The status says so too, but only within a second."""
+        """Publish it now, since the board's next status may be a second away."""
         board, self.before_reset = self.feed.board, None
         self.feed.publish(replace(board, health=replace(board.health, pose_known=True)))
 
@@ -120,7 +124,7 @@ class Owner:
                 self.fixes.append(Request.command([codes.FIX, fix.time_us, *words]))
         if self._connecting or not session.idle:
             return
-        # Turn about, so that neither a dense route nor a fast localiser shuts the other out.
+        # They take turns, so that neither a dense route nor a fast localiser shuts the other out.
         self._fix_went_last = bool(self.fixes) and (dispatcher.fed or not self._fix_went_last)
         if self._fix_went_last:
             session.submit(self.fixes.popleft())

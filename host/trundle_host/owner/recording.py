@@ -4,25 +4,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import Meta, Status
-from trundle_host.owner.feed import Feed, Record, Update
+from trundle_host.owner.feed import Record, Update
+from trundle_host.owner.link import Link
 from trundle_host.owner.recorder import ChunkWriter, Recorder
-from trundle_host.owner.waiting import Waitable
 from trundle_host.wire import records
 
 Opener = Callable[[Config, Meta], ChunkWriter]
 
 
 class Recording:
-    """It listens to a feed, under the lock of `link`. `on_failure` is told once for each log."""
+    """It listens to the feed of `link`. `on_failure` is called at most once for each log."""
 
-    def __init__(self, feed: Feed, link: Waitable, on_failure: Callable[[str], None]) -> None:
-        self._feed = feed
+    def __init__(self, link: Link, on_failure: Callable[[str], None]) -> None:
+        self._feed = link.feed
         self._link = link
         self._on_failure = on_failure
         self._recorder: Recorder | None = None
@@ -30,7 +29,11 @@ class Recording:
         self._reported = False
         self._expected: tuple[Opener, Meta] | None = None
         self._not_opened: TrundleError | None = None
-        feed.subscribe(self._take, link.lock)
+        link.feed.subscribe(self._take)
+
+    @property
+    def is_recording(self) -> bool:
+        return self._recorder is not None
 
     @contextmanager
     def expecting(self, opener: Opener, meta: Meta) -> Iterator[None]:
@@ -43,52 +46,9 @@ class Recording:
         if self._not_opened:
             raise self._not_opened
 
-    def close(self) -> None:
-        """Raises for a failure that no caller has been told of."""
-        self._feed.unsubscribe(self._take, self._link.lock)
-        recorder = self._recorder
+    def start(self, opener: Opener, meta: Meta) -> None:
+        """End the present log, and record from the next record on in a new one."""
         self._finish()
-        for each in self._finished:
-            each.close()
-        failure = recorder and recorder.failure
-        if failure and (not self._reported or self._feed.problem == str(failure)):
-            raise failure
-
-    def _take(self, update: Update) -> None:
-        if not isinstance(update, Record):
-            return
-        data, kind = update.data, update.data[2]
-        is_tick = kind in records.TICK_KINDS
-        if is_tick:
-            self._before_tick(update, records.command_of(data)[:1] == (codes.BEGIN,))
-        recorder = self._recorder
-        if recorder is None:
-            return
-        if is_tick:
-            recorder.tick(data, update.board_us, update.truth, update.label)
-        elif kind == wire.RECORD_STATUS:
-            recorder.status(Status(0, *records.status_of(data)))
-        elif lost := records.words_of(data[wire.RECORD_HEAD_SIZE :])[0]:
-            recorder.hole(lost)
-        else:
-            feedback.warn(f"{self._link.runtime.where}: the log ends here, as the run was cut off")
-            self._finish()
-        if recorder.failure and not self._reported:
-            self._reported = True
-            self._on_failure(str(recorder.failure))
-
-    def _before_tick(self, record: Record, begins: bool) -> None:
-        if begins and self._expected:
-            expected, self._expected = self._expected, None
-            if self._recorder:
-                self._recorder.close()  # wholly, as the next log may have the same path
-                self._recorder = None
-            try:
-                self._open(*expected)
-            except TrundleError as error:
-                self._not_opened = error
-
-    def _open(self, opener: Opener, meta: Meta) -> None:
         feed, runtime = self._feed, self._link.runtime
         assert feed.config is not None and feed.tick is not None
         meta = replace(
@@ -103,8 +63,50 @@ class Recording:
         self._recorder = Recorder(writer, meta.origin_m, runtime.real_time, meta.first_tick)
         self._reported = False
 
+    def close(self) -> None:
+        """Raises for a failure that no caller has been told of."""
+        self._feed.unsubscribe(self._take)
+        recorder = self._recorder
+        self._finish()
+        for each in self._finished:
+            each.close()
+        failure = recorder and recorder.failure
+        if failure and (not self._reported or self._feed.problem == str(failure)):
+            raise failure
+
+    def _take(self, update: Update) -> None:
+        if not isinstance(update, Record):
+            return
+        data, kind = update.data, update.data[2]
+        if self._expected and update.begins_core:
+            self._start_expected(*self._expected)
+        recorder = self._recorder
+        if recorder is None:
+            return
+        if update.is_tick:
+            recorder.tick(data, update.board_us, update.truth, update.label)
+        elif kind == wire.RECORD_STATUS:
+            recorder.status(Status(0, *records.status_of(data)))
+        elif lost := records.words_of(data[wire.RECORD_HEAD_SIZE :])[0]:
+            recorder.hole(lost)
+        else:
+            feedback.warn(f"{self._link.runtime.where}: the log ends here, as the run was cut off")
+            self._finish()
+        if recorder.failure and not self._reported:
+            self._reported = True
+            self._on_failure(str(recorder.failure))
+
+    def _start_expected(self, opener: Opener, meta: Meta) -> None:
+        self._expected = None
+        if self._recorder:
+            self._recorder.close()  # wait for the disk, as the next log may have the same path
+        try:
+            self.start(opener, meta)
+        except TrundleError as error:
+            self._not_opened = error
+
     def _finish(self) -> None:
-        """Without waiting for the disk."""
+        """End the present log, without waiting for the disk."""
         self._finished = [each for each in self._finished if each.is_writing]
         if self._recorder:
             self._recorder.finish()

@@ -36,7 +36,11 @@ class RouteCommands:
         self._new_route(nodes, None, simplify_m, "first")
 
     def follow(
-        self, nodes: list[Node], go: bool, simplify_m: float | None = None, join: str = "auto"
+        self,
+        nodes: list[Node],
+        go: bool = True,
+        simplify_m: float | None = None,
+        join: str = "auto",
     ) -> None:
         with self._caller.turn("a new route"):
             self._follow(nodes, go, simplify_m, join)

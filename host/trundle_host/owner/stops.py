@@ -1,4 +1,4 @@
-"""The client's own account of the stops, so that none is lost with the link or with a reset."""
+"""The host's own record of the stops, so that none is lost with the link or with a reset."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ class StopLedger:
         self.count = 0  # unlike the board's, it never wraps or starts again
         self.board_count = 0
         self._unanswered: Counter[int] = Counter()
-        self._standing: set[int] = set()
+        self._holding: set[int] = set()
 
     def request(self, code: int) -> Request:
         """Until the board answers it, every new connection asks for this stop again."""
@@ -23,16 +23,16 @@ class StopLedger:
         if not new_core:
             self.count += (tick["stops"] - self.board_count) & codes.STOPS_MASK
         self.board_count = tick["stops"]
-        self._standing = _standing(tick)
+        self._holding = _holding(tick)
 
     def restore(self, tick: Mapping[str, int]) -> list[Request]:
         """Given the first tick of a new connection, the stops that the board should hold too."""
-        missing = (self._standing - _standing(tick)) | set(+self._unanswered)
+        missing = (self._holding - _holding(tick)) | set(+self._unanswered)
         self._unanswered.clear()
         return [self.request(code) for code in sorted(missing)]
 
 
-def _standing(tick: Mapping[str, int]) -> set[int]:
+def _holding(tick: Mapping[str, int]) -> set[int]:
     """The commands that would bring about the stops of this tick."""
     if not (tick["held"] or tick["faults"]):
         return set()
@@ -41,4 +41,4 @@ def _standing(tick: Mapping[str, int]) -> set[int]:
         codes.PROTECTIVE_STOP: tick["held"] & codes.HELD_PROTECTIVE,
         codes.EMERGENCY_STOP: tick["faults"] & codes.FAULT_EMERGENCY_STOP,
     }
-    return {code for code, stands in stops.items() if stands}
+    return {code for code, holds in stops.items() if holds}

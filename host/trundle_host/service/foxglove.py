@@ -5,7 +5,7 @@ import math
 import threading
 from dataclasses import asdict
 
-from trundle_host.client.connection import Connection
+from trundle_host.client import Robot
 from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError
 from trundle_host.files.viewers import foxglove
@@ -33,7 +33,7 @@ _TOPICS = {
 
 
 class FoxgloveStream(Closing):
-    def __init__(self, robot: Connection, port: int) -> None:
+    def __init__(self, robot: Robot, port: int) -> None:
         """`port` 0 takes any that is free."""
         self._robot = robot
         self._reader = robot.reader()

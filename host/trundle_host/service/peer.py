@@ -1,22 +1,21 @@
-"""The service's end of one client's connection. All but `_run` belongs to the event loop."""
+"""The service's end of one client's connection: it checks requests, runs them, and responds."""
 
 import asyncio
 import hmac
-import threading
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
-from trundle_host.client.remote import messages
-from trundle_host.client.remote.messages import Call, Failure, Hello, Reply, WantRecords
+from trundle_host.client.remote import rpc
+from trundle_host.client.remote.rpc import Json, RpcError, RpcRequest
 from trundle_host.common import feedback
 from trundle_host.common.escaping import safe
-from trundle_host.errors import TrundleError
+from trundle_host.common.text import quote
+from trundle_host.errors import LinkError, TrundleError
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.commands import Commands
 from trundle_host.owner.owner import Owner
+from trundle_host.owner.table import COMMANDS, IMMEDIATE, STOPS, CommandTable
 
 MOST_CLIENTS = 64
 
@@ -27,62 +26,64 @@ _LOST_BYTES = 4 << 20  # and with this much it is dropped
 _MOST_CALLS = 32  # at once from one client, and as many stops
 _MOST_MISTAKES = 100
 _SILENCE_SLACK_S = 0.5
-_NEVER_WAIT = (Commands.fix.__name__, Commands.hold_for_log.__name__)
 _LONGEST_NAME = 80
 
+Job = Callable[[], None]
+Respond = Callable[[Json | None], None]  # called once for each request; None for a notification
 
-class Host(Protocol):
-    """What a peer needs of its server."""
+
+class PeerHost(Protocol):
+    """What a peer needs of its `Hub`."""
 
     owner: Owner
     where: str
     secret: str
-    peers: "set[Peer]"
+    now: Callable[[], float]
+    in_order: Callable[[Job], None]
+    in_background: Callable[[Job], None]
+    connections: "set[Peer]"
+    peers: "list[Peer]"
 
     def welcome(self, peer: "Peer") -> None: ...
-    def in_order(self, job: Callable[[], None]) -> None: ...
 
 
 class Peer(asyncio.Protocol):
-    def __init__(self, host: Host) -> None:
-        self.commands = Commands(Caller(host.owner, self._is_alive))
+    """It needs a transport but no event loop. Only a command that waits runs in another thread."""
+
+    def __init__(self, hub: PeerHost) -> None:
+        self.caller = Caller(hub.owner, self._is_alive)
         self.wants_records = False
-        self._host = host
-        self._lines = messages.Lines(_GREETING_BYTES)
-        self._heard_s = time.perf_counter()
+        self._hub = hub
+        self._commands = CommandTable(self.caller)
+        self._lines = rpc.Lines(_GREETING_BYTES)
+        self._heard_s = hub.now()
         self._missed_tick = b""
         self._running: Counter[bool] = Counter()  # by whether they are stops
         self._mistakes = 0
-        self._turned_away = False
+        self._greeted = self._turned_away = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._deadline = asyncio.get_running_loop().call_later(
-            _GREETING_S, self._turn_away, f"no Hello came within {_GREETING_S:g} s"
-        )
+        self._hub.connections.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        """Its heartbeat ends here, so a robot that it was driving brakes with `host_silent`."""
-        self._deadline.cancel()
-        self._host.peers.discard(self)
-        self.commands.caller.abandon()
+        self._hub.connections.discard(self)
+        self._leave()
 
     def data_received(self, data: bytes) -> None:
         for line in self._lines.take(data):
             if self._turned_away or self._transport.is_closing():
                 return
             try:
-                if line is None:
-                    raise ValueError(f"it is longer than {self._lines.largest:,} bytes")
-                self._take(messages.decode(line, messages.CLIENT_KINDS))
-            except ValueError as error:
-                self._refuse(f"a message was refused: {error}")
+                self._on_line(line)
+            except RpcError as error:
+                self._refuse(error, None, self._respond)
 
     def send(self, line: bytes) -> None:
-        """It never waits. Whatever tick was left out goes first, as a reply may rest on it."""
+        """It never waits. A tick that was left out goes first, as a response may depend on it."""
         transport = self._transport
         if transport.get_write_buffer_size() > _LOST_BYTES:
-            feedback.warn(f"{self.commands.caller.name} has stopped reading, and was disconnected")
+            feedback.warn(f"{self.caller.name} has stopped reading, and was disconnected")
             transport.abort()
         if not (self._turned_away or transport.is_closing()):
             transport.write(self._missed_tick + line)
@@ -94,92 +95,163 @@ class Peer(asyncio.Protocol):
         if not self._missed_tick:
             self.send(line)
 
+    def check_deadline(self) -> None:
+        """End a connection that has not said hello in time, or lingers after being turned away."""
+        overdue = self._hub.now() - self._heard_s > _GREETING_S
+        if overdue and self._turned_away:
+            self.drop()
+        elif overdue and not self._greeted:
+            error = self._not_admitted(f"no hello came within {_GREETING_S:g} s")
+            self._refuse(error, None, self._respond)
+
     def drop(self) -> None:
         self._transport.abort()
 
     def _is_alive(self) -> bool:
-        config = self._host.owner.feed.config
+        config = self._hub.owner.feed.config
         timeout_s = config.host_timeout_us / 1e6 if config else 0
-        return time.perf_counter() - self._heard_s < timeout_s + _SILENCE_SLACK_S
+        return self._hub.now() - self._heard_s < timeout_s + _SILENCE_SLACK_S
 
-    def _take(self, message: messages.FromClient) -> None:
-        if self not in self._host.peers:
-            return self._greet(message)
-        self._heard_s = time.perf_counter()
-        if self.commands.caller.in_command:
-            self._host.owner.link.session.beat()
-        if isinstance(message, Call):
-            self._start(message)
-        elif isinstance(message, WantRecords):
+    def _on_line(self, line: bytes | None) -> None:
+        if line is None:
+            why = f"the message is longer than {self._lines.largest:,} bytes"
+            raise RpcError(rpc.INVALID_REQUEST, why)
+        match rpc.decode(line):
+            case ["Hello", {"version": 1}]:  # such a client can show the reason only in this form
+                self._turn_away(rpc.encode(["Failure", {"message": str(self._other_version(1))}]))
+            case list(batch) if self._greeted:
+                self._on_batch(batch)
+            case message:
+                self._on_request(message, self._respond)
+
+    def _on_batch(self, batch: list[Any]) -> None:
+        if not 0 < len(batch) <= _MOST_CALLS:
+            raise RpcError(rpc.INVALID_REQUEST, f"a batch must hold 1 to {_MOST_CALLS} requests")
+        responses: list[Json | None] = []
+
+        def collect(response: Json | None) -> None:
+            responses.append(response)
+            if len(responses) == len(batch) and any(responses):
+                self.send(rpc.encode([each for each in responses if each]))
+
+        for message in batch:
+            if not self._turned_away:
+                self._on_request(message, collect)
+
+    def _on_request(self, message: Any, respond: Respond) -> None:
+        try:
+            request = rpc.validated(RpcRequest, message, "request", rpc.INVALID_REQUEST)
+            if not self._greeted:
+                return self._greet(request)
+        except RpcError as error:
+            return self._refuse(error, rpc.id_of(message), respond)
+        self._heard_s = self._hub.now()
+        if self.caller.in_command:
+            self._hub.owner.link.session.beat()
+        if request.method == "subscribe_records":
             self.wants_records = True
-
-    def _greet(self, hello: messages.FromClient) -> None:
-        host = self._host
-        if not isinstance(hello, Hello):
-            raise ValueError("the first must be Hello")
-        if not hmac.compare_digest(hello.secret.encode(), host.secret.encode()):
-            self._turn_away("the secret is wrong")
-        elif hello.version != messages.VERSION:
-            self._turn_away(
-                f"the service speaks version {messages.VERSION}, and the client {hello.version}; "
-                "install the same Trundle for both"
-            )
-        elif len(host.peers) >= MOST_CLIENTS:
-            self._turn_away(f"{MOST_CLIENTS} clients are connected already")
+        if request.method in ("heartbeat", "subscribe_records"):
+            respond(self._response(request, None))
         else:
-            self._deadline.cancel()
-            self._lines.largest = messages.LARGEST_BYTES
-            self.commands.caller.name = safe(hello.name[:_LONGEST_NAME])
-            host.welcome(self)
+            self._start(request, respond)
 
-    def _refuse(self, why: str) -> None:
-        """A client that has been greeted stays, so that its robot goes on."""
-        self._mistakes += 1
-        if self not in self._host.peers or self._mistakes > _MOST_MISTAKES:
-            self._turn_away(why)
-        else:
-            self.send(messages.encode(Failure(f"{self._host.where}: {why}")))
+    def _greet(self, request: RpcRequest) -> None:
+        hub = self._hub
+        if request.method != "hello" or request.is_notification:
+            raise self._not_admitted("the first message must be the request `hello`")
+        hello: rpc.Hello = rpc.validated(rpc.Hello, request.params, "hello")
+        if not hmac.compare_digest(hello.secret.encode(), hub.secret.encode()):
+            raise self._not_admitted("the secret is wrong")
+        if hello.version != rpc.VERSION:
+            raise self._other_version(hello.version)
+        if len(hub.peers) >= MOST_CLIENTS:
+            raise self._not_admitted(f"{MOST_CLIENTS} clients are connected already")
+        self._greeted, self._heard_s = True, hub.now()
+        self._lines.largest = rpc.LARGEST_BYTES
+        self.caller.name = safe(hello.name[:_LONGEST_NAME])
+        result = {"version": rpc.VERSION, "real_robot": hub.owner.link.runtime.real_robot}
+        self._respond(self._response(request, result))
+        hub.welcome(self)
 
-    def _turn_away(self, why: str) -> None:
-        """It is read from for a while yet, as closing on unread bytes could lose the reason."""
-        self.send(messages.encode(Failure(f"{self._host.where}: {why}")))
-        self.connection_lost(None)
-        self._turned_away = True
-        with suppress(OSError):
-            self._transport.write_eof()
-        self._deadline = asyncio.get_running_loop().call_later(_GREETING_S, self.drop)
+    def _start(self, request: RpcRequest, respond: Respond) -> None:
+        command = COMMANDS.get(request.method)
+        is_stop = command in STOPS
 
-    def _start(self, call: Call) -> None:
-        is_stop = call.method == Commands.stop.__name__
-        if call.method in _NEVER_WAIT:
-            self._answer(call, self._result_of(call))
+        def run_and_respond() -> None:
+            outcome = self._outcome(request)
+
+            def finish() -> None:
+                self._running[is_stop] -= 1
+                respond(self._response(request, outcome))
+
+            with self._hub.owner.link.lock:  # so that it follows the tick that answered it
+                self._hub.in_order(finish)
+
+        if command is None or command in IMMEDIATE:
+            respond(self._response(request, self._outcome(request)))
         elif self._running[is_stop] >= _MOST_CALLS:
-            self._answer(call, Failure(f"{self._host.where}: {_MOST_CALLS} calls are waiting"))
+            busy = TrundleError(f"{self._hub.where}: {_MOST_CALLS} calls are waiting")
+            respond(self._response(request, RpcError.of(busy)))
         else:
             self._running[is_stop] += 1
-            threading.Thread(target=self._run, args=(call, is_stop), daemon=True).start()
+            self._hub.in_background(run_and_respond)
 
-    def _run(self, call: Call, is_stop: bool) -> None:
-        result = self._result_of(call)
-
-        def finish() -> None:
-            self._running[is_stop] -= 1
-            self._answer(call, result)
-
-        with self._host.owner.link.lock:  # so that it follows the tick that answered it
-            self._host.in_order(finish)
-
-    def _result_of(self, call: Call) -> object:
+    def _outcome(self, request: RpcRequest) -> object:
+        """Run the command. The outcome is its result, or an `RpcError`."""
+        if (command := COMMANDS.get(request.method)) is None:
+            return RpcError(rpc.METHOD_NOT_FOUND, f"there is no method {quote(request.method)}")
+        if not isinstance(request.params, dict) and request.params:
+            return RpcError(rpc.INVALID_PARAMS, f"{request.method}: give the parameters by name")
         try:
-            return messages.signature(call.method).run(self.commands, call.arguments)
-        except TrundleError as error:
-            return Failure.of(error)
+            signature = rpc.signature_of(command)
+            params = signature.load_params(dict(request.params))
+            return signature.dump_result(self._commands.call(command, **params))
+        except RpcError as error:
+            return error
         except Exception as error:  # whatever a client sends, the service goes on
-            return Failure(f"{self._host.where}: a call was refused: {error}")
+            return RpcError.of(error)
 
-    def _answer(self, call: Call, result: object) -> None:
-        failure = result if isinstance(result, Failure) else None
-        if call.id is not None:
-            self.send(messages.encode(Reply(call.id, None if failure else result, failure)))
-        elif failure:
-            self.send(messages.encode(failure))
+    def _response(self, request: RpcRequest, outcome: object) -> Json | None:
+        if request.is_notification:
+            if isinstance(outcome, RpcError):
+                self.send(rpc.encode_notification(rpc.Notice(str(outcome))))
+            return None
+        if isinstance(outcome, RpcError):
+            return rpc.message(id=request.id, error=outcome.as_json())
+        return rpc.message(id=request.id, result=outcome)
+
+    def _respond(self, response: Json | None) -> None:
+        if response:
+            self.send(rpc.encode(response))
+
+    def _refuse(self, error: RpcError, request_id: object, respond: Respond) -> None:
+        """A client that has been greeted stays connected, so that its robot goes on."""
+        response = rpc.message(id=request_id, error=error.as_json())
+        self._mistakes += 1
+        if self._greeted and self._mistakes <= _MOST_MISTAKES:
+            respond(response)
+        else:
+            self._turn_away(rpc.encode(response))
+
+    def _turn_away(self, reason: bytes) -> None:
+        """It is read from for a while yet, as closing on unread bytes could lose the reason."""
+        self.send(reason)
+        self._leave()
+        self._turned_away, self._heard_s = True, self._hub.now()
+        with suppress(OSError):
+            self._transport.write_eof()
+
+    def _leave(self) -> None:
+        """Its heartbeat ends here, so a robot that it was driving brakes with `host_silent`."""
+        with suppress(ValueError):
+            self._hub.peers.remove(self)
+        self.caller.abandon()
+
+    def _not_admitted(self, why: str) -> RpcError:
+        return RpcError.of(LinkError(f"{self._hub.where}: {why}"))
+
+    def _other_version(self, version: int) -> RpcError:
+        return self._not_admitted(
+            f"the service speaks version {rpc.VERSION}, and the client {version}; "
+            f"{rpc.UPGRADE_ADVICE}"
+        )

@@ -17,7 +17,7 @@ def run(seed):
     world = World(chance)
     try:
         # The client makes a new session by itself when the board has restarted.
-        with patch("trundle_host.owner.link.Session", AuditedSession):
+        with patch("trundle_host.owner.board_link.Session", AuditedSession):
             Operator(world, chance).work()
     except Exception as error:
         error.add_note(f"At {world.now():.3f} s of {world}")

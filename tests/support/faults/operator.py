@@ -3,14 +3,16 @@
 import cmath
 import math
 import re
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from support.faults.ledger import AuditedSession
 from support.faults.localiser import Localiser
 from support.faults.world import BUSY_S, HostKilled
 from trundle.link import queries
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
+from trundle_host.client.backend import LocalBackend
 from trundle_host.model.route import Edge, Node
+from trundle_host.owner.owner import Owner
 
 
 @contextmanager
@@ -59,7 +61,7 @@ class Operator:
     def connect(self):
         session = AuditedSession(self.world)
         session.greet()
-        self.robot = Robot(session, ExitStack(), None)
+        self.robot = Robot(LocalBackend(Owner(session)))
         self.route = []
         if not self.robot.health.pose_known or self.chance.random() < 0.5:
             with suppress(Refused):

@@ -18,6 +18,7 @@ from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import SIMULATED, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.service.folder import Folder, Rotation
+from trundle_host.service.server import Server
 from trundle_host.service.service import Service
 
 Logs = Annotated[Path, Option("--logs", metavar="DIR", help="The folder to record in.")]
@@ -80,7 +81,9 @@ def run(
         if setup.overrides and not settings:
             settings = setup.settings(base=flashed)
         config = settings.config_on(None if simulated else flashed) if settings else None
-        service = stack.enter_context(Service(owner, folder, address, config, pose))
+        address.require_free()
+        service = stack.enter_context(Service(owner, folder, config, pose))
+        stack.enter_context(Server(owner, address))
         notes = [f"Serving {runtime.where}, and recording in {logs}."]
         if foxglove is not None:
             stream = stack.enter_context(FoxgloveStream(service.robot, foxglove))
