@@ -119,7 +119,11 @@ class Result:
 
     @property
     def _end_row(self) -> int:
-        return self.trial.states.index(codes.STATE_ARRIVED) if self.trial.arrived else -1
+        return (
+            int(np.argmax(self.trial.ticks.state == codes.STATE_ARRIVED))
+            if self.trial.arrived
+            else -1
+        )
 
     @property
     def time_s(self) -> float:

@@ -88,7 +88,7 @@ class WheelsWatch:
         self._right.moved_um += self._estimate.right_um
 
     def judge(self, window_us: int, ticks: int) -> None:
-        """End a window. The travel that their known lag delays is not yet expected of the wheels."""
+        """End a window. Travel that the known lag delays is not yet expected of the wheels."""
         lag = self._lag
         dt_us = window_us // ticks
         ahead_um = mul_micro(self._speeds_um_s, dt_us) + self._lead_um - lag.ahead_um

@@ -155,7 +155,7 @@ class Path:
         self.unplanned = None
 
     def plan_speeds(self, steps: int = _PLAN_SLICE) -> None:
-        """Do a few steps of the backward pass. The pass ends at the first speed that is unchanged."""
+        """Do a few steps of the backward pass. It ends at the first speed that is unchanged."""
         segment = self.unplanned
         while segment is not None and steps:
             steps -= 1

@@ -24,7 +24,7 @@ _REROUTE = "the new path"
 class RouteCommands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
-        self._controller = caller.owner
+        self._owner = caller.owner
         self._link = caller.link
         self._dispatcher = caller.owner.dispatcher
         self._floor: Floor | None = None
@@ -96,13 +96,13 @@ class RouteCommands:
             self._caller.ask("the cancel", [codes.CANCEL], lambda: self._dispatcher.start(None))
 
     def nodes_ahead(self) -> list[Node]:
-        self._link.until(lambda: self._controller.ready)
+        self._link.until(lambda: self._owner.ready)
         with self._link.lock:
             route = self._dispatcher.route
             return route.ahead() if route else []
 
     def _follow(self, nodes: list[Node], go: bool, simplify_m: float | None, join: str) -> None:
-        if self._controller.before_reset:
+        if self._owner.before_reset:
             raise TrundleError(
                 f"{self._link.runtime.where}: the board has restarted and lost its pose; "
                 "give it one with `set_pose`"
@@ -125,7 +125,7 @@ class RouteCommands:
         config = self._caller.config
         chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=self._floor)
         start = start or Pose(nodes[0].x, nodes[0].y, 0)
-        route = RouteState(self._controller.feed.board.origin_m, start[:2])
+        route = RouteState(self._owner.feed.board.origin_m, start[:2])
         self._change(route, -1, None, nodes, chosen)()
         return route
 
@@ -208,7 +208,7 @@ class RouteCommands:
     def _set_off(self) -> None:
         """The route is the board's now, so a stop or a fault only makes it wait for `resume`."""
         with self._link.lock:
-            held, count = self._caller.state.held, self._controller.stops.board_count
+            held, count = self._caller.state.held, self._owner.stops.board_count
         if not held:
             with suppress(Refused, Faulted):  # by the count, if a stop gets there first
                 self._caller.ask("setting off", [codes.RESUME, count])
@@ -227,7 +227,7 @@ class RouteCommands:
                 raise self._caller.refused(what, codes.REFUSED_NO_ROUTE)
             self._caller.has_driven = True
             commit()
-            self._controller.watcher.publish(again=True)
+            self._owner.watcher.publish(again=True)
 
     def _until_fed(self) -> None:
         with suppress(LinkError):  # the change has been made; the next call reports the link

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.runtimes.base import CPYTHON, SIMULATED, Runtime
-from trundle_host.runtimes.find import find_unix, usual_runtime
+from trundle_host.runtimes.find import usual_runtime
 from trundle_host.settings import Settings
 
 if TYPE_CHECKING:

@@ -61,7 +61,7 @@ def speed_profiles(
             caps[index] = min(after.entry_m_s, tops[index], tops[index - 1])
     lengths = [segment.length_m for segment in segments]
     ramps = [Ramps(top, accel, brake) for top in tops]
-    if speeds.jerk.most:
+    if speeds.jerk.most_change:
         ramps = eased_ramps(lengths, ramps, caps, speeds.jerk.planned_um_s3 / 1e6)
         caps[1:-1] = map(min, caps[1:-1], (min(a.top, b.top) for a, b in pairwise(ramps)))
     for index, (length_m, ramp) in enumerate(zip(lengths, ramps, strict=True)):
