@@ -32,6 +32,7 @@ generate: .venv/installed
 
 reference: .venv/installed
 	$(BIN)/python tests/compatibility/record_reference.py
+	$(BIN)/python tests/compatibility/record_digests.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

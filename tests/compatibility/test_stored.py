@@ -1,4 +1,4 @@
-"""A log and a trundle.cfg that the release made. Every later version opens them whole."""
+"""Log format 1 and a trundle.cfg, as 0.1.0 made them. Every later version opens them whole."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from mcap.reader import make_reader
 
+from compatibility.differences import differences
 from support.links import whole
 from trundle import stored
 from trundle.codes import CORE_REVISION
@@ -21,18 +22,6 @@ LOG = RELEASE / "run.mcap"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 TICKS = RESULTS["inspect"]["ticks"]
 SETTINGS = ["robot.track_m=0.35", "limits.speed_m_s=0.8", "corner.radius_m=0.4"]
-
-
-def differences(released, now, place=""):
-    """What a script that reads the release's JSON would miss. It does not mind more keys."""
-    if isinstance(released, dict) and isinstance(now, dict):
-        for key, value in released.items():
-            yield from differences(value, now.get(key, "missing"), f"{place}.{key}")
-    elif isinstance(released, list) and isinstance(now, list) and len(released) == len(now):
-        for index, pair in enumerate(zip(released, now, strict=True)):
-            yield from differences(*pair, f"{place}[{index}]")
-    elif released != now:
-        yield f"{place}: was {released}, is {now}"
 
 
 def test_the_log_has_the_releases_settings_and_the_defaults_of_newer_ones():

@@ -1,6 +1,9 @@
 """Imports run one way, between modules and between packages, wherever in a file they stand."""
 
 import ast
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -50,9 +53,22 @@ def test_there_is_no_cycle(folder):
     assert cycles({(top(a), top(b)) for a, b in edges}) == []
 
 
-def test_only_the_command_line_imports_the_terminal():
-    users = {top(a) for a, b in imports_of(ROOT / "host/trundle_host") if top(b).endswith(".cli")}
-    assert users == {"trundle_host.cli", "trundle_host.__main__"}
+def test_a_host_package_imports_only_from_the_rows_below_it_in_the_architecture_page():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    table = page.partition("| `host/trundle_host` |")[2].partition("\n\n")[0]
+    rows = [re.findall(r"`(\w+)`", line.split("|")[1]) for line in table.splitlines()[2:]]
+    depth = {f"trundle_host.{name}": at for at, row in enumerate(rows) for name in row}
+    depth["trundle_host.__main__"] = -1
+    edges = {(top(a), top(b)) for a, b in imports_of(ROOT / "host/trundle_host")}
+    assert [(a, b) for a, b in edges if a != b and depth[a] >= depth[b]] == []
+
+
+@pytest.mark.parametrize("module", ["client", "service.service", "runtimes.port"])
+def test_driving_a_real_robot_loads_no_simulator_and_no_compiler(module):
+    program = f"import sys, trundle_host.{module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert f"trundle_host.{module}" in loaded
+    assert {top(name) for name in loaded} & {"trundle_host.sim", "trundle_host.board"} == set()
 
 
 def test_the_hosts_root_holds_at_most_three_plain_modules():

@@ -1,85 +1,30 @@
 """The README and docs/ as a reader meets them: links, commands, files and programs."""
 
-import json
 import re
-import shlex
 import shutil
 import struct
 from binascii import crc_hqx
-from importlib import import_module
-from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import typer
 
-from support.scripts import require
+from support.manual import Manual, make_examples
 from trundle.config import FIELDS
-from trundle_host.cli import main
 from trundle_host.client import FixJudged, Pose, connect
-from trundle_host.log import open_log
 from trundle_host.settings import Settings, load_settings
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {
-    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+PAGES = Manual(
+    (path.relative_to(ROOT).as_posix(), path.read_text("utf-8"))
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-}
-# A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
-MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z][a-z0-9]*)([^`|#\n]*)", re.MULTILINE)
-# These need a board, a person or a bag, or take minutes, so only their options are checked.
-NOT_RUN = re.compile(r"trundle (flash|explore|bench|fleet)|/dev/tty|pico-emu|my_bag")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
-
-
-def runnable(page):
-    lines = re.findall(r"^(?:    )?(trundle [^#\n]*)", PAGES[page], re.MULTILINE)
-    return [line.strip() for line in lines if not NOT_RUN.search(line)]
-
-
-def options_of(verb):
-    app = typer.Typer(add_completion=False)
-    app.command()(import_module(f"trundle_host.cli.verbs.{verb}").run)
-    parameters = typer.main.get_command(app).params
-    return {name for each in parameters for name in each.opts + each.secondary_opts}
+)
+blocks = PAGES.blocks
 
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
-    """The files that the pages name: their own where they print one, else from a simulated run."""
-    folder = tmp_path_factory.mktemp("manual")
-    (folder / "trundle-demo").mkdir()
-    points = [
-        {"properties": {"id": name}, "geometry": {"type": "Point", "coordinates": [x_m, 0]}}
-        for name, x_m in ((0, 0), (91, 1))
-    ]
-    edge = {"properties": {"startid": 0, "endid": 91}, "geometry": {"type": "MultiLineString"}}
-    texts = {
-        "route.json": blocks("docs/files.md", "json")[0],
-        "robot.toml": blocks("docs/first-robot.md", "toml")[0],
-        "corner.csv": blocks("docs/first-robot.md", "csv")[0],
-        "trundle-demo/route.json": (files("trundle_host") / "examples/route.json").read_text(),
-        "warehouse_graph.geojson": json.dumps({"features": [*points, edge]}),
-        "mocap.tum": "1305031100.2 0 0 0 0 0 0 1\n1305031100.3 1 0 0 0 0 0 1\n",
-    }
-    for name, text in texts.items():
-        (folder / name).write_text(text, "utf-8")
-
-    log = str(folder / "run.mcap")
-    assert main(["sim", str(folder / "corner.csv"), "--on", "cpython", "-o", log]) == 0
-    assert main(["export", log, str(folder / "lidar.tum"), "--truth"]) == 0
-    for name in ("first.mcap", "loop.mcap", "night.mcap"):
-        shutil.copy(log, folder / name)
-    (chunk,) = open_log(log).chunks()
-    columns = chunk.t_s, chunk.ticks["left"], chunk.ticks["right"], *chunk.truth.T
-    rows = [["t", "left", "right", "true_x", "true_y", "true_heading"], *zip(*columns, strict=True)]
-    for name, width in (("counts.csv", 3), ("mocap.csv", 6)):
-        (folder / name).write_text("".join(",".join(map(str, row[:width])) + "\n" for row in rows))
-    return folder
+    return make_examples(PAGES, tmp_path_factory.mktemp("manual"))
 
 
 @pytest.fixture
@@ -101,26 +46,17 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_what_a_page_names_exists(page):
     text = PAGES[page]
-    for verb, rest in MENTION.findall(text):
-        assert set(re.findall(r"[ \[](--?[a-z][\w-]*)", rest)) <= options_of(verb), verb + rest
+    PAGES.check_options_and_settings(page)
     makefile = (ROOT / "Makefile").read_text("utf-8")
     for target in re.findall(r"(?:^    |`)make (\w+)", text, re.MULTILINE):
         assert f"\n{target}:" in makefile
     for path in re.findall(r"\b(?:tests|firmware/trundle|host/trundle_host)/[\w/.]*\w", text):
         assert (ROOT / path).exists(), path
-    sections = "|".join(Settings.model_fields)
-    for name in re.findall(rf"[` ]((?:{sections})\.[a-z]+_\w+)[`=]", text):
-        assert name in Settings.names()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if PAGES.commands(page)])
 def test_the_commands_run_in_the_order_printed(page, desk, cli):
-    for line in runnable(page):
-        if "--on wasm" in line:
-            require("wasm")
-        result = cli(*shlex.split(line)[1:])
-        differs = line.startswith("trundle replay") and "--set" in line and "Differs" in result.out
-        assert result.code == int(differs), (line, result)
+    PAGES.run_commands(page, cli)
 
 
 def test_the_printed_files_are_read(desk, cli):

@@ -31,9 +31,9 @@ _ROUND = const(2)
 _VERIFY = const(3)
 
 
-def lead_um(node: "QueuedNode") -> int:
+def lead_um(radius_um: int, leg_um: int) -> int:
     """How far along the outgoing leg a chord rejoins it: min(R, 0.9·l_out)"""
-    return min(node.radius_um, node.next.length_um // 10 * 9)
+    return min(radius_um, leg_um // 10 * 9)
 
 
 class Blend:
@@ -82,7 +82,7 @@ class Chord:
         self.widest_urad = min(turn_urad, RIGHT_ANGLE_URAD)
         self.least_um = max(self.tightest_um, self.footprint.tightest_um(allowance_um, turn_urad))
         cut_um = self.cut_um = min(self.approach.room_um(), node.tangent_um)
-        self.lead_um = lead_um(node)
+        self.lead_um = lead_um(node.radius_um, node.next.length_um)
         # It is furthest from both legs where it crosses the corner's bisector.
         self.deviation_um = muldiv(mul(self.lead_um, self.sin_q), cut_um, cut_um + self.lead_um)
         if not self._aim(cut_um, self.lead_um):

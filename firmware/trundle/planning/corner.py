@@ -208,7 +208,8 @@ class CornerDecision:
         # fmt: off
         events.corner(
             outbox, node.first, self.kind, self.reason, self.no_chord, node.turn_urad,
-            radius_um, tangent_um, self.room_um - tangent_um, lead_um(node), deviation_um,
+            radius_um, tangent_um, self.room_um - tangent_um,
+            lead_um(node.radius_um, after.length_um), deviation_um,
             start_x_um, start_y_um, end_x_um, end_y_um, centre_x_um, centre_y_um,
         )
         # fmt: on

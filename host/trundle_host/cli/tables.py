@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from trundle.planning.route import TINY_LEG_UM
 from trundle_host.cli import terminal
 from trundle_host.model.corners import Corner
 from trundle_host.ui.report import wording
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from trundle_host.analysis.check import Result
     from trundle_host.analysis.planning.plan import Plan
 
-_ON_ROUTE_M = 0.025
 _KIND_STYLES = {"straight": "dim", "arc": "green", "chord": "yellow", "stop": "magenta"}
 _STATUS_STYLES = {"pass": "green", "fail": "bold red", "not checked": "dim"}
 
@@ -31,7 +31,7 @@ def print_plan(plan: "Plan") -> None:
 
 
 def print_approach(approach_m: float, say: Callable[[str, str], None] = terminal.say) -> None:
-    if approach_m > _ON_ROUTE_M:
+    if approach_m > TINY_LEG_UM / 1e6:
         say(f"The robot drives {approach_m:.2f} m off the graph, to join the route.", "yellow")
 
 

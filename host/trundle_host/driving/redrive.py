@@ -123,7 +123,7 @@ def _carry(robot: Robot, to: Pose) -> bool:
 def _drive(robot: Robot, order: Order, period_s: float) -> None:
     robot.follow(order.nodes, join="first")  # the log holds only the nodes from where it joined
     for change in order.changes:
-        while not change.cue.is_reached(robot.state.last_index, robot.state.pose):
+        while not change.milestone.is_reached(robot.state.last_index, robot.state.pose):
             try:
                 robot.wait(period_s)
                 break

@@ -29,7 +29,7 @@ _KEPT = (
 )
 
 
-class Cue(NamedTuple):
+class Milestone(NamedTuple):
     """A place on a route: after a node, and so near to the next. Without a next, the arrival."""
 
     passed: int
@@ -45,7 +45,7 @@ class Cue(NamedTuple):
 class Change(NamedTuple):
     """More nodes, a new speed limit (infinite to lift it), or with neither a cancel."""
 
-    cue: Cue
+    milestone: Milestone
     nodes: list[Node] | None = None
     speed_m_s: float | None = None
 
@@ -64,7 +64,7 @@ class Order:
         return self.nodes + [node for change in self.changes for node in change.nodes or ()]
 
 
-class _Told(NamedTuple):
+class _PlacedCommand(NamedTuple):
     t_s: float
     pose: Pose
     entry: Entry
@@ -73,53 +73,55 @@ class _Told(NamedTuple):
 def orders_in(log: Log) -> tuple[list[Order], RunSummary]:
     """Each route that the robot set off on."""
     summary = RunSummary(log)
-    told: list[_Told] = []
+    commands: list[_PlacedCommand] = []
     first: Pose | None = None
     with feedback.progress(f"Reading {log.path.name}", log.size) as done:
         for chunk in log.chunks():
             summary.add(chunk)
             at = Signals.of(chunk, log.meta.origin_m)
             first = first or at.poses(0)[0]
-            told += [
-                _Told(chunk.time_of(entry), at.poses(entry.tick - chunk.first_tick)[0], entry)
+            commands += [
+                _PlacedCommand(
+                    chunk.time_of(entry), at.poses(entry.tick - chunk.first_tick)[0], entry
+                )
                 for entry, is_event in in_order(chunk)
                 if not is_event and entry.code in _KEPT
             ]
             done(log.position)
     orders = []
-    times_s = [each.t_s for each in told]
+    times_s = [each.t_s for each in commands]
     starts = [bisect_right(times_s, trip.started_s - 1e-9) for trip in summary.trips]
-    for trip, start, end in zip(summary.trips, starts, [*starts[1:], len(told)], strict=False):
+    for trip, start, end in zip(summary.trips, starts, [*starts[1:], len(commands)], strict=False):
         if trip.route.set_off and trip.route.nodes and first:
-            orders.append(_order(trip, told[start:end], first, summary))
+            orders.append(_order(trip, commands[start:end], first, summary))
     return orders, summary
 
 
-def _order(trip: Trip, told: list[_Told], first: Pose, summary: RunSummary) -> Order:
+def _order(trip: Trip, commands: list[_PlacedCommand], first: Pose, summary: RunSummary) -> Order:
     """A route that an earlier file began is taken up at the edge that the robot is on."""
     lowest = max(trip.passed_before, min(trip.route.nodes))
     nodes = [_unattended(node) for index, node in trip.route.nodes.items() if index >= lowest]
     passings_s = list(trip.passed_s.values())
     indices = list(trip.passed_s)
 
-    def cue(each: _Told) -> Cue:
+    def milestone(each: _PlacedCommand) -> Milestone:
         count = bisect_right(passings_s, each.t_s)
         passed = indices[count - 1] if count else trip.passed_before
         arrived = any(v.arrived and v.index == passed and v.t_s <= each.t_s for v in trip.visits)
         ahead = None if arrived else trip.route.nodes.get(passed + 1)
         place = (ahead.x, ahead.y) if ahead else None
-        return Cue(passed - lowest, place, math.dist(each.pose[:2], place) if place else 0)
+        return Milestone(passed - lowest, place, math.dist(each.pose[:2], place) if place else 0)
 
-    went = next((each for each in told if each.entry.code in (codes.RESUME, codes.GO)), None)
-    began_here = bool(told) and told[0].entry.code == codes.ROUTE
+    went = next((each for each in commands if each.entry.code in (codes.RESUME, codes.GO)), None)
+    began_here = bool(commands) and commands[0].entry.code == codes.ROUTE
     went_tick = went.entry.tick if went and began_here else summary.start_tick
     limits = [limit for tick, limit in summary.speed_limits if tick <= went_tick]
     order = Order(went.pose if went and began_here else first, nodes, [math.inf, *limits][-1])
 
-    batches: dict[int, _Told] = {}  # the first node of each extension, by its index
-    others: list[tuple[_Told, Change]] = []
+    batches: dict[int, _PlacedCommand] = {}  # the first node of each extension, by its index
+    others: list[tuple[_PlacedCommand, Change]] = []
     promised = True
-    for each in told:
+    for each in commands:
         code, words = each.entry.code, each.entry.words
         if code == codes.NODE:
             if not promised and words["index"] > lowest and each.entry.tick > went_tick:
@@ -130,12 +132,12 @@ def _order(trip: Trip, told: list[_Told], first: Pose, summary: RunSummary) -> O
             promised = False
         elif code == codes.LIMIT_SPEED and each.entry.tick > went_tick:
             limit = math.inf if words["speed_um_s"] == codes.UNSET else words["speed_um_s"] / 1e6
-            others.append((each, Change(cue(each), speed_m_s=limit)))
+            others.append((each, Change(milestone(each), speed_m_s=limit)))
         elif code == codes.CANCEL and not (trip.fault or trip.arrival):
-            others.append((each, Change(cue(each))))
+            others.append((each, Change(milestone(each))))
             break
     for index, each in sorted(batches.items(), reverse=True):
-        others.append((each, Change(cue(each), order.nodes[index - lowest :])))
+        others.append((each, Change(milestone(each), order.nodes[index - lowest :])))
         order.nodes = order.nodes[: index - lowest]
     order.changes = [change for _, change in sorted(others, key=lambda pair: pair[0].entry.tick)]
     return order

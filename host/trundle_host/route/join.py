@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from trundle.codes import UNSET
 from trundle.config import Config
+from trundle.planning.route import TINY_LEG_UM
 from trundle_host.errors import TrundleError
 from trundle_host.model import polyline
 from trundle_host.model.polyline import (
@@ -22,7 +23,7 @@ from trundle_host.model.route import Node, Pose
 
 _ON_EDGE_M = 0.15
 _FACING_RAD = math.radians(60)  # halfway round a right angle it faces along both edges
-_AT_NODE_M = 0.025
+_AT_NODE_M = TINY_LEG_UM / 1e6
 _ON_ROUTE_M = 0.005
 _MERGE_M = 0.25
 

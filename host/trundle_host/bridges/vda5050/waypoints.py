@@ -1,14 +1,19 @@
 """An order's nodes and edges as Trundle's: headings, reversing, corridors and corner radii."""
 
+import cmath
 import math
 from dataclasses import dataclass, field
 
+from trundle.config import GOAL_TOLERANCE_UM, LONGEST_EDGE_UM
+from trundle.fixed import MICRO
+from trundle.planning import chord
 from trundle_host.bridges.vda5050.errors import BadOrder
 from trundle_host.bridges.vda5050.messages import OrderEdge, OrderNode, Position
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Task
 from trundle_host.client import Edge, Node, Pose, TrundleError
 from trundle_host.model.footprint import Footprint
+from trundle_host.model.polyline import off_m
 from trundle_host.model.reckoning import metres_per_count
 from trundle_host.route.join import approach_m, limit_approach
 from trundle_host.settings import Settings
@@ -52,7 +57,7 @@ class Geometry:
         self._profile = profile
         self._half_width_m = Footprint.of(settings.config()).half_width_m
         count_m = float(abs(metres_per_count(settings.config())).max())
-        self.tolerance_m = settings.goal.tolerance_m or 0.025 + count_m
+        self.tolerance_m = settings.goal.tolerance_m or GOAL_TOLERANCE_UM / MICRO + count_m
         self._tolerance_rad = math.radians(settings.goal.tolerance_deg or 3)
 
     def first(self, node: OrderNode, pose: Pose) -> Waypoint:
@@ -115,14 +120,11 @@ class Geometry:
         if turn_rad < 1e-6:
             return corner.radius_m
         within_m = max(at.deviation_m - corner.margin_m, at.deviation_m / 2, _ON_THE_NODE_M)
-        tangent = math.tan(turn_rad / 2)
         reaches = [1 / math.cos(turn_rad / 2) - 1]  # from the node, for each metre of radius
         edges = at.target.edge, after.target.edge
         clear = corner.clearance_m is not None or all(edge.clearance_m for edge in edges)
         if corner.fallback == "chord" or (corner.fallback == "auto" and clear):
-            # A chord may stand in for the arc: from the entry tangent to one radius further on.
-            chord = math.hypot(tangent + math.cos(turn_rad), math.sin(turn_rad))
-            reaches.append(tangent * math.sin(turn_rad) / chord)
+            reaches.append(_chord_reach(turn_rad))  # the board may cut one in place of the arc
         radius_m = within_m / max(reaches)
         if radius_m >= corner.radius_m:
             return corner.radius_m
@@ -185,6 +187,13 @@ class Geometry:
         else:
             return
         raise BadOrder(cause, edgeId=edge.edge_id, field=cause.partition(":")[0])
+
+
+def _chord_reach(turn_rad: float) -> float:
+    """How far from its node the board's widest chord passes, for each metre of radius."""
+    cut = -math.tan(turn_rad / 2)
+    lead = cmath.rect(chord.lead_um(MICRO, LONGEST_EDGE_UM) / MICRO, turn_rad)
+    return off_m(0, cut, lead)
 
 
 def _position(node: OrderNode) -> Position:
