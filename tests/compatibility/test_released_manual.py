@@ -62,8 +62,8 @@ def test_its_commands_and_programs_run(page, examples, tmp_path, monkeypatch, cl
 def test_its_options_and_settings_exist():
     for page in MANUAL:
         MANUAL.check_options_and_settings(page)
-    options = set().union(*map(options_of, VERBS))
-    named = set(re.findall(r"`(--[a-z][\w-]*)", MANUAL["docs/commands.md"]))
+    options = {option for verbs in VERBS.values() for verb in verbs for option in options_of(verb)}
+    named = set(re.findall(r"[` \[](--[a-z][\w-]*)", MANUAL["docs/commands.md"]))
     assert len(named) > 30
     assert named - {"--help", "--version"} <= options
     settings = set(re.findall(r"^\| `(\w+\.\w+)` \|", MANUAL["docs/settings.md"], re.M))

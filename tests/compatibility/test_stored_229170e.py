@@ -31,7 +31,12 @@ def test_inspect_and_check_say_what_the_release_said(cli, name):
 def test_a_log_is_reported_exported_and_replayed_to_its_end(cli, tmp_path, name):
     ticks = RESULTS[name]["inspect"]["ticks"]
     assert cli("inspect", RELEASE / name, "--html", tmp_path / "run.html").code == 0
-    assert f"{ticks} ticks" in cli("export", RELEASE / name, tmp_path / "run.csv").out
+    files = sorted((RELEASE / name).glob("*.mcap")) or [RELEASE / name]
+    tables = [tmp_path / f"{file.stem}.csv" for file in files]
+    assert [cli("export", *pair).code for pair in zip(files, tables, strict=True)] == [0] * len(
+        files
+    )
+    assert sum(len(table.read_text().splitlines()) - 1 for table in tables) == ticks
     assert cli("replay", RELEASE / name, "--on", "cpython", "--json").json()["ticks"] == ticks
 
 

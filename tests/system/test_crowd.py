@@ -77,7 +77,10 @@ def test_stops_hold_routes_are_whole_and_refusals_change_nothing(machine, runs):
 
 
 def test_it_notices_a_pause_that_does_not_hold(monkeypatch):
-    monkeypatch.setitem(commands._STOPS, "pause", codes.PAUSE)
+    def pause(self):
+        self._stop("the pause", codes.PAUSE)
+
+    monkeypatch.setattr(commands.RobotCommands, "pause", pause)
     machine = crowd.OnAPort()
     machine.stop(0, "pause", 12)
     machine.follow(0, 3, 12, twice=False, bad=False)
