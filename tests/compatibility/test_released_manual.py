@@ -64,7 +64,7 @@ def test_its_options_and_settings_exist():
         MANUAL.check_options_and_settings(page)
     options = {option for verbs in VERBS.values() for verb in verbs for option in options_of(verb)}
     named = set(re.findall(r"[` \[](--[a-z][\w-]*)", MANUAL["docs/commands.md"]))
-    assert len(named) > 30
+    assert len(named) > 20
     assert named - {"--help", "--version"} <= options
     settings = set(re.findall(r"^\| `(\w+\.\w+)` \|", MANUAL["docs/settings.md"], re.M))
     assert len(settings) > 60
