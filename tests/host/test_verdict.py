@@ -241,7 +241,6 @@ def test_each_file_of_a_rotated_run_is_judged_alone(tmp_path):
 
 def test_a_folder_of_one_rotated_run_is_judged_whole(tmp_path, cli):
     rotated(tmp_path, good_run(), 500, 1300)
-    assert "holds 2 runs" in cli("inspect", tmp_path).refusal()
     (tmp_path / "whole.mcap").unlink()
     told = cli("inspect", tmp_path, "--json").json()
     assert (told["passed"], told["ticks"]) == (True, len(good_run()))

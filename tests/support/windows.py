@@ -7,6 +7,7 @@ set, standard input is a console at which those keys are pressed, one each time 
 """
 
 import asyncio  # noqa: F401
+import fcntl
 import json
 import os
 import pkgutil
@@ -32,9 +33,17 @@ NAMES = {
 TICK_S = 0.015625
 
 
+def lock(descriptor, mode, size):
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise PermissionError(13, "Permission denied") from None
+
+
 def hide_posix():
     socket.socketpair = partial(socket.socketpair, socket.AF_UNIX)  # Windows has a pair of its own
     sys.modules.update(dict.fromkeys(MODULES))
+    sys.modules["msvcrt"] = SimpleNamespace(locking=lock, LK_NBLCK=2)
     for module, names in NAMES.items():
         for name in names:
             delattr(module, name)
@@ -63,7 +72,7 @@ def press(keys):
             return False
         return True
 
-    sys.modules["msvcrt"] = SimpleNamespace(kbhit=kbhit, getch=lambda: bytes([pending.pop(0)]))
+    vars(sys.modules["msvcrt"]).update(kbhit=kbhit, getch=lambda: bytes([pending.pop(0)]))
     os.isatty = lambda file: file == 0
 
 

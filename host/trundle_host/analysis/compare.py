@@ -11,21 +11,18 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from trundle import codes
 from trundle_host.analysis.check import Review, check_log
+from trundle_host.analysis.path_points import PathPoints
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.model.corners import Corner
-from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point
 from trundle_host.settings.conversion import CORE_ROWS
 
 Item = TypeVar("Item")
 Watch = Callable[[Review, Chunk, Signals], None]
-
-_STEP_M = 0.01  # between the points that are kept of a path
 
 
 class CornerTaken(NamedTuple):
@@ -50,14 +47,14 @@ class StopMade(NamedTuple):
 
 
 class ComparedRun:
-    """One of the two logs, read once. `watch` sees each chunk too."""
+    """One of the two logs or shifts, read once. `watch` sees each chunk too."""
 
     def __init__(
         self, path: Path, tolerance_m: float | None, salvage: bool, watch: Watch | None
     ) -> None:
         self._moving_s: list[float] = []  # the first and the last such tick so far
         self._errors_m = np.full(2, np.nan)  # from the path: of the estimate, and of the truth
-        self._pieces: list[Floats] = [np.empty((0, 2))]
+        self.path = PathPoints()
 
         def add(review: Review, chunk: Chunk, at: Signals) -> None:
             self._add(at)
@@ -68,7 +65,6 @@ class ComparedRun:
         self.review = check_log(path, tolerance_m, salvage=salvage, watch=add)
         summary = self.review.summary
         self.zero_s, self._end_s = self._moving_s or (summary.start_s, summary.end_s)
-        self.points = np.concatenate(self._pieces)
 
     def figures(self) -> dict[str, Any]:
         summary = self.review.summary
@@ -76,7 +72,7 @@ class ComparedRun:
         return {
             "log": str(self.review.log.path),
             "duration_s": round(self._end_s - self.zero_s, 6),
-            "distance_m": round(self.review.tracking.distance_m, 4),
+            "distance_m": round(self.review.distance_m, 4),
             "path_error_m": estimated_m,
             "true_path_error_m": true_m,
             "stop_error_m": max((stop.error_m for _, stop in self.stops()), default=None),
@@ -86,7 +82,7 @@ class ComparedRun:
         }
 
     def settings(self) -> dict[str, Any]:
-        log = self.review.log
+        log = self.review.main_run.log
         words = {row.name: (row, getattr(log.config, row.slot.name)) for row in CORE_ROWS}
         return {
             "core revision": log.meta.core_revision,
@@ -116,10 +112,7 @@ class ComparedRun:
         moving_s = at.t_s[(at.v_m_s != 0) | (at.w_rad_s != 0)].tolist()
         if moving_s:
             self._moving_s = [(self._moving_s or moving_s)[0], moving_s[-1]]
-        points = np.where(np.isnan(at.truth), at.pose, at.truth)[:, :2]
-        along_m = np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
-        kept = np.flatnonzero(np.diff(along_m // _STEP_M, prepend=-1))
-        self._pieces += [points[kept], points[-1:]]
+        self.path.add(np.where(np.isnan(at.truth), at.pose, at.truth)[:, :2])
 
 
 class Comparison:
@@ -137,18 +130,11 @@ class Comparison:
     @cached_property
     def apart(self) -> tuple[float, Point] | None:
         """How far the shorter path strays from the longer, and where. A run may end early."""
-        shorter, longer = sorted((run.points for run in self.runs), key=len)
-        if not len(shorter):
+        shorter, longer = sorted((run.path for run in self.runs), key=lambda path: path.count)
+        if not (shorter and longer):
             return None
-        nearest = np.asarray(KDTree(longer).query(shorter)[1])
-        off_m = np.full(len(shorter), np.inf)
-        for side in (-1, 1):
-            step = longer[np.clip(nearest + side, 0, len(longer) - 1)] - longer[nearest]
-            offset = shorter - longer[nearest]
-            share = np.clip((offset * step).sum(1) / np.maximum((step * step).sum(1), 1e-12), 0, 1)
-            off_m = np.minimum(off_m, np.hypot(*(offset - share[:, None] * step).T))
-        x_m, y_m = shorter[off_m.argmax()].round(4).tolist()
-        return round(float(off_m.max()), 4), (x_m, y_m)
+        off_m, (x_m, y_m) = shorter.furthest_from(longer)
+        return round(off_m, 4), (round(x_m, 4), round(y_m, 4))
 
     def as_json(self) -> dict[str, Any]:
         def corner(taken: CornerTaken | None) -> dict[str, Any] | None:

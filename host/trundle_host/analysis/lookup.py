@@ -15,8 +15,8 @@ from trundle.poses.track import REACH_UM, Track
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum
-from trundle_host.log import Log, is_log
-from trundle_host.log.series import open_run
+from trundle_host.log import Chunk, Log, is_log
+from trundle_host.log.shift import open_shift
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
@@ -69,10 +69,7 @@ def poses_at(
     if max_gap_s is not None and not max_gap_s >= 0:
         raise TrundleError("--max-gap: must be zero or more seconds")
     if path.is_dir() or is_log(path):
-        log = open_run(path, salvage=salvage)
-        own_s = _on_own_clock(log, times_s)
-        answers = zip(_in_log(log, own_s, max_gap_s), times_s, strict=True)
-        return [replace(answer, t_s=t_s) for answer, t_s in answers]
+        return _in_log(open_shift(path, salvage=salvage), times_s, max_gap_s)
     trajectory = read_tum(path)
     for note in trajectory.notes:
         feedback.warn(note)
@@ -87,7 +84,7 @@ def started_unix_s(path: Path) -> float | None:
     """The wall clock at the start of a log or a TUM file, if it has one."""
     if not (path.is_dir() or is_log(path)):
         first_s = float(read_tum(path).t_s[0])
-    elif (log := open_run(path, salvage=True)).meta.started_unix_s is None:
+    elif (log := open_shift(path, salvage=True)).meta.started_unix_s is None:
         first_s = _first_s(log)
     else:
         return log.meta.started_unix_s
@@ -98,45 +95,52 @@ def _first_s(log: Log) -> float:
     return next((float(chunk.t_s[0]) for chunk in log.chunks(1)), 0.0)
 
 
-def _on_own_clock(log: Log, times_s: Sequence[float]) -> Sequence[float]:
-    if max(times_s, default=0) < EARLIEST_UNIX_S or (first_s := _first_s(log)) > EARLIEST_UNIX_S:
-        return times_s
-    began_s = log.meta.started_unix_s
-    if began_s is None:
-        feedback.warn(f"{log.path}: has no Unix time, as it is not of a real drive")
-        return times_s
-    return [t_s if t_s < EARLIEST_UNIX_S else round(t_s - began_s + first_s, 6) for t_s in times_s]
-
-
 def _in_log(log: Log, times_s: Sequence[float], max_gap_s: float | None) -> list[Lookup]:
-    if max_gap_s is None:
-        max_gap_s = gap_us(log.config) / 1e6
+    asks_unix_time = max(times_s, default=0) >= EARLIEST_UNIX_S
+    if asks_unix_time and log.meta.started_unix_s is None and _first_s(log) <= EARLIEST_UNIX_S:
+        feedback.warn(f"{log.path}: has no Unix time, as it is not of a real drive")
     answers: dict[float, Lookup] = {}
-    waiting = sorted(set(times_s), reverse=True)
-    last = np.empty((0, 8))
-    for rows, after_hole in _rows(log):
-        first_s = rows[0, 0]
+    waiting = set(times_s)
+    last, last_run = np.empty((0, 8)), 0
+    for chunk, rows in _rows(log):
+        widest_s = gap_us(log.run_of(chunk).config) / 1e6 if max_gap_s is None else max_gap_s
+        # Nothing lies between the two sides of a hole, nor between the poses of two cores.
+        is_apart = chunk.lost or chunk.run != last_run
         rows = np.concatenate((last, rows))
-        while waiting and waiting[-1] <= rows[-1, 0]:
-            t_s = waiting.pop()
-            answers[t_s] = _between(rows, t_s, 0 if after_hole and t_s < first_s else max_gap_s)
-        last = rows[-1:]
+        for t_s in list(waiting):
+            own_s = _on_own_clock(t_s, chunk)
+            if own_s > rows[-1, 0]:
+                continue
+            is_before = own_s < chunk.t_s[0]
+            answer = _between(rows, own_s, 0 if is_apart and is_before else widest_s)
+            if answer.position_m or t_s not in answers:
+                answers[t_s] = answer
+            # A wall clock may have been set back, so that a later file has this time.
+            if answer.position_m or own_s == t_s:
+                waiting.remove(t_s)
+        last, last_run = rows[-1:], chunk.run
         if not waiting:
             break
-    answers.update((t_s, _between(last, t_s, max_gap_s)) for t_s in waiting)
-    return [answers[t_s] for t_s in times_s]
+    beyond = Lookup("too_new" if len(last) else "empty")
+    return [replace(answers.get(t_s, beyond), t_s=t_s) for t_s in times_s]
 
 
-def _rows(log: Log) -> Iterator[tuple[Floats, bool]]:
-    """Each chunk as TUM rows, and whether ticks were lost before it."""
+def _on_own_clock(t_s: float, chunk: Chunk) -> float:
+    if t_s < EARLIEST_UNIX_S or chunk.unix_zero_s is None or chunk.t_s[0] > EARLIEST_UNIX_S:
+        return t_s
+    return round(t_s - chunk.unix_zero_s, 6)
+
+
+def _rows(log: Log) -> Iterator[tuple[Chunk, Floats]]:
+    """Each chunk, and its poses as TUM rows."""
     with feedback.progress("Reading", log.size) as done:
         for chunk in log.chunks():
-            at = Signals.of(chunk, log.meta.origin_m)
+            at = Signals.of(chunk, log.run_of(chunk).meta.origin_m)
             rows = np.zeros((len(chunk), 8))
             rows[:, 0], rows[:, 1:3] = at.t_s, at.pose[:, :2]
             rows[:, 6], rows[:, 7] = np.sin(at.pose[:, 2] / 2), np.cos(at.pose[:, 2] / 2)
             done(log.position)
-            yield rows, chunk.lost > 0
+            yield chunk, rows
 
 
 def _between(rows: Floats, t_s: float, max_gap_s: float) -> Lookup:

@@ -11,8 +11,10 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from trundle_host.cli import terminal
+from trundle_host.cli.signals import as_interrupts
 from trundle_host.common import feedback
 from trundle_host.common.escaping import safe
+from trundle_host.common.file_uses import one_command
 from trundle_host.errors import TrundleError
 
 VERBS = {
@@ -53,6 +55,7 @@ VERBS = {
 BAD_INPUT = 2
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+_BY_SIGNAL = 128  # a shell adds the signal's number to this
 
 
 def _show_version(asked: bool) -> None:
@@ -117,6 +120,12 @@ def _app(chosen: str | None) -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
+    with as_interrupts("SIGTERM", "SIGHUP", "SIGBREAK") as received, one_command():
+        status = _run(arguments)
+    return _BY_SIGNAL + received[0] if received and status == INTERRUPTED else status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ° and µ

@@ -19,7 +19,7 @@ def drive_again(path: Path, output: Path | None, setup: RobotOptions, force: boo
 
     log = open_log(path)
     output = output or path.with_name(f"{path.stem}-again.mcap")
-    guard_output(output, (path, setup.robot_file), force)
+    guard_output(output, force)
     settings = redrive.settings_for(log, setup.robot_file, setup.overrides or ())
     orders, summary = orders_in(log)
     if not orders:

@@ -1,13 +1,12 @@
 """What the verbs that talk to a running robot share."""
 
 import math
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from trundle_host.cli.options import RobotOptions
+from trundle_host.cli.signals import as_interrupts
 from trundle_host.client import Robot, State, connect
 from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
@@ -73,19 +72,9 @@ def state_line(state: State) -> str:
     )
 
 
-@contextmanager
-def termination_as_interrupt() -> Iterator[None]:
+def termination_as_interrupt() -> AbstractContextManager[object]:
     """So that a service manager's stop also brakes the robot and closes the log.
 
     A shell starts a background job with SIGINT ignored, and a robot must not ignore it.
     """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    stops = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
-    before = [signal.signal(stop, signal.default_int_handler) for stop in stops]
-    try:
-        yield
-    finally:
-        for stop, handler in zip(stops, before, strict=True):
-            signal.signal(stop, handler)
+    return as_interrupts("SIGINT", "SIGTERM", "SIGBREAK", even_if_ignored=True)

@@ -16,7 +16,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.route import Pose
 from trundle_host.settings import Settings, load_settings
 
-LogFile = Annotated[Path, Argument(metavar="LOG", help="A recorded run (.mcap).")]
+LogFile = Annotated[Path, Argument(metavar="LOG", help="A log (.mcap), or a folder of logs.")]
 
 On = Annotated[
     str | None,

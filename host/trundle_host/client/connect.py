@@ -55,7 +55,7 @@ def connect(
     if log is not None:
         if not take_over:
             raise ValueError("a log starts from a fresh core, so it needs take_over")
-        guard_output(Path(log), (), overwrite)
+        guard_output(Path(log), overwrite)
     with ExitStack() as owned:
         backend: Backend
         if isinstance(on, Runtime):

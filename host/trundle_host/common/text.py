@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from trundle_host.common import feedback
+from trundle_host.common.file_uses import note_input
 from trundle_host.errors import TrundleError, cause_of
 
 Note = Callable[[str], None]
@@ -76,6 +77,7 @@ def read_lines(path: Path, limit_bytes: int, note: Note = feedback.warn) -> Iter
 
 @contextmanager
 def _opened(path: Path, limit_bytes: int) -> "Iterator[io.BufferedReader[io.FileIO]]":
+    note_input(path)
     try:
         with io.BufferedReader(io.FileIO(path), MEGABYTE) as file:
             _check_size(path, path.stat().st_size, limit_bytes)

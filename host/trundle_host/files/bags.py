@@ -23,6 +23,12 @@ def is_bag(path: Path) -> bool:
     return path.suffix in (".bag", ".db3")
 
 
+def files_of_bag(path: Path) -> list[Path]:
+    """One file of a ROS 2 bag is of little use without the others in its folder."""
+    folder = path if path.is_dir() else path.parent
+    return list(folder.iterdir()) if is_bag(folder) else [path]
+
+
 def message_types() -> "Typestore":
     """Those of ROS 2. The few that Trundle uses are the same in every release of it."""
     if find_spec("rosbags") is None:

@@ -1,26 +1,31 @@
 """Writing files without destroying anything that cannot be made again."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from trundle_host.common.file_uses import note_output
+from trundle_host.common.locks import being_written, is_locked, lock
 from trundle_host.errors import TrundleError, cause_of
 
 
-def guard_output(out: Path | None, inputs: Iterable[Path | None], force: bool = False) -> None:
-    """Refuse, before any work, an output that is an input or, unless forced, a real drive."""
+def guard_output(out: Path | None, force: bool = False) -> None:
+    """Call it before any work, for each file that a command will write.
+
+    It refuses a file that the command reads, now or later, and one that is being written. Unless
+    forced, it also refuses the log of a real drive.
+    """
     if out is None:
         return
     if out.is_dir():
         raise TrundleError(f"{out}: is a folder; name a file")
     if not out.parent.is_dir():
         raise TrundleError(f"{out}: there is no folder {out.parent}")
-    if not out.is_file():
-        return
-    if any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise TrundleError(f"{out}: is also an input; choose another name for the output")
-    if not force and _records_real_drive(out):
+    note_output(out)
+    if is_locked(out) or is_locked(_hidden(out, "lock")):
+        raise being_written(out)
+    if not force and out.is_file() and _records_real_drive(out):
         raise TrundleError(f"{out}: records a real drive; choose another name, or add --force")
 
 
@@ -41,12 +46,38 @@ def replacing(out: Path) -> Iterator[Path]:
     if out.exists() and not out.is_file():
         yield out  # a pipe or a device
         return
-    target = out.resolve()
-    partial = target.with_name(f".trundle-{os.getpid()}.partial")
+    partial = _hidden(out, "partial")
     try:
-        yield partial
-        partial.replace(target)
+        with _reserved(out):
+            try:
+                yield partial
+                if is_locked(out):
+                    raise being_written(out)
+                partial.replace(out.resolve())
+            finally:
+                partial.unlink(missing_ok=True)
     except OSError as error:
         raise TrundleError(f"{out}: {cause_of(error)}") from None
+
+
+@contextmanager
+def _reserved(out: Path) -> Iterator[None]:
+    """`out` may not exist until it is whole, so a hidden file holds the lock for it."""
+    marker = _hidden(out, "lock")
+    is_ours = True
+    try:
+        with marker.open("ab") as file:
+            is_ours = lock(file.fileno())
+            if not is_ours:
+                raise being_written(out)
+            yield
     finally:
-        partial.unlink(missing_ok=True)
+        if is_ours:
+            with suppress(OSError):
+                marker.unlink()
+
+
+def _hidden(out: Path, kind: str) -> Path:
+    """The same for every command, so the next one also removes what a power cut has left."""
+    target = out.resolve()
+    return target.with_name(f".trundle-{zlib.crc32(bytes(Path(target.name))):08x}.{kind}")

@@ -1,13 +1,14 @@
 """What a file needs of the files before it, where a long run is recorded in several."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from trundle import codes
-from trundle_host.errors import TrundleError
-from trundle_host.log import Chunk, Entry, Log
-from trundle_host.model.entries import COMMANDS, EVENTS
+from trundle_host.log.model import Chunk, Message, Meta
+from trundle_host.model.entries import COMMANDS, EVENTS, Entry
 
 _SEGMENTS_BEHIND = 256  # more than a check looks back along the path
 _FIXES = 32
@@ -15,8 +16,6 @@ _OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.CANCEL}
 _SETS_OFF = {codes.RESUME, codes.GO}  # only a route's first one tells anything
 _LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION}
 _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
-
-Message = tuple[Entry, bool]  # with True for an event, and False for a command
 
 
 def in_order(chunk: Chunk) -> list[Message]:
@@ -37,25 +36,44 @@ class Carry:
         self._faults = self._serial = 0
         self._on_route = self._set_off = False
 
+    @property
+    def route(self) -> list[Message]:
+        """The commands and events of the latest route."""
+        passed = self._latest.get((codes.EVENT_PASSED, True))
+        return [*self._route, passed] if passed else self._route
+
     def add(self, chunk: Chunk) -> None:
-        for message in in_order(chunk):
-            entry, is_event = message
-            if (entry.code, is_event) == (codes.ROUTE, False):
-                self._route, self._set_off = [message], False
-                self._latest.pop((codes.EVENT_PASSED, True), None)
-            elif not is_event and entry.code in _SETS_OFF:
-                if not self._set_off:
-                    self._route.append(message)
-                self._set_off = True
-            elif entry.code in (_OF_ITS_PATH if is_event else _OF_A_ROUTE):
+        for message in (*chunk.carried, *in_order(chunk)):
+            self.note(*message)
+        self.note_tick(chunk.ticks[-1])
+
+    def note(self, entry: Entry, is_event: bool) -> None:
+        message = entry, is_event
+        if (entry.code, is_event) == (codes.ROUTE, False):
+            self.forget_route()
+            self._route.append(message)
+        elif not is_event and entry.code in _SETS_OFF:
+            if not self._set_off:
                 self._route.append(message)
-            elif (entry.code, is_event) == (codes.EVENT_FIX, True):
-                self._fixes = [*self._fixes[1 - _FIXES :], message]
-            elif entry.code in ((codes.EVENT_PASSED,) if is_event else _LASTING):
-                self._latest[entry.code, is_event] = message
-        last = chunk.ticks[-1]
-        self._faults, self._serial = int(last["faults"]), int(last["segment"])
-        self._on_route = last["state"] not in (codes.STATE_IDLE, codes.STATE_JOGGING)
+            self._set_off = True
+        elif entry.code in (_OF_ITS_PATH if is_event else _OF_A_ROUTE):
+            self._route.append(message)
+        elif (entry.code, is_event) == (codes.EVENT_FIX, True):
+            self._fixes = [*self._fixes[1 - _FIXES :], message]
+        elif entry.code in ((codes.EVENT_PASSED,) if is_event else _LASTING):
+            self._latest[entry.code, is_event] = message
+
+    def note_tick(self, tick: "np.void | Mapping[str, int]") -> None:
+        self._faults, self._serial = int(tick["faults"]), int(tick["segment"])
+        self._on_route = tick["state"] not in (codes.STATE_IDLE, codes.STATE_JOGGING)
+
+    def forget_route(self) -> None:
+        self._route, self._set_off = [], False
+        self._latest.pop((codes.EVENT_PASSED, True), None)
+
+    def forget_path(self) -> None:
+        """For when the board may have planned it again, unseen."""
+        self._route = [message for message in self._route if not _is_segment(message)]
 
     def entries(self) -> list[dict[str, Any]]:
         """As plain JSON. Of a route that never ends, it keeps only the part near the robot."""
@@ -82,13 +100,31 @@ class Carry:
         ]
 
 
-def carried(log: Log) -> Iterator[Message]:
-    """What a log was given by the files before it. Each has a tick before the log's first."""
-    try:
-        for item in log.meta.carried:
-            code, is_event = int(item["code"]), bool(item["event"])
-            words = {name: int(word) for name, word in item["words"].items()}
-            words = (EVENTS if is_event else COMMANDS).completed(code, words)
-            yield Entry(-1, code, str(item["name"]), words, str(item["label"])), is_event
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
-        raise TrundleError(f"{log.path}: damaged in the route that it carries on") from None
+def parse_carried(meta: Meta) -> list[Message]:
+    """The reverse of `Carry.entries`."""
+    messages = []
+    for item in meta.carried:
+        code, is_event = int(item["code"]), bool(item["event"])
+        words = {name: int(word) for name, word in item["words"].items()}
+        words = (EVENTS if is_event else COMMANDS).completed(code, words)
+        tick = min(int(item["tick"]), meta.first_tick - 1)
+        messages.append((Entry(tick, code, str(item["name"]), words, str(item["label"])), is_event))
+    return messages
+
+
+def missed(chunk: Chunk) -> list[Message]:
+    """Of all that a file carries, what is news to a reader who has only missed the hole before it.
+
+    That is what happened in the hole, and the path, which is now known to have outlasted it.
+    """
+    began, last = chunk.first_tick - chunk.lost, chunk.first_tick - 1
+    news = [each for each in chunk.carried if each[0].tick >= began or _is_segment(each)]
+    if not any((entry.code, is_event) == (codes.ROUTE, False) for entry, is_event in news):
+        # It would say that the nodes behind the robot belong to some earlier file.
+        news = [each for each in news if (each[0].code, each[1]) != (codes.EVENT_PASSED, True)]
+    return [(replace(entry, tick=last), is_event) for entry, is_event in news]
+
+
+def _is_segment(message: Message) -> bool:
+    entry, is_event = message
+    return is_event and entry.code == codes.EVENT_SEGMENT

@@ -1,7 +1,7 @@
 """What a log holds. Positions are in the board's frame: add `Meta.origin_m` for the map's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,8 @@ OUTPUTS = layouts.OUTPUTS.split()
 # tick_us is how long the tick before took, I/O included; 0 where time is simulated in steps.
 TICK = np.dtype([(name, "<i4") for name in (*INPUTS, *OUTPUTS, "tick_us")])
 
+Message = tuple[Entry, bool]  # with True for an event, and False for a command
+
 
 @dataclass(frozen=True)
 class Meta:
@@ -43,6 +45,11 @@ class Meta:
     part: int = 0
     first_tick: int = 0
     carried: Sequence[dict[str, Any]] = ()  # the commands and events of the route in progress
+    series_number: int = 0  # rises by one with each series in a folder, whatever the clock says
+    gap: str = ""  # why nothing was recorded just before this file; see `gaps.py`
+    # The status words that tell one core of a board from every other:
+    boot_id: int | None = None
+    cores: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,11 @@ class Chunk:
     events: list[Entry] = field(default_factory=list)
     statuses: list[Status] = field(default_factory=list)
     lost: int = 0  # the hole before it: how many ticks are missing just before `first_tick`
+    # Only a chunk that was read has these:
+    gap: str = ""  # what caused that hole, if it lies between two files; see `gaps.py`
+    carried: list[Message] = field(default_factory=list)  # from before it, and in no earlier chunk
+    unix_zero_s: float | None = None  # the wall clock at `t_s` 0, by this chunk's own file
+    run: int = 0  # in a shift, which of its runs this is of
 
     @classmethod
     def blank(cls, first_tick: int, count: int) -> Self:
@@ -92,13 +104,12 @@ def join(chunks: Sequence[Chunk]) -> Chunk:
         truth = np.concatenate(
             [np.full((len(c), 3), np.nan) if c.truth is None else c.truth for c in chunks]
         )
-    return Chunk(
-        chunks[0].first_tick,
-        np.concatenate([chunk.t_s for chunk in chunks]),
-        np.frombuffer(bytearray().join(chunk.ticks.tobytes() for chunk in chunks), TICK),
-        truth,
-        [entry for chunk in chunks for entry in chunk.commands],
-        [entry for chunk in chunks for entry in chunk.events],
-        [status for chunk in chunks for status in chunk.statuses],
-        chunks[0].lost,
+    return replace(
+        chunks[0],
+        t_s=np.concatenate([chunk.t_s for chunk in chunks]),
+        ticks=np.frombuffer(bytearray().join(chunk.ticks.tobytes() for chunk in chunks), TICK),
+        truth=truth,
+        commands=[entry for chunk in chunks for entry in chunk.commands],
+        events=[entry for chunk in chunks for entry in chunk.events],
+        statuses=[status for chunk in chunks for status in chunk.statuses],
     )

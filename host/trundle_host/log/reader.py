@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,11 +12,13 @@ from pydantic import TypeAdapter
 
 from trundle import layouts
 from trundle.config import Config, config_from
+from trundle_host.common.file_uses import note_input
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
 from trundle_host.log import ticks as tick_message
+from trundle_host.log.carry import parse_carried
 from trundle_host.log.container import Batch, Damage
-from trundle_host.log.model import Chunk, Meta, Status
+from trundle_host.log.model import Chunk, Message, Meta, Status
 from trundle_host.model.entries import COMMANDS, EVENTS, Entry, WordTable
 
 CHUNK_TICKS = 20_000
@@ -33,6 +35,14 @@ _MALFORMED = (
     struct.error,
 )
 _META = TypeAdapter(Meta)
+
+
+class NoRun(TrundleError):
+    """The file holds no run, or not its start: it may be empty, cut off or another program's."""
+
+
+class DamagedLog(TrundleError):
+    """The file is a log, but a part of it cannot be read."""
 
 
 def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
@@ -61,25 +71,47 @@ class Log:
         self.path = path
         self._salvage = salvage
         with self._open() as file:
-            if not container.is_mcap(file):
-                raise TrundleError(f"{path}: not a Trundle log: it does not begin as MCAP does")
-            self.complete = container.is_closed(file)
             self.size = path.stat().st_size
+            if not container.is_mcap(file):
+                why = "it does not begin as MCAP does" if self.size else "it is empty"
+                raise NoRun(f"{path}: not a Trundle log: {why}")
+            self.complete = container.is_closed(file)
             self.position = 0  # how far `chunks` has read, in bytes, for progress bars
             first = next(container.batches(file), None)
         if isinstance(first, Damage):
-            raise TrundleError(f"{path}: damaged at byte {first.offset}, in its settings")
+            raise DamagedLog(f"{path}: damaged at byte {first.offset}, in its settings")
         if first is None or [topic for topic, _ in first.messages] != [model.META_TOPIC]:
-            raise TrundleError(f"{path}: holds no Trundle run, or is damaged or cut off before it")
+            raise NoRun(f"{path}: holds no Trundle run, or is damaged or cut off before it")
         try:
             self._read_meta(json.loads(first.messages[0][1].data))
         except _MALFORMED:
-            raise TrundleError(f"{path}: damaged at byte {first.offset}, in its settings") from None
+            raise DamagedLog(f"{path}: damaged at byte {first.offset}, in its settings") from None
+
+    @property
+    def runs(self) -> Sequence["Log"]:
+        """A file holds one run. A shift has several, each with its own `meta` and `config`."""
+        return [self]
+
+    def run_of(self, chunk: Chunk) -> "Log":
+        return self.runs[chunk.run]
+
+    def carried(self) -> list[Message]:
+        """What the files before this one handed on. Each has a tick before this file's first."""
+        try:
+            return parse_carried(self.meta)
+        except _MALFORMED:
+            raise DamagedLog(f"{self.path}: damaged in the route that it carries on") from None
 
     def chunks(self, ticks: int = CHUNK_TICKS) -> Iterator[Chunk]:
         """The run from its start, in pieces of about `ticks` that never span a hole."""
+        note_input(self.path)
         held: list[Chunk] = []
+        started_s, unix_zero_s = self.meta.started_unix_s, None
         for piece in self._pieces():
+            if not held:
+                piece.carried = self.carried()
+                unix_zero_s = None if started_s is None else started_s - float(piece.t_s[0])
+            piece.unix_zero_s = unix_zero_s
             if held and (piece.lost or piece.first_tick - held[0].first_tick >= ticks):
                 yield model.join(held)
                 held = []
@@ -131,7 +163,7 @@ class Log:
 
     def _damaged(self, offset: int, tick: int) -> None:
         if not self._salvage:
-            raise TrundleError(
+            raise DamagedLog(
                 f"{self.path}: damaged near byte {offset}: only the ticks before {tick} are sound"
             )
 

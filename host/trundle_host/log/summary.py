@@ -1,6 +1,7 @@
 """What happened in a log, gathered from its commands and events. Positions are on the map."""
 
 import math
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -8,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle import codes, layouts
-from trundle_host.log import Chunk, Entry, Log
-from trundle_host.log.carry import carried, in_order
+from trundle_host.log import Chunk, Entry, Log, gaps
+from trundle_host.log.carry import in_order
+from trundle_host.log.fixes import Fixes
 from trundle_host.log.signals import Signals
 from trundle_host.log.trips import TripTracker, Visit
-from trundle_host.model.entries import COMMAND_NAMES, FAULTS, FIX_STATUSES, drift_names, fault_names
+from trundle_host.model.entries import COMMAND_NAMES, FAULTS, drift_names, fault_names
 from trundle_host.model.node_words import place_of
 from trundle_host.model.route import ORIGIN, Point
 
@@ -38,14 +40,12 @@ class Moment(NamedTuple):
     text: str
 
 
-class Fix(NamedTuple):
-    t_s: float
-    tick: int
-    status: str
-    x_m: float
-    y_m: float
-    residual_m: float
-    residual_rad: float
+class Hole(NamedTuple):
+    began_s: float  # the last tick before it
+    ended_s: float
+    tick: int  # the first after it
+    text: str
+    gap: str  # one of `gaps`, if it lies between two files
 
 
 class RunSummary:
@@ -65,38 +65,46 @@ class RunSummary:
         self.latched: tuple[str, ...] = ()  # at the end
         self.warnings: list[Moment] = []
         self.remarks: list[Moment] = []
-        self.holes: list[tuple[float, Moment]] = []  # when each began, and where ticks resume
-        self.fixes: list[Fix] = []
+        self.holes: list[Hole] = []
+        self.fixes = Fixes()
         self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
         self.drift: dict[str, int] = {}
         self.refusals: Counter[str] = Counter()
         self.board: dict[str, int] = {}
         self._log = log
+        self._run = 0
+        self._clocks: list[tuple[float, float]] = []  # from which time, the wall clock at 0 s
         self._tracker = TripTracker(self.origin_m)
         self.trips, self.laid = self._tracker.trips, self._tracker.laid
         self._cleared = -1  # the tick at which faults were last cleared
         self._bits: dict[str, int] = {}  # by column, at the tick before
 
     def add(self, chunk: Chunk) -> None:
+        if chunk.run != self._run:
+            self._begin_run(chunk)
         at = Signals.of(chunk, self.origin_m)
-        told = in_order(chunk)
         if not self.ticks:
             self.start_s = self.end_s = float(chunk.t_s[0])
             self.start_tick = self.end_tick = chunk.first_tick
             self.places[chunk.first_tick] = at.place(0)
-            told[:0] = carried(self._log)
+        zero_s = chunk.unix_zero_s
+        if zero_s is not None and not (self._clocks and self._clocks[-1][1] == zero_s):
+            self._clocks.append((float(chunk.t_s[0]), zero_s))
+        self._take_carried(chunk, at)
         if chunk.lost:
             self._resume(chunk, at)
-        known = len(self.faults)
-        self._note_bits(chunk, at, told)
+        known, told = len(self.faults), in_order(chunk)
+        self._note_bits(chunk, at)
         fixes = {entry.tick: entry for entry in chunk.commands if entry.code == codes.FIX}
         faults = self.faults[known:][::-1]
         for entry, is_event in told:
             while faults and faults[-1].tick < entry.tick:
                 self._stop_trip(faults.pop())
-            t_s = float(chunk.t_s[max(entry.tick - chunk.first_tick, 0)])
+            t_s = chunk.time_of(entry)
             if not is_event:
                 self._command(entry, t_s)
+                if entry.code in _REMARKABLE:
+                    self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
             elif entry.code == codes.EVENT_FIX and entry.tick in fixes:
                 self._fix(fixes[entry.tick], entry, t_s)
             else:
@@ -114,28 +122,51 @@ class RunSummary:
 
     def unix_s(self, t_s: float) -> float | None:
         """The wall clock at a time of the log. A simulation has none."""
-        started_s = self._log.meta.started_unix_s
-        if started_s is None:
+        if not self._clocks:
             return t_s if self.start_s > EARLIEST_UNIX_S else None  # as a recording may be stamped
-        return round(started_s + (t_s - self.start_s), 6)
+        later = bisect_right(self._clocks, (t_s, math.inf))
+        return round(self._clocks[max(later - 1, 0)][1] + t_s, 6)
+
+    def clock_steps(self) -> list[tuple[float, float]]:
+        """From which time on the wall clock at 0 s is what. Each file states its own."""
+        if not self._clocks:
+            return [] if self.unix_s(0) is None else [(self.start_s, 0.0)]
+        return self._clocks
 
     def visits(self) -> list[Visit]:
         """Every arrival and every stop at a node, in order."""
         return [visit for trip in self.trips for visit in trip.visits]
 
+    def _begin_run(self, chunk: Chunk) -> None:
+        """A take-over cancels the route, as a new route does. Any other end breaks it off."""
+        if trip := self._tracker.current:
+            if chunk.gap:
+                trip.broken_off = self.end_s, self.end_tick
+            else:
+                trip.route.cancelled = True
+        self._run, self.origin_m = chunk.run, self._log.run_of(chunk).meta.origin_m
+        self._tracker.begin_run(self.origin_m)
+        self.speed_limits.append((chunk.first_tick - 1, math.inf))
+
+    def _take_carried(self, chunk: Chunk, at: Signals) -> None:
+        for entry, is_event in chunk.carried:
+            if is_event:
+                self._tracker.event(entry, at)
+            else:
+                self._command(entry, float(chunk.t_s[0]))
+
     def _resume(self, chunk: Chunk, at: Signals) -> None:
-        resumed = Moment(float(chunk.t_s[0]), chunk.first_tick, f"{chunk.lost} ticks are lost")
-        self.holes.append((self.end_s, resumed))
+        text = gaps.describe(chunk.gap, chunk.lost)
+        self.holes.append(Hole(self.end_s, float(chunk.t_s[0]), chunk.first_tick, text, chunk.gap))
         self.places[chunk.first_tick] = at.place(0)
-        first = chunk.ticks[0]
-        if first["state"] == codes.STATE_ARRIVED and first["segment"] in self.laid:
-            trip = self.laid[first["segment"]][-1].trip
-            if trip is self.trips[-1] and not trip.arrival:
+        first, trip = chunk.ticks[0], self._tracker.current
+        if trip and not trip.arrival and first["state"] == codes.STATE_ARRIVED:
+            # Another route may have begun in the hole, unless the next file says which it is.
+            laid = self.laid.get(first["segment"])
+            if chunk.carried or (laid and laid[-1].trip is trip):
                 self._tracker.arrive(trip.route.end, at, 0)  # the event was in the hole
 
     def _command(self, entry: Entry, t_s: float) -> None:
-        if entry.code in _REMARKABLE and entry.tick >= 0:
-            self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
         if entry.code == codes.CLEAR:
             self._cleared = entry.tick
         elif entry.code == codes.BEGIN:
@@ -163,14 +194,12 @@ class RunSummary:
     def _fix(self, command: Entry, event: Entry, t_s: float) -> None:
         words = event.words
         self.fixes.append(
-            Fix(
-                t_s,
-                event.tick,
-                FIX_STATUSES.get(words["status"], "unknown"),
-                *place_of(command.words, self.origin_m),
-                math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6,
-                words["residual_urad"] / 1e6,
-            )
+            t_s,
+            event.tick,
+            words["status"],
+            *place_of(command.words, self.origin_m),
+            math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6,
+            words["residual_urad"] / 1e6,
         )
 
     def _warn(self, warning: Moment) -> None:
@@ -179,16 +208,17 @@ class RunSummary:
 
     def _stop_trip(self, fault: Moment) -> None:
         """Of faults that are latched together, the first is the one that stopped the robot."""
-        trip = self.trips[-1] if self.trips else None
+        trip = self._tracker.current
         if trip and trip.outcome == "unfinished":
             latched = trip.fault and trip.fault[1] > self._cleared
             trip.fault = trip.fault if latched else fault
 
-    def _note_bits(self, chunk: Chunk, at: Signals, told: list[tuple[Entry, bool]]) -> None:
+    def _note_bits(self, chunk: Chunk, at: Signals) -> None:
         """From the ticks, not the events, so that a fault raised inside a hole still shows."""
-        for entry, is_event in told:
-            if (entry.code, is_event) == (codes.BEGIN, False):
-                self._bits["faults"] = entry.words["faults"] & codes.ALL_FAULTS
+        if not self.ticks:
+            for entry, is_event in (*chunk.carried, *in_order(chunk)):
+                if (entry.code, is_event) == (codes.BEGIN, False):
+                    self._bits.setdefault("faults", entry.words["faults"] & codes.ALL_FAULTS)
         self.faults += self._raised(chunk, at, "faults", FAULTS)
         self.latched = fault_names(self._bits["faults"])
         self.remarks += self._raised(chunk, at, "flags", _PINS)

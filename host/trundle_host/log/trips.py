@@ -60,6 +60,7 @@ class Trip:
     followed_s: dict[int, float] = field(default_factory=dict)  # when each segment began, by serial
     passed_before: int = -1  # the last node that was passed in an earlier file
     fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
+    broken_off: tuple[float, int] | None = None  # time and tick, if its run ended before it did
 
     @property
     def arrival(self) -> Arrival | None:
@@ -110,17 +111,23 @@ class TripTracker:
 
     def __init__(self, origin_m: Point) -> None:
         self.trips: list[Trip] = []
+        self.current: Trip | None = None  # the latest trip of the present core
         self.laid: dict[int, list[PlannedSegment]] = {}  # by serial; the last entry holds
         self._origin_m = origin_m
         self._serial = 0
         self._stopped: list[Visit] = []  # at nodes that the robot has not yet driven away from
 
+    def begin_run(self, origin_m: Point) -> None:
+        """A fresh core knows nothing of the routes and the segments before it."""
+        self.laid.clear()
+        self.current, self._origin_m, self._serial, self._stopped = None, origin_m, 0, []
+
     def command(self, entry: Entry, t_s: float) -> None:
         if entry.code == codes.ROUTE:
-            if self.trips:
-                self.trips[-1].route.cancelled = True
-            self.trips.append(Trip(t_s, RouteState(self._origin_m)))
-        elif self.trips or entry.code in (codes.NODE, codes.REPLACE):
+            if self.current:
+                self.current.route.cancelled = True
+            self._begin_trip(t_s)
+        elif self.current or entry.code in (codes.NODE, codes.REPLACE):
             trip = self._trip(t_s)
             trip.route.on_command(entry)
             if entry.code == codes.REPLACE:
@@ -176,9 +183,12 @@ class TripTracker:
         self._stopped = [visit for visit in self._stopped if _settle(visit, at)]
 
     def _trip(self, t_s: float) -> Trip:
-        if not self.trips:  # its ROUTE fell in a hole
-            self.trips.append(Trip(t_s, RouteState(self._origin_m)))
-        return self.trips[-1]
+        return self.current or self._begin_trip(t_s)  # its ROUTE fell in a hole
+
+    def _begin_trip(self, t_s: float) -> Trip:
+        self.current = Trip(t_s, RouteState(self._origin_m))
+        self.trips.append(self.current)
+        return self.current
 
     def _visit(self, index: int, arrived: bool, at: Signals, row: int) -> Visit:
         trip = self.trips[-1]

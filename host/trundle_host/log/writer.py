@@ -10,6 +10,7 @@ from mcap.writer import IndexType, Writer
 
 from trundle.config import FIELDS, Config
 from trundle_host.common.closing import Closing
+from trundle_host.common.locks import being_written, lock
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import model, ticks
 from trundle_host.log.model import Chunk, Meta
@@ -28,7 +29,7 @@ class LogWriter(Closing):
         self._started_s = meta.started_unix_s or 0.0
         self._time_ns = round(self._started_s * 1e9)
         with self._writing():
-            self._file = path.open("wb")
+            self._file = _open_alone(path)
             self._mcap = _open_mcap(self._file)
             self._mcap.start(library="trundle")
             self._channels = self._register()
@@ -39,7 +40,7 @@ class LogWriter(Closing):
             self._mcap.flush()
 
     def write(self, chunk: Chunk) -> None:
-        if not len(chunk):
+        if not len(chunk) or self._file.closed:
             return
         if self._first_t_s is None:
             self._first_t_s = float(chunk.t_s[0])
@@ -99,13 +100,27 @@ class LogWriter(Closing):
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """After a failure nothing more is written, so the file ends as a cut-off log does."""
+        """After a failure or Ctrl-C nothing more is written, so it ends as a cut-off log does."""
         try:
             yield
-        except OSError as error:
+        except BaseException as error:
             with suppress(OSError, AttributeError):
                 self._file.close()
+            if not isinstance(error, OSError):
+                raise
             raise TrundleError(f"{self.path}: cannot write the log: {cause_of(error)}") from None
+
+
+def _open_alone(path: Path) -> BinaryIO:
+    """An earlier file is emptied only once it is certain that nobody is writing it."""
+    file = path.open("ab")
+    if path.is_file():
+        if not lock(file.fileno()):
+            file.close()
+            raise being_written(path)
+        file.truncate(0)
+        file.seek(0)
+    return file
 
 
 def _compact(value: object) -> str:

@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,19 +25,36 @@ class ChunkWriter(Protocol):
     def close(self) -> None: ...
 
 
+class _HeldTick(NamedTuple):
+    record: bytes
+    time_us: int
+    truth: Pose | None
+    label: str
+    statuses: list[Status]  # that came after it
+
+
 class Recorder:
-    """With `in_background`, a slow disk never holds up the link, and each chunk is synced."""
+    """With `in_background`, a slow disk never holds up the link, and each chunk is synced.
+
+    Ctrl-C may interrupt it anywhere, so it takes each tick in one step: whole, or not at all.
+    """
 
     def __init__(
-        self, writer: ChunkWriter, origin_m: Point, in_background: bool, first_tick: int = 0
+        self,
+        writer: ChunkWriter,
+        origin_m: Point,
+        in_background: bool,
+        first_tick: int = 0,
+        first_s: float = 0.0,
     ) -> None:
         self.failure: TrundleError | None = None
         self._writer = writer
         self._origin = np.array([*origin_m, 0.0])
         self._first_tick = first_tick
+        self._first_us = round(first_s * 1e6)
         self._finished = False
         self._zero_us: int | None = None
-        self._start_chunk()
+        self._held: list[_HeldTick] = []
         self._queue: SimpleQueue[Chunk | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._drain, daemon=True) if in_background else None
         if self._thread:
@@ -45,26 +62,19 @@ class Recorder:
 
     def tick(self, record: bytes, board_us: int, truth: Pose | None, label: str) -> None:
         if self._zero_us is None:
-            self._zero_us = board_us
-        if self._times_us and board_us - self._zero_us - self._times_us[0] >= _CHUNK_US:
+            self._zero_us = board_us - self._first_us
+        time_us = board_us - self._zero_us
+        if self._held and time_us - self._held[0].time_us >= _CHUNK_US:
             self._flush()
-        if len(record) > wire.TICK_SIZE:
-            tick = self._first_tick + len(self._records)
-            if words := records.command_of(record):
-                self._commands.append(Entry.command(tick, words[0], words[1:], label))
-            self._events += records.events_of(record, tick)
-        self._records.append(record)
-        self._times_us.append(board_us - self._zero_us)
-        self._truths.append(truth)
+        self._held.append(_HeldTick(record, time_us, truth, label, []))
 
     def hole(self, ticks: int) -> None:
         self._flush()
         self._first_tick += ticks
 
     def status(self, status: Status) -> None:
-        if self._records:
-            tick = self._first_tick + len(self._records) - 1
-            self._statuses.append(Status(tick, status.board, status.words))
+        if self._held:
+            self._held[-1].statuses.append(status)
 
     @property
     def is_writing(self) -> bool:
@@ -82,31 +92,22 @@ class Recorder:
         if self._thread:
             self._thread.join()
 
-    def _start_chunk(self) -> None:
-        self._records: list[bytes] = []
-        self._times_us: list[int] = []
-        self._truths: list[Pose | None] = []
-        self._commands: list[Entry] = []
-        self._events: list[Entry] = []
-        self._statuses: list[Status] = []
-
     def _flush(self) -> None:
-        if not self._records:
+        held, self._held = self._held, []
+        if not held:
             return
-        truth = None
-        if any(self._truths):
-            truth = np.array([pose or _UNKNOWN for pose in self._truths]) - self._origin
-        chunk = Chunk(
-            self._first_tick,
-            np.array(self._times_us) / 1e6,
-            records.rows_of(self._records),
-            truth,
-            self._commands,
-            self._events,
-            self._statuses,
-        )
+        times_s = np.array([each.time_us for each in held]) / 1e6
+        chunk = Chunk(self._first_tick, times_s, records.rows_of([each.record for each in held]))
         self._first_tick = chunk.end_tick
-        self._start_chunk()
+        if any(each.truth for each in held):
+            chunk.truth = np.array([each.truth or _UNKNOWN for each in held]) - self._origin
+        for tick, each in enumerate(held, chunk.first_tick):
+            if len(each.record) > wire.TICK_SIZE:
+                if words := records.command_of(each.record):
+                    chunk.commands.append(Entry.command(tick, words[0], words[1:], each.label))
+                chunk.events += records.events_of(each.record, tick)
+            for status in each.statuses:
+                chunk.statuses.append(Status(tick, status.board, status.words))
         self._hand_over(chunk)
 
     def _hand_over(self, chunk: Chunk | None) -> None:

@@ -46,8 +46,11 @@ class Recording:
         if self._not_opened:
             raise self._not_opened
 
-    def start(self, opener: Opener, meta: Meta) -> None:
-        """End the present log, and record from the next record on in a new one."""
+    def start(self, opener: Opener, meta: Meta, first_s: float = 0.0) -> None:
+        """End the present log, and record from the next record on in a new one.
+
+        `first_s` is the time that the log gives its first tick.
+        """
         self._finish()
         feed, runtime = self._feed, self._link.runtime
         assert feed.config is not None and feed.tick is not None
@@ -60,7 +63,9 @@ class Recording:
             core_revision=feed.board.health.core_revision,
         )
         writer = opener(feed.config, meta)
-        self._recorder = Recorder(writer, meta.origin_m, runtime.real_time, meta.first_tick)
+        self._recorder = Recorder(
+            writer, meta.origin_m, runtime.real_time, meta.first_tick, first_s
+        )
         self._reported = False
 
     def close(self) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from trundle import codes
 from trundle_host.log import Chunk, Entry, Log
-from trundle_host.log.carry import carried
 from trundle_host.model.reckoning import Floats
 
 _SETTLES_M = 3.0
@@ -24,7 +23,7 @@ class FixAllowance:
         # Each recent fix: the distance up to which it counts, and its size.
         self._steps = [
             (_SETTLES_M, _size_m(entry))
-            for entry, is_event in carried(log)
+            for entry, is_event in log.carried()
             if is_event and _is_accepted_fix(entry)
         ]
 

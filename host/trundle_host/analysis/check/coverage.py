@@ -6,7 +6,7 @@ from dataclasses import replace
 from trundle import codes
 from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.results import Result
-from trundle_host.log import Log
+from trundle_host.log import Log, gaps
 from trundle_host.log.summary import RunSummary
 from trundle_host.model.faults import advice_for
 
@@ -21,6 +21,8 @@ _REPORTED_BY = {
 _BY_THE_ESTIMATE = {"path_error", "progress"}
 _BY_THE_TRUTH_IF_KNOWN = {"clearance", "footprint", "arrival"}
 _ALONG_THE_PATH = {"edge_speed", "true_path_error", "clearance", "footprint", *_BY_THE_ESTIMATE}
+# Without its host a robot stops and stays, so the ticks after such a gap show any goal reached.
+_UNATTENDED = {gaps.SERVICE, gaps.RESET}
 
 
 def ends_in_motion(log: Log, summary: RunSummary) -> bool:
@@ -59,12 +61,13 @@ def _unseen(
     rule: str, log: Log, summary: RunSummary, following: Following, has_truth: bool
 ) -> Iterator[tuple[float, str]]:
     """From when a rule could not be judged, and the rest of the sentence that says so."""
-    if summary.holes:
-        (began_s, first), (_, last) = summary.holes[0], summary.holes[-1]
-        until_s = (
-            max(last.t_s, following.blind_until_s or 0) if rule in _ALONG_THE_PATH else last.t_s
-        )
-        yield began_s, f" to {until_s:.2f} s: {'ticks are lost' if first != last else first.text}"
+    holes = [hole for hole in summary.holes if rule != "arrival" or hole.gap not in _UNATTENDED]
+    if holes:
+        until_s = holes[-1].ended_s
+        if rule in _ALONG_THE_PATH:
+            until_s = max(until_s, following.blind_until_s or 0)
+        why = "ticks are lost" if len(holes) > 1 else holes[0].text
+        yield holes[0].began_s, f" to {until_s:.2f} s: {why}"
     elif following.blind_until_s is not None and rule in _ALONG_THE_PATH:
         yield summary.start_s, f" to {following.blind_until_s:.2f} s: the path is not in this file"
     if ends_in_motion(log, summary):

@@ -30,8 +30,9 @@ class Following:
         self.stretches, self.blind = [], serials != 0
         for start, end in pairwise(sorted(cuts)):
             laid = self.laid(int(serials[start]), chunk.first_tick + start)
-            # What was planned before a hole may have been replaced inside it.
-            if laid and not (holes and holes[-1][1].tick > laid.tick):
+            # What was planned before a hole may have been replaced inside it. What a file carries
+            # over a hole has the hole's last tick.
+            if laid and not (holes and laid.tick < holes[-1].tick - 1):
                 self.stretches.append((slice(start, end), laid))
                 self.blind[start:end] = False
         if self.blind.any():

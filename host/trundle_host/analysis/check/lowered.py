@@ -4,7 +4,7 @@ import numpy as np
 
 from trundle import codes
 from trundle_host.log import Chunk, Entry, Log
-from trundle_host.log.carry import carried, in_order
+from trundle_host.log.carry import in_order
 
 _NAMES = ("accel_um_s2", "brake_um_s2", "lateral_um_s2")
 
@@ -16,10 +16,10 @@ class LoweredLimits:
         self._configured: list[int] = [getattr(log.config, name) for name in _NAMES]
         self._now = self._configured
         self.accel, self.brake, self.lateral = np.empty((3, 0))
-        for entry, is_event in carried(log):
-            self._note(entry, is_event)
 
     def add(self, chunk: Chunk) -> None:
+        for entry, is_event in chunk.carried:
+            self._note(entry, is_event)
         limits = np.tile(np.array(self._now, float), (len(chunk), 1))
         if any(entry.code == codes.LIMIT_ACCELERATION for entry in chunk.commands):
             for entry, is_event in in_order(chunk):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 
 from trundle import codes
+from trundle.config import Config
 from trundle_host.analysis.check.coverage import ends_in_motion
 from trundle_host.analysis.check.results import Result, amount
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common.text import quote
 from trundle_host.log import Chunk, Log
-from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip, Visit
 
@@ -17,21 +17,22 @@ _HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
 
 
 class Arrivals:
-    def __init__(self, log: Log, summary: RunSummary, tracking: Tracking, given: bool) -> None:
+    def __init__(self, log: Log, summary: RunSummary, given: bool) -> None:
         """`given` says that the user chose the tolerance, which then holds for every goal."""
         self._log = log
         self._summary = summary
-        self._tracking = tracking
         self._given = given
-        self._allowance_m: dict[int, float] = {}  # for the fixes, by the tick of each visit
+        # By the tick of each visit: its run's settings and tolerance, and the allowance for fixes.
+        self._terms: dict[int, tuple[Config, float, float]] = {}
 
-    def add(self, chunk: Chunk, at: Signals) -> None:
+    def add(self, chunk: Chunk, tracking: Tracking) -> None:
+        config, tolerance_m = self._log.run_of(chunk).config, tracking.tolerance_m
         for trip in reversed(self._summary.trips):
             for visit in reversed(trip.visits):
                 if visit.tick < chunk.first_tick:
                     return
-                allowed_m = float(self._tracking.allowed_m[visit.tick - chunk.first_tick])
-                self._allowance_m[visit.tick] = allowed_m - self._tracking.tolerance_m
+                allowed_m = float(tracking.allowed_m[visit.tick - chunk.first_tick])
+                self._terms[visit.tick] = config, tolerance_m, allowed_m - tolerance_m
 
     def results(self) -> list[Result]:
         trips = self._summary.trips
@@ -62,13 +63,15 @@ class Arrivals:
             t_s, tick, name = trip.fault
             detail = f"the fault {name} stopped the robot before the goal{after}"
             yield _failure("arrival", detail, summary, t_s, tick)
+        elif trip.outcome == "unfinished" and trip.broken_off:
+            detail = f"the run breaks off before the goal{after}"
+            yield _failure("arrival", detail, summary, *trip.broken_off)
         elif trip.outcome == "unfinished" and not goes_on:
             detail = f"the log ends before the goal{after}"
             yield _failure("arrival", detail, summary, summary.end_s, summary.end_tick)
 
     def _of_visit(self, visit: Visit) -> Iterator[Result]:
-        config, allowance_m = self._log.config, self._allowance_m[visit.tick]
-        limit_m = self._tracking.tolerance_m
+        config, limit_m, allowance_m = self._terms[visit.tick]
         limit_deg = limit_m * _HEADING_DEG_PER_M
         if not self._given:
             stated_m = None if config.goal_um == codes.UNSET else config.goal_um / 1e6
@@ -110,9 +113,9 @@ def faults(summary: RunSummary) -> Result:
 
 def record(log: Log, summary: RunSummary) -> Result:
     if summary.holes:
-        (began_s, first), more = summary.holes[0], len(summary.holes) - 1
+        first, more = summary.holes[0], len(summary.holes) - 1
         detail = first.text + (f", and there are {more} more holes" if more else "")
-        return _failure("record", detail, summary, began_s, first.tick)
+        return _failure("record", detail, summary, first.began_s, first.tick)
     end = summary.end_s, summary.end_tick
     if not summary.ticks:
         return _failure("record", "the log holds no ticks", summary, *end)

@@ -1,5 +1,6 @@
 """What a rule finds, and the gauge that most rules are made of."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -41,6 +42,23 @@ class Result:
 class Rule(Protocol):
     def add(self, chunk: Chunk, at: Signals) -> None: ...
     def results(self) -> list[Result]: ...
+
+
+def worst_of(*groups: Iterable[Result]) -> list[Result]:
+    """One result a rule: its first failure, or else the one that came nearest to failing."""
+    by_rule: dict[str, Result] = {}
+    for group in groups:
+        for result in group:
+            by_rule[result.rule] = max(by_rule.get(result.rule, result), result, key=_severity)
+    return list(by_rule.values())
+
+
+def _severity(result: Result) -> tuple[int, float]:
+    if result.status != "pass" or result.worst is None:
+        return ("not checked", "pass", "fail").index(result.status), 0.0
+    if result.limit == 0:  # it is a gap that must be kept, so less is worse
+        return 1, -result.worst
+    return 1, result.worst / (result.limit or 1)
 
 
 def amount(value: float, unit: str) -> str:

@@ -11,9 +11,9 @@ import numpy as np
 from trundle import codes
 from trundle.config import FIELDS, Config
 from trundle_host.analysis.replay.rerun import rerun_in
-from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log, LogWriter
 from trundle_host.log.model import OUTPUTS
+from trundle_host.log.reader import NoRun
 from trundle_host.model.entries import Entry
 from trundle_host.runtimes import open_runtime
 from trundle_host.wire.session import Session
@@ -130,7 +130,7 @@ def verify(
                 writer.write(replayed)
             on_progress(log.position)
     if not verdict.ticks:
-        raise TrundleError(f"{log.path}: holds no ticks from the start of its run")
+        raise NoRun(f"{log.path}: holds no ticks from the start of its run")
     return verdict
 
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import struct
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_ssize_t
 from typing import Any
@@ -34,6 +36,7 @@ class _Process:
         self._enter = _ENTER(self._engine.get_function_address("enter_from_host"))
         self._has_failed = c_int32.from_address(find("has_failed"))
         self._error: BaseException | None = None
+        self._main_thread = threading.main_thread().ident
         self._memory: list[object] = []
         self._objects: list[Any] = list(build.names)
         self._words: dict[int, int] = {}  # by the id of an object
@@ -47,13 +50,35 @@ class _Process:
         table[:] = [ctypes.cast(callback, ctypes.c_void_p) for callback in self._callbacks]
 
     def enter(self, *arguments: object) -> object:
-        result = self._enter((c_ssize_t * len(arguments))(*map(self._word, arguments)))
+        words = (c_ssize_t * len(arguments))(*map(self._word, arguments))
+        if threading.get_ident() == self._main_thread:
+            result = self._enter_where_signals_come(words)
+        else:
+            result = self._enter(words)
         if self._has_failed.value:
-            # Only a signal can end a callback before its `try` has begun.
             error, self._error = self._error or KeyboardInterrupt(), None
             self._has_failed.value = 0
             raise error
         return self._object(result)
+
+    def _enter_where_signals_come(self, words: object) -> Any:
+        """Python handles a signal as the next callback begins, and so before its `try`.
+
+        ctypes would print what the handler raises, and drop it. Here it is kept for `enter`.
+        """
+        usual = sys.unraisablehook
+
+        def keep(unraisable: "sys.UnraisableHookArgs") -> None:
+            if self._has_failed.value and threading.get_ident() == self._main_thread:
+                self._error = unraisable.exc_value
+            else:
+                usual(unraisable)
+
+        try:
+            sys.unraisablehook = keep
+            return self._enter(words)
+        finally:
+            sys.unraisablehook = usual
 
     def _guarded(self, callback: Callable[..., int]) -> Callable[..., int]:
         def guarded(*arguments: object) -> int:

@@ -16,6 +16,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 from trundle_host.bridges.vda5050.errors import BadOrder, Json
 from trundle_host.bridges.vda5050.messages import Action, first_cause
 from trundle_host.client import Robot, TrundleError
+from trundle_host.common.file_uses import note_input
 
 Scope = Literal["instant", "node", "edge"]
 
@@ -122,6 +123,7 @@ def load_actions(path: Path) -> list[ActionType]:
     """Run a Python file, and return the actions that it defines or imports."""
     if not path.is_file():
         raise TrundleError(f"{path}: no such file")
+    note_input(path)
     sys.path.append(str(path.parent.resolve()))  # so that it can import its neighbours
     try:
         names = runpy.run_path(str(path))

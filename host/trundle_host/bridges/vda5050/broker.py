@@ -8,6 +8,7 @@ from typing import NoReturn, Self
 from urllib.parse import urlsplit
 
 from trundle_host.common import feedback
+from trundle_host.common.file_uses import note_input
 from trundle_host.errors import TrundleError
 
 USER = "TRUNDLE_MQTT_USER"
@@ -73,6 +74,7 @@ def _tls(ca: Path | None, cert: Path | None, key: Path | None) -> ssl.SSLContext
     for path in filter(None, (ca, cert, key)):
         if not path.is_file():
             raise TrundleError(f"{path}: no such file")
+        note_input(path)
     if key and not cert:
         raise TrundleError(f"{key}: a key needs its certificate")
     try:

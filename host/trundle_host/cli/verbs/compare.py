@@ -13,7 +13,7 @@ from trundle_host.ui.report.of_log import LogReport
 
 
 def run(
-    first: Annotated[Path, Argument(metavar="A", help="A recorded run (.mcap).")],
+    first: Annotated[Path, Argument(metavar="A", help="A log (.mcap), or a folder of logs.")],
     second: Annotated[Path, Argument(metavar="B", help="The run to set beside it.")],
     as_json: options.Json = False,
     html: options.Html = None,
@@ -25,7 +25,7 @@ def run(
 
     Times count from when each robot set off. The report lays one run over the other.
     """
-    guard_output(html, [first, second], force)
+    guard_output(html, force)
     reports = LogReport(), LogReport()
     a, b = (
         ComparedRun(path, tolerance, salvage, report.watch if html else None)

@@ -44,7 +44,7 @@ def run(
     folder.mkdir(parents=True, exist_ok=True)
     log, page = folder / "run.mcap", folder / "report.html"
     for out in (log, page):
-        guard_output(out, [])
+        guard_output(out)
     nodes, floor = read_route(EXAMPLES / "route.json").nodes, read_map(EXAMPLES / "map.yaml")
     settings = load_settings(None, FLAWS)
 

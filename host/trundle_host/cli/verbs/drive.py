@@ -17,6 +17,7 @@ from trundle_host.cli.route_options import RouteFile, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.common.escaping import safe
+from trundle_host.common.file_uses import note_input
 from trundle_host.driving.simulation import check_route, drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
@@ -52,7 +53,7 @@ def run(
     given. Exit status 1 means that a fault stopped the robot.
     """
     pose = setup.pose
-    _guard_files(output, [file, setup.robot_file, routing.map_file], fixes, odometry_out, force)
+    _guard_files(output, fixes, odometry_out, force)
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
@@ -149,18 +150,14 @@ class _Progress:
         return None
 
 
-def _guard_files(
-    output: Path, inputs: list[Path | None], fixes: str | None, odometry: str | None, force: bool
-) -> None:
+def _guard_files(output: Path, fixes: str | None, odometry: str | None, force: bool) -> None:
     if fixes is not None and fixes != STANDARD:
         if not Path(fixes).exists() or Path(fixes).is_dir():
             raise TrundleError(f"{fixes}: no such file or pipe")
-        inputs = [*inputs, Path(fixes)]
-    guard_output(output, inputs, force)
+        note_input(Path(fixes))  # now, as it is opened only after the log
+    guard_output(output, force)
     if odometry is not None and odometry != STANDARD:
-        if Path(odometry).resolve() == output.resolve():
-            raise TrundleError(f"{odometry}: is also the log; choose another name")
-        guard_output(Path(odometry), inputs, force)
+        guard_output(Path(odometry), force)
 
 
 def _note_interrupt(kind: type[BaseException] | None, error: object, traceback: object) -> None:

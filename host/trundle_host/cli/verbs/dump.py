@@ -42,7 +42,7 @@ def run(
         raise TrundleError("dump needs the board's port: add --on PORT")
     if on_map and track is not None:
         raise TrundleError("--map: is for odometry; a track keeps the frame that it was fed in")
-    guard_output(output, (), force)
+    guard_output(output, force)
     with connect(on, take_over=False) as robot, terminal.progress("Fetching"):
         history = robot.history
         lines, held = _odometry(history, on_map) if track is None else _track(history, track)

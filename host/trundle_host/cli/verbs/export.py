@@ -14,7 +14,8 @@ from trundle_host.files.export.foxglove import write_mcap
 from trundle_host.files.export.rosbag import write_bag
 from trundle_host.files.export.tables import wants_measured, write_csv, write_tum
 from trundle_host.files.outputs import guard_output, replacing
-from trundle_host.log import Chunk, Log, open_log
+from trundle_host.log import Chunk, Log, gaps
+from trundle_host.log.shift import open_shift
 from trundle_host.log.summary import EARLIEST_UNIX_S
 
 _BY_NAME = {".csv": "csv", ".tum": "tum", ".txt": "tum", ".mcap": "foxglove"}
@@ -62,8 +63,8 @@ def run(
     if (labels or measured) and kind != "csv":
         raise TrundleError(f"{out}: {'--labels' if labels else '--measured'} is for .csv")
     if kind != "rosbag2":
-        guard_output(out, [source], force)
-    log = open_log(source, salvage=salvage)
+        guard_output(out, force)
+    log = open_shift(source, salvage=salvage)
     if kind == "csv" or truth:
         known = any(chunk.truth is not None for chunk in log.chunks())
         if truth and not known:
@@ -118,6 +119,7 @@ def _on_the_wall_clock(log: Log, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
 def _chunks(log: Log, done: Callable[[float], None]) -> Iterator[Chunk]:
     for chunk in log.chunks():
         if chunk.lost:
-            terminal.warn(f"{log.path}: {chunk.lost} ticks are lost before {chunk.t_s[0]:.2f} s")
+            hole = gaps.describe(chunk.gap, chunk.lost)
+            terminal.warn(f"{log.path}: before {chunk.t_s[0]:.2f} s, {hole}")
         yield chunk
         done(log.position)

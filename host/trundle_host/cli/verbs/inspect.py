@@ -25,7 +25,9 @@ _MOST_TROUBLES = 20
 
 
 def run(
-    file: Annotated[Path, Argument(metavar="FILE", help="A log (.mcap), or a TUM trajectory.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A log (.mcap), a folder of logs, or a TUM trajectory.")
+    ],
     at: Annotated[
         list[str] | None,
         Option(
@@ -48,7 +50,7 @@ def run(
     """Say what happened in a log, or where something was at a time."""
     review = None
     if html:
-        guard_output(html, [file], force)
+        guard_output(html, force)
         if file.is_file() and not is_log(file):
             raise TrundleError(f"{file}: --html needs a log, not a trajectory")
         report = LogReport()

@@ -42,7 +42,7 @@ def run(
     """
     if not (0 < speed <= 3 and 0 < turn <= 20):
         raise TrundleError("--speed must be above 0 and at most 3, and --turn at most 20")
-    guard_output(output, [setup.robot_file], force)
+    guard_output(output, force)
     with attach(setup) as (robot, settings):
         require_no_faults(robot)
         begin(robot, settings, setup.pose, (), output, "jog")

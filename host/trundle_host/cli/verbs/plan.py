@@ -21,7 +21,7 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Show what the firmware's smoother decides at each corner, and why. Nothing moves."""
-    guard_output(html, [file, setup.robot_file, routing.map_file], force)
+    guard_output(html, force)
     settings, simplify_m = setup.settings(), routing.simplify_m
     route = routing.load(file, settings)
     planned = partial(

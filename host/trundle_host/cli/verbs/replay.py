@@ -17,6 +17,7 @@ from trundle_host.files.outputs import guard_output, replacing
 from trundle_host.files.readers.bag import read_bag, read_bag_fixes
 from trundle_host.files.readers.encoders import read_encoder_csv
 from trundle_host.log import is_log
+from trundle_host.log.reader import DamagedLog, NoRun
 from trundle_host.log.series import Series, open_runs
 from trundle_host.runtimes import open_runtime
 
@@ -81,7 +82,7 @@ def run(
     Exit status 1 means that an output differs from the recorded one, or that a hole in the log
     leaves some ticks unverified. On a real board the motors stay unpowered.
     """
-    guard_output(output, (file, setup.robot_file, fixes), force)
+    guard_output(output, force)
     bag = not more and is_bag(file)
     if (joints or imu) and not bag:
         raise TrundleError(f"{file}: is not a ROS bag, which --joints and --imu are for")
@@ -96,10 +97,8 @@ def run(
                 "--fixes, --fix-delay and --start are for a CSV"
             )
         runs = open_runs([file, *(more or ())])
-        if output is not None:
-            if len(runs) > 1:
-                raise TrundleError(f"-o: takes one run, and these logs hold {len(runs)}")
-            guard_output(output, (part.path for part in runs[0].parts), force)
+        if output is not None and len(runs) > 1:
+            raise TrundleError(f"-o: takes one run, and these logs hold {len(runs)}")
         return _replay_runs(runs, output, setup, as_json)
 
     if not file.exists():
@@ -131,21 +130,20 @@ def run(
 def _replay_runs(
     runs: list[Series], output: Path | None, setup: options.RobotOptions, as_json: bool
 ) -> int:
-    whole = [run for run in runs if not run.meta.first_tick]
+    results: list[dict[str, object]] = []
+    not_replayed, status = [], 0
     for run in runs:
-        if run not in whole:
-            cause = f"{run.path}: cannot be replayed without the file in which its run began"
-            if not whole:
-                raise TrundleError(cause)
-            terminal.warn(cause)
-    results = []
-    for run in whole:
-        config = setup.settings(base=run.config).config() if setup.changes_settings else None
-        with ExitStack() as stack:
-            partial = None if output is None else stack.enter_context(replacing(output))
-            done = stack.enter_context(terminal.progress("Replaying", run.size))
-            verdict = verify(run, setup.on, config, partial, done)
         files = [str(part.path) for part in run.parts]
+        try:
+            verdict = _replay_run(run, output, setup)
+        except (NoRun, DamagedLog) as error:
+            if len(runs) == 1:
+                raise
+            terminal.warn(error)
+            not_replayed.append({"files": files, "cause": str(error)})
+            status = max(status, 2 if isinstance(error, DamagedLog) else 1)
+            continue
+        status = max(status, int(not verdict.identical))
         differences = [asdict(difference) for difference in verdict.in_order()]
         results.append(
             {"identical": verdict.identical, **asdict(verdict)}
@@ -155,11 +153,25 @@ def _replay_runs(
             if len(files) > 1 or len(runs) > 1:
                 terminal.say(files[0] + f" to {files[-1]}" * (len(files) > 1) + ":")
             _show(verdict)
-    identical = whole == runs and all(result["identical"] for result in results)
     if as_json:
-        several = {"identical": identical, "runs": results}
+        several = {"identical": not status, "runs": results, "not_replayed": not_replayed}
         terminal.print_json(results[0] if len(runs) == 1 else several)
-    return 0 if identical else 1
+    elif len(runs) > 1:
+        identical = sum(bool(result["identical"]) for result in results)
+        terminal.say(f"Replayed {len(results)} of {len(runs)} runs; {identical} identical.")
+    return status if results else 2
+
+
+def _replay_run(run: Series, output: Path | None, setup: options.RobotOptions) -> Verdict:
+    if run.meta.first_tick == 1:
+        raise NoRun(f"{run.path}: cannot be replayed, as its recording began in mid-run")
+    if run.meta.first_tick:
+        raise NoRun(f"{run.path}: cannot be replayed without the file in which its run began")
+    config = setup.settings(base=run.config).config() if setup.changes_settings else None
+    with ExitStack() as stack:
+        partial = None if output is None else stack.enter_context(replacing(output))
+        done = stack.enter_context(terminal.progress("Replaying", run.size))
+        return verify(run, setup.on, config, partial, done)
 
 
 def _show(verdict: Verdict) -> None:

@@ -28,7 +28,7 @@ def run(
 
     It publishes odom, pose, tf and diagnostics, and takes cmd_vel, path, fix and initialpose.
     """
-    guard_output(output, [setup.robot_file], force)
+    guard_output(output, force)
     try:
         from trundle_host.bridges.ros2.node import open_node, spin
     except ImportError as error:

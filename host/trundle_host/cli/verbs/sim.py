@@ -49,7 +49,7 @@ def run(
         raise TrundleError("name the log to write with --output or -o")
     settings = setup.settings()
     route = routing.load(file, settings)
-    guard_output(output, (file, setup.robot_file, routing.map_file), force)
+    guard_output(output, force)
     tables.print_approach(
         check_route(
             file,

@@ -80,7 +80,7 @@ def run(
         actions=load_actions(actions) if actions else (),
     )
     broker = Broker.of(url, ca, cert, key)
-    guard_output(output, [setup.robot_file, actions, ca, cert, key], force)
+    guard_output(output, force)
     with ExitStack() as stack:
         link = stack.enter_context(
             BrokerConnection(broker, profile)

@@ -17,6 +17,7 @@ from trundle_host.files.export.timeline import (
     SetPose,
     Timeline,
 )
+from trundle_host.files.outputs import guard_output
 from trundle_host.files.viewers import ros
 from trundle_host.log import Chunk, Log
 
@@ -60,6 +61,8 @@ def _refuse_to_destroy(out: Path) -> None:
         metadata = out / "metadata.yaml"
         if not metadata.is_file() or f"{_MARK}: trundle".encode() not in metadata.read_bytes():
             raise TrundleError(f"{out}: exists, and is not an earlier export; name a new folder")
+        for file in (metadata, out / f"{out.resolve().name}.db3"):
+            guard_output(file)
 
 
 def _topics(

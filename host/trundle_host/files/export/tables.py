@@ -43,7 +43,7 @@ def write_csv(
     form = ",".join(["%.6f"] * len(columns))
     summary, written, node = RunSummary(log), 0, ""
     for chunk in chunks:
-        at = Signals.of(chunk, log.meta.origin_m)
+        at = Signals.of(chunk, log.run_of(chunk).meta.origin_m)
         rows = np.column_stack([at.t_s, at.pose, at.v_m_s, at.w_rad_s, at.truth])[:, : len(columns)]
         lines = [(form % tuple(row)).replace("nan", "") for row in rows.tolist()]
         if labels:
@@ -105,7 +105,7 @@ def write_tum(log: Log, chunks: Iterable[Chunk], file: TextIO, truth: bool) -> i
     """Returns the number of poses. With `truth`, the true ones in place of the estimates."""
     written = 0
     for chunk in chunks:
-        at = Signals.of(chunk, log.meta.origin_m)
+        at = Signals.of(chunk, log.run_of(chunk).meta.origin_m)
         rows = np.column_stack([at.t_s, at.truth if truth else at.pose])
         rows = rows[np.isfinite(rows).all(axis=1)]
         file.writelines(tum_line(*row) for row in rows.tolist())

@@ -72,12 +72,15 @@ class Timeline:
     def __init__(self, log: Log) -> None:
         self.summary = RunSummary(log)
         self._log = log
+        self._run = 0
         self._before = np.empty((0, 4))  # the time and the odometry of the latest tick
 
     def items(self, chunks: Iterable[Chunk]) -> Iterator[Item]:
         """In order of time. The paths come last, as they are complete only when the log ends."""
         for chunk in chunks:
             self.summary.add(chunk)
+            if chunk.run != self._run:  # a fresh core has an odometry of its own
+                self._run, self._before = chunk.run, self._before[:0]
             yield from sorted(
                 [*self._commands(chunk), *self._ticks(chunk)], key=lambda i: i.time_ns
             )
@@ -104,7 +107,7 @@ class Timeline:
         return round(time_s * 1e6) * 1000
 
     def _ticks(self, chunk: Chunk) -> Iterator[LoggedState]:
-        at, ticks = Signals.of(chunk, self._log.meta.origin_m), chunk.ticks
+        at, ticks = Signals.of(chunk, self.summary.origin_m), chunk.ticks
         odometry, measured = self._odometry(chunk)
         yield from map(
             LoggedState,
@@ -131,7 +134,7 @@ class Timeline:
         rows = np.vstack([self._before if len(self._before) else rows[:1], rows])
         rows[:, 1:3] = np.unwrap(rows[:, 1:3], period=(LARGEST + 1) / 1e6, axis=0)
         self._before = rows[-1:]
-        poses = rows[1:, 1:] + [*self._log.meta.origin_m, 0]
+        poses = rows[1:, 1:] + [*self.summary.origin_m, 0]
         if "measured_mm_s" in self._log.columns:
             speeds = [chunk.ticks["measured_mm_s"], chunk.ticks["measured_mrad_s"]]
             return poses, np.column_stack(speeds) / 1e3
@@ -158,7 +161,7 @@ class Timeline:
                 yield LoggedFix(self.time_ns(t_s), stamp_ns, self._pose(words), *sigma, status)
 
     def _pose(self, words: dict[str, int]) -> Pose:
-        x_m, y_m = self._log.meta.origin_m
+        x_m, y_m = self.summary.origin_m
         return Pose(
             x_m + words["x_um"] / 1e6, y_m + words["y_um"] / 1e6, words["heading_urad"] / 1e6
         )

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from trundle_host.common import feedback
+from trundle_host.common.file_uses import note_input
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
-from trundle_host.files.bags import message_types
+from trundle_host.files.bags import files_of_bag, message_types
 from trundle_host.files.readers.notes import Notes, listed
 from trundle_host.model.reckoning import Counts, Floats
 
@@ -39,6 +40,8 @@ def open_bag(path: Path) -> Iterator["Bag"]:
 
     if not path.exists():
         raise TrundleError(f"{path}: no such file")
+    for file in files_of_bag(path):
+        note_input(file)
     with _library_errors(path):
         reader = AnyReader([path], default_typestore=types)
         reader.open()

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -136,22 +137,23 @@ class Report:
     began_s: float | None = None  # of the first failure
     marks: list[Json] = field(default_factory=list)  # where and when each failure began
     holes: list[tuple[float, float]] = field(default_factory=list)
-    unix_zero_s: float | None = None  # the wall clock at 0 s
+    unix_zeros_s: Sequence[tuple[float, float]] = ()  # from which time, the wall clock at 0 s
 
     def write(self, out: Path) -> None:
         # Poses go into the page as 32-bit floats, so they are measured from somewhere near.
-        origin = np.append(np.nan_to_num(self.runs[0].poses[0, :2]).round(), 0)
-        start_s = float(self.t_s[0])
-        zero_s = self.unix_zero_s
-        began = None if zero_s is None else wording.local_time(zero_s + start_s)
-        offset = began.utcoffset() if began else None
+        origin = np.append(np.nan_to_num(self.runs[0].poses[-1, :2]).round(), 0)
+        local_zeros_s = [
+            (from_s, zero_s + (local.utcoffset() or timedelta()).total_seconds())
+            for from_s, zero_s in self.unix_zeros_s
+            if (local := wording.local_time(zero_s + from_s))
+        ]
         data = {
             **{key: getattr(self, key) for key in _AS_THEY_ARE},
             "map": self.floor_plan,
             "origin_m": origin[:2].tolist(),
             "t_s": pack(self.t_s, "<f8"),
             "end_s": float(self.t_s[-1]),
-            "local_zero_s": None if offset is None else (zero_s or 0) + offset.total_seconds(),
+            "local_zeros_s": local_zeros_s,
             "state_names": layouts.names("STATE_"),
             "runs": [run.as_json(origin) for run in self.runs],
             "charts": [chart for chart in self.charts if chart["lines"]],

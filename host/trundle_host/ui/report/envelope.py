@@ -13,14 +13,17 @@ class Envelope:
 
     def __init__(self) -> None:
         self.group_ticks = 1
+        self._count = 0
         self._pieces: list[tuple[NDArray[np.int64], Floats, Floats, Floats]] = []
 
     def add(self, first_tick: int, sampled: Floats, measured: Floats) -> None:
         ticks = first_tick + np.arange(len(sampled))
         self._pieces.append(self._group(ticks, sampled, measured, measured))
-        while sum(len(piece[0]) for piece in self._pieces) > MOST_SAMPLES:
+        self._count += len(self._pieces[-1][0])
+        while self._count > MOST_SAMPLES:
             self.group_ticks *= 2
             self._pieces = [self._group(*self._joined())]
+            self._count = len(self._pieces[0][0])
 
     def arrays(self) -> tuple[Floats, Floats, Floats]:
         """The sampled rows, the lows and the highs."""

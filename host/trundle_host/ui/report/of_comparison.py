@@ -121,7 +121,8 @@ def write_comparison(comparison: Comparison, reports: Sequence[LogReport], out: 
         known = not np.isnan(each.truth).all()
         name = f"{letter}, {'true path' if known else 'estimate'}"
         poses = each.truth if known else each.poses
-        shown.append(document.DrawnRun(name, colour, run.review.log.config, poses, each.states))
+        config = run.review.main_run.log.config
+        shown.append(document.DrawnRun(name, colour, config, poses, each.states))
         marks += [
             mark | {"t_s": mark["t_s"] - run.zero_s, "text": f"{letter}: {mark['text']}"}
             for mark in marks_of(run.review)

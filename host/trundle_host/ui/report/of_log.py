@@ -50,7 +50,7 @@ class LogReport:
 
     def watch(self, review: Review, chunk: Chunk, at: Signals) -> None:
         fix_m, fix_rad, refused_m = np.full((3, len(chunk)), np.nan)
-        for fix in review.summary.fixes[self._fixes_seen :]:
+        for fix in review.summary.fixes.since(self._fixes_seen):
             row = fix.tick - chunk.first_tick
             if fix.status == "accepted":
                 fix_m[row], fix_rad[row] = fix.residual_m, abs(fix.residual_rad)
@@ -87,7 +87,7 @@ class LogReport:
         if sampled[-1, 0] < self._last[0]:
             sampled = np.vstack([sampled, self._last])
             low, high = np.vstack([low, low[-1]]), np.vstack([high, high[-1]])
-        holes_s = np.array([began_s + 1e-6 for began_s, _ in review.summary.holes])
+        holes_s = np.array([hole.began_s + 1e-6 for hole in review.summary.holes])
         rows = sampled[:, 0].searchsorted(holes_s)
         sampled, low, high = (np.insert(a, rows, np.nan, axis=0) for a in (sampled, low, high))
         sampled[np.isnan(sampled[:, 0]), 0] = holes_s
@@ -95,7 +95,7 @@ class LogReport:
         return Samples(sampled[:, 0], sampled[:, 1:4], sampled[:, 4:7], sampled[:, 7], ranges)
 
     def write(self, review: Review, out: Path) -> None:
-        summary, log, samples = review.summary, review.log, self.samples(review)
+        summary, log, samples = review.summary, review.main_run.log, self.samples(review)
         routes = [(trip.inner_corners(), trip.entered_s()) for trip in summary.trips]
         floor = floor_of(review)
         laid = [(s, s.serial in trip.followed_s) for trip in summary.trips for s in trip.segments]
@@ -104,13 +104,13 @@ class LogReport:
         for trip, route in zip(summary.trips, routes, strict=True):
             floor["corners"] += document.corner_marks(trip.route.nodes, *route)
         for key, accepted in (("fixes", True), ("refused_fixes", False)):
-            fixes = [fix for fix in summary.fixes if (fix.status == "accepted") == accepted]
-            floor[key] = [(fix.x_m, fix.y_m) for fix in fixes[:: len(fixes) // _MOST_FIXES + 1]]
+            places = summary.fixes.places(accepted)
+            floor[key] = places[:: len(places) // _MOST_FIXES + 1].tolist()
         failures = incident.failures(review)
         name = "driven" if np.isnan(samples.truth).all() else "estimate"
         document.Report(
             "report",
-            log.meta.title or log.path.name,
+            review.log.meta.title or review.log.path.name,
             facts(review),
             floor,
             samples.t_s,
@@ -129,15 +129,15 @@ class LogReport:
             verdict=wording.verdict(review.results),
             began_s=(failures[0].began_s or failures[0].t_s or 0) if failures else None,
             marks=list(marks_of(review)),
-            holes=[(began_s, resumed.t_s) for began_s, resumed in summary.holes],
-            unix_zero_s=summary.unix_s(0),
+            holes=[(hole.began_s, hole.ended_s) for hole in summary.holes],
+            unix_zeros_s=summary.clock_steps(),
         ).write(out)
 
 
 def floor_of(*reviews: Review) -> Json:
-    log = reviews[0].log
+    log = reviews[0].main_run.log
     routes = [list(trip.route.nodes.values()) for each in reviews for trip in each.summary.trips]
-    floor = next(filter(None, (review.log.meta.floor for review in reviews)), None)
+    floor = next(filter(None, (review.main_run.log.meta.floor for review in reviews)), None)
     return document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
 
 
@@ -158,7 +158,13 @@ def marks_of(review: Review) -> Iterator[Json]:
 
 
 def _charts(review: Review, samples: Samples) -> list[Json]:
-    config, line, known = review.log.config, samples.line, samples.known
+    line, known = samples.line, samples.known
+    # The runs of a shift may have different limits, and the highest is drawn.
+    runs = [run for run in review.runs if run.distance_m] or review.runs
+    speed_um_s, turn_urad_s, period_us = (
+        max(getattr(run.log.config, name) for run in runs)
+        for name in ("speed_um_s", "turn_urad_s", "period_us")
+    )
     driven = review.summary.mode == codes.MODE_DRIVE
 
     def motion(title: str, unit: str, limit_micro: int, key: str) -> Json:
@@ -177,11 +183,11 @@ def _charts(review: Review, samples: Samples) -> list[Json]:
     if review.summary.fixes and errors[0]:
         errors.append(line("allowed", "allowed", "graph"))
     return [
-        motion("Speed", "m/s", config.speed_um_s, "v"),
-        motion("Turn rate", "rad/s", config.turn_urad_s, "w"),
-        chart("Path error", "mm", 1, review.tracking.tolerance_m * 1e3, *errors),
+        motion("Speed", "m/s", speed_um_s, "v"),
+        motion("Turn rate", "rad/s", turn_urad_s, "w"),
+        chart("Path error", "mm", 1, review.main_run.tolerance_m * 1e3, *errors),
         pose("Position estimate", "mm", 1, ""),
         pose("Heading estimate", "°", 2, "_deg"),
         chart("Outliers", "mm", 0, None, line("refused", "fix residual", "fail", dots=True)),
-        chart("Tick time", "µs", 0, config.period_us, line("tick", "with I/O", "driven")),
+        chart("Tick time", "µs", 0, period_us, line("tick", "with I/O", "driven")),
     ]

@@ -7,6 +7,7 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.analysis.check import Review
+from trundle_host.log.shift import Shift
 from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
@@ -28,7 +29,7 @@ def as_json(review: Review) -> dict[str, Any]:
         "start_s": summary.start_s,
         "duration_s": round(summary.end_s - summary.start_s, 6),
         "ticks": summary.ticks,
-        "distance_m": round(review.tracking.distance_m, 4),
+        "distance_m": round(review.distance_m, 4),
         "end_pose": summary.end_pose._asdict(),
         "routes": [_trip_json(trip, summary) for trip in summary.trips],
         "faults": incident.troubles_json(summary, "fault"),
@@ -44,12 +45,23 @@ def as_json(review: Review) -> dict[str, Any]:
         if drift
         else None,
         "timing": {
-            "period_us": review.log.config.period_us,
+            "period_us": review.main_run.log.config.period_us,
             "mean_us": round(total_us / measured) if measured else None,
             "worst_us": longest_us if measured else None,
         },
         "board": summary.board,
+        **(_shift_json(review) if isinstance(review.log, Shift) else {}),
         **review.as_json(),
+    }
+
+
+def _shift_json(review: Review) -> dict[str, Any]:
+    return {
+        "runs": len(review.log.runs),
+        "holes": [
+            {"from_s": hole.began_s, "to_s": hole.ended_s, "cause": hole.text}
+            for hole in review.summary.holes
+        ],
     }
 
 
@@ -77,11 +89,14 @@ def facts(review: Review) -> list[tuple[str, str]]:
     lines = [
         ("Run", f"{kind}, on {meta.where or 'an unnamed target'}"),
         ("Time", f"{wording.duration(summary.end_s - summary.start_s)}, {summary.ticks} ticks"),
-        ("Distance", f"{review.tracking.distance_m:.2f} m"),
+        ("Distance", f"{review.distance_m:.2f} m"),
     ]
     if began := wording.date_and_time(summary.unix_s(summary.start_s)):
         ended = wording.date_and_time(summary.unix_s(summary.end_s))
         lines.insert(1, ("Clock", f"{began} to {ended}"))
+    if (runs := len(review.log.runs)) > 1:
+        lines.append(("Shift", f"{runs} runs, each on a fresh core"))
+    lines += _hole_lines(summary)
     if not summary.trips or not summary.trips[-1].arrival:
         x_m, y_m, heading_rad = summary.end_pose
         lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
@@ -96,7 +111,7 @@ def facts(review: Review) -> list[tuple[str, str]]:
         lines.append(("Refused", wording.counted(summary.refusals)))
     lines += _fix_lines(summary)
     measured, total_us, longest_us = review.tick_times_us
-    loop = f"{1e6 / review.log.config.period_us:.4g} Hz"
+    loop = f"{1e6 / review.main_run.log.config.period_us:.4g} Hz"
     if measured:
         loop += f", a tick takes {total_us / measured:.0f} µs, at worst {longest_us} µs"
     lines.append(("Loop", loop))
@@ -114,6 +129,18 @@ def _trip_line(trip: Trip, summary: RunSummary) -> str:
     elif trip.fault:
         outcome = f"stopped by the fault {trip.fault[2]}"
     return f"{ends}{len(nodes)} nodes: {outcome}"
+
+
+def _hole_lines(summary: RunSummary) -> list[tuple[str, str]]:
+    lines = []
+    for hole in summary.holes[:_MOST]:
+        began, ended = (
+            wording.moment(t_s, summary.unix_s(t_s)) for t_s in (hole.began_s, hole.ended_s)
+        )
+        lines.append(("Hole", f"from {began} to {ended}: {hole.text}"))
+    if more := len(summary.holes[_MOST:]):
+        lines.append(("Holes", f"{more} more"))
+    return lines
 
 
 def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:

@@ -97,8 +97,9 @@ const timeline = new Timeline(byId("charts"), times, data.end_s, charts, trouble
 
 /** As in the tables: rounded, and in the time zone of the computer that wrote the report. */
 function wallClock(t) {
-  if (data.local_zero_s === null) return "";
-  return new Date((data.local_zero_s + t + 0.005) * 1000).toISOString().slice(11, 22);
+  const clock = data.local_zeros_s.findLast(([from]) => from <= t) ?? data.local_zeros_s[0];
+  if (!clock) return "";
+  return new Date((clock[1] + t + 0.005) * 1000).toISOString().slice(11, 22);
 }
 
 function stateOf(run, t) {

@@ -1,0 +1,51 @@
+"""The fixes of a log, held as plain numbers, since a shift has hundreds of thousands."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from trundle import codes
+from trundle_host.model.entries import FIX_STATUSES
+from trundle_host.model.reckoning import Floats
+
+
+class Fix(NamedTuple):
+    t_s: float
+    tick: int
+    status: str
+    x_m: float
+    y_m: float
+    residual_m: float
+    residual_rad: float
+
+
+_WIDTH = len(Fix._fields)
+
+
+class Fixes:
+    def __init__(self) -> None:
+        self._values = array("d")
+
+    def __len__(self) -> int:
+        return len(self._values) // _WIDTH
+
+    def __iter__(self) -> Iterator[Fix]:
+        return self.since(0)
+
+    def append(self, *fields: float) -> None:
+        """The fields of a `Fix`, with the status as its code."""
+        self._values.extend(fields)
+
+    def since(self, count: int) -> Iterator[Fix]:
+        """All but the first `count`."""
+        for at in range(count * _WIDTH, len(self._values), _WIDTH):
+            t_s, tick, status, *rest = self._values[at : at + _WIDTH]
+            yield Fix(t_s, int(tick), FIX_STATUSES.get(int(status), "unknown"), *rest)
+
+    def places(self, accepted: bool) -> Floats:
+        """Rows of x and y, of the fixes that were accepted or of all the others."""
+        table = np.asarray(self._values).reshape(-1, _WIDTH)
+        places: Floats = table[(table[:, 2] == codes.FIX_ACCEPTED) == accepted, 3:5]
+        return places

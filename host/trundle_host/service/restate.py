@@ -1,0 +1,47 @@
+"""Brings what a log knows of the route up to date, where recording starts on a running core.
+
+A recorder that is killed loses its last moments, and a folder may know nothing of this core. The
+owner has read the route from the board, so that fills in the rest.
+"""
+
+from trundle import codes
+from trundle_host.log.carry import Carry
+from trundle_host.model.entries import Entry
+from trundle_host.model.polyline import place
+from trundle_host.model.route_state import RouteState
+from trundle_host.wire.words import node_words
+
+_SAME_PLACE_M = 0.001
+
+
+def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
+    """Whatever `carry` lacks of the board's `route` is put in as if it had come at `tick`."""
+    if route is None:
+        return carry.forget_route()
+    logged = RouteState(route.origin_m)
+    for entry, is_event in carry.route:
+        if is_event:
+            logged.on_event(entry)
+        else:
+            logged.on_command(entry)
+    if not _goes_on(logged, route):
+        logged = RouteState(route.origin_m)
+        carry.note(Entry.command(tick, codes.ROUTE), is_event=False)
+    for slot, node in route.nodes.items():
+        if logged.sent < slot <= route.sent:
+            more = slot < route.end or route.more_promised
+            code, *words = node_words(node, slot, route.origin_m, more)
+            carry.note(Entry.command(tick, code, words, route.name(slot)), is_event=False)
+            carry.forget_path()
+    if route.set_off or route.passed >= 0:
+        carry.note(Entry.command(tick, codes.GO), is_event=False)
+    if route.passed > logged.passed:
+        passed = Entry.event(tick, codes.EVENT_PASSED, [logged.passed + 1, route.passed])
+        carry.note(passed, is_event=True)
+
+
+def _goes_on(logged: RouteState, route: RouteState) -> bool:
+    shared = logged.nodes.keys() & route.nodes.keys()
+    if not shared or logged.sent > route.sent or logged.passed > route.passed:
+        return False
+    return all(abs(place(logged.nodes[s]) - place(route.nodes[s])) < _SAME_PLACE_M for s in shared)
