@@ -80,6 +80,7 @@ def test_a_full_disk_pauses_the_robot_and_is_a_hole_once_there_is_room(
         robot.sleep(6)
     (run,) = open_runs([tmp_path])
     assert [chunk.lost > 300 for chunk in run.chunks()] == [False, True]
+    assert [hole.gap for hole in check_log(tmp_path).summary.holes] == ["disk"]
 
 
 def test_a_route_that_never_ends_carries_no_more_into_each_file(record, tmp_path, monkeypatch):

@@ -10,7 +10,8 @@ import pytest
 from support.forgery import cut, good_run, write
 from support.links import HOME, small_board
 from trundle_host.analysis.check import check_log
-from trundle_host.client import Node, Pose, connect
+from trundle_host.analysis.path_points import PathPoints
+from trundle_host.client import LinkError, Node, Pose, connect
 from trundle_host.log import gaps, open_log, series
 from trundle_host.log.shift import open_shift
 from trundle_host.service.archive import Archive
@@ -175,6 +176,37 @@ def test_a_log_that_breaks_off_is_not_hidden_by_the_next(tmp_path):
     write(tmp_path / "b.mcap", good_run())
     assert failed(tmp_path) == {"arrival", "record"}
     assert "breaks off before the goal" in statuses(tmp_path)["arrival"].detail
+
+
+def test_a_reset_breaks_the_route_off_and_is_a_hole_of_its_own_name(tmp_path):
+    board = small_board(SLOW_LOOP)
+    with recording(board, tmp_path) as robot:
+        robot.begin(start=HOME)
+        robot.follow(ROUTE)
+        robot.sleep(1)
+        board.reset()
+        with pytest.raises(LinkError, match="restarted"):
+            robot.sleep(1)
+        robot.sleep(2)
+        take_over_and_drive(robot, (1, 0), start=board.controller.robot.pose)
+    review = check_log(tmp_path)
+    assert [trip.outcome for trip in review.summary.trips] == ["unfinished", "arrived"]
+    assert {result.rule: result.detail for result in review.failures} == {
+        "arrival": "the run breaks off before the goal, after 'dock'",
+        "record": "nothing was recorded while the board was reset",
+    }
+
+
+def test_a_long_path_is_thinned_and_still_shows_where_another_strays(monkeypatch):
+    monkeypatch.setattr("trundle_host.analysis.path_points._MOST_POINTS", 2000)
+    turn_rad = np.linspace(0, 2 * np.pi, 700)
+    circle = np.column_stack([np.cos(turn_rad), np.sin(turn_rad)])
+    usual, strayed = PathPoints(), PathPoints()
+    for lap, radius_m in enumerate(np.random.default_rng(0).uniform(0.99, 1.01, 60)):
+        usual.add(circle * radius_m + 4e6)
+        strayed.add(circle * (1.2 if lap == 3 else radius_m) + 4e6)
+    assert (usual.count > 30_000, len(usual) <= 2000) == (True, True)
+    assert strayed.furthest_from(usual)[0] == pytest.approx(0.19, abs=0.02)
 
 
 def test_a_series_that_is_missing_is_a_hole(tmp_path):

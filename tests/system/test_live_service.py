@@ -71,6 +71,9 @@ def test_when_the_service_is_killed_the_robot_stops_and_its_log_opens(start, cli
             assert [node.x for node in robot.route] == [50]
         service.terminate()
         assert service.wait(60) == 0
+    shift = cli("inspect", tmp_path, "--json").json()
+    assert [[node["x"] for node in route["nodes"]] for route in shift["routes"]] == [[0, 50]]
+    assert ["service was not running" in hole["cause"] for hole in shift["holes"]] == [True]
 
 
 def test_the_client_finds_a_port_that_has_gone_and_come_back(tmp_path):

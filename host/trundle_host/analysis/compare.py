@@ -61,6 +61,7 @@ class ComparedRun:
             self._errors_m = np.fmax(self._errors_m, np.fmax.reduce(review.tracking.errors_m, 1))
             if watch:
                 watch(review, chunk, at)
+            review.summary.fixes.forget()
 
         self.review = check_log(path, tolerance_m, salvage=salvage, watch=add)
         summary = self.review.summary

@@ -1,6 +1,7 @@
 """What the settings and route models share: forgiving spelling, and errors in one line."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -9,6 +10,7 @@ from pydantic_core import PydanticCustomError
 from trundle_host.common.text import number, quote, suggest
 
 
+@lru_cache(maxsize=1024)  # a large file has the same few keys a million times
 def key_name(key: str) -> str:
     """One spelling for `Track_M`, `track-m`, `trackM` and `Track m`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.strip())
@@ -43,9 +45,10 @@ class Model(BaseModel):
         if not isinstance(data, dict):
             return data
         known: dict[str, Any] = {}
+        fields = cls.model_fields
         for key, value in data.items():
-            name = key if key in cls.model_fields else key_name(key)
-            if name not in cls.model_fields:
+            name = key if key in fields else key_name(key)
+            if name not in fields:
                 raise key_error(key, "unknown key" + cls.hint(name))
             if name in known:
                 raise key_error(key, "given twice")

@@ -27,9 +27,10 @@ _WIDTH = len(Fix._fields)
 class Fixes:
     def __init__(self) -> None:
         self._values = array("d")
+        self._forgotten = 0
 
     def __len__(self) -> int:
-        return len(self._values) // _WIDTH
+        return self._forgotten + len(self._values) // _WIDTH
 
     def __iter__(self) -> Iterator[Fix]:
         return self.since(0)
@@ -38,9 +39,13 @@ class Fixes:
         """The fields of a `Fix`, with the status as its code."""
         self._values.extend(fields)
 
+    def forget(self) -> None:
+        """Keep only the count of those so far, for a reader that has no more use for them."""
+        self._forgotten, self._values = len(self), array("d")
+
     def since(self, count: int) -> Iterator[Fix]:
         """All but the first `count`."""
-        for at in range(count * _WIDTH, len(self._values), _WIDTH):
+        for at in range(max(count - self._forgotten, 0) * _WIDTH, len(self._values), _WIDTH):
             t_s, tick, status, *rest = self._values[at : at + _WIDTH]
             yield Fix(t_s, int(tick), FIX_STATUSES.get(int(status), "unknown"), *rest)
 

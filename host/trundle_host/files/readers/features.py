@@ -1,6 +1,6 @@
 """One GeoJSON feature's keys, gathered from wherever Nav2 and GIS programs put them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from trundle_host.common.keys import key_name
@@ -11,6 +11,7 @@ from trundle_host.files.readers.json_text import parse_embedded
 _NESTS = ("metadata", "edge")
 _ENVELOPE = ("type", "id", "properties", "geometry", "bbox")
 _ALIASES = {"start_id": "startid", "end_id": "endid"}
+_USUAL = {*_ENVELOPE, *_NESTS, "coordinates", "frame", "startid", "endid", "cost", "overridable"}
 
 
 class Feature:
@@ -32,39 +33,51 @@ class Feature:
 
     def number(self, key: str) -> float:
         """Zero where it is left out."""
+        value = self.keys.get(key)
         try:
-            return number(str(self.keys.get(key) or 0))
+            return number(str(value)) if value else 0.0
         except ValueError as error:
             raise self.error(f"{key}: {error}") from None
 
     def operations(self) -> list[str]:
         """What Nav2 would do here, such as open a door."""
         given = self.keys.get("operations")
+        if given is None:
+            return []
         given = parse_embedded(given) or given if isinstance(given, str) else given
         if isinstance(given, dict):
             return [str(folded(each).get("type", name)) for name, each in given.items()]
         each_one = given if isinstance(given, list) else [given] * bool(given)
         return [str(folded(each).get("type", each)) for each in each_one]
 
-    def ignored(self, used: Collection[str]) -> Iterator[str]:
+    def ignored(self, used: Collection[str]) -> list[str]:
         """Each key that has no effect, for a message."""
-        yield from (key for key in self.keys if key not in used)
-        yield from (key for key in self._outer if key not in _ENVELOPE)
-        yield from self._overruled
+        unused = [key for key in self.keys if key not in used]
+        return unused + [key for key in self._outer if key not in _ENVELOPE] + self._overruled
 
     def _gather(self, keys: dict[str, Any], within: str) -> None:
         nests = {}
         for key, value in keys.items():
-            inner = parse_embedded(value) if key in _NESTS and isinstance(value, str) else value
-            if key in _NESTS and isinstance(inner, dict) and within.count(".") < len(_NESTS):
-                nests[key] = folded(inner)
-            elif value not in (None, "") and (key := _ALIASES.get(key, key)) not in self.keys:
+            if key in _NESTS and within.count(".") < len(_NESTS):
+                inner = parse_embedded(value) if isinstance(value, str) else value
+                if isinstance(inner, dict):
+                    nests[key] = folded(inner)
+                    continue
+            if value is None or value == "":
+                continue
+            key = _ALIASES.get(key, key)
+            if key not in self.keys:
                 self.keys[key] = value
-            elif value not in (None, "") and self.keys[key] != value:
+            elif self.keys[key] != value:
                 self._overruled.append(within + key)
         for key, inner in nests.items():
             self._gather(inner, f"{within}{key}.")
 
 
 def folded(value: Any) -> dict[str, Any]:
-    return {key_name(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+    """With each key in its one spelling. The result may be `value` itself."""
+    if not isinstance(value, dict):
+        return {}
+    if _USUAL.issuperset(value):
+        return value
+    return {key_name(key): item for key, item in value.items()}

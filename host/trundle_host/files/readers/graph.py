@@ -61,7 +61,7 @@ class RouteGraph:
 
     def length_m(self, ends: Ends) -> float:
         """The distance between the two nodes whose ids are `ends`."""
-        first, second = (self.nodes[name] for name in ends)
+        first, second = self.nodes[ends[0]], self.nodes[ends[1]]
         return math.hypot(second.x - first.x, second.y - first.y)
 
     def _compare(self, shortest: list[str], cheapest: list[str]) -> None:

@@ -1,5 +1,6 @@
 """JSON as people write it, with comments and trailing commas, read within bounded memory."""
 
+import gc
 import re
 from functools import partial
 from io import TextIOWrapper
@@ -20,17 +21,16 @@ class _TwoValues(Exception):
     pass
 
 
-class _Object(dict[str, Any]):
-    __slots__ = ()
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if self.setdefault(key, value) is not value and self[key] != value:
-            raise _TwoValues(key)
-
-
 class _Decoder(rapidjson.Decoder):
-    def start_object(self) -> _Object:
-        return _Object()
+    start_object: Any = list  # which then gets every pair, even one whose key is repeated
+
+    def end_object(self, pairs: Any) -> dict[str, Any]:
+        made = dict(pairs)
+        if len(made) < len(pairs):
+            for key, value in pairs:
+                if made[key] is not value and made[key] != value:
+                    raise _TwoValues(key)
+        return made
 
 
 _decode = _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
@@ -84,9 +84,8 @@ def _placed(message: str, text: str) -> str:
 
 
 def _limit_depth(data: Any) -> None:
-    level: list[Any] = [[data]]
-    for _ in range(DEEPEST + 2):
-        inner = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [child for item in inner for child in item if isinstance(child, dict | list)]
-    if level:
+    level = [data]
+    for _ in range(DEEPEST + 1):
+        level = gc.get_referents(*level)  # all that these lists and objects hold, at C's speed
+    if any(isinstance(value, dict | list) for value in level):
         raise RecursionError

@@ -23,10 +23,13 @@ from trundle_host.settings.sections import Radius
 MOST_NODES = 200_000
 _FARTHEST_M = 1e8  # beyond any map projection of the Earth
 _LONGEST_ID = 200
+_PLAIN_EDGE = Edge()
 
 
 def node_id(value: object) -> str:
     """Ids are text, and 7, 7.0 and "7" are one id."""
+    if type(value) is int and value.bit_length() < 64:  # as nearly all the ids of a large graph are
+        return str(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -84,7 +87,7 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
         node = NodeKeys.model_validate(keys)
     except ValidationError as error:
         raise _refusal(error, place) from None
-    edge = Edge(**vars(node.edge)) if node.edge else Edge()
+    edge = Edge(**vars(node.edge)) if node.edge else _PLAIN_EDGE
     fields: dict[str, Any] = vars(node) | {"id": node.id or default_id, "edge": edge}
     return Node(**fields)
 

@@ -1,7 +1,9 @@
 """A route from our JSON, a Nav2 graph or a CSV. The content tells which, not the file's name."""
 
+import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -34,6 +36,19 @@ class LoadedRoute:
     edges: list[tuple[float, float, float, float]]  # the whole graph, as x, y, x, y, for drawing
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """The garbage collector would walk a large graph's millions of objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def read_route(
     path: Path | str,
     from_id: str | None = None,
@@ -65,7 +80,7 @@ def read_route(
     elif from_id is None or to_id is None:
         raise TrundleError(f"{path}: is a graph of {len(read.nodes)} nodes; give --from and --to")
     else:
-        pairs = sorted({(min(ends), max(ends)) for ends in read.edges})
+        pairs = sorted({(a, b) if a < b else (b, a) for a, b in read.edges})
         ends = ((read.nodes[a], read.nodes[b]) for a, b in pairs)
         edges = [(a.x, a.y, b.x, b.y) for a, b in ends]
         route = LoadedRoute(read.way(from_id, to_id, via, route_by), edges)
@@ -74,6 +89,7 @@ def read_route(
     return route
 
 
+@_without_collections()
 def read_graph(path: Path | str, settings: Settings | None = None) -> "RouteGraph":
     """A Nav2 graph, to ask for many ways: `read_graph(path).way("dock", "aisle 3")`.
 
