@@ -6,7 +6,7 @@
 from trundle.compat import const
 
 # Raised whenever some inputs would give other outputs. Replay promises identity within one.
-CORE_REVISION = const(2)
+CORE_REVISION = const(3)
 
 UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
 
@@ -35,12 +35,20 @@ CLEAR = const(12)
 PROTECTIVE_STOP = const(13)
 EMERGENCY_STOP = const(14)
 HOLD = const(15)  # a pause that only RESUME ends
-GO = const(16)  # start the route, unless a stop holds
+GO = const(16)  # start the route, unless a stop holds. It never ends a hold
 LIMIT_ACCELERATION = const(17)  # lower limits, as for a load
+RELEASE = const(18)  # end a node's hold, and nothing else
+EXPECT_FIXES = const(19)  # say whether the robot relies on fixes
+RESTORE_ESTIMATE = const(20)  # tell a new core how uncertain the one before it was
 
 # The stops that hold, one bit each.
 HELD_PAUSE = const(1)
 HELD_PROTECTIVE = const(2)
+
+# What keeps the robot at the node where it stands.
+AT_NODE_NOTHING = const(0)
+AT_NODE_WAIT = const(1)
+AT_NODE_HOLD = const(2)
 
 # A new core takes over its latches in one word: the faults, the stops that hold, and their count.
 ALL_FAULTS = const(0xFFFF)
@@ -57,9 +65,10 @@ MODE_PREVIEW = const(2)  # plans a route and skips along it; commands no wheel
 NODE_STOP = const(1)
 NODE_REVERSE = const(2)  # the edge that arrives here is driven backwards
 NODE_MORE = const(4)  # another node follows at once, so wait for it before deciding a corner
-NODE_HOLD = const(8)  # stand here until RESUME
+NODE_HOLD = const(8)  # stand here until RELEASE
 NODE_NO_SPIN = const(16)  # no turn on the spot here
 NODE_EDGE_NO_SPIN = const(32)  # nor anywhere on the edge that arrives here, its ends included
+NODE_OFF_GRAPH = const(64)  # the way to here is no edge of the graph, and the host has allowed it
 
 # Fallbacks.
 FALLBACK_AUTO = const(0)
@@ -91,6 +100,7 @@ REFUSED_STOP_HELD = const(10)
 REFUSED_WRONG_MODE = const(11)
 REFUSED_ROUTE_HELD = const(12)
 REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
+REFUSED_NO_POSE = const(14)
 
 # What became of a fix.
 FIX_ACCEPTED = const(0)

@@ -53,7 +53,13 @@ class Commands:
             return self._clear(words[1], flags)
         if code == codes.LIMIT_SPEED:
             return self._limit_speed(words[1])
-        if code == codes.EMERGENCY_STOP:
+        if code == codes.LIMIT_ACCELERATION:
+            return self._limit_acceleration(words)
+        if code == codes.RESTORE_ESTIMATE:
+            return self._restore_estimate(words)
+        if code == codes.EXPECT_FIXES:
+            self.estimator.expect_fixes(words[1] != 0)
+        elif code == codes.EMERGENCY_STOP:
             self.stops.add(0)
             self.guard.trip(codes.FAULT_EMERGENCY_STOP, 1)
         elif code == codes.PROTECTIVE_STOP:
@@ -61,7 +67,7 @@ class Commands:
         elif code == codes.HOLD:
             self.stops.add(codes.HELD_PAUSE)
         elif code == codes.PAUSE:
-            pilot.hold()
+            pilot.pause()
         elif code == codes.CANCEL:
             pilot.cancel()
         elif self.mode == codes.MODE_OBSERVE:
@@ -74,24 +80,31 @@ class Commands:
         """The commands that can set the robot moving."""
         pilot = self.pilot
         if code == codes.RESUME:
-            return self._resume(words[1], flags)
+            return self._resume(words[1], flags, True)
         if code == codes.GO:
-            return codes.REFUSED_STOP_HELD if self.stops.held else self._resume(codes.UNSET, flags)
+            if self.stops.held:
+                return codes.REFUSED_STOP_HELD
+            return self._resume(words[1], flags, False)
+        if code == codes.RELEASE:
+            pilot.release()
+            return ACCEPTED
         if code == codes.JOG:
             return self._jog(words[1], words[2])
         if code == codes.ROUTE:
             if not pilot.at_rest:
                 return codes.REFUSED_MOVING
-            pilot.start_route()
+            if not pilot.estimate.pose_known:
+                return codes.REFUSED_NO_POSE
+            pilot.start_route(words[1] == 1)
             return ACCEPTED
         if code == codes.NODE:
             return pilot.add_node(words) if pilot.has_route() else codes.REFUSED_NO_ROUTE
         if code == codes.REPLACE:
             if not pilot.has_route():
                 return codes.REFUSED_NO_ROUTE
-            return pilot.replace(words[1], words[2], words[3])
-        if code == codes.LIMIT_ACCELERATION:
-            return self._limit_acceleration(words)
+            if not is_within(words[4], 0, WORKSPACE_UM):
+                return REFUSED_OUT_OF_RANGE
+            return pilot.replace(words[1], words[2], words[3], words[4])
         return codes.REFUSED_MALFORMED
 
     def _fix(self, words: "Sequence[int]") -> int:
@@ -107,6 +120,14 @@ class Commands:
         self.estimator.fix(
             words[1], words[2], words[3], words[4], words[5], outbox, words[6], words[7]
         )
+        return ACCEPTED
+
+    def _restore_estimate(self, words: "Sequence[int]") -> int:
+        if min(min(words[2], words[3]), words[4]) < 0:
+            return REFUSED_OUT_OF_RANGE
+        if self.pilot.on_route:
+            return codes.REFUSED_ROUTE_HELD
+        self.estimator.restore(words[1] != 0, words[2], words[3], words[4])
         return ACCEPTED
 
     def _clear(self, stops_seen: int, flags: int) -> int:
@@ -145,7 +166,8 @@ class Commands:
         pilot.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         return ACCEPTED
 
-    def _resume(self, stops_seen: int, flags: int) -> int:
+    def _resume(self, stops_seen: int, flags: int, may_release: bool) -> int:
+        """It ends the stops and the pause after a fault. Only without those does it end a hold."""
         pilot = self.pilot
         stops = self.stops
         if self.guard.faults:
@@ -156,6 +178,8 @@ class Commands:
             return codes.REFUSED_OVERTAKEN
         if not (stops.held or pilot.has_route()):
             return codes.REFUSED_NO_ROUTE
+        if may_release and not stops.held and pilot.activity != codes.STATE_PAUSED:
+            pilot.release()
         stops.held = 0
         pilot.go()
         return ACCEPTED

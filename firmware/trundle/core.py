@@ -92,6 +92,8 @@ class Core:
         if length:
             self._apply_command(command, length, flags)
             busy = busy or command[0] == codes.FIX
+            if command[0] == codes.RESTORE_ESTIMATE:
+                self.sigma_due = 0
         may_plan = not busy or self.deferred_ticks >= _MOST_DEFERRED_TICKS
         self.deferred_ticks = 0 if may_plan else self.deferred_ticks + 1
 
@@ -102,7 +104,7 @@ class Core:
             faults = guard.faults
             pilot.limiter.brake_hard(stops.held & codes.HELD_PROTECTIVE != 0)
             if faults or stops.held:
-                pilot.hold()
+                pilot.pause()
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
                 if faults & ENCODER_FAULTS:
@@ -149,6 +151,8 @@ class Core:
             state = codes.STATE_FAULT
             if faults & codes.FAULT_EMERGENCY_STOP:
                 braking = codes.BRAKE_CUT
+        elif pilot.at_node == codes.AT_NODE_HOLD and state == codes.STATE_DRIVING:
+            state = codes.STATE_PAUSED
         elif pilot.follower.turn_sense and state == codes.STATE_DRIVING:
             state = codes.STATE_TURNING
         self.state = state
@@ -181,3 +185,5 @@ class Core:
         self.odom_heading_urad = odometry.heading_urad
         self.segment = pilot.path.head.serial
         self.path_error_um = pilot.path_error_um
+        self.to_next_um = pilot.progress.to_next_um
+        self.at_node = pilot.at_node

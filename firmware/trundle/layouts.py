@@ -39,7 +39,7 @@ NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
     ("tolerance_m", NUMBER, "tolerance_um", (0.0001, 10),
      "how near the robot must come, where it stops here"),
     ("wait_s", SECONDS, "wait_ms", (0, 86_400), "stop here and stand this long"),
-    ("hold", FLAG, codes.NODE_HOLD, False, "stop here and stand until `resume`"),
+    ("hold", FLAG, codes.NODE_HOLD, False, "stop here and stand until `release`"),
     ("turn_on_spot", FLAG, codes.NODE_NO_SPIN, True, "False forbids turning on the spot here"),
     ("edge.turn_on_spot", FLAG, codes.NODE_EDGE_NO_SPIN, True,
      "False forbids turning on the spot anywhere on it, its two ends included"),
@@ -47,6 +47,8 @@ NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
      "the free floor all round it, where that is more than its edges' clearance"),
     ("edge.entry", ROOM, "entry_least_um entry_most_um entry_spare_um", (0, 100),
      "the room for turning into it from the edge before; a map fills this in"),
+    ("edge.off_graph", FLAG, codes.NODE_OFF_GRAPH, False,
+     "it is a way onto the graph, which `safety.max_approach_m` does not limit"),
 )
 # fmt: on
 _NODE = " ".join(row[2] for row in NODE_KEYS if isinstance(row[2], str))
@@ -54,12 +56,12 @@ _NODE = " ".join(row[2] for row in NODE_KEYS if isinstance(row[2], str))
 # A command is its code and then these words.
 _COMMANDS = {
     "begin": "mode x_um y_um heading_urad faults " + _CONFIG,
-    "route": "",
+    "route": "| hold",
     "node": "index x_um y_um flags " + _NODE.replace("tolerance_um", "| tolerance_um"),
     "resume": "| stops",
     "pause": "",
     "cancel": "",
-    "replace": "after | x_um y_um",
+    "replace": "after | x_um y_um free_radius_um",
     "limit_speed": "speed_um_s",
     "jog": "v_um_s w_urad_s",
     "set_pose": "x_um y_um heading_urad",
@@ -68,8 +70,11 @@ _COMMANDS = {
     "protective_stop": "",
     "emergency_stop": "",
     "hold": "",
-    "go": "",
+    "go": "| stops",
     "limit_acceleration": "accel_um_s2 brake_um_s2 lateral_um_s2",
+    "release": "",
+    "expect_fixes": "expected",
+    "restore_estimate": "pose_known blind_um sigma_um sigma_urad",
 }
 
 _EVENTS = {
@@ -129,12 +134,15 @@ TICK = (
     ("stops", "H", OUTPUT),
     ("held", "B", OUTPUT),
     ("warnings", "B", OUTPUT),
+    ("to_next_um", "i", OUTPUT),
+    ("at_node", "B", OUTPUT),
 )
 
 STATUS = (
     "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
     "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
-    "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores motor_driver motor_setup"
+    "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores motor_driver motor_setup "
+    "run_open expects_fixes speed_limit_um_s accel_um_s2 brake_um_s2 lateral_um_s2"
 )
 
 

@@ -89,7 +89,9 @@ class LoopStages(LoopState):
         """Serve the host's request, and read the robot. False if there is no core to drive it."""
         self._started_us = self._clock()
         self._served = self.inbox.request != 0
-        if self._served:
+        if not self.handover.is_done():
+            self.give_command(self.handover.take(self.command))
+        elif self._served:
             self.requests.serve()
         if self.core is None or self.replayer is not None:
             return False
@@ -184,3 +186,5 @@ class LoopStages(LoopState):
         if config.gyro_driver:
             self.gyro = setup.open_gyro(self.board, config.gyro_driver)
         self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)
+        assert self.core is not None
+        self.core.estimate.pose_known = False

@@ -8,6 +8,7 @@ from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.core import Core
 from trundle.drivers import make_driver, slowest_baud
 from trundle.fixed import MICRO, wrap_add
+from trundle.handover import CoreSnapshot, Handover
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -27,18 +28,6 @@ if TYPE_CHECKING:
 _DEFAULT_PERIOD_US = const(10_000)
 
 
-class CoreSnapshot:
-    """What it takes to make a core like this one."""
-
-    def __init__(self, core: Core) -> None:
-        self.config = core.config
-        self.mode = core.mode
-        self.x_um = core.x_um
-        self.y_um = core.y_um
-        self.heading_urad = core.heading_urad
-        self.latches = core.latches()
-
-
 class LoopState:
     """The part of the loop that the host link reads, and changes through these methods."""
 
@@ -51,6 +40,7 @@ class LoopState:
         self.stored: Stored | None = None  # the board's file
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
+        self.handover = Handover()
         self._motor: Uart | None = None
         self._driver_period_us = self._driver_timeout_us = self._driver_counts = 0
         self.replayer: Player | None = None  # a log stands in for the board
@@ -134,6 +124,7 @@ class LoopState:
             micropython.heap_unlock()
             x_um, y_um, heading_urad = snapshot.x_um, snapshot.y_um, snapshot.heading_urad
             self.rebuild(snapshot.config, snapshot.mode, x_um, y_um, heading_urad, snapshot.latches)
+            self.handover.prepare(snapshot, snapshot.config, False)
             micropython.heap_lock()
 
     def rebuild_again(self) -> None:

@@ -15,7 +15,7 @@ from trundle.loop import Loop
 from trundle.node_codec import urad
 from trundle.outbox import refusal_in
 from trundle.program_route import Node as Node
-from trundle.program_route import RouteSender, micro, passed_in
+from trundle.program_route import RouteSender, micro
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -164,8 +164,12 @@ class Program:
         self._run([codes.HOLD])
 
     def resume(self) -> None:
-        """End a pause or a protective stop, whoever asked for it, or a node's hold."""
+        """End a pause or a protective stop, whoever asked for it. With neither, as `release`."""
         self._run([codes.RESUME, self.core.stops])
+
+    def release(self) -> None:
+        """End a node's hold, and nothing else."""
+        self._run([codes.RELEASE])
 
     def cancel(self) -> None:
         """Brake along the path and drop the route, or end a jog. It returns at rest."""
@@ -232,20 +236,20 @@ class Program:
     def _make_tick(self) -> None:
         """It also notes whose stops hold."""
         loop, core = self.loop, self.core
-        stops, pins, state = core.stops, loop.flags & _PINS, core.state
+        stops, pins = core.stops, loop.flags & _PINS
         loop.tick()
         if loop.flags & _PINS & ~pins:
             stops = (stops + 1) & codes.STOPS_MASK
         if not core.held:
             self._only_pin = True
-        elif core.stops != stops or (state == codes.STATE_PAUSED and self.passed >= 0):
-            self._only_pin = False  # somebody asked for one, or the robot stood at a node's hold
+        elif core.stops != stops:
+            self._only_pin = False  # somebody asked for one
         if loop.flags & codes.PROTECTIVE_PIN:
             self._clear_for = 0
         elif self._clear_for < LARGEST:
             self._clear_for += 1
         if self._route is not None:
-            self.passed = passed_in(core.outbox, self.passed)
+            self.passed = core.pilot.route.passed
 
     def _keep_time(self) -> None:
         if self.core.at_rest:

@@ -9,8 +9,6 @@ from trundle.fixed import MICRO
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from trundle.outbox import Outbox
-
 
 class Node:
     """It takes the keys of a route file's node, and those of the edge that arrives at it.
@@ -56,17 +54,6 @@ class RouteSender:
             self.all_sent = self._sent == len(self._commands)
         elif refusal != codes.REFUSED_QUEUE_FULL:
             self.refusal = refusal
-
-
-def passed_in(outbox: "Outbox", before: int) -> int:
-    """The last node that the tick's events report as passed, or else `before`."""
-    data = outbox.data
-    at = 0
-    while at < outbox.size:
-        if data[at] == codes.EVENT_PASSED:
-            before = data[at + 6] | data[at + 7] << 8 | data[at + 8] << 16  # its second word
-        at += 2 + 4 * data[at + 1]
-    return before
 
 
 def micro(value: "float | None") -> int:

@@ -6,7 +6,7 @@ The host refuses the same values with better words. This is for every other clie
 from trundle.codes import MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.correction import EDGE_UM
-from trundle.generated.settings import DEFAULTS, LEAST, MOST
+from trundle.generated.settings import LEAST, MOST, OPTIONAL
 from trundle.long_ints import count_parts
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def fits(config: "Config") -> bool:
     for index, value in enumerate(config.values()):
         if type(value) is not int:
             return False
-        if not (LEAST[index] <= value <= MOST[index] or value == UNSET == DEFAULTS[index]):
+        if not (LEAST[index] <= value <= MOST[index] or (value == UNSET and index in OPTIONAL)):
             return False
     for diameter_nm in (config.diameter_left_nm, config.diameter_right_nm):
         if not 99 <= count_parts(diameter_nm, config.counts_per_1000_revs, 100) <= 1_001 * _K:

@@ -53,6 +53,9 @@ def _settings() -> str:
     lines = textwrap.wrap(" ".join(names), 92)
     least, most = zip(*(row.bounds() for row in CORE_ROWS), strict=True)
     defaults = to_words({row.name: row.default for row in ROWS})
+    optional = [
+        row.slot.index for row in CORE_ROWS if row.declared.unset and not row.declared.follows
+    ]
     return _module(
         "The core's settings, in their order on the wire.",
         "the host's settings/sections.py",
@@ -60,6 +63,7 @@ def _settings() -> str:
         f"DEFAULTS = (\n{_wrapped(defaults)}\n)",
         f"LEAST = (\n{_wrapped(least)}\n)",
         f"MOST = (\n{_wrapped(most)}\n)",
+        f"OPTIONAL = (  # the positions of those that may be UNSET\n{_wrapped(optional)}\n)",
         "\n\nclass Fields:",
         *(f"    {row.slot.name}: int  # {row.name}" for row in CORE_ROWS),
     )

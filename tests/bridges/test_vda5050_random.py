@@ -60,10 +60,7 @@ def drive(rig, rng, name):
             rig.until(lambda cancel=cancel: rig.status(cancel) == "FINISHED")
             return
         assert set(error_types(rig.state)) <= {"orderUpdateError"}, rig.state
-    # The robot does not turn round for an edge that is shorter than the goal's tolerance.
-    short = math.dist(*places[-2:]) < way[-1][0]["allowedDeviationXY"]
-    reach_m = way[-1][0]["allowedDeviationXY"] if short else 0.03
-    assert math.dist(rig.pose[:2], places[-1]) < reach_m
+    assert math.dist(rig.pose[:2], places[-1]) < 0.03
     visits = {}
     for state in rig.sent["state"][seen - 1 :]:
         if all(each["sequenceId"] for each in state["nodeStates"]):

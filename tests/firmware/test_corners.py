@@ -152,7 +152,7 @@ def test_an_edge_narrower_than_the_robot_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("goal", "why"), [((-0.5, 0.3), codes.NO_CHORD_KINK), ((0, 0.01), codes.NO_CHORD_BLEND)]
+    ("goal", "why"), [((-0.5, 0.3), codes.NO_CHORD_KINK), ((0, 0.026), codes.NO_CHORD_BLEND)]
 )
 def test_a_chord_that_cannot_be_driven_is_a_stop_that_says_so(goal, why):
     rig = plan([(-4, 0), (0, 0), goal], "corner.fallback=chord")
@@ -201,7 +201,7 @@ def test_a_corner_keeps_to_the_slower_of_its_edges():
     "start", [(0, 0, 3), (1, 0.004, 0), (1, 0.02, 0), (1, -2, 1), (-3, 1, 0), (9, 1, 0), (4, 0, 0)]
 )
 def test_any_start_joins_the_first_edge_and_never_goes_back_along_it(start):
-    rig = Rig.driving([(0, 0), (4, 0), (4, 2)], start=start).finish()
+    rig = Rig.driving([(0, 0), (4, 0), (4, 2)], "safety.max_approach_m=6", start=start).finish()
     assert judge.path_error_m(rig) < 0.01
     assert judge.goal_error(rig)[0] < 0.003
     assert judge.track(rig).real.min() > min(start[0], 4) - 0.005

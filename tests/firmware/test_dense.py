@@ -6,7 +6,6 @@ import pytest
 
 from support import judge
 from support.rig import Rig
-from trundle import codes
 from trundle_host.model.route import Edge, Node
 
 
@@ -101,22 +100,27 @@ def test_a_robot_at_its_goal_only_turns_to_the_heading(start, before):
     assert judge.turned_deg(rig) == pytest.approx(10, abs=5 if before else 0.5)
 
 
-def test_a_goal_just_behind_is_reached_where_the_robot_stands_and_its_error_is_told():
-    rig = Rig.driving([(0, 0), (1, 0), (0.985, 0)]).finish()
-    assert judge.turned_deg(rig) < 1
-    assert rig.events["arrived"][0].error_um == pytest.approx(15_000, abs=1000)
+@pytest.mark.parametrize("lag_s", [0.025, 0.05, 0.075])
+@pytest.mark.parametrize("goal", [(0.3981, 0.0076), (0.403, 0), (0.421, 0.02), (0.43, -0.015)])
+def test_a_tiny_last_edge_needs_no_turn_and_leaves_the_goal_its_tolerance(goal, lag_s):
+    rig = Rig.driving([(0, 0), (0.421, 0), goal], f"sim.wheel_lag_s={lag_s}").finish()
+    plain = Rig.driving([(0, 0), goal], f"sim.wheel_lag_s={lag_s}").finish()
+    assert judge.turned_deg(rig) < 5
+    assert judge.goal_error(rig)[0] < judge.goal_error(plain)[0] + 0.001
 
 
-def test_overshooting_a_goal_just_behind_is_a_miss_or_a_retry():
-    points, late = [(0, 0), (1, 0), (0.982, 0)], "sim.wheel_lag_s=0.075"
-    assert Rig.driving(points, late).wait(5).core.faults == codes.FAULT_GOAL_MISSED
-    assert judge.goal_error(Rig.driving(points, late, "goal.retries=1").finish())[0] < 0.012
+def test_a_goal_that_creeps_by_tiny_steps_does_not_drag_its_edge_along():
+    rig = Rig.driving([(0, 0), (1, 0), (1, 1), (2, 1), (2, 2)], "loop.queue_nodes=32")
+    for step in range(1, 9):
+        rig.extend([(2 + step / 100, 2)])
+    rig.finish()
+    assert max(x_m for *_, x_m, y_m, _, _ in rig.rows if y_m < 1.9) < 2.026
+    assert judge.goal_error(rig)[0] < 0.013
 
 
-def test_the_tolerance_says_what_is_tiny():
-    points = [(0, 0), (1, 0), (0.9, 0)]
-    assert judge.turned_deg(Rig.driving(points).finish()) > 179
-    assert judge.turned_deg(Rig.driving(points, "goal.tolerance_m=0.15").finish()) < 1
+def test_a_wide_tolerance_leaves_out_no_edge():
+    rig = Rig.driving([(0, 0), (1, 0), (0.9, 0)], "goal.tolerance_m=0.15").finish()
+    assert judge.goal_error(rig)[0] < 0.003
 
 
 @pytest.mark.parametrize(

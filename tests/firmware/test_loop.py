@@ -203,7 +203,7 @@ def test_the_second_drive_of_a_boot_replays_with_its_pose_and_faults(tmp_path):
         robot.follow([(1, 1), (1, 3)])
         robot.wait()
     run = whole(tmp_path / "second.mcap")
-    assert run.commands[0].words["faults"] == codes.FAULT_EMERGENCY_STOP
+    assert run.commands[0].words["faults"] == codes.FAULT_EMERGENCY_STOP | 1 << codes.SHIFT_STOPS
     assert run.commands[0].words["y_um"] == pytest.approx(1e6, abs=3000)
     assert run.ticks["now_us"][-1] < run.ticks["now_us"][0]
     assert run.t_s[1:] - run.t_s[:-1] == pytest.approx(0.01)

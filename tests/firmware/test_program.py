@@ -37,6 +37,29 @@ class Board(MemoryBoard):
         self.pins = self.pins_at(self.clock_us / 1e6)
 
 
+def placed(board):
+    robot = Robot(board)
+    robot.set_pose(0, 0, 0)
+    return robot
+
+
+def test_it_refuses_to_drive_before_it_has_a_pose(tmp_path):
+    with Robot(Board(tmp_path)) as robot, pytest.raises(Stopped, match="no_pose"):
+        robot.drive([(0, 0), (1, 0)])
+
+
+def test_a_clear_aisle_ends_the_stop_at_a_hold_but_not_the_hold(tmp_path):
+    board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (3 < t_s < 4))
+    with placed(board) as robot:
+        robot.follow([(0, 0), Node(0.2, 0, hold=True), (0.4, 0)], clear_s=0.5)
+        robot.sleep(7)
+        assert (robot.activity, robot.core.held) == ("paused", 0)
+        assert robot.pose[0] == pytest.approx(0.2, abs=0.002)
+        robot.release()
+        robot.sleep(3)
+        assert robot.activity == "arrived"
+
+
 def test_the_program_in_the_manual_drives_its_route(tmp_path, monkeypatch):
     (program,) = [
         code
@@ -66,7 +89,7 @@ def test_it_streams_on_micropython_and_allocates_nothing_while_it_moves(kind):
 def test_it_goes_on_once_the_aisle_has_been_clear_for_a_while(tmp_path):
     def duration_s(clear_s):
         board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (1 < t_s < 3))
-        with Robot(board) as robot:
+        with placed(board) as robot:
             robot.drive([(0, 0), (2, 0)], clear_s)
         assert board.controller.robot.pose.x_m == pytest.approx(2, abs=0.003)
         return board.clock_us / 1e6
@@ -76,7 +99,7 @@ def test_it_goes_on_once_the_aisle_has_been_clear_for_a_while(tmp_path):
 
 def test_a_fault_is_raised_at_rest_and_can_be_cleared(tmp_path):
     board = Board(tmp_path, lambda t_s: codes.EMERGENCY_PIN * (1 < t_s < 2))
-    with Robot(board) as robot:
+    with placed(board) as robot:
         with pytest.raises(Stopped, match="emergency_stop"):
             robot.drive([(0, 0), (2, 0)])
         with pytest.raises(Stopped, match="stop_held"):
@@ -90,7 +113,7 @@ def test_a_fault_is_raised_at_rest_and_can_be_cleared(tmp_path):
 
 def test_a_refused_node_stops_the_robot(tmp_path):
     board = Board(tmp_path)
-    with Robot(board) as robot, pytest.raises(Stopped, match="too_narrow"):
+    with placed(board) as robot, pytest.raises(Stopped, match="too_narrow"):
         robot.drive([(0, 0), (2, 0), Node(2, 2, clearance_m=0.1)])
     assert robot.core.at_rest
 
@@ -98,7 +121,7 @@ def test_a_refused_node_stops_the_robot(tmp_path):
 def test_each_step_is_one_tick_so_that_a_program_can_work_a_lift_on_the_way(tmp_path):
     board = Board(tmp_path)
     raised_at_m = None
-    with Robot(board) as robot:
+    with placed(board) as robot:
         robot.follow([(step / 20, 0) for step in range(41)])
         before_us, steps = board.clock_us, 1
         while robot.step():
@@ -113,7 +136,7 @@ def test_each_step_is_one_tick_so_that_a_program_can_work_a_lift_on_the_way(tmp_
 def test_it_jogs_until_the_jog_lapses_and_takes_fixes_meanwhile(tmp_path):
     board = Board(tmp_path)
     truth = board.controller.robot
-    with Robot(board) as robot:
+    with placed(board) as robot:
         for _ in range(200):
             robot.jog(0.2, 30)
             robot.fix(truth.pose.x_m + 0.03, truth.pose.y_m, math.degrees(truth.pose[2]), weight=1)
@@ -129,7 +152,7 @@ def test_it_jogs_until_the_jog_lapses_and_takes_fixes_meanwhile(tmp_path):
 @pytest.mark.parametrize("stop", [codes.HOLD, codes.PROTECTIVE_STOP])
 def test_neither_a_new_route_nor_a_clear_aisle_ends_a_stop_that_was_asked_for(tmp_path, stop):
     board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (0.5 < t_s < 1))
-    with Robot(board) as robot:
+    with placed(board) as robot:
         robot._run([stop])
         robot.follow([(0.3, 0)], clear_s=0.1)
         robot.sleep(2)
@@ -144,7 +167,7 @@ def test_it_also_drives_the_compiled_tick(tmp_path, monkeypatch):
     driver = Settings().motor.driver
     monkeypatch.setattr("trundle.program.Loop", lambda board: compiled_loop(board, driver))
     board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (0.5 < t_s < 0.7))
-    with Robot(board) as robot:
+    with placed(board) as robot:
         robot.drive([(0, 0), (0.5, 0)], clear_s=0.1)
         assert robot.passed == 1
     assert board.controller.robot.pose.x_m == pytest.approx(0.5, abs=0.01)

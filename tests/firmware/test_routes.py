@@ -58,16 +58,6 @@ def show_worst():
     print(WORST)
 
 
-def ends_of(nodes):
-    """The goal, and the nodes within its tolerance: the robot does not turn round for less."""
-    places = [(node.x, node.y) for node in nodes]
-    return {place for place in places if math.dist(place, places[-1]) <= 0.025}
-
-
-def off_the_goal_mm(rig):
-    return min(math.dist(place, rig.robot.pose[:2]) for place in ends_of(rig.nodes)) * 1000
-
-
 def assert_driven_well(nodes, *settings):
     rig = Rig.driving(nodes, *settings).finish()
     judge.assert_within_limits(rig)
@@ -78,17 +68,16 @@ def assert_driven_well(nodes, *settings):
     if all(kind != "chord" for kind, _ in rig.decisions):
         WORST.at_most("share of the time", rig.rows[-1][0] / judge.allowed_time_s(rig), 1)
     WORST.at_most("path, mm", judge.path_error_m(rig) * 1000, 10)
-    WORST.at_most("goal, mm", off_the_goal_mm(rig.wait(0.3)), 3)
-    WORST.at_most("goal, degrees", judge.goal_error(rig)[1], 0.5)
+    metres, degrees = judge.goal_error(rig.wait(0.3))
+    WORST.at_most("goal, mm", metres * 1000, 3)
+    WORST.at_most("goal, degrees", degrees, 0.5)
 
 
 def assert_lag_is_borne(nodes, lag_s, *settings):
-    if len(ends_of(nodes)) > 1:  # an edge that is left out has used up some of the tolerance
-        settings += ("goal.retries=1",)
     rig = Rig.driving(nodes, f"sim.wheel_lag_s={lag_s}", *settings).finish()
     judge.assert_within_limits(rig)
     WORST.at_most("path with the lag off, mm", judge.path_error_m(rig) * 1000, 25)
-    WORST.at_most("goal with the lag off, mm", off_the_goal_mm(rig), 25)
+    WORST.at_most("goal with the lag off, mm", judge.goal_error(rig)[0] * 1000, 25)
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -206,7 +206,7 @@ def test_an_eventful_run_passes(path):
         robot.jog(0.2, 0.5)
         robot.sleep(1)
         robot.follow(
-            [Node(1, 1), Node(1, 1), Node(2, 1, edge=Edge(0.4, 0.25))]
+            [Node(0.6, 0.6), Node(0.6, 0.6), Node(2, 1, edge=Edge(0.4, 0.25))]
         )  # from off the route
         robot.wait()
         robot.follow([Node(2, 1), Node(9, 1)])

@@ -145,10 +145,10 @@ def test_every_node_of_a_simplified_route_is_reported_as_the_robot_passes_it():
         ("6.57,3.1,20", [], "2", 0.1),
         ("3.8,0.1,37", [], "0", 0.1),  # in the middle of an arc
         ("3.98,0.36,75", [], "1", 0.02),
-        ("6.57,3,0", ["--join", "first"], "0", 3.95),
-        ("6.57,3,180", [], "0", 3.95),
-        ("6.57,3.5,0", [], "0", 4.342),
-        ("8,6,90", [], "0", 7.211),  # at the goal, so it is sent round again
+        ("4.5,0.5,0", ["--join", "first"], "0", 0.707),
+        ("6.57,3,180", [], "2", 0),
+        ("6.57,3.5,0", setting("safety.max_approach_m=5"), "0", 4.342),
+        ("8,6,90", [], "4", 0),
     ],
 )
 def test_where_a_robot_joins_its_route(cli, route, start, options, first, approach_m):
@@ -416,6 +416,7 @@ def test_any_new_path_at_any_moment_is_driven_to_its_end(seed, tmp_path):
     overrides = choose.choice(
         [[], ["limits.jerk_m_s3=1"], ["loop.queue_nodes=8"], ["corner.radius_m=2"]]
     )
+    overrides.append("safety.max_approach_m=5")  # A path may turn off sooner than the robot can.
 
     def onward(points):
         while len(points) < 4:

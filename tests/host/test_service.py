@@ -370,7 +370,8 @@ def test_a_command_has_the_same_name_and_parameters_on_the_wire_as_on_robot():
     def parameters(method):
         return list(inspect.signature(method).parameters)
 
-    only_on_the_wire = {"nodes_ahead", "has_command", "disconnect", "interrupt", "pause_for_log"}
+    only_on_the_wire = {"nodes_ahead", "has_command", "disconnect", "interrupt"}
+    only_on_the_wire |= {"pause_for_log", "remember"}
     assert COMMANDS.keys() - vars(Robot).keys() == only_on_the_wire
     for name in COMMANDS.keys() - only_on_the_wire - {"begin"}:
         assert parameters(COMMANDS[name]) == parameters(getattr(Robot, name))
@@ -447,7 +448,7 @@ def test_after_a_reset_of_the_board_it_records_again_and_wants_a_pose(tmp_path):
             robot.sleep(60)
         until(lambda: robot.connected and len(list(tmp_path.iterdir())) > files)
         assert robot.state.held == ("protective_stop",)
-        with pytest.raises(TrundleError, match="lost its pose"):
+        with pytest.raises(TrundleError, match="no pose since it was reset"):
             robot.follow(CORNER)
         robot.set_pose(Pose(0, 0, 0))
         robot.follow([(0.2, 0)])

@@ -209,7 +209,7 @@ def test_with_the_logs_disk_full_nothing_moves_until_a_resume(board, tmp_path, m
 @pytest.mark.parametrize("call", ["follow", "replace"])
 def test_of_two_routes_at_once_the_board_gets_one_whole(tmp_path, call):
     board = small_board("loop.rate_hz=50")
-    routes = [[(1 + step / 4, y_m) for step in range(10)] for y_m in (0.25, -0.25)]
+    routes = [[(0.9 + step / 4, y_m) for step in range(10)] for y_m in (0.25, -0.25)]
     with connect(Unpaced(board, math.inf), start=HOME, log=tmp_path / "run.mcap") as robot:
         robot.follow([(0.5, 0), (9, 0)], go=False)
         give = {
@@ -296,7 +296,7 @@ def test_a_stop_survives_a_failed_link_and_a_reset_and_so_do_the_runs_settings(b
         board.reset()
         with pytest.raises(LinkError, match="restarted"):
             robot.sleep(1)
-        with pytest.raises(TrundleError, match="lost its pose"):
+        with pytest.raises(TrundleError, match="no pose since it was reset"):
             robot.follow(LINE)
         robot.set_pose(HOME)
         robot.follow(LINE)

@@ -26,12 +26,22 @@ def until(condition):
 
 
 @contextmanager
-def serving(logs, board=None, scheme="unix", rotation=None, address=None, start=HOME, nap_s=0.001):
+def serving(
+    logs,
+    board=None,
+    scheme="unix",
+    rotation=None,
+    address=None,
+    start=HOME,
+    nap_s=0.001,
+    real=False,
+):
     board = board or small_board()
     with ExitStack() as stack:
         short = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # as a socket's must be
         address = address or Address(scheme, short / "robot")
         runtime = Unpaced(board, 0.35, nap_s)
+        runtime.real_robot = real
         owner = own(runtime, relay=True)
         runtime.expects_beats = lambda: owner.commander is not None
         folder = Folder(logs, rotation or Rotation())

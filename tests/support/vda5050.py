@@ -14,6 +14,7 @@ from trundle_host.bridges.vda5050 import Profile, Vehicle
 from trundle_host.bridges.vda5050.factsheet import STEP_S
 from trundle_host.bridges.vda5050.mqtt import Headers
 from trundle_host.client import Pose, connect
+from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
 
 _numbers = count()
@@ -91,7 +92,10 @@ class Rig:
 
     def __init__(self, *overrides, start=(0, 0, 0), log=None, check=True, **profile):
         self.settings = load_settings(None, overrides)
-        self.robot = connect("cpython", self.settings, start=start and Pose(*start), log=log)
+        board = InProcess(self.settings, Pose(*start or (0, 0, 0)))
+        if start is None:
+            board.reset()
+        self.robot = connect(board, self.settings, start=start and Pose(*start), log=log)
         self.profile = Profile("acme", "1", **profile)
         self.sent = {"state": [], "visualization": [], "factsheet": []}
         self.trace = []  # the robot's state at each step

@@ -14,7 +14,7 @@ from trundle.estimate.fix_filter import REJECTED, TAKEN, FixFilter
 from trundle.estimate.odometry import Odometry
 from trundle.estimate.record import Estimate
 from trundle.estimate.speedometer import Speedometer
-from trundle.fixed import clamp, mul_micro, wrap_angle
+from trundle.fixed import MICRO, clamp, mul_micro, wrap_angle
 from trundle.generated import events
 from trundle.poses.history import History
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
@@ -71,7 +71,6 @@ class Estimator:
         self.preserve = False  # keep the recent history as it is
         self.busy = False  # the last update did a job: a key frame, or a step of drift
         self._config = config
-        self._fixes_in_use = False
         self._waited = False
         self._correction = Correction()
         self.filter = FixFilter(config, self.odometry, self._correction)
@@ -135,7 +134,7 @@ class Estimator:
         travel_um = odometry.travel_um
         if travel_um:
             self.filter.driven_um = min(self.filter.driven_um + travel_um, WIDEST_UM)
-            if self._fixes_in_use and estimate.blind_um < _BLINDEST_UM:
+            if estimate.expects_fixes and estimate.blind_um < _BLINDEST_UM:
                 estimate.blind_um += travel_um
         self.busy = self._trail.bent
         if self.busy:
@@ -154,11 +153,24 @@ class Estimator:
         self.filter.restart()
         self._copy_filter_state()
         self._due = 0
-        self._reset_fix_counters()
+        self.estimate.pose_known = True
+        self.estimate.blind_um = 0
+        self._forget_evidence()
         self._correct()
 
-    def _reset_fix_counters(self) -> None:
-        self.estimate.blind_um = 0
+    def restore(self, pose_known: bool, blind_um: int, sigma_um: int, sigma_urad: int) -> None:
+        """Be as uncertain as the core before this one was."""
+        self.estimate.pose_known = pose_known
+        self.estimate.blind_um = min(blind_um, _BLINDEST_UM)
+        self.filter.assume(min(sigma_um, WIDEST_UM), min(sigma_urad, MICRO))
+        self.update_sigmas()
+
+    def expect_fixes(self, expected: bool) -> None:
+        self.estimate.expects_fixes = expected
+        if not expected:
+            self.estimate.blind_um = 0
+
+    def _forget_evidence(self) -> None:
         self.estimate.outliers = 0
         self.forget_slip()
 
@@ -167,10 +179,13 @@ class Estimator:
         self.preserve = True
 
     def note_clear(self) -> None:
-        """The faults are cleared, so the evidence for them no longer counts."""
+        """The faults are cleared, so the evidence for them no longer counts.
+
+        A robot that was lost stays lost, until it gets a fix or a pose.
+        """
         self.preserve = False
         self.odometry.gyro.forget_slip()
-        self._reset_fix_counters()
+        self._forget_evidence()
 
     def forget_slip(self) -> None:
         """Discard the fixes' evidence of slip."""
@@ -193,7 +208,7 @@ class Estimator:
         sigma_urad: int = UNSET,
     ) -> None:
         """The robot was here at `stamp_us`. The filter weighs that, unless a weight is given."""
-        self._fixes_in_use = True
+        self.estimate.expects_fixes = True
         if self._due & _ADD:  # the last fix's poses are about to be overwritten
             self._add_to_drift()
         then = self._then

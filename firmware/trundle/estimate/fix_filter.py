@@ -82,6 +82,11 @@ class FixFilter:
         self._fixes = 0
         self._taken_um = WIDEST_UM  # the σ of the last fix that the filter took
 
+    def assume(self, sigma_um: int, sigma_urad: int) -> None:
+        self.covariance.scale(0)
+        self.covariance.move(0, 0, sigma_um, sigma_urad)
+        self._read_sigmas()
+
     def sigma_now_urad(self) -> int:
         return combine(self.sigma_urad, self._drift_urad(self.driven_um, 0))
 

@@ -9,6 +9,9 @@ class Estimate:
         self.count_um = count_um
         self.count_urad = count_urad
 
+        self.pose_known = True  # It is false from a reset until the robot is told where it is.
+        self.expects_fixes = False  # The robot relies on fixes, and is lost without them.
+
         # The pose on the map.
         self.x_um = self.y_um = self.heading_urad = 0
         # Its standard deviations. They are costly to compute, so they may be a few ticks old.
@@ -26,6 +29,6 @@ class Estimate:
         self.gyro_in_use = False  # The turn is measured by the gyro, and not by the wheels.
         self.warnings = 0  # These are the gyro's bits of `codes.WARNING_…`.
         self.slip_um = 0  # Wheel travel that did not move the robot; 0 until that is certain.
-        self.blind_um = 0  # The distance driven since the last accepted fix, once fixes are in use.
+        self.blind_um = 0  # The distance driven since the last accepted fix, if it expects fixes.
         self.outliers = 0  # The number of rejected fixes in a row that agree with each other.
         self.shift_unconfirmed = False  # The last fixes disagree with the pose; more must decide.

@@ -38,9 +38,9 @@ class Health:
         self._ulab = int(setup.has_ulab())
         self.trouble = 0
         self.flashed = array("i")  # the configuration in the board's file
-        self.pose_known = False  # someone has said where the robot is, since the reset
         self.origin_x_m = 0  # where the host put the board's frame on its map; only kept here
         self.origin_y_m = 0
+        self.run_open = False  # likewise: the program that gave the settings has not said goodbye
         self.overruns = 0
         self.worst_tick_us = 0
 
@@ -53,10 +53,8 @@ class Health:
         if tick_us > self.worst_tick_us:
             self.worst_tick_us = tick_us
 
-    def note_pose(self) -> None:
-        self.pose_known = True
-
-    def note_origin(self, x_m: int, y_m: int) -> None:
+    def note_run(self, x_m: int, y_m: int, run_open: bool) -> None:
+        self.run_open = run_open
         self.origin_x_m = x_m
         self.origin_y_m = y_m
 
@@ -99,7 +97,15 @@ class Health:
         status.trouble = self.trouble
         status.ulab = self._ulab
         status.program = state.piloted
-        status.pose_known = self.pose_known
+        status.run_open = self.run_open
+        if state.core is not None:
+            pilot = state.core.pilot
+            status.pose_known = pilot.estimate.pose_known
+            status.expects_fixes = pilot.estimate.expects_fixes
+            status.speed_limit_um_s = pilot.speed_limit_um_s
+            status.accel_um_s2 = pilot.accel_um_s2
+            status.brake_um_s2 = pilot.brake_um_s2
+            status.lateral_um_s2 = pilot.lateral_um_s2
         status.origin_x_m = self.origin_x_m
         status.origin_y_m = self.origin_y_m
         if state.driver is not None:

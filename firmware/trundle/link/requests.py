@@ -3,6 +3,7 @@
 from array import array
 
 from trundle import codes, setup
+from trundle.codes import SHIFT_STOPS
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import RELEASED_FIELDS, Config
 from trundle.link import wire
@@ -10,7 +11,6 @@ from trundle.link.inbox import BODY
 from trundle.link.queries import Queries
 from trundle.link.recall import recall
 from trundle.link.telemetry import UNASKED
-from trundle.outbox import refusal_in
 
 if TYPE_CHECKING:
     from trundle.link.health import Health
@@ -66,8 +66,6 @@ class Requests:
         state = self._state
         assert state.core is not None
         self._telemetry.tick(state, self._sequence)
-        if state.command[0] == codes.SET_POSE and not refusal_in(state.core.outbox):
-            self._health.note_pose()
         state.give_command(0)
         self._sequence = UNASKED
 
@@ -121,8 +119,9 @@ class Requests:
         elif code == wire.RECALL and length == 2:
             self.reply(codes.ACCEPTED, recall(state.core, state.command[1], self._words))
             return
-        elif code == wire.SET_ORIGIN and length == 3:
-            self._health.note_origin(state.command[1], state.command[2])
+        elif code == wire.SET_ORIGIN and 3 <= length <= 4:
+            run_open = length == 4 and state.command[3] != 0
+            self._health.note_run(state.command[1], state.command[2], run_open)
             self.reply(codes.ACCEPTED)
             return
         elif code == codes.BEGIN:
@@ -148,14 +147,19 @@ class Requests:
         before = state.snapshot()
         micropython.heap_lock()
         assert before is not None
-        if not 0 <= words[5] <= codes.ALL_FAULTS:
+        if words[5] < 0:
             return codes.REFUSED_OUT_OF_RANGE
-        pose_given = words[2] != codes.UNSET
+        # A position with no heading is the same pose as before, from an origin that has moved.
+        pose_given = words[2] != codes.UNSET and words[4] != codes.UNSET
         if not pose_given:
+            words[4] = before.heading_urad
+        if words[2] == codes.UNSET:
             words[2] = before.x_um
             words[3] = before.y_um
-            words[4] = before.heading_urad
-        words[5] |= before.latches
+        # A host adds the stops that it counted before a reset, so that the count never repeats.
+        stops = (words[5] >> SHIFT_STOPS) + (before.latches >> SHIFT_STOPS)
+        latched = (words[5] | before.latches) % (1 << SHIFT_STOPS)
+        words[5] = latched | ((stops & codes.STOPS_MASK) << SHIFT_STOPS)
         if length >= BEGIN_HEAD + RELEASED_FIELDS:
             # Settings that are newer than the client stay as they were flashed.
             flashed = self._health.flashed
@@ -165,8 +169,8 @@ class Requests:
         refusal = self.build(length)
         if state.core is None:
             state.restore(before)
-        elif pose_given and not refusal:
-            self._health.note_pose()
+        elif not refusal:
+            state.handover.prepare(before, state.core.config, pose_given)
         return refusal
 
     def _greet(self) -> None:

@@ -7,8 +7,10 @@ but that the lagging wheels have not made yet.
 Range budget: the robot is within 10 m of a segment of at most 500 m, whose radius is at most 100 m.
 """
 
+from trundle.codes import SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import PI_URAD, clamp, cos_q, dot, mul_micro, sin_q, wrap_angle
+from trundle.fixed import PI_URAD, clamp, cos_q, dot, hypot, mul_micro, sin_q, wrap_angle
+from trundle.planning.route import TINY_LEG_UM
 
 if TYPE_CHECKING:
     from trundle.estimate.record import Estimate
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
     from trundle.planning.path import Path
 
 _MOST_SEGMENTS = const(6)  # One tick passes at most this many segments.
+_STRAIGHT_URAD = const(100_000)
+_STRAIGHT_UM = const(500_000)
+_FURTHEST_UM = const(100_000_000)
 
 
 class Cursor:
@@ -25,6 +30,7 @@ class Cursor:
         self.path_urad = 0  # The path's direction at the cursor.
         self.course_urad = 0  # The robot's direction of travel, including its lead.
         self.passed = -1  # The index of the last node behind the cursor.
+        self.straight_um = 0  # The path runs straight into the head for this far.
         self.restart_preview()
 
     def restart_preview(self) -> None:
@@ -37,6 +43,10 @@ class Cursor:
         head = path.head
         self.passed = max(self.passed, head.node)
         path.drop_head()
+        if path.head.entry_um and abs(head.turn_urad) < _STRAIGHT_URAD:
+            self.straight_um = min(self.straight_um + head.length_um, _STRAIGHT_UM)
+        else:
+            self.straight_um = 0
         if self.previewed is head:
             self.previewed = path.head
         else:
@@ -85,6 +95,25 @@ class Cursor:
         # the jump that a fix causes, and keeps tight arcs stable.
         found_um = mark_um + dot(dx_um, dy_um, x_q, y_q) + lead_um
         path.along_um = found_um if at_rest else (found_um + along_um) // 2
+
+    def standing_error_um(self, estimate: "Estimate", lag: "LagCompensator", may_pass: bool) -> int:
+        """The path error of a robot that is held.
+
+        It may be pushed or given another pose, so it can also be off either end of the path.
+        """
+        path = self.path
+        if path.head.kind == SEGMENT_SPIN:
+            x_um = clamp(estimate.x_um - path.head.x_um, -_FURTHEST_UM, _FURTHEST_UM)
+            y_um = clamp(estimate.y_um - path.head.y_um, -_FURTHEST_UM, _FURTHEST_UM)
+            beyond_um = hypot(x_um, y_um)
+        else:
+            if may_pass:
+                self.pass_segments()
+            self.project(estimate, lag, True)
+            beyond_um = -path.along_um - self.straight_um
+            if path.head is path.tail or not path.head.next.entry_um:
+                beyond_um = max(beyond_um, path.along_um - path.head.length_um)
+        return beyond_um if beyond_um > max(abs(self.across_um), TINY_LEG_UM) else self.across_um
 
     def assume_on_path(self) -> None:
         """For a tick with no valid pose. The path error fades, as if the robot kept to it."""

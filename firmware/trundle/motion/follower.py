@@ -57,7 +57,7 @@ class Follower:
     def clear(self) -> None:
         self.cursor.restart_preview()
         self.cursor.passed = -1
-        self.cursor.across_um = 0
+        self.cursor.across_um = self.cursor.straight_um = 0
         self.turn_sense = 0  # This is 1 or -1 during a turn on the spot, and otherwise 0.
         # The end of the head is reached. This latches, so that drift cannot restart the robot.
         self.reached = True
@@ -88,10 +88,6 @@ class Follower:
             else:
                 cursor.assume_on_path()
         elif not (cap_um_s and encoders_valid and self._set_off()):
-            if encoders_valid and not (cap_um_s or self.reached):
-                # A robot that is held may still coast or be pushed, so keep track of it.
-                cursor.pass_segments()
-                cursor.project(self.estimate, self.lag, False)
             limiter.step(0, 0, dt_us)
             return
         else:

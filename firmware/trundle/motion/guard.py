@@ -9,7 +9,7 @@ from trundle import codes
 from trundle.codes import COUNTS_VALID
 from trundle.compat import TYPE_CHECKING, const
 from trundle.generated import events
-from trundle.motion.progress import ProgressWatch
+from trundle.motion.stall_watch import StallWatch
 from trundle.motion.wheel_watch import WheelsWatch
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Guard:
         self._estimate = estimate
         self._outbox = outbox
         self._wheels = WheelsWatch(estimate, pilot.limiter, pilot.lag)
-        self._progress = ProgressWatch(pilot.path, pilot.limiter)
+        self._stall = StallWatch(pilot.path, pilot.limiter)
         self._host_quiet_us = self._motor_quiet_us = 0
         self._accepted_error_um = 0  # The path error that there was when faults were cleared.
         self._window_us = self._ticks = 0
@@ -64,7 +64,7 @@ class Guard:
             abs(self._pilot.path_error_um), 2 * self._config.max_path_error_um
         )
         self._wheels.restart()
-        self._progress.restart()
+        self._stall.restart()
 
     def watch(self, flags: int, dt_us: int) -> None:
         """Judge the tick that has just gone by."""
@@ -113,6 +113,9 @@ class Guard:
         pilot = self._pilot
         if pilot.missed_um >= 0:
             self.trip(codes.FAULT_GOAL_MISSED, pilot.missed_um)
+        # A lost robot may still be jogged, as to a place where its localiser works.
+        if self._estimate.blind_um > self._config.max_blind_um and pilot.on_route:
+            self.trip(codes.FAULT_POSITION_LOST, self._estimate.blind_um)
         slip_um = self._estimate.slip_um
         if slip_um:
             self.trip(codes.FAULT_SLIP, slip_um)
@@ -136,10 +139,8 @@ class Guard:
         if self._counted and not self.faults & codes.FAULT_EMERGENCY_STOP:
             self.trip(wheels.left_fault, _LEFT)
             self.trip(wheels.right_fault, _RIGHT)
-        if estimate.blind_um > self._config.max_blind_um and not pilot.at_rest:
-            self.trip(codes.FAULT_POSITION_LOST, estimate.blind_um)
         if estimate.outliers >= self._config.outlier_run:
             self.trip(codes.FAULT_FIX_OUTLIERS, estimate.outliers)
-        stuck_ms = self._progress.stuck_ms(pilot.on_route, pilot.cap_um_s, self._window_us)
+        stuck_ms = self._stall.stuck_ms(pilot.on_route, pilot.cap_um_s, self._window_us)
         if stuck_ms:
             self.trip(codes.FAULT_NO_PROGRESS, stuck_ms)

@@ -3,6 +3,9 @@
 from trundle import codes
 from trundle.codes import (
     ACCEPTED,
+    AT_NODE_HOLD,
+    AT_NODE_NOTHING,
+    AT_NODE_WAIT,
     STATE_ARRIVED,
     STATE_CANCELLING,
     STATE_DRIVING,
@@ -16,6 +19,7 @@ from trundle.motion.follower import Follower
 from trundle.motion.jogger import Jogger
 from trundle.motion.lag import LagCompensator, LagMeter
 from trundle.motion.limiter import Limiter
+from trundle.motion.progress import Progress
 from trundle.motion.settler import MISSED, SETTLED, SETTLING, Settler
 from trundle.planning.planner import Planner
 
@@ -40,6 +44,7 @@ class Pilot:
         self.limiter = Limiter(config, self.speeds)
         self.lag = LagCompensator(config.motor_lag_us, config.period_us)
         self.follower = Follower(self.route, self.path, self.limiter, self.lag, estimate)
+        self.progress = Progress(planner, estimate, self.lag)
         self.lag_meter = LagMeter(config, self.lag, estimate)
         self.settler = Settler(config, planner, self.follower, estimate)
         self.jogger = Jogger(self.limiter, config.jog_timeout_us)
@@ -48,21 +53,28 @@ class Pilot:
         self.activity = STATE_IDLE
         self.on_route = False  # A route is held. It may be driven, paused or finished.
         self.at_rest = True  # No motion is commanded, and none is about to be.
+        self.at_node = AT_NODE_NOTHING
         self.cap_um_s = self.speeds.top_um_s
+        # The limits as a command has lowered them, for the next core to keep. Each may be UNSET.
+        self.speed_limit_um_s = codes.UNSET
+        self.accel_um_s2 = self.brake_um_s2 = self.lateral_um_s2 = codes.UNSET
         self.path_error_um = 0
 
-    def start_route(self) -> None:
+    def start_route(self, hold: bool) -> None:
+        """With `hold`, the robot stands as at a node's hold until `release`."""
         estimate = self.estimate
         self.drop_route()
         self.planner.start_route(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self.on_route = True
+        self.at_node = AT_NODE_HOLD if hold else AT_NODE_NOTHING
         self.activity = STATE_PAUSED
 
     def drop_route(self) -> None:
         self.planner.clear_path()
         self.follower.clear()
         self.settler.restart()
-        self.path_error_um = 0
+        self.path_error_um = self.progress.to_next_um = 0
+        self.at_node = AT_NODE_NOTHING
         self.on_route = False
         self.activity = STATE_IDLE
 
@@ -75,14 +87,20 @@ class Pilot:
                 self.settler.restart()
         return refusal
 
-    def replace(self, after: int, x_um: int, y_um: int) -> int:
+    def replace(self, after: int, x_um: int, y_um: int, free_um: int) -> int:
+        """`free_um` is the radius of free floor round the place that the node moves to."""
         previewed = self.follower.cursor.previewed.serial
         refusal = self.planner.replace(after, x_um, y_um, self.limiter.speed_um_s, previewed)
         if self.planner.cut_back:
             self.follower.restart_preview()
+            self.planner.widen_goal(free_um)
         return refusal
 
     def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
+        config = self.config
+        self.accel_um_s2 = accel_um_s2 if accel_um_s2 < config.accel_um_s2 else codes.UNSET
+        self.brake_um_s2 = brake_um_s2 if brake_um_s2 < config.brake_um_s2 else codes.UNSET
+        self.lateral_um_s2 = lateral_um_s2 if lateral_um_s2 < config.lateral_um_s2 else codes.UNSET
         self.planner.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         self.limiter.take_limits()
 
@@ -95,18 +113,23 @@ class Pilot:
 
     def limit_speed(self, speed_um_s: int) -> None:
         top_um_s = self.speeds.top_um_s
+        self.speed_limit_um_s = speed_um_s
         self.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
 
     def go(self) -> None:
         if self.activity == STATE_PAUSED:
             self.activity = STATE_DRIVING
 
+    def release(self) -> None:
+        if self.at_node == AT_NODE_HOLD:
+            self.at_node = AT_NODE_NOTHING
+
     def cancel(self) -> None:
-        self.hold()
+        self.pause()
         if self.on_route:
             self.activity = STATE_CANCELLING
 
-    def hold(self) -> None:
+    def pause(self) -> None:
         """Brake, along the path if there is one, and stay at rest until `go`."""
         self.jogger.brake()
         if self.activity == STATE_DRIVING:
@@ -122,27 +145,19 @@ class Pilot:
     def drive(self, dt_us: int, may_plan: bool, encoders_valid: bool) -> None:
         """One tick of MODE_DRIVE. It leaves the speed and the turn rate in the limiter."""
         limiter = self.limiter
-        activity = self.activity
         self.missed_um = -1
         self.blocked = False
-        if activity == STATE_JOGGING:
+        if self.activity == STATE_JOGGING:
             if not self.jogger.step(self.cap_um_s, dt_us):
                 self.activity = STATE_IDLE
-        elif self.on_route and activity != STATE_ARRIVED:
-            follower = self.follower
-            self.planner.step(limiter.speed_um_s, may_plan)
-            follower.step(self.cap_um_s if activity == STATE_DRIVING else 0, dt_us, encoders_valid)
-            self.path_error_um = follower.cursor.across_um
-            if not limiter.v_um_s:
-                self._stand(dt_us, encoders_valid)
-            if follower.cursor.passed > self.route.passed:
-                self.planner.pass_nodes(follower.cursor.passed)
+        elif self.on_route:
+            self._follow(dt_us, may_plan, encoders_valid)
         self.lag.update(limiter.v_um_s, limiter.w_urad_s)
         outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
         if self.lag_meter.remaining_us or not outer_um_s:
             self.lag_meter.measure(outer_um_s, dt_us)
-        self.at_rest = not (limiter.v_um_s or limiter.w_urad_s) and (
-            self.activity != STATE_DRIVING and self.activity != STATE_JOGGING
+        self.at_rest = not (
+            limiter.v_um_s or limiter.w_urad_s or self._drives() or self.activity == STATE_JOGGING
         )
 
     def preview(self) -> None:
@@ -164,6 +179,28 @@ class Pilot:
                 self._arrive(0, 0)
             self.blocked = smoother.blocked
 
+    def _drives(self) -> bool:
+        return self.activity == STATE_DRIVING and self.at_node != AT_NODE_HOLD
+
+    def _follow(self, dt_us: int, may_plan: bool, encoders_valid: bool) -> None:
+        limiter = self.limiter
+        follower = self.follower
+        cursor = follower.cursor
+        drives = self._drives()
+        if self.activity != STATE_ARRIVED:
+            self.planner.step(limiter.speed_um_s, may_plan)
+            follower.step(self.cap_um_s if drives else 0, dt_us, encoders_valid)
+        if drives or limiter.v_um_s or limiter.w_urad_s:
+            self.path_error_um = cursor.across_um
+        elif encoders_valid:
+            self.path_error_um = cursor.standing_error_um(
+                self.estimate, self.lag, not follower.reached
+            )
+        if not limiter.v_um_s:
+            self._stand(dt_us, encoders_valid)
+        if self.on_route:
+            self.progress.update(cursor.passed)
+
     def _stand(self, dt_us: int, encoders_valid: bool) -> None:
         """One tick on a route at zero speed: finish a cancel, wait, or settle at a node."""
         follower = self.follower
@@ -172,7 +209,7 @@ class Pilot:
         if self.activity == STATE_CANCELLING:
             if not self.limiter.w_urad_s:
                 self.drop_route()
-        elif self.activity == STATE_DRIVING:
+        elif self._drives():
             at_end = path.head is path.tail
             waits = path.head.waits
             if follower.stands() and waits:
@@ -182,6 +219,8 @@ class Pilot:
                 waits = self._wait(at_end, dt_us)
             if at_end and smoother.blocked:
                 self.blocked = follower.stands() and not waits
+                if self.blocked:
+                    self.pause()
             elif at_end and not smoother.finished():
                 self.planner.wait_for_node(dt_us)
             elif follower.stands() and not waits and (at_end or follower.must_settle()):
@@ -195,14 +234,18 @@ class Pilot:
         head = self.path.head
         node = self.route.find(head.node)
         if not at_end:
+            if not self.progress.caught_up(node):
+                return True
             self.follower.cursor.passed = head.node
+            self.planner.pass_nodes(head.node)
+        self.at_node = AT_NODE_WAIT if node.wait_ms > 0 else AT_NODE_NOTHING
         if node.wait_ms > 0:
             self.planner.count_down_wait(node, dt_us)
             return True
         if not at_end:
             self.planner.end_wait()
             if node.flags & codes.NODE_HOLD:
-                self.hold()
+                self.at_node = AT_NODE_HOLD
         return False
 
     def _settle(self, at_goal: bool, dt_us: int, encoders_valid: bool) -> None:

@@ -1,43 +1,68 @@
-"""Notices a robot that keeps moving but gets no further along its path, whatever the cause.
+"""How far the robot has got along its route: the last node passed, and the way left to the next.
 
-Range budget: at the lowest limits the timeout is about an hour, so it is counted in ms.
+The follower's cursor runs ahead of the robot by the wheels' lag. So the cursor only says which node
+may be next, and the measured pose says when the robot is there. A node is passed when the robot is
+level with it, or at the middle of its corner. At a node that asks for a heading, a wait or a hold,
+that is once the robot stands there and faces the right way.
+
+Range budget: the robot is within 10 m of a leg of at most 500 m.
 """
 
+from trundle.codes import SEGMENT_LINE, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, TURN_URAD, muldiv
+from trundle.fixed import LARGEST, dot
+from trundle.planning.fillet import is_reversal
 
 if TYPE_CHECKING:
-    from trundle.motion.limiter import Limiter
-    from trundle.planning.path import Path
+    from trundle.estimate.record import Estimate
+    from trundle.motion.lag import LagCompensator
+    from trundle.planning.planner import Planner
+    from trundle.planning.route import QueuedNode
 
-_TIMEOUT_MS = const(10_000)  # The time for two full turns is added to this.
-_SETBACK_UM = const(500_000)  # A fix may move the robot this far back along its path.
-_PROGRESS_UM = const(1000)
+_MOST_NODES = const(6)  # One tick passes at most this many.
+_CAUGHT_UP_UM = const(2000)  # Wheels that trail their commands by no more than this have caught up.
 
 
-class ProgressWatch:
-    def __init__(self, path: "Path", limiter: "Limiter") -> None:
-        self._path = path
-        self._limiter = limiter
-        turn_ms = muldiv(TURN_URAD, MICRO, limiter.spin_urad_s) // 1000
-        turn_ms += muldiv(limiter.spin_urad_s, MICRO, limiter.turn_accel_urad_s2) // 500
-        self._timeout_ms = _TIMEOUT_MS + 2 * turn_ms
-        self._serial = self._furthest_um = 0
-        self.restart()
+class Progress:
+    def __init__(self, planner: "Planner", estimate: "Estimate", lag: "LagCompensator") -> None:
+        self._planner = planner
+        self._route = planner.route
+        self._path = planner.path
+        self._estimate = estimate
+        self._lag = lag
+        # Along the leg to the next node. It is LARGEST until that leg is on the path.
+        self.to_next_um = 0
 
-    def restart(self) -> None:
-        self._moving_ms = 0  # The time in motion since the robot last got further.
+    def update(self, cursor_passed: int) -> None:
+        """Pass the nodes that the robot has reached. The last node is passed only by arriving."""
+        route = self._route
+        for _ in range(_MOST_NODES):
+            node = route.coming()
+            if node is None or not node.serial:
+                self.to_next_um = 0 if node is None else LARGEST
+                return
+            self.to_next_um = self._short_of_um(node, node)
+            # A turn to the node's heading is the segment after its leg.
+            own_serial = node.serial + int(node.heading_urad != UNSET)
+            if self._path.head.serial <= own_serial or node is route.tail:
+                return
+            if not (self._is_level(node) or (cursor_passed >= node.last and self.caught_up(node))):
+                return
+            self._planner.pass_nodes(node.last)
 
-    def stuck_ms(self, on_route: bool, cap_um_s: int, window_us: int) -> int:
-        """Call this once a window. Returns 0, or the time without progress if that is too long."""
-        path = self._path
-        if not on_route or path.head.serial != self._serial or path.along_um > self._furthest_um:
-            self._serial = path.head.serial
-            self._furthest_um = path.along_um + _PROGRESS_UM
-            self._moving_ms = 0
-        elif self._limiter.v_um_s or self._limiter.w_urad_s:
-            self._moving_ms += window_us // 1000
-            speed_um_s = min(cap_um_s, path.head.speed_um_s or cap_um_s)
-            if self._moving_ms > self._timeout_ms + _SETBACK_UM * 1000 // speed_um_s:
-                return self._moving_ms
-        return 0
+    def caught_up(self, node: "QueuedNode") -> bool:
+        """Whether the wheels have driven all that they were told to, on the way to this node."""
+        lead_um = self._lag.ahead_um
+        return (-lead_um if node.reverse else lead_um) <= _CAUGHT_UP_UM
+
+    def _is_level(self, node: "QueuedNode") -> bool:
+        if is_reversal(node):  # It has no middle, but the robot has turned round once it drives on.
+            head = self._path.head
+            return head.kind == SEGMENT_LINE and head.reverse == node.reverse
+        # The two are equal and opposite on the bisector of the corner.
+        return self.to_next_um <= -self._short_of_um(node, node.next)
+
+    def _short_of_um(self, node: "QueuedNode", leg: "QueuedNode") -> int:
+        """From the robot to the node, in the direction of the leg that leads to `leg`."""
+        estimate = self._estimate
+        return dot(node.x_um - estimate.x_um, node.y_um - estimate.y_um, leg.x_q, leg.y_q)

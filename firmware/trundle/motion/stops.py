@@ -24,8 +24,6 @@ class Stops:
 
     def latches(self) -> int:
         """The stops and their count, packed so that the next core can hold the same ones."""
-        if not self.held:
-            return 0
         return self.held << SHIFT_HELD | self.count << SHIFT_STOPS
 
     def add(self, held: int) -> None:

@@ -3,7 +3,7 @@
 Range budget: the first node is within 500 m of the robot, and so is the second of the first.
 """
 
-from trundle.codes import NODE_EDGE_NO_SPIN, UNSET
+from trundle.codes import NODE_EDGE_NO_SPIN, NODE_OFF_GRAPH, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import MICRO, TURN_URAD, clamp, dot, hypot, mul, muldiv, wrap_angle
 from trundle.planning.footprint import SLIGHT_URAD
@@ -18,6 +18,8 @@ _MERGE_UM = const(300_000)  # A larger offset is closed over this much of the ed
 
 def join(route: "NodeQueue") -> bool:
     """Move the first node along its edge to where the robot will meet it, never backwards.
+
+    A first node with work to do stays where it is.
 
     The leg from the start to that node is then an ordinary leg, of no length for a robot that is
     on the route already. False if the robot is too far off, or has no room to get onto the edge.
@@ -41,7 +43,7 @@ def join(route: "NodeQueue") -> bool:
             on_route = True
     elif first.stop and off_um < TINY_LEG_UM:
         on_route = True
-    elif not on_route:
+    elif not (on_route or first.has_work()):
         second = first.next
         second.measure_leg(first)
         along_um = dot(dx_um, dy_um, second.x_q, second.y_q)
@@ -67,7 +69,9 @@ def join(route: "NodeQueue") -> bool:
         start.y_um = first.y_um
         return True
     most_um = route.config.max_approach_um
-    if most_um != UNSET and off_um > max(most_um, TINY_LEG_UM):
+    # A route of one node asks for exactly this drive.
+    is_exempt = first is route.tail or first.flags & NODE_OFF_GRAPH != 0
+    if most_um != UNSET and off_um > max(most_um, TINY_LEG_UM) and not is_exempt:
         return False
     first.measure_leg(start)
     return spin_urad == TURN_URAD or (
@@ -90,7 +94,7 @@ def _spin_beside_urad(route: "NodeQueue", from_first_um: int, across_um: int) ->
 def _move_first(route: "NodeQueue", short_um: int) -> None:
     """Move the first node along its edge, to `short_um` before the second.
 
-    Its original place then lies behind the robot, so its stop, wait and heading are dropped.
+    Its original place then lies behind the robot, so its stop is dropped.
     """
     first = route.start.next
     second = first.next

@@ -67,12 +67,15 @@ class Path:
         self.planned_um = 0  # The part of that whose speeds are planned. The robot stays within it.
         self.unplanned: Segment | None = None  # The backward pass of speeds goes on from here.
 
-    def clear(self) -> None:
-        """Empty the path. A finished spin is left as its head, because there must always be one."""
+    def clear(self, x_um: int, y_um: int) -> None:
+        """Empty the path. It must have a head, so a finished spin at this place is left."""
         stand = self.head = self.tail
+        stand.x_um = x_um
+        stand.y_um = y_um
         stand.kind = SEGMENT_SPIN
         stand.serial = stand.length_um = stand.entry_um = stand.radius_um = 0
         stand.node = -1
+        stand.slack_um = HORIZON_UM
         stand.waits = False
         self.along_um = self.beyond_um = self.planned_um = 0
         self.unplanned = None

@@ -8,10 +8,10 @@ Range budget: a node and the place that it moves to are within 500 m of each oth
 from trundle import codes
 from trundle.codes import ACCEPTED, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import dot
+from trundle.fixed import dot, hypot
 from trundle.generated import events
 from trundle.planning.path import Path
-from trundle.planning.route import SLACK_UM, TINY_LEG_UM, NodeQueue, reaches
+from trundle.planning.route import SLACK_UM, TINY_LEG_UM, UNKNOWN, NodeQueue, reaches
 from trundle.planning.smoother import Smoother
 from trundle.planning.speeds import Speeds
 
@@ -44,7 +44,7 @@ class Planner:
         self.clear_path()
 
     def clear_path(self) -> None:
-        self.path.clear()
+        self.path.clear(self.route.start.x_um, self.route.start.y_um)
         self.smoother.clear()
 
     def step(self, speed_um_s: int, may_plan: bool) -> None:
@@ -60,8 +60,22 @@ class Planner:
 
     def add_node(self, words: "Sequence[int]") -> int:
         """Take the words of a NODE command. Returns ACCEPTED, or why not."""
-        refusal = self.route.add(words)
+        route = self.route
+        tail = route.tail
+        is_goal = words[4] & codes.NODE_MORE == 0
+        # The robot does not turn for a tiny leg, but the goal must keep its tolerance.
+        merge_um = min(route.tolerance_um(words[10]), TINY_LEG_UM)
+        moves = is_goal and self.smoother.may_move_tail()
+        if moves:
+            merge_um = min(merge_um - tail.moved_um, tail.allowance_um)
+        elif is_goal:
+            # The rest of the tolerance is for the robot's own error, which is less if it stands.
+            stands_there = tail.first == 0 or route.passed >= tail.first
+            merge_um -= merge_um // 5 if stands_there else merge_um // 2
+        refusal = route.add(words, merge_um)
         if refusal == ACCEPTED:
+            if moves and (route.off_x_um or route.off_y_um):
+                self._move_to_goal(tail)
             self._starved_us = self._idle_ticks = 0
             self._renumber_goal()
         return refusal
@@ -97,6 +111,9 @@ class Planner:
         self._idle_ticks = 0
         return ACCEPTED
 
+    def widen_goal(self, free_um: int) -> None:
+        self.route.tail.free_um = max(self.route.tail.free_um, free_um)
+
     def limit_acceleration(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
         self.speeds.limit(accel_um_s2, brake_um_s2, lateral_um_s2)
         self.path.replan_speeds()
@@ -105,7 +122,7 @@ class Planner:
         """Report the nodes up to this index as passed, which frees their places in the queue."""
         first = self.route.passed + 1
         if last >= first:
-            self.route.passed = last
+            self.route.pass_to(last)
             events.passed(self._outbox, first, last)
 
     def count_down_wait(self, node: "QueuedNode", dt_us: int) -> None:
@@ -128,6 +145,18 @@ class Planner:
         if self._starved_us > self._config.host_timeout_us:
             self._starved_us = 0
             self.route.awaits_node = False
+
+    def _move_to_goal(self, node: "QueuedNode") -> None:
+        """Aim the node's leg at the goal that lies just beside it, so that no error is left."""
+        route = self.route
+        off_um = hypot(route.off_x_um, route.off_y_um)
+        route.tail.x_um = node.x_um = node.x_um + route.off_x_um
+        route.tail.y_um = node.y_um = node.y_um + route.off_y_um
+        route.off_x_um = route.off_y_um = 0
+        node.moved_um += off_um
+        if node.allowance_um != UNKNOWN:
+            node.allowance_um = max(node.allowance_um - off_um, 0)
+        self.smoother.measure_again(node)
 
     def _renumber_goal(self) -> None:
         """Repeats of a node share its place, so the index of a goal that is laid can change."""

@@ -21,11 +21,7 @@ SLOWEST_UM_S = const(1000)
 # The allowance of an edge that states no clearance. It is larger than any deviation.
 UNKNOWN = const(0x3FFF_FFFF)
 
-_ROUND_URAD = const(1_750_000)  # A turn of more than 100° counts as turning round.
-_ASIDE_URAD = const(175_000)  # A turn of more than 10° counts as a step aside.
-_GOAL_ASIDE_UM = const(
-    2000
-)  # A step aside to the goal is left out only if it is shorter than this.
+_AHEAD_URAD = const(175_000)  # A tiny leg within 10° of the heading is simply driven.
 _LONGEST_WAIT_MS = const(86_400_000)
 
 
@@ -45,6 +41,7 @@ class QueuedNode:
         self.flags = 0  # The flags of its NODE command.
         self.wait_ms = 0  # The part of its wait that is still to come.
         self.free_um = 0  # The radius of the floor around it that is known to be free.
+        self.moved_um = 0  # How far it has been moved, in all, to a goal just beside it.
 
         self.reverse = False
         self.speed_um_s = 0
@@ -72,6 +69,10 @@ class QueuedNode:
 
     def waits(self) -> bool:
         return self.wait_ms > 0 or self.flags & codes.NODE_HOLD != 0
+
+    def has_work(self) -> bool:
+        """Whether it asks for something that must be done at this very place."""
+        return self.waits() or self.heading_urad != UNSET or self.tolerance_um != UNSET
 
     def largest_spin_urad(
         self, footprint: Footprint, before: "QueuedNode", after: "QueuedNode"
@@ -117,6 +118,7 @@ class NodeQueue:
             node.previous = nodes[index - 1]
             node.previous.next = node
         self.start = self.tail = nodes[0]
+        self.reached = nodes[0]  # The slot of the last node that was passed, or else the start.
         self.passed = -1  # The index of the last node that was passed.
         self.promised = False  # The host has said that another node follows.
         self.awaits_node = False  # The plan still waits for that node.
@@ -125,7 +127,7 @@ class NodeQueue:
         self.off_x_um = self.off_y_um = 0
 
     def clear(self, x_um: int, y_um: int, heading_urad: int) -> None:
-        start = self.start = self.tail
+        start = self.start = self.reached = self.tail
         start.first = start.last = self.passed = -1
         start.x_um = x_um
         start.y_um = y_um
@@ -134,8 +136,11 @@ class NodeQueue:
         self.off_x_um = self.off_y_um = 0
         self.awaits_node = self.promised = True
 
-    def add(self, words: "Sequence[int]") -> int:
-        """Take the words of a NODE command. Returns ACCEPTED, or why not."""
+    def add(self, words: "Sequence[int]", merge_um: int = 0) -> int:
+        """Take the words of a NODE command. Returns ACCEPTED, or why not.
+
+        A node within `merge_um` of the tail shares its place, if the robot would have to turn.
+        """
         config = self.config
         tail = self.tail
         index, x_um, y_um = words[1], words[2], words[3]
@@ -144,7 +149,7 @@ class NodeQueue:
         tolerance_um, wait_ms, free_um = words[10], words[11], words[12]
         if index != tail.last + 1:
             return codes.REFUSED_OUT_OF_ORDER
-        if index - self.passed > config.queue_nodes:
+        if not self.has_room():
             return codes.REFUSED_QUEUE_FULL
         if not (reaches(tail, x_um, y_um) and _in_range(words)):
             return codes.REFUSED_OUT_OF_RANGE
@@ -164,15 +169,15 @@ class NodeQueue:
             # If the previous node shares another's slot, this leg begins beside its edge.
             allowance_um = max(allowance_um - abs(self.off_x_um) - abs(self.off_y_um), 0)
         self.off_x_um = self.off_y_um = 0
-        if index > 0 and not (stop or repeat) and self._is_not_worth_a_turn(words):
+        stops_on_the_way = stop and flags & codes.NODE_MORE != 0
+        if index > 0 and not (stops_on_the_way or repeat) and self._is_near(words, merge_um):
             repeat = True
             self.off_x_um = x_um - tail.x_um
             self.off_y_um = y_um - tail.y_um
             x_um = tail.x_um
             y_um = tail.y_um
-        if (
-            repeat and self.footprint.overhang_um
-        ):  # The repeat stands on the same floor as the tail.
+        if repeat and self.footprint.overhang_um:
+            # The repeat stands on the same floor as the tail.
             allowance_um = min(allowance_um, tail.allowance_um)
             free_um = max(free_um, tail.free_um)
         if repeat:
@@ -183,7 +188,7 @@ class NodeQueue:
             tail = self.tail = tail.next
             self.drop_requests(tail)
             tail.first = index
-            tail.serial = 0
+            tail.serial = tail.moved_um = 0
             tail.x_um = x_um
             tail.y_um = y_um
             tail.stop = stop or repeat
@@ -215,7 +220,7 @@ class NodeQueue:
         node.heading_urad = node.tolerance_um = UNSET
         node.radius_um = self.config.radius_um
         node.fallback = self.config.fallback
-        node.flags &= codes.NODE_EDGE_NO_SPIN
+        node.flags &= codes.NODE_EDGE_NO_SPIN | codes.NODE_OFF_GRAPH
         node.wait_ms = node.free_um = 0
 
     def stop_short(self, x_um: int, y_um: int) -> None:
@@ -231,27 +236,35 @@ class NodeQueue:
             return stated_um
         return GOAL_TOLERANCE_UM if self.config.goal_um == UNSET else self.config.goal_um
 
-    def _is_not_worth_a_turn(self, words: "Sequence[int]") -> bool:
-        """Whether a node is within the tolerance of the tail, and not ahead of it."""
+    def _is_near(self, words: "Sequence[int]", within_um: int) -> bool:
+        """Whether a node is this near to the tail, and not ahead of it."""
         tail = self.tail
         dx_um = words[2] - tail.x_um
         dy_um = words[3] - tail.y_um
-        tolerance_um = self.tolerance_um(words[10])
-        if max(abs(dx_um), abs(dy_um)) >= tolerance_um:
+        if max(abs(dx_um), abs(dy_um)) >= within_um or hypot(dx_um, dy_um) >= within_um:
             return False
-        length_um = hypot(dx_um, dy_um)
         tail.measure_leg(tail.previous)
         facing_urad = tail.leaving_urad()
         if tail.first == 0 and tail.length_um < TINY_LEG_UM and tail.heading_urad == UNSET:
             facing_urad = self.start.heading_urad
         if words[4] & codes.NODE_REVERSE:
             facing_urad += PI_URAD
-        turn_urad = abs(wrap_angle(atan2(dy_um, dx_um) - facing_urad))
-        # A step aside is left out only if it is tiny. For the goal the limit is stricter still.
-        aside_um = TINY_LEG_UM if words[4] & codes.NODE_MORE else _GOAL_ASIDE_UM
-        return length_um < tolerance_um and (
-            turn_urad > _ROUND_URAD or (turn_urad > _ASIDE_URAD and length_um < aside_um)
-        )
+        return abs(wrap_angle(atan2(dy_um, dx_um) - facing_urad)) > _AHEAD_URAD
+
+    def has_room(self) -> bool:
+        return self.tail.last - self.passed < self.config.queue_nodes
+
+    def coming(self) -> "QueuedNode | None":
+        """The slot of the next node to pass, if one is held."""
+        reached = self.reached
+        if reached.last > self.passed:  # The node has been repeated since it was passed.
+            return reached
+        return None if reached is self.tail else reached.next
+
+    def pass_to(self, last: int) -> None:
+        self.passed = last
+        while self.reached is not self.tail and self.reached.next.first <= last:
+            self.reached = self.reached.next
 
     def find(self, index: int) -> QueuedNode:
         """The node with this index, which must be held and not yet passed."""

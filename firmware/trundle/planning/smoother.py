@@ -19,6 +19,7 @@ from trundle.planning.corner import UNDECIDED, CornerDecision
 from trundle.planning.footprint import SLIGHT_URAD
 from trundle.planning.join import join
 from trundle.planning.path_builder import PathBuilder
+from trundle.planning.route import SLACK_UM
 
 if TYPE_CHECKING:
     from trundle.planning.path import Path, Segment
@@ -71,6 +72,17 @@ class Smoother:
     def has_joined(self) -> bool:
         return self.job != _JOIN
 
+    def may_move_tail(self) -> bool:
+        """Whether the last node asks for nothing, and no decision rests on its place yet."""
+        tail = self.route.tail
+        if tail.first <= 0 or tail.stop or self.node is tail:
+            return False
+        return self.node is not tail.previous or self.job == _JOIN or self.job == _NEXT
+
+    def measure_again(self, node: "QueuedNode") -> None:
+        if self.measured is node:
+            self.measured = node.previous
+
     def work(self, speed_um_s: int) -> bool:
         """Do the next job. False if there was none."""
         path = self.path
@@ -114,7 +126,7 @@ class Smoother:
         while line.serial != node.serial:
             ahead_um += line.length_um
             line = line.next
-        if not (speed_um_s or short_um):
+        if not (speed_um_s or short_um) or (node is self.route.tail and abs(short_um) <= SLACK_UM):
             return True
         left_um = line.pivot_um - short_um
         return left_um >= 0 and ahead_um + left_um >= path.speeds.braking_um(speed_um_s)
@@ -194,7 +206,8 @@ class Smoother:
         claim_um = 0
         if node.next is not route.tail:
             claim_um = fillet.claim_um(node) if node.tangent_um else 0
-        elif route.awaits_node and node.tangent_um and not self._is_near():
+        elif route.awaits_node and (node.tangent_um or route.has_room()) and not self._is_near():
+            # The promised node may change this corner: its arc, or the leg to a goal beside it.
             return False
         short_in = codes.REASON_OVERLAP if self.taken_um else codes.REASON_SHORT_LEG
         self.corner.begin(node, codes.REASON_LATE if self.starting else short_in, claim_um)

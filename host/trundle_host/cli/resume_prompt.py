@@ -73,4 +73,6 @@ def _cause(state: State) -> str | None:
         return "A protective stop holds the robot."
     if state.held:
         return "The robot is paused."
-    return f"The robot holds at {state.last_node}." if state.activity == "paused" else None
+    if state.holding:
+        return f"The robot holds at {state.last_node}."
+    return "The robot is paused." if state.activity == "paused" else None

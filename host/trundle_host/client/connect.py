@@ -1,7 +1,7 @@
 """Opens a robot."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +10,11 @@ from trundle_host.client.backend import Backend, LocalBackend
 from trundle_host.client.remote.address import Address
 from trundle_host.client.remote.transport import SocketTransport
 from trundle_host.client.robot import Nodes, Robot, as_nodes
+from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import Meta
 from trundle_host.model.floor import Floor
-from trundle_host.model.route import ORIGIN, Pose
+from trundle_host.model.route import ORIGIN, Point, Pose
 from trundle_host.owner.owner import Owner
 from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.settings import Settings
@@ -40,7 +41,8 @@ def connect(
 
     on         a serial port, the address of a `trundle serve`, or where to simulate a robot:
                "cpython", "native", "unix", "wasm" or "pico-emu"
-    settings   for this run only. By default a board uses those it was flashed with
+    settings   until this program closes. By default a board uses those it was flashed with, or
+               those of a program that ended without closing
     start      the robot's pose. By default it keeps the one it has
     log        where to record; an earlier real drive there is kept unless `overwrite`
     around     places that the robot will go to, so that a far-out map's origin can be shifted
@@ -84,7 +86,12 @@ def own(runtime: Runtime, reopen: bool = False, relay: bool = False) -> Owner:
     """Greet the board. With `reopen`, its port is opened again when it has gone and come back."""
     session = Session(runtime)
     session.greet()
-    return Owner(session, partial(open_runtime, runtime.where) if reopen else None, relay)
+    route_path = None
+    if runtime.real_robot:
+        with suppress(TrundleError, OSError):  # The robot can be driven without it.
+            route_path = Address.named(runtime.where).path.with_suffix(".route")
+    reopening = partial(open_runtime, runtime.where) if reopen else None
+    return Owner(session, reopening, relay, route_path)
 
 
 def begin(
@@ -99,10 +106,11 @@ def begin(
 ) -> None:
     """Take over a robot that was connected without."""
     places = [(node.x, node.y) for node in as_nodes(around)]
-    if start is None:
-        origin_m = origin_for(places, robot.origin_m)
-    else:
+    origin_m: Point | None = None
+    if start is not None:
         origin_m = origin_for([*places, (start[0], start[1])])
+    elif places:
+        origin_m = origin_for(places, robot.origin_m)
     config = None
     if settings:
         config = settings.config_on(robot.default_config if robot.runtime.real_robot else None)

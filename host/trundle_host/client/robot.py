@@ -47,6 +47,7 @@ class Robot(Closing):
         self._feed = backend.link.feed
         self._owned = owned or ExitStack()
         self._fix_weight = fix_weight
+        self._has_begun = False
         self._threads = threading.local()
         self._closing = threading.RLock()
         self._recording = Recording(
@@ -59,6 +60,8 @@ class Robot(Closing):
         self, nodes: Nodes, *, go: bool = True, simplify_m: float | None = None, join: str = "auto"
     ) -> None:
         """Start a route from where the robot is. While a stop holds, it waits for `resume`.
+
+        If it is the route that the robot is on, or was on, it goes on from where it has got to.
 
         nodes       each a `Node`, a point `(x, y)`, or a `Pose` to stop at with that heading
         go          False makes the route wait for `resume`
@@ -123,7 +126,7 @@ class Robot(Closing):
         self._call(RobotCommands.emergency_stop)
 
     def resume(self, stops: int | None = None) -> None:
-        """Go on after a pause, a protective stop or a cleared fault.
+        """Go on after a pause, a protective stop or a cleared fault. With none, as `release`.
 
         stops  `State.stops` when the decision to go on was made; by default, now. The call is
                refused if another stop has come since
@@ -131,6 +134,11 @@ class Robot(Closing):
         stops = self._stop_count() if stops is None else stops
         self._feed.raise_problem()
         self._call(RobotCommands.resume, stops)
+
+    def release(self) -> None:
+        """End the hold of the node that the robot stands at, if any. It never ends a stop."""
+        self._feed.raise_problem()
+        self._call(RobotCommands.release)
 
     def clear(self, stops: int | None = None) -> None:
         """Clear the faults, once the robot has stopped. A route stays paused until `resume`.
@@ -177,6 +185,13 @@ class Robot(Closing):
         """Say that the robot is at `pose`. Unlike a fix, it is believed however far off."""
         self._call(RobotCommands.set_pose, Pose(*pose))
 
+    def expect_fixes(self, expected: bool = True) -> None:
+        """Say whether the robot relies on fixes, as its first fix also does.
+
+        expected  True makes it stop with `position_lost` if they fail, or never come
+        """
+        self._call(RobotCommands.expect_fixes, expected)
+
     def fix(
         self,
         pose: Pose,
@@ -212,7 +227,7 @@ class Robot(Closing):
     ) -> None:
         """What `connect` does to take over: a fresh core, from which a log can be replayed.
 
-        config    its settings; by default `default_config`
+        config    its settings; by default `default_config`, or those of a program that died
         start     the robot's pose; by default it is kept
         origin_m  where the board's frame is to lie on the map; by default it stays
         log       where to record from now on
@@ -220,19 +235,21 @@ class Robot(Closing):
         mode      one of `trundle.codes.MODE_…`
         """
         self.health.require_configured(self.where)
-        config = config or self.default_config
-        if config is None:
+        if config is None and self.default_config is None:
             raise TrundleError(
                 f"{self.where}: its settings are of another version; run `trundle flash`"
             )
         start = None if start is None else Pose(*start)
-        origin_m = self.origin_m if origin_m is None else origin_m
+        settings = config.values() if config else None
         with ExitStack() as stack:
             if log is not None:
                 self.backend.subscribe_records()
                 expecting = self._recording.expecting(partial(LogWriter, log), meta or Meta())
                 stack.enter_context(expecting)
-            self._call(RobotCommands.begin, config.values(), start, origin_m, mode)
+            notes = self._call(RobotCommands.begin, settings, start, origin_m, mode)
+        self._has_begun = True
+        for note in notes:
+            feedback.warn(f"{self.where}: {note}")
 
     def close(self) -> None:
         """Brake if this program has driven the robot, and close the log and the port.
@@ -243,7 +260,7 @@ class Robot(Closing):
             try:
                 if self._link.failure is None:
                     with suppress(LinkError):
-                        self._call(RobotCommands.disconnect)
+                        self._call(RobotCommands.disconnect, self._has_begun)
             finally:
                 self._link.close()
                 self._recording.close()

@@ -58,9 +58,9 @@ def simulate(
 
         def end_hold() -> None:
             state = robot.state
-            if state.activity == "paused" and not state.held:
+            if state.holding and not state.held:
                 feedback.say(f"Holding at {state.last_node}; the simulation resumes by itself.")
-                robot.resume()
+                robot.release()
 
         return drive_route(robot, nodes, on_event, end_hold, simplify_m=simplify_m, join=join)
 

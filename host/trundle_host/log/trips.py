@@ -58,6 +58,7 @@ class Trip:
     last_arrival: Arrival | None = None
     visits: list[Visit] = field(default_factory=list)
     followed_s: dict[int, float] = field(default_factory=dict)  # when each segment began, by serial
+    began_with_one_node: bool = False
     passed_before: int = -1  # the last node that was passed in an earlier file
     fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
     broken_off: tuple[float, int] | None = None  # time and tick, if its run ended before it did
@@ -130,6 +131,8 @@ class TripTracker:
         elif self.current or entry.code in (codes.NODE, codes.REPLACE):
             trip = self._trip(t_s)
             trip.route.on_command(entry)
+            if entry.code == codes.NODE and entry.words["index"] == 0:
+                trip.began_with_one_node = not trip.route.more_promised
             if entry.code == codes.REPLACE:
                 trip.corners = {i: each for i, each in trip.corners.items() if i < trip.route.end}
 

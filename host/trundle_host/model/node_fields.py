@@ -19,6 +19,7 @@ class Edge:
     reverse        drive it backwards
     turn_on_spot   False forbids turning on the spot anywhere on it, its two ends included
     entry          the room for turning into it from the edge before; a map fills this in
+    off_graph      it is a way onto the graph, which `safety.max_approach_m` does not limit
     """
 
     speed_m_s: float | None = None
@@ -26,6 +27,7 @@ class Edge:
     reverse: bool = False
     turn_on_spot: bool = True
     entry: CornerRoom | None = None
+    off_graph: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class NodeFields:
     edge           the edge that arrives here
     tolerance_m    how near the robot must come, where it stops here
     wait_s         stop here and stand this long
-    hold           stop here and stand until `resume`
+    hold           stop here and stand until `release`
     turn_on_spot   False forbids turning on the spot here
     free_radius_m  the free floor all round it, where that is more than its edges' clearance
     """

@@ -32,6 +32,12 @@ class Node(NodeFields):
         return asked or self.heading_deg is not None or self.radius_m == 0
 
     @property
+    def has_work(self) -> bool:
+        """Whether it asks for a wait, a hold, a heading or a tolerance. No robot may skip it."""
+        stated = self.heading_deg is not None or self.tolerance_m is not None
+        return stated or self.hold or bool(self.wait_s)
+
+    @property
     def is_plain(self) -> bool:
         """Whether it is only a place, and asks for nothing."""
         return self == Node(self.x, self.y, self.id, edge=self.edge)

@@ -6,20 +6,21 @@ Simplifying leaves nodes out, so a node has two numbers: its `index` among those
 and its `slot` among those that the board gets.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from trundle import codes
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import Entry
+from trundle_host.model.given_route import GivenRoute
 from trundle_host.model.node_words import node_of, place_of
-from trundle_host.model.polyline import Selection, along_m, place
+from trundle_host.model.polyline import Selection, along_m, nearest, place
 from trundle_host.model.route import Node, Point
 
 BRANCH_ID = "branch"  # of a node that is put in to get from one route onto another
 KEPT_BEHIND = 256  # passed slots; older ones may be forgotten, so that a route can go on for ever
-_PAST_CORNER_M = 0.001
 
 
 class Leg(NamedTuple):
@@ -48,6 +49,7 @@ class Progress(NamedTuple):
     last_node: str | None = None
     next_node: str | None = None
     distance_left_m: float | None = None
+    along_m: float | None = None
 
 
 class RouteState:
@@ -56,15 +58,23 @@ class RouteState:
     Whoever sends the route also puts its nodes in beforehand, with `extend`.
     """
 
-    def __init__(self, origin_m: Point, start: Point = (0, 0), first: int = 0) -> None:
-        """`first` is the index and the slot of the first node to come."""
+    def __init__(
+        self, origin_m: Point, start: Point = (0, 0), first: int = 0, first_index: int | None = None
+    ) -> None:
+        """`first` is the slot of the first node to come, and by default its index too."""
+        index = (first if first_index is None else first_index) - 1
         self.origin_m = origin_m
+        self.given: GivenRoute | None = None  # known to whoever sends it
         self.nodes: dict[int, Node] = {}  # by slot, as the board gets them; a hole may lose some
-        self.legs = {first - 1: Leg(first - 1, (Node(*start),), complex(*start), 0.0)}
+        self.legs = {first - 1: Leg(index, (Node(*start),), complex(*start), 0.0)}
         self.end = first - 1  # the last slot
         self.sent = first - 1  # the last slot that the board has accepted
         self.passed = first - 1  # the last slot that the robot has passed
-        self.last_passing = Passing(str(first - 1), first - 1)
+        self.last_passing = Passing(str(index), index)
+        self.to_next_m = math.inf  # along the leg to the next slot, as the board measures it
+        self.waited_s: float | None = None  # at the node where the robot stands, if it waits
+        self.left_at = start  # where the robot last drove along it
+        self.off_course = False  # The robot has been moved, or has found no way on.
         self.more_promised = self.set_off = self.cancelled = self.arrived = False
 
     @property
@@ -101,6 +111,23 @@ class RouteState:
         if entry.code == codes.EVENT_ARRIVED:
             return self.arrive(entry.words["node"])
         return []
+
+    def on_tick(self, tick: Mapping[str, int], period_s: float) -> list[Passing]:
+        """Take the board's progress along its leg. Returns the nodes that are passed by it."""
+        passings = []
+        self.to_next_m = tick["to_next_um"] / 1e6
+        if tick["at_node"] == codes.AT_NODE_WAIT:
+            self.waited_s = (self.waited_s or 0) + period_s * (tick["state"] == codes.STATE_DRIVING)
+        elif tick["v_um_s"] or tick["at_node"] == codes.AT_NODE_HOLD:
+            self.waited_s = None
+        if 0 <= self.passed < self.end:
+            # The nodes that were left out of this leg are passed when the robot is level with them.
+            leg, driven_m = self.leg(self.passed + 1), self._driven_m()
+            index = max(self.last_passing.number + 1, leg.first_index)
+            while index < leg.last_index and self._mark_m(index) <= driven_m:
+                index += 1
+            passings = self._pass(leg, index - 1)
+        return passings
 
     def extend(self, given: Sequence[Node], selection: Selection | None = None) -> None:
         """Add nodes to the end. The board is to get those of `selection`, or else all."""
@@ -143,21 +170,12 @@ class RouteState:
         self.legs[slot] = Leg(leg.first_index, tuple(kept), end, before.along_m + length_m)
 
     def pass_slot(self, slot: int) -> list[Passing]:
+        if slot <= self.passed:
+            return []
         slots = range(self.passed + 1, min(slot, self.end) + 1)
         legs = [self.legs[each] for each in slots if each in self.legs]
         self.passed = slot
         return [passing for leg in legs for passing in self._pass(leg, leg.last_index)]
-
-    def pass_abreast(self, position: Point) -> list[Passing]:
-        """Pass the nodes that were left out, and that the robot has now come abreast of."""
-        leg = self.leg(self.passed + 1)
-        edge = self.leg(self.passed).end, leg.end
-        index = max(self.last_passing.number + 1, leg.first_index)
-        while index < leg.last_index and along_m(complex(*position), *edge) >= along_m(
-            place(leg.given[index - leg.first_index]), *edge
-        ):
-            index += 1
-        return self._pass(leg, index - 1) if self.passed < self.end else []
 
     def arrive(self, slot: int) -> list[Passing]:
         """The board has come to rest at that slot, which need not be the route's last."""
@@ -226,25 +244,54 @@ class RouteState:
             raise TrundleError(f"node {node} is not on the route")
         return next((each for each in found if each[1] > self.last_passing.number), found[-1])
 
-    def progress(self, position: Point) -> Progress:
+    def progress(self) -> Progress:
         name, index = self.last_passing
-        behind = Progress(index, name if index >= 0 else None, None, 0.0)
+        last_node = name if index >= 0 else None
         if self.passed >= self.end:
-            return behind
-        here = complex(*position)
-        before, leg, beyond = (self.leg(min(self.passed + step, self.end)) for step in range(3))
-        # The board passes a node at the end of its arc, half of which lies along the next edge.
-        short_m = along_m(here, leg.end, before.end)
-        ahead = (
-            beyond if along_m(here, leg.end, beyond.end) > abs(short_m) + _PAST_CORNER_M else leg
-        )
-        left_m = abs(here - ahead.end) + self.leg(self.end).along_m - ahead.along_m
-        return behind._replace(
-            next_node=leg.name(max(index + 1, leg.first_index)), distance_left_m=left_m
-        )
+            return Progress(index, last_node, None, 0.0, 0.0)
+        leg = self.leg(self.passed + 1)
+        next_node = self._name_of(max(index + 1, leg.first_index))
+        beyond_m = self.leg(self.end).along_m - leg.along_m
+        if self.passed < 0:
+            to_join_m, joins_m = self._way_onto_the_route()
+            left_m = min(max(self.to_next_m, 0), to_join_m) + beyond_m - joins_m
+            return Progress(index, last_node, next_node, left_m, joins_m if index >= 0 else 0.0)
+        driven_m = self._driven_m()
+        left_m = leg.along_m - self.leg(self.passed).along_m - driven_m + beyond_m
+        edge_m = self._mark_m(index) if index >= leg.first_index else 0.0
+        return Progress(index, last_node, next_node, left_m, max(driven_m - edge_m, 0.0))
+
+    def progress_m(self) -> float:
+        """How far the robot is along the board's leg, or else along the first, that it joins."""
+        return self._way_onto_the_route()[1] if self.passed < 0 else self._driven_m()
+
+    def _name_of(self, index: int) -> str:
+        """Of a node ahead. A route that was taken up again begins with one that is passed."""
+        legs = (self.leg(slot) for slot in range(self.passed + 1, self.end + 1))
+        return next((leg.name(index) for leg in legs if index <= leg.last_index), str(index))
+
+    def _way_onto_the_route(self) -> tuple[float, float]:
+        """How far the start is from the first edge, and how far along that edge it lies."""
+        start, first, second = (self.leg(min(slot, self.end)).end for slot in (-1, 0, 1))
+        has_work = 0 in self.nodes and self.nodes[0].has_work
+        joins = first if has_work else nearest(start, first, second)
+        return abs(start - joins), abs(joins - first)
+
+    def _driven_m(self) -> float:
+        length_m = self.leg(self.passed + 1).along_m - self.leg(self.passed).along_m
+        return min(max(length_m - self.to_next_m, 0.0), length_m)
+
+    def _mark_m(self, index: int) -> float:
+        """How far along the present leg one of its nodes lies."""
+        leg = self.leg(self.passed + 1)
+        node = leg.given[index - leg.first_index]
+        return along_m(place(node), self.leg(self.passed).end, leg.end)
 
     def _pass(self, leg: Leg, last_index: int) -> list[Passing]:
-        first_index = max(self.last_passing.number + 1, leg.first_index)
-        passings = [Passing(leg.name(index), index) for index in range(first_index, last_index + 1)]
-        self.last_passing = passings[-1] if passings else self.last_passing
+        indices = range(max(self.last_passing.number + 1, leg.first_index), last_index + 1)
+        passings = [Passing(leg.name(index), index) for index in indices]
+        for passing in passings:
+            self.last_passing = passing
+            if self.given:
+                self.given.on_passing(passing.number, leg.given[passing.number - leg.first_index])
         return passings

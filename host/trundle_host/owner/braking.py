@@ -14,8 +14,8 @@ _SETTLE_S = 0.3  # recorded after the last motion, while the wheels catch up
 _ARRIVED_S = 0.1  # after an arrival, the board has already waited for the wheels
 
 
-def brake(owner: Owner) -> None:
-    """Brake along the path.
+def brake(owner: Owner) -> bool:
+    """Brake along the path. Returns whether that has brought the robot to rest.
 
     It becomes an emergency stop if the board does not answer, if the robot is not at rest in time,
     or on Ctrl-C.
@@ -24,7 +24,7 @@ def brake(owner: Owner) -> None:
     assert config is not None
     slowness = link.session.clock.slowness
     answer_s = max(_ANSWER_S, config.host_timeout_us / 1e6) * slowness
-    cancel = Request.command([codes.CANCEL], on_accept=lambda: dispatcher.start(None))
+    cancel = Request.command([codes.CANCEL], on_accept=dispatcher.cancel)
     stopped = False
     try:
         with link.lock:
@@ -50,12 +50,13 @@ def brake(owner: Owner) -> None:
                 stop = owner.stops.request(codes.EMERGENCY_STOP)
                 link.submit(stop)
             link.until(lambda: stop.answer, answer_s)
+    return stopped
 
 
 def _braking_s(owner: Owner, state: State) -> float:
     config = owner.feed.config
     assert config is not None
-    brake_um_s2 = min(config.brake_um_s2, owner.lowered_brake_um_s2)
+    brake_um_s2 = (owner.feed.board.health.brake_m_s2 or config.brake_um_s2 / 1e6) * 1e6
     braking_s = abs(state.v_m_s) * 1e6 / brake_um_s2
     if config.jerk_um_s3 != codes.UNSET:
         braking_s += math.sqrt(config.speed_um_s / config.jerk_um_s3)

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError, TrundleError
+from trundle_host.owner import takeover
 from trundle_host.owner.events import Faulted, State
 from trundle_host.owner.owner import Owner
 from trundle_host.wire.errors import REFUSED_COMMANDED, Refused
 from trundle_host.wire.session import Request
+from trundle_host.wire.words import pose_words
 
 
 class Caller:
@@ -70,6 +73,7 @@ class Caller:
             commander = owner.commander
             if in_command:
                 self.take_command(what)
+                takeover.restore(owner, partial(self.ask, what))
             yield
         except LinkError:
             raise  # the board may have taken it, so whoever has the command keeps it
@@ -123,6 +127,15 @@ class Caller:
     def require_open(self) -> None:
         if self.closed:
             raise LinkError(f"{self.link.runtime.where}: is closed")
+
+    def require_pose(self, what: str) -> None:
+        if self.owner.feed.board.health.pose_known:
+            return
+        pose = self.link.runtime.known_pose()
+        if pose is None:
+            raise self.refused(what, codes.REFUSED_NO_POSE)
+        words = [codes.SET_POSE, *pose_words(pose, self.owner.feed.board.origin_m)]
+        self.ask(what, words, lambda: self.owner.note(pose_known=True))
 
     def require_log(self) -> None:
         if failure := self.owner.log_failure:

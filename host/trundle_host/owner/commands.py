@@ -3,17 +3,21 @@
 Every public method is in the table of `table.py`, and `Robot` documents it.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError
 from trundle_host.model.route import Point, Pose
+from trundle_host.owner import takeover
 from trundle_host.owner.braking import brake
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.feed import Problem
+from trundle_host.owner.events import State
+from trundle_host.owner.feed import BoardInfo, Problem
+from trundle_host.owner.stops import stops_in
 from trundle_host.wire.session import Request
 from trundle_host.wire.words import (
     acceleration_words,
@@ -22,6 +26,8 @@ from trundle_host.wire.words import (
     speed_cap_word,
     to_micro,
 )
+
+_GOODBYE_S = 1.0
 
 
 class RobotCommands:
@@ -43,21 +49,23 @@ class RobotCommands:
         self._stop("the emergency stop", codes.EMERGENCY_STOP)
 
     def resume(self, stops: int) -> None:
-        what, dispatcher = "going on", self._dispatcher
+        what = "going on"
 
         def resumed() -> None:
-            dispatcher.suspended = False
+            self._dispatcher.go_on()
             self._owner.log_failure = None
 
         with self._caller.turn(what, in_command=False):
             count = self._board_count(what, stops)
-            route = dispatcher.route
-            if route and not route.nodes:  # its sender ended before the first node
-                self._caller.ask(what, [codes.CANCEL], lambda: dispatcher.start(None))
-            elif route and not (self._caller.other_commander() or self._program_is_running()):
-                self._caller.take_command(what)
-                self._caller.has_driven = True
+            self._adopt_route(what)
             self._caller.ask(what, [codes.RESUME, count], resumed)
+
+    def release(self) -> None:
+        what = "the release"
+        with self._caller.turn(what, in_command=False):
+            if self._caller.state.holding:
+                self._adopt_route(what)
+                self._caller.ask(what, [codes.RELEASE], self._dispatcher.go_on)
 
     def clear(self, stops: int) -> None:
         with self._caller.turn("clearing", in_command=False):
@@ -75,8 +83,10 @@ class RobotCommands:
     # Speed and pose.
 
     def limit_speed(self, speed_m_s: float | None) -> None:
-        with self._caller.turn("the speed limit"):
-            self._caller.ask("the speed limit", [codes.LIMIT_SPEED, speed_cap_word(speed_m_s)])
+        what, word = "the speed limit", speed_cap_word(speed_m_s)
+        noted = partial(self._owner.note, speed_limit_m_s=speed_m_s and word / 1e6)
+        with self._caller.turn(what):
+            self._caller.ask(what, [codes.LIMIT_SPEED, word], noted)
 
     def limit_acceleration(
         self,
@@ -84,11 +94,11 @@ class RobotCommands:
         brake_m_s2: float | None = None,
         lateral_m_s2: float | None = None,
     ) -> None:
-        what, config = "the lower limits", self._caller.config
-        words = acceleration_words(config, accel_m_s2, brake_m_s2, lateral_m_s2)
+        what, asked = "the lower limits", (accel_m_s2, brake_m_s2, lateral_m_s2)
+        noted = partial(self._owner.note, **dict(zip(takeover.LOWERED, asked, strict=True)))
         with self._caller.turn(what):
-            self._caller.ask(what, [codes.LIMIT_ACCELERATION, *words])
-            self._owner.lowered_brake_um_s2 = words[1]
+            words = acceleration_words(self._caller.config, *asked)
+            self._caller.ask(what, [codes.LIMIT_ACCELERATION, *words], noted)
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         words = [codes.JOG, to_micro(v_m_s, "v_m_s"), to_micro(w_rad_s, "w_rad_s")]
@@ -98,18 +108,21 @@ class RobotCommands:
             self._caller.ask("the jog", words, lambda: self._dispatcher.start(None))
 
     def set_pose(self, pose: Pose) -> None:
-        if before := self._owner.before_reset:
-            # The reset has also lost the settings and the origin of this run.
-            return self.begin(list(before.running), pose, before.origin_m, codes.MODE_DRIVE)
-
         def placed() -> None:
-            self._owner.on_pose_given()
+            self._owner.note(pose_known=True)
             if self._dispatcher.arrival:
                 self._dispatcher.drop()
+            elif self._dispatcher.route:
+                self._dispatcher.route.off_course = True
 
         with self._caller.turn("the pose"):
             words = pose_words(pose, self._owner.feed.board.origin_m)
             self._caller.ask("the pose", [codes.SET_POSE, *words], placed)
+
+    def expect_fixes(self, expected: bool) -> None:
+        what, noted = "expecting fixes", partial(self._owner.note, expects_fixes=expected)
+        with self._caller.turn(what, in_command=not expected):
+            self._caller.ask(what, [codes.EXPECT_FIXES, int(expected)], noted)
 
     def fix(
         self,
@@ -141,35 +154,47 @@ class RobotCommands:
 
     # Taking over, and disconnecting.
 
-    def begin(self, settings: list[int], start: Pose | None, origin_m: Point, mode: int) -> None:
+    def begin(
+        self, settings: list[int] | None, start: Pose | None, origin_m: Point | None, mode: int
+    ) -> list[str]:
+        """Returns what the caller should be warned of."""
         owner, what = self._owner, "taking over"
-        config = Config(settings)
+        config = None if settings is None else Config(settings)
         with self._caller.turn(what):
             board = owner.feed.board
-            moved = origin_m != board.origin_m
-            if start is None and moved and board.health.pose_known:
-                start = self._caller.state.pose
-            pose = [codes.UNSET] * 3 if start is None else pose_words(start, origin_m, "the start")
-            words = [codes.BEGIN, mode, *pose, 0, *self._link.session.config_words(config)]
-            origin = Request.command([wire.SET_ORIGIN, *map(round, origin_m)])
-            answered: list[Callable[[], Request]] = []
+            config = config or Config(takeover.usual_settings(board))
+            notes = takeover.notes_on(owner, config.values(), settings is not None)
+            ask = partial(self._caller.ask, what)
+            takeover.begin(owner, ask, config, start, origin_m or board.origin_m, mode, True)
+            owner.dispatcher.save()
+            return notes
 
-            def began() -> None:
-                owner.on_begin(config, origin_m)
-                if start is not None:
-                    owner.on_pose_given()
-                if moved:
-                    answered.append(self._link.submit(origin))
+    def remember(self, board: BoardInfo, state: State) -> None:
+        """What a client last knew, in case the board was reset while its service was away.
 
-            self._caller.ask(what, words, began)
-            for wait in answered:
-                wait()
+        It never waits.
+        """
+        owner = self._owner
+        with self._link.lock, suppress(LinkError):
+            if board.boot_id in (owner.feed.board.boot_id, *owner.earlier_boots):
+                return
+            owner.earlier_boots.add(board.boot_id)
+            owner.stops.count += state.stops + 1
+            if not owner.feed.board.run_open:
+                owner.before_reset = board
+            for code in stops_in(state):
+                self._link.submit(owner.stops.request(code))
+            if owner.feed.tick:
+                owner.watcher.publish(again=True)
 
     def has_command(self) -> bool:
         return self._caller.in_command
 
-    def disconnect(self) -> None:
-        """Refuse all further calls but stops, brake if in command, and give the command up."""
+    def disconnect(self, ends_run: bool = False) -> None:
+        """Refuse all further calls but stops, brake if in command, and give the command up.
+
+        `ends_run` says that this caller took the board over, so that its settings now end.
+        """
         with self._link.lock:
             self._caller.closed = True
             driving = (
@@ -178,7 +203,9 @@ class RobotCommands:
         try:
             if driving:
                 with suppress(LinkError):  # the board then brakes by itself
-                    brake(self._owner)
+                    ends_run = brake(self._owner) and ends_run
+            if ends_run and not self._caller.other_commander():
+                self._end_run()
         finally:
             self._caller.abandon()
 
@@ -192,6 +219,24 @@ class RobotCommands:
             if self._caller.in_command:
                 self._caller.ask("the pause", [codes.PAUSE])
 
+    def _end_run(self) -> None:
+        feed = self._owner.feed
+        request = Request.command(takeover.wire_note(feed.board.origin_m, False))
+        with suppress(LinkError):
+            with self._link.lock:
+                self._link.submit(request)
+                feed.publish(replace(feed.board, run_open=False))
+            self._link.until(lambda: request.answer, _GOODBYE_S)
+
+    def _adopt_route(self, what: str) -> None:
+        """Whoever sets off a route that nobody commands must supply its heartbeat."""
+        route = self._dispatcher.route
+        if route and not route.nodes:  # its sender ended before the first node
+            self._caller.ask(what, [codes.CANCEL], self._dispatcher.cancel)
+        elif route and not (self._caller.other_commander() or self._program_is_running()):
+            self._caller.take_command(what)
+            self._caller.has_driven = True
+
     def _stop(self, what: str, code: int) -> None:
         with self._link.lock:
             answered = self._link.submit(self._owner.stops.request(code))
@@ -203,6 +248,6 @@ class RobotCommands:
     def _board_count(self, what: str, stops: int | None) -> int:
         """The board's own count of stops, which it checks again as the request arrives."""
         with self._link.lock:
-            if stops not in (None, self._owner.stops.count):
+            if stops is not None and not self._owner.stops.is_current(stops):
                 raise self._caller.refused(what, codes.REFUSED_OVERTAKEN)
             return self._owner.stops.board_count

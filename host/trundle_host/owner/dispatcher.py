@@ -1,12 +1,13 @@
 """Keeps the host's route the same as the board's, and turns its progress into events."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from trundle import codes
+from trundle.link import wire
 from trundle_host.common import feedback
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
@@ -15,17 +16,28 @@ from trundle_host.model.route_state import Passing, Progress, RouteState
 from trundle_host.owner.events import Arrived, CornerDecided, Event, NodePassed
 from trundle_host.owner.feed import Feed, Problem
 from trundle_host.owner.recall import Recall
+from trundle_host.owner.route_file import RouteFile
 from trundle_host.wire.errors import Refused
 from trundle_host.wire.sender import Sender
 from trundle_host.wire.session import Request
 
 _NO_ROUTE = (codes.STATE_IDLE, codes.STATE_JOGGING, codes.STATE_CANCELLING)
+# After these, the same route is planned anew from where the robot stands.
+_OFF_COURSE = (
+    codes.FAULT_PATH_ERROR
+    | codes.FAULT_CLEARANCE
+    | codes.FAULT_GOAL_MISSED
+    | codes.FAULT_ROUTE_BLOCKED
+    | codes.FAULT_NO_PROGRESS
+)
 
 
 class Dispatcher:
     """It sends nodes as the board has room, and reads a route that somebody else sent."""
 
-    def __init__(self, feed: Feed, submit: Callable[[Request], object]) -> None:
+    def __init__(self, feed: Feed, submit: Callable[[Request], object], file: RouteFile) -> None:
+        self.latest: RouteState | None = None  # the board's route, or the last that it had
+        self._file = file
         self.suspended = False  # no node is sent, as one could set an arrived robot off
         self.in_flight = False
         self._held_back = False
@@ -34,6 +46,7 @@ class Dispatcher:
         self._sender: Sender | None = None
         self._arrival: Arrived | None = None
         self._recall: Recall | None = None
+        self._cancelling = False  # The robot still brakes along the latest route.
         self._pose = Pose(0, 0, 0)
 
     @property
@@ -61,7 +74,7 @@ class Dispatcher:
         return not (self.in_flight or self.has_next)
 
     def progress(self) -> Progress:
-        return self.route.progress(self._pose[:2]) if self.route else Progress()
+        return self.route.progress() if self.route else Progress()
 
     @contextmanager
     def holding_back(self) -> Iterator[None]:
@@ -76,7 +89,22 @@ class Dispatcher:
         """The board has begun this route, or dropped the one that it had."""
         self._hold(route)
         self._arrival = self._recall = None
+        self.suspended = self._cancelling = False
+
+    def cancel(self) -> None:
+        had_route = self.route is not None
+        self.start(None)
+        self._cancelling = had_route
+
+    def go_on(self) -> None:
         self.suspended = False
+
+    def save(self) -> None:
+        with self._feed.lock:
+            route = self.latest
+            saved = route and self._file.encode(route, self._feed.board.boot_id)
+        if saved:
+            self._file.write(saved)
 
     def drop(self) -> None:
         """As `start(None)`, but `wait` still returns the arrival."""
@@ -86,7 +114,8 @@ class Dispatcher:
 
     def read_again(self) -> None:
         """The board's route may have changed without this host."""
-        self._recall = Recall(self.route or (self._recall.known if self._recall else None))
+        self.latest = self.latest or self._file.read(self._feed.board.boot_id)
+        self._recall = Recall(self.latest)
         self._sender = None
 
     def next_request(self) -> Request:
@@ -109,7 +138,7 @@ class Dispatcher:
             self.route.on_command(entry)
 
     def on_event(self, entry: Entry, time_s: float) -> list[Event]:
-        route, words = self.route, entry.words
+        route, words = self.latest if self._cancelling else self.route, entry.words
         if route is None:
             return []
         if entry.code == codes.EVENT_CORNER:
@@ -120,18 +149,29 @@ class Dispatcher:
         events = _passings(route.on_event(entry), time_s)
         route.forget_passed()
         if entry.code == codes.EVENT_ARRIVED and route.arrived:
+            self.save()
             errors = words["error_um"] / 1e6, words["error_urad"] / 1e6
             self._arrival = Arrived(time_s, route.name(route.end), *errors)
             events.append(self._arrival)
         return events
 
-    def on_tick(self, state: int, pose: Pose, time_s: float) -> list[Event]:
-        self._pose = pose
+    def on_tick(
+        self, tick: Mapping[str, int], pose: Pose, time_s: float, period_s: float
+    ) -> list[Event]:
+        self._pose, state = pose, tick["state"]
         if state in _NO_ROUTE and (self.route or self._recall):
+            was_driving = self.route is not None and state == codes.STATE_CANCELLING
             self.drop()
-        route = self.route
+            self._cancelling = was_driving
+        route = self.latest if self._cancelling else self.route
+        if self._cancelling and not (tick["v_um_s"] or tick["w_urad_s"]):
+            self._cancelling, route = False, None
+            self.save()
         if route is None:
             return []
+        if tick["v_um_s"]:
+            route.left_at = pose[:2]
+        route.off_course = route.off_course or bool(tick["faults"] & _OFF_COURSE)
         if state == codes.STATE_ARRIVED and route.nodes and route.all_sent and not route.arrived:
             # The board's own event fell into a hole, or came before this host did.
             goal = route.leg(route.end).given[-1]
@@ -142,15 +182,18 @@ class Dispatcher:
                 round(math.remainder(pose[2] - facing_rad, math.tau) * 1e6),
             ]
             return self.on_event(Entry.event(0, codes.EVENT_ARRIVED, words), time_s)
-        return _passings(route.pass_abreast(pose[:2]), time_s)
+        return _passings(route.on_tick(tick, period_s), time_s)
 
     def on_hole(self) -> None:
         if self._feed.board.health.program_running:
             self.read_again()  # its commands may be among what is lost
-        elif self._sender:
-            self._sender.on_hole()
+        elif route := self.route:  # The news of passed nodes may be lost, so it asks.
+            request = Request.command([wire.RECALL, -1])
+            request.on_answer = partial(self._on_progress, route)
+            self._submit(request)
 
     def _hold(self, route: RouteState | None) -> None:
+        self.latest = route or self.latest
         config = self._feed.config if route else None
         self._sender = Sender(route, config) if route and config else None
 
@@ -167,6 +210,15 @@ class Dispatcher:
             refused = Refused(f"node {sender.route.name(sender.route.sent + 1)}", request.refusal)
             self._feed.publish(Problem(str(refused)))
 
+    def _on_progress(self, route: RouteState, request: Request) -> None:
+        if route is self.route and not request.refusal and request.reply:
+            self._publish(route.pass_slot(request.reply[0]))
+
+    def _publish(self, passings: list[Passing]) -> None:
+        tick = self._feed.tick
+        for event in _passings(passings, tick.state.time_s if tick else 0):
+            self._feed.publish(event)
+
     def _on_recall(self, recall: Recall, request: Request) -> None:
         self.in_flight = False
         feed = self._feed
@@ -174,14 +226,13 @@ class Dispatcher:
             return
         if request.refusal or feed.config is None or not request.reply:
             self.drop()
-        elif recall.take(request.reply, feed.config, feed.board.origin_m):
+        elif recall.take(request.reply, feed.board.origin_m):
             route = recall.route(self._pose, feed.board.origin_m)
             passings = route.pass_slot(recall.passed)
             self._hold(route)
             self._recall, self.suspended = None, not route.all_sent
             if route is recall.known:
-                for event in _passings(passings, feed.tick.state.time_s if feed.tick else 0):
-                    feed.publish(event)
+                self._publish(passings)
             elif route.incomplete and route.nodes and not feed.board.health.program_running:
                 feedback.warn(
                     f"the board was not sent all of its route, which now ends at node {route.end}"

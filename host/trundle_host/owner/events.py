@@ -23,6 +23,7 @@ _PINS = sum(_STOP_INPUTS)
 _HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
 _WARNINGS = layouts.names("WARNING_")
 _ABOUT_TO_MOVE = (codes.STATE_DRIVING, codes.STATE_TURNING, codes.STATE_JOGGING)
+_LIMITS = ("speed_limit_um_s", "accel_um_s2", "brake_um_s2", "lateral_um_s2")
 _NO_ROUTE = Progress()
 _TROUBLES = {
     stored.TROUBLE_MISSING: "its configuration is missing",
@@ -60,6 +61,8 @@ class State:
     last_node: str | None = None  # its id, or else its index
     next_node: str | None = None
     distance_left_m: float | None = None  # along the route's edges; None without a route
+    along_m: float | None = None  # how far the robot is along the edge from `last_node`
+    holding: bool = False  # it stands at a node's hold, until `release`
     monotonic_s: float = 0.0  # `time_s` on the clock of `Robot.monotonic`
 
     @classmethod
@@ -98,6 +101,7 @@ class State:
             tick["sigma_100urad"] / 1e4,
             _named(tick["warnings"], _WARNINGS),
             *progress,
+            tick["at_node"] == codes.AT_NODE_HOLD,
             monotonic_s,
         )
 
@@ -128,6 +132,11 @@ class Health:
     worst_tick_s: float
     motor_driver: str | None = None  # the flashed one, unless it is your own
     motor_setup: int = 0  # what the driver has found wrong: the SETUP bits of `drivers.base`
+    expects_fixes: bool = False  # it stops with position_lost if they fail
+    speed_limit_m_s: float | None = None  # as `limit_speed` has set it
+    accel_m_s2: float | None = None  # these three as `limit_acceleration` has lowered them
+    brake_m_s2: float | None = None
+    lateral_m_s2: float | None = None
 
     @classmethod
     def of(cls, status: Status) -> Self:
@@ -151,6 +160,8 @@ class Health:
             words["worst_tick_us"] / 1e6,
             _DRIVERS.get(words.get("motor_driver", 0)),
             words.get("motor_setup", 0),
+            bool(words.get("expects_fixes")),
+            *(words[name] / 1e6 if words.get(name, 0) > 0 else None for name in _LIMITS),
         )
 
     def require_configured(self, where: str) -> None:
@@ -163,7 +174,10 @@ class Health:
 
 @dataclass(frozen=True)
 class NodePassed:
-    """The robot has gone past a node, or round its corner."""
+    """The robot is level with a node, or at the middle of its corner.
+
+    At a node with a heading, a wait or a hold, it stands there and faces the right way.
+    """
 
     time_s: float
     node: str  # its id, or else its index

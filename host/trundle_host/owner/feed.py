@@ -25,6 +25,8 @@ class BoardInfo:
     origin_m: Point
     running: tuple[int, ...]  # the words of the core's settings; none without a configuration
     default: tuple[int, ...]  # those that it is taken over with
+    boot_id: int = 0  # It is new after each reset.
+    run_open: bool = False  # The program that took the board over has not closed.
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 from trundle import codes
 from trundle.config import Config
@@ -17,6 +18,7 @@ from trundle_host.owner.board_link import BoardLink
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Health, State
 from trundle_host.owner.feed import BoardInfo, Record
+from trundle_host.owner.route_file import RouteFile
 from trundle_host.owner.stops import StopLedger
 from trundle_host.owner.watcher import Watcher
 from trundle_host.runtimes import Runtime
@@ -36,25 +38,31 @@ class Owner:
     """Hold `link.lock` to touch it. Only the commands of `table.py` change it."""
 
     def __init__(
-        self, session: Session, reopen: Callable[[], Runtime] | None = None, relay: bool = False
+        self,
+        session: Session,
+        reopen: Callable[[], Runtime] | None = None,
+        relay: bool = False,
+        route_path: Path | None = None,
     ) -> None:
         """
-        session  one that the board has greeted
-        reopen   opens the port again, when it has gone and come back
-        relay    the board counts only `Session.beat` as a heartbeat, as a service needs
+        session     one that the board has greeted
+        reopen      opens the port again, when it has gone and come back
+        relay       the board counts only `Session.beat` as a heartbeat, as a service needs
+        route_path  where the route is kept for the next owner of this board
         """
         self.link = BoardLink(session, self, reopen)
         self.feed = self.link.feed
         self.stops = StopLedger()
-        self.dispatcher = Dispatcher(self.feed, self.link.submit)
+        self.route_file = RouteFile(route_path)
+        self.dispatcher = Dispatcher(self.feed, self.link.submit, self.route_file)
         self.watcher = Watcher(self.feed, self.dispatcher, self.stops, self.link.clock.unix_s)
         self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)
         self.turns: deque[object] = deque()  # the calls that wait; the first is running
         self.commander: Commander | None = None
         self._default: Config | None = None  # to take over with, in place of the flashed settings
         self.log_failure: str | None = None  # while it is set, nothing moves before a `resume`
-        self.before_reset: BoardInfo | None = None  # until the robot has been told its pose again
-        self.lowered_brake_um_s2 = LARGEST
+        self.before_reset: BoardInfo | None = None  # until the board has been given it back
+        self.earlier_boots: set[int] = set()  # those whose state this owner has dealt with
         self._relay = relay
         self._core = (-1, -1)  # the status words that stay the same while the core does
         self._connecting = self._same_core = self._fix_went_last = False
@@ -76,17 +84,17 @@ class Owner:
             self._default = config
             self.feed.publish(replace(self.feed.board, default=tuple(config.values())))
 
-    def on_begin(self, config: Config, origin_m: Point) -> None:
+    def on_begin(self, config: Config, origin_m: Point, run_open: bool) -> None:
         self.link.session.adopt(config)
-        self.lowered_brake_um_s2 = LARGEST
+        running = tuple(config.values())
         self.feed.publish(
-            replace(self.feed.board, running=tuple(config.values()), origin_m=origin_m)
+            replace(self.feed.board, running=running, origin_m=origin_m, run_open=run_open)
         )
 
-    def on_pose_given(self) -> None:
-        """Publish it now, since the board's next status may be a second away."""
-        board, self.before_reset = self.feed.board, None
-        self.feed.publish(replace(board, health=replace(board.health, pose_known=True)))
+    def note(self, **health: Any) -> None:
+        """Publish what a command has changed, as the board's next status may be a second away."""
+        board = self.feed.board
+        self.feed.publish(replace(board, health=replace(board.health, **health)))
 
     def on_connect(self) -> None:
         session = self.link.session
@@ -94,6 +102,8 @@ class Owner:
         core = words["boot_id"], words["cores"]
         if self.watcher.tick and core[0] != self._core[0]:
             self.before_reset = self.before_reset or self.feed.board
+            self.earlier_boots.add(self._core[0])
+            self.stops.on_reset()
         # A connection that failed before its first tick has told nobody of a new core.
         self._same_core = core == self._core and (self._same_core or not self._connecting)
         self._core, self._connecting = core, True
@@ -108,6 +118,8 @@ class Owner:
                 (words["origin_x_m"], words["origin_y_m"]),
                 tuple(running.values() if running else ()),
                 tuple(default.values() if default else ()),
+                words["boot_id"],
+                bool(words.get("run_open")),
             )
         )
 
@@ -151,6 +163,8 @@ class Owner:
         if code == codes.BEGIN:
             new_core, self._core = True, (self._core[0], self._core[1] + 1)
             self.dispatcher.start(None)
+        elif code == codes.FIX and not self.feed.board.health.expects_fixes:
+            self.note(expects_fixes=True)
         elif code and request is None and not records.refusal_of(record):
             self.dispatcher.on_programs_command(
                 Entry.command(0, code, records.command_of(record)[1:])
@@ -166,7 +180,7 @@ class Owner:
         self._connecting = False
         for request in self.stops.restore(tick):
             session.submit(request)
-        if self.commander and self.dispatcher.route:
+        if self.commander and self.dispatcher.route and tick["at_node"] != codes.AT_NODE_HOLD:
             session.submit(Request.command([codes.PAUSE]))  # its caller has had a LinkError
         self.dispatcher.read_again()
         if self.watcher.tick:

@@ -1,6 +1,6 @@
 """Reads the route that a board holds, one node a request."""
 
-from trundle.config import Config
+from trundle import codes, layouts
 from trundle.link import wire
 from trundle_host.model.node_words import node_of
 from trundle_host.model.polyline import place
@@ -8,7 +8,7 @@ from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import RouteState
 from trundle_host.wire.session import Request
 
-_NODE_WORDS = ("x_um", "y_um", "flags", "heading_urad", "speed_um_s")
+_NODE_WORDS = layouts.COMMANDS[codes.NODE].split()[1:]
 _SAME_PLACE_M = 0.001
 
 
@@ -26,12 +26,10 @@ class Recall:
     def request(self) -> Request:
         return Request.command([wire.RECALL, self._wanted])
 
-    def take(self, reply: tuple[int, ...], config: Config, origin_m: Point) -> bool:
+    def take(self, reply: tuple[int, ...], origin_m: Point) -> bool:
         self.passed, self._last, more, *values = reply
         self._more_promised = bool(more)
         if words := dict(zip(_NODE_WORDS, values, strict=False)):
-            if words["speed_um_s"] >= config.speed_um_s:
-                del words["speed_um_s"]
             self._nodes[self._wanted] = node_of(words, origin_m)
         # The robot may have driven on meanwhile.
         slots = range(max(min(self.passed + 1, self._last), 0), self._last + 1)

@@ -1,24 +1,34 @@
 """The commands that give or change a route. Each changes all that it says, or raises."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from hashlib import sha1
 from typing import Any
 
 from trundle import codes
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.floor import Floor
-from trundle_host.model.polyline import Selection
+from trundle_host.model.given_route import GivenRoute
+from trundle_host.model.polyline import Selection, moved, place
 from trundle_host.model.route import Node, Point, Pose
-from trundle_host.model.route_state import BRANCH_ID, RouteState
+from trundle_host.model.route_state import BRANCH_ID, Passing, RouteState
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.events import Faulted
+from trundle_host.owner.events import Faulted, State
 from trundle_host.route.branch import Branch, branches
+from trundle_host.route.resend import Remainder, remainder
 from trundle_host.route.select import continued, require_route, select
 from trundle_host.wire.errors import Refused
-from trundle_host.wire.words import name_of, pose_words, require_nodes
+from trundle_host.wire.words import name_of, pose_words, require_nodes, to_micro
 
 _REROUTE = "the new path"
+_HERE_M = 0.3  # A robot that is not rolling halts for a new path that leaves the old within this.
+
+
+class _TooLate(Exception):
+    """The robot can no longer leave its route at that branch."""
 
 
 class RouteCommands:
@@ -28,12 +38,14 @@ class RouteCommands:
         self._link = caller.link
         self._dispatcher = caller.owner.dispatcher
         self._floor: Floor | None = None
+        self._map_digest = ""
 
     def use_map(self, floor: dict[str, Any] | None) -> None:
         self._floor = None if floor is None else Floor.from_meta(floor)
+        self._map_digest = "" if floor is None else sha1(json.dumps(floor).encode()).hexdigest()
 
     def check(self, nodes: list[Node], simplify_m: float | None = None) -> None:
-        self._new_route(nodes, None, simplify_m, "first")
+        self._new_route(nodes, None, None, simplify_m, "first")
 
     def follow(
         self,
@@ -42,24 +54,34 @@ class RouteCommands:
         simplify_m: float | None = None,
         join: str = "auto",
     ) -> None:
-        with self._caller.turn("a new route"):
-            self._follow(nodes, go, simplify_m, join)
+        with self._changing("a new route"):
+            left = self._remainder(nodes, simplify_m) if join == "auto" else None
+            route, state = self._dispatcher.route, self._caller.state
+            if route and not route.arrived and self._is_unchanged(nodes, left, simplify_m, join):
+                self._require_ready(go)
+                self._caller.has_driven = True
+                if go and state.at_rest:
+                    self._set_off()
+            else:
+                self._follow(nodes, left, go, simplify_m, join)
         self._until_fed()
 
     def reroute(self, nodes: list[Node], simplify_m: float | None = None) -> None:
-        nodes = [replace(node, id=name_of(node, index)) for index, node in enumerate(nodes)]
-        with self._caller.turn(_REROUTE):
-            with self._link.lock:
-                route, state = self._dispatcher.route, self._caller.state
-            if route is None or state.at_rest or not route.nodes:
-                self._follow(nodes, state.activity != "paused", simplify_m, "auto")
+        with self._changing(_REROUTE):
+            left = self._remainder(nodes, simplify_m)
+            route, state = self._dispatcher.route, self._caller.state
+            if self._is_unchanged(nodes, left, simplify_m, "auto"):
+                self._caller.has_driven = True
+            elif route is None or state.at_rest or not route.nodes:
+                go = state.activity != "paused" or (state.holding and not state.held)
+                self._follow(nodes, left, go, simplify_m, "auto", state.holding)
             else:
                 self._caller.require_log()
-                self._reroute(route, nodes, simplify_m)
+                self._reroute(route, nodes, left, simplify_m)
         self._until_fed()
 
     def extend(self, nodes: list[Node]) -> None:
-        with self._caller.turn("the extension"):
+        with self._changing("the extension"):
             route = self._route("the extension")
             if route.incomplete:
                 raise TrundleError(
@@ -72,7 +94,7 @@ class RouteCommands:
 
     def replace(self, after: int | str, nodes: list[Node]) -> None:
         what = "the replacement"
-        with self._caller.turn(what):
+        with self._changing(what):
             route = self._route(what)
             self._caller.require_log()
             with self._link.lock:
@@ -93,7 +115,7 @@ class RouteCommands:
 
     def cancel(self) -> None:
         with self._caller.turn("the cancel"):
-            self._caller.ask("the cancel", [codes.CANCEL], lambda: self._dispatcher.start(None))
+            self._caller.ask("the cancel", [codes.CANCEL], self._dispatcher.cancel)
 
     def nodes_ahead(self) -> list[Node]:
         self._link.until(lambda: self._owner.ready)
@@ -101,41 +123,109 @@ class RouteCommands:
             route = self._dispatcher.route
             return route.ahead() if route else []
 
-    def _follow(self, nodes: list[Node], go: bool, simplify_m: float | None, join: str) -> None:
-        if self._owner.before_reset:
-            raise TrundleError(
-                f"{self._link.runtime.where}: the board has restarted and lost its pose; "
-                "give it one with `set_pose`"
+    @contextmanager
+    def _changing(self, what: str) -> Iterator[None]:
+        """The saved route is removed first, so that a process that dies leaves no wrong one."""
+        with self._caller.turn(what):
+            self._owner.route_file.remove()
+            try:
+                yield
+            finally:
+                self._dispatcher.save()
+
+    def _remainder(self, nodes: list[Node], simplify_m: float | None) -> Remainder | None:
+        require_route(nodes, simplify_m)
+        with self._link.lock:
+            state, dispatcher = self._caller.state, self._dispatcher
+            driving = dispatcher.route is not None and not state.at_rest
+            return remainder(dispatcher.latest, nodes, state.pose, self._caller.config, driving)
+
+    def _is_unchanged(
+        self, nodes: list[Node], left: Remainder | None, simplify_m: float | None, join: str
+    ) -> bool:
+        """Whether the board holds just this route, and can go on with it."""
+        with self._link.lock:
+            route = self._dispatcher.route
+            if route is None or route.given is None or route.off_course or join != "auto":
+                return False
+            if left is None and route.given.passed >= 0:
+                return False
+            # Nodes may have been passed since `left` was worked out.
+            ahead = len(route.given.nodes) - route.given.passed
+            passed = len(nodes) - ahead
+            options = self._options(simplify_m)
+            return passed >= (left.passed if left else -1) and (
+                (left is not None or passed == -1)
+                and route.given.goes_on_as(nodes, passed, options)
             )
-        route = self._new_route(nodes, self._caller.state.pose, simplify_m, join)
+
+    def _options(self, simplify_m: float | None) -> str:
+        return f"{simplify_m} {self._map_digest}"
+
+    def _require_ready(self, go: bool) -> None:
         self._caller.require_log()
         if go and self._caller.state.faults:
             raise Faulted(self._caller.state.faults)
+
+    def _follow(
+        self,
+        nodes: list[Node],
+        left: Remainder | None,
+        go: bool,
+        simplify_m: float | None,
+        join: str,
+        hold: bool = False,
+    ) -> None:
+        what = "a new route"
+        self._caller.require_pose(what)
+        route = self._new_route(nodes, left, self._caller.state.pose, simplify_m, join)
+        self._require_ready(go)
         if not self._caller.state.at_rest:
-            raise self._caller.refused("a new route", codes.REFUSED_MOVING)
+            raise self._caller.refused(what, codes.REFUSED_MOVING)
         self._caller.has_driven = True
+        words = [codes.ROUTE, 1] if hold else [codes.ROUTE]
         with self._dispatcher.holding_back():  # so that no node of the old route follows
-            self._caller.ask("a new route", [codes.ROUTE], lambda: self._dispatcher.start(route))
+            self._caller.ask(what, words, lambda: self._dispatcher.start(route))
         if go:
             self._set_off()
 
     def _new_route(
-        self, nodes: list[Node], start: Pose | None, simplify_m: float | None, join: str
+        self,
+        nodes: list[Node],
+        left: Remainder | None,
+        start: Pose | None,
+        simplify_m: float | None,
+        join: str,
     ) -> RouteState:
-        config = self._caller.config
-        chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=self._floor)
+        first_index, to_drive = (left.passed, left.nodes) if left else (0, nodes)
+        chosen = select(
+            to_drive, start, self._caller.config,
+            simplify_m=simplify_m, join=join, floor=self._floor, under_way=left is not None,
+        )  # fmt: skip
         start = start or Pose(nodes[0].x, nodes[0].y, 0)
-        route = RouteState(self._owner.feed.board.origin_m, start[:2])
-        self._change(route, -1, None, nodes, chosen)()
+        route = RouteState(self._owner.feed.board.origin_m, start[:2], 0, first_index)
+        self._change(route, -1, None, to_drive, chosen)()
+        route.given = GivenRoute(nodes, self._options(simplify_m), left.passed if left else -1)
+        if left and self._dispatcher.latest:  # That node has been reported already.
+            route.waited_s = self._dispatcher.latest.waited_s
+            route.last_passing = Passing(route.leg(0).name(first_index), first_index)
         return route
 
     def _continuing(self, route: RouteState, slot: int, nodes: list[Node]) -> Callable[[], None]:
+        chosen: Selection = []
         if nodes:
             require_route(nodes, None)
-        with self._link.lock:
-            kept = route.without_map(slot - 1, slot)
-        chosen = continued(kept, list(enumerate(nodes)), self._caller.config, self._floor)
-        return self._change(route, slot, None, nodes, chosen)
+            with self._link.lock:
+                kept = route.without_map(slot - 1, slot)
+            chosen = continued(kept, list(enumerate(nodes)), self._caller.config, self._floor)
+        change = self._change(route, slot, None, nodes, chosen[len(chosen) - len(nodes) :])
+
+        def commit() -> None:
+            if route.given and not route.given.replace_beyond(route.leg(slot).last_index, nodes):
+                route.given = None
+            change()
+
+        return commit
 
     def _change(
         self,
@@ -161,29 +251,75 @@ class RouteCommands:
 
         return commit
 
-    def _reroute(self, route: RouteState, nodes: list[Node], simplify_m: float | None) -> None:
+    def _reroute(
+        self, route: RouteState, nodes: list[Node], left: Remainder | None, simplify_m: float | None
+    ) -> None:
+        skipped = left.passed if left else 0
+        to_drive = [
+            replace(node, id=name_of(node, position))
+            for position, node in enumerate(left.nodes if left else nodes, skipped)
+        ]
+        if left:  # The old route still has that node, and whatever is left of its work.
+            to_drive[0] = moved(to_drive[0], place(to_drive[0]))
         with self._link.lock:
             passed, state = min(route.passed, route.end), self._caller.state
             held: list[Node | None] = [None] * (passed not in route.nodes)
             held += route.without_map(passed, route.end)
-        for branch in branches(
-            held, state.pose, state.v_m_s, nodes, self._caller.config,
-            simplify_m=simplify_m, floor=self._floor,
-        ):  # fmt: skip
-            try:
-                return self._branch(route, passed + branch.after, branch, nodes)
-            except Refused as refusal:
-                if refusal.code != codes.REFUSED_TOO_LATE:
-                    raise
-        raise self._caller.refused(_REROUTE, codes.REFUSED_TOO_LATE)
+            progress_m = route.progress_m()
+        given = GivenRoute(nodes, self._options(simplify_m), left.passed if left else -1)
+        may_halt = not state.v_m_s and route.waited_s is None
+        try:
+            for branch in branches(
+                held, state.pose, state.v_m_s, progress_m, to_drive, self._caller.config,
+                simplify_m=simplify_m, floor=self._floor, under_way=left is not None,
+            ):  # fmt: skip
+                is_here = math.dist(state.pose[:2], (branch.origin.x, branch.origin.y)) < _HERE_M
+                if may_halt and is_here:
+                    break
+                with suppress(_TooLate):
+                    given.first = skipped + branch.first
+                    return self._branch(route, passed + branch.after, branch, to_drive, given)
+        except TrundleError as error:
+            if isinstance(error, LinkError | Refused) or not may_halt:
+                raise
+        if not may_halt:
+            raise self._caller.refused(_REROUTE, codes.REFUSED_TOO_LATE)
+        self._halt_and_follow(nodes, left, simplify_m, state)
 
-    def _branch(self, route: RouteState, slot: int, branch: Branch, nodes: list[Node]) -> None:
+    def _halt_and_follow(
+        self, nodes: list[Node], left: Remainder | None, simplify_m: float | None, state: State
+    ) -> None:
+        """A robot that turns on the spot need not finish its turn towards the old route."""
+        self._new_route(nodes, left, state.pose, simplify_m, "auto")  # It may be refused.
+        self._caller.ask(_REROUTE, [codes.PAUSE])
+        self._link.until(lambda: self._caller.state.at_rest)
+        try:
+            left, holding = self._remainder(nodes, simplify_m), self._caller.state.holding
+            self._follow(nodes, left, False, simplify_m, "auto", holding)
+        finally:
+            self._set_off()
+
+    def _branch(
+        self, route: RouteState, slot: int, branch: Branch, nodes: list[Node], given: GivenRoute
+    ) -> None:
         nodes = nodes[branch.first :]
         chosen = [(index - branch.first, node) for index, node in branch.selection]
         words = [slot]
         if branch.point:
             words += pose_words(Pose(*branch.point, 0), route.origin_m)[:2]
-        self._splice(_REROUTE, route, words, self._change(route, slot, branch.point, nodes, chosen))
+            if free_m := branch.origin.free_radius_m:
+                words.append(to_micro(free_m, "the free radius"))
+        change = self._change(route, slot, branch.point, nodes, chosen)
+
+        def commit() -> None:
+            change()
+            given.offset = route.leg(route.end).last_index - (len(given.nodes) - 1)
+            route.given = given
+
+        try:
+            self._splice(_REROUTE, route, words, commit)
+        except Refused as refusal:
+            raise _TooLate if refusal.code == codes.REFUSED_TOO_LATE else refusal from None
 
     def _splice(
         self,
@@ -211,7 +347,7 @@ class RouteCommands:
             held, count = self._caller.state.held, self._owner.stops.board_count
         if not held:
             with suppress(Refused, Faulted):  # by the count, if a stop gets there first
-                self._caller.ask("setting off", [codes.RESUME, count])
+                self._caller.ask("setting off", [codes.GO, count], self._dispatcher.go_on)
 
     def _route(self, what: str) -> RouteState:
         if self._dispatcher.route is None:

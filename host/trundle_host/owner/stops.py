@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 
 from trundle import codes
+from trundle_host.owner.events import State
 from trundle_host.wire.session import Request
 
 
 class StopLedger:
     def __init__(self) -> None:
-        self.count = 0  # unlike the board's, it never wraps or starts again
+        self.count = 0  # It starts as the board's, but never wraps or starts again.
         self.board_count = 0
         self._unanswered: Counter[int] = Counter()
         self._holding: set[int] = set()
@@ -19,9 +20,21 @@ class StopLedger:
         self._unanswered[code] += 1
         return Request.command([code], on_accept=lambda: self._unanswered.subtract([code]))
 
-    def on_tick(self, tick: Mapping[str, int], new_core: bool) -> None:
-        if not new_core:
-            self.count += (tick["stops"] - self.board_count) & codes.STOPS_MASK
+    def is_current(self, count: int) -> bool:
+        """It is compared as the board's count wraps, since an earlier owner may have given it."""
+        return (count - self.count) & codes.STOPS_MASK == 0
+
+    def on_reset(self) -> None:
+        self.board_count = 0
+
+    def lost_by_reset(self) -> int:
+        return (self.count - self.board_count) & codes.STOPS_MASK
+
+    def on_restored(self, lost: int) -> None:
+        self.board_count = (self.board_count + lost) & codes.STOPS_MASK
+
+    def on_tick(self, tick: Mapping[str, int]) -> None:
+        self.count += (tick["stops"] - self.board_count) & codes.STOPS_MASK
         self.board_count = tick["stops"]
         self._holding = _holding(tick)
 
@@ -30,6 +43,16 @@ class StopLedger:
         missing = (self._holding - _holding(tick)) | set(+self._unanswered)
         self._unanswered.clear()
         return [self.request(code) for code in sorted(missing)]
+
+
+def stops_in(state: State) -> list[int]:
+    """The commands that would bring about the stops of this state."""
+    stops = {
+        codes.HOLD: "pause" in state.held,
+        codes.PROTECTIVE_STOP: "protective_stop" in state.held,
+        codes.EMERGENCY_STOP: "emergency_stop" in state.faults,
+    }
+    return [code for code, holds in stops.items() if holds]
 
 
 def _holding(tick: Mapping[str, int]) -> set[int]:

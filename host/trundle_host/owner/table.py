@@ -27,7 +27,7 @@ COMMANDS: dict[str, Callable[..., Any]] = {
 # No other call can keep these waiting, and a client sends them again after a reconnection.
 STOPS = (RobotCommands.pause, RobotCommands.protective_stop, RobotCommands.emergency_stop)
 # These return without an answer from the board, so the service needs no thread for them.
-IMMEDIATE = (RobotCommands.fix, RobotCommands.pause_for_log)
+IMMEDIATE = (RobotCommands.fix, RobotCommands.pause_for_log, RobotCommands.remember)
 
 
 class CommandTable:

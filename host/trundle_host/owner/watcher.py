@@ -9,7 +9,6 @@ from trundle_host.model.entries import FIX_STATUSES, Entry, drift_names, fault_n
 from trundle_host.model.route import Pose
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Drift, Event, Fault, FixJudged, State
-from trundle_host.owner.feed import KEPT as KEPT
 from trundle_host.owner.feed import Feed, Tick
 from trundle_host.owner.stops import StopLedger
 from trundle_host.wire import records
@@ -34,9 +33,10 @@ class Watcher:
 
     def take(self, record: bytes, tick: dict[str, int], monotonic_s: float, new_core: bool) -> None:
         before, self.tick = self.tick, tick
+        period_s = max(wrap_diff(tick["now_us"], before["now_us"]), 0) / 1e6 if before else 0
         self._monotonic_s = monotonic_s
         time_s = self._time_s = self._unix_s(monotonic_s)
-        self._stops.on_tick(tick, new_core)
+        self._stops.on_tick(tick)
         # The board's odometry wraps at ±537 m, which a localiser should not have to know.
         x_um, y_um = tick["odom_x_um"], tick["odom_y_um"]
         if not new_core:
@@ -53,7 +53,7 @@ class Watcher:
             events += [Fault(time_s, name) for name in fault_names(new_faults)]
         x_m, y_m = self._feed.board.origin_m
         pose = Pose(tick["x_um"] / 1e6 + x_m, tick["y_um"] / 1e6 + y_m, tick["heading_urad"] / 1e6)
-        events += self._dispatcher.on_tick(tick["state"], pose, time_s)
+        events += self._dispatcher.on_tick(tick, pose, time_s, period_s)
         for event in events:
             self._feed.publish(event)
         self.publish()

@@ -17,7 +17,7 @@ from trundle_host.model import polyline
 from trundle_host.model.polyline import Selection, along_m, direction, moved, off_m, place
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import BRANCH_ID
-from trundle_host.route.join import edge_beside, limit_approach
+from trundle_host.route.join import AT_NODE_M, approach_m, edge_beside, limit_approach, off_graph
 from trundle_host.route.select import continued, simplified
 
 if TYPE_CHECKING:
@@ -36,40 +36,61 @@ class Branch(NamedTuple):
     point: Point | None  # where that node moves to, along its own edge
     first: int  # the first of the new nodes that the old route does not stand in for
     selection: Selection  # of the new nodes
+    origin: Node  # where the new nodes leave the old route
 
 
 def branches(
     held: Sequence[Node | None],
     pose: Pose,
     speed_m_s: float,
+    progress_m: float,
     nodes: Sequence[Node],
     config: Config,
     *,
     simplify_m: float | None = None,
     floor: "Floor | None" = None,
+    under_way: bool = False,
 ) -> Iterator[Branch]:
     """Ways onto the new nodes, each later than the one before. The last is never too late.
 
-    held  the last node that the robot has passed, or None, and then the rest of its route: where
-          the board has them, but with their edges as they were given
+    held        the last node that the robot has passed, or None, and then the rest of its route:
+                where the board has them, but with their edges as they were given
+    progress_m  how far the robot is along the first of those edges
+    under_way   the robot is known to have got as far as the first new edge
     """
     old = [node for node in held if node is not None]
     chosen = simplified(nodes, simplify_m, config)
     chosen = chosen if len(chosen) > 1 else chosen * 2
     new = [node for _, node in chosen]
-    here, first = complex(*pose[:2]), edge_beside(new, pose, config, _MERGE_M)
+    here, first = complex(*pose[:2]), edge_beside(new, pose, config, under_way)
+    # A map shows whether the way is free, and a route of one node asks for exactly that way.
+    limited = floor is None and len(nodes) > 1 and not nodes[0].edge.off_graph
+    if limited:
+        limit_approach(approach_m(new[first:], pose), config)
 
-    search = _Search(old, new, first, here, config, simplify_m, floor)
+    search = _Search(old, new, first, here, progress_m, config, simplify_m, floor, limited)
+
+    def numbered(found: Branch) -> Branch:
+        """By positions in `held` and in `nodes`, where the search knows only `old` and `new`."""
+        ends = chosen[found.first - 1][0], chosen[found.first][0]
+        beyond = _first_beyond(nodes, *ends, place(found.origin))
+        selection = [
+            (chosen[at][0] if at >= found.first else beyond - 1, node)
+            for at, node in found.selection
+        ]
+        after, first = found.after + len(held) - len(old), min(beyond, selection[0][0])
+        return found._replace(after=after, first=first, selection=selection)
+
     stopping_m = Speeds(config).braking_um(round(abs(speed_m_s) * 1e6)) / 1e6
     ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
     while True:
-        after, point, first, selection = search.branch(ahead_m)
-        origin = place(old[after]) if point is None else complex(*point)
-        beyond = _first_beyond(nodes, chosen[first - 1][0], chosen[first][0], origin)
-        selection = [(chosen[at][0] if at >= first else beyond - 1, node) for at, node in selection]
-        first = min(beyond, selection[0][0])
-        yield Branch(after + len(held) - len(old), point, first, selection)
-        if after == len(old) - 1 and point is None:
+        found = search.branch(ahead_m)
+        is_last = found.after == len(old) - 1 and found.point is None
+        if is_last and not old[-1].is_plain and len(held) > 1:
+            # The old goal is no longer a goal, so what it asks for is dropped if there is time.
+            yield numbered(search.leave_goal(ahead_m))
+        yield numbered(found)
+        if is_last:
             return
         ahead_m, step_m = ahead_m + step_m, 2 * step_m
 
@@ -90,19 +111,19 @@ class _Search:
         new: list[Node],
         first: int,
         here: complex,
+        progress_m: float,
         config: Config,
         simplify_m: float | None,
         floor: "Floor | None",
+        limited: bool,
     ) -> None:
         self._old, self._new, self._first, self._here = old, new, first, here
         self._config, self._simplify_m, self._floor = config, simplify_m, floor
+        self._limited = limited
         self._agree_m = simplify_m or _AGREE_M
         edges = [(place(a), place(b)) for a, b in pairwise(old)]
         self._marks_m = [0.0, *accumulate(abs(end - start) for start, end in edges)]
-        self._robot_m = 0.0
-        if edges:  # a node is passed at the end of its arc, so the robot may be on the next edge
-            on = min(range(len(edges[:2])), key=lambda index: off_m(here, *edges[index]))
-            self._robot_m = self._marks_m[on] + max(along_m(here, *edges[on]), 0)
+        self._robot_m = progress_m
 
     def branch(self, ahead_m: float) -> Branch:
         """No sooner than this far ahead of the robot."""
@@ -115,6 +136,10 @@ class _Search:
         if off_m(point, *self._edge(index)) > self._agree_m:
             return self._leave(after, point, index)
         return self._follow(after, index, soonest_m)
+
+    def leave_goal(self, ahead_m: float) -> Branch:
+        goal, after = place(self._old[-1]), len(self._old) - 1
+        return self._leave(after, goal, self._abreast(goal, after + 1, ahead_m))
 
     def _follow(self, after: int, index: int, soonest_m: float) -> Branch:
         """Walk along both routes, node by node, until they part."""
@@ -177,15 +202,32 @@ class _Search:
                 index += 1
             rest = new[index:]
         else:
-            limit_approach(gap_m, self._config, "once it can turn off, the new path is")
             # Nothing is known of the floor between the two, so a wide gap is crossed directly.
             ahead_m = max(_MERGE_M, _MERGE_SLOPE * gap_m) if gap_m <= _MERGE_M else 0
             index, merge = polyline.merge_point(new, index, abreast, ahead_m, self._agree_m)
+            if gap_m > _MERGE_M and self._retraces(after, start, place(merge)):
+                merge = replace(merge, edge=replace(origin.edge, reverse=merge.edge.reverse))
+            elif gap_m > AT_NODE_M:
+                merge = off_graph(merge)
+                if self._limited:
+                    limit_approach(gap_m, self._config, "once it can turn off, the new path is")
             rest = [merge if index >= first else replace(merge, id=BRANCH_ID), *new[index + 1 :]]
         kept = [*self._old[max(after - 1, 0) : after], origin]
-        selection = continued(kept, list(enumerate(rest, index)), self._config, self._floor)
+        (_, origin), *selection = continued(
+            kept, list(enumerate(rest, index)), self._config, self._floor
+        )
         moved_to = None if point is None else (point.real, point.imag)
-        return Branch(after, moved_to, first, selection)
+        return Branch(after, moved_to, first, selection, origin)
+
+    def _retraces(self, after: int, start: complex, end: complex) -> bool:
+        """Whether a way from the old route leads straight back along it, to where the robot was."""
+        for index in reversed(range(after)):
+            behind = place(self._old[index])
+            if off_m(end, behind, place(self._old[index + 1])) <= self._agree_m:
+                return True
+            if off_m(behind, start, end) > self._agree_m:
+                break
+        return False
 
     def _abreast(self, point: complex, after: int, ahead_m: float) -> int:
         """The new edge nearest to a point that lies ahead. No stop is skipped on the way to it."""

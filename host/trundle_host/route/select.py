@@ -11,7 +11,7 @@ from trundle_host.model.footprint import Footprint
 from trundle_host.model.polyline import Selection
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
-from trundle_host.route.join import joined
+from trundle_host.route.join import edge_under, joined
 from trundle_host.wire.direct_core import DirectCore
 from trundle_host.wire.words import name_of
 
@@ -30,6 +30,7 @@ def select(
     simplify_m: float | None = None,
     join: str = "auto",
     floor: "Floor | None" = None,
+    under_way: bool = False,
 ) -> Selection:
     """The nodes to send, each with its index. Raises, by name, for what cannot be driven.
 
@@ -39,12 +40,15 @@ def select(
     simplify_m  leave out nodes, as long as the path passes this near to them
     join        "auto" starts on the edge that the robot stands on, and "first" on the first
     floor       a map to take the clearances from
+    under_way   the robot is known to have got as far as the first edge
     """
     if join not in ("auto", "first"):
         raise TrundleError(f"join {quote(join)}: must be auto or first")
     selection = simplified(nodes, simplify_m, config)
     if pose is not None:
-        selection = joined(selection, pose, config, anywhere=join == "auto")
+        route = [node for _, node in selection]
+        first = edge_under(route, pose, config, under_way) if join == "auto" else 0
+        selection = joined(selection, pose, config, first, floor is not None)
     return fitted(selection, pose, config, floor)
 
 
@@ -64,9 +68,12 @@ def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:
 def continued(
     kept: Sequence[Node], selection: Selection, config: Config, floor: "Floor | None"
 ) -> Selection:
-    """Nodes that follow others. The last edge of those comes along, for the corner between."""
+    """The last of the kept nodes, and then those that follow it.
+
+    The last kept edge is fitted too, for the corner between.
+    """
     before = [(0, node) for node in kept[-2:]]
-    return fitted(before + selection, None, config, floor)[len(before) :] if selection else []
+    return fitted(before + selection, None, config, floor)[max(len(before) - 1, 0) :]
 
 
 def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:

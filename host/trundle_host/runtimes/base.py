@@ -35,6 +35,10 @@ class Runtime(Closing):
     def now(self) -> float:
         """The host's steady clock, in seconds: simulated unless `real_time`."""
 
+    def known_pose(self) -> Pose | None:
+        """Where a simulated robot is now. After a reset it is as lost as a real one."""
+        return None
+
     def truth(self, now_us: int) -> Pose | None:
         """Where a simulated robot was at the tick with that stamp. Asked in order of time."""
         return None

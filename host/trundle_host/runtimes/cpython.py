@@ -105,8 +105,10 @@ class InProcess(LockStep):
         self.config_file: bytes | None = config_file(settings)
         self.motor_driver = settings.motor.driver
         self.reset()
+        self.was_reset = False
 
     def reset(self) -> None:
+        self.was_reset = True
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, BaseBoard.config_path)
             if self.config_file is not None:

@@ -32,6 +32,7 @@ class LockStep(Runtime):
         self._time_us = 0
         self.period_us = settings.config().period_us  # of the next tick
         self.pins = 0
+        self.was_reset = False
         self._clock_us = clock_us
         self._to_motor = b""
         self._truths: deque[tuple[int, Pose]] = deque(maxlen=_TRUTH_TICKS)
@@ -57,6 +58,9 @@ class LockStep(Runtime):
 
     def now(self) -> float:
         return self._time_us / 1e6
+
+    def known_pose(self) -> Pose | None:
+        return None if self.was_reset else self._pose
 
     def take_fix(self) -> SimulatedFix | None:
         fix = self._localiser.observe(self._time_us, self._pose)

@@ -24,6 +24,9 @@ class SelfRunning(Runtime):
     def now(self) -> float:
         return self._simulation.now() + self._ahead_s
 
+    def known_pose(self) -> Pose | None:
+        return self._simulation.known_pose()
+
     def truth(self, now_us: int) -> Pose | None:
         return self._simulation.truth(now_us)
 

@@ -46,6 +46,9 @@ class PicoEmu(Runtime):
     def now(self) -> float:
         return self.pico.chip.time_us / 1e6
 
+    def known_pose(self) -> Pose | None:
+        return Pose(*self.pico.controller.robot.pose)
+
     def take_fix(self) -> SimulatedFix | None:
         fix = self._localiser.observe(self.pico.chip.time_us, self.pico.controller.pose)
         return fix and SimulatedFix(fix.time_us & LARGEST, fix.pose)

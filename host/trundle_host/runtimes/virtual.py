@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from trundle_host.common.closing import Closing
 from trundle_host.model.route import ORIGIN, Pose
-from trundle_host.runtimes.cpython import InProcess, MemoryBoard
+from trundle_host.runtimes.base import Runtime
 from trundle_host.runtimes.launch import BoardProcess, open_terminal
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings
@@ -69,15 +69,13 @@ class VirtualBoard(Closing):
                     os.write(self._motor, controller.reply())
 
 
-def run_without_micropython(
-    settings: Settings, start: Pose, on_port: Callable[[str], None]
-) -> NoReturn:
+def run_behind_a_port(simulation: Runtime, on_port: Callable[[str], None]) -> NoReturn:
     """The same with the firmware in this process, until it is interrupted."""
     with ExitStack() as stack:
         port, end = open_terminal(stack)
         stack.callback(os.close, end)
         os.set_blocking(end, False)
-        board = Paced(InProcess(settings, start, board=MemoryBoard()))
+        board = Paced(simulation)
         on_port(port)
         while True:
             heard = os.read(end, 4096) if select.select([end], [], [], 0)[0] else b""

@@ -102,6 +102,7 @@ def _fields(state: State) -> dict[str, object]:
     fields = asdict(state) | state.pose._asdict()
     del fields["pose"], fields["odometry"], fields["counts"], fields["gyro_urad"]
     fields["distance_left_m"] = state.distance_left_m or 0.0
+    fields["along_m"] = state.along_m or 0.0
     return {
         name: ", ".join(value or ()) if value is None or isinstance(value, tuple) else value
         for name, value in fields.items()

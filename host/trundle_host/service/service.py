@@ -2,8 +2,9 @@
 
 import threading
 from contextlib import ExitStack, suppress
+from functools import partial
 
-from trundle import codes
+from trundle.codes import MODE_DRIVE
 from trundle.config import Config
 from trundle_host.client.backend import LocalBackend
 from trundle_host.client.robot import Robot
@@ -11,9 +12,9 @@ from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Pose
+from trundle_host.owner import takeover
 from trundle_host.owner.braking import brake
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.commands import RobotCommands
 from trundle_host.owner.feed import Update
 from trundle_host.owner.owner import Owner
 from trundle_host.service.archive import Archive
@@ -53,7 +54,7 @@ class Service(Closing):
             self.robot.health.require_configured(self.robot.where)
             if config:
                 owner.use_by_default(config)
-            self._start_recording(start, must_begin=bool(config or start))
+            self._start_recording(start, has_settings=config is not None)
             self._stack = stack.pop_all()
 
     def run(self) -> None:
@@ -71,7 +72,7 @@ class Service(Closing):
             feedback.warn(str(failure or f"{self.robot.where}: is connected again"))
         if not (failure or self._archive.is_recording or self.robot.health.trouble):
             with suppress(LinkError):
-                self._start_recording(None, must_begin=False)
+                self._start_recording(None, has_settings=False)
 
     def stop(self) -> None:
         """From any thread: make `run` return."""
@@ -90,20 +91,32 @@ class Service(Closing):
                     if not self.robot.state.at_rest or self.owner.turns:
                         brake(self.owner)
 
-    def _start_recording(self, start: Pose | None, must_begin: bool) -> None:
+    def _start_recording(self, start: Pose | None, has_settings: bool) -> None:
         """Begin a fresh core, unless that would lose a route or the history of a fault."""
-        robot = self.robot
-        state = robot.state
-        in_use = state.faults or robot.route or not state.at_rest or robot.health.program_running
-        if in_use and not must_begin:
+        robot, owner = self.robot, self.owner
+        state, board = robot.state, owner.feed.board
+        # A program that is still running may yet extend a route that has been driven to its end.
+        has_route = robot.route or (board.run_open and owner.dispatcher.route)
+        in_use = state.faults or has_route or not state.at_rest or robot.health.program_running
+        if start and board.health.pose_known and (has_route or board.run_open):
+            feedback.warn(f"{robot.where}: is in use and knows its pose, so the start is not used")
+            start = None
+        new_settings = has_settings and not board.run_open and board.running != board.default
+        if in_use and not (start or new_settings):
             return self._archive.start_mid_run()
-        origin_m = robot.origin_m if start is None else origin_for([start[:2]])
-        caller = Caller(self.owner, name="the service")
+        caller = Caller(owner, name="the service")
         try:
-            settings = list(self.owner.feed.board.default)
-            RobotCommands(caller).begin(settings, start, origin_m, codes.MODE_DRIVE)
+            with caller.turn("taking over"):
+                board = owner.feed.board  # After a reset, the turn has restored it.
+                config = Config(takeover.usual_settings(board))
+                origin_m = board.origin_m if start is None else origin_for([start[:2]])
+                for note in takeover.notes_on(owner, config.values(), False):
+                    feedback.warn(f"{robot.where}: {note}")
+                if not self._archive.is_recording:
+                    ask = partial(caller.ask, "taking over")
+                    takeover.begin(owner, ask, config, start, origin_m, MODE_DRIVE, board.run_open)
         except TrundleError as error:
-            if must_begin or isinstance(error, LinkError):
+            if start or new_settings or isinstance(error, LinkError):
                 raise
             self._archive.start_mid_run()
         finally:

@@ -175,7 +175,7 @@ class Safety(Model):
         5.0, 0.01, 500, "Once fixes are in use, how far the robot may drive without one",
         Slot(33, "max_blind_um"))
     max_approach_m: Number | None = setting(
-        None, 0, 500, "How far the robot may drive off the graph, to get onto a route",
+        1.0, 0, 500, "How far the robot may drive off the graph, to get onto a route",
         Slot(56, "max_approach_um"), unset="any distance")
 
 

@@ -20,6 +20,9 @@ _REFUSALS = {
     codes.REFUSED_WRONG_MODE: "the board is only observing",
     codes.REFUSED_ROUTE_HELD: "the robot holds a route; cancel that first",
     codes.REFUSED_OVERTAKEN: "a stop came after it was asked for",
+    codes.REFUSED_NO_POSE: (
+        "the board has had no pose since it was reset; give it one with `set_pose` or `start`"
+    ),
     wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
     wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",
     wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",

@@ -11,13 +11,11 @@ class Sender:
     def __init__(self, route: RouteState, config: Config) -> None:
         self.route = route
         self._queue_nodes = config.queue_nodes
-        self._unsure_after: int | None = None
 
     @property
     def has_next(self) -> bool:
         route = self.route
-        has_room = route.sent - route.passed < self._queue_nodes
-        return not route.all_sent and (has_room or self._unsure_after == route.passed)
+        return not route.all_sent and route.sent - route.passed < self._queue_nodes
 
     def next_command(self) -> list[int]:
         route, slot = self.route, self.route.sent + 1
@@ -26,9 +24,3 @@ class Sender:
     def answered(self, command: list[int], refusal: int) -> None:
         if refusal == codes.ACCEPTED:
             self.route.on_command(Entry.command(0, command[0], command[1:]))
-        else:
-            self._unsure_after = None
-
-    def on_hole(self) -> None:
-        """The news of passed nodes may be lost, so it sends until the board's queue is full."""
-        self._unsure_after = self.route.passed

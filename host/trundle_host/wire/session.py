@@ -179,7 +179,10 @@ class Session:
             self._asked_s = now_s
             request = self._flying[-1]
             data += seal(request.kind, channel.offset, bytes([request.sequence]) + request.body)
-        if not data and (channel.urgent or now_s - self._sent_s >= self.heartbeat_s * slowness):
+        # A board that has missed a tick may be waiting for an acknowledgement that was lost.
+        is_quiet = now_s - max(self._heard_s, self._sent_s) > 0.9 * self.period_s * slowness
+        is_due = channel.urgent or (is_quiet and now_s - self._heard_s < retry_s)
+        if not data and (is_due or now_s - self._sent_s >= self.heartbeat_s * slowness):
             data = seal(wire.ACK, channel.offset)[1:]  # a board pays for each byte that it reads
         if data:
             self._sent_s = now_s

@@ -8,8 +8,9 @@ import numpy as np
 from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.check.geometry import to_line
-from trundle_host.analysis.check.results import Result
+from trundle_host.analysis.check.results import Result, Status
 from trundle_host.common.text import quote
+from trundle_host.log import Log
 from trundle_host.log.trips import Trip
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.reckoning import Floats
@@ -56,7 +57,7 @@ def room(points: Floats, edges: Edges, config: Config) -> tuple[Floats, Floats]:
     clearance, or a map has measured the corner.
     """
     default_m = None if config.clearance_um == codes.UNSET else config.clearance_um / 1e6
-    clearances_m = [b.edge.clearance_m or default_m for _, b in edges]
+    clearances_m = [None if b.edge.off_graph else b.edge.clearance_m or default_m for _, b in edges]
     if not any(clearances_m) or any(b.edge.entry for _, b in edges):
         return np.full(points.shape[:-1], np.nan), np.zeros(points.shape[:-1])
     footprint = Footprint.of(config)
@@ -83,26 +84,42 @@ def room(points: Floats, edges: Edges, config: Config) -> tuple[Floats, Floats]:
     return np.where(stated.any(axis=-1), off_m, np.nan), room_m
 
 
-def approach(trips: Sequence[Trip], config: Config) -> Iterator[Result]:
-    """How far the robot drove off the graph to get onto a route, where it did."""
-    found = []
+def approach(trips: Sequence[Trip], log: Log) -> Iterator[Result]:
+    """How far the robot drove off the graph, to get onto a route or across to another."""
+    # The first core had no such limit, so its logs hold no setting for it.
+    has_limit = log.config.max_approach_um != codes.UNSET and log.meta.core_revision > 1
+    most_m = log.config.max_approach_um / 1e6 if has_limit else None
+    results = []
     for trip in trips:
-        if (
-            trip.route.set_off
-            and trip.segments
-            and 0 in trip.route.nodes
-            and trip.passed_before < 0
-        ):
-            first, second = trip.route.nodes[0], trip.route.nodes.get(1, trip.route.nodes[0])
-            start = np.array(trip.segments[0].point(0))
-            off_m = float(to_line(start, (first.x, first.y), (second.x, second.y)))
-            found.append((off_m, trip.started_s, first.id))
-    off_m, t_s, name = max(found, default=(0.0, 0.0, ""))
-    if off_m > _ON_ROUTE_M:
-        most_m = None if config.max_approach_um == codes.UNSET else config.max_approach_um / 1e6
-        detail = f"{off_m:.3f} m off the graph, to join the route at {quote(name)}"
-        kept = most_m is None or off_m <= most_m + _SAME_PLACE_M
-        yield Result("approach", "pass" if kept else "fail", detail, off_m, most_m, "m", t_s)
+        for off_m, allowed, why in _ways_off_the_graph(trip):
+            limit_m = None if allowed else most_m
+            status: Status = (
+                "fail" if limit_m is not None and off_m > limit_m + _SAME_PLACE_M else "pass"
+            )
+            detail = f"{off_m:.3f} m off the graph, {why}"
+            results.append(Result("approach", status, detail, off_m, limit_m, "m", trip.started_s))
+    results = [each for each in results if (each.worst or 0) > _ON_ROUTE_M]
+    if results:
+        yield max(results, key=lambda each: (each.status == "fail", each.worst))
+
+
+def _ways_off_the_graph(trip: Trip) -> Iterator[tuple[float, bool, str]]:
+    """Each one's length, whether it is exempt from the limit, and what it was for."""
+    nodes = trip.route.nodes
+    if not (trip.route.set_off and trip.segments):
+        return
+    if 0 in nodes and trip.passed_before < 0:
+        first = nodes[0]
+        second = first if first.has_work else nodes.get(1, first)
+        start = np.array(trip.segments[0].point(0))
+        off_m = float(to_line(start, (first.x, first.y), (second.x, second.y)))
+        # A route of one node asks for exactly that drive, whatever is added to it later.
+        exempt = first.edge.off_graph or trip.began_with_one_node
+        yield off_m, exempt, f"to join the route at {quote(first.id)}"
+    for index, a, b in _legs(trip, max(trip.passed_before, 0)):
+        if b.edge.off_graph and index <= max(trip.passed_s, default=0) + 1:
+            why = f"on a crossing from one route to another, to ({b.x:.2f}, {b.y:.2f})"
+            yield math.dist((a.x, a.y), (b.x, b.y)), True, why
 
 
 def _outline(poses: Floats, footprint: Footprint) -> Floats:

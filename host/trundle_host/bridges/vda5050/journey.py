@@ -4,7 +4,6 @@ The robot holds the base only up to the next node where it has to stand. So it w
 as it waits for a release: at the end of its route. No stop is made for that, and none is ended.
 """
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,9 +12,6 @@ from itertools import pairwise
 from trundle_host.bridges.vda5050.schedule import Schedule, Task
 from trundle_host.bridges.vda5050.waypoints import Geometry, Waypoint
 from trundle_host.client import Node, Robot, State
-
-_SHARPEST_RAD = math.radians(150)  # beyond this the two edges are too alike to tell apart
-_LATE_S = 0.1  # how long after a node the robot may be looked at
 
 
 class Journey:
@@ -125,28 +121,7 @@ class Journey:
         if not self._sent:
             return self.last is None and waypoint.target.heading_deg is None
         passed = state.last_index >= waypoint.index
-        if self._sent == 1:
-            return passed and state.activity == "arrived"
-        if passed:
-            return not self._is_short_of(waypoint, state)
-        return self._is_abreast(waypoint, self.ahead[1], state)
-
-    def _is_short_of(self, at: Waypoint, state: State) -> bool:
-        """The board steers from where its lag will take it, so it reports a straight node early."""
-        x_m, y_m, heading_rad = state.pose
-        dx_m, dy_m = at.target.x - x_m, at.target.y - y_m
-        nears = state.v_m_s * (dx_m * math.cos(heading_rad) + dy_m * math.sin(heading_rad)) > 0
-        return nears and math.hypot(dx_m, dy_m) > max(at.deviation_m, self._geometry.tolerance_m)
-
-    def _is_abreast(self, at: Waypoint, after: Waypoint, state: State) -> bool:
-        """The board reports a corner at its end. Only its middle is within the node's deviation."""
-        if at.course_rad is None or after.course_rad is None or at.turn_rad(after) > _SHARPEST_RAD:
-            return False
-        dx_m, dy_m = state.pose.x_m - at.target.x, state.pose.y_m - at.target.y
-        courses = at.course_rad, after.course_rad
-        beyond_m = sum(dx_m * math.cos(course) + dy_m * math.sin(course) for course in courses)
-        reach_m = max(at.deviation_m, self._geometry.tolerance_m) + abs(state.v_m_s) * _LATE_S
-        return beyond_m >= 0 and math.hypot(dx_m, dy_m) <= reach_m
+        return passed and (self._sent > 1 or state.activity == "arrived")
 
     def _enter_edge(self) -> None:
         if not self._entered:

@@ -82,6 +82,7 @@ def run(
             writer.start()
             after_closing.callback(writer.join, _LAST_LINES_S)
         if fixes is not None:
+            robot.expect_fixes()
             reader = FixesIn(robot, fixes)
             stack.callback(setattr, reader, "closed", True)
             reader.forwarding = pose is not None

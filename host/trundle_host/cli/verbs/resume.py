@@ -8,7 +8,7 @@ from trundle_host.runtimes import SIMULATED
 
 
 def run(on: options.On = None) -> int:
-    """End a pause or a protective stop. A robot that holds a route drives on.
+    """End a pause or a protective stop, or else a node's hold. The robot then drives on.
 
     If no other program is in command, this one stays until the route ends, and Ctrl-C brakes.
     Exit status 1 means that the robot then did not arrive.

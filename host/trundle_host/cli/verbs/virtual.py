@@ -9,11 +9,13 @@ from typer import Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import termination_as_interrupt
+from trundle_host.client import connect
 from trundle_host.common.escaping import safe
 from trundle_host.errors import FirmwareStopped, TrundleError
 from trundle_host.model.route import ORIGIN
+from trundle_host.runtimes.cpython import InProcess, MemoryBoard
 from trundle_host.runtimes.find import find_unix, has_terminals
-from trundle_host.runtimes.virtual import VirtualBoard, run_without_micropython
+from trundle_host.runtimes.virtual import VirtualBoard, run_behind_a_port
 
 Program = Annotated[
     Path | None,
@@ -29,8 +31,9 @@ def run(
 ) -> int:
     """Start a simulated robot behind a serial port, in real time, until Ctrl-C.
 
-    The first line of output is the port. Like a real board, it does not know where it is until it
-    is told. With `--program` it ends when the program does, with status 1 if that raised.
+    The first line of output is the port. Without `--start` it does not know where it is until it is
+    told, like a real board. With `--program`, which must set the pose itself, it ends when the
+    program does, with status 1 if that raised.
     """
     if not has_terminals():
         raise TrundleError("virtual: needs Linux or macOS; here, use `trundle serve --on cpython`")
@@ -40,8 +43,13 @@ def run(
         if not find_unix():
             if program is not None:
                 raise TrundleError("--program: needs MicroPython; put `micropython` on PATH")
-            run_without_micropython(settings, pose, partial(_announce, python="CPython"))
+            simulation = InProcess(settings, pose, board=MemoryBoard())
+            if start:
+                connect(simulation, start=pose).close()
+            run_behind_a_port(simulation, partial(_announce, python="CPython"))
         board = stack.enter_context(VirtualBoard(settings, pose, source))
+        if start and program is None:
+            connect(board.port, start=pose).close()
         _announce(board.port, "MicroPython")
         last_line = ""
         for last_line in board.output():

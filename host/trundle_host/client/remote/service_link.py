@@ -26,7 +26,7 @@ _HEARTBEAT = rpc.encode_notification(rpc.Heartbeat())
 
 
 class ServiceLink(Link):
-    """The `Backend` of a served robot. Only stops and the map are ever sent again."""
+    """The `Backend` of a served robot. Only stops, the map and its memory are sent again."""
 
     def __init__(self, open_transport: Callable[[], Transport]) -> None:
         transport = open_transport()
@@ -142,6 +142,11 @@ class ServiceLink(Link):
             self._lines = rpc.Lines()
             self._heard_s = self._heartbeat_sent_s = transport.now()
             transport.send(self._line("hello", params=hello, id=_HELLO_ID))
+            if self._has_board and self.feed.tick:
+                known = rpc.signature_of(RobotCommands.remember).dump_params(
+                    self.feed.board, self.feed.tick.state
+                )
+                transport.send(self._line(RobotCommands.remember.__name__, params=known))
             for stop in sorted(self._unanswered_stops):
                 transport.send(self._line(stop))
             self._unanswered_stops.clear()

@@ -1,0 +1,98 @@
+"""What a new core keeps of the one before it, so that it is never the less cautious of the two.
+
+The pose, the faults and the stops are words of BEGIN. The rest is given as ordinary commands in the
+ticks that follow, ahead of any from the host. So all of it is in the log, and is replayed.
+"""
+
+from array import array
+
+from trundle import codes
+from trundle.codes import UNSET
+from trundle.compat import TYPE_CHECKING, const
+from trundle.planning.speeds import gentlest_brake_um_s2
+
+if TYPE_CHECKING:
+    from trundle.config import Config
+    from trundle.core import Core
+
+_MOST_WORDS = const(24)
+
+
+class CoreSnapshot:
+    """What it takes to make a core like this one."""
+
+    def __init__(self, core: "Core") -> None:
+        self.config = core.config
+        self.mode = core.mode
+        self.x_um = core.x_um
+        self.y_um = core.y_um
+        self.heading_urad = core.heading_urad
+        self.latches = core.latches()
+
+        pilot = core.pilot
+        self.speed_limit_um_s = pilot.speed_limit_um_s
+        self.accel_um_s2 = pilot.accel_um_s2
+        self.brake_um_s2 = pilot.brake_um_s2
+        self.lateral_um_s2 = pilot.lateral_um_s2
+
+        core.estimator.update_sigmas()
+        estimate = core.estimate
+        self.expects_fixes = estimate.expects_fixes
+        self.pose_known = estimate.pose_known
+        self.blind_um = estimate.blind_um
+        self.sigma_um = estimate.sigma_um
+        self.sigma_urad = estimate.sigma_urad
+
+
+class Handover:
+    """The commands that a new core is still to be given. Each is led by its length."""
+
+    def __init__(self) -> None:
+        self._words = array("i", [0] * _MOST_WORDS)
+        self._at = self._end = self._length_at = 0
+
+    def is_done(self) -> bool:
+        return self._at == self._end
+
+    def prepare(self, before: CoreSnapshot, config: "Config", pose_given: bool) -> None:
+        self._at = self._end = 0
+        if before.speed_limit_um_s != UNSET:
+            self._begin(codes.LIMIT_SPEED)
+            self._add(before.speed_limit_um_s)
+        if max(max(before.accel_um_s2, before.brake_um_s2), before.lateral_um_s2) != UNSET:
+            self._begin(codes.LIMIT_ACCELERATION)
+            self._add(min(before.accel_um_s2, config.accel_um_s2))
+            brake_um_s2 = before.brake_um_s2
+            if brake_um_s2 != UNSET:
+                brake_um_s2 = max(brake_um_s2, gentlest_brake_um_s2(config))
+            self._add(min(brake_um_s2, config.brake_um_s2))
+            self._add(min(before.lateral_um_s2, config.lateral_um_s2))
+        if before.expects_fixes:
+            self._begin(codes.EXPECT_FIXES)
+            self._add(1)
+        if not pose_given:
+            self._begin(codes.RESTORE_ESTIMATE)
+            self._add(int(before.pose_known))
+            self._add(before.blind_um)
+            self._add(before.sigma_um)
+            self._add(before.sigma_urad)
+
+    def take(self, command: "array[int]") -> int:
+        """Write the next command. Returns its length."""
+        words = self._words
+        length = words[self._at]
+        for index in range(length):
+            command[index] = words[self._at + 1 + index]
+        self._at += 1 + length
+        return length
+
+    def _begin(self, code: int) -> None:
+        self._length_at = self._end
+        self._words[self._end] = 0
+        self._end += 1
+        self._add(code)
+
+    def _add(self, word: int) -> None:
+        self._words[self._end] = word
+        self._words[self._length_at] += 1
+        self._end += 1

@@ -1,0 +1,70 @@
+"""The route as a program last gave it, so that the same route is recognised when it comes again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from trundle_host.model.route import Edge, Node
+
+_KEPT_BEHIND = 10_000  # passed nodes, of a route that is extended for ever
+
+
+@dataclass
+class GivenRoute:
+    """A *position* counts from the start of `nodes`, and an *index* along all of the route."""
+
+    nodes: list[Node]
+    options: str  # what else decided the path: the simplifying and the map
+    passed: int = -1  # the position of the last node passed
+    # After a reroute, the old route stands in for the nodes before this position.
+    first: int = 0
+    offset: int = 0  # from a position to its index, from `first` on
+
+    def on_passing(self, index: int, node: Node) -> None:
+        if index - self.offset >= self.first:
+            self.passed = index - self.offset
+            return
+        stood_in_for = range(self.passed + 1, self.first)
+        same = (at for at in stood_in_for if _task(self.nodes[at]) == _task(node))
+        self.passed = next(same, self.passed)
+
+    def replace_beyond(self, index: int, nodes: Sequence[Node]) -> bool:
+        """False if that node was never one of these, so that they no longer describe the route."""
+        if index - self.offset < self.first:
+            return False
+        forgotten = max(self.passed - _KEPT_BEHIND, 0)
+        self.nodes = [*self.nodes[forgotten : index - self.offset + 1], *nodes]
+        self.passed -= forgotten
+        self.first = max(self.first - forgotten, 0)
+        self.offset += forgotten
+        return True
+
+    def passed_in(self, nodes: Sequence[Node], at_node: bool) -> int | None:
+        """The position in `nodes` of the last node passed, or None if they are another route.
+
+        They are the same route if they lead up to the robot's edge as these do, however they go on.
+        With `at_node`, the robot stands on the last node passed, and may leave it by another edge.
+        """
+        own, given = [*map(_task, self.nodes)], [*map(_task, nodes)]
+        passed = self.passed
+        if given == own:
+            return passed
+        if not 0 <= passed < len(own) - 1:
+            return None
+        if given == own[passed + 1 :]:
+            return -1
+        for at in reversed(range(min(passed + 1, len(given) - 1))):
+            same_edge = at_node or given[at + 1][:2] == own[passed + 1][:2]
+            if same_edge and given[at] == own[passed] and given[:at] == own[passed - at : passed]:
+                return at
+        return None
+
+    def goes_on_as(self, nodes: Sequence[Node], passed: int, options: str) -> bool:
+        """Whether all that lies ahead is the same in `nodes`, after the position `passed`."""
+        ahead, own = list(nodes[passed + 1 :]), self.nodes[self.passed + 1 :]
+        if passed < 0 and ahead and own:  # The first node of a route has no edge of its own.
+            ahead[0], own[0] = replace(ahead[0], edge=Edge()), replace(own[0], edge=Edge())
+        return options == self.options and ahead == own
+
+
+def _task(node: Node) -> tuple[object, ...]:
+    return node.x, node.y, node.heading_deg, node.wait_s or 0, node.hold, node.tolerance_m

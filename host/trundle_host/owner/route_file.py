@@ -1,0 +1,76 @@
+"""Keeps a board's whole route, with its ids, for the next process that opens the same port.
+
+The board holds only the next few nodes, and no ids. The file is in this user's folder for running
+programs, and counts only until the board is reset.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from trundle_host.common import feedback
+from trundle_host.errors import cause_of
+from trundle_host.model.given_route import GivenRoute
+from trundle_host.model.route import Node, Point
+from trundle_host.model.route_state import Leg, Passing, RouteState
+
+
+class _Saved(BaseModel, ser_json_inf_nan="constants", defer_build=True):
+    version: Literal[1] = 1
+    boot_id: int
+    # The rest are attributes of a `RouteState`.
+    origin_m: Point
+    given: GivenRoute | None
+    nodes: dict[int, Node]
+    legs: dict[int, Leg]
+    end: int
+    sent: int
+    passed: int
+    last_passing: Passing
+    waited_s: float | None
+    left_at: Point
+    arrived: bool
+
+
+_ATTRIBUTES = _Saved.model_fields.keys() - {"version", "boot_id"}
+
+
+class RouteFile:
+    def __init__(self, path: Path | None) -> None:
+        """With no path it keeps nothing, as for a simulation that ends with its process."""
+        self._path = path
+
+    def encode(self, route: RouteState, boot_id: int) -> str | None:
+        if self._path is None:
+            return None
+        values = {name: getattr(route, name) for name in _ATTRIBUTES}
+        saved = _Saved.model_construct(boot_id=boot_id, **values)
+        return saved.model_dump_json(warnings=False, fallback=float)
+
+    def write(self, text: str) -> None:
+        assert self._path is not None
+        try:
+            self._path.write_text(text, "utf-8")
+        except OSError as error:
+            feedback.warn(f"{self._path}: {cause_of(error)}; a restart would lose the route's ids")
+
+    def remove(self) -> None:
+        if self._path:
+            with suppress(OSError):
+                self._path.unlink()
+
+    def read(self, boot_id: int) -> RouteState | None:
+        """None unless it is whole, and was written since the board's last reset."""
+        if self._path is None:
+            return None
+        try:
+            saved = _Saved.model_validate_json(self._path.read_bytes())
+        except (OSError, ValidationError):
+            return None
+        if saved.boot_id != boot_id:
+            return None
+        route = RouteState(saved.origin_m)
+        vars(route).update({name: getattr(saved, name) for name in _ATTRIBUTES})
+        return route
