@@ -98,6 +98,8 @@ class Core:
         self.deferred_ticks = 0 if may_plan else self.deferred_ticks + 1
 
         if self.mode == MODE_DRIVE:
+            if length and pilot.at_rest:
+                pilot.note_rest()
             guard.watch(flags, dt_us)
             if pilot.at_rest and guard.has_just_reviewed():
                 estimator.forget_slip()  # Fixes that move a robot at rest say nothing of slip.

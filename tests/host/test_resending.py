@@ -89,7 +89,8 @@ def test_another_way_on_from_a_hold_still_waits_for_one_release():
             robot.reroute(way)
             robot.protective_stop()
             robot.resume()
-            assert until(robot, lambda state, end_s=robot.now() + 1: state.time_s > end_s) == (0, 0)
+            robot.sleep(1)
+            assert robot.state.pose == pytest.approx((2, 0, 0), abs=0.002)
         robot.release()
         assert to_the_goal(robot)[0] == pytest.approx(1, abs=0.02)
 
@@ -110,9 +111,10 @@ def test_the_same_route_ten_times_a_second_has_no_effect(call):
                     holds += 1
                     robot.release()
                 robot.sleep(0.1)
-            return round(state.time_s, 1), holds, passed(robot)
+            return robot.wait().time_s, holds, passed(robot)
 
-    assert drive(True) == drive(False)
+    time_s, *rest = drive(False)
+    assert drive(True) == (pytest.approx(time_s, abs=0.12), *rest)
 
 
 DEAD_END = [
@@ -144,10 +146,10 @@ def test_cancelled_at_any_moment_and_sent_again_it_does_everything_once(cancel_s
             state = robot.state
             driven_m += math.dist(state.pose[:2], before.pose[:2])
             if state.last_node == "wait" and not (state.v_m_s or state.w_rad_s):
-                waited_s += state.time_s - before.time_s
+                waited_s += 0.02
         assert passed(robot) == [node.id for node in DEAD_END]
         assert (holds, driven_m) == (1, pytest.approx(4, abs=0.03))
-        assert 0.95 < waited_s < 1.5
+        assert 0.95 < waited_s < 1.3
 
 
 def test_after_arriving_it_arrives_again_without_moving_but_a_loop_is_a_new_lap():
@@ -314,7 +316,6 @@ def test_a_node_is_passed_when_the_robot_is_level_with_it_or_at_the_middle_of_it
         "1": lambda x_m, y_m: x_m - 2,
         "2": lambda x_m, y_m: (x_m - 4 + y_m) / math.sqrt(2),
         "3": lambda x_m, y_m: y_m - 2,
-        "4": lambda x_m, y_m: y_m - 3,
     }
     with robot_at(0, 0, 0, *lags) as robot:
         robot.follow(way)

@@ -156,6 +156,11 @@ class Pilot:
         outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
         if self.lag_meter.remaining_us or not outer_um_s:
             self.lag_meter.measure(outer_um_s, dt_us)
+        self.note_rest()
+
+    def note_rest(self) -> None:
+        """Call it after a command too, so that the guard looks before the robot sets off."""
+        limiter = self.limiter
         self.at_rest = not (
             limiter.v_um_s or limiter.w_urad_s or self._drives() or self.activity == STATE_JOGGING
         )

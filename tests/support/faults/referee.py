@@ -6,7 +6,7 @@ from support.faults.ledger import Ledger
 from support.faults.stop import Stop
 from support.limits import Limits
 from trundle import codes, layouts
-from trundle.link.requests import refusal_in
+from trundle.outbox import refusal_in
 
 FAULTS = layouts.names("FAULT_")
 

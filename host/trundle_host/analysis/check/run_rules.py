@@ -63,6 +63,6 @@ class RunRules:
         return [
             *self._limits.limit_results(),
             *(result for rule in self._rules for result in rule.results()),
-            *corridor.approach(self._summary.trips[self._first_trip :], self.log.config),
+            *corridor.approach(self._summary.trips[self._first_trip :], self.log),
             *self._limits.timing_results(),
         ]
