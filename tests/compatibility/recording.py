@@ -49,6 +49,8 @@ class Recording:
         """Watches until the route has ended, in whatever way."""
         for _ in range(200):
             self.watch(robot, 0.5)
+            if robot.state.holding:
+                robot.release()
             if robot.state.faults or robot.state.activity in ("arrived", "idle"):
                 return self.attempt(robot.wait, 10)
         raise AssertionError(f"the route does not end: {robot.state}")
