@@ -33,7 +33,7 @@ def chunk_offsets(path):
 
 def test_a_log_holds_every_tick_with_its_commands_events_health_and_truth(recorded):
     run = whole(recorded)
-    assert [c.name for c in run.commands] == ["begin", "route", "resume", "node", "node", "node"]
+    assert [c.name for c in run.commands] == ["begin", "route", "go", "node", "node", "node"]
     assert [c.label for c in run.commands[3:]] == ["né0", "né1", "né2"]
     assert run.events[-1].name == "arrived"
     assert run.statuses[-1].words["battery_mv"] == 24_000

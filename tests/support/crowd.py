@@ -256,7 +256,8 @@ class Crowd(RuleBasedStateMachine):
         made = Counter(call.name for call, _, refused in answered if not refused)
         assert accepted[codes.ROUTE] <= made["follow"], "a follow that raised dropped the route"
         assert accepted[codes.REPLACE] <= made["replace"], "a replace that raised cut the route"
-        assert accepted[codes.RESUME] <= made["follow"] + made["resume"], "resumed by a refusal"
+        assert accepted[codes.GO] <= made["follow"], "set off by a refusal"
+        assert accepted[codes.RESUME] <= made["resume"], "resumed by a refusal"
         jogs = {command[1] - 300_000 for command, *_ in ticks if command[:1] == [codes.JOG]}
         assert not any(call.asked in jogs for call, _, refused in answered if refused)
 

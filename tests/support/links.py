@@ -56,6 +56,9 @@ class Lossy(Runtime):
     def now(self):
         return self.runtime.now()
 
+    def known_pose(self):
+        return self.runtime.known_pose()
+
     def truth(self, now_us):
         return self.runtime.truth(now_us)
 

@@ -79,6 +79,8 @@ def make_examples(manual, folder):
     assert main(["export", log, str(folder / "lidar.tum"), "--truth"]) == 0
     for name in ("first.mcap", "loop.mcap", "night.mcap"):
         shutil.copy(log, folder / name)
+    (folder / "logs").mkdir()
+    shutil.copy(log, folder / "logs")
     (chunk,) = open_log(log).chunks()
     columns = chunk.t_s, chunk.ticks["left"], chunk.ticks["right"], *chunk.truth.T
     rows = [["t", "left", "right", "true_x", "true_y", "true_heading"], *zip(*columns, strict=True)]

@@ -72,7 +72,7 @@ def test_the_hoverboard_driver_on_the_rigid_hoverboard(loaded, gyro, path_error_
     runtime = (
         InProcess(settings, HOME, plant=plant) if gyro == "none" else WithGyroChip(settings, plant)
     )
-    with connect(runtime, log=tmp_path / "run.mcap") as robot:
+    with connect(runtime, start=HOME, log=tmp_path / "run.mcap") as robot:
         robot.sleep(2)
         robot.follow(CORNER)
         assert robot.wait(20)
@@ -84,7 +84,7 @@ def test_the_hoverboard_driver_on_the_rigid_hoverboard(loaded, gyro, path_error_
 @pytest.mark.parametrize("gyro", GYROS)
 def test_a_gyro_corrects_a_wrong_track_and_its_restart_does_no_harm(gyro):
     runtime = WithGyroChip(settings_for("zlac8015d", f"gyro.driver={gyro}", "sim.track_m=0.41"))
-    with connect(runtime) as robot:
+    with connect(runtime, start=HOME) as robot:
         robot.sleep(1)
         robot.follow([*CORNER, Node(2, 4)])
         robot.sleep(6)  # past the corner

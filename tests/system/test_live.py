@@ -1,6 +1,7 @@
 """The live verbs, against MicroPython running in real time behind a serial port."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -209,3 +210,14 @@ def test_missing_busy_and_silent_ports_are_named(cli, tmp_path, monkeypatch):
     assert "no answer from Trundle" in cli("clear", "--on", port).refusal()
     for end in ends:
         os.close(end)
+
+
+def test_a_virtual_board_is_where_its_start_says():
+    command = [sys.executable, "-m", "trundle_host", "virtual", "--start", "13.8,6.91,90"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as virtual:
+        try:
+            with connect(virtual.stdout.readline().strip(), take_over=False) as robot:
+                assert robot.health.pose_known
+                assert robot.state.pose == pytest.approx((13.8, 6.91, math.pi / 2), abs=1e-5)
+        finally:
+            virtual.terminate()

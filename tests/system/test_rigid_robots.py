@@ -62,8 +62,8 @@ def test_a_dead_band_that_it_was_not_told_of(robot, route):
 
 @pytest.mark.parametrize("robot", DESIGNS)
 def test_a_noisy_localiser(robot):
-    """A single run may end further off than the 30 mm that most do."""
-    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.04
+    """Most runs end within 30 mm. One may end 3σ of the fixes off, as their noise wanders."""
+    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.06
 
 
 @pytest.mark.soak

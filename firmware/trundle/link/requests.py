@@ -147,7 +147,7 @@ class Requests:
         before = state.snapshot()
         micropython.heap_lock()
         assert before is not None
-        if words[5] < 0:
+        if words[5] < 0 or (words[5] >> codes.SHIFT_HELD) & 3:  # A host cannot give `held`.
             return codes.REFUSED_OUT_OF_RANGE
         # A position with no heading is the same pose as before, from an origin that has moved.
         pose_given = words[2] != codes.UNSET and words[4] != codes.UNSET

@@ -40,6 +40,7 @@ class Dispatcher:
         self._file = file
         self.suspended = False  # no node is sent, as one could set an arrived robot off
         self.in_flight = False
+        self.may_be_behind = False
         self._held_back = False
         self._feed = feed
         self._submit = submit
@@ -187,10 +188,15 @@ class Dispatcher:
     def on_hole(self) -> None:
         if self._feed.board.health.program_running:
             self.read_again()  # its commands may be among what is lost
-        elif route := self.route:  # The news of passed nodes may be lost, so it asks.
-            request = Request.command([wire.RECALL, -1])
-            request.on_answer = partial(self._on_progress, route)
-            self._submit(request)
+        else:
+            self.may_be_behind = self.route is not None
+
+    def progress_request(self) -> Request:
+        """The news of passed nodes may have been lost in a hole, so it asks the board."""
+        self.may_be_behind = False
+        request = Request.command([wire.RECALL, -1])
+        request.on_answer = partial(self._on_progress, self.route)
+        return request
 
     def _hold(self, route: RouteState | None) -> None:
         self.latest = route or self.latest
@@ -210,8 +216,8 @@ class Dispatcher:
             refused = Refused(f"node {sender.route.name(sender.route.sent + 1)}", request.refusal)
             self._feed.publish(Problem(str(refused)))
 
-    def _on_progress(self, route: RouteState, request: Request) -> None:
-        if route is self.route and not request.refusal and request.reply:
+    def _on_progress(self, route: RouteState | None, request: Request) -> None:
+        if route and route is self.route and not request.refusal and request.reply:
             self._publish(route.pass_slot(request.reply[0]))
 
     def _publish(self, passings: list[Passing]) -> None:

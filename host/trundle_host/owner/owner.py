@@ -142,6 +142,8 @@ class Owner:
             session.submit(self.fixes.popleft())
         elif dispatcher.has_next:
             session.submit(dispatcher.next_request())
+        elif dispatcher.may_be_behind:
+            session.submit(dispatcher.progress_request())
 
     def on_record(self, record: bytes, request: Request | None) -> None:
         kind, session = record[2], self.link.session

@@ -24,7 +24,7 @@ def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
             logged.on_event(entry)
         else:
             logged.on_command(entry)
-    if not _goes_on(logged, route):
+    if not _goes_on(logged, route, bool(carry.route)):
         logged = RouteState(route.origin_m)
         carry.note(Entry.command(tick, codes.ROUTE), is_event=False)
     for slot, node in route.nodes.items():
@@ -40,8 +40,10 @@ def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
         carry.note(passed, is_event=True)
 
 
-def _goes_on(logged: RouteState, route: RouteState) -> bool:
+def _goes_on(logged: RouteState, route: RouteState, has_begun: bool) -> bool:
     shared = logged.nodes.keys() & route.nodes.keys()
-    if not shared or logged.sent > route.sent or logged.passed > route.passed:
+    if logged.sent > route.sent or logged.passed > route.passed:
         return False
+    if not shared:  # The log may have been cut off while the route was being sent.
+        return bool(logged.more_promised or (logged.sent < 0 and has_begun))
     return all(abs(place(logged.nodes[s]) - place(route.nodes[s])) < _SAME_PLACE_M for s in shared)

@@ -8,15 +8,29 @@ from trundle_host.wire import records
 from trundle_host.wire.session import Session
 
 _FIELDS = ("faults", "v_um_s", "w_urad_s", "x_um", "y_um", "heading_urad", "path_error_um")
+_HANDOVER = (
+    codes.LIMIT_SPEED,
+    codes.LIMIT_ACCELERATION,
+    codes.EXPECT_FIXES,
+    codes.RESTORE_ESTIMATE,
+)
 
 
 class Ledger:
     def __init__(self):
         self.owed = Counter()  # asked for, and not yet applied
         self.ticks = {}
+        self.handover = ()
 
     def note_tick(self, now_us, core, command):
-        if command:
+        # Straight after a BEGIN, the board gives the new core what the old one knew, in this order.
+        if command and command[0] in self.handover:
+            self.handover = self.handover[self.handover.index(command[0]) + 1 :]
+            command_was_sent = False
+        else:
+            self.handover = _HANDOVER if command == (codes.BEGIN,) else ()
+            command_was_sent = bool(command)
+        if command_was_sent:
             assert self.owed[command] > 0, f"{command} was applied twice, or never sent"
             self.owed[command] -= 1
         self.ticks[now_us] = command, [getattr(core, name) for name in _FIELDS]

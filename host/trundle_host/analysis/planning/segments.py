@@ -99,7 +99,10 @@ def _streamed_tops(
             planning_s = (
                 held * (_TICKS_A_NODE + len(segments) / len(nodes)) * config.period_us / 1e6
             )
-            top = min(top, math.sqrt(2 * brake * span_m), span_m / planning_s)
+            # A node keeps its place in the queue until the lagging wheels have reached it.
+            lag_m_s = brake * config.motor_lag_us / 1e6
+            stopping_m_s = math.sqrt(lag_m_s**2 + 2 * brake * span_m) - lag_m_s
+            top = min(top, stopping_m_s, span_m / planning_s)
         tops.append(top)
     return tops
 
