@@ -117,6 +117,8 @@ def _node_fields() -> str:
             layouts.ROOM: "CornerRoom | None = None",
         }
         fields[owner].append((name, declared.get(kind, "float | None = None"), meaning))
+    # The host turns a curve into corners, so the board's table of keys has no row for it.
+    fields["edge"].append(("curve", "Curve | None = None", "its shape, if it is not straight"))
 
     def dataclass(name: str, about: str, rows: list[tuple[str, str, str]]) -> str:
         meanings = "".join(f"    {key:15}{meaning}\n" for key, _, meaning in rows)
@@ -131,6 +133,7 @@ def _node_fields() -> str:
         _LAYOUTS,
         "from dataclasses import dataclass\nfrom typing import Literal\n",
         "from trundle_host.model.corner_room import CornerRoom",
+        "from trundle_host.model.curve import Curve",
         dataclass("Edge", "The edge that arrives at a node.", fields["edge"]),
         dataclass("NodeFields", "A point on a route.", place + fields[""]),
     )

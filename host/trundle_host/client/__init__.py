@@ -3,6 +3,7 @@
 from trundle_host.client.connect import connect
 from trundle_host.client.robot import Robot
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
+from trundle_host.model.curve import Curve
 from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.owner.events import (
     Arrived,
@@ -21,6 +22,7 @@ from trundle_host.wire.errors import Refused
 __all__ = [
     "Arrived",
     "CornerDecided",
+    "Curve",
     "Drift",
     "Edge",
     "Event",

@@ -81,6 +81,11 @@ class Trip:
             return "cancelled"
         return "unfinished" if self.route.set_off else "not started"
 
+    @property
+    def given_nodes(self) -> list[Node]:
+        """Without the points that the host added, as along a curve."""
+        return [node for node in self.route.nodes.values() if not node.is_added]
+
     def inner_corners(self) -> list[Corner]:
         """In order. A node that repeats the one before has no event, and is straight."""
         reached = max([*self.corners, *self.passed_s], default=0)
@@ -88,6 +93,7 @@ class Trip:
             self.corners.get(index) or Corner(node.id, index)
             for index, node in self.route.nodes.items()
             if max(self.passed_before, 0) < index < self.route.end and index <= reached
+            if not node.is_added
         ]
 
     def entered_s(self) -> dict[int, float]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from trundle_host.model.corner_room import CornerRoom
+from trundle_host.model.curve import Curve
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Edge:
     turn_on_spot   False forbids turning on the spot anywhere on it, its two ends included
     entry          the room for turning into it from the edge before; a map fills this in
     off_graph      it is a way onto the graph, which `safety.max_approach_m` does not limit
+    curve          its shape, if it is not straight
     """
 
     speed_m_s: float | None = None
@@ -28,6 +30,7 @@ class Edge:
     turn_on_spot: bool = True
     entry: CornerRoom | None = None
     off_graph: bool = False
+    curve: Curve | None = None
 
 
 @dataclass(frozen=True)

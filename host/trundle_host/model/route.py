@@ -9,6 +9,17 @@ from trundle_host.model.node_fields import NodeFields
 Fallback = Literal["auto", "stop", "chord"]
 Point = tuple[float, float]
 
+_ADDED = "(on the way to "
+
+
+def added_id(next_node: str) -> str:
+    """For a point that the host adds within an edge. The id is all that a log keeps of that."""
+    return f"{_ADDED}{next_node})"
+
+
+def is_added(node_id: str) -> bool:
+    return node_id.startswith(_ADDED)
+
 
 class Pose(NamedTuple):
     """`x_m` and `y_m` on the map, and `heading_rad` counter-clockwise from the x axis."""
@@ -36,6 +47,11 @@ class Node(NodeFields):
         """Whether it asks for a wait, a hold, a heading or a tolerance. No robot may skip it."""
         stated = self.heading_deg is not None or self.tolerance_m is not None
         return stated or self.hold or bool(self.wait_s)
+
+    @property
+    def is_added(self) -> bool:
+        """Whether it is a point that the host has added within an edge, as along a curve."""
+        return is_added(self.id)
 
     @property
     def is_plain(self) -> bool:

@@ -3,7 +3,8 @@
 The board's owner, the planner's preview and a log's reader all keep a route in this one form.
 
 Simplifying leaves nodes out, so a node has two numbers: its `index` among those that were given,
-and its `slot` among those that the board gets.
+and its `slot` among those that the board gets. A point that is added within an edge, as along a
+curve, has only a slot.
 """
 
 import math
@@ -16,8 +17,8 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.entries import Entry
 from trundle_host.model.given_route import GivenRoute
 from trundle_host.model.node_words import node_of, place_of
-from trundle_host.model.polyline import Selection, along_m, nearest, place
-from trundle_host.model.route import Node, Point
+from trundle_host.model.polyline import Selection, along_m, moved, nearest, place
+from trundle_host.model.route import Edge, Node, Point, is_added
 
 BRANCH_ID = "branch"  # of a node that is put in to get from one route onto another
 KEPT_BEHIND = 256  # passed slots; older ones may be forgotten, so that a route can go on for ever
@@ -30,6 +31,13 @@ class Leg(NamedTuple):
     given: tuple[Node, ...]
     end: complex  # where the board is sent
     along_m: float  # of that place, from the start of the route
+    within: Edge | None = None  # If it ends at an added point: the given edge that this lies on,
+    within_m: float = 0.0  # and how far along it.
+
+    @property
+    def edge(self) -> Edge:
+        """As it was given, less its curve."""
+        return self.within or replace(self.given[-1].edge, curve=None)
 
     @property
     def last_index(self) -> int:
@@ -136,6 +144,8 @@ class RouteState:
         for position, node in enumerate(given) if selection is None else selection:
             before, self.end, self.arrived = self.leg(self.end), self.end + 1, False
             leg = Leg(first_index + at, tuple(given[at : position + 1]), place(node), 0)
+            if node.is_added and position + 1 < len(given):
+                leg = _within_edge(leg, before, given[position + 1])
             self.legs[self.end] = leg._replace(along_m=before.along_m + abs(leg.end - before.end))
             # A log knows only slots, so a node with no id takes its index along as one.
             misleads = not node.id and leg.last_index != self.end
@@ -159,6 +169,12 @@ class RouteState:
             return
         leg, before, end = self.legs[slot], self.leg(slot - 1), complex(*point)
         length_m = abs(end - before.end)
+        if self.nodes[slot].is_added:
+            self.nodes[slot] = moved(self.nodes[slot], end)
+            cut_m = leg.along_m - before.along_m - length_m
+            shorter = leg._replace(along_m=leg.along_m - cut_m, within_m=leg.within_m - cut_m)
+            self.legs[slot] = shorter._replace(end=end)
+            return
         kept: list[Node] = []
         for index, node in enumerate(leg.given[:-1], leg.first_index):
             is_beyond = along_m(place(node), before.end, end) >= length_m
@@ -166,7 +182,7 @@ class RouteState:
                 break
             kept.append(node)
         self.nodes[slot] = Node(*point, BRANCH_ID, edge=self.nodes[slot].edge)
-        kept.append(Node(*point, BRANCH_ID, edge=leg.given[-1].edge))
+        kept.append(Node(*point, BRANCH_ID, edge=leg.edge))
         self.legs[slot] = Leg(leg.first_index, tuple(kept), end, before.along_m + length_m)
 
     def pass_slot(self, slot: int) -> list[Passing]:
@@ -199,6 +215,8 @@ class RouteState:
 
     def name(self, slot: int) -> str:
         leg = self.legs.get(slot)
+        if leg and leg.within and slot in self.nodes:
+            return self.nodes[slot].id
         return leg.name(leg.last_index) if leg else str(slot)
 
     def ahead(self) -> list[Node]:
@@ -209,13 +227,14 @@ class RouteState:
 
     def without_map(self, first: int, last: int) -> list[Node]:
         """The nodes in these slots, where the board gets them, less the numbers from a map."""
-        pairs = [
-            (self.nodes[s], self.legs[s].given[-1])
-            for s in range(first, last + 1)
-            if s in self.nodes
-        ]
+        pairs = [(self.nodes[s], self.legs[s]) for s in range(first, last + 1) if s in self.nodes]
         return [
-            replace(n, edge=given.edge, free_radius_m=given.free_radius_m) for n, given in pairs
+            replace(
+                node,
+                edge=leg.edge,
+                free_radius_m=None if leg.within else leg.given[-1].free_radius_m,
+            )
+            for node, leg in pairs
         ]
 
     def find(self, node: int | str) -> tuple[int, int] | None:
@@ -255,10 +274,13 @@ class RouteState:
         if self.passed < 0:
             to_join_m, joins_m = self._way_onto_the_route()
             left_m = min(max(self.to_next_m, 0), to_join_m) + beyond_m - joins_m
-            return Progress(index, last_node, next_node, left_m, joins_m if index >= 0 else 0.0)
+            on_edge_m = leg.within_m + joins_m if index >= 0 else 0.0
+            return Progress(index, last_node, next_node, left_m, on_edge_m)
         driven_m = self._driven_m()
         left_m = leg.along_m - self.leg(self.passed).along_m - driven_m + beyond_m
-        edge_m = self._mark_m(index) if index >= leg.first_index else 0.0
+        edge_m = (
+            self._mark_m(index) if index >= leg.first_index else -self.leg(self.passed).within_m
+        )
         return Progress(index, last_node, next_node, left_m, max(driven_m - edge_m, 0.0))
 
     def progress_m(self) -> float:
@@ -294,4 +316,17 @@ class RouteState:
             self.last_passing = passing
             if self.given:
                 self.given.on_passing(passing.number, leg.given[passing.number - leg.first_index])
-        return passings
+        return [passing for passing in passings if not is_added(passing.name)]
+
+
+def _within_edge(leg: Leg, before: Leg, towards: Node) -> Leg:
+    """A leg that ends at an added point, on the edge that arrives at `towards`."""
+    within_m, curve = before.within_m + abs(leg.end - before.end), towards.edge.curve
+    if leg.given:  # The robot joins the edge here, so no earlier leg has measured it.
+        start = place(leg.given[-1])
+        within_m = abs(leg.end - start)
+        if curve:
+            from trundle_host.model.curve_fit import distance_along_m  # NumPy is slow to import
+
+            within_m = distance_along_m(curve, start, place(towards), leg.end)
+    return leg._replace(within=replace(towards.edge, curve=None), within_m=within_m)

@@ -11,7 +11,7 @@ from trundle.link import wire
 from trundle_host.common import feedback
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
-from trundle_host.model.route import Pose
+from trundle_host.model.route import Pose, is_added
 from trundle_host.model.route_state import Passing, Progress, RouteState
 from trundle_host.owner.events import Arrived, CornerDecided, Event, NodePassed
 from trundle_host.owner.feed import Feed, Problem
@@ -144,6 +144,8 @@ class Dispatcher:
             return []
         if entry.code == codes.EVENT_CORNER:
             corner = Corner.from_event(words, route.name(words["node"]), route.origin_m)
+            if is_added(corner.node):
+                return []
             return [
                 CornerDecided(time_s, replace(corner, index=route.leg(words["node"]).last_index))
             ]

@@ -18,6 +18,7 @@ from trundle_host.model.route_state import BRANCH_ID, Passing, RouteState
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.events import Faulted, State
 from trundle_host.route.branch import Branch, branches
+from trundle_host.route.curves import with_bends
 from trundle_host.route.resend import Remainder, remainder
 from trundle_host.route.select import continued, require_route, select
 from trundle_host.wire.errors import Refused
@@ -217,8 +218,11 @@ class RouteCommands:
             require_route(nodes, None)
             with self._link.lock:
                 kept = route.without_map(slot - 1, slot)
-            chosen = continued(kept, list(enumerate(nodes)), self._caller.config, self._floor)
-        change = self._change(route, slot, None, nodes, chosen[len(chosen) - len(nodes) :])
+                last = route.leg(slot)
+            before = Node(last.end.real, last.end.imag)
+            chosen = with_bends(list(enumerate(nodes)), before, last.last_index + 1)
+            chosen = continued(kept, chosen, self._caller.config, self._floor)[bool(kept) :]
+        change = self._change(route, slot, None, nodes, chosen)
 
         def commit() -> None:
             if route.given and not route.given.replace_beyond(route.leg(slot).last_index, nodes):

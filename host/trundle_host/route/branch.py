@@ -74,11 +74,13 @@ def branches(
         """By positions in `held` and in `nodes`, where the search knows only `old` and `new`."""
         ends = chosen[found.first - 1][0], chosen[found.first][0]
         beyond = _first_beyond(nodes, *ends, place(found.origin))
+        beyond += new[found.first].is_added  # which has the index of the node before it
         selection = [
             (chosen[at][0] if at >= found.first else beyond - 1, node)
             for at, node in found.selection
         ]
-        after, first = found.after + len(held) - len(old), min(beyond, selection[0][0])
+        index, node = selection[0]
+        after, first = found.after + len(held) - len(old), min(beyond, index + node.is_added)
         return found._replace(after=after, first=first, selection=selection)
 
     stopping_m = Speeds(config).braking_um(round(abs(speed_m_s) * 1e6)) / 1e6
@@ -211,7 +213,8 @@ class _Search:
                 merge = off_graph(merge)
                 if self._limited:
                     limit_approach(gap_m, self._config, "once it can turn off, the new path is")
-            rest = [merge if index >= first else replace(merge, id=BRANCH_ID), *new[index + 1 :]]
+            keeps_id = index >= first or merge.is_added
+            rest = [merge if keeps_id else replace(merge, id=BRANCH_ID), *new[index + 1 :]]
         kept = [*self._old[max(after - 1, 0) : after], origin]
         (_, origin), *selection = continued(
             kept, list(enumerate(rest, index)), self._config, self._floor

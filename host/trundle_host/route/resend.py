@@ -8,6 +8,7 @@ from trundle.config import Config
 from trundle_host.model.polyline import moved, place
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.route_state import RouteState
+from trundle_host.route.curves import as_corners
 from trundle_host.route.join import AT_NODE_M, ON_EDGE_M, approach_m, edge_under, is_within_reach
 
 
@@ -45,7 +46,8 @@ def remainder(
         elif len(ahead) == 1 and ahead[0].wait_s:
             ahead[0] = _waited_at(ahead[0], route.waited_s)
     left = [behind, *ahead]
-    off_m = approach_m(left[edge_under(left, pose, config, under_way=True) :], pose)
+    path = as_corners(left)
+    off_m = approach_m(path[edge_under(path, pose, config, under_way=True) :], pose)
     return Remainder(passed, left) if driving or is_within_reach(off_m, config) else None
 
 

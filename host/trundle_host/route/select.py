@@ -11,6 +11,7 @@ from trundle_host.model.footprint import Footprint
 from trundle_host.model.polyline import Selection
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
+from trundle_host.route.curves import with_bends
 from trundle_host.route.join import edge_under, joined
 from trundle_host.wire.direct_core import DirectCore
 from trundle_host.wire.words import name_of
@@ -79,10 +80,10 @@ def continued(
 def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) -> Selection:
     require_route(nodes, simplify_m)
     if simplify_m is None:
-        return list(enumerate(nodes))
+        return with_bends(list(enumerate(nodes)))
     from trundle_host.route.simplify import simplify  # NumPy is slow to import
 
-    return simplify(nodes, simplify_m, config)
+    return with_bends(simplify(nodes, simplify_m, config))
 
 
 def fitted(

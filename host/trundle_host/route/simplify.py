@@ -29,6 +29,7 @@ def simplify(nodes: Sequence[Node], tolerance_m: float, config: Config) -> Selec
     places = np.array([place(node) for node in nodes])
     inner = range(1, len(nodes) - 1)
     fixed = [i for i in inner if not nodes[i].is_plain or nodes[i].edge != nodes[i + 1].edge]
+    fixed = sorted({*fixed, *(i for i in inner if nodes[i].edge.curve)})
     kept = [0]
     for first, last in pairwise(dict.fromkeys([0, *fixed, len(nodes) - 1])):
         run = places[first : last + 1]

@@ -58,6 +58,8 @@ class Arrivals:
                 yield from self._of_visit(visit)
         passed = trip.route.nodes.get(max(trip.passed_s, default=max(trip.passed_before, 0)))
         after = f", after {quote(passed.id)}" if passed else ""
+        if passed and passed.is_added:
+            after = f" {passed.id}"
         goes_on = self._log.continued and trip is summary.trips[-1] and not trip.route.cancelled
         if trip.fault:
             t_s, tick, name = trip.fault

@@ -36,6 +36,11 @@ class Plan:
     overhead_s: float = 0.0  # to plan the first corner, and to see the wheels rest
 
     @property
+    def given_nodes(self) -> list[Node]:
+        """Without the points that were added to `nodes`, as along a curve."""
+        return [node for node in self.nodes if not node.is_added]
+
+    @property
     def duration_s(self) -> float:
         """At the limits, with wheels that answer at once. Waits count, and holds do not."""
         return sum(profile.duration_s for profile in self.profiles)
@@ -53,7 +58,7 @@ class Plan:
             "arrival_s": round(self.arrival_s, 3),
             "limit": self.limit,
             "approach_m": round(self.approach_m, 6),
-            "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.nodes],
+            "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in self.given_nodes],
             "corners": [corner.as_json() for corner in self.corners],
             "segments": [asdict(segment) for segment in self.segments],
         }
@@ -89,7 +94,9 @@ def plan_route(
     }
     segments = path_of(events, origin_m, start)
     corners = [
-        decided.get(index) or Corner(nodes[index].id, index) for index in range(1, len(nodes) - 1)
+        decided.get(index) or Corner(nodes[index].id, index)
+        for index in range(1, len(nodes) - 1)
+        if not nodes[index].is_added
     ]
     profiles = speed_profiles(segments, config, nodes)
     return Plan(

@@ -89,8 +89,9 @@ def _passed(summary: RunSummary, chunk: Chunk) -> Iterator[tuple[float, str]]:
     summary.add(chunk)
     for trip in summary.trips[earlier:]:
         for index, t_s in trip.passed_s.items():
-            if t_s >= chunk.t_s[0] and index in trip.route.nodes:
-                yield t_s, text_cell(trip.route.nodes[index].id)
+            node = trip.route.nodes.get(index)
+            if t_s >= chunk.t_s[0] and node and not node.is_added:
+                yield t_s, text_cell(node.id)
 
 
 def text_cell(text: str) -> str:

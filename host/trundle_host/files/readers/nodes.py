@@ -7,6 +7,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     TypeAdapter,
     ValidationError,
     WrapValidator,
@@ -17,6 +18,7 @@ from trundle import layouts
 from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
+from trundle_host.model.curve import Curve
 from trundle_host.model.route import Edge, Node
 from trundle_host.settings.sections import Radius
 
@@ -64,7 +66,16 @@ def _keys_of(owner: str) -> type[Model]:
     return create_model(f"{owner}_keys", __base__=Model, **fields)
 
 
+def _curve(value: object) -> Curve:
+    try:
+        return Curve.from_trajectory(value)
+    except TrundleError as error:
+        raise ValueError(str(error)) from None
+
+
 class EdgeKeys(_keys_of("edge")):  # type: ignore[misc]
+    curve: Annotated[Curve | None, PlainValidator(_curve)] = None
+
     @classmethod
     def hint(cls, key: str) -> str:
         return "; it belongs to the node" if key in NodeKeys.model_fields else super().hint(key)

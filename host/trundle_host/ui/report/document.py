@@ -64,7 +64,7 @@ def floor_plan(
     others = (((x0, y0), (x1, y1)) for x0, y0, x1, y1 in graph)
     return {
         "graph": [edge for edge in others if edge not in lines],
-        "routes": [[{"id": n.id, "x": n.x, "y": n.y} for n in route] for route in routes if route],
+        "routes": [[_route_point(node) for node in route] for route in routes if route],
         "clearances": [(edge, width_m) for edge, width_m in clearances if width_m],
         "floor": floor and Floor.from_meta(floor).as_meta(),
         "planned": outlines(segments),
@@ -73,6 +73,10 @@ def floor_plan(
         "fixes": [],
         "refused_fixes": [],
     }
+
+
+def _route_point(node: Node) -> Json:
+    return {"id": node.id, "x": node.x, "y": node.y} | ({"added": True} if node.is_added else {})
 
 
 def outlines(segments: Iterable[Segment]) -> list[tuple[Point, ...]]:

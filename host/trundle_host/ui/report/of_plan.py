@@ -49,7 +49,7 @@ def write_plan_report(
     drawn = document.floor_plan(graph, [plan.nodes], [], config, floor)
     drawn["corners"] = document.corner_marks(dict(enumerate(plan.nodes)), plan.corners, entered_s)
     facts = [
-        ("Route", f"{first.id} → {last.id}, {len(plan.nodes)} nodes"),
+        ("Route", f"{first.id} → {last.id}, {len(plan.given_nodes)} nodes"),
         ("Length", f"{plan.length_m:.2f} m"),
         ("Time at the limits", wording.duration(plan.duration_s)),
     ]

@@ -71,7 +71,7 @@ def _trip_json(trip: Trip, summary: RunSummary) -> dict[str, Any]:
         "outcome": trip.outcome,
         "started_s": trip.started_s,
         "arrived_s": trip.arrival.t_s if trip.arrival else None,
-        "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in trip.route.nodes.values()],
+        "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in trip.given_nodes],
         "stops": [incident.stop_json(visit, summary) for visit in trip.visits],
         "corners": [
             corner.as_json()
@@ -121,7 +121,7 @@ def facts(review: Review) -> list[tuple[str, str]]:
 
 
 def _trip_line(trip: Trip, summary: RunSummary) -> str:
-    nodes = list(trip.route.nodes.values())
+    nodes = trip.given_nodes
     ends = f"{nodes[0].id} → {nodes[-1].id}, " if nodes else ""
     outcome = trip.outcome
     if trip.arrival:

@@ -46,7 +46,8 @@ function layers() {
   const lines = (width, dash) => (pen, items, colour) => pen.lines(items, colour, width, dash);
   const dots = (radius) => (pen, items, colour) => pen.dots(items, colour, radius);
   const at = ({ x, y }) => [x, y];
-  const named = [...routes.flatMap((route) => [route[0], route.at(-1)]), ...corners, ...routes.flat()];
+  const given = (points) => points.filter((point) => !point.added);
+  const named = given([...routes.flatMap((route) => [route[0], route.at(-1)]), ...corners, ...routes.flat()]);
   const reached = (kind) => corners.filter((corner) => corner.reached && corner.kind === kind).map(at);
   const unreached = corners.filter((corner) => !corner.reached).map(at);
   return [
@@ -57,7 +58,7 @@ function layers() {
     ...layer("graph", "graph", "", graph, lines(1)),
     ...layer("route", "route", "", routes, (pen, items, colour) => {
       pen.lines(items.map((route) => route.map(at)), colour, 1);
-      pen.dots(items.flat().map(at), colour, 2.5);
+      pen.dots(given(items.flat()).map(at), colour, 2.5);
     }),
     ...layer("planned", "planned", "", planned, lines(7)),
     ...layer("planned, not driven", "route", "dashed", undriven, lines(2.5, [5, 6])),
