@@ -48,7 +48,7 @@ class BaseBoard:
     window_bytes = 256  # what the host port takes without blocking while nobody reads it
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
     burst_bytes = LARGEST  # the most that it takes in one tick, where the port is slow
-    frame_bytes = 256  # the longest frame from the host
+    frame_bytes = 448  # the longest frame from the host: a replayed tick with the longest command
 
     def open_host(self) -> "Uart":
         return Console()

@@ -48,6 +48,23 @@ assert open_log(sys.argv[1]).config.spare_um == 500_000
 sys.exit(pytest.main(sys.argv[2:]))
 """
 
+LONG_BEGIN = """
+from trundle_host.analysis.replay.rerun import rerun
+from trundle_host.client import Pose, connect
+from trundle_host.log import open_log
+from trundle_host.runtimes.cpython import InProcess, MemoryBoard
+from trundle_host.settings import load_settings
+
+settings, home = load_settings(None, ["gyro.driver=mpu6050"]), Pose(0, 0, 0)
+with connect(InProcess(settings, home, board=MemoryBoard()), start=home, log="long.mcap") as robot:
+    robot.follow([(0, 0), (0.1, 0)])
+    robot.wait()
+(run,) = open_log("long.mcap").chunks()
+assert 1 + len(run.commands[0].words) == 104
+(again,) = rerun(InProcess(settings, home, board=MemoryBoard()), [run])
+assert (again.ticks["x_um"] == run.ticks["x_um"]).all() and run.ticks["x_um"].any()
+"""
+
 
 def insert(path, before, text):
     source = path.read_text("utf-8")
@@ -55,13 +72,10 @@ def insert(path, before, text):
     path.write_text(source[:at] + text + source[at:], "utf-8")
 
 
-def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_release(tmp_path):
+def copy_of_the_tree(tmp_path):
+    """Returns a function that runs Python on the copy."""
     for folder in ("firmware", "host", "boards", "docs"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("images"))
-    insert(tmp_path / SECTIONS, "    accel_m_s2: Number", ROW)
-    insert(tmp_path / CORE, None, USE)
-    insert(tmp_path / LAYOUTS, "def names(", FIELD + WORD)
-    insert(tmp_path / LAYOUTS, ")\n# fmt: on", KEY)
 
     def python(*arguments):
         paths = os.pathsep.join(str(tmp_path / folder) for folder in ("firmware", "host"))
@@ -73,6 +87,16 @@ def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_r
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    return python
+
+
+def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_release(tmp_path):
+    python = copy_of_the_tree(tmp_path)
+    insert(tmp_path / SECTIONS, "    accel_m_s2: Number", ROW)
+    insert(tmp_path / CORE, None, USE)
+    insert(tmp_path / LAYOUTS, "def names(", FIELD + WORD)
+    insert(tmp_path / LAYOUTS, ")\n# fmt: on", KEY)
+
     python("-m", "tools.generate")
     assert "`limits.spare_m`" in (tmp_path / "docs/settings.md").read_text("utf-8")
     sources = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.py")]
@@ -83,3 +107,12 @@ def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_r
     tests = [here / "test_stored.py", "-k", "not viewers and not bag"]
     log = here / "release-0.1.0/run.mcap"
     assert " passed" in python("-c", PROGRAM, log, "-q", "-p", "no:cacheprovider", *tests)
+
+
+def test_a_begin_of_104_words_fits_a_real_boards_buffers_live_and_in_a_replay(tmp_path):
+    python = copy_of_the_tree(tmp_path)
+    for slot in range(len(CORE_ROWS), 104 - 6):
+        row = f'    spare{slot}_m: Number = setting(0, 0, 1, "New", Slot({slot}, "s{slot}_um"))\n'
+        insert(tmp_path / SECTIONS, "    accel_m_s2: Number", row)
+    python("-m", "tools.generate")
+    python("-c", LONG_BEGIN)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.drivers.base import Uart
 
-LONGEST_RECORD = const(680)  # a tick with the longest command and a full outbox
+LONGEST_RECORD = const(768)  # a tick with the longest command and a full outbox
 
 _OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
 _PROBE = const(24)  # what is offered to a host that has not shown that it reads

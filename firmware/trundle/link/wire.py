@@ -54,7 +54,7 @@ QUERY = const(64)
 SET_ORIGIN = const(65)
 RECALL = const(66)
 RELAY = const(67)  # this host passes on the commands of others, so only BEAT is a heartbeat
-COMMAND_WORDS = const(80)  # the most, with the code
+COMMAND_WORDS = const(104)  # the most, with the code
 
 # Why the loop refused a request, beyond the core's reasons.
 REFUSED_NOT_CONFIGURED = const(64)
