@@ -16,6 +16,7 @@ PUBLIC = {
     "trundle_host.client": "",
     "trundle_host.settings": "load_settings",
     "trundle_host.files.readers.routes": "read_route",
+    "trundle_host.layouts": "",
     "trundle_host.files.readers.maps": "read_map",
     "trundle_host.log": "open_log",
     "trundle_host.sim.rigid": "make_plant",

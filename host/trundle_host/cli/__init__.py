@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ VERBS = {
     "Without hardware": {
         "demo": "Drive, replay, check and report on an example route.",
         "plan": "Show what the smoother decides at each corner.",
+        "layout": "List a layout's problems, draw it on its map, or convert it.",
         "sim": "Let the firmware drive a simulated robot, along a route or as in a log.",
         "virtual": "Start a simulated robot behind a serial port.",
         "explore": "Look at the corner trade-off in a browser.",
@@ -86,6 +88,13 @@ def _listed_only() -> None:
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _bare_flags(super().get_params(ctx))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                terminal.warn(f"{option.opts[0]} is given {count} times, and only the last counts")
+        return super().parse_args(ctx, args)
 
 
 class _Group(TyperGroup):

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Argument, Option
 
 from trundle_host.cli.options import OptionGroup
+from trundle_host.errors import TrundleError
 from trundle_host.files.readers.routes import read_route
-from trundle_host.model.route import Node
+from trundle_host.model.route import Node, Pose
 from trundle_host.settings import Settings
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
 RouteFile = Annotated[
-    Path, Argument(metavar="ROUTE", help="A route as JSON or CSV, or a Nav2 GeoJSON graph.")
+    Path,
+    Argument(metavar="ROUTE", help="A route as JSON, CSV or YAML, or a layout as LIF or GeoJSON."),
 ]
 
 
@@ -26,14 +28,68 @@ class RouteOnMap(NamedTuple):
 
 
 @dataclass
-class RouteOptions(OptionGroup):
-    from_id: Annotated[
-        str | None, Option("--from", metavar="ID", help="The node to start from.")
+class SiteOptions(OptionGroup):
+    """The maps, and which part of a layout to read."""
+
+    map_files: Annotated[
+        list[Path] | None,
+        Option(
+            "--map",
+            metavar="FILE.yaml",
+            help="Take the clearances from a Nav2 map. Repeat it to add a keep-out mask.",
+        ),
     ] = None
-    to_id: Annotated[str | None, Option("--to", metavar="ID", help="The node to go to.")] = None
+    speed_maps: Annotated[
+        list[Path] | None,
+        Option("--speed-map", metavar="FILE.yaml", help="A Nav2 speed mask, beside the map."),
+    ] = None
+    vehicle_type: Annotated[
+        str | None,
+        Option("--vehicle-type", metavar="ID", help="The vehicleTypeId to read from a LIF file."),
+    ] = None
+    level: Annotated[
+        str | None,
+        Option("--level", metavar="ID", help="The layoutId or mapId to read from a LIF file."),
+    ] = None
+
+    def floor(self) -> "Floor | None":
+        if not self.map_files:
+            if self.speed_maps:
+                raise TrundleError("--speed-map goes beside the floor's own map; add --map")
+            return None
+        from trundle_host.files.readers.maps import read_map  # NumPy is slow to import
+
+        return read_map(*self.map_files, speed=self.speed_maps or ())
+
+
+@dataclass
+class RouteOptions(SiteOptions):
+    from_id: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="ID",
+            help="The node to start from. In a layout, by default the robot's place.",
+        ),
+    ] = None
+    to_id: Annotated[
+        str | None, Option("--to", metavar="ID", help="The node or station to go to.")
+    ] = None
     via: Annotated[
         list[str] | None,
-        Option("--via", metavar="ID", help="A node to pass on the way. Repeatable, in order."),
+        Option(
+            "--via",
+            metavar="ID",
+            help="A node to pass or a station to visit. Repeatable, in order.",
+        ),
+    ] = None
+    avoid: Annotated[
+        list[str] | None,
+        Option("--avoid", metavar="ID|FROM:TO", help="A node or an edge to keep off. Repeatable."),
+    ] = None
+    loaded: Annotated[
+        bool | None,
+        Option("--loaded/--unloaded", help="Use only the edges that a layout allows for that."),
     ] = None
     route_by: Annotated[
         str,
@@ -51,10 +107,6 @@ class RouteOptions(OptionGroup):
             help="Turn a dense path into edges and corners that pass this near to every point.",
         ),
     ] = None
-    map_file: Annotated[
-        Path | None,
-        Option("--map", metavar="FILE.yaml", help="Take the clearances from a Nav2 occupancy map."),
-    ] = None
     join: Annotated[
         str,
         Option(
@@ -64,13 +116,18 @@ class RouteOptions(OptionGroup):
         ),
     ] = "auto"
 
-    def load(self, file: Path, settings: Settings) -> RouteOnMap:
-        """The settings are an argument because `drive` may take them from the board."""
+    def load(self, file: Path, settings: Settings, pose: Pose | None) -> RouteOnMap:
+        """The settings and the pose are arguments because `drive` may take them from the board."""
         route = read_route(
-            file, self.from_id, self.to_id, settings, via=self.via or (), route_by=self.route_by
+            file,
+            pose if self.from_id is None else self.from_id,
+            self.to_id,
+            settings,
+            via=self.via or (),
+            route_by=self.route_by,
+            avoid=self.avoid or (),
+            loaded=self.loaded,
+            vehicle_type=self.vehicle_type,
+            level=self.level,
         )
-        if self.map_file is None:
-            return RouteOnMap(route.nodes, route.edges, None)
-        from trundle_host.files.readers.maps import read_map  # NumPy is slow to import
-
-        return RouteOnMap(route.nodes, route.edges, read_map(self.map_file))
+        return RouteOnMap(route.nodes, route.edges, self.floor())

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any, Self
 
@@ -64,7 +64,8 @@ class Curve:
             weights if any(weight != 1 for weight in weights) else (),
         )
         curve.require_sound()
-        return curve
+        usual = replace(curve, knots=())
+        return usual if usual.all_knots == curve.knots else curve
 
     def as_trajectory(self) -> dict[str, Any]:
         """The reverse of `from_trajectory`."""

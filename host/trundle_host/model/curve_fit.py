@@ -7,6 +7,7 @@ the robot keeps to it even where it joins in the middle or an arc has to shrink.
 
 import cmath
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -68,10 +69,8 @@ def trace(curve: Curve, start: complex, end: complex) -> Places:
     curve.require_sound()
     points = np.array([complex(*point) for point in curve.points]) - start
     line = points if curve.degree == 1 else _sampled(curve, points)
+    require_ends(curve, start, end)
     gaps = -line[0], end - start - line[-1]
-    for gap, which in zip(gaps, ("begins", "ends"), strict=True):
-        if not abs(gap) <= END_GAP_M:
-            raise TrundleError(f"the curve {which} {abs(gap):.3f} m from its node")
     along_m = np.append(0, np.abs(np.diff(line)).cumsum())
     if along_m[-1] > _LONGEST_M:
         raise TrundleError(f"the curve is longer than the limit of {_LONGEST_M} m")
@@ -84,13 +83,33 @@ def trace(curve: Curve, start: complex, end: complex) -> Places:
     return np.asarray(line[np.append(True, np.diff(line) != 0)] + start)
 
 
+def require_ends(curve: Curve, start: complex, end: complex) -> None:
+    """Raises if the curve misses one of its edge's nodes."""
+    knots, degree, points = curve.all_knots, curve.degree, curve.points
+    if knots[0] != knots[degree] or knots[-1] != knots[-degree - 1]:
+        points = tuple(sketch(curve))  # It is not clamped, so it ends short of its control points.
+    for node, point, which in ((start, points[0], "begins"), (end, points[-1], "ends")):
+        if (gap_m := abs(complex(*point) - node)) > END_GAP_M:
+            raise TrundleError(f"the curve {which} {gap_m:.3f} m from its node")
+
+
+def sketch(curve: Curve) -> list[tuple[float, float]]:
+    """A few points along the curve, enough to draw it and to compare its length with others."""
+    if curve.degree == 1:
+        return list(curve.points)
+    breaks = np.unique(curve.all_knots[curve.degree : -curve.degree])
+    at = _evaluator(curve, np.array([complex(*point) for point in curve.points]))
+    line = at(np.unique(np.linspace(breaks[:-1], breaks[1:], 25))).round(6)
+    return list(zip(line.real.tolist(), line.imag.tolist(), strict=True))
+
+
 def distance_along_m(curve: Curve, start: complex, end: complex, place: complex) -> float:
     """How far along the curve its nearest point to `place` lies."""
     line = _line_string(trace(curve, start, end))
     return float(line.project(shapely.Point(place.real, place.imag)))
 
 
-def _sampled(curve: Curve, points: Places) -> Places:
+def _evaluator(curve: Curve, points: Places) -> Callable[[NDArray[np.float64]], Places]:
     from scipy.interpolate import BSpline  # It is slow to import, and a drawn line needs none.
 
     weights = np.array(curve.weights or np.ones(len(points)))
@@ -102,7 +121,12 @@ def _sampled(curve: Curve, points: Places) -> Places:
         x, y, weight = spline(parameters).T
         return np.asarray((x + 1j * y) / weight)
 
-    breaks = np.unique(knots[curve.degree : -curve.degree])
+    return at
+
+
+def _sampled(curve: Curve, points: Places) -> Places:
+    at = _evaluator(curve, points)
+    breaks = np.unique(curve.all_knots[curve.degree : -curve.degree])
     near_ends = np.geomspace(1e-6, 0.1, 16) * (breaks[-1] - breaks[0])
     spread = np.linspace(breaks[:-1], breaks[1:], 9).ravel()
     parameters = np.unique([*spread, *(breaks[0] + near_ends), *(breaks[-1] - near_ends)])

@@ -31,12 +31,14 @@ class Floor:
     resolution_m  the side of a cell
     origin        the outer corner of cell (0, 0), and the direction in which a row runs
     name          for messages
+    slowed        from a speed mask: by how many percent each cell lowers the top speed
     """
 
     blocked: NDArray[np.bool_]
     resolution_m: float
     origin: Pose
     name: str = "the map"
+    slowed: NDArray[np.uint8] | None = None
 
     def to_grid(self, places: Places) -> Places:
         """From metres on the map to column + i·row, in cells."""
@@ -54,6 +56,13 @@ class Floor:
         cells = cells[inside]
         blocked[inside] = self.blocked[cells.imag.astype(int), cells.real.astype(int)]
         return blocked
+
+    def slowed_at(self, places: Places) -> NDArray[np.uint8]:
+        """A place beyond the map counts as the nearest cell of its rim."""
+        assert self.slowed is not None
+        cells, (height, width) = self.to_grid(places), self.slowed.shape
+        rows, columns = np.clip(cells.imag, 0, height - 1), np.clip(cells.real, 0, width - 1)
+        return np.asarray(self.slowed[rows.astype(int), columns.astype(int)])
 
     def walls(self, around: Places, reach_m: float) -> Places:
         """Where the free floor ends, in a box that reaches this far beyond some places.
@@ -77,8 +86,7 @@ class Floor:
 
     def as_meta(self) -> dict[str, Any]:
         """As plain JSON, for a log or a page. The image is a PNG, white where the floor is free."""
-        png = io.BytesIO()
-        Image.fromarray(~self.blocked[::-1]).save(png, "PNG")
+        speeds = {} if self.slowed is None else {"slowed_png": _png(self.slowed)}
         return {
             "format": _FORMAT,
             "name": self.name,
@@ -86,7 +94,8 @@ class Floor:
             "origin": list(self.origin),
             "width": self.blocked.shape[1],
             "height": self.blocked.shape[0],
-            "png": base64.b64encode(png.getvalue()).decode(),
+            "png": _png(~self.blocked),
+            **speeds,
         }
 
     @classmethod
@@ -101,13 +110,25 @@ class Floor:
                 raise ValueError
             with opened_image(base64.b64decode(meta["png"]), what) as image:
                 blocked = ~np.asarray(image.convert("1"))[::-1]
-            return cls(blocked, resolution_m, origin, str(meta["name"]))
+            slowed = None
+            if "slowed_png" in meta:
+                with opened_image(base64.b64decode(meta["slowed_png"]), what) as image:
+                    slowed = np.asarray(image.convert("L"))[::-1]
+                if slowed.shape != blocked.shape or slowed.max() >= 100:
+                    raise ValueError
+            return cls(blocked, resolution_m, origin, str(meta["name"]), slowed)
         except (KeyError, TypeError, ValueError, OverflowError):
             raise TrundleError(f"{what} is damaged") from None
 
     @property
     def _cell(self) -> complex:
         return cmath.rect(self.resolution_m, self.origin.heading_rad)
+
+
+def _png(cells: NDArray[Any]) -> str:
+    png = io.BytesIO()
+    Image.fromarray(cells[::-1]).save(png, "PNG")
+    return base64.b64encode(png.getvalue()).decode()
 
 
 @contextmanager

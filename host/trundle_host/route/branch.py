@@ -135,7 +135,9 @@ class _Search:
             return self._leave(after - 1, None, self._abreast(place(old[-1]), after, ahead_m))
         point = self._at(after, soonest_m)
         index = self._abreast(point, after, ahead_m)
-        if off_m(point, *self._edge(index)) > self._agree_m:
+        old_course = direction(place(old[after - 1]), place(old[after]))
+        turns_back = (direction(*self._edge(index)) * old_course.conjugate()).real < 0
+        if turns_back or off_m(point, *self._edge(index)) > self._agree_m:
             return self._leave(after, point, index)
         return self._follow(after, index, soonest_m)
 

@@ -13,6 +13,7 @@ from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
 from trundle_host.route.curves import with_bends
 from trundle_host.route.join import edge_under, joined
+from trundle_host.route.speed_zones import with_zones
 from trundle_host.wire.direct_core import DirectCore
 from trundle_host.wire.words import name_of
 
@@ -50,7 +51,7 @@ def select(
         route = [node for _, node in selection]
         first = edge_under(route, pose, config, under_way) if join == "auto" else 0
         selection = joined(selection, pose, config, first, floor is not None)
-    return fitted(selection, pose, config, floor)
+    return fitted(with_zones(selection, floor, config), pose, config, floor)
 
 
 def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:
@@ -74,6 +75,7 @@ def continued(
     The last kept edge is fitted too, for the corner between.
     """
     before = [(0, node) for node in kept[-2:]]
+    selection = with_zones(selection, floor, config, kept[-1] if kept else None)
     return fitted(before + selection, None, config, floor)[max(len(before) - 1, 0) :]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.graphs import graph
 from trundle_host.errors import TrundleError
-from trundle_host.files.readers.routes import read_graph
+from trundle_host.layouts import read_layout
 from trundle_host.model.route import Edge
 
 # From A to C it is 2 m by B, and 2.83 m by D.
@@ -124,7 +124,7 @@ def test_a_fixed_cost_is_named_even_where_it_changes_nothing(route):
 
 def test_a_graph_that_is_read_once_gives_many_ways(tmp_path):
     (tmp_path / "depot.geojson").write_text(diamond())
-    depot = read_graph(tmp_path / "depot.geojson")
+    depot = read_layout(tmp_path / "depot.geojson")
     assert [node.id for node in depot.way("A", "C")] == SHORT
     assert [node.id for node in depot.way("A", "C", via=["D"])] == LONG
     with pytest.raises(TrundleError, match="must be length or cost"):
@@ -133,5 +133,5 @@ def test_a_graph_that_is_read_once_gives_many_ways(tmp_path):
 
 @pytest.mark.parametrize("name", ["depot", "warehouse"])
 def test_nav2s_own_graphs_get_no_remark(public_data, caplog, name):
-    assert len(read_graph(public_data / f"nav2/{name}_graph.geojson").nodes) > 30
+    assert len(read_layout(public_data / f"nav2/{name}_graph.geojson").nodes) > 30
     assert not caplog.messages

@@ -63,12 +63,12 @@ def run(
         stack.push(_note_interrupt)
         after_closing = stack.enter_context(ExitStack())
         robot, settings = stack.enter_context(attach(setup))
-        route = routing.load(file, settings)
+        known = pose or (robot.state.pose if robot.health.pose_known and fixes is None else None)
+        route = routing.load(file, settings, known)
         simplify_m, join = routing.simplify_m, routing.join
         check = partial(
             check_route, file, route.nodes, simplify_m=simplify_m, join=join, floor=route.floor
         )
-        known = pose or (robot.state.pose if robot.health.pose_known and fixes is None else None)
         approach_m = check(known, settings)
         require_no_faults(robot)
         if pose is None and fixes is None and not robot.health.pose_known:

@@ -24,7 +24,7 @@ from trundle_host.cli.live import termination_as_interrupt
 from trundle_host.cli.verbs.vda5050 import Protocol, require_mqtt
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
-from trundle_host.files.readers.routes import read_graph
+from trundle_host.layouts import read_layout
 from trundle_host.runtimes import SIMULATED
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def run(
         raise TrundleError(f"--on {on}: a fleet runs on {', '.join(SIMULATED)}")
     Profile(MANUFACTURER, "1", protocol)  # so that a mistake is told once, and not by each vehicle
     path = graph_file or EXAMPLES / "grid.geojson"
-    graph = read_graph(path, setup.settings())
+    graph = read_layout(path, setup.settings())
     nodes = list(graph.nodes.values())
     if len(nodes) < vehicles:
         raise TrundleError(f"{path}: has {len(nodes)} nodes, too few for {vehicles} vehicles")
@@ -87,7 +87,9 @@ def run(
             if benchmark is None:
                 _watch(processes | {"the broker": mosquitto})
                 return 0
-            onward = {n.id: [graph.nodes[b] for a, b in graph.edges if a == n.id] for n in nodes}
+            onward = {
+                n.id: [graph.nodes[e.end] for e in graph.edges if e.start == n.id] for n in nodes
+            }
             tally = Dispatcher(onward, starts, map_id).run(broker, benchmark)
             wall_s = time.monotonic() - started_s
         after = os.times()  # the vehicles have ended and so are counted; the broker is not

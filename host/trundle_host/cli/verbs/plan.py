@@ -23,7 +23,7 @@ def run(
     """Show what the firmware's smoother decides at each corner, and why. Nothing moves."""
     guard_output(html, force)
     settings, simplify_m = setup.settings(), routing.simplify_m
-    route = routing.load(file, settings)
+    route = routing.load(file, settings, setup.pose)
     planned = partial(
         plan_route, route.nodes, settings, setup.pose, join=routing.join, floor=route.floor
     )

@@ -23,7 +23,7 @@ def run(
         Path,
         Argument(
             metavar="ROUTE|LOG",
-            help="A route as JSON or CSV, a Nav2 GeoJSON graph, or a log to drive again.",
+            help="A route, a layout as LIF or GeoJSON, or a log to drive again.",
         ),
     ],
     setup: options.RobotOptions,
@@ -48,7 +48,7 @@ def run(
     if output is None:
         raise TrundleError("name the log to write with --output or -o")
     settings = setup.settings()
-    route = routing.load(file, settings)
+    route = routing.load(file, settings, setup.pose)
     guard_output(output, force)
     tables.print_approach(
         check_route(

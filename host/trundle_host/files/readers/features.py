@@ -8,10 +8,10 @@ from trundle_host.common.text import number
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.json_text import parse_embedded
 
-_NESTS = ("metadata", "edge")
+NESTS = ("metadata", "edge")
 _ENVELOPE = ("type", "id", "properties", "geometry", "bbox")
 _ALIASES = {"start_id": "startid", "end_id": "endid"}
-_USUAL = {*_ENVELOPE, *_NESTS, "coordinates", "frame", "startid", "endid", "cost", "overridable"}
+_USUAL = {*_ENVELOPE, *NESTS, "coordinates", "frame", "startid", "endid", "cost", "overridable"}
 
 
 class Feature:
@@ -58,7 +58,7 @@ class Feature:
     def _gather(self, keys: dict[str, Any], within: str) -> None:
         nests = {}
         for key, value in keys.items():
-            if key in _NESTS and within.count(".") < len(_NESTS):
+            if key in NESTS and within.count(".") < len(NESTS):
                 inner = parse_embedded(value) if isinstance(value, str) else value
                 if isinstance(inner, dict):
                     nests[key] = folded(inner)

@@ -7,8 +7,10 @@ from typing import Any
 
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers.drawn_lines import NEAR_M, drawn_curve, drawn_points
 from trundle_host.files.readers.features import Feature
-from trundle_host.files.readers.graph import Ends, RouteGraph
+from trundle_host.files.readers.json_text import parse_embedded
+from trundle_host.files.readers.lif_values import Item
 from trundle_host.files.readers.nodes import (
     MOST_NODES,
     EdgeKeys,
@@ -18,27 +20,36 @@ from trundle_host.files.readers.nodes import (
     node_id,
 )
 from trundle_host.files.readers.notes import Notes, listed
-from trundle_host.model.route import Edge
+from trundle_host.files.readers.stations import WORK, make_station
+from trundle_host.model.layout import LayoutData, LayoutEdge
+from trundle_host.model.route import Edge, Node
 
 _MOST_FEATURES = 5 * MOST_NODES
 _MOST_SUGGESTIONS = 100
 _DEAREST = 1e15
 _NODE_KEYS = set(NodeKeys.model_fields) - {"x", "y", "edge"}
 _SPEED_LIMITS = ("abs_speed_limit", "speed_limit")
-_POINT_KEYS = {*_NODE_KEYS, "frame", "operations"}
+_OF_A_LAYOUT = ("trundle_id", "station", "visit_heading_deg", "level", "actions")
+_RULES = ("turns_at_start", "turns_at_end", "turns_between", "loaded", "unloaded")
+_TURNS = ("both", "none", "ccw", "cw")
+_POINT_KEYS = {*_NODE_KEYS, "frame", "operations", *_OF_A_LAYOUT}
 _LINE_KEYS = {*EdgeKeys.model_fields, *_SPEED_LIMITS, "id", "startid", "endid", "operations"}
+_PLAIN_LINE = {"id", "startid", "endid"}
+_PLAIN_POINT = {"id"}
 _FALSE = ("false", "no", "0")
 _COST_KEYS = {"cost", "overridable"}
-_USED_OF_A_LINE = _LINE_KEYS | _COST_KEYS
+_USED_OF_A_LINE = {*_LINE_KEYS, *_COST_KEYS, *_RULES, "trundle_id"}
 _LIMIT_KEYS = {*EdgeKeys.model_fields, *_SPEED_LIMITS}
 
 
-class Graph(RouteGraph):
-    """Ids are trusted and the lines' own geometry is not: in real files it misses its nodes."""
+class GraphReader:
+    """Ids are trusted and the ends of lines are not: in real files they miss their nodes."""
 
     def __init__(self, path: Path, features: Any, top_speed_m_s: float) -> None:
         """It empties `features` as it reads them."""
-        super().__init__(path)
+        self.layout = LayoutData(name=str(path))
+        self._nodes: dict[str, Node] = {}  # by the file's own ids
+        self._edges: dict[tuple[str, str], LayoutEdge] = {}
         self.notes = Notes(path)  # on the whole file
         self._ignored: dict[str, dict[str, None]] = {"points": {}, "lines": {}}
         self._frame = ""
@@ -47,24 +58,24 @@ class Graph(RouteGraph):
             raise TrundleError(f"{path}: features: must be a list")
         if len(features) > _MOST_FEATURES:
             raise TrundleError(f"{path}: more than the limit of {_MOST_FEATURES} features")
-        lines, name = deque[Feature](), str(path)
+        lines, name = deque[tuple[int, Feature]](), str(path)
         for index, value in enumerate(features):
             feature, features[index] = Feature(value, f"{name}: features[{index}]"), None
             if feature.kind == "point":
                 self._add_node(feature)
             elif "line" in feature.kind or {"startid", "endid"} & set(feature.keys):
-                lines.append(feature)
+                lines.append((index, feature))
                 # A line waits only if its nodes come later, which saves a large graph's memory.
-                while lines and self._has_ends(lines[0]):
-                    self._add_edge(lines.popleft(), top_speed_m_s)
+                while lines and self._has_ends(lines[0][1]):
+                    self._add_edge(*lines.popleft(), top_speed_m_s)
             elif "polygon" in feature.kind:
                 self.notes.add("ignored, as it is a polygon", f"features[{index}]")
             else:
                 raise feature.error("neither a point nor a line")
-        if not self.nodes:
+        if not self._nodes:
             raise TrundleError(f"{path}: the graph has no nodes")
-        for feature in lines:
-            self._add_edge(feature, top_speed_m_s)
+        for index, feature in lines:
+            self._add_edge(index, feature, top_speed_m_s)
         self._note_ignored_keys("points", _POINT_KEYS)
         self._note_ignored_keys("lines", _USED_OF_A_LINE)
 
@@ -76,15 +87,49 @@ class Graph(RouteGraph):
         node = make_node(ours | {"x": coordinates[0], "y": coordinates[1]}, feature.place, "")
         if not node.id:
             raise feature.error("the point has no id")
-        if self.nodes.setdefault(node.id, node) != node:
-            raise feature.error(f"another node already has the id {quote(node.id)}")
-        if len(self.nodes) > MOST_NODES:
-            raise TrundleError(f"{self.path}: more than the limit of {MOST_NODES} nodes")
+        own_id, texts = node.id, Item(feature.keys, feature.place)
+        if len(feature.keys) > len(_PLAIN_POINT):
+            node = replace(node, id=texts.text("trundle_id") or own_id)
+            node = self._add_stations(feature, node)
+            self._add_rest(texts, node.id)
+            self._check_frame(feature)
+            if remark := _remark_on_operations(feature, f"node {quote(node.id)}"):
+                self.layout.remarks[node.id] = [remark]
+        for known, name in ((self._nodes, own_id), (self.layout.nodes, node.id)):
+            if known.setdefault(name, node) is not node and known[name] != node:
+                raise feature.error(f"another node already has the id {quote(name)}")
+        if len(self._nodes) > MOST_NODES:
+            raise TrundleError(f"{self.layout.name}: more than the limit of {MOST_NODES} nodes")
         if any(coordinates[2:]):
             self.notes.add("ignored the height", f"node {quote(node.id)}")
-        self._check_frame(feature)
-        self._remark_on_operations(feature, node.id)
         self._ignored["points"] |= dict.fromkeys(feature.ignored(_POINT_KEYS))
+
+    def _add_stations(self, feature: Feature, node: Node) -> Node:
+        """Where `station` is only a name, the point's work is the station's and not the node's."""
+        given = feature.keys.get("station", False)
+        given = parse_embedded(given) or given if isinstance(given, str) else given
+        if given is False:
+            return node
+        if not isinstance(given, list | dict):
+            work = {key: getattr(node, key) for key in WORK}
+            given = work | {"id": node.id if given is True else given}
+            node = replace(node, heading_deg=None, wait_s=None, hold=False, tolerance_m=None)
+        for keys in given if isinstance(given, list) else [given]:
+            name, station = make_station(keys, [], f"{feature.place}: station")
+            known = self.layout.stations.setdefault(name or node.id, station)
+            if replace(known, nodes=[]) != station:
+                raise feature.error(f"station: another point gives {quote(name)} other work")
+            known.nodes += [node.id] * (node.id not in known.nodes)
+        return node
+
+    def _add_rest(self, keys: Item, name: str) -> None:
+        """What a layout from LIF brings along."""
+        if (heading_deg := keys.number("visit_heading_deg")) is not None:
+            self.layout.headings_deg[name] = heading_deg
+        if level := keys.text("level"):
+            self.layout.levels[name] = level
+        if actions := [action.value for action in keys.items("actions")]:
+            self.layout.actions[name] = actions
 
     def _check_frame(self, feature: Feature) -> None:
         """Nav2 transforms each node into one frame, and here nothing tells how."""
@@ -96,45 +141,65 @@ class Graph(RouteGraph):
                 "put all of them in one frame"
             )
 
-    def _add_edge(self, feature: Feature, top_speed_m_s: float) -> None:
-        ends = self._end(feature, "startid"), self._end(feature, "endid")
+    def _add_edge(self, index: int, feature: Feature, top_speed_m_s: float) -> None:
+        start, end = self._end(feature, "startid"), self._end(feature, "endid")
+        name = feature.keys["id"]
+        edge = LayoutEdge(
+            start.id, end.id, id="" if name is None else str(name), source_index=index
+        )
+        if not _PLAIN_LINE.issuperset(feature.keys):
+            self._read_keys(feature, edge, top_speed_m_s)
+        if start is end and not edge.edge.curve:
+            self.notes.add("ignored, as it leads back to its own node", str(edge))
+            return
+        if not edge.edge.curve and len(points := drawn_points(feature.coordinates)) > 2:
+            try:
+                curve, moved_m = drawn_curve(points, start, end)
+            except TrundleError as error:
+                raise feature.error(error) from None
+            edge.edge = replace(edge.edge, curve=curve)
+            if moved_m > NEAR_M:
+                self.notes.add("the ends of its drawn line were moved onto its nodes", str(edge))
+        if not _PLAIN_LINE.issuperset(feature.keys):
+            self._read_cost(feature, edge)
+        twin = self._edges.setdefault((start.id, end.id), edge)
+        # Two edges that differ in nothing by which a way could choose are taken for a mistake.
+        if twin is not edge and twin.edge != edge.edge and _choice(twin) == _choice(edge):
+            raise feature.error(f"another {edge} has other limits")
+        self.layout.edges.append(edge)
+        if ignored := feature.ignored(_USED_OF_A_LINE):
+            self._ignored["lines"] |= dict.fromkeys(ignored)
+
+    def _read_keys(self, feature: Feature, edge: LayoutEdge, top_speed_m_s: float) -> None:
         # Most lines state the same limits or none, and checking those is most of the work.
         stated = repr([item for item in feature.keys.items() if item[0] in _LIMIT_KEYS])
         if stated not in self._limits:
             self._limits[stated] = _limits_of(feature, top_speed_m_s)
-        edge, percent = self._limits[stated]
-        if ends[0] == ends[1]:
-            self.notes.add("ignored, as it leads back to its own node", _named(ends))
-            return
-        if self.edges.setdefault(ends, edge) is not edge and self.edges[ends] != edge:
-            raise feature.error(f"another {_named(ends)} has other limits")
+        edge.edge, percent = self._limits[stated]
         if 0 < percent <= 1:
-            self._remarks[ends].append(
+            edge.remarks += (
                 f"speed_limit is a percentage, so {percent:g} means "
-                f"{percent * top_speed_m_s / 100:g} m/s; for {percent:.0%} write {100 * percent:g}"
+                f"{percent * top_speed_m_s / 100:g} m/s; for {percent:.0%} write {100 * percent:g}",
             )
-        self._add_cost(feature, ends, percent)
-        self._remark_on_operations(feature, ends)
-        self._ignored["lines"] |= dict.fromkeys(feature.ignored(_USED_OF_A_LINE))
+        if "operations" in feature.keys and (remark := _remark_on_operations(feature, str(edge))):
+            edge.remarks += (remark,)
+        if not feature.keys.keys().isdisjoint((*_RULES, "trundle_id")):
+            keys = Item(feature.keys, feature.place)
+            turns: list[Any] = [keys.word(key, _TURNS) for key in _RULES[:2]]
+            edge.id = keys.text("trundle_id") or edge.id
+            edge.turns_at_start, edge.turns_at_end = turns
+            edge.turns_between, edge.loaded, edge.unloaded = map(keys.flag, _RULES[2:])
 
-    def _add_cost(self, feature: Feature, ends: Ends, speed_limit: float) -> None:
+    def _read_cost(self, feature: Feature, edge: LayoutEdge) -> None:
         """As Nav2's route server does, with its DistanceScorer."""
-        cost = self.length_m(ends) / (speed_limit or 1)
+        if (percent := feature.number("speed_limit")) > 0:
+            edge.cost = min(self.layout.length_m(edge) / percent, _DEAREST)
         stated = feature.number("cost")
         if stated > 0 and str(feature.keys.get("overridable")).strip().casefold() in _FALSE:
-            cost = stated
-            self.notes.add("its cost counts only with --route-by cost", _named(ends))
+            edge.cost = min(stated, _DEAREST)
+            self.notes.add("its cost counts only with --route-by cost", str(edge))
         elif stated:
-            self.notes.add("ignored its cost, as Nav2 does where it is overridable", _named(ends))
-        self.costs[ends] = min(cost, self.costs.get(ends, _DEAREST))
-
-    def _remark_on_operations(self, feature: Feature, part: str | Ends) -> None:
-        if operations := feature.operations():
-            name = f"node {quote(part)}" if isinstance(part, str) else _named(part)
-            self._remarks[part].append(
-                f"{name}: Trundle does not carry out its operations, {listed(operations)}; "
-                "to stop the robot at a node, give that node stop, wait_s or hold"
-            )
+            self.notes.add("ignored its cost, as Nav2 does where it is overridable", str(edge))
 
     def _note_ignored_keys(self, kind: str, known: set[str]) -> None:
         keys = list(self._ignored[kind])
@@ -146,18 +211,18 @@ class Graph(RouteGraph):
 
     def _has_ends(self, line: Feature) -> bool:
         keys = line.keys
-        return str(keys.get("startid")) in self.nodes and str(keys.get("endid")) in self.nodes
+        return str(keys.get("startid")) in self._nodes and str(keys.get("endid")) in self._nodes
 
-    def _end(self, feature: Feature, key: str) -> str:
+    def _end(self, feature: Feature, key: str) -> Node:
         if key not in feature.keys:
             raise feature.error(f"{key}: is missing")
         try:
             name = node_id(feature.keys[key])
         except ValueError as error:
             raise feature.error(f"{key}: {error}") from None
-        if name not in self.nodes:
+        if name not in self._nodes:
             raise feature.error(f"{key}: there is no node {quote(name)}")
-        return self.nodes[name].id  # the same text, but held only once
+        return self._nodes[name]
 
 
 def _limits_of(feature: Feature, top_speed_m_s: float) -> tuple[Edge, float]:
@@ -165,10 +230,20 @@ def _limits_of(feature: Feature, top_speed_m_s: float) -> tuple[Edge, float]:
     edge = make_edge({k: feature.keys.get(k) for k in EdgeKeys.model_fields}, feature.place)
     # Nav2's own limits: in m/s, and in percent of the top speed. Zero means none.
     absolute_m_s, percent = (max(feature.number(key), 0) for key in _SPEED_LIMITS)
+    absolute_m_s *= absolute_m_s != edge.speed_m_s  # A saved layout states it in both ways.
     limits = filter(None, (absolute_m_s, percent * top_speed_m_s / 100))
     speeds = [edge.speed_m_s, *(min(max(limit, 0.001), top_speed_m_s) for limit in limits)]
     return replace(edge, speed_m_s=min(filter(None, speeds), default=None)), percent
 
 
-def _named(ends: Ends) -> str:
-    return f"edge from {quote(ends[0])} to {quote(ends[1])}"
+def _choice(edge: LayoutEdge) -> tuple[object, ...]:
+    return edge.edge.curve, edge.edge.reverse, edge.loaded, edge.unloaded
+
+
+def _remark_on_operations(feature: Feature, owner: str) -> str:
+    if not (operations := feature.operations()):
+        return ""
+    return (
+        f"{owner}: Trundle does not carry out its operations, {listed(operations)}; "
+        "to stop the robot at a node, give that node stop, wait_s or hold"
+    )

@@ -42,7 +42,7 @@ def parse_json(path: Path, text: TextIOWrapper) -> Any:
     values = features = 0
     for piece in iter(partial(text.read, MEGABYTE), ""):
         values += sum(map(piece.count, ",[{"))
-        features += piece.lower().count('"geometry"')
+        features += sum(map(piece.lower().count, ('"geometry"', '"vehicletypeid"')))
     if values > MOST_VALUES + _MORE_FOR_A_FEATURE * features:
         raise TrundleError(f"{path}: more than the limit of {MOST_VALUES} values")
     text.seek(0)

@@ -1,7 +1,9 @@
 """Nav2's occupancy maps: a YAML file, and the image that it names."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,10 +17,12 @@ from trundle_host.common.keys import Flag, Model, Number, Word, first_problem, k
 from trundle_host.common.text import MEGABYTE, quote, read_bytes, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.model.floor import Floor, opened_image
+from trundle_host.model.floor_layers import overlaid, resampled
 from trundle_host.model.route import Pose
 
 _LARGEST_YAML = 64 * 1024
 _LARGEST_IMAGE = 512 * MEGABYTE
+_NO_YAW_RAD = 1e-6
 _UNKNOWN_GREY = 205  # what ROS saves a cell as that it has never seen
 
 Share = Annotated[Number, Field(ge=0, le=1)]
@@ -35,18 +39,59 @@ class MapKeys(Model):
     mode: Annotated[Literal["trinary", "scale", "raw"], Word] = "trinary"
 
 
-def read_map(path: Path | str) -> Floor:
+def read_map(
+    path: Path | str, *masks: Path | str, speed: Path | str | Sequence[Path | str] = ()
+) -> Floor:
     """Read a map as Nav2's map server does. Whatever that would not call free is blocked.
 
-    path  the YAML file
+    path   the YAML file
+    masks  those of keep-out masks; a cell is blocked if any of the files blocks it
+    speed  that of a speed mask, or several, of which the slowest counts
     """
-    path = Path(path)
+    floors = [_read_floor(Path(each)) for each in (path, *masks)]
+    floor = overlaid(floors) if masks else floors[0]
+    extents_m2 = [each.blocked.size * each.resolution_m**2 for each in floors]
+    if min(extents_m2) < 0.95 * max(extents_m2):
+        feedback.warn(f"{floor.name}: differ in size, and all beyond the edge of any is blocked")
+    speeds = [speed] if isinstance(speed, Path | str) else speed
+    if layers := [_read_slowing(Path(each), floor) for each in speeds]:
+        return replace(floor, slowed=np.max(layers, axis=0))
+    return floor
+
+
+def _read_slowing(path: Path, floor: Floor) -> NDArray[np.uint8]:
+    """As Nav2's speed filter does by default: the limit is 100% less the cell's occupancy."""
     keys = _read_keys(path)
-    picture = path.parent / Path(keys.image).expanduser()
+    if keys.mode == "trinary" or keys.occupied_thresh <= keys.free_thresh:
+        raise TrundleError(f"{path}: a speed mask has mode: scale, and thresholds such as 0 and 1")
+    grey, opaque = _read_image(path, keys)
+    levels = np.arange(256)
+    occupancy = (levels if keys.negate else 255 - levels) / 255
+    scaled = 100 * (occupancy - keys.free_thresh) / (keys.occupied_thresh - keys.free_thresh)
+    percent = levels if keys.mode == "raw" else np.rint(scaled.clip(0, 100))
+    # In Nav2 a limit of zero is no limit, so the walls that a mask was drawn over slow nothing.
+    slowed = np.where(percent < 100, percent, 0).astype(np.uint8)[grey] * opaque
+    if not slowed.any():
+        feedback.warn(f"{path}: slows the robot nowhere; white and black both mean no limit")
+    grid = Floor(np.zeros(grey.shape, bool), keys.resolution, Pose(*keys.origin))
+    return resampled(slowed[::-1].astype(np.uint8), grid, floor, outside=0)
+
+
+def _read_image(path: Path, keys: MapKeys) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | bool]:
+    picture = path.parent / os.path.expanduser(keys.image)
     if not os.path.isfile(picture):  # which, unlike Path's, takes a name of any length
-        raise TrundleError(f"{path}: image: there is no file {quote(str(picture))}")
+        beside = path.parent / PureWindowsPath(keys.image).name  # which splits at both slashes
+        if not os.path.isfile(beside):
+            raise TrundleError(f"{path}: image: there is no file {quote(str(picture))}")
+        feedback.warn(f"{path}: image: there is no {quote(keys.image)}; read the one beside it")
+        picture = beside
     with opened_image(read_bytes(picture, _LARGEST_IMAGE), str(picture)) as image:
-        grey, opaque = _shades(image, picture)
+        return _shades(image, picture)
+
+
+def _read_floor(path: Path) -> Floor:
+    keys = _read_keys(path)
+    grey, opaque = _read_image(path, keys)
     levels = np.arange(256)
     occupancy = (levels if keys.negate else 255 - levels) / 255
     is_free = (occupancy < keys.free_thresh) & (occupancy <= keys.occupied_thresh)
@@ -83,11 +128,19 @@ def _read_keys(path: Path) -> MapKeys:
             raise TrundleError(f"{path}: {key}: must not be nested")
         if key_name(key) == "origin" and len(parts) != 3:
             raise TrundleError(f"{path}: {key}: must be [x, y, yaw], with decimal points")
+        if key_name(key) == "origin" and parts[2].casefold().lstrip("+-.") == "nan":
+            feedback.warn(f"{path}: {key}: the yaw is not a number, and was taken to be 0")
+            parts[2] = "0"
     try:
         keys = MapKeys.model_validate(known)
     except ValidationError as error:
         place, cause = first_problem(error)
         raise TrundleError(f"{path}: {place[0]}: {cause}") from None
+    if abs(keys.origin[2]) > _NO_YAW_RAD:
+        feedback.warn(
+            f"{path}: origin: the map is turned by its yaw of {keys.origin[2]:g} rad, which Nav2's "
+            "costmap and AMCL ignore; set it to 0 if your localiser ignores it too"
+        )
     for key in given:
         if key not in known:
             feedback.warn(f"{path}: ignored key {quote(key)}{suggest(key, MapKeys.model_fields)}")

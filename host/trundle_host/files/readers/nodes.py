@@ -1,6 +1,7 @@
 """The keys of a node and of an edge, the same in every route format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -16,16 +17,18 @@ from pydantic import (
 
 from trundle import layouts
 from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
-from trundle_host.common.text import quote, suggest
+from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.curve import Curve
 from trundle_host.model.route import Edge, Node
 from trundle_host.settings.sections import Radius
 
 MOST_NODES = 200_000
+MOST_EDGES = 800_000
 _FARTHEST_M = 1e8  # beyond any map projection of the Earth
 _LONGEST_ID = 200
 _PLAIN_EDGE = Edge()
+_PLACE_KEYS = {"x", "y", "id"}
 
 
 def node_id(value: object) -> str:
@@ -94,6 +97,9 @@ class NodeKeys(_keys_of("")):  # type: ignore[misc]
 
 
 def make_node(keys: Any, place: str, default_id: str) -> Node:
+    if type(keys) is dict and keys.keys() == _PLACE_KEYS and _is_place(keys["x"], keys["y"]):
+        with suppress(ValueError):  # Nearly all the nodes of a large layout are only this.
+            return Node(float(keys["x"]), float(keys["y"]), node_id(keys["id"]) or default_id)
     try:
         node = NodeKeys.model_validate(keys)
     except ValidationError as error:
@@ -101,6 +107,10 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
     edge = Edge(**vars(node.edge)) if node.edge else _PLAIN_EDGE
     fields: dict[str, Any] = vars(node) | {"id": node.id or default_id, "edge": edge}
     return Node(**fields)
+
+
+def _is_place(*parts: Any) -> bool:
+    return all(type(part) in (int, float) and abs(part) <= _FARTHEST_M for part in parts)
 
 
 def make_edge(keys: Any, place: str) -> Edge:
@@ -114,15 +124,3 @@ def _refusal(error: ValidationError, place: str) -> TrundleError:
     keys, cause = first_problem(error)
     name = ".".join(str(key)[:40] for key in keys)
     return TrundleError(": ".join(filter(None, (place, name, cause))))
-
-
-def find_node(names: Sequence[str], wanted: str, place: str) -> int:
-    """The first node with this id, in another letter case if none has it exactly."""
-    wanted = wanted.strip()
-    if wanted in names:
-        return names.index(wanted)
-    alike = {name for name in names if name.casefold() == wanted.casefold()}
-    if len(alike) == 1:
-        return names.index(alike.pop())
-    hint = suggest(wanted, names) or f"; the ids include {', '.join(map(quote, names[:3]))}"
-    raise TrundleError(f"{place}: there is no node {quote(wanted)}{hint}")

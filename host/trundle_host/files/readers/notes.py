@@ -1,12 +1,10 @@
 """What a reader guessed or left out, told once however often it happened."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from trundle_host.common.text import quote
-
-_MOST_LISTED = 12
+from trundle_host.common.names import listed as listed
 
 
 class Notes:
@@ -30,9 +28,3 @@ class Notes:
             if place and (more := self._counts[text] - 1):
                 place += f" and {more:,} more"
             yield ": ".join(filter(None, (str(self._path), place, text)))
-
-
-def listed(names: Sequence[object]) -> str:
-    """Users' names, few enough for one line."""
-    more = len(names) - _MOST_LISTED
-    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {more:,} more" * (more > 0)

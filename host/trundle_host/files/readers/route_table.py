@@ -38,6 +38,11 @@ _COLUMNS = {
     "edge_turn_on_spot": Column("edge_turn_on_spot", numeric=False),
 }
 _OF_THE_EDGE = ("speed_m_s", "clearance_m", "reverse", "edge_turn_on_spot")
+_LIKELY_HEADERS = {
+    3: "x,y,yaw, or else id,x,y if the first is the node's name",
+    4: "x,y,z,yaw, or else id,x,y,yaw if the first is the node's name",
+    7: "x,y,z,qx,qy,qz,qw",
+}
 _NEEDED = ("x", "y")
 _REMEDY = "a route has x and y, in metres"
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|average):?", re.IGNORECASE)
@@ -82,15 +87,16 @@ def _keys(table: Table, cells: list[str]) -> dict[str, Any]:
     return keys | {"edge": edge}
 
 
-def _unnamed_columns(table: Table) -> tuple[str, ...]:
-    def is_name(cell: str) -> bool:
-        try:
-            number(cell, True)
-        except ValueError:
-            return True
-        return False
+def _is_name(cell: str) -> bool:
+    try:
+        number(cell, True)
+    except ValueError:
+        return True
+    return False
 
-    match [is_name(cell) for cell in table.first_row]:
+
+def _unnamed_columns(table: Table) -> tuple[str, ...]:
+    match [_is_name(cell) for cell in table.first_row]:
         case [_, _]:
             return "x", "y"
         case [True, False, False]:
@@ -99,7 +105,9 @@ def _unnamed_columns(table: Table) -> tuple[str, ...]:
             return "x", "y", "id"
     if table.commented_header[1]:
         raise table.refuse_header(_NEEDED, _REMEDY)
+    # Numbers alone cannot tell a name from a coordinate, so the advice names each likely meaning.
+    count = len(table.first_row)
     raise table.error(
-        f"{len(table.first_row)} columns and no header; add a first line that names them, "
-        "such as id,x,y"
+        f"{count} columns and no header; add a first line that names them, "
+        f"such as {_LIKELY_HEADERS.get(count, 'x,y and any names for the others')}"
     )

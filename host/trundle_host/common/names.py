@@ -1,0 +1,26 @@
+"""Finding and listing the names that users give."""
+
+from collections.abc import Sequence
+
+from trundle_host.common.text import quote, suggest
+from trundle_host.errors import TrundleError
+
+_MOST_LISTED = 12
+
+
+def listed(names: Sequence[object]) -> str:
+    """Users' names, few enough for one line."""
+    more = len(names) - _MOST_LISTED
+    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {more:,} more" * (more > 0)
+
+
+def find_node(names: Sequence[str], wanted: str, place: str, kind: str = "node") -> int:
+    """The first node with this id, in another letter case if none has it exactly."""
+    wanted = wanted.strip()
+    if wanted in names:
+        return names.index(wanted)
+    alike = {name for name in names if name.casefold() == wanted.casefold()}
+    if len(alike) == 1:
+        return names.index(alike.pop())
+    hint = suggest(wanted, names) or f"; the ids include {', '.join(map(quote, names[:3]))}"
+    raise TrundleError(f"{place}: there is no {kind} {quote(wanted)}{hint}")

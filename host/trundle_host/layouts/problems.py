@@ -1,0 +1,140 @@
+"""Everything in a layout that would refuse a mission or stop a robot, found at once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trundle import codes
+from trundle.config import Config
+from trundle_host.common import feedback
+from trundle_host.common.text import quote
+from trundle_host.errors import TrundleError
+from trundle_host.model.corners import Corner
+from trundle_host.model.floor import Floor
+from trundle_host.model.layout import LayoutData, LayoutEdge, Problem
+from trundle_host.model.route import Node
+from trundle_host.model.ways.search import Search
+from trundle_host.model.ways.turns import may_turn
+from trundle_host.route.select import select
+from trundle_host.wire.direct_core import DirectCore
+
+_Shape = tuple[Node, ...]
+
+
+class Survey:
+    """Each edge and each corner is planned as a little route, by the code that plans any route."""
+
+    def __init__(self, layout: LayoutData, config: Config, floor: Floor | None) -> None:
+        layout.require_whole()
+        self._layout, self._config, self._floor = layout, config, floor
+        self._verdicts: dict[_Shape, str] = {}
+
+    def problems(self) -> list[Problem]:
+        layout = self._layout
+        found, drivable = list(layout.left_out), []
+        with feedback.progress("Checking the layout", 2 * len(layout.edges)) as done:
+            for count, edge in enumerate(layout.edges):
+                if cause := self._verdict(self._route(edge)):
+                    found.append(layout.edge_problem(edge, cause))
+                else:
+                    drivable.append(edge)
+                done(count)
+            leaving = defaultdict(list)
+            for edge in drivable:
+                leaving[edge.start].append(edge)
+            for count, edge in enumerate(drivable, len(layout.edges)):
+                found += self._corners(edge, leaving[edge.end])
+                done(count)
+        return [*found, *self._stations(drivable), *self._lone_nodes()]
+
+    def _route(self, *edges: LayoutEdge) -> list[Node]:
+        first, *rest = (
+            self._layout.nodes[name] for name in (edges[0].start, *(e.end for e in edges))
+        )
+        inner = [replace(node, edge=edge.edge) for node, edge in zip(rest, edges, strict=True)]
+        # What the two ends ask for belongs to other corners.
+        last = Node(inner[-1].x, inner[-1].y, inner[-1].id, edge=inner[-1].edge)
+        return [Node(first.x, first.y, first.id), *inner[:-1], last]
+
+    def _corners(self, arriving: LayoutEdge, leaving: list[LayoutEdge]) -> Iterator[Problem]:
+        node = self._layout.nodes[arriving.end]
+        for edge in leaving:
+            if edge.end == arriving.start and len(leaving) > 1:
+                continue  # A way turns back only at a dead end or a station.
+            route = self._route(arriving, edge)
+            if not may_turn(self._layout, arriving, edge, asked_deg=node.heading_deg):
+                route[1] = replace(route[1], turn_on_spot=False)
+            if cause := self._verdict(route):
+                ids = arriving.start, node.id, edge.end
+                message = f"corner {' → '.join(map(quote, ids))}: {cause}"
+                yield Problem("corner", ids, message, node.x, node.y)
+
+    def _verdict(self, route: list[Node]) -> str:
+        """Why a route cannot be driven as it is drawn, or nothing."""
+        # Without a map, only the shape matters, and most layouts repeat a few shapes.
+        x, y = route[0].x, route[0].y
+        shape = tuple(replace(n, x=round(n.x - x, 6), y=round(n.y - y, 6), id="") for n in route)
+        if self._floor is None and shape in self._verdicts:
+            return self._verdicts[shape]
+        try:
+            nodes = [node for _, node in select(route, None, self._config, floor=self._floor)]
+            events = DirectCore.previewing(nodes, None, self._config).plan()
+        except TrundleError as error:
+            return str(error).partition(": ")[2] or str(error)
+        corners = [
+            Corner.from_event(event.words, "")
+            for event in events
+            if event.code == codes.EVENT_CORNER
+        ]
+        stops = [c for c in corners if c.kind == "stop" and c.reason not in ("asked", "reversal")]
+        stops = [corner for corner in stops if corner.reason != "slower"]
+        verdict = f"no arc fits, so the robot stops and turns: {stops[0].why}" if stops else ""
+        self._verdicts[shape] = verdict if len(route) > 2 else ""
+        return self._verdicts[shape]
+
+    def _stations(self, drivable: list[LayoutEdge]) -> Iterator[Problem]:
+        """A station must be reached from the main part of its level, and lead back to it."""
+        layout = self._layout
+        for level in {layout.levels.get(each.nodes[0]) for each in layout.stations.values()}:
+            nodes = {
+                id: node for id, node in layout.nodes.items() if layout.levels.get(id) == level
+            }
+            edges = [edge for edge in drivable if edge.start in nodes and edge.end in nodes]
+            search = Search(LayoutData(nodes), edges, [1.0] * len(edges))
+            main = search.largest_circuit()
+            reached, leads_back = search.reached_from(main), search.reached_from(main, True)
+            if len(main) == 1:  # No way leads back to anywhere, so only its own edges can tell.
+                reached, leads_back = {e.end for e in edges}, {e.start for e in edges}
+            for name, station in layout.stations.items():
+                if station.nodes[0] not in nodes:
+                    continue
+                node, entries = nodes[station.nodes[0]], reached.intersection(station.nodes)
+                causes = ["cannot be reached"] * (not entries)
+                causes += ["cannot be left"] * leads_back.isdisjoint(entries or station.nodes)
+                causes = causes or list(self._turning(name, entries, edges))
+                for cause in causes:
+                    message = f"station {quote(name)}: {cause}"
+                    yield Problem("station", (name,), message, node.x, node.y)
+
+    def _turning(self, name: str, entries: set[str], edges: list[LayoutEdge]) -> Iterator[str]:
+        """Nothing, if by some pair of edges the robot can stop there, face its way and go on."""
+        layout, station, cause = self._layout, self._layout.stations[name], ""
+        for arriving in (edge for edge in edges if edge.end in entries):
+            for leaving in (edge for edge in edges if edge.start == arriving.end):
+                route = self._route(arriving, leaving)
+                headings = station.heading_deg, layout.headings_deg.get(arriving.end)
+                asked = next((each for each in headings if each is not None), route[1].heading_deg)
+                turns = route[1].turn_on_spot and may_turn(layout, arriving, leaving, None, asked)
+                route[1] = replace(route[1], stop=True, heading_deg=asked, turn_on_spot=turns)
+                if not (cause := self._verdict(route)):
+                    return
+        if cause:
+            yield f"cannot be visited and left: {cause}"
+
+    def _lone_nodes(self) -> Iterator[Problem]:
+        layout = self._layout
+        used = {name for edge in layout.edges for name in (edge.start, edge.end)}
+        used.update(name for problem in layout.left_out for name in problem.ids)
+        for name, node in layout.nodes.items():
+            if name not in used:
+                yield Problem("node", (name,), f"node {quote(name)}: has no edge", node.x, node.y)
