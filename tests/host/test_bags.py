@@ -94,10 +94,37 @@ def shuffled():
     return recording
 
 
+def wrapped_at_10_hz():
+    recording = Recording()
+    for t_s in T_S[::5]:
+        recording.joints(t_s, WHEELS, (RATES * t_s + 2 * np.pi) % (4 * np.pi) - 2 * np.pi)
+    return recording
+
+
+def with_zeros(start_rad):
+    recording = Recording()
+    for row, t_s in enumerate(T_S):
+        recording.joints(t_s, WHEELS, RATES * t_s + start_rad)
+        if row % 5 == 2:
+            recording.joints(t_s + 0.01, WHEELS, [0, 0])
+    return recording
+
+
+def only_odometry():
+    recording = Recording()
+    for t_s in T_S:
+        recording.odometry(t_s, 7 - np.sin(t_s) / 2, np.cos(t_s) / 2, t_s + np.pi)
+    return recording
+
+
 OTHERS = "arm_left_joint", "RightWheel", "caster_left_wheel", "LeftWheel"
 AS_RECORDED = {
     "other joints": (lambda: arc(state=lambda t: (OTHERS, [t, RATES[1] * t, t, RATES[0] * t])), ""),
     "wrapped": (lambda: arc(state=lambda t: (WHEELS, wrapped(RATES * t))), "wrap at each turn"),
+    "wrapped at two turns": (wrapped_at_10_hz, "between -2π and 2π"),
+    "zeros between": (lambda: with_zeros(0), "second publisher"),
+    "zeros between large angles": (lambda: with_zeros(40), "second publisher"),
+    "only odometry": (only_odometry, "worked out from '/odom'"),
     "only velocity": (lambda: arc(state=lambda t: (WHEELS, [], RATES)), "velocity was added up"),
     "zero positions": (lambda: arc(state=lambda t: (WHEELS, [0, 0], RATES)), "was added up"),
     "a NaN": (
@@ -164,6 +191,44 @@ def test_a_localisers_topic_gives_fixes_with_their_stated_noise(replay, tmp_path
     assert [words["sigma_um"] for words in fixes] == [20_000] * 10
 
 
+def with_gyro(rate, rates=RATES):
+    recording = arc(state=lambda t_s: (WHEELS, rates * t_s))
+    for t_s in np.arange(-1, 202) / 100:
+        recording.imu(t_s, (0, 0, rate))
+    return recording
+
+
+def test_a_gyro_in_degrees_is_named_and_converted(tmp_path):
+    run = read_bag(with_gyro(np.degrees(0.4), RATES * 0.4).save(tmp_path), Settings().robot)
+    assert run.gyro_rad_s[1:] == pytest.approx(0.4)
+    assert any("°/s" in note for note in run.notes)
+
+
+def test_a_wheel_that_may_count_backwards_is_noted_without_a_gyro(replay):
+    assert "counts backwards" in replay(arc(state=lambda t: (WHEELS, [-9 * t, 10 * t]))).err
+
+
+def stepping_back():
+    recording = arc()
+    for _, _, message in recording.messages[70:]:
+        message.header.stamp.sec -= 1
+    return recording
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_a_bag_whose_recorder_was_killed_is_read(replay, tmp_path, kind):
+    bag = arc(kind).save(tmp_path)
+    (bag / "metadata.yaml").unlink()
+    (file,) = bag.iterdir()
+    if kind == "mcap":
+        file.write_bytes(file.read_bytes()[:-700])
+    before = file.read_bytes()
+    for path in (bag, file):
+        assert ("has no footer" in replay(path).err) == (kind == "mcap")
+        assert replay.end() == pytest.approx(END, abs=1e-3)
+    assert file.read_bytes() == before
+
+
 def on_another_clock():
     recording = arc()
     for t_s in T_S:
@@ -181,6 +246,9 @@ FOUR = [f"{end}_{side}_wheel" for end in ("front", "rear") for side in ("left", 
         (lambda: arc(state=lambda t_s: (FOUR, [t_s] * 4)), "--joints LEFT,RIGHT"),
         (lambda: arc(state=lambda t_s: (WHEELS, RATES * t_s * 650)), "must be in radians"),
         (lambda: arc(state=lambda t_s: (WHEELS,)), "has no position and no velocity"),
+        (stepping_back, "its clock steps back by 0.98 s"),
+        (lambda: with_gyro(1, RATES * [-1, 1]), "--joints=-wheel_left_joint,wheel_right_joint"),
+        (lambda: with_gyro(0, np.array([9, -9])), "--joints=wheel_left_joint,-wheel_right_joint"),
         (on_another_clock, "its stamps miss the wheels'"),
     ],
 )

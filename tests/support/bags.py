@@ -38,6 +38,13 @@ class Recording:
         known = self._new("geometry_msgs/PoseWithCovariance", pose, np.eye(6).ravel() * sigma**2)
         self._add(topic, t_s, "geometry_msgs/PoseWithCovarianceStamped", [known])
 
+    def odometry(self, t_s, x_m, y_m, heading_rad):
+        self.fix(t_s, x_m, y_m, heading_rad, 0)
+        pose, still = self.messages.pop()[2].pose, self._new("geometry_msgs/Vector3", 0, 0, 0)
+        twist = self._new("geometry_msgs/Twist", still, still)
+        twist = self._new("geometry_msgs/TwistWithCovariance", twist, np.zeros(36))
+        self._add("/odom", t_s, "nav_msgs/Odometry", ["base_link", pose, twist])
+
     def save(self, folder):
         if self.kind == "ros1":
             path = folder / "run.bag"

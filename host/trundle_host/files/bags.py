@@ -11,22 +11,30 @@ if TYPE_CHECKING:
 
 _ROS_2_MCAP = b"\x04\0\0\0ros2"  # the profile, which is the first field of the header
 _PROFILE_AT = 17
+_STORAGES = (".db3", ".mcap")
 
 
 def is_bag(path: Path) -> bool:
     """A ROS 1 bag, a ROS 2 bag's folder, or one of the files in that."""
     if path.is_dir():
-        return (path / "metadata.yaml").is_file()
+        return (path / "metadata.yaml").is_file() or bool(storage_files(path))
     if path.suffix == ".mcap" and path.is_file():
         with path.open("rb") as file:
             return file.read(64).startswith(_ROS_2_MCAP, _PROFILE_AT)
     return path.suffix in (".bag", ".db3")
 
 
+def storage_files(folder: Path) -> list[Path]:
+    """Those that hold a ROS 2 bag's messages."""
+    return sorted(file for file in folder.iterdir() if file.suffix in _STORAGES and is_bag(file))
+
+
 def files_of_bag(path: Path) -> list[Path]:
     """One file of a ROS 2 bag is of little use without the others in its folder."""
     folder = path if path.is_dir() else path.parent
-    return list(folder.iterdir()) if is_bag(folder) else [path]
+    return (
+        list(folder.iterdir()) if path == folder or (folder / "metadata.yaml").is_file() else [path]
+    )
 
 
 def message_types() -> "Typestore":

@@ -11,7 +11,7 @@ from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.corners import Corner
 from trundle_host.model.floor import Floor
-from trundle_host.model.layout import LayoutData, LayoutEdge, Problem
+from trundle_host.model.layout import LayoutData, LayoutEdge, Problem, edge_problem
 from trundle_host.model.route import Node
 from trundle_host.model.ways.search import Search
 from trundle_host.model.ways.turns import may_turn
@@ -35,7 +35,7 @@ class Survey:
         with feedback.progress("Checking the layout", 2 * len(layout.edges)) as done:
             for count, edge in enumerate(layout.edges):
                 if cause := self._verdict(self._route(edge)):
-                    found.append(layout.edge_problem(edge, cause))
+                    found.append(edge_problem(layout, edge, cause))
                 else:
                     drivable.append(edge)
                 done(count)

@@ -113,14 +113,20 @@ class LayoutData:
     source: Source | None = field(default=None, compare=False, repr=False)
 
     def length_m(self, edge: LayoutEdge) -> float:
-        """Along its curve, if it has one."""
+        """Along its curve, if it has one.
+
+        edge  one of `edges`
+        """
         if edge.edge.curve is None:
             start, end = self.nodes[edge.start], self.nodes[edge.end]
             return math.hypot(end.x - start.x, end.y - start.y)
         return sum(math.dist(*pair) for pair in pairwise(self.outline(edge)))
 
     def outline(self, edge: LayoutEdge) -> list[Point]:
-        """Points along an edge, near enough to each other to draw it."""
+        """Points along an edge, near enough to each other to draw it.
+
+        edge  one of `edges`
+        """
         start, end = self.nodes[edge.start], self.nodes[edge.end]
         if edge.edge.curve is None:
             return [(start.x, start.y), (end.x, end.y)]
@@ -132,11 +138,6 @@ class LayoutData:
         """All edges as lines from x, y to x, y. An edge that runs both ways is there once."""
         pairs = (pair for edge in self.edges for pair in pairwise(self.outline(edge)))
         return list(dict.fromkeys(a + b if a < b else b + a for a, b in pairs))
-
-    def edge_problem(self, edge: LayoutEdge, cause: object) -> Problem:
-        """A problem that is marked halfway between the edge's nodes."""
-        middle = (place(self.nodes[edge.start]) + place(self.nodes[edge.end])) / 2
-        return Problem("edge", (edge.start, edge.end), f"{edge}: {cause}", middle.real, middle.imag)
 
     def require_whole(self) -> None:
         """Raises if an edge or a station names a node that is not there, as after an edit."""
@@ -158,3 +159,9 @@ class LayoutData:
                 yield from missing(edge, (edge.start, edge.end))
         for name, station in self.stations.items():
             yield from missing(f"station {quote(name)}", station.nodes)
+
+
+def edge_problem(layout: LayoutData, edge: LayoutEdge, cause: str) -> Problem:
+    """A problem that is marked halfway between the edge's nodes."""
+    middle = (place(layout.nodes[edge.start]) + place(layout.nodes[edge.end])) / 2
+    return Problem("edge", (edge.start, edge.end), f"{edge}: {cause}", middle.real, middle.imag)

@@ -12,6 +12,7 @@ from trundle_host.wire.words import name_of
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
+_BORDER_M = 0.1  # A zone is widened by this, because the wheels lag behind their commands.
 _SHORTEST_M = 0.25  # of a part of an edge
 
 
@@ -50,7 +51,9 @@ def _parts(start: Node, end: Node, floor: "Floor", config: Config) -> list[tuple
     # A longer edge than any board takes is refused later, by name.
     steps = max(math.ceil(2 * min(length_m, 1000) / floor.resolution_m), 1)
     places = np.linspace(place(start), place(end), steps + 1, dtype=np.complex128)
-    at_places = floor.slowed_at(places)
+    reach = min(math.ceil(_BORDER_M * steps / max(length_m, _BORDER_M)), steps)
+    padded = np.pad(floor.slowed_at(places), reach, mode="edge")
+    at_places = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1).max(axis=1)
     slowed = np.maximum(at_places[:-1], at_places[1:])
     # No arc reaches past a point, so none is put where a corner may need the room.
     first_m, last_m = (max(asked_radius_m(node, config), _SHORTEST_M) for node in (start, end))

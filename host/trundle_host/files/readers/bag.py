@@ -12,6 +12,7 @@ from trundle_host.common import feedback
 from trundle_host.common.keys import key_name
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers import bag_wheels
 from trundle_host.files.readers.bag_gyro import read_gyro
 from trundle_host.files.readers.bag_topics import Bag, TopicSamples, open_bag
 from trundle_host.files.readers.counters import counts_of, radii_m
@@ -39,20 +40,13 @@ def read_bag(
     imu     the gyro's topic, or "none". By default it is the only one that there is
     """
     with open_bag(path) as bag:
-        if not (topics := bag.topics("JointState")):
-            raise TrundleError(f"{path}: has no JointState messages, so the wheels are unknown")
-        found = bag.read(topics, _joint_rows)
-        names = _wheel_names(bag, found) if joints is None else joints.split(",")
-        if len(names) != 2 or len({name.strip(" -") for name in names}) != 2:
-            raise TrundleError(f"--joints {quote(joints)}: {_REMEDY}")
-        left, right = (_angles(bag, found, name.strip()) for name in names)
-        t_us = left.t_us
-        if right.t_us[0] > t_us[-1] or right.t_us[-1] < t_us[0]:
-            raise TrundleError(f"{path}: the two wheels were not recorded at the same time")
-        angles_rad = np.column_stack([left.values, np.interp(t_us, right.t_us, right.values)])
-        travel_m = (angles_rad - angles_rad[0]) * radii_m(robot)
+        if bag.topics("JointState") or joints or not bag.topics("Odometry"):
+            t_us, travel_m, names = _travel_of_joints(bag, robot, joints)
+        else:
+            (t_us, travel_m), names = _travel_of_odometry(bag, robot), []
         _refuse_jumps(path, t_us, travel_m)
         gyro_rad_s = read_gyro(bag, imu, t_us)
+        gyro_rad_s = _cross_checked(bag, t_us, travel_m, gyro_rad_s, robot, names)
     start_us, counts = int(t_us[0]), counts_of(travel_m, robot).T.copy()
     notes = list(bag.notes)
     return EncoderRun(
@@ -78,6 +72,61 @@ def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floa
     poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
     sigma_m, sigma_rad = np.sqrt(np.maximum(rows[:, 6:], 0)).T
     return t_us / 1e6, poses, sigma_m, sigma_rad
+
+
+def _travel_of_joints(
+    bag: Bag, robot: Robot, joints: str | None
+) -> tuple[Counts, Floats, list[str]]:
+    """The left wheel's times, both wheels' travel at those, and their names."""
+    if not (topics := bag.topics("JointState")):
+        raise TrundleError(f"{bag.path}: has no JointState messages, so the wheels are unknown")
+    found = bag.read(topics, _joint_rows)
+    names = _wheel_names(bag, found) if joints is None else [*map(str.strip, joints.split(","))]
+    if len(names) != 2 or len({name.strip(" -") for name in names}) != 2:
+        raise TrundleError(f"--joints {quote(joints)}: {_REMEDY}")
+    left, right = (_angles(bag, found, name) for name in names)
+    t_us = left.t_us
+    if right.t_us[0] > t_us[-1] or right.t_us[-1] < t_us[0]:
+        raise TrundleError(f"{bag.path}: the two wheels were not recorded at the same time")
+    angles_rad = np.column_stack([left.values, np.interp(t_us, right.t_us, right.values)])
+    return t_us, (angles_rad - angles_rad[0]) * radii_m(robot), names
+
+
+def _travel_of_odometry(bag: Bag, robot: Robot) -> tuple[Counts, Floats]:
+    """Of several topics, the shortest name is taken: a filter's output has a longer one."""
+    topic = min(bag.topics("Odometry"), key=lambda name: ("wheel" not in name, len(name)))
+    found = bag.read([topic], _pose_rows)
+    if len(found) != 1:
+        raise TrundleError(f"{bag.path}: {topic}: needs poses in one frame")
+    bag.notes.add(f"has no JointState, so the wheels' travel was worked out from {quote(topic)}")
+    ((t_us, rows),) = found.values()
+    quaternions = rows[:, 2:6] / np.linalg.norm(rows[:, 2:6], axis=1, keepdims=True)
+    poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
+    return t_us, bag_wheels.travel_of_poses(poses, robot.track_m)
+
+
+def _cross_checked(
+    bag: Bag, t_us: Counts, travel_m: Floats, gyro: Floats | None, robot: Robot, names: list[str]
+) -> Floats | None:
+    """The gyro's rates in rad/s. Raises if it shows that a wheel counts backwards."""
+    if gyro is None:
+        if names and bag_wheels.mostly_opposed(travel_m):
+            bag.notes.add(
+                "the wheels mostly turn against each other; if one counts backwards, write - "
+                "before its name in --joints LEFT,RIGHT"
+            )
+        return None
+    in_degrees, backwards = bag_wheels.compare_with_gyro(t_us, travel_m, gyro, robot.track_m)
+    if names and backwards is not None:
+        mended, name = list(names), names[backwards]
+        mended[backwards] = name[1:] if name.startswith("-") else f"-{name}"
+        raise TrundleError(
+            f"{bag.path}: by the gyro, the joint {quote(name)} has the wrong sign and counts "
+            f"backwards; add --joints={','.join(mended)}, or --imu none if the gyro is wrong"
+        )
+    if in_degrees:
+        bag.notes.add("the gyro turns 57 times as far as the wheels, so it was taken to be in °/s")
+    return np.radians(gyro) if in_degrees else gyro
 
 
 def _joint_rows(message: Any) -> Iterator[tuple[str, tuple[float, float]]]:
@@ -134,13 +183,19 @@ def _angles(bag: Bag, found: Joints, given: str) -> TopicSamples:
         raise TrundleError(f"{bag.path}: the joint {quote(name)} has no position and no velocity")
     if not rows.all():
         bag.notes.add(f"left out {(~rows).sum():,} states that hold no number", quote(name))
-    t_us, (angles_rad, rates_rad_s) = t_us[rows], values[rows].T
+    t_us, values = t_us[rows], values[rows]
+    if not stuck and (zeros := bag_wheels.foreign_zeros(values[:, 0])).any():
+        bag.notes.add(f"left out {zeros.sum():,} zeros, as from a second publisher", quote(name))
+        t_us, values = t_us[~zeros], values[~zeros]
+    angles_rad, rates_rad_s = values.T
     if stuck:
         bag.notes.add("gives no position, so its velocity was added up", quote(name))
         angles_rad = np.cumsum(rates_rad_s * np.diff(t_us, prepend=t_us[0]) / 1e6)
-    elif np.ptp(angles_rad) < 2 * np.pi + 0.01 and (np.abs(np.diff(angles_rad)) > np.pi).any():
-        bag.notes.add("was taken to wrap at each turn", quote(name))
-        angles_rad = np.unwrap(angles_rad)
+    else:
+        angles_rad, turns = bag_wheels.unwrapped(angles_rad)
+        if turns:
+            where = "at each turn" if turns == 1 else "between -2π and 2π"
+            bag.notes.add(f"was taken to wrap {where}", quote(name))
     return TopicSamples(t_us, sign * angles_rad)
 
 
@@ -153,5 +208,6 @@ def _refuse_jumps(path: Path, t_us: Counts, travel_m: Floats) -> None:
         row = int(jumps.argmax())
         raise TrundleError(
             f"{path}: t = {t_us[row + 1] / 1e6:.3f} s: a wheel jumps by {steps_m[row]:.2f} m; "
-            "its position must be in radians, and its driver must not restart"
+            "its position must be in radians, its driver must not restart, and the clock must "
+            "not step back"
         )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from trundle_host.common.file_uses import note_input
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.bags import files_of_bag, message_types
+from trundle_host.files.readers.bag_files import readable_paths
 from trundle_host.files.readers.notes import Notes, listed
 from trundle_host.model.reckoning import Counts, Floats
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 Extract = Callable[[Any], Iterable[tuple[str, Sequence[float]]]]
 
 _OTHER_CLOCK_S = 3600
+_STEP_BACK_US = 200_000
 
 
 class TopicSamples(NamedTuple):
@@ -42,19 +45,22 @@ def open_bag(path: Path) -> Iterator["Bag"]:
         raise TrundleError(f"{path}: no such file")
     for file in files_of_bag(path):
         note_input(file)
-    with _library_errors(path):
-        reader = AnyReader([path], default_typestore=types)
-        reader.open()
-    try:
-        yield Bag(path, reader)
-    finally:
-        reader.close()
+    with TemporaryDirectory() as scratch:
+        notes = Notes(path)
+        paths = readable_paths(path, Path(scratch), notes)
+        with _library_errors(path):
+            reader = AnyReader(paths, default_typestore=types)
+            reader.open()
+        try:
+            yield Bag(path, reader, notes)
+        finally:
+            reader.close()
 
 
 class Bag:
-    def __init__(self, path: Path, reader: "AnyReader") -> None:
+    def __init__(self, path: Path, reader: "AnyReader", notes: Notes) -> None:
         self.path = path
-        self.notes = Notes(path)
+        self.notes = notes
         self._reader = reader
 
     def topics(self, *kinds: str) -> list[str]:
@@ -93,12 +99,24 @@ class Bag:
         return {key: self._in_order(key[0], stamps[key], values[key]) for key in stamps}
 
     def _in_order(self, topic: str, stamps: "array[int]", values: "array[float]") -> TopicSamples:
+        if topic in self.topics("JointState", "Imu"):
+            self._refuse_step_back(topic, np.array(stamps))
         t_us, first = np.unique(stamps, return_index=True)
         if len(t_us) < len(stamps):
             self.notes.add("of messages with one stamp, only the first was read", topic)
         if (np.diff(first) < 0).any():
             self.notes.add("out of order; sorted by time", topic)
         return TopicSamples(t_us, np.reshape(values, (len(stamps), -1))[first])
+
+    def _refuse_step_back(self, topic: str, t_us: Counts) -> None:
+        """A late message can be sorted in, but a clock that was set back gives some times twice."""
+        behind = np.maximum.accumulate(t_us) - t_us > _STEP_BACK_US
+        if (stays := behind[:-1] & behind[1:]).any():
+            row = int(stays.argmax())
+            raise TrundleError(
+                f"{self.path}: {topic}: t = {t_us[row - 1] / 1e6:.3f} s: its clock steps back by "
+                f"{(t_us[:row].max() - t_us[row]) / 1e6:.2f} s; replay only one side of that"
+            )
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from trundle_host.files.readers.nodes import MOST_EDGES, MOST_NODES, make_edge, 
 from trundle_host.files.readers.notes import Notes
 from trundle_host.files.readers.stations import make_station
 from trundle_host.model.curve import Curve
-from trundle_host.model.layout import LayoutData, LayoutEdge
+from trundle_host.model.layout import LayoutData, LayoutEdge, edge_problem
 from trundle_host.model.polyline import place
 from trundle_host.model.ways.turns import heading_deg
 
@@ -147,7 +147,7 @@ class LifReader:
         if own.get("actions"):
             edge.remarks = tuple(_required_actions(own, str(edge)))
         if cause := self._orient(edge, orientation_deg, is_global) or self._misfit(edge):
-            layout.left_out.append(layout.edge_problem(edge, cause))
+            layout.left_out.append(edge_problem(layout, edge, cause))
         else:
             layout.edges.append(edge)
 

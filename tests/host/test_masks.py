@@ -1,0 +1,95 @@
+"""Several maps of one floor, speed masks, and maps as people have them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from support.floors import room, write_map
+from trundle_host.analysis.planning.plan import plan_route
+from trundle_host.cli import main
+from trundle_host.client import Node, NodePassed, Pose, connect
+from trundle_host.files.readers.maps import read_map
+from trundle_host.layouts import read_layout
+from trundle_host.settings import Settings
+
+SCALE = {"mode": "scale", "free_thresh": 0, "occupied_thresh": 1}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, pixels, **keys):
+        (tmp_path / name).mkdir()
+        return write_map(tmp_path / name, pixels, **keys)
+
+    return write
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_cell_is_blocked_if_any_map_blocks_it(write, tmp_path, capsys, order):
+    floor = write("floor", room(6, 4, (1, 3, 1.1, 3.1)))
+    mask = write("mask", room(3, 2, (1.5, 0, 1.6, 1)), resolution=0.1, origin=[0.02, 0, 0])
+    maps = [floor, mask][::order]
+    places = np.array([1.05 + 3.05j, 3.01 + 1j, 3.23 + 1j, 2.9 + 1j, 3.1 + 2.1j])
+    assert read_map(*maps).is_blocked(places).tolist() == [True, True, True, False, False]
+    (tmp_path / "route.json").write_text(json.dumps([[1, 1], [5, 1]]))
+    assert main(["plan", str(tmp_path / "route.json"), *(f"--map={each}" for each in maps)]) == 2
+    assert "blocked at (3." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("how", ["follow", "extend", "reroute"])
+def test_the_robot_is_slow_in_a_zone_and_only_there(write, how):
+    pixels = np.full((40, 240), 255, np.uint8)
+    pixels[:, 100:140] = 102  # 40% from x = 5 to 7
+    floor = read_map(write("floor", room(12, 2)), speed=write("speed", pixels, **SCALE))
+    route, states = [Node(1, 1, "A"), Node(2, 1, "B"), Node(11, 1, "C")], []
+    with connect("cpython", start=Pose(1, 1, 0), floor=floor) as robot:
+        robot.follow(route[:2] if how == "extend" else route)
+        robot.sleep(0.5)
+        if how != "follow":
+            robot.extend(route[2:]) if how == "extend" else robot.reroute(
+                [*route[:2], Node(10, 1, "C")]
+            )
+        while robot.state.activity != "arrived":
+            robot.sleep(0.05)
+            states.append(robot.state)
+        passed = [(e.node, e.index) for e in robot.poll() if isinstance(e, NodePassed)]
+    assert passed == [("A", 0), ("B", 1), ("C", 2)]
+    inside = [state for state in states if 5 <= state.pose.x_m <= 7]
+    assert max(state.v_m_s for state in inside) == pytest.approx(0.4, abs=0.01)
+    assert inside[20].along_m == pytest.approx(inside[20].pose.x_m - 2, abs=0.01)
+    for low, high in ((2, 5), (7, 11)):
+        assert max(each.v_m_s for each in states if low < each.pose.x_m < high) > 0.95
+
+
+def test_the_depots_own_masks(public_data):
+    floor, keepout, speed = (
+        public_data / f"nav2/depot{n}.yaml" for n in ("", "_keepout", "_speed")
+    )
+    layout = read_layout(public_data / "nav2/depot_graph.geojson")
+    masked = read_map(floor, keepout, speed=speed)
+    assert (masked.blocked == read_map(floor).blocked | read_map(keepout).blocked).all()
+    blocked = [each.ids for each in layout.problems(floor=masked) if each.kind == "edge"]
+    way = layout.way("1", "25", avoid=blocked)
+    times_s = [plan_route(way, Settings(), floor=f).duration_s for f in (read_map(floor), masked)]
+    assert times_s[1] > 1.05 * times_s[0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        ({"origin": "[0, 0, -nan]"}, "the yaw is not a number"),
+        ({"origin": [0, 0, 0.3]}, "costmap and AMCL ignore"),
+    ],
+)
+def test_a_maps_yaw_is_noted(tmp_path, caplog, keys, note):
+    assert not read_map(write_map(tmp_path, room(1, 1), **keys)).blocked.any()
+    assert note in caplog.text
+
+
+@pytest.mark.parametrize("folder", ["/home/robot/maps/", "C:\\maps\\"])
+def test_an_image_that_is_named_by_its_path_on_the_robot(tmp_path, caplog, folder):
+    path = write_map(tmp_path, room(1, 1))
+    path.write_text(path.read_text().replace("map.pgm", f"{folder}map.pgm"))
+    assert read_map(path).blocked.shape == (20, 20)
+    assert "read the one beside it" in caplog.text
