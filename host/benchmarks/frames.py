@@ -19,10 +19,18 @@ def main() -> None:
     with terminal.progress("Timing", len(cases)) as done:
         for subject, history_s in cases:
             figures = frames_runs.measure(subject, history_s).values()
-            rows.append([f"{history_s} s", _SUBJECTS[subject], *(f"{x:,.0f}" for x in figures)])
+            rows.append([f"{history_s} s", _SUBJECTS[subject], *(f"{x:,.1f}" for x in figures)])
             done(len(rows))
-    headings = ("history", "", "recent lookup µs", "any lookup µs", "push µs", "memory KB")
-    terminal.print_table(headings, rows, right=range(2, 6))
+    headings = (
+        "history",
+        "",
+        "recent lookup µs",
+        "any lookup µs",
+        "one of 2,000 µs",
+        "push µs",
+        "memory KB",
+    )
+    terminal.print_table(headings, rows, right=range(2, 7))
     if not frames_runs.has_tf2():
         terminal.warn("tf2 is left out, as it is not installed: apt install python3-tf2")
 

@@ -1,7 +1,7 @@
 """Lookup time and memory of `Frames` and of tf2's `BufferCore`, on one tree.
 
 tf2 comes from Debian's python3-tf2, which only the system's Python can import. So this file is run
-there as a script, once for each case, and imports nothing of the host.
+as a script, once for each case, and imports nothing of the host.
 """
 
 import ctypes
@@ -64,12 +64,14 @@ def has_tf2() -> bool:
     return not subprocess.run(command, capture_output=True).returncode
 
 
-def run_beside_tf2(script: str, request: object, allocator: str = "pymalloc") -> Any:
-    """A script's JSON answer to a JSON request, on the Python that has tf2 if one has."""
+def run_beside_tf2(
+    script: str, request: object, allocator: str = "pymalloc", needs_tf2: bool = True
+) -> Any:
+    """A script's JSON answer to a JSON request, on the Python that has tf2 if it needs that."""
     folders = (Path(trundle.__file__).parents[1], Path(__file__).parent)
     path = os.pathsep.join(map(str, folders))
     done = subprocess.run(
-        [SYSTEM_PYTHON if has_tf2() else sys.executable, script],
+        [SYSTEM_PYTHON if needs_tf2 and has_tf2() else sys.executable, script],
         input=json.dumps(request),
         env={**os.environ, "PYTHONPATH": path, "PYTHONMALLOC": allocator},
         capture_output=True,
@@ -81,9 +83,10 @@ def run_beside_tf2(script: str, request: object, allocator: str = "pymalloc") ->
 
 def measure(subject: str, history_s: float) -> dict[str, float]:
     """Processor time in µs and memory in KB, for "Frames", "trail" or "tf2"."""
-    timed = run_beside_tf2(__file__, (subject, history_s))
+    needs_tf2 = subject == "tf2"  # The others need NumPy, which the system's Python may lack.
+    timed = run_beside_tf2(__file__, (subject, history_s), "pymalloc", needs_tf2)
     # Only so does the C library's count include Python's objects, but it slows them.
-    weighed = run_beside_tf2(__file__, (subject, history_s), "malloc")
+    weighed = run_beside_tf2(__file__, (subject, history_s), "malloc", needs_tf2)
     return {**timed, "memory_kb": weighed["memory_kb"]}
 
 
@@ -111,20 +114,28 @@ def _measure_here(subject: str, history_s: float) -> dict[str, float]:
     push_us = (time.process_time() - began_s) * 1e6 / pushes
     memory_kb = _allocated_kb() - before_kb
 
-    def lookup_us(age_s: Callable[[], float]) -> float:
-        times_s = [_START_S + history_s - age_s() for _ in range(_LOOKUPS)]
+    def one_by_one(times_s: list[float]) -> Any:
+        return [tree.lookup(CHAIN[-1], CHAIN[0], t_s) for t_s in times_s]
+
+    def at_once(times_s: list[float]) -> Any:
+        return tree.lookup_many(CHAIN[-1], CHAIN[0], times_s).found
+
+    def lookup_us(look_up: Callable[[list[float]], Any], oldest_s: float) -> float:
+        draw = random.Random(0)
+        times_s = [_START_S + history_s - draw.uniform(0, oldest_s) for _ in range(_LOOKUPS)]
         rounds = []
         for _ in range(3):
             began_s = time.process_time()
-            found = [tree.lookup(CHAIN[-1], CHAIN[0], t_s) for t_s in times_s]
+            found = look_up(times_s)
             rounds.append(time.process_time() - began_s)
             assert all(found)
         return min(rounds) * 1e6 / _LOOKUPS
 
-    draw = random.Random(0)
     return {
-        "recent_us": lookup_us(lambda: draw.uniform(0, 0.1)),
-        "any_us": lookup_us(lambda: draw.uniform(0, history_s)),
+        "recent_us": lookup_us(one_by_one, 0.1),
+        "any_us": lookup_us(one_by_one, history_s),
+        # tf2 has no call for many times, so its users loop.
+        "many_us": lookup_us(one_by_one if subject == "tf2" else at_once, history_s),
         "push_us": push_us,
         "memory_kb": memory_kb,
     }

@@ -20,15 +20,20 @@ PUBLIC = {
     "trundle_host.files.readers.maps": "read_map",
     "trundle_host.log": "open_log",
     "trundle_host.sim.rigid": "make_plant",
+    "trundle.corners": "smooth Path PathPoint Corner Segment",
+    "trundle.poses": "PoseHistory",
     "trundle.poses.frames": "Frames",
+    "trundle.poses.lookup": "Lookup Velocity",
     "trundle.program": "Program",
 }
 
 _HEAD = """# Python API
 
 This page is made from the docstrings by `make generate`. The guides are [the client](client.md),
-[routes](routes.md), [pose history](history.md) and [a program on the board](program.md).
+[routes](routes.md), [smoothing](smoothing.md), [pose history](pose-history.md),
+[frames](frames.md) and [a program on the board](program.md).
 """
+_INTERNAL = ("of", "from_event", "crossing", "turn_to_face")
 _PROPERTY = (property, cached_property)
 # In a docstring, an argument's line is its names, two spaces and what it means.
 _ARGUMENT = re.compile(r"^(\w+(?:, \w+)*) {2,}(\S.*(?:\n {2,}\S.*)*)", re.MULTILINE)
@@ -46,7 +51,7 @@ def members(module: str) -> Iterator[tuple[str, Any]]:
         bases = thing.__mro__ if inspect.isclass(thing) else ()
         ours = [vars(base) for base in bases if base.__module__.startswith("trundle")]
         for key, member in {key: each[key] for each in ours for key in each}.items():
-            if not key.startswith("_") and key != "of" and _is_code(member):
+            if not key.startswith("_") and key not in _INTERNAL and _is_code(member):
                 yield f"{name}.{key}", getattr(thing, key)
 
 
@@ -70,7 +75,7 @@ def _is_code(member: Any) -> bool:
 
 
 def _is_made_by_users(cls: type) -> bool:
-    return cls.__name__ in ("Edge", "Frames", "Node", "Pose", "Program")
+    return cls.__name__ in ("Edge", "Frames", "Node", "Pose", "PoseHistory", "Program")
 
 
 def description(thing: Any) -> str:

@@ -9,9 +9,9 @@ import re
 import struct
 import textwrap
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from pathlib import Path
 
+from tools.mip import packages
 from trundle import codes, layouts
 from trundle_host.settings import Settings
 from trundle_host.settings.conversion import CORE_ROWS, ROWS, Row, to_words
@@ -32,7 +32,7 @@ def generated(root: Path) -> dict[Path, str]:
         root / "firmware/trundle/link/packing.py": _records(),
         root / "docs/settings.md": _reference((root / "docs/settings.md").read_text("utf-8")),
         root / "docs/protocol.md": _word_list((root / "docs/protocol.md").read_text("utf-8")),
-        root / "package.json": _package(root / "firmware"),
+        **packages(root),
     }
 
 
@@ -194,14 +194,6 @@ def _word_list(page: str) -> str:
     )
     page = re.sub(r"as \d+ words in this order", f"as {len(names)} words in this order", page)
     return re.sub(r"(\| first \| words \|\n.*\n)(\|.*\n)*", lambda found: found[1] + rows, page)
-
-
-def _package(firmware: Path) -> str:
-    """For `mpremote mip install`."""
-    paths = [path.relative_to(firmware) for path in firmware.glob("trundle/**/*.py")]
-    names = sorted(path.as_posix() for path in paths if path.parent.name != "bench")
-    urls = ",\n".join(f"    {json.dumps([name, f'firmware/{name}'])}" for name in names)
-    return f'{{\n  "version": "{version("trundle")}",\n  "urls": [\n{urls}\n  ]\n}}\n'
 
 
 def main() -> None:

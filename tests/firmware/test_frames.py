@@ -109,7 +109,7 @@ def test_a_failure_says_which_frame_lacks_what(frames, frame, t_s, status, lacki
         (("new", "odom", 1.7e12, (0, 0, 0)), "too large to be in seconds"),
         (("new", "odom", np.float32(START_S), (0, 0, 0)), "32-bit float"),
         (("new", "odom", "noon", (0, 0, 0)), "not a time"),
-        (("lift", "base_link", START_S + 2, (0, 0)), "3 finite numbers"),
+        (("lift", "base_link", START_S + 2, (0,)), "2 or 3 finite numbers"),
         (("lift", "base_link", START_S + 2, (0, 0, 1e300)), "within"),
         (("lift", "base_link", START_S + 2, (0, 0, 0), (0, 0, 0, 0)), "zero"),
     ],

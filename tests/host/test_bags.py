@@ -369,4 +369,4 @@ def test_without_the_extra_it_says_what_to_install(cli, replay, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "rosbags", None)
     exported = cli("export", tmp_path / "run.mcap", tmp_path / "new", "--format", "rosbag2")
     for result in (exported, replay(recording)):
-        assert "pip install 'trundle[bags]'" in result.refusal()
+        assert "pip install rosbags" in result.refusal()

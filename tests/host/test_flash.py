@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.libraries import GUIDES, examples
 from support.repl import mpremote, repl_in, unix_program
 from trundle import stored
 from trundle_host.board.deploy import bundle, install, remote
@@ -175,6 +176,15 @@ def test_mip_installs_the_library(board):
     mpremote(board.port, "resume", "mip", "--target", "lib", "install", package)
     script = "from trundle.core import Core; from trundle.fixed import hypot; print(hypot(30, 40))"
     assert mpremote(board.port, "resume", "exec", script).strip() == "50"
+
+
+@pytest.mark.parametrize("library", ["corners", "poses"])
+def test_mip_installs_one_library_by_itself(board, library):
+    package = Path(__file__).resolve().parents[2] / "firmware" / f"{library}.json"
+    mpremote(board.port, "resume", "mip", "--target", "lib", "install", package)
+    printed = mpremote(board.port, "resume", "exec", examples(GUIDES[library])[0])
+    assert printed.startswith({"corners": "7.14", "poses": "interpolated"}[library])
+    assert "lib/trundle/core.py" not in files_in(board.folder)
 
 
 @pytest.mark.parametrize(

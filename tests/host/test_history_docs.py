@@ -1,4 +1,4 @@
-"""The examples in docs/history.md run as they are printed."""
+"""The examples on the robot's history and on frames run as they are printed."""
 
 import re
 from pathlib import Path
@@ -7,8 +7,14 @@ import pytest
 
 from support.scripts import MICROPYTHONS, run_script
 
-PAGE = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
-ON_THE_HOST, ON_A_BOARD = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+(ON_THE_HOST,), (ON_A_BOARD,) = examples("history.md"), examples("history-reference.md")
 
 
 def test_the_client_example():
@@ -31,14 +37,9 @@ def test_the_history_by_itself(kind, tmp_path):
     assert position_m + quaternion == pytest.approx([0.1, 0, 0.5, 0, 0.14944, 0, 0.98877], abs=1e-5)
 
 
-def frames_examples():
-    page = (Path(__file__).parents[2] / "docs" / "frames.md").read_text("utf-8")
-    return re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-
-
 @pytest.mark.parametrize("kind", MICROPYTHONS)
 def test_frames_by_itself(kind, tmp_path):
-    example, script = frames_examples()[0], tmp_path / "example.py"
+    example, script = examples("frames.md")[0], tmp_path / "example.py"
     script.write_text(
         f"printed = []\nprint = lambda *words: printed.append(words)\n{example}\n"
         "del print\nrun = lambda _: printed\n"
@@ -50,5 +51,5 @@ def test_frames_by_itself(kind, tmp_path):
 
 def test_frames_on_a_robot():
     printed = []
-    exec(frames_examples()[1], {"print": printed.append})
+    exec(examples("frames.md")[-1], {"print": printed.append})
     assert printed[0] == pytest.approx((1.2, 0, 0.4), abs=0.15)

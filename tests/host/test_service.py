@@ -484,7 +484,7 @@ def test_an_address_that_cannot_be_used_is_named_and_nothing_is_lost(served, cli
 
 
 def test_foxglove_gets_the_pose_the_path_the_state_and_the_faults(served):
-    pytest.importorskip("foxglove", reason="needs the extra trundle[foxglove]")
+    pytest.importorskip("foxglove", reason="needs the extra `foxglove`")
     client = pytest.importorskip("websockets.sync.client")
     from trundle_host.service.foxglove import FoxgloveStream
 

@@ -70,7 +70,8 @@ def test_the_printed_files_are_read(desk, cli):
 
 
 def test_the_readme_drives_and_its_log_is_read(desk, capsys):
-    exec(blocks("README.md", "python")[0], {})
+    (program,) = [code for code in blocks("README.md", "python") if "connect" in code]
+    exec(program, {})
     assert capsys.readouterr().out.startswith("Arrived(")
     exec(blocks("docs/logs.md", "python")[0], {})
     assert "'arrived'" in capsys.readouterr().out

@@ -18,6 +18,8 @@ GAP = const(4)
 EMPTY = const(5)
 STATUS_NAMES = ("exact", "interpolated", "too_old", "too_new", "gap", "empty")
 
+REACH_UM = const(500_000_000)  # of a track, either way from its origin
+
 _LARGEST = const(0x3FFF_FFFF)
 _HALF_WRAP = const(1 << 29)
 

@@ -4,7 +4,7 @@ import math
 
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import MICRO, ONE_Q
-from trundle.poses.track import REACH_UM
+from trundle.poses.pose import REACH_UM
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -64,9 +64,13 @@ def quaternion_xyzw(pose: "Pose") -> "tuple[float, float, float, float]":
 
 
 def finite(values: "Sequence[float]", count: int, what: str) -> "list[float]":
-    numbers = [float(value) for value in values]
+    try:
+        numbers = [float(value) for value in values]
+    except (TypeError, ValueError, OverflowError):
+        numbers = []
     if len(numbers) != count or not all(math.isfinite(number) for number in numbers):
-        raise ValueError(f"{what} must be {count} finite numbers")
+        wanted = "a finite number" if count == 1 else f"{count} finite numbers"
+        raise ValueError(f"{what} must be {wanted}")
     return numbers
 
 

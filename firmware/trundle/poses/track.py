@@ -8,10 +8,8 @@ from array import array
 
 from trundle.compat import const
 from trundle.fixed import ONE_Q, atan2, clamp, cos_q, dot, hypot, mul, muldiv, sin_q
-from trundle.poses.pose import Pose
+from trundle.poses.pose import REACH_UM, Pose
 from trundle.poses.ring import LAP, PoseRing
-
-REACH_UM = const(500_000_000)
 
 _X = const(2)
 _Y = const(3)

@@ -10,8 +10,8 @@ import numpy as np
 
 from trundle.estimate.estimator import gap_us
 from trundle.poses import si
-from trundle.poses.pose import INTERPOLATED, STATUS_NAMES, Pose
-from trundle.poses.track import REACH_UM, Track
+from trundle.poses.pose import INTERPOLATED, REACH_UM, STATUS_NAMES, Pose
+from trundle.poses.track import Track
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum

@@ -40,7 +40,7 @@ def files_of_bag(path: Path) -> list[Path]:
 def message_types() -> "Typestore":
     """Those of ROS 2. The few that Trundle uses are the same in every release of it."""
     if find_spec("rosbags") is None:
-        raise TrundleError("ROS bags need the rosbags package: pip install 'trundle[bags]'")
+        raise TrundleError("ROS bags need the rosbags package: pip install rosbags")
     from rosbags.typesys import Stores, get_typestore
 
     return get_typestore(Stores.ROS2_JAZZY)

@@ -16,7 +16,7 @@ from trundle_host.owner.events import Fault, State
 try:
     from foxglove import Channel, Context, Schema, start_server
 except ImportError:
-    raise TrundleError("--foxglove: needs its SDK: pip install 'trundle[foxglove]'") from None
+    raise TrundleError("--foxglove: needs its SDK: pip install foxglove-sdk") from None
 
 _EVERY_S = 0.05
 _REPEAT_EVERY = 10  # the path and the faults are repeated, for a viewer that connects later

@@ -4,17 +4,18 @@ It works in floats and allocates, so it is not for the tick, which never imports
 """
 
 from trundle.compat import TYPE_CHECKING
-from trundle.poses.frames import times, transform
-from trundle.poses.frames.lookup import Lookup
-from trundle.poses.frames.moving import Moving, Retention
-from trundle.poses.frames.sources import Fixed, Source, Stored
+from trundle.poses import times, transform
 from trundle.poses.frames.tree import Tree
+from trundle.poses.lookup import Lookup
+from trundle.poses.moving import Moving, Retention
+from trundle.poses.ring import PoseRing
+from trundle.poses.sources import Fixed, Source, Stored
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from trundle.poses.frames.times import Time
-    from trundle.poses.ring import PoseRing
+    from trundle.poses.pose_history import PoseHistory
+    from trundle.poses.times import Time
 
 __all__ = ["Frames", "Lookup", "Source"]
 
@@ -36,8 +37,6 @@ class Frames(Tree):
         and apply to each frame that `push` makes.
         """
         super().__init__()
-        if capacity is None:
-            capacity = 128 if _has_short_floats() else 1024
         self.retention = Retention.of(capacity, keep_s, gap_s, trail_bytes, error_m, error_deg)
 
     def add(
@@ -72,6 +71,7 @@ class Frames(Tree):
         position_m: "Sequence[float]",
         quaternion_xyzw: "Sequence[float] | None" = None,
         *,
+        heading_rad: "float | None" = None,
         euler_rad: "Sequence[float] | None" = None,
         matrix: "Sequence[Sequence[float]] | None" = None,
     ) -> bool:
@@ -81,14 +81,15 @@ class Frames(Tree):
         parent, and what is not a time or a pose.
 
         t_s              seconds as a number or as text, or (seconds, nanoseconds)
-        position_m       x, y and z
+        position_m       x and y, or x, y and z
         quaternion_xyzw  of any length. With no orientation at all, the frame is not turned
+        heading_rad      in its place: the turn about z, counter-clockwise from x
         euler_rad        in its place: roll, pitch and yaw about fixed axes, as in ROS
         matrix           in its place: three rows
         """
         self.check_parent(frame, parent)
         time_us = times.microseconds(t_s)
-        words = transform.checked(position_m, quaternion_xyzw, euler_rad, matrix)
+        words = transform.checked(position_m, quaternion_xyzw, euler_rad, matrix, heading_rad)
         if frame not in self.sources:
             self.hang(frame, parent, Moving(self.retention))
         return self.moving(frame).push(time_us, words)
@@ -100,14 +101,17 @@ class Frames(Tree):
         position_m: "Sequence[float]",
         quaternion_xyzw: "Sequence[float] | None" = None,
         *,
+        heading_rad: "float | None" = None,
         euler_rad: "Sequence[float] | None" = None,
         matrix: "Sequence[Sequence[float]] | None" = None,
     ) -> None:
         """Give `frame` one pose in `parent` for all times.
 
-        `position_m`, `quaternion_xyzw`, `euler_rad` and `matrix` are as for `push`.
+        `position_m`, `quaternion_xyzw`, `heading_rad`, `euler_rad` and `matrix` are as for `push`.
         """
-        source = Fixed(transform.checked(position_m, quaternion_xyzw, euler_rad, matrix))
+        source = Fixed(
+            transform.checked(position_m, quaternion_xyzw, euler_rad, matrix, heading_rad)
+        )
         if isinstance(self.sources.get(frame), Fixed):
             self.check_parent(frame, parent)
             self.sources[frame] = source
@@ -115,18 +119,20 @@ class Frames(Tree):
             self.hang(frame, parent, source)
 
     def hang(
-        self, frame: str, parent: str, source: "Source | PoseRing", zero_s: "Time" = 0
+        self, frame: str, parent: str, source: "Source | PoseHistory | PoseRing", zero_s: "Time" = 0
     ) -> None:
         """Make `frame` in `parent` from poses that are kept elsewhere, and read there each time.
 
-        source  a `History`, a `Track`, or a `Source` of your own
-        zero_s  for the first two: the time of stamp 0 in lap 0
+        source  a `PoseHistory`, a `History`, a `Track`, or a `Source` of your own
+        zero_s  for a `History` or a `Track`: the time of stamp 0 in lap 0
         """
         self.check_parent(frame, parent)
         if frame in self.sources:
             raise ValueError(f"{frame!r} is there already; remove it first")
-        if not isinstance(source, Source):
+        if isinstance(source, PoseRing):
             source = Stored(source, times.microseconds(zero_s))
+        elif not isinstance(source, Source):
+            source = source.store
         self.sources[frame] = source
         self.parents[frame] = parent
 
@@ -180,8 +186,3 @@ class Frames(Tree):
             self.hang(frame, parent, Moving(Retention(words)))
         moving = self.moving(frame)
         return sum(moving.push(time_us, pose) for time_us, pose in rows)
-
-
-def _has_short_floats() -> bool:
-    """As on a board, where memory is short too."""
-    return float("16777217") == float("16777216")

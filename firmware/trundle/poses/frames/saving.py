@@ -1,15 +1,14 @@
 """`Frames` in a file of `trundle.poses.archive`."""
 
 from trundle.compat import TYPE_CHECKING
-from trundle.poses import archive
-from trundle.poses.frames import transform
-from trundle.poses.frames.moving import Moving, Retention
-from trundle.poses.frames.sources import Fixed
+from trundle.poses import archive, transform
+from trundle.poses.moving import Moving, Retention
+from trundle.poses.sources import Fixed
 
 if TYPE_CHECKING:
     from trundle.poses.archive import Reader, Writer
-    from trundle.poses.frames.sources import Source
     from trundle.poses.frames.tree import Tree
+    from trundle.poses.sources import Source
 
 
 def save(path: object, tree: "Tree", retention: Retention) -> None:
@@ -47,22 +46,13 @@ def _write_source(writer: "Writer", source: "Source", usual: Retention) -> None:
         return
     moving = source if isinstance(source, Moving) else _copied(source, usual)
     writer.text("moving")
-    writer.integers(moving.retention.words)
-    writer.records(moving.ring)
-    if moving.trail is not None:
-        moving.trail.write(writer)
+    moving.write(writer)
 
 
 def _read_source(reader: "Reader") -> "Source":
     if reader.text() == "fixed":
         return Fixed(reader.integers())
-    moving = Moving(Retention(reader.integers()))
-    reader.records(moving.ring)
-    if moving.trail is not None:
-        moving.trail.read(reader)
-    for _ in moving.samples():  # whatever does not decode is refused now, and not in a lookup
-        pass
-    return moving
+    return Moving.read(reader)
 
 
 def _copied(source: "Source", usual: Retention) -> Moving:

@@ -1,16 +1,17 @@
 """Which frame hangs from which, and the lookups along the way between two of them."""
 
 from trundle.compat import TYPE_CHECKING
-from trundle.poses.frames import times, transform
-from trundle.poses.frames.lookup import Lookup
-from trundle.poses.pose import EMPTY, EXACT, GAP, STATUS_NAMES, TOO_OLD
+from trundle.poses import times, transform
+from trundle.poses.lookup import Lookup
+from trundle.poses.pose import EXACT, STATUS_NAMES
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
-    from trundle.poses.frames.sources import Source
-    from trundle.poses.frames.times import Time
-    from trundle.poses.frames.transform import Transform
+    from trundle.poses.frames.many import Lookups
+    from trundle.poses.sources import Source
+    from trundle.poses.times import Time
+    from trundle.poses.transform import Transform
 
 
 class Tree:
@@ -45,6 +46,18 @@ class Tree:
             known = [each for each in newest if each is not None]
             time_us = min(known) if known else None
         return self._along(way, time_us)
+
+    def lookup_many(self, frame: str, in_frame: str, times_s: "Iterable[Time]") -> "Lookups":
+        """The pose of `frame` in `in_frame` at each of `times_s`, which may be in any order.
+
+        It gives the arrays `position_m`, `quaternion_xyzw` and `found`. Where `lookup` has no pose,
+        `found` is false and the row is NaN. It needs NumPy on a computer, and ulab on a board.
+        """
+        from trundle.poses.frames import many
+
+        way = self._way(frame, in_frame)
+        sources = None if way is None else [[self.sources[name] for name in side] for side in way]
+        return many.look_up(sources, times_s)
 
     def lookup_across(
         self, frame: str, t_s: "Time", in_frame: str, in_t_s: "Time", fixed_frame: str
@@ -128,7 +141,8 @@ class Tree:
             for name in names:
                 status, pose = self.sources[name].at(time_us or 0)
                 if pose is None:
-                    why = f"{name!r} in {self.parents[name]!r} {self._lack(name, status, time_us)}"
+                    lack = self.sources[name].lack(status, time_us)
+                    why = f"{name!r} in {self.parents[name]!r} {lack}"
                     return Lookup(STATUS_NAMES[status], time_us, None, name, why)
                 worst = max(worst, status)
                 total = pose if total is None else transform.compose(pose, total)
@@ -137,18 +151,6 @@ class Tree:
         if ends[1]:
             found = transform.seen_from(ends[1], found)
         return Lookup(STATUS_NAMES[worst], time_us, found)
-
-    def _lack(self, frame: str, status: int, time_us: "int | None") -> str:
-        if status == EMPTY or time_us is None:
-            return "has no poses"
-        source = self.sources[frame]
-        if status == GAP:
-            cause = f"it has a gap of over {times.text(source.gap_us or 0)} s there"
-        elif status == TOO_OLD:
-            cause = f"its oldest is {times.text((source.oldest_us() or 0) - time_us)} s later"
-        else:
-            cause = f"its newest is {times.text(time_us - (source.newest_us() or 0))} s earlier"
-        return f"has no pose at {times.text(time_us)} s: {cause}"
 
     def _no_way(self, frame: str, in_frame: str, time_us: "int | None") -> Lookup:
         for name in (frame, in_frame):

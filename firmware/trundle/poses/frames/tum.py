@@ -4,14 +4,13 @@ Times never pass through a float, so that Unix time is exact on a board too.
 """
 
 from trundle.compat import TYPE_CHECKING
-from trundle.poses import archive
-from trundle.poses.frames import times, transform
+from trundle.poses import archive, times, transform
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import IO
 
-    from trundle.poses.frames.lookup import Lookup
+    from trundle.poses.lookup import Lookup
 
     Row = tuple[int, list[int]]
 

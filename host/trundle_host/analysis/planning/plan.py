@@ -1,11 +1,11 @@
 """A route as the firmware plans it."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from trundle import codes
+from trundle.corners.records import ideal_length_m
 from trundle_host.analysis.planning.binding import binding_limit
 from trundle_host.analysis.planning.preview import preview
 from trundle_host.analysis.planning.segments import SpeedProfile, speed_profiles
@@ -104,27 +104,9 @@ def plan_route(
         corners,
         segments,
         profiles,
-        _ideal_length(nodes, decided, segments),
+        ideal_length_m([(node.x, node.y) for node in nodes], decided, segments),
         where,
         approach_m(nodes, start) if start else 0.0,
         binding_limit(segments, profiles, config),
         _STILL_S + (_TICKS_TO_SET_OFF * config.period_us + 3 * config.motor_lag_us) / 1e6,
     )
-
-
-def _ideal_length(
-    nodes: Sequence[Node], decided: Mapping[int, Corner], segments: Sequence[Segment]
-) -> float:
-    if not any(corner.kind == "chord" for corner in decided.values()):
-        return sum(segment.length_m for segment in segments)
-    first = next(segment for segment in segments if segment.kind != "spin")
-    here, length_m = first.point(0), 0.0
-    for index, corner in sorted(decided.items()):
-        # Node 0's corner is where a robot that starts off the route joins it.
-        apex = (nodes[index].x, nodes[index].y) if index else first.point(1)
-        if corner.kind == "straight" and abs(corner.turn_deg) < 1e-3:
-            continue  # it may lie inside a neighbour's cut
-        enter, leave, across_m = corner.crossing(apex)
-        length_m += math.dist(here, enter) + across_m
-        here = leave
-    return length_m + math.dist(here, (nodes[-1].x, nodes[-1].y))

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from trundle.poses.frames import Source, transform
+from trundle.poses import transform
+from trundle.poses.frames import Source
 from trundle.poses.pose import EXACT, STATUS_NAMES
 from trundle_host.analysis.lookup import Lookup
 from trundle_host.client.history.stores import Store

@@ -16,7 +16,7 @@ def make_robot(
 ) -> SimulatedRobot:
     """The body alone, with no motor controller. The arguments are those of `make_plant`."""
     if find_spec("mujoco") is None:
-        raise TrundleError("the rigid-body robots need MuJoCo: pip install 'trundle[rigid]'")
+        raise TrundleError("the rigid-body robots need MuJoCo: pip install mujoco")
     from trundle_host.sim.rigid.robot import RigidRobot
 
     return RigidRobot(design, settings, start, loaded)

@@ -1,6 +1,7 @@
 """Which case a corner is, why, and what the robot does about it, in one sentence."""
 
-from trundle_host.model.corners import WHY_NO_CHORD, Corner
+from trundle.corners.records import WHY_NO_CHORD
+from trundle_host.model.corners import Corner
 from trundle_host.ui.explorer.scene import Scene
 
 

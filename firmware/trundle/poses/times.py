@@ -15,23 +15,26 @@ if TYPE_CHECKING:
     Time = float | str | Sequence[int]
 
 LAP_US = 1 << 30
-_FURTHEST_S = 100_000_000_000
+FURTHEST_S = 100_000_000_000
 _FIRST_LAP = 1 << 27  # of time 0: a ring's laps are never negative
 _COARSEST_S = 0.01
 
 
 def microseconds(t_s: "Time") -> int:
     """Raises ValueError for what is not a time."""
-    if isinstance(t_s, str):
-        time_us = _parsed(t_s)
-    elif isinstance(t_s, (tuple, list)):
-        seconds, nanoseconds = t_s
-        time_us = microseconds(seconds) + (int(nanoseconds) + 500) // 1000
-    elif isinstance(t_s, int):
-        time_us = t_s * MICRO
-    else:
-        time_us = _rounded(t_s)  # type: ignore[arg-type]
-    if abs(time_us) > _FURTHEST_S * MICRO:
+    try:
+        if isinstance(t_s, str):
+            time_us = _parsed(t_s)
+        elif isinstance(t_s, (tuple, list)):
+            seconds, nanoseconds = t_s
+            time_us = microseconds(seconds) + (int(nanoseconds) + 500) // 1000
+        elif isinstance(t_s, int):
+            time_us = t_s * MICRO
+        else:
+            time_us = _rounded(t_s)  # type: ignore[arg-type]
+    except (TypeError, OverflowError):
+        raise ValueError(f"{t_s!r} is not a time in seconds")  # noqa: B904
+    if abs(time_us) > FURTHEST_S * MICRO:
         raise ValueError(f"the time {t_s} is too large to be in seconds")
     return time_us
 
@@ -55,7 +58,7 @@ def from_ring(stamp_us: int, lap: int) -> int:
 def _rounded(t_s: float) -> int:
     if not math.isfinite(t_s):
         raise ValueError("a time must be a finite number of seconds")
-    if t_s + _COARSEST_S == t_s and abs(t_s) < _FURTHEST_S:
+    if t_s + _COARSEST_S == t_s and abs(t_s) < FURTHEST_S:
         raise ValueError(
             f"a 32-bit float cannot hold a time like {t_s}: give (seconds, nanoseconds), or text"
         )

@@ -1,15 +1,14 @@
 """Where the pose of a frame in its parent comes from. Times are whole microseconds."""
 
 from trundle.compat import TYPE_CHECKING
-from trundle.poses.frames import transform
-from trundle.poses.frames.times import LAP_US
-from trundle.poses.pose import EXACT, INTERPOLATED, Pose
+from trundle.poses import times, transform
+from trundle.poses.pose import EMPTY, EXACT, GAP, INTERPOLATED, TOO_OLD, Pose
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from trundle.poses.frames.transform import Transform
     from trundle.poses.ring import PoseRing
+    from trundle.poses.transform import Transform
 
     Answer = tuple[int, Transform | None]
 
@@ -38,6 +37,18 @@ class Source:
         """Each time and pose, from the oldest."""
         return iter(())
 
+    def lack(self, status: int, time_us: "int | None") -> str:
+        """Why a lookup failed with this status, as the rest of a sentence."""
+        if status == EMPTY or time_us is None:
+            return "has no poses"
+        if status == GAP:
+            cause = f"it has a gap of over {times.text(self.gap_us or 0)} s there"
+        elif status == TOO_OLD:
+            cause = f"its oldest is {times.text((self.oldest_us() or 0) - time_us)} s later"
+        else:
+            cause = f"its newest is {times.text(time_us - (self.newest_us() or 0))} s earlier"
+        return f"has no pose at {times.text(time_us)} s: {cause}"
+
 
 class Fixed(Source):
     fixed = True
@@ -60,7 +71,7 @@ class Stored(Source):
         self.gap_us = store.gap_us
 
     def at(self, time_us: int) -> "Answer":
-        lap, stamp_us = divmod(time_us - self._zero_us, LAP_US)
+        lap, stamp_us = divmod(time_us - self._zero_us, times.LAP_US)
         status = self._store.at(stamp_us, self._pose, lap)
         return status, None if status > INTERPOLATED else self._read(self._pose)[1]
 
@@ -72,4 +83,4 @@ class Stored(Source):
 
     def _read(self, pose: Pose) -> "tuple[int, Transform]":
         words = pose.x_um, pose.y_um, pose.z_um, pose.qx_q, pose.qy_q, pose.qz_q, pose.qw_q
-        return self._zero_us + pose.lap * LAP_US + pose.stamp_us, transform.from_words(words)
+        return self._zero_us + pose.lap * times.LAP_US + pose.stamp_us, transform.from_words(words)

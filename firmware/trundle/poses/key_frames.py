@@ -1,5 +1,7 @@
 """Delta-coded key frames in six degrees of freedom, within a stated error of every pose.
 
+This only compresses poses and gives them back. `Moving` does the lookups.
+
 Position and the quaternion's four parts are seven axes, and each is a straight line between key
 frames. A line grows for as long as the swinging-door test finds, on every axis, a whole number of
 quanta that it can end on. That is all in integers, so every runtime keeps the same key frames.
@@ -12,17 +14,16 @@ Range budget: none, as the integers may be of any size. So this allocates, and i
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import muldiv, sin_q
-from trundle.poses import archive
-from trundle.poses.frames import times, transform
-from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD
+from trundle.poses import archive, times, transform
 from trundle.poses.ring import Ring
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from trundle.poses.archive import Reader, Writer
-    from trundle.poses.frames.sources import Answer
-    from trundle.poses.frames.transform import Transform
+    from trundle.poses.transform import Transform
+
+    Row = tuple[int, list[int], bool]
 
 BLOCK_BYTES = const(256)
 _USED = const(2)  # after the stamp and the lap
@@ -73,33 +74,21 @@ class KeyFrames(Ring):
             key += [time_us, int(after_gap)]
             self._store(key)
 
-    def at(self, time_us: int) -> "Answer":
-        """For a time up to `end_us`. It is never EXACT, as even a key frame is rounded."""
-        stamp_us, lap = times.to_ring(time_us)
-        rank = self.rank(stamp_us, lap)
-        if not rank:
-            return TOO_OLD, None
-        before = self.end
-        for key in self._keys(rank - 1):
-            if key[_TIME] == time_us:
-                return INTERPOLATED, self.pose(key)
-            if key[_TIME] > time_us:
-                break
+    def rows(self, from_us: "int | None" = None) -> "Iterator[Row]":
+        """Every key frame, or those from the last one at or before `from_us`."""
+        first_block, before = 0, None
+        if from_us is not None:
+            stamp_us, lap = times.to_ring(from_us)
+            first_block = max(self.rank(stamp_us, lap) - 1, 0)
+        for key in self._keys(first_block):
+            if before is not None and (from_us is None or key[_TIME] > from_us):
+                yield self._row(before)
             before = key
-        if key[_AFTER_GAP]:
-            return GAP, None
-        past_us, span_us = time_us - before[_TIME], key[_TIME] - before[_TIME]
-        words = [
-            quantum * before[axis] + quantum * (key[axis] - before[axis]) * past_us // span_us
-            for axis, quantum in enumerate(self._quanta)
-        ]
-        return INTERPOLATED, transform.from_words(words)
+        if before is not None:
+            yield self._row(before)
 
     def samples(self) -> "Iterator[tuple[int, Transform]]":
-        return ((key[_TIME], self.pose(key)) for key in self._keys(0))
-
-    def pose(self, key: "list[int]") -> "Transform":
-        return transform.from_words([key[axis] * self._quanta[axis] for axis in range(_AXES)])
+        return ((time_us, transform.from_words(words)) for time_us, words, _ in self.rows())
 
     def write(self, writer: "Writer") -> None:
         writer.integers([self._first_us(index) for index in range(self.count)])
@@ -117,6 +106,10 @@ class KeyFrames(Ring):
         size = _AFTER_GAP + 1 if self.count else 0
         if not len(self._key) == len(self.end) == size or len(self._doors) not in (0, 4 * _AXES):
             raise ValueError("its last key frame is not whole")
+
+    def _row(self, key: "list[int]") -> "Row":
+        words = [key[axis] * self._quanta[axis] for axis in range(_AXES)]
+        return key[_TIME], words, bool(key[_AFTER_GAP])
 
     def _extend(self, time_us: int, words: "list[int]") -> bool:
         """Let the line end at this pose's time, if it can."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 IDENTITY = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _FURTHEST_M = 1e9
-_NEARLY_PARALLEL = 0.9999  # nearer than 1.6°, a chord is within 1e-7 rad of the arc
+NEARLY_PARALLEL = 0.9999  # nearer than 1.6°, a chord is within 1e-7 rad of the arc
 
 
 def checked(
@@ -24,15 +24,30 @@ def checked(
     quaternion_xyzw: "Sequence[float] | None",
     euler_rad: "Sequence[float] | None" = None,
     matrix: "Sequence[Sequence[float]] | None" = None,
+    heading_rad: "float | None" = None,
 ) -> "list[int]":
     """A pose as it is stored. Raises ValueError for what is not one."""
-    if quaternion_xyzw is None and euler_rad is None and matrix is None:
+    is_unturned = quaternion_xyzw is None and euler_rad is None and matrix is None
+    if heading_rad is not None:
+        if not is_unturned:
+            raise ValueError("give one of a heading, a quaternion, Euler angles and a matrix")
+        euler_rad = 0, 0, si.finite((heading_rad,), 1, "heading_rad")[0]
+    elif is_unturned:
         quaternion_xyzw = IDENTITY[3:]
-    x, y, z = si.finite(position_m, 3, "a position")
+    x, y, z = point(position_m)
     if max(abs(x), abs(y), abs(z)) > _FURTHEST_M:
         raise ValueError("a position must be within a million kilometres")
     qx, qy, qz, qw = si.orientation(quaternion_xyzw, euler_rad, matrix)
     return to_words(_normalised(x, y, z, qx, qy, qz, qw))
+
+
+def point(position_m: "Sequence[float]") -> "list[float]":
+    """Three coordinates, from two or three. Raises ValueError for anything else."""
+    try:
+        parts = list(position_m)
+        return si.finite(parts + [0] * (len(parts) == 2), 3, "a position")
+    except (TypeError, ValueError):
+        raise ValueError("a position must be 2 or 3 finite numbers")  # noqa: B904
 
 
 def to_words(transform: "Transform") -> "list[int]":
@@ -92,7 +107,7 @@ def blend(start: "Transform", end: "Transform", share: float) -> "Transform":
     x1, y1, z1, bx, by, bz, bw = end
     cosine = ax * bx + ay * by + az * bz + aw * bw
     a, b = 1 - share, share
-    if abs(cosine) < _NEARLY_PARALLEL:
+    if abs(cosine) < NEARLY_PARALLEL:
         angle = math.acos(abs(cosine))
         a, b = math.sin(a * angle), math.sin(b * angle)
     if cosine < 0:
@@ -106,6 +121,32 @@ def blend(start: "Transform", end: "Transform", share: float) -> "Transform":
         a * az + b * bz,
         a * aw + b * bw,
     )
+
+
+def mix(start: "Sequence[int]", end: "Sequence[int]", share: float) -> "Transform":
+    """Between the words of two key frames, where the error is bounded along a straight line."""
+    x, y, z, qx, qy, qz, qw = (a + share * (end[part] - a) for part, a in enumerate(start))
+    return _normalised(x / MICRO, y / MICRO, z / MICRO, qx, qy, qz, qw)
+
+
+def rates(start: "Transform", end: "Transform", span_s: float) -> "list[float]":
+    """The linear and then the angular velocity from one pose to another, along the outer axes."""
+    undone = 0.0, 0.0, 0.0, -start[3], -start[4], -start[5], start[6]
+    _, _, _, x, y, z, w = compose(end, undone)
+    sine = math.sqrt(x * x + y * y + z * z)
+    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
+    steps = [end[axis] - start[axis] for axis in range(3)] + [x * scale, y * scale, z * scale]
+    return [step / span_s for step in steps]
+
+
+def advanced(start: "Transform", velocity: "Sequence[float]", span_s: float) -> "Transform":
+    """Where a pose is after `span_s`, at the constant velocities that `rates` gives."""
+    dx, dy, dz, x, y, z = (rate * span_s for rate in velocity)
+    angle = math.sqrt(x * x + y * y + z * z)
+    scale = math.sin(angle / 2) / angle if angle else 0.0
+    turn = 0.0, 0.0, 0.0, x * scale, y * scale, z * scale, math.cos(angle / 2)
+    _, _, _, qx, qy, qz, qw = compose(turn, start)
+    return start[0] + dx, start[1] + dy, start[2] + dz, qx, qy, qz, qw
 
 
 def _normalised(

@@ -1,15 +1,15 @@
-"""The answer to "where was this frame in that one?"."""
+"""The answers to "where was it?" and "how fast did it move?"."""
 
 import math
 
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import MICRO
-from trundle.poses.frames import transform
+from trundle.poses import transform
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from trundle.poses.frames.transform import Transform
+    from trundle.poses.transform import Transform
 
     Vector = tuple[float, float, float]
 
@@ -17,10 +17,10 @@ _GIMBAL_LOCK = 1e-4  # the cosine of the pitch, below which roll and yaw are one
 
 
 class Lookup:
-    """It is true if it has a pose, which is so for `exact` and `interpolated`.
+    """It is true if it has a pose, which is so for `exact`, `interpolated` and `extrapolated`.
 
-    status           `exact`, `interpolated`, `too_old`, `too_new`, `gap`, `empty`, `unknown_frame`
-                     or `not_connected`
+    status           `exact`, `interpolated`, `extrapolated`, `too_old`, `too_new`, `gap`, `empty`,
+                     `unknown_frame` or `not_connected`
     position_m       x, y, z; or None
     quaternion_xyzw  of unit length; or None
     frame            without a pose: the frame that lacks something
@@ -83,14 +83,38 @@ class Lookup:
 
     @property
     def heading_rad(self) -> float:
+        """The yaw: the turn about z, counter-clockwise from x."""
         return self.euler_rad[2]
 
     def apply(self, point_m: "Sequence[float]") -> "Vector":
         """Where `point_m`, given in the frame that was looked up, lies in the other frame."""
-        x, y, z = point_m
+        x, y, z = transform.point(point_m)
         return transform.apply(self._found(), x, y, z)
 
     def _found(self) -> "Transform":
         if self.pose is None:
             raise LookupError(self.why)
         return self.pose
+
+
+class Velocity:
+    """It is true if it has a velocity. Both vectors are along the axes that the poses are in.
+
+    status         `interpolated`, or why there is none, as for a `Lookup`
+    linear_m_s     along x, y and z; or None
+    angular_rad_s  about x, y and z, so the last is the turn rate on a floor; or None
+    why            without a velocity: what is missing, as a sentence
+    """
+
+    def __init__(self, status: str, rates: "Sequence[float] | None", why: str = "") -> None:
+        self.status = status
+        self.why = why
+        self.linear_m_s = None if rates is None else (rates[0], rates[1], rates[2])
+        self.angular_rad_s = None if rates is None else (rates[3], rates[4], rates[5])
+
+    def __bool__(self) -> bool:
+        return self.linear_m_s is not None
+
+    def __repr__(self) -> str:
+        detail = self.why or f"{self.linear_m_s}, {self.angular_rad_s}"
+        return f"Velocity({self.status}: {detail})"
