@@ -1,6 +1,6 @@
 """The route as a program last gave it, so that the same route is recognised when it comes again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from trundle_host.model.route import Edge, Node
@@ -22,10 +22,16 @@ class GivenRoute:
     def on_passing(self, index: int, node: Node) -> None:
         if index - self.offset >= self.first:
             self.passed = index - self.offset
+        else:
+            self._on_stand_in(node)
+
+    def succeed(self, old: "GivenRoute") -> None:
+        """Take over from a route on which the robot may just have passed one of these nodes."""
+        if old.passed < 0:
             return
-        stood_in_for = range(self.passed + 1, self.first)
-        same = (at for at in stood_in_for if _task(self.nodes[at]) == _task(node))
-        self.passed = next(same, self.passed)
+        last = old.nodes[old.passed]
+        if self.passed < 0 or _task(self.nodes[self.passed]) != _task(last):
+            self._on_stand_in(last)
 
     def replace_beyond(self, index: int, nodes: Sequence[Node]) -> bool:
         """False if that node was never one of these, so that they no longer describe the route."""
@@ -38,23 +44,28 @@ class GivenRoute:
         self.offset += forgotten
         return True
 
-    def passed_in(self, nodes: Sequence[Node], at_node: bool) -> int | None:
+    def passed_in(self, nodes: Sequence[Node], is_on_way_to: Callable[[Node], bool]) -> int | None:
         """The position in `nodes` of the last node passed, or None if they are another route.
 
         They are the same route if they lead up to the robot's edge as these do, however they go on.
-        With `at_node`, the robot stands on the last node passed, and may leave it by another edge.
+        `is_on_way_to` says whether the robot is on an edge from the last node passed to another.
         """
         own, given = [*map(_task, self.nodes)], [*map(_task, nodes)]
         passed = self.passed
         if given == own:
             return passed
-        if not 0 <= passed < len(own) - 1:
+        if passed < 0:
             return None
         if given == own[passed + 1 :]:
             return -1
-        for at in reversed(range(min(passed + 1, len(given) - 1))):
-            same_edge = at_node or given[at + 1][:2] == own[passed + 1][:2]
-            if same_edge and given[at] == own[passed] and given[:at] == own[passed - at : passed]:
+        for at in reversed(range(min(passed + 1, len(given)))):
+            if given[at] != own[passed] or given[:at] != own[passed - at : passed]:
+                continue
+            if passed == len(own) - 1:  # The next mission may well begin with this goal.
+                return at if given[0][:2] != own[passed][:2] else None
+            if at + 1 < len(given) and (
+                given[at + 1][:2] == own[passed + 1][:2] or is_on_way_to(nodes[at + 1])
+            ):
                 return at
         return None
 
@@ -64,6 +75,11 @@ class GivenRoute:
         if passed < 0 and ahead and own:  # The first node of a route has no edge of its own.
             ahead[0], own[0] = replace(ahead[0], edge=Edge()), replace(own[0], edge=Edge())
         return options == self.options and ahead == own
+
+    def _on_stand_in(self, node: Node) -> None:
+        stood_in_for = range(self.passed + 1, self.first)
+        same = (at for at in stood_in_for if _task(self.nodes[at]) == _task(node))
+        self.passed = next(same, self.passed)
 
 
 def _task(node: Node) -> tuple[object, ...]:

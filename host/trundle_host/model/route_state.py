@@ -23,6 +23,8 @@ from trundle_host.model.route import Edge, Node, Point, is_added
 BRANCH_ID = "branch"  # of a node that is put in to get from one route onto another
 KEPT_BEHIND = 256  # passed slots; older ones may be forgotten, so that a route can go on for ever
 
+_SAME_NODE_M = 0.025
+
 
 class Leg(NamedTuple):
     """What one slot stands for: the nodes that were left out before it, and then its own."""
@@ -236,6 +238,13 @@ class RouteState:
             )
             for node, leg in pairs
         ]
+
+    def leads_past(self, node: Node, last: int) -> bool:
+        """Whether the way from the last node passed to the slot `last` has this node, by its id."""
+        return any(
+            self.name(slot) == node.id and abs(self.leg(slot).end - place(node)) <= _SAME_NODE_M
+            for slot in range(max(self.passed, 0), last + 1)
+        )
 
     def find(self, node: int | str) -> tuple[int, int] | None:
         """A node's slot and index. An id means its next visit, or else its last.

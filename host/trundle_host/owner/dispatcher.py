@@ -22,6 +22,7 @@ from trundle_host.wire.sender import Sender
 from trundle_host.wire.session import Request
 
 _NO_ROUTE = (codes.STATE_IDLE, codes.STATE_JOGGING, codes.STATE_CANCELLING)
+_GOING_ON = (codes.STATE_DRIVING, codes.STATE_TURNING)
 # After these, the same route is planned anew from where the robot stands.
 _OFF_COURSE = (
     codes.FAULT_PATH_ERROR
@@ -78,12 +79,16 @@ class Dispatcher:
         return self.route.progress() if self.route else Progress()
 
     @contextmanager
-    def holding_back(self) -> Iterator[None]:
-        """No further node is sent meanwhile."""
+    def changing(self) -> Iterator[None]:
+        """No node is sent until the changed route has been saved.
+
+        So whenever this process dies, every node that the board has is in the saved route.
+        """
         self._held_back = True
         try:
             yield
         finally:
+            self.save()
             self._held_back = False
 
     def start(self, route: RouteState | None) -> None:
@@ -96,6 +101,7 @@ class Dispatcher:
         had_route = self.route is not None
         self.start(None)
         self._cancelling = had_route
+        self.save()  # The board is about to forget how much of a wait is done.
 
     def go_on(self) -> None:
         self.suspended = False
@@ -103,9 +109,8 @@ class Dispatcher:
     def save(self) -> None:
         with self._feed.lock:
             route = self.latest
-            saved = route and self._file.encode(route, self._feed.board.boot_id)
-        if saved:
-            self._file.write(saved)
+            if saved := route and self._file.encode(route, self._feed.board.boot_id):
+                self._file.write(saved)
 
     def drop(self) -> None:
         """As `start(None)`, but `wait` still returns the arrival."""
@@ -151,6 +156,8 @@ class Dispatcher:
             ]
         events = _passings(route.on_event(entry), time_s)
         route.forget_passed()
+        if entry.code == codes.EVENT_PASSED:
+            self._file.note_passed(route.passed)
         if entry.code == codes.EVENT_ARRIVED and route.arrived:
             self.save()
             errors = words["error_um"] / 1e6, words["error_urad"] / 1e6
@@ -174,7 +181,10 @@ class Dispatcher:
             return []
         if tick["v_um_s"]:
             route.left_at = pose[:2]
-        route.off_course = route.off_course or bool(tick["faults"] & _OFF_COURSE)
+        if tick["faults"] & _OFF_COURSE:
+            route.off_course = True
+        elif state in _GOING_ON:
+            route.off_course = False
         if state == codes.STATE_ARRIVED and route.nodes and route.all_sent and not route.arrived:
             # The board's own event fell into a hole, or came before this host did.
             goal = route.leg(route.end).given[-1]
@@ -221,6 +231,7 @@ class Dispatcher:
     def _on_progress(self, route: RouteState | None, request: Request) -> None:
         if route and route is self.route and not request.refusal and request.reply:
             self._publish(route.pass_slot(request.reply[0]))
+            self._file.note_passed(route.passed)
 
     def _publish(self, passings: list[Passing]) -> None:
         tick = self._feed.tick
@@ -237,11 +248,19 @@ class Dispatcher:
         elif recall.take(request.reply, feed.board.origin_m):
             route = recall.route(self._pose, feed.board.origin_m)
             passings = route.pass_slot(recall.passed)
+            if not route.off_course:  # It may have driven on while nobody was listening.
+                route.left_at = self._pose[:2]
             self._hold(route)
             self._recall, self.suspended = None, not route.all_sent
+            if route.nodes:
+                self.save()
             if route is recall.known:
                 self._publish(passings)
-            elif route.incomplete and route.nodes and not feed.board.health.program_running:
+            elif feed.board.health.program_running:
+                return
+            elif not route.nodes:  # Its sender died at once, so the earlier progress still holds.
+                self.latest = recall.known or route
+            elif route.incomplete:
                 feedback.warn(
                     f"the board was not sent all of its route, which now ends at node {route.end}"
                 )

@@ -3,13 +3,13 @@
 from trundle import codes, layouts
 from trundle.link import wire
 from trundle_host.model.node_words import node_of
-from trundle_host.model.polyline import place
+from trundle_host.model.polyline import off_m, place
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import RouteState
+from trundle_host.route.join import AT_NODE_M
 from trundle_host.wire.session import Request
 
 _NODE_WORDS = layouts.COMMANDS[codes.NODE].split()[1:]
-_SAME_PLACE_M = 0.001
 
 
 class Recall:
@@ -51,7 +51,12 @@ class Recall:
         if not self._nodes:
             return route.sent < 0
         return min(route.nodes, default=0) <= min(self._nodes) <= route.end + 1 and all(
-            abs(place(node) - place(route.nodes[slot])) < _SAME_PLACE_M
-            for slot, node in self._nodes.items()
-            if slot in route.nodes
+            _is_node(route, slot, node) for slot, node in self._nodes.items() if slot in route.nodes
         )
+
+
+def _is_node(route: RouteState, slot: int, node: Node) -> bool:
+    """The board moves the first node to where it joins the first edge, and merges tiny edges."""
+    own = route.nodes[slot]
+    edge_end = route.nodes.get(1, own) if slot == 0 else own
+    return off_m(place(node), place(own), place(edge_end)) <= AT_NODE_M

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha1
 from typing import Any
@@ -55,23 +55,24 @@ class RouteCommands:
         simplify_m: float | None = None,
         join: str = "auto",
     ) -> None:
-        with self._changing("a new route"):
+        with self._caller.turn("a new route"):
             left = self._remainder(nodes, simplify_m) if join == "auto" else None
             route, state = self._dispatcher.route, self._caller.state
-            if route and not route.arrived and self._is_unchanged(nodes, left, simplify_m, join):
+            is_same = join == "auto" and self._is_unchanged(nodes, left, simplify_m)
+            if route and is_same and not (route.arrived or route.off_course):
                 self._require_ready(go)
                 self._caller.has_driven = True
                 if go and state.at_rest:
                     self._set_off()
             else:
-                self._follow(nodes, left, go, simplify_m, join)
+                self._follow(nodes, left, go, simplify_m, join, is_same and state.holding)
         self._until_fed()
 
     def reroute(self, nodes: list[Node], simplify_m: float | None = None) -> None:
-        with self._changing(_REROUTE):
+        with self._caller.turn(_REROUTE):
             left = self._remainder(nodes, simplify_m)
             route, state = self._dispatcher.route, self._caller.state
-            if self._is_unchanged(nodes, left, simplify_m, "auto"):
+            if route and not route.off_course and self._is_unchanged(nodes, left, simplify_m):
                 self._caller.has_driven = True
             elif route is None or state.at_rest or not route.nodes:
                 go = state.activity != "paused" or (state.holding and not state.held)
@@ -82,7 +83,7 @@ class RouteCommands:
         self._until_fed()
 
     def extend(self, nodes: list[Node]) -> None:
-        with self._changing("the extension"):
+        with self._caller.turn("the extension"):
             route = self._route("the extension")
             if route.incomplete:
                 raise TrundleError(
@@ -90,12 +91,14 @@ class RouteCommands:
                     "use `replace` or `follow`"
                 )
             self._caller.require_log()
-            self._commit("the extension", route, self._continuing(route, route.end, nodes))
+            commit = self._continuing(route, route.end, nodes)
+            with self._dispatcher.changing():
+                self._commit("the extension", route, commit)
         self._until_fed()
 
     def replace(self, after: int | str, nodes: list[Node]) -> None:
         what = "the replacement"
-        with self._changing(what):
+        with self._caller.turn(what):
             route = self._route(what)
             self._caller.require_log()
             with self._link.lock:
@@ -124,16 +127,6 @@ class RouteCommands:
             route = self._dispatcher.route
             return route.ahead() if route else []
 
-    @contextmanager
-    def _changing(self, what: str) -> Iterator[None]:
-        """The saved route is removed first, so that a process that dies leaves no wrong one."""
-        with self._caller.turn(what):
-            self._owner.route_file.remove()
-            try:
-                yield
-            finally:
-                self._dispatcher.save()
-
     def _remainder(self, nodes: list[Node], simplify_m: float | None) -> Remainder | None:
         require_route(nodes, simplify_m)
         with self._link.lock:
@@ -142,12 +135,12 @@ class RouteCommands:
             return remainder(dispatcher.latest, nodes, state.pose, self._caller.config, driving)
 
     def _is_unchanged(
-        self, nodes: list[Node], left: Remainder | None, simplify_m: float | None, join: str
+        self, nodes: list[Node], left: Remainder | None, simplify_m: float | None
     ) -> bool:
-        """Whether the board holds just this route, and can go on with it."""
+        """Whether the board holds just this route."""
         with self._link.lock:
             route = self._dispatcher.route
-            if route is None or route.given is None or route.off_course or join != "auto":
+            if route is None or route.given is None:
                 return False
             if left is None and route.given.passed >= 0:
                 return False
@@ -185,7 +178,7 @@ class RouteCommands:
             raise self._caller.refused(what, codes.REFUSED_MOVING)
         self._caller.has_driven = True
         words = [codes.ROUTE, 1] if hold else [codes.ROUTE]
-        with self._dispatcher.holding_back():  # so that no node of the old route follows
+        with self._dispatcher.changing():
             self._caller.ask(what, words, lambda: self._dispatcher.start(route))
         if go:
             self._set_off()
@@ -271,7 +264,8 @@ class RouteCommands:
             held += route.without_map(passed, route.end)
             progress_m = route.progress_m()
         given = GivenRoute(nodes, self._options(simplify_m), left.passed if left else -1)
-        may_halt = not state.v_m_s and route.waited_s is None
+        # Halting would cut a wait short, unless the remainder carries it on.
+        may_halt = not state.v_m_s and (route.waited_s is None or left is not None)
         try:
             for branch in branches(
                 held, state.pose, state.v_m_s, progress_m, to_drive, self._caller.config,
@@ -308,15 +302,28 @@ class RouteCommands:
     ) -> None:
         nodes = nodes[branch.first :]
         chosen = [(index - branch.first, node) for index, node in branch.selection]
+        point = branch.point
+        # The old route reports the nodes that it leads past, and none may be reported twice.
+        is_repeat = nodes[0].is_plain and route.leads_past(nodes[0], slot)
+        if len(nodes) > 1 and (is_repeat or chosen[0][1].id == BRANCH_ID):
+            nodes = [replace(nodes[0], id=BRANCH_ID), *nodes[1:]]
+            chosen = [
+                (at, node if at or node.is_added else replace(node, id=BRANCH_ID))
+                for at, node in chosen
+            ]
+        elif is_repeat and not point and route.leg(slot).given[-1].is_plain:
+            point = branch.origin.x, branch.origin.y  # A goal is reported where it now lies.
         words = [slot]
         if branch.point:
             words += pose_words(Pose(*branch.point, 0), route.origin_m)[:2]
             if free_m := branch.origin.free_radius_m:
                 words.append(to_micro(free_m, "the free radius"))
-        change = self._change(route, slot, branch.point, nodes, chosen)
+        change = self._change(route, slot, point, nodes, chosen)
 
         def commit() -> None:
             change()
+            if route.given:
+                given.succeed(route.given)
             given.offset = route.leg(route.end).last_index - (len(given.nodes) - 1)
             route.given = given
 
@@ -335,7 +342,7 @@ class RouteCommands:
     ) -> None:
         """`words` are those of REPLACE, which is only sent if the board has to know."""
         dispatcher, slot = self._dispatcher, words[0]
-        with dispatcher.holding_back():
+        with dispatcher.changing():
             self._link.until(lambda: dispatcher.fed)
             # The last node that was sent may have promised more, which will now never come.
             changes_last = len(words) > 1 or (ends and not route.all_sent)

@@ -1,14 +1,15 @@
 """Keeps a board's whole route, with its ids, for the next process that opens the same port.
 
 The board holds only the next few nodes, and no ids. The file is in this user's folder for running
-programs, and counts only until the board is reset.
+programs, and counts only until the board is reset. Its first line is the route. Each later line is
+the slot of a node that the robot has passed since, so that progress is cheap to keep.
 """
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from trundle_host.common import feedback
 from trundle_host.errors import cause_of
@@ -31,6 +32,7 @@ class _Saved(BaseModel, ser_json_inf_nan="constants", defer_build=True):
     last_passing: Passing
     waited_s: float | None
     left_at: Point
+    off_course: bool
     arrived: bool
 
 
@@ -51,26 +53,37 @@ class RouteFile:
 
     def write(self, text: str) -> None:
         assert self._path is not None
+        partial = self._path.with_suffix(".partial")
         try:
-            self._path.write_text(text, "utf-8")
+            partial.write_text(f"{text}\n", "utf-8")
+            partial.replace(self._path)
         except OSError as error:
+            with suppress(OSError):
+                self._path.unlink()  # It is out of date.
             feedback.warn(f"{self._path}: {cause_of(error)}; a restart would lose the route's ids")
 
-    def remove(self) -> None:
+    def note_passed(self, slot: int) -> None:
         if self._path:
-            with suppress(OSError):
-                self._path.unlink()
+            with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
+                file.write(f"{slot}\n")
 
     def read(self, boot_id: int) -> RouteState | None:
         """None unless it is whole, and was written since the board's last reset."""
         if self._path is None:
             return None
         try:
-            saved = _Saved.model_validate_json(self._path.read_bytes())
-        except (OSError, ValidationError):
+            first, *slots = self._path.read_bytes().splitlines()
+            saved = _Saved.model_validate_json(first)
+            passed = max(map(int, slots), default=saved.passed)
+        except (OSError, ValueError):
             return None
         if saved.boot_id != boot_id:
             return None
         route = RouteState(saved.origin_m)
         vars(route).update({name: getattr(saved, name) for name in _ATTRIBUTES})
+        if passed > route.passed:
+            route.pass_slot(passed)
+            end = route.leg(passed).end
+            route.left_at = end.real, end.imag
+            route.waited_s = 0.0  # If that node has a wait, none of it is known to be done.
         return route

@@ -85,6 +85,8 @@ def branches(
 
     stopping_m = Speeds(config).braking_um(round(abs(speed_m_s) * 1e6)) / 1e6
     ahead_m, step_m = stopping_m + abs(speed_m_s) * _SENDING_S + _AGREE_M, _RETRY_M
+    if at_stop := search.leave_stop(ahead_m, 0 if held[0] is None else 1):
+        yield numbered(at_stop)
     while True:
         found = search.branch(ahead_m)
         is_last = found.after == len(old) - 1 and found.point is None
@@ -141,6 +143,22 @@ class _Search:
             return self._leave(after, point, index)
         return self._follow(after, index, soonest_m)
 
+    def leave_stop(self, ahead_m: float, coming: int) -> Branch | None:
+        """The robot will stand at a stop that both routes share, so they may part there at once.
+
+        `coming` is the first of the old nodes that it has not passed.
+        """
+        old, new = self._old, self._new
+        after = next((at for at in range(coming, len(old)) if old[at].stops), None)
+        index = next((at for at in range(self._first, len(new) - 1) if new[at].stops), None)
+        if after is None or index is None or not self._same_node(old[after], new[index]):
+            return None
+        if self._marks_m[after] > self._robot_m + ahead_m:
+            return None
+        if after + 1 < len(old) and self._same_node(old[after + 1], new[index + 1]):
+            return None
+        return self._leave(after, None, index + 1)
+
     def leave_goal(self, ahead_m: float) -> Branch:
         goal, after = place(self._old[-1]), len(self._old) - 1
         return self._leave(after, goal, self._abreast(goal, after + 1, ahead_m))
@@ -170,7 +188,8 @@ class _Search:
                 if is_goal or not theirs.is_plain or theirs.edge != new[index + 1].edge:
                     # This node must be sent, so leave room for a proper edge to it.
                     soon_m = max(soonest_m, marks_m[after - 1] + self._tangent_m(after - 1))
-                    agreed_m, index = (soon_m, began) if soon_m < reach_m else (agreed_m, index)
+                    if soon_m < reach_m:
+                        agreed_m, index = soon_m, self._first_ahead(after, soon_m, began, index)
                     break
                 agreed_m, index = max(agreed_m, reach_m), index + 1
                 continue
@@ -183,16 +202,16 @@ class _Search:
             is_far = marks_m[shared[0]] - tangent_m >= soonest_m
             if is_far or agreed_m < marks_m[shared[0]] + max(tangent_m, _AGREE_M):
                 return self._leave(shared[0], None, shared[1])
-        point = self._at(after, agreed_m)
-        while index < len(new) - 1 and not _asks(new[index]):
-            if (
-                along_m(place(new[index]), place(old[after - 1]), place(old[after]))
-                > (agreed_m - marks_m[after - 1])
-                or abs(place(new[index]) - point) <= self._agree_m
-            ):
-                break
-            index += 1
-        return self._leave(after, point, index)
+        return self._leave(after, self._at(after, agreed_m), index)
+
+    def _first_ahead(self, after: int, mark_m: float, first: int, last: int) -> int:
+        """Of the new nodes that lie along an old edge, the first that is not behind the mark."""
+        start, end = place(self._old[after - 1]), place(self._old[after])
+        least_m = mark_m - self._marks_m[after - 1] - self._agree_m
+        ahead = (
+            i for i in range(first, last) if along_m(place(self._new[i]), start, end) >= least_m
+        )
+        return next(ahead, last)
 
     def _leave(self, after: int, point: complex | None, index: int) -> Branch:
         """From an old node, or a point on its edge, onto the new edge that arrives at `index`."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from trundle.config import Config
-from trundle_host.model.polyline import moved, place
+from trundle_host.model.polyline import moved, off_m, place
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.route_state import RouteState
 from trundle_host.route.curves import as_corners
@@ -30,7 +30,11 @@ def remainder(
         return None
     here, last = complex(*pose[:2]), given.nodes[given.passed]
     at_last = abs(here - place(last)) <= max(ON_EDGE_M, last.tolerance_m or 0)
-    passed = given.passed_in(nodes, at_last and last.stops)
+
+    def is_on_way_to(node: Node) -> bool:
+        return at_last or off_m(here, place(last), place(node)) <= ON_EDGE_M
+
+    passed = given.passed_in(nodes, is_on_way_to)
     if passed is None:
         return None
     ahead = list(nodes[passed + 1 :])
@@ -40,15 +44,17 @@ def remainder(
         return Remainder(passed, [replace(nodes[-1], wait_s=None)]) if at_last else None
 
     behind = moved(nodes[passed] if passed >= 0 else last, place(last))
-    if route.waited_s is not None:  # It was at the last node passed, or else at the goal.
+    if given.passed == len(given.nodes) - 1:  # It goes on from its goal, whose hold now counts.
+        behind = replace(last, wait_s=None) if last.hold and at_last else behind
+    elif route.waited_s is not None:  # It was at the last node passed, or else at the goal.
         if at_last and last.wait_s:
             behind = _waited_at(last, route.waited_s)
-        elif len(ahead) == 1 and ahead[0].wait_s:
+        elif ahead[0].wait_s and abs(here - place(ahead[0])) <= ON_EDGE_M:
             ahead[0] = _waited_at(ahead[0], route.waited_s)
     left = [behind, *ahead]
     path = as_corners(left)
-    off_m = approach_m(path[edge_under(path, pose, config, under_way=True) :], pose)
-    return Remainder(passed, left) if driving or is_within_reach(off_m, config) else None
+    away_m = approach_m(path[edge_under(path, pose, config, under_way=True) :], pose)
+    return Remainder(passed, left) if driving or is_within_reach(away_m, config) else None
 
 
 def _waited_at(node: Node, waited_s: float) -> Node:

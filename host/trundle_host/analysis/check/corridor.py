@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -110,9 +111,11 @@ def _ways_off_the_graph(trip: Trip) -> Iterator[tuple[float, bool, str]]:
         return
     if 0 in nodes and trip.passed_before < 0:
         first = nodes[0]
-        second = first if first.has_work else nodes.get(1, first)
+        # A hole may have lost the first segments, so the first that is known may lie further on.
+        last = max(trip.segments[0].node, 0 if first.has_work else 1)
+        places = [(node.x, node.y) for index, node in nodes.items() if index <= last]
         start = np.array(trip.segments[0].point(0))
-        off_m = float(to_line(start, (first.x, first.y), (second.x, second.y)))
+        off_m = min(float(to_line(start, *ends)) for ends in pairwise([places[0], *places]))
         # A route of one node asks for exactly that drive, whatever is added to it later.
         exempt = first.edge.off_graph or trip.began_with_one_node
         yield off_m, exempt, f"to join the route at {quote(first.id)}"

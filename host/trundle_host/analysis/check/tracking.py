@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trundle_host.analysis.check import corridor
 from trundle_host.analysis.check.allowance import FixAllowance
@@ -28,6 +29,7 @@ class Tracking:
         self.tolerance_m = tolerance_m
         self._followed: list[PlannedSegment] = []
         self._joined = False
+        self._last_blind_s = -math.inf
         self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
         self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
         by_share = log.meta.core_revision > 1  # an older log keeps the figures that it always had
@@ -56,6 +58,7 @@ class Tracking:
             self.errors_m[:, rows] = np.min([to_segment(here, segment) for segment in near], axis=0)
             off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid)
             top_m_s[rows] = self._top_speed(laid)
+        self.errors_m[:, self._trails_unknown_path(at)] = np.nan
         # No fix excuses an error at which the robot is meant to stop itself.
         most_m = max(self._config.max_path_error_um / 1e6, self.tolerance_m)
         self.allowed_m = np.minimum(self.tolerance_m + self._allowance.add(chunk), most_m)
@@ -74,6 +77,14 @@ class Tracking:
     def results(self) -> list[Result]:
         gauges = (self._edge_speed, self._path, self._true_path, self._clearance)
         return [gauge.result() for gauge in gauges]
+
+    def _trails_unknown_path(self, at: Signals) -> NDArray[np.bool_]:
+        """The board leaves a segment before the robot does, and a hole may hide that segment."""
+        blind_s = np.where(self._following.blind, at.t_s, self._last_blind_s)
+        blind_s = np.maximum.accumulate(blind_s)
+        self._last_blind_s = float(blind_s[-1])
+        trails_s = (2 * self._config.motor_lag_us + self._config.period_us) / 1e6
+        return at.t_s - blind_s <= trails_s
 
     def _follow(self, laid: PlannedSegment) -> None:
         followed = self._followed

@@ -1,0 +1,46 @@
+"""The shift simulator: missions on a map, through the real client and the real service.
+
+`warehouse` has the map and its missions, and `site` the board, the service and their connections.
+`dispatcher` is the program that gives the missions, and `incidents` is all that gets in its way.
+`referee` judges every tick by the true pose, and `audit` holds `trundle check` against that.
+
+To add a kind of node, give it to `warehouse._station` and say in `referee.Work` when it is done.
+To add a disturbance, write a function in `incidents`.
+"""
+
+import random
+import tempfile
+from pathlib import Path
+
+from support.shifts.audit import audit
+from support.shifts.dispatcher import Dispatcher
+from support.shifts.incidents import INCIDENTS
+from support.shifts.referee import Breach
+from support.shifts.site import Site
+from trundle_host.common import feedback
+
+
+class _Deaf(feedback.Listener):
+    def warn(self, text):
+        """A shift is full of warnings, and none of them is judged."""
+
+
+def run(seed, incidents=INCIDENTS):
+    """One shift, which raises where a promise is broken. Returns its dispatcher."""
+    chance = random.Random(seed)
+    with tempfile.TemporaryDirectory() as folder, feedback.listening(_Deaf()):
+        site = Site(Path(folder))
+        dispatcher = Dispatcher(site, chance, incidents)
+        try:
+            with site:
+                dispatcher.work()
+            audit(site.logs, dispatcher)
+        except (Exception, Breach) as error:
+            error.add_note("\n".join(dispatcher.diary))
+            error.add_note(f"At {site.now():.2f} s, the robot is at {site.body.pose}")
+            error.add_note(
+                f"To repeat: TRUNDLE_SEED={seed} pytest tests/system/test_shift_simulator.py "
+                "-k one_seed"
+            )
+            raise
+    return dispatcher

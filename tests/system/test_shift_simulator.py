@@ -1,0 +1,62 @@
+"""Seeded shifts on a map, through the real client and the real service, in simulated time."""
+
+import os
+from collections import Counter
+
+import pytest
+
+from support import shifts
+from support.shifts.incidents import INCIDENTS
+from support.shifts.referee import Breach
+from trundle_host.owner import takeover
+from trundle_host.owner.route_commands import RouteCommands
+from trundle_host.owner.route_file import RouteFile
+
+
+def batch(seeds):
+    """Runs them all before it fails, so that one long batch shows every kind of failure."""
+    tally, failures = Counter(), {}
+    for seed in seeds:
+        try:
+            shift = shifts.run(seed)
+        except (Exception, Breach) as error:
+            failures[seed] = error
+            print(f"seed {seed}: {error!r:.200}", flush=True)
+            continue
+        tally += shift.tally + Counter(shifts=1, seconds=round(shift.site.now()))
+    print(dict(sorted(tally.items())))
+    if failures:
+        raise BaseExceptionGroup(f"seeds {list(failures)} failed", list(failures.values())[:5])
+    return tally
+
+
+def test_a_quick_batch():
+    tally = batch(range(30))
+    assert {incident.__name__ for incident in INCIDENTS} <= set(tally)
+    assert min(tally["undisturbed missions"], tally["holds"]) >= 5
+
+
+@pytest.mark.soak
+def test_5_000_shifts():
+    batch(range(5000))
+
+
+@pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])
+def test_one_seed_goes_the_same_way_twice(seed):
+    assert shifts.run(seed).diary == shifts.run(seed).diary
+
+
+@pytest.mark.parametrize(
+    ("part", "name", "incident", "finding"),
+    [
+        (RouteCommands, "_remainder", "cancel", "twice|beyond node"),
+        (RouteFile, "read", "kill_service", "twice|beyond node"),
+        (takeover, "restore", "reset_board", "its limit is"),
+    ],
+)
+def test_it_finds_a_part_that_has_forgotten_all(monkeypatch, part, name, incident, finding):
+    monkeypatch.setattr(part, name, lambda *arguments: None)
+    incidents = [each for each in INCIDENTS if each.__name__ == incident]
+    with pytest.raises(BaseException, match=finding):
+        for seed in range(10):
+            shifts.run(seed, incidents)
