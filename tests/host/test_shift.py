@@ -52,7 +52,6 @@ def finish(board, folder):
         robot.resume()
         robot.wait()
         robot.sleep(0.1)
-        assert robot.archive.series_is_long
 
 
 def interrupted(folder, after_s, route=ROUTE, before=None):
@@ -255,19 +254,6 @@ def test_each_file_tells_the_time_by_its_own_clock(tmp_path, cli):
 )
 def test_the_wall_clock_only_counts_the_wraps_of_the_boards(wall_s, expected_s):
     assert gaps.elapsed_s(2**30 - 2_000_000, 3_000_000, wall_s) == pytest.approx(expected_s)
-
-
-def test_a_series_is_long_by_its_age_or_its_share_of_the_cap(tmp_path, monkeypatch):
-    with recording(small_board(SLOW_LOOP), tmp_path, folder_bytes=100_000) as robot:
-        robot.begin(start=HOME)
-        while not robot.archive.series_is_long:
-            robot.sleep(0.4)
-        assert 25_000 <= sum(file.stat().st_size for file in tmp_path.iterdir()) < 50_000
-        robot.begin()
-        robot.sleep(2)
-        assert not robot.archive.series_is_long
-        monkeypatch.setattr("trundle_host.service.archive._LONG_SERIES_S", 1)
-        assert robot.archive.series_is_long
 
 
 def test_each_file_of_a_folder_is_opened_once_and_looked_at_a_few_times(tmp_path, monkeypatch):

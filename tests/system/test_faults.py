@@ -41,6 +41,8 @@ def test_a_quick_batch():
     tally = batch(range(150))
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
     assert FAULTS - set(tally) <= rare
+    assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
+    assert tally["last trips that had to arrive"] >= 10
 
 
 @pytest.mark.soak

@@ -45,6 +45,7 @@ class Meta:
     part: int = 0
     first_tick: int = 0
     carried: Sequence[dict[str, Any]] = ()  # the commands and events of the route in progress
+    checkpoint: dict[str, Any] | None = None  # the core's state before `first_tick`, for replay
     series_number: int = 0  # rises by one with each series in a folder, whatever the clock says
     gap: str = ""  # why nothing was recorded just before this file; see `gaps.py`
     # The status words that tell one core of a board from every other:

@@ -306,6 +306,7 @@ class RouteCommands:
         # The old route reports the nodes that it leads past, and none may be reported twice.
         is_repeat = nodes[0].is_plain and route.leads_past(nodes[0], slot)
         if len(nodes) > 1 and (is_repeat or chosen[0][1].id == BRANCH_ID):
+            given.first += is_repeat
             nodes = [replace(nodes[0], id=BRANCH_ID), *nodes[1:]]
             chosen = [
                 (at, node if at or node.is_added else replace(node, id=BRANCH_ID))

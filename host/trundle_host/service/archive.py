@@ -19,8 +19,6 @@ from trundle_host.service.series_writer import SeriesWriter
 from trundle_host.wire import records
 
 _TITLE = "trundle serve"
-_LONG_SERIES_S = 12 * 3600
-_LONG_SERIES_SHARE = 1 / 4  # of the folder's cap
 
 
 class Archive:
@@ -40,21 +38,6 @@ class Archive:
     @property
     def is_recording(self) -> bool:
         return self._recording.is_recording or self._mid_run
-
-    @property
-    def series_is_long(self) -> bool:
-        """Whether a fresh core is due, so that most of what the folder keeps can be replayed.
-
-        Replay needs a series from its first tick, and goes only as far as its first hole.
-        """
-        writer = self._writer
-        if writer is None or not self._recording.is_recording:
-            return False
-        return (
-            writer.duration_s > _LONG_SERIES_S
-            or writer.total_bytes >= self._folder.rotation.folder_bytes * _LONG_SERIES_SHARE
-            or writer.lacks_ticks
-        )
 
     def start_mid_run(self) -> None:
         """For a core that must not be disturbed. What follows can be checked, but not replayed.

@@ -10,8 +10,10 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, LogWriter, Meta, gaps
 from trundle_host.log.carry import Carry
 from trundle_host.service.folder import Folder
+from trundle_host.service.shadow import Shadow
 
 _RETRY_S = 5.0
+_CHECKPOINT_SHARE = 0.4  # of a file, at most
 _SUMMARY_BYTES = 6500  # that closing a file adds, at most
 _INDEX_BYTES = 120  # and this for each of its chunks
 
@@ -29,18 +31,16 @@ class SeriesWriter:
     ) -> None:
         """`meta` is for the first file, and `carry` holds what happened before that."""
         self.meta = meta
-        self.duration_s = 0.0
-        self.total_bytes = 0
-        self.lacks_ticks = meta.first_tick > 0  # whether what it has written follows a hole
         self.zero_unix_s = meta.started_unix_s  # at `t_s` 0; renew it, as the clocks drift apart
         self._folder = folder
         self._config = config
         self._on_failure = on_failure
         self._carry = carry
         self._writer: LogWriter | None = None
-        self._part, self._gap, self._next_tick = meta.part, meta.gap, meta.first_tick
+        self._shadow = Shadow(meta, config.period_us / 1e6)
+        self._part, self._gap = meta.part, meta.gap
         self._opened_s = 0.0
-        self._chunks = self._size = 0
+        self._chunks = self._size = self._head_bytes = 0
         self._failed_s: float | None = None
 
     @property
@@ -61,6 +61,7 @@ class SeriesWriter:
                 self._on_failure(str(error))
             self._failed_s, self._gap = t_s, gaps.DISK
         self._carry.add(chunk)
+        self._shadow.follow(chunk)
 
     def fileno(self) -> int:
         if self._writer is None:
@@ -77,29 +78,32 @@ class SeriesWriter:
             self._writer = None
         if self._writer is None:
             self._writer = self._open(chunk, t_s)
+            self._head_bytes = self._writer.size
         self._writer.write(chunk)
         self._chunks += 1
-        self.total_bytes += self._writer.size - self._size
-        self._size, self._gap, self.duration_s = self._writer.size, "", t_s
-        self.lacks_ticks |= chunk.first_tick > self._next_tick
-        self._next_tick = chunk.end_tick
+        self._size, self._gap = self._writer.size, ""
         if self._failed_s is not None:
             self._failed_s = None
             feedback.warn(f"Recording again, in {self._writer.path}.")
 
     def _is_full(self, t_s: float) -> bool:
-        with_next = (self._size + self._chunks * _INDEX_BYTES) * (1 + 1 / self._chunks)
+        chunks_bytes = self._size - self._head_bytes + self._chunks * _INDEX_BYTES
+        with_next = self._head_bytes + chunks_bytes * (1 + 1 / self._chunks)
         return (
             with_next + _SUMMARY_BYTES >= self._folder.file_bytes
             or t_s - self._opened_s >= self._folder.rotation.file_s
         )
 
     def _open(self, chunk: Chunk, t_s: float) -> LogWriter:
+        checkpoint = self._shadow.checkpoint(chunk.first_tick)
+        if checkpoint and len(checkpoint["state"]) > self._folder.file_bytes * _CHECKPOINT_SHARE:
+            checkpoint = None  # Files of a few kilobytes have no room for one within the cap.
         meta = replace(
             self.meta,
             gap=self._gap,
             part=self._part,
             first_tick=chunk.first_tick,
+            checkpoint=checkpoint,
             carried=self._carry.entries(),
             started_unix_s=None if self.zero_unix_s is None else self.zero_unix_s + t_s,
         )

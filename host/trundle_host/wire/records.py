@@ -21,7 +21,7 @@ _WORDS = TICK_WORDS.split()
 _STATUS = layouts.STATUS.split()
 _STATUS_SIZE = wire.RECORD_HEAD_SIZE + 4 * len(_STATUS)
 _COMMAND_WORDS_AT = wire.RECORD_HEAD_SIZE
-_WIRE_TICK = np.dtype([(name, "<" + kind) for name, kind, _ in layouts.TICK])
+WIRE_TICK = np.dtype([(name, "<" + kind) for name, kind, _ in layouts.TICK])
 _STAMP = struct.Struct(f"<{struct.calcsize(TICK_FORMAT[: 1 + _WORDS.index('now_us')])}xi")
 _LEAST_WORDS = {wire.RECORD_HOLE: 1, wire.RECORD_REPLY: 1, wire.RECORD_STATUS: len(_STATUS)}
 _EVENT_WORDS = layouts.REQUIRED_EVENT_WORDS
@@ -83,7 +83,7 @@ def stamp_of(record: bytes) -> int:
 
 
 def rows_of(records: Sequence[bytes]) -> NDArray[np.void]:
-    packed = np.frombuffer(b"".join([record[: wire.TICK_SIZE] for record in records]), _WIRE_TICK)
+    packed = np.frombuffer(b"".join([record[: wire.TICK_SIZE] for record in records]), WIRE_TICK)
     rows = np.empty(len(packed), TICK)
     for name in TICK.names or ():
         rows[name] = packed[name]

@@ -14,6 +14,15 @@ from trundle_host.client.backend import LocalBackend
 from trundle_host.model.route import Edge, Node
 from trundle_host.owner.owner import Owner
 
+# Nothing else may keep a mended robot from its goal. A stated weight overrules the filter.
+_HINDRANCES = (
+    {"wall"},
+    {"misled gyro"},
+    {"unfiltered noise"},
+    {"weighted stale fixes"},
+    {"tight goal", "noisy fixes"},
+)
+
 
 @contextmanager
 def unless_it_has_no_room():
@@ -33,7 +42,7 @@ class Operator:
         self.route = []
         self.fixes_until_s = chance.choice([0, 0, 1, math.inf])
         self.localiser = Localiser(world, chance)
-        self.takes_last_trip = chance.random() < 0.1
+        self.takes_last_trip = chance.random() < 0.25
 
     def work(self):
         world = self.world
@@ -106,12 +115,18 @@ class Operator:
         # Each leg may need a half turn and a stop, and a missed goal a second try.
         # `no_progress` takes up to 20 s more: 10 s, two full turns and half a metre.
         end_s = world.now() + 8 * len(nodes) + 20
-        with suppress(Faulted), unless_it_has_no_room():
+        with unless_it_has_no_room():
             robot.follow(nodes)
             while robot.state.activity != "arrived" and not robot.state.faults:
                 assert world.now() < end_s, f"neither arrived nor faulted: {robot.state}"
                 self.wait(0.1)
             world.tally["last trips that were driven"] += 1
+            if not any(each <= world.referee.troubles for each in _HINDRANCES):
+                world.tally["last trips that had to arrive"] += 1
+                assert not robot.state.faults, (
+                    f"an undisturbed trip ends in {robot.state.faults}, with fixes of "
+                    f"σ {self.localiser.sigma_m} m, {self.localiser.options}"
+                )
         if robot.state.activity == "arrived" and not robot.state.faults:
             world.tally["last trips that arrived"] += 1
             off_m = math.dist(world.robot.pose[:2], (nodes[-1].x, nodes[-1].y))
@@ -158,8 +173,9 @@ class Operator:
         self.resume()
 
     def emergency_stop(self):
-        self.world.referee.troubles.add("stop")
+        self.world.referee.on_trouble("stop")
         self.robot.emergency_stop()
+        self.world.referee.on_mended("stop")  # One that is not answered may be made again later.
 
     def look(self):
         self.robot.query([queries.SUMMARY])

@@ -1,6 +1,7 @@
 """Judges every tick of a world, in floats, by what the simulated robot really does."""
 
 import math
+from collections import Counter
 
 from support.faults.ledger import Ledger
 from support.faults.stop import Stop
@@ -13,6 +14,9 @@ FAULTS = layouts.names("FAULT_")
 _EVIDENCE_M = 0.04  # the guard judges a wheel after this much travel,
 _WINDOW_S = 0.1  # looking this often; a fault may begin just after it has looked
 _LATE_S = 0.3  # and it allows a wheel this much more lag
+
+_AFTERMATH_S = 0.6  # After a trouble ends, a timeout or the guard's window may still be running.
+_PLACED_M = 0.01
 
 # A fault needs one of these troubles, or it is a false alarm.
 _UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "board_reset"}
@@ -42,10 +46,12 @@ class Referee:
         self.config = world.settings.config()
         self.ledger = Ledger()
         self.troubles = set()
+        self.under_way = Counter()
+        self.ended_s = {}  # by trouble, unless it lasts
         self.begin_afresh()
         self.worst_share = 0.0  # of a stop's allowed distance
         self.sent = {(0, 0)}
-        self.time_s = self.host_s = self.motor_s = 0.0
+        self.time_s = self.host_s = self.motor_s = self.placed_s = 0.0
         self.stop = None
         self.note_reset()
 
@@ -63,6 +69,27 @@ class Referee:
             "short approach": settings.safety.max_approach_m,
         }
         self.troubles = {name for name in traits if traits[name]}  # that have begun
+
+    def on_trouble(self, name):
+        self.troubles.add(name)
+        self.under_way[name] += 1
+        self.ended_s.pop(name, None)
+
+    def on_mended(self, name):
+        self.under_way[name] -= 1
+        if not self.under_way[name]:
+            self.ended_s[name] = self.time_s
+
+    def excuses(self, fault):
+        """The troubles that may cause this fault now.
+
+        A robot that was led astray stays so until it begins a route from its true pose.
+        """
+        since_s = self.time_s - _AFTERMATH_S
+        if _CAUSES.get(fault, _WHEELS) >= _ASTRAY:
+            since_s = min(since_s, self.placed_s - _AFTERMATH_S)
+        lasting = {name for name in self.troubles if self.ended_s.get(name, math.inf) >= since_s}
+        return lasting & _CAUSES.get(fault, _WHEELS)
 
     def note_reset(self):
         self.stop_asked = False  # by the user, who has not asked to resume since
@@ -94,7 +121,7 @@ class Referee:
         self.limits.judge(v, w, dt_s, self.protective, cut)
         was_gain, self.gain_m_s2 = self.gain_m_s2, (abs(v) - abs(was_v)) / dt_s
         gentle = world.settings.limits.jerk_m_s3 and not (self.protective or cut)
-        if gentle and "late_ticks" not in self.troubles and not self.was_hard:
+        if gentle and not self.excuses("overrun") and not self.was_hard:
             most_m_s2 = world.settings.limits.jerk_m_s3 * dt_s + 2e-6 / dt_s
             assert abs(self.gain_m_s2 - was_gain) <= most_m_s2, "breaks the jerk limit"
         self.was_hard = not gentle
@@ -104,6 +131,9 @@ class Referee:
             assert abs(v) <= abs(was_v) or easing, "speeds up without leave"
             assert was_v or abs(w) <= abs(was_w), "turns without leave"
         self.was_overrun = dt_s * 1e6 > 4 * self.config.period_us
+        if v or w:
+            world.tally["moving ticks"] += 1
+            world.tally["moving ticks that excuse a wheel"] += bool(self.excuses("wheel"))
         self.sent.add((core.left_counts_s, core.right_counts_s))
         assert self._was_sent(world.controller.speeds), "the motors took speeds never sent"
 
@@ -153,6 +183,8 @@ class Referee:
         if accepted in (codes.RESUME, codes.GO, codes.JOG) or extended:
             self.may_go = True
             self.protective &= accepted != codes.RESUME
+        if accepted == codes.ROUTE and self._knows_its_pose():
+            self.placed_s = self.time_s
         if accepted == codes.CLEAR:
             self.faults = 0
             self._forgive()
@@ -164,6 +196,11 @@ class Referee:
         if stopped or accepted in (codes.PAUSE, codes.CANCEL, codes.ROUTE):
             self.may_go = False
         self.state = core.state
+
+    def _knows_its_pose(self):
+        core, (x_m, y_m, heading_rad) = self.core, self.world.robot.pose
+        turn_rad = math.remainder(core.heading_urad / 1e6 - heading_rad, math.tau)
+        return math.hypot(core.x_um / 1e6 - x_m, core.y_um / 1e6 - y_m, turn_rad) < _PLACED_M
 
     def _demand_faults(self, faults, dt_s, moving):
         """Each cause must have been noticed in its time."""
@@ -195,7 +232,7 @@ class Referee:
         tally = self.world.tally
         for bit, name in FAULTS.items() if faults != self.faults else ():
             if faults & bit and not self.faults & bit:
-                assert self.troubles & _CAUSES.get(name, _WHEELS), f"a false alarm: {name}"
+                assert self.excuses(name), f"a false alarm: {name}"
                 tally[name] += 1
         self.faults = faults
         if self.may_go:

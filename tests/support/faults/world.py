@@ -112,8 +112,10 @@ class World(TapedBoard):
         assert now_s < _LONGEST_S, "the host is still waiting, long after the last trouble"
         while self._due and self._due[0][0] <= now_s:
             _, order, name, trouble = heapq.heappop(self._due)
-            self.referee.troubles.add(name)
-            if (span_s := next(trouble, None)) is not None:
+            if (span_s := next(trouble, None)) is None:
+                self.referee.on_mended(name)
+            else:
+                self.referee.on_trouble(name)
                 heapq.heappush(self._due, (now_s + span_s, order, name, trouble))
         if self._kill:
             self._kill = False

@@ -4,7 +4,7 @@ from collections import Counter
 
 from support.shifts.site import TICK_S, settings_with
 from support.shifts.warehouse import FLOOR, HOME, Missions, is_loop
-from trundle_host.client import NodePassed
+from trundle_host.client import Fault, NodePassed
 from trundle_host.client.connect import begin
 
 _SPEED_M_S = 1.2  # It is below the flashed speed, so that lost settings show.
@@ -68,6 +68,8 @@ class Dispatcher:
         for event in self.robot.poll():
             if isinstance(event, NodePassed):
                 self.referee.on_passed(event.node)
+            elif isinstance(event, Fault):
+                self.faults.add(event.name)
 
     def come_to_rest(self):
         body = self.site.body

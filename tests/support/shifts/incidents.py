@@ -174,8 +174,8 @@ def emergency_stop(shift):
     with shift.site.connect() as other:
         other.emergency_stop()
     shift.referee.on_stop()
+    shift.sleep(TICK_S)
     shift.come_to_rest()
-    shift.read_events()
     shift.robot.clear()
     shift.sleep(0.1)
     shift.referee.on_resume()

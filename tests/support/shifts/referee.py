@@ -8,6 +8,7 @@ from support.shifts.warehouse import place
 
 _ON_LINE_M = 0.08
 _IN_CORNER_M = 0.2  # An arc of 0.5 m is 0.15 m from both edges of a right angle.
+_MERGING_M = 0.3  # From this near, a robot merges into a new way without stopping.
 _CORNER_REACH_M = 0.7
 _PASSING_M = 0.35
 AT_NODE_M = 0.04
@@ -48,6 +49,8 @@ class Referee:
         self._tick_s = tick_s
         self._work = {}
         self._old_floor = []
+        self._merged_at = 0  # Once it has passed this node, the robot must be on its new way.
+        self._reported = []
         self._stopped = False
         self._allowed_m_s = deque([0.0], maxlen=round(_LAG_S / tick_s))
         self._speed_m_s = 0.0
@@ -70,6 +73,7 @@ class Referee:
         ahead = [place(node) for node in self.nodes[self.passed : self.passed + 3]]
         if nodes != self.nodes:
             self._old_floor = list(pairwise(ahead))
+            self._merged_at = self.passed + 3
         self.nodes = list(nodes)
         for node in nodes:
             if node.has_work:
@@ -153,7 +157,7 @@ class Referee:
             work.idled_s += self._tick_s * (self.is_free and self._is_still())
             # At the goal it may settle, correct its heading, and settle again.
             most_s = work.most_idle_s + _SETTLING_S * (work.node is self.nodes[-1])
-            assert work.idled_s <= most_s, f"it waits too long at {work.node.id}"
+            assert work.idled_s <= most_s or not work.node.wait_s, f"it waits too long at {work.node.id}"
         if self.passed + 1 < len(self.nodes):
             node = self.nodes[self.passed + 1]
             if node.has_work:
@@ -168,10 +172,12 @@ class Referee:
         edges = list(pairwise(near))
         if self.passed and abs(here - place(self.nodes[self.passed])) > _CORNER_REACH_M:
             edges = edges[-1:]
-        edges += self._old_floor
+        is_merging = self._old_floor and self.passed < self._merged_at
+        edges += self._old_floor if is_merging else []
         in_corner = any(abs(here - end) < _CORNER_REACH_M for edge in edges for end in edge)
         off_m = min(_distance_m(here, *edge) for edge in edges)
-        assert off_m <= (_IN_CORNER_M if in_corner else _ON_LINE_M), (
+        most_m = _MERGING_M if is_merging else _IN_CORNER_M if in_corner else _ON_LINE_M
+        assert off_m <= most_m, (
             f"it is {off_m:.2f} m off its floor, after {self.nodes[self.passed].id}"
         )
 

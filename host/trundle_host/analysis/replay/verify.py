@@ -1,8 +1,9 @@
 """Replays a log and compares every output of every tick with what was recorded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -10,12 +11,13 @@ import numpy as np
 
 from trundle import codes
 from trundle.config import FIELDS, Config
+from trundle_host.analysis.replay.player import play_from_checkpoint
 from trundle_host.analysis.replay.rerun import rerun_in
 from trundle_host.log import Chunk, Log, LogWriter
 from trundle_host.log.model import OUTPUTS
 from trundle_host.log.reader import NoRun
 from trundle_host.model.entries import Entry
-from trundle_host.runtimes import open_runtime
+from trundle_host.runtimes import CPYTHON, open_runtime
 from trundle_host.wire.session import Session
 
 _SLICE_TICKS = 5000
@@ -48,6 +50,7 @@ class Verdict:
     recorded_revision: int
     changed: list[str]  # the fields of the configuration that were replayed with other values
     complete: bool  # False where the recorder was cut off
+    first_tick: int = 0  # It is later where the replay starts from a checkpoint.
     ticks: int = 0  # how many were compared
     duration_s: float = 0.0
     hole_ticks: int = 0  # the size of the hole at which comparing had to stop
@@ -68,6 +71,12 @@ class Verdict:
                 f"Recorded with core revision {self.recorded_revision} and replayed with "
                 f"{self.revision}: identical outputs are not promised."
             )
+        end_tick = self.first_tick + self.ticks
+        if self.first_tick:
+            yield (
+                f"The start of this run is gone, so replay starts from the checkpoint at tick "
+                f"{self.first_tick}, which only CPython can take up."
+            )
         if self.changed:
             yield f"Replayed with other settings: {', '.join(self.changed)}."
         if count := self.overruled_fixes:
@@ -80,11 +89,11 @@ class Verdict:
                 f"{first.field}: recorded {first.recorded}, replayed {first.replayed}."
             )
         elif self.hole_ticks:
-            yield f"Ticks 0 to {self.ticks - 1} agree on {self.where}."
+            yield f"Ticks {self.first_tick} to {end_tick - 1} agree on {self.where}."
         else:
             yield f"Identical on {self.where}: {self.ticks:,} ticks, {self.duration_s:.2f} s."
         if self.hole_ticks:
-            yield f"Cannot verify from tick {self.ticks}: {self.hole_ticks:,} are missing there."
+            yield f"Cannot verify from tick {end_tick}: {self.hole_ticks:,} are missing there."
         if not self.complete:
             yield "The recording was cut off: the run may have gone on."
 
@@ -100,13 +109,27 @@ def verify(
     new = dict(zip(FIELDS.split(), (config or log.config).values(), strict=True))
     changed = [name for name, value in new.items() if value != getattr(log.config, name)]
     with ExitStack() as stack:
-        runtime = stack.enter_context(open_runtime(on))
-        session = Session(runtime)
-        revision = session.greet().words["core_revision"]
-        verdict = Verdict(runtime.where, revision, log.meta.core_revision, changed, log.complete)
+        rerun: Callable[[Iterable[Chunk]], Iterator[Chunk]]
+        if log.meta.checkpoint:
+            if changed:
+                raise NoRun(
+                    f"{log.path}: cannot be replayed with other settings without the file in "
+                    "which its run began"
+                )
+            where, revision, rerun = (
+                CPYTHON,
+                codes.CORE_REVISION,
+                partial(play_from_checkpoint, log),
+            )
+        else:
+            session = Session(stack.enter_context(open_runtime(on)))
+            where, revision = session.runtime.where, session.greet().words["core_revision"]
+            rerun = partial(rerun_in, session)
+        verdict = Verdict(where, revision, log.meta.core_revision, changed, log.complete)
+        verdict.first_tick = log.meta.first_tick
         writer = None
         if output is not None:
-            meta = replace(log.meta, where=runtime.where, real_drive=False, core_revision=revision)
+            meta = replace(log.meta, where=where, real_drive=False, core_revision=revision)
             writer = stack.enter_context(LogWriter(output, config or log.config, meta))
         recorded: list[Chunk] = []
 
@@ -121,10 +144,10 @@ def verify(
 
         first_t_s = None
         outputs = [name for name in OUTPUTS if name in log.columns]
-        for replayed in rerun_in(session, inputs()):
+        for replayed in rerun(inputs()):
             _compare(recorded.pop(), replayed, outputs, verdict.differences)
             first_t_s = replayed.t_s[0] if first_t_s is None else first_t_s
-            verdict.ticks = replayed.end_tick
+            verdict.ticks += len(replayed)
             verdict.duration_s = float(replayed.t_s[-1] - first_t_s)
             if writer is not None:
                 writer.write(replayed)

@@ -165,7 +165,7 @@ def _replay_runs(
 def _replay_run(run: Series, output: Path | None, setup: options.RobotOptions) -> Verdict:
     if run.meta.first_tick == 1:
         raise NoRun(f"{run.path}: cannot be replayed, as its recording began in mid-run")
-    if run.meta.first_tick:
+    if run.meta.first_tick and not run.meta.checkpoint:
         raise NoRun(f"{run.path}: cannot be replayed without the file in which its run began")
     config = setup.settings(base=run.config).config() if setup.changes_settings else None
     with ExitStack() as stack:
