@@ -202,6 +202,8 @@ class _Search:
             is_far = marks_m[shared[0]] - tangent_m >= soonest_m
             if is_far or agreed_m < marks_m[shared[0]] + max(tangent_m, _AGREE_M):
                 return self._leave(shared[0], None, shared[1])
+        if abs(agreed_m - marks_m[after]) <= _SAME_M and old[after].is_plain:
+            return self._leave(after, None, index)  # The node stays, and so is reported.
         return self._leave(after, self._at(after, agreed_m), index)
 
     def _first_ahead(self, after: int, mark_m: float, first: int, last: int) -> int:

@@ -21,6 +21,7 @@ _HINDRANCES = (
     {"unfiltered noise"},
     {"weighted stale fixes"},
     {"tight goal", "noisy fixes"},
+    {"tight goal", "reversed gyro"},  # It steers the robot aside until it is found out.
 )
 
 

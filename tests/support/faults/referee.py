@@ -65,6 +65,7 @@ class Referee:
             "smoothed pulses": settings.motor.driver == "hoverboard" and settings.sim.dead_band_m_s,
             # A reversed encoder may have vouched for it, until a sharp turn shows otherwise.
             "misled gyro": settings.sim.gyro_reversed and bool(self.troubles & _MISLEADING),
+            "reversed gyro": settings.sim.gyro_reversed,
             "narrow": settings.robot.footprint_width_m,
             "short approach": settings.safety.max_approach_m,
         }

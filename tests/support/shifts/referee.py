@@ -116,7 +116,9 @@ class Referee:
             f"it has arrived, but has skipped {self.nodes[self.passed + 1].id}"
         )
         if heard_everything:
-            missing = {node.id for node in self.nodes if node.has_work} - set(self._reported)
+            # A way that is changed may lose a plain node to the point where it branches off.
+            due = {node.id for node in self.nodes if node.has_work or not self._old_floor}
+            missing = due - set(self._reported)
             assert not missing, f"{missing} were never reported"
 
     # What it does.
@@ -157,7 +159,9 @@ class Referee:
             work.idled_s += self._tick_s * (self.is_free and self._is_still())
             # At the goal it may settle, correct its heading, and settle again.
             most_s = work.most_idle_s + _SETTLING_S * (work.node is self.nodes[-1])
-            assert work.idled_s <= most_s or not work.node.wait_s, f"it waits too long at {work.node.id}"
+            assert work.idled_s <= most_s or not work.node.wait_s, (
+                f"it waits too long at {work.node.id}"
+            )
         if self.passed + 1 < len(self.nodes):
             node = self.nodes[self.passed + 1]
             if node.has_work:
