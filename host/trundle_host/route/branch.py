@@ -177,8 +177,10 @@ class _Search:
             if not (is_end or is_goal) and self._same_node(ours, theirs):
                 index += 1
             elif is_end or _asks(ours) or off_m(place(ours), *self._edge(index)) > self._agree_m:
-                # The last edge may grow, unless its clearance was measured on a map.
-                grows = is_end and self._floor is None
+                # The last edge may grow, unless its clearance was measured on a map, or the new
+                # route has the old goal too, which must then be reported.
+                is_kept = ours.id == new[index - 1].id and self._same_node(ours, new[index - 1])
+                grows = is_end and self._floor is None and not is_kept
                 if (
                     abs(place(theirs) - self._at(after, reach_m)) > self._agree_m
                     or reach_m < agreed_m - self._agree_m
