@@ -8,11 +8,16 @@ import numpy as np
 import pytest
 import shapely
 
+from support.floors import room, write_map
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.cli import main
 from trundle_host.client import CornerDecided, Curve, Edge, Node, NodePassed, Pose, connect
 from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers.maps import read_map
+from trundle_host.model.route_state import RouteState
+from trundle_host.owner.route_file import RouteFile
+from trundle_host.route.curves import with_bends
 from trundle_host.settings import Settings, load_settings
 
 
@@ -63,7 +68,9 @@ def off_m(points, curve):
 
 def planned_off_m(curve):
     plan = plan_route(along(curve), Settings())
-    assert "spin" not in {segment.kind for segment in plan.segments}
+    spins_rad = [abs(each.turn_rad) for each in plan.segments if each.kind == "spin"]
+    # Only at a sharp kink of a drawn line may the board find a turn on the spot quicker.
+    assert all(curve.degree == 1 and turn_rad > 1 for turn_rad in spins_rad)
     shares = np.linspace(0, 1, 7)
     return off_m([each.point(share) for each in plan.segments for share in shares], curve)
 
@@ -88,10 +95,14 @@ def driven_off_m(curve, log):
 
 
 @pytest.mark.soak
-def test_200_curves(tmp_path):
+def test_200_curves(tmp_path, capsys):
     planned = [planned_off_m(seeded(seed)) for seed in range(200)]
     driven = [driven_off_m(seeded(seed), tmp_path / f"{seed}.mcap") for seed in range(200)]
-    print(f"\nRESULT planned {max(planned):.4f} m, driven {np.percentile(driven, [50, 95, 100])} m")
+    capsys.readouterr()
+    with capsys.disabled():
+        print(
+            f"\nRESULT planned {max(planned):.4f} m, driven {np.percentile(driven, [50, 95, 100])} m"
+        )
     assert max(planned) < 0.005
 
 
@@ -186,6 +197,23 @@ def test_added_points_are_in_no_plan_summary_or_export(tmp_path, capsys):
     said = capsys.readouterr().out
     assert "2 nodes" in said
     assert "on the way" not in said
+
+
+def test_the_map_judges_the_curve_and_not_its_chord(tmp_path):
+    def planned(box):
+        floor = read_map(write_map(tmp_path, room(5, 5, box), origin=[-1, -1, 0]))
+        return plan_route(along(quarter(2)), Settings(), floor=floor)
+
+    assert planned((1.9, 1.9, 2.1, 2.1)).length_m == pytest.approx(math.pi, abs=0.002)
+    with pytest.raises(TrundleError, match=r"on the way to B\): blocked at"):
+        planned((2.4, 1.5, 2.5, 1.6))
+
+
+def test_a_saved_route_keeps_its_curve(tmp_path):
+    route, file = RouteState((0, 0)), RouteFile(tmp_path / "route.json")
+    route.extend(ROUTE, with_bends(list(enumerate(ROUTE))))
+    file.write(file.encode(route, 1))
+    assert (file.read(1).legs, file.read(1).ahead()) == (route.legs, ROUTE)
 
 
 def test_a_rectangle_drives_a_curve_too():

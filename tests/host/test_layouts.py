@@ -217,6 +217,14 @@ def test_lifs_rules_on_turns_and_loads(public_data):
         read_layout(public_data / "lif/example_08.json")
 
 
+def test_an_edge_for_a_misspelt_vehicle_type_is_noted(tmp_path, caplog):
+    document, path = json.loads(site().as_text("lif")), tmp_path / "site.json"
+    document["layouts"][0]["edges"][0]["vehicleTypeEdgeProperties"][0]["vehicleTypeId"] = "trundel"
+    path.write_text(json.dumps(document))
+    assert len(read_layout(path).edges) == len(site().edges) - 1
+    assert "left out edges for 'trundel'" in caplog.text
+
+
 def test_a_nurbs_with_bad_knots_and_too_many_nodes_are_refused_by_name(tmp_path):
     document, path = json.loads(site().as_text("lif")), tmp_path / "site.json"
     part = document["layouts"][0]

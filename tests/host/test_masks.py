@@ -62,6 +62,14 @@ def test_the_robot_is_slow_in_a_zone_and_only_there(write, how):
         assert max(each.v_m_s for each in states if low < each.pose.x_m < high) > 0.95
 
 
+def test_a_robot_beyond_a_zone_joins_the_edge_where_it_stands(write):
+    pixels = np.full((40, 240), 255, np.uint8)
+    pixels[:, 100:140] = 102
+    floor = read_map(write("floor", room(12, 2)), speed=write("speed", pixels, **SCALE))
+    plan = plan_route([Node(1, 1), Node(11, 1)], Settings(), Pose(9, 1, 0), floor=floor)
+    assert plan.length_m == pytest.approx(2)
+
+
 def test_the_depots_own_masks(public_data):
     floor, keepout, speed = (
         public_data / f"nav2/depot{n}.yaml" for n in ("", "_keepout", "_speed")

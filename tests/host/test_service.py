@@ -26,6 +26,7 @@ from trundle_host.analysis.replay.verify import verify
 from trundle_host.client import (
     Arrived,
     CornerDecided,
+    Curve,
     Edge,
     Fault,
     Faulted,
@@ -413,6 +414,19 @@ def test_a_restarted_service_keeps_the_route_and_its_clients_find_it_again(tmp_p
             assert isinstance(robot.wait(), Arrived)
             robot.close()
     assert check_log(max((tmp_path / "logs").iterdir())).failures == []
+
+
+def test_a_curve_goes_through_the_service(tmp_path):
+    curve = Curve([(0, 0), (1, 0), (1, 1)], 2)
+    route = [Node(0, 0, "A"), Node(1, 1, "B", edge=Edge(curve=curve))]
+    with serving(tmp_path / "logs", small_board(*BRISK)) as served, connect(served.on) as robot:
+        with pytest.raises(TrundleError, match="the curve begins"):
+            robot.follow([Node(0, 0.5), route[1]])
+        robot.follow(route, go=False)
+        assert robot.nodes_ahead()[-1] == route[1]
+        robot.resume()
+        assert robot.wait().node == "B"
+        assert robot.state.pose.heading_rad == pytest.approx(1.571, abs=0.05)
 
 
 def test_a_clients_map_outlives_a_restart_of_the_service(tmp_path):

@@ -1,5 +1,6 @@
 """Finding and listing the names that users give."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from trundle_host.common.text import quote, suggest
@@ -14,12 +15,17 @@ def listed(names: Sequence[object]) -> str:
     return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {more:,} more" * (more > 0)
 
 
+def _folded(name: str) -> str:
+    """The same for names that look the same, such as one with a no-break space."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def find_node(names: Sequence[str], wanted: str, place: str, kind: str = "node") -> int:
     """The first node with this id, in another letter case if none has it exactly."""
     wanted = wanted.strip()
     if wanted in names:
         return names.index(wanted)
-    alike = {name for name in names if name.casefold() == wanted.casefold()}
+    alike = {name for name in names if _folded(name) == _folded(wanted)}
     if len(alike) == 1:
         return names.index(alike.pop())
     hint = suggest(wanted, names) or f"; the ids include {', '.join(map(quote, names[:3]))}"

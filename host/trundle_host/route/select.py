@@ -46,12 +46,12 @@ def select(
     """
     if join not in ("auto", "first"):
         raise TrundleError(f"join {quote(join)}: must be auto or first")
-    selection = simplified(nodes, simplify_m, config)
+    selection = with_zones(simplified(nodes, simplify_m, config), floor, config)
     if pose is not None:
         route = [node for _, node in selection]
         first = edge_under(route, pose, config, under_way) if join == "auto" else 0
         selection = joined(selection, pose, config, first, floor is not None)
-    return fitted(with_zones(selection, floor, config), pose, config, floor)
+    return fitted(selection, pose, config, floor)
 
 
 def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:

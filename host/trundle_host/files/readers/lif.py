@@ -88,7 +88,7 @@ class LifReader:
 
     def _chosen_type(self, nodes: list[Item], wanted: str | None) -> str:
         each = (own.id("vehicleTypeId") for node in nodes for own in node.items(NODE_PROPERTIES))
-        types = list(dict.fromkeys(each))
+        self._types = types = list(dict.fromkeys(each))
         if wanted is not None and types:
             return types[find_node(types, wanted, f"{self._top.place}: --vehicle-type", "type")]
         if len(types) > 1:
@@ -102,6 +102,9 @@ class LifReader:
         if not item.values(key):
             self.notes.add(f"left out what has no {key}, as no vehicle may use it")
         found = [own for own in item.items(key) if own.id("vehicleTypeId") == self.vehicle_type]
+        for other in [] if found else [own.id("vehicleTypeId") for own in item.items(key)]:
+            if other not in self._types:
+                self.notes.add(f"left out edges for {quote(other)}, a type that no node has")
         if len(found) > 1:
             raise item.error(f"{key}: has {quote(self.vehicle_type)} twice")
         return found[0] if found else None
