@@ -66,7 +66,7 @@ def main() -> None:
             layout.way(0, COLUMNS * ROWS - 1)
             way_s = time.process_time() - loaded_s
             print(
-                f"{make.__name__}: {len(layout.edges):,} edges, {path.stat().st_size / 1e6:.0f} MB: "
+                f"{path.stem}: {len(layout.edges):,} edges, {path.stat().st_size / 1e6:.0f} MB: "
                 f"loads in {loaded_s - began_s:.1f} s, a way in {way_s:.1f} s"
             )
 

@@ -98,11 +98,10 @@ def driven_off_m(curve, log):
 def test_200_curves(tmp_path, capsys):
     planned = [planned_off_m(seeded(seed)) for seed in range(200)]
     driven = [driven_off_m(seeded(seed), tmp_path / f"{seed}.mcap") for seed in range(200)]
+    spread = np.percentile(driven, [50, 95, 100])
     capsys.readouterr()
     with capsys.disabled():
-        print(
-            f"\nRESULT planned {max(planned):.4f} m, driven {np.percentile(driven, [50, 95, 100])} m"
-        )
+        print(f"\nRESULT planned {max(planned):.4f} m, driven {spread} m")
     assert max(planned) < 0.005
 
 

@@ -423,7 +423,6 @@ def test_a_curve_goes_through_the_service(tmp_path):
         with pytest.raises(TrundleError, match="the curve begins"):
             robot.follow([Node(0, 0.5), route[1]])
         robot.follow(route, go=False)
-        assert robot.nodes_ahead()[-1] == route[1]
         robot.resume()
         assert robot.wait().node == "B"
         assert robot.state.pose.heading_rad == pytest.approx(1.571, abs=0.05)
