@@ -19,7 +19,7 @@ ROUTE = [Node(0, 0), Node(1.5, 0), Node(1.5, 1, wait_s=0.5, heading_deg=180), No
 SETTINGS = "loop.rate_hz=50", "gyro.driver=mpu6050", "limits.jerk_m_s3=10"
 
 
-def record(folder, **rotation):
+def record(folder, idle_s=0, **rotation):
     """A route with fixes, in files of a second. Returns those that are left."""
     board = small_board(*SETTINGS)
     with connect(board, take_over=False) as robot:
@@ -29,6 +29,7 @@ def record(folder, **rotation):
         while robot.state.activity != "arrived":
             robot.fix(board.controller.robot.pose, robot.now(), sigma_m=0.02)
             robot.sleep(0.2)
+        robot.sleep(idle_s)
         archive.close()
     return sorted(folder.iterdir())
 
@@ -47,7 +48,7 @@ def copy_of(part, path, **changes):
 
 
 def test_what_the_cap_keeps_is_replayed_and_the_replay_says_from_where(tmp_path, cli):
-    kept = record(tmp_path, folder_bytes=150_000)
+    kept = record(tmp_path, idle_s=4, folder_bytes=260_000)
     first_tick = open_log(kept[0]).meta.first_tick
     assert first_tick > 0 and len(kept) > 2
     result = cli("replay", tmp_path)
