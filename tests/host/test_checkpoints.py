@@ -48,7 +48,7 @@ def copy_of(part, path, **changes):
 
 
 def test_what_the_cap_keeps_is_replayed_and_the_replay_says_from_where(tmp_path, cli):
-    kept = record(tmp_path, idle_s=4, folder_bytes=260_000)
+    kept = record(tmp_path, idle_s=12, folder_bytes=500_000)
     first_tick = open_log(kept[0]).meta.first_tick
     assert first_tick > 0 and len(kept) > 2
     result = cli("replay", tmp_path)
