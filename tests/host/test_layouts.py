@@ -69,9 +69,13 @@ def test_a_robot_in_a_blocked_aisle_goes_back_and_round():
         robot.follow(layout.way(robot.state.pose, "pick"))
         robot.sleep(2)
         robot.reroute(layout.way(robot.state.pose, "pick", avoid=["A:B"]))
+        while robot.state.pose.y_m < 2:
+            assert robot.state.pose.x_m < 3.6  # It goes no further into the aisle than it must.
+            robot.sleep(0.1)
+        assert robot.state.pose.x_m == pytest.approx(1, abs=0.01)
         assert robot.wait().node == "B"
         passed = [event.node for event in robot.poll() if isinstance(event, NodePassed)]
-        assert passed[-4:] == list("ADCB")
+        assert [name for name in passed if name != "branch"] == list("ADCB")
         assert robot.state.pose == pytest.approx((5, 1, math.pi / 2), abs=0.02)
 
 
