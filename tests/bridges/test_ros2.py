@@ -1,7 +1,6 @@
 """`trundle ros2` against real rclpy, in a network namespace that has nothing but loopback."""
 
 import json
-import math
 import os
 import shutil
 import subprocess
@@ -11,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from support.peers import PATIENCE_S, require_peer
-from trundle_host.bridges.ros2.paths import PathFollower
-from trundle_host.client import Node, Pose, TrundleError, connect
+from trundle_host.settings import Settings
 
 PEERS = Path(__file__).parent / "peers"
 # DDS multicasts to find its peers. A namespace of processes too ends all that a test has started.
 ALONE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
 ALONE += ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+RENAMED = ["--ros-args", "-r", "__ns:=/r1", "-r", "odom:=wheels", "-p", "map_frame:=hall"]
+RENAMED += ["-p", "base_frame:=base", "-p", "rate_hz:=25"]
 
 
 @pytest.fixture
@@ -30,8 +30,10 @@ def with_ros(tmp_path):
         or subprocess.run([*ALONE, "true"], capture_output=True).returncode
     ):
         pytest.skip("no network namespace can be made here")
-    libraries = [packages.parents[1], *packages.glob("ros_*.libs")]
-    paths = [os.environ.get("PYTHONPATH"), packages, PEERS]
+    built = next(Path(sys.prefix).glob("ros-interfaces/lib/python*/site-packages"), None)
+    require_peer(built, "the tests' nav2_msgs and tf2_msgs have not been built")
+    libraries = [packages.parents[1], built.parents[1], *packages.glob("ros_*.libs")]
+    paths = [os.environ.get("PYTHONPATH"), packages, built, PEERS, PEERS.parents[1]]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries)),
@@ -51,8 +53,7 @@ def with_ros(tmp_path):
 
 def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     log = tmp_path / "run.mcap"
-    renamed = "-r __ns:=/r1 -r odom:=wheels -p map_frame:=hall -p base_frame:=base -p rate_hz:=25"
-    arguments = "--on", "cpython", "--start", "0,0,0", "-o", log, "--ros-args", *renamed.split()
+    arguments = "--on", "cpython", "--start", "0,0,0", "-o", log, *RENAMED
     ran = with_ros(PEERS / "ros_peer.py", *arguments)
     assert ran.returncode == 0, ran.stderr
     seen = json.loads(ran.stdout)
@@ -67,8 +68,31 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     assert seen["largest_odom_step_m"] < 0.05, "only the map may jump"
     assert seen["odom_frames"] == ["odom", "base"]
     assert seen["tf_frames"] == ["hall > odom", "odom > base"] and seen["tf_error_m"] < 1e-6
+    assert "s old" in seen["stale"] and seen["after_stale"] == seen["after_zero"] == "idle"
+    mean_rad = (seen["joints"]["left_wheel_joint"] + seen["joints"]["right_wheel_joint"]) / 2
+    rolled_m = mean_rad * Settings().robot.diameter_left_m / 2
+    assert rolled_m == pytest.approx(seen["odom_x_m"], rel=0.05) and seen["battery_v"] > 10
     replay = cli("replay", log, "--on", "cpython")
     assert replay.code == 0 and "dentical" in replay.out
+
+
+def test_another_process_uses_the_action_as_nav2_does(with_ros):
+    arguments = "--on", "cpython", *RENAMED, "-p", "collision_monitor:=true"
+    ran = with_ros(PEERS / "nav2_peer.py", *arguments)
+    assert ran.returncode == 0, ran.stderr
+    seen = json.loads(ran.stdout)
+    assert seen["exit"] == 0 and "Traceback" not in ran.stderr
+    assert seen["limited_m_s"] == pytest.approx(0.3, abs=0.02)
+    distance_m, speed_m_s = seen["feedback"]
+    assert 18 < distance_m < 19.8 and 0.3 < speed_m_s < 0.8
+    assert seen["replaced"][:2] == ["ABORTED", 0] and seen["slowest_m_s"] > 0.4
+    assert seen["left_at_obstacle_m"] > 0.3
+    assert seen["arrived"] == ["SUCCEEDED", 0, ""] and seen["goal_error_m"] < 0.01
+    assert seen["cancelled"][:2] == ["CANCELED", 0]
+    assert seen["bad_path"][:2] == ["ABORTED", 103] and "'hall'" in seen["bad_path"][2]
+    assert seen["fault"][:2] == ["ABORTED", 100] and "emergency_stop" in seen["fault"][2]
+    assert seen["after_clear_m_s"] == 0
+    assert seen["shut_down"][:2] == ["ABORTED", 100]
 
 
 @pytest.mark.parametrize(
@@ -90,75 +114,3 @@ def test_a_bad_ros_argument_is_named(with_ros, arguments, cause):
 def test_without_ros_it_says_what_is_missing(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     assert "ROS 2 is missing (rclpy)" in cli("ros2", "--on", "cpython").refusal()
-
-
-def dense(start, goal):
-    steps = math.ceil(math.dist(start, goal) / 0.05)
-    (x, y), (u, v) = start, goal
-    return [Node(x + (u - x) * at / steps, y + (v - y) * at / steps) for at in range(steps + 1)]
-
-
-@pytest.fixture
-def robot():
-    with connect("cpython", start=Pose(0, 0, 0)) as robot:
-        yield robot
-
-
-@pytest.fixture
-def give(robot):
-    follower = PathFollower(robot, 0.05)
-
-    def give(nodes):
-        follower.offer(nodes)
-        follower.step(0)
-
-    return give
-
-
-def test_a_path_that_is_published_for_ever_is_driven_once(robot, give):
-    for _ in range(10):
-        give(dense((0, 0), (1, 0)))
-        robot.sleep(0.4)
-    assert robot.state.activity == "arrived" and robot.state.pose.x_m == pytest.approx(1, abs=0.01)
-
-
-def test_a_path_that_turns_back_is_driven_after_a_stop(robot, give):
-    give(dense((0, 0), (5, 0)))
-    robot.sleep(1)
-    give(dense(robot.state.pose[:2], (-0.3, 0)))
-    robot.wait(30)
-    assert robot.state.pose.x_m == pytest.approx(-0.3, abs=0.01)
-
-
-def test_a_path_that_is_refused_ends_the_one_before(robot, give):
-    give(dense((0, 0), (5, 0)))
-    robot.sleep(0.5)
-    with pytest.raises(TrundleError):
-        give([Node(0, 0), Node(math.nan, 0)])
-    assert robot.wait(30) is None and robot.state.pose.x_m < 1
-
-
-def test_no_path_ends_a_stop(robot, give):
-    give(dense((0, 0), (5, 0)))
-    robot.sleep(0.5)
-    robot.protective_stop()
-    for goal_m in (2, 1, 0.5):
-        give(dense(robot.state.pose[:2], (goal_m, 0)))
-        robot.sleep(0.5)
-    assert robot.state.at_rest and robot.state.pose.x_m < 0.2
-    robot.resume()
-    robot.wait(30)
-    assert robot.state.pose.x_m == pytest.approx(0.5, abs=0.01)
-
-
-def test_paths_that_keep_coming_wait_for_resume_after_a_fault(robot, give):
-    give(dense((0, 0), (5, 0)))
-    robot.sleep(0.5)
-    robot.emergency_stop()
-    give(dense((0, 0), (2, 0)))
-    robot.clear()
-    give(dense((0, 0), (0.5, 0)))
-    robot.sleep(1)
-    assert robot.state.at_rest and robot.state.pose.x_m < 0.2
-    robot.resume()
-    assert robot.wait(30)

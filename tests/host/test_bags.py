@@ -297,12 +297,12 @@ def test_an_exported_bag_has_the_nodes_topics(cli, tmp_path):
             got[connection.topic].append(reader.deserialize(data, connection.msgtype))
             received_s.setdefault(connection.topic, time_ns / 1e9)
     estimate = "geometry_msgs/PoseWithCovarianceStamped"
-    assert types == dict.fromkeys(("/pose", "/fix", "/initialpose"), estimate) | {
+    assert types == dict.fromkeys(("/pose", "/recorded/fix", "/recorded/initialpose"), estimate) | {
         "/odom": "nav_msgs/Odometry",
         "/tf": "tf2_msgs/TFMessage",
         "/diagnostics": "diagnostic_msgs/DiagnosticArray",
-        "/cmd_vel": "geometry_msgs/TwistStamped",
-        "/path": "nav_msgs/Path",
+        "/recorded/cmd_vel": "geometry_msgs/TwistStamped",
+        "/recorded/path": "nav_msgs/Path",
     }
 
     odom = got["/odom"]
@@ -324,11 +324,13 @@ def test_an_exported_bag_has_the_nodes_topics(cli, tmp_path):
     )
     assert np.abs(wrapped(compose(links[:, 0], links[:, 1]) - poses)).max() < 1e-6
 
-    fix = got["/fix"][0]
-    assert received_s["/fix"] - seconds(fix) == pytest.approx(eventful.FIX_DELAY_S, abs=0.03)
+    fix = got["/recorded/fix"][0]
+    assert received_s["/recorded/fix"] - seconds(fix) == pytest.approx(
+        eventful.FIX_DELAY_S, abs=0.03
+    )
     assert (fix.pose.covariance[7], fix.pose.covariance[35]) == pytest.approx((4e-6, 1e-4))
-    assert got["/cmd_vel"][0].twist.linear.x == 0.1
-    goal = got["/path"][0].poses[-1].pose.position
+    assert got["/recorded/cmd_vel"][0].twist.linear.x == 0.1
+    goal = got["/recorded/path"][0].poses[-1].pose.position
     assert (goal.x, goal.y) == pytest.approx((500_000.7, -19.3), abs=1e-3, rel=0)
     statuses = [(m.status[0].level, m.status[0].message) for m in got["/diagnostics"]]
     assert ((0, "driving") in statuses, statuses[-1]) == (True, (2, "emergency_stop"))

@@ -496,8 +496,27 @@ def test_an_address_that_cannot_be_used_is_named_and_nothing_is_lost(served, cli
     assert notes.read_text() == "mine"
 
 
+def test_foxglove_refuses_a_web_page_of_another_origin(served):
+    client = pytest.importorskip("websockets.sync.client")
+    from websockets.exceptions import InvalidStatus
+
+    from trundle_host.service.foxglove import FoxgloveStream
+
+    def greeting(origin):
+        protocols = ["foxglove.websocket.v1"]
+        with client.connect(stream.url, origin=origin, subprotocols=protocols, proxy=None) as page:
+            page.send('{"op": "subscribe", "subscriptions": [7]}')
+            return json.loads(page.recv(60))["op"]
+
+    with FoxgloveStream(served.service.robot, 0, ["http://localhost:8080/"]) as stream:
+        for origin in "https://app.foxglove.dev", "http://localhost:8080":
+            assert greeting(origin) == "serverInfo"
+        for origin in "https://example.org", "https://app.foxglove.dev.example.org", "null":
+            with pytest.raises(InvalidStatus, match="403"):
+                greeting(origin)
+
+
 def test_foxglove_gets_the_pose_the_path_the_state_and_the_faults(served):
-    pytest.importorskip("foxglove", reason="needs the extra `foxglove`")
     client = pytest.importorskip("websockets.sync.client")
     from trundle_host.service.foxglove import FoxgloveStream
 

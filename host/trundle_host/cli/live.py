@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trundle_host.cli.options import RobotOptions
 from trundle_host.cli.signals import as_interrupts
-from trundle_host.client import Robot, State, connect
+from trundle_host.client import Pose, Refused, Robot, State, connect
+from trundle_host.client.backend import LocalBackend
 from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.runtimes import SIMULATED, Runtime, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings
+
+if TYPE_CHECKING:
+    from trundle_host.model.floor import Floor
 
 
 @contextmanager
@@ -37,11 +42,33 @@ def attach(setup: RobotOptions) -> Iterator[tuple[Robot, Settings]]:
 def take_over(setup: RobotOptions, log: Path | None) -> Iterator[tuple[Robot, Settings]]:
     """As `attach`, and then a fresh core. Faults and stops stay; so does the pose, unless given."""
     with attach(setup) as (robot, settings):
-        start = setup.pose
-        if start is None and robot.runtime.controller:
-            start = ORIGIN
-        begin(robot, settings, start, (), log)
+        begin(robot, settings, _start(setup, robot), (), log)
         yield robot, settings
+
+
+@contextmanager
+def share(
+    setup: RobotOptions, log: Path | None, floor: "Floor | None" = None
+) -> Iterator[tuple[Robot, Settings]]:
+    """A robot for a bridge, which commands it only while it has something to drive.
+
+    Other clients may be using a service, so only settings or a log make it take that over.
+    """
+    with attach(setup) as (robot, settings):
+        if log or setup.changes_settings or isinstance(robot.backend, LocalBackend):
+            begin(robot, settings, _start(setup, robot), (), log, floor=floor)
+        else:
+            settings = setup.settings(base=robot.config)
+            robot.use_map(floor)
+            with suppress(Refused):  # Another client is in command, so the route is its own.
+                robot.cancel()  # A later resume must not set off on the route of a dead program.
+            if setup.pose:
+                robot.set_pose(setup.pose)
+        yield robot, settings
+
+
+def _start(setup: RobotOptions, robot: Robot) -> Pose | None:
+    return setup.pose or (ORIGIN if robot.runtime.controller else None)
 
 
 def require_on(setup: RobotOptions) -> str:

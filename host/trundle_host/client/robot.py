@@ -22,7 +22,7 @@ from trundle_host.model.route import Node, Point, Pose
 from trundle_host.owner.commands import RobotCommands
 from trundle_host.owner.events import Arrived, Event, Faulted, Health, State
 from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
-from trundle_host.owner.recording import Recording
+from trundle_host.owner.recording import Recording, open_sequel
 from trundle_host.owner.route_commands import RouteCommands
 from trundle_host.runtimes import Runtime
 from trundle_host.wire.words import fix_words
@@ -182,7 +182,10 @@ class Robot(Closing):
         self._call(RobotCommands.jog, v_m_s, w_rad_s)
 
     def set_pose(self, pose: Pose) -> None:
-        """Say that the robot is at `pose`. Unlike a fix, it is believed however far off."""
+        """Say that the robot is at `pose`. Unlike a fix, it is believed however far off.
+
+        A pose beyond the board's reach moves its origin there, and a log goes on in a new file.
+        """
         self._call(RobotCommands.set_pose, Pose(*pose))
 
     def expect_fixes(self, expected: bool = True) -> None:
@@ -244,12 +247,16 @@ class Robot(Closing):
         with ExitStack() as stack:
             if log is not None:
                 self.backend.subscribe_records()
-                expecting = self._recording.expecting(partial(LogWriter, log), meta or Meta())
-                stack.enter_context(expecting)
+                first, sequel = partial(LogWriter, log), partial(open_sequel, log)
+                stack.enter_context(self._recording.expecting(first, meta or Meta(), sequel))
             notes = self._call(RobotCommands.begin, settings, start, origin_m, mode)
         self._has_begun = True
         for note in notes:
             feedback.warn(f"{self.where}: {note}")
+
+    def give_up_command(self) -> None:
+        """At rest: let another client of the service drive. The next command takes it again."""
+        self._call(RobotCommands.give_up_command)
 
     def close(self) -> None:
         """Brake if this program has driven the robot, and close the log and the port.

@@ -22,6 +22,7 @@ from trundle_host.wire.session import Request
 from trundle_host.wire.words import (
     acceleration_words,
     fix_words,
+    origin_for,
     pose_words,
     speed_cap_word,
     to_micro,
@@ -116,8 +117,14 @@ class RobotCommands:
                 self._dispatcher.route.off_course = True
 
         with self._caller.turn("the pose"):
-            words = pose_words(pose, self._owner.feed.board.origin_m)
-            self._caller.ask("the pose", [codes.SET_POSE, *words], placed)
+            board, route = self._owner.feed.board, self._dispatcher.route
+            ask = partial(self._caller.ask, "the pose")
+            origin_m = origin_for([pose[:2]], board.origin_m)
+            if origin_m == board.origin_m or (route and not route.arrived):
+                ask([codes.SET_POSE, *pose_words(pose, board.origin_m)], placed)
+            else:  # Only a fresh core can have another origin.
+                config, mode = self._caller.config, codes.MODE_DRIVE
+                takeover.begin(self._owner, ask, config, pose, origin_m, mode, board.run_open)
 
     def expect_fixes(self, expected: bool) -> None:
         what, noted = "expecting fixes", partial(self._owner.note, expects_fixes=expected)
@@ -189,6 +196,16 @@ class RobotCommands:
 
     def has_command(self) -> bool:
         return self._caller.in_command
+
+    def give_up_command(self) -> None:
+        what = "giving up the command"
+        with self._caller.turn(what, in_command=False), self._link.lock:
+            if self._caller.in_command:
+                # Nobody would supply the heartbeat that a moving robot needs.
+                if not (self._caller.state.at_rest and self._dispatcher.fed):
+                    raise self._caller.refused(what, codes.REFUSED_MOVING)
+                self._owner.commander = None
+                self._caller.has_driven = False
 
     def disconnect(self, ends_run: bool = False) -> None:
         """Refuse all further calls but stops, brake if in command, and give the command up.

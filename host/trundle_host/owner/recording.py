@@ -3,18 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
-from trundle_host.log import Meta, Status
+from trundle_host.log import LogWriter, Meta, Status
 from trundle_host.owner.feed import Record, Update
 from trundle_host.owner.link import Link
 from trundle_host.owner.recorder import ChunkWriter, Recorder
 from trundle_host.wire import records
 
 Opener = Callable[[Config, Meta], ChunkWriter]
+
+
+def open_sequel(first: Path, config: Config, meta: Meta) -> ChunkWriter:
+    """The log that follows `first`, under a name that no file has yet."""
+    names = (first.with_stem(f"{first.stem}-{number}") for number in count(2))
+    path = next(name for name in names if not name.exists())
+    feedback.warn(f"The board's origin has moved, so the log goes on in {path}.")
+    return LogWriter(path, config, meta)
 
 
 class Recording:
@@ -28,6 +38,9 @@ class Recording:
         self._finished: list[Recorder] = []
         self._reported = False
         self._expected: tuple[Opener, Meta] | None = None
+        self._expected_sequel: Opener | None = None
+        self._sequel: tuple[Opener, Meta] | None = None
+        self._origin_m = link.feed.board.origin_m
         self._not_opened: TrundleError | None = None
         link.feed.subscribe(self._take)
 
@@ -36,8 +49,12 @@ class Recording:
         return self._recorder is not None
 
     @contextmanager
-    def expecting(self, opener: Opener, meta: Meta) -> Iterator[None]:
-        """A log is opened only once BEGIN is accepted, so a refusal costs no earlier log."""
+    def expecting(self, opener: Opener, meta: Meta, sequel: Opener | None = None) -> Iterator[None]:
+        """A log is opened only once BEGIN is accepted, so a refusal costs no earlier log.
+
+        A log has one origin. If the board gets another, `sequel` opens the next file.
+        """
+        self._expected_sequel = sequel
         self._expected, self._not_opened = (opener, meta), None
         try:
             yield
@@ -66,6 +83,7 @@ class Recording:
         self._recorder = Recorder(
             writer, meta.origin_m, runtime.real_time, meta.first_tick, first_s
         )
+        self._origin_m = meta.origin_m
         self._reported = False
 
     def close(self) -> None:
@@ -84,7 +102,13 @@ class Recording:
             return
         data, kind = update.data, update.data[2]
         if self._expected and update.begins_core:
-            self._start_expected(*self._expected)
+            opener, meta = self._expected
+            self._sequel = (self._expected_sequel, meta) if self._expected_sequel else None
+            self._start_expected(opener, meta)
+        elif self._recorder and self._sequel and self._has_new_origin(update):
+            self._start_expected(*self._sequel)
+            if self._not_opened:
+                self._on_failure(str(self._not_opened))
         recorder = self._recorder
         if recorder is None:
             return
@@ -100,6 +124,9 @@ class Recording:
         if recorder.failure and not self._reported:
             self._reported = True
             self._on_failure(str(recorder.failure))
+
+    def _has_new_origin(self, record: Record) -> bool:
+        return self._feed.board.origin_m != self._origin_m and record.begins_core
 
     def _start_expected(self, opener: Opener, meta: Meta) -> None:
         self._expected = None

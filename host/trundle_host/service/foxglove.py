@@ -1,23 +1,41 @@
-"""Streams a robot to Foxglove, on loopback. Nothing that Foxglove sends reaches the robot."""
+"""Streams a robot to Foxglove, on loopback. Nothing that Foxglove sends reaches the robot.
+
+Foxglove's own SDK cannot tell which web page has opened its socket, so this speaks the three
+messages of the protocol that a viewer needs on a plain WebSocket server.
+"""
 
 import json
+import logging
 import math
+import socket
+import struct
 import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import count
 
 from trundle_host.client import Robot
 from trundle_host.common.closing import Closing
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, cause_of
 from trundle_host.files.viewers import foxglove
 from trundle_host.log.schemas import BOOLEAN, NUMBER, STRING, Json, array_of, object_of
 from trundle_host.model.route import Pose
 from trundle_host.owner.events import Fault, State
 
 try:
-    from foxglove import Channel, Context, Schema, start_server
+    from websockets.exceptions import ConnectionClosed
+    from websockets.sync.server import ServerConnection, serve
+    from websockets.typing import Origin, Subprotocol
 except ImportError:
-    raise TrundleError("--foxglove: needs its SDK: pip install foxglove-sdk") from None
+    raise TrundleError("--foxglove: needs an extra: pip install 'trundle[foxglove]'") from None
 
+# Foxglove on the web, and its desktop program. A page on a disk says "null", which is refused.
+_ORIGINS = ("https://app.foxglove.dev", "https://studio.foxglove.dev", "file://")
+_SUBPROTOCOLS = (Subprotocol("foxglove.sdk.v1"), Subprotocol("foxglove.websocket.v1"))
+_MESSAGE_DATA = 1  # the first byte of a message on a channel
+_LONGEST_REQUEST = 1 << 16
 _EVERY_S = 0.05
 _REPEAT_EVERY = 10  # the path and the faults are repeated, for a viewer that connects later
 _MOST_NODES = 2000
@@ -33,60 +51,91 @@ _TOPICS = {
 
 
 class FoxgloveStream(Closing):
-    def __init__(self, robot: Robot, port: int) -> None:
-        """`port` 0 takes any that is free."""
+    """Each viewer has a thread, so one that is slow holds up no other."""
+
+    def __init__(self, robot: Robot, port: int, origins: Sequence[str] = ()) -> None:
+        """`port` 0 takes any that is free. `origins` are further web pages that may connect."""
         self._robot = robot
-        self._reader = robot.reader()
-        context = self._context = Context()  # dropping it would close the channels
-        try:
-            self._server = start_server(
-                name="Trundle", host="127.0.0.1", port=port, context=context
-            )
-        except RuntimeError as error:
-            raise TrundleError(f"--foxglove {port}: {error}") from None
-        self.url = f"ws://127.0.0.1:{self._server.port}"
         schemas = foxglove.SCHEMAS | {
             "trundle.State": _state_schema(robot.state),
             "trundle.Faults": object_of(faults=array_of(STRING)),
         }
-        self._channels = {}
-        for topic, name in _TOPICS.items():
-            data = json.dumps(schemas[name]).encode()
-            schema = Schema(name=name, encoding="jsonschema", data=data)
-            self._channels[topic] = Channel(
-                topic, schema=schema, message_encoding="json", context=context
-            )
+        self._channels = [
+            {"id": number, "topic": topic, "encoding": "json", "schemaName": name}
+            | {"schema": json.dumps(schemas[name]), "schemaEncoding": "jsonschema"}
+            for number, (topic, name) in enumerate(_TOPICS.items())
+        ]
+        self._viewers: set[ServerConnection] = set()
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="trundle foxglove", daemon=True)
+        # A program that is not a browser sends no origin.
+        allowed = [None, *(Origin(each.removesuffix("/")) for each in origins)]
+        silent = logging.Logger("foxglove", logging.CRITICAL)  # A refusal is no error of ours.
+        try:
+            self._server = serve(
+                self._serve,
+                "127.0.0.1",
+                port,
+                origins=[*allowed, *map(Origin, _ORIGINS)],
+                subprotocols=_SUBPROTOCOLS,
+                compression=None,
+                max_size=_LONGEST_REQUEST,
+                logger=silent,
+            )
+        except OSError as error:
+            raise TrundleError(f"--foxglove {port}: {cause_of(error)}") from None
+        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        self._thread = threading.Thread(
+            target=self._server.serve_forever, name="trundle foxglove", daemon=True
+        )
         self._thread.start()
 
     def close(self) -> None:
         self._closed.set()
+        for viewer in list(self._viewers):
+            with suppress(OSError):  # This also ends a write to a viewer that does not read.
+                viewer.socket.shutdown(socket.SHUT_RDWR)
+        self._server.shutdown()
         self._thread.join()
-        self._server.stop()
 
-    def _run(self) -> None:
-        turn = 0
-        while not self._closed.wait(_EVERY_S):
-            try:
-                self._publish(self._robot.state, repeat=not turn % _REPEAT_EVERY)
-            except TrundleError:
-                continue  # the service reports a link that is down
-            turn += 1
+    def _serve(self, viewer: ServerConnection) -> None:
+        self._viewers.add(viewer)
+        reader = self._robot.reader()
+        reader.poll()
+        subscriptions: dict[str, int] = {}  # their ids, by topic
+        try:
+            viewer.send(json.dumps({"op": "serverInfo", "name": "Trundle", "capabilities": []}))
+            viewer.send(json.dumps({"op": "advertise", "channels": self._channels}))
+            for turn in count():
+                if self._closed.is_set():
+                    return
+                _listen(viewer, subscriptions)
+                faults = [event.name for event in reader.poll() if isinstance(event, Fault)]
+                with suppress(TrundleError):  # The service reports a link that is down.
+                    state = self._robot.state
+                    time_ns = round(state.time_s * 1e9)
+                    for topic, message in self._messages(state, faults, not turn % _REPEAT_EVERY):
+                        if topic in subscriptions:
+                            head = struct.pack("<BIQ", _MESSAGE_DATA, subscriptions[topic], time_ns)
+                            viewer.send(head + json.dumps(message).encode())
+        except ConnectionClosed:
+            pass
+        finally:
+            self._viewers.discard(viewer)
 
-    def _publish(self, state: State, repeat: bool) -> None:
-        channels, time_ns = self._channels, round(state.time_s * 1e9)
-        channels["/pose"].log(foxglove.pose_in_frame(time_ns, state.pose))
+    def _messages(
+        self, state: State, new_faults: Sequence[str], repeat: bool
+    ) -> Iterator[tuple[str, object]]:
+        time_ns = round(state.time_s * 1e9)
+        yield "/pose", foxglove.pose_in_frame(time_ns, state.pose)
         for transform in foxglove.transforms(time_ns, state.pose, state.odometry):
-            channels["/tf"].log(transform)
-        channels["/state"].log(_fields(state))
-        new_faults = [event.name for event in self._reader.poll() if isinstance(event, Fault)]
+            yield "/tf", transform
+        yield "/state", _fields(state)
         for name in new_faults:
-            channels["/log"].log(foxglove.log_line(time_ns, foxglove.ERROR, name))
+            yield "/log", foxglove.log_line(time_ns, foxglove.ERROR, name)
         if repeat or new_faults:
-            channels["/faults"].log({"faults": state.faults})
-        if repeat and channels["/path"].has_sinks():
-            channels["/path"].log(foxglove.path(time_ns, self._poses_ahead(state.pose)))
+            yield "/faults", {"faults": state.faults}
+        if repeat:
+            yield "/path", foxglove.path(time_ns, self._poses_ahead(state.pose))
 
     def _poses_ahead(self, robot: Pose) -> list[Pose]:
         """The robot, and then each node with the heading of the edge that leads to it."""
@@ -95,6 +144,22 @@ class FoxgloveStream(Closing):
             heading_rad = math.atan2(node.y - poses[-1].y_m, node.x - poses[-1].x_m)
             poses.append(Pose(node.x, node.y, heading_rad))
         return poses
+
+
+def _listen(viewer: ServerConnection, subscriptions: dict[str, int]) -> None:
+    """Take a viewer's requests until the next messages are due. One that is unsound is ignored."""
+    topics = dict(enumerate(_TOPICS))
+    end_s = time.monotonic() + _EVERY_S
+    while (left_s := end_s - time.monotonic()) > 0:
+        with suppress(TimeoutError, ValueError, LookupError, TypeError, RecursionError):
+            match json.loads(viewer.recv(left_s)):
+                case {"op": "subscribe", "subscriptions": list(wanted)}:
+                    for each in wanted:
+                        if isinstance(each["id"], int) and 0 <= each["id"] < 2**32:
+                            subscriptions[topics[each["channelId"]]] = each["id"]
+                case {"op": "unsubscribe", "subscriptionIds": list(ids)}:
+                    for topic in [topic for topic in subscriptions if subscriptions[topic] in ids]:
+                        del subscriptions[topic]
 
 
 def _fields(state: State) -> dict[str, object]:

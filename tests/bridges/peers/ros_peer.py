@@ -10,12 +10,15 @@ import subprocess
 import sys
 import time
 from collections import deque
+from contextlib import contextmanager
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry, Path
+from sensor_msgs.msg import BatteryState, JointState
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
 PATIENCE_S = 60
 SIGMA_M, LATE_S = 0.02, 0.15
@@ -42,7 +45,7 @@ class Peer:
         self._late, self._random = deque(), random.Random(1)
         node.create_subscription(Odometry, "wheels", self.on_odom, 100)
         node.create_subscription(PoseWithCovarianceStamped, "pose", self.poses.append, 100)
-        node.create_subscription(Path, "/tf", self.tf.append, 100)  # see tf2_msgs/msg.py
+        node.create_subscription(TFMessage, "/tf", self.tf.append, 100)
         node.create_subscription(DiagnosticArray, "/diagnostics", self.on_diagnostics, 10)
         self.path = self.publisher(Path, "path")
         self.fix = self.publisher(PoseWithCovarianceStamped, "fix")
@@ -188,47 +191,82 @@ def by_path(peer, seen):
     peer.path.publish(Path())
     peer.says("motion", "idle")
 
+    old = grid_path(place(peer.poses[-1]), (13, 0.5))
+    old.header.stamp.sec = peer.odom[-1].header.stamp.sec - 60
+    peer.until(lambda: peer.status("inputs").message == "OK")
+    seen["stale"] = peer.complaint("path", lambda: peer.path.publish(old))
+    peer.wait(0.3)
+    seen["after_stale"] = peer.status("motion").message
+
+    # Nav2 cancels by a zero, and its planner may publish once more after that.
+    cmd_vel = peer.publisher(TwistStamped, "cmd_vel")
+    peer.path.publish(grid_path(place(peer.poses[-1]), (13, 0.5)))
+    peer.until(lambda: peer.speed > 0.3)
+    cmd_vel.publish(TwistStamped())
+    peer.says("motion", "idle")
+    peer.wait(0.5, lambda: peer.path.publish(grid_path(place(peer.poses[-1]), (13, 0.5))))
+    seen["after_zero"] = peer.status("motion").message
+
+
+def joints_and_battery(peer, seen):
+    joints, batteries = [], []
+    peer.node.create_subscription(JointState, "joint_states", joints.append, 10)
+    peer.node.create_subscription(BatteryState, "battery_state", batteries.append, 10)
+    peer.until(lambda: joints and batteries)
+    seen["joints"] = dict(zip(joints[-1].name, joints[-1].position, strict=True))
+    seen["odom_x_m"] = place(peer.odom[-1])[0]
+    seen["battery_v"] = batteries[-1].voltage
+
 
 def transforms(peer, seen):
     """The worst distance between `pose` and what the two transforms give."""
     poses = {seconds(each): place(each) for each in peer.poses}
     errors = []
-    for first, second in (each.poses for each in peer.tf if seconds(each.poses[0]) in poses):
+    for first, second in (m.transforms for m in peer.tf if seconds(m.transforms[0]) in poses):
         (x, y, yaw), (u, v, _) = (
-            planar(t.pose.position, t.pose.orientation) for t in (first, second)
+            planar(t.transform.translation, t.transform.rotation) for t in (first, second)
         )
         cos, sin = math.cos(yaw), math.sin(yaw)
         composed = x + cos * u - sin * v, y + sin * u + cos * v
         errors.append(math.dist(composed, poses[seconds(first)][:2]))
     seen["tf_error_m"] = max(errors)
-    seen["tf_frames"] = [first.header.frame_id, second.header.frame_id]
+    seen["tf_frames"] = [f"{t.header.frame_id} > {t.child_frame_id}" for t in (first, second)]
 
 
-def main():
+@contextmanager
+def beside_node(arguments):
+    """Gives the peer, a dictionary for what it sees, and the node's process."""
     seen = {}
-    command = [sys.executable, "-m", "trundle_host", "ros2", *sys.argv[1:]]
+    command = [sys.executable, "-m", "trundle_host", "ros2", *arguments]
     with subprocess.Popen(command, stdout=sys.stderr) as node:
         try:
             rclpy.init()
-            peer = Peer()
-            by_cmd_vel(peer, seen)
-            by_path(peer, seen)
-            assert peer.call("emergency_stop")
-            seen["fault_level"] = peer.says("motion", "emergency_stop")
-            seen["resume_in_fault"] = peer.call("resume")
-            peer.until(lambda: peer.call("clear"))
-            transforms(peer, seen)
-            last = peer.odom[-1]
-            seen["odom_frames"] = [last.header.frame_id, last.child_frame_id]
-            seen["twist_variance"] = last.twist.covariance[0]
-            seen["largest_odom_step_m"] = max(
-                abs(place(a)[1] - place(b)[1])
-                for a, b in zip(peer.odom, peer.odom[1:], strict=False)
-                if seconds(b) - seconds(a) < 0.1
-            )
+            yield Peer(), seen, node
         finally:
-            node.terminate()
+            if not seen.get("terminated"):
+                node.terminate()
     print(json.dumps(seen | {"exit": node.returncode}))
 
 
-main()
+def main():
+    with beside_node(sys.argv[1:]) as (peer, seen, _):
+        by_cmd_vel(peer, seen)
+        by_path(peer, seen)
+        assert peer.call("emergency_stop")
+        seen["fault_level"] = peer.says("motion", "emergency_stop")
+        seen["resume_in_fault"] = peer.call("resume")
+        peer.until(lambda: peer.call("clear"))
+        transforms(peer, seen)
+        joints_and_battery(peer, seen)
+        last = peer.odom[-1]
+        seen["odom_frames"] = [last.header.frame_id, last.child_frame_id]
+        seen["twist_variance"] = last.twist.covariance[0]
+        seen["largest_odom_step_m"] = max(
+            abs(place(a)[1] - place(b)[1])
+            for a, b in zip(peer.odom, peer.odom[1:], strict=False)
+            if seconds(b) - seconds(a) < 0.1
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -12,10 +12,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
 
 from trundle_host.bridges.ros2.complaints import Complaints
+from trundle_host.bridges.ros2.driver import INVALID_PATH, Driver
 from trundle_host.bridges.ros2.parameters import Parameters
-from trundle_host.bridges.ros2.paths import PathFollower
-from trundle_host.client import Node, Pose, Robot, TrundleError
-from trundle_host.common.text import quote
+from trundle_host.bridges.ros2.paths import nodes_of, require_map, yaw_of
+from trundle_host.client import Pose, Robot, TrundleError
 from trundle_host.settings import Settings
 
 _TWISTS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
@@ -35,14 +35,14 @@ class Inputs:
         robot: Robot,
         settings: Settings,
         parameters: Parameters,
-        paths: PathFollower,
+        driver: Driver,
         complaints: Complaints,
     ) -> None:
         self._node = node
         self._robot = robot
         self._dead_man_s = settings.safety.jog_timeout_s
         self._parameters = parameters
-        self._paths = paths
+        self._driver = driver
         self._complaints = complaints
         self._cmd_vel = self._subscribe(Twist, "cmd_vel", self._on_cmd_vel, _LATEST)
         self._subscribe(Path, "path", self._on_path, 1)
@@ -73,36 +73,28 @@ class Inputs:
 
     def _on_cmd_vel(self, message: Any) -> None:
         twist = getattr(message, "twist", message)
-        if not (twist.linear.x or twist.linear.y or twist.angular.z):
-            if self._robot.state.activity == "jogging":  # an idle joystick sends zeros all day
-                self._robot.jog(0, 0)
-            return
-        if twist is not message and (stamp_s := _stamp_s(message)):
+        v_m_s, w_rad_s = twist.linear.x, twist.angular.z
+        # A zero stops the robot however old it is.
+        if (v_m_s or w_rad_s) and twist is not message and (stamp_s := _stamp_s(message)):
             age_s = self._robot.now() - stamp_s
             if age_s > self._dead_man_s:
                 raise TrundleError(f"it is {age_s:.2f} s old, more than safety.jog_timeout_s")
         if twist.linear.y:
             self._complaints.add("cmd_vel", "linear.y is ignored: the robot cannot move sideways")
-        self._robot.jog(twist.linear.x, twist.angular.z)
+        self._driver.take_velocity(v_m_s, w_rad_s)
 
     def _on_path(self, message: Path) -> None:
-        nodes: list[Node] = []
+        if not message.poses:
+            self._driver.forget_path()
+            return
+        self._require_fresh(message)
         try:
-            if message.poses:
-                nodes = self._nodes_of(message)
-        finally:
-            self._paths.offer(nodes)  # a path that is refused still ends the one before it
-
-    def _nodes_of(self, path: Path) -> list[Node]:
-        for frame in {each.header.frame_id for each in (path, *path.poses)}:
-            self._require_map(frame)
-        if not self._robot.health.pose_known:
-            raise TrundleError("the robot has no pose yet; give it --start, initialpose or a fix")
-        *way, goal = (each.pose for each in path.poses)
-        yaw_rad = _yaw_rad(goal.orientation) if self._parameters.goal_heading else None
-        heading_deg = None if yaw_rad is None else math.degrees(yaw_rad)
-        nodes = [Node(each.position.x, each.position.y) for each in way]
-        return [*nodes, Node(goal.position.x, goal.position.y, heading_deg=heading_deg)]
+            nodes = nodes_of(message, self._robot, self._parameters)
+        except TrundleError:
+            # The planner no longer wants the old path driven.
+            self._driver.stop("a path that was refused has replaced it", INVALID_PATH)
+            raise
+        self._driver.offer(nodes)
 
     def _on_fix(self, message: PoseWithCovarianceStamped) -> None:
         pose, stamp_s = self._pose_of(message), _stamp_s(message)
@@ -112,45 +104,50 @@ class Inputs:
             sigma_m, sigma_rad = _sigmas(message.pose.covariance)
             self._robot.fix(pose, stamp_s, sigma_m=sigma_m, sigma_rad=sigma_rad)
         elif abs(age_s := self._robot.now() - stamp_s) < _OLDEST_FIRST_FIX_S:
-            self._robot.set_pose(pose)
+            self._set_pose(pose)
         else:
             raise TrundleError(f"it is {age_s:.0f} s old; stamps are in Unix time")
 
     def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
-        self._robot.set_pose(self._pose_of(message))
+        self._require_fresh(message)
+        self._set_pose(self._pose_of(message))
+
+    def _set_pose(self, pose: Pose) -> None:
+        self._robot.set_pose(pose)
+        self._driver.command.note_use()
 
     def _serve(self, name: str, _: Any, response: Any) -> Any:
         try:
             state = self._robot.state
             if name == "clear" and state.faults and not state.at_rest:
                 raise TrundleError("the robot is still braking")
-            getattr(self._robot, name)()
+            if name == "resume":
+                self._driver.allow_paths()
+            if name != "resume" or state.held or state.faults or state.distance_left_m is not None:
+                getattr(self._robot, name)()
+            self._driver.command.note_use()
             response.success = True
         except TrundleError as error:
             response.success, response.message = False, str(error)
         return response
 
     def _pose_of(self, message: PoseWithCovarianceStamped) -> Pose:
-        self._require_map(message.header.frame_id)
+        require_map(message.header.frame_id, self._parameters)
         pose = message.pose.pose
-        if (yaw_rad := _yaw_rad(pose.orientation)) is None:
+        if (yaw_rad := yaw_of(pose.orientation)) is None:
             raise TrundleError("its quaternion is all zeros")
         return Pose(pose.position.x, pose.position.y, yaw_rad)
 
-    def _require_map(self, frame: str) -> None:
-        if frame.removeprefix("/") not in ("", wanted := self._parameters.map_frame):
-            raise TrundleError(f"its frame is {quote(frame)}, and must be {quote(wanted)}")
+    def _require_fresh(self, message: Any) -> None:
+        """A message with no stamp is taken to be new, as one from `ros2 topic pub` is."""
+        age_s = self._robot.now() - _stamp_s(message)
+        if _stamp_s(message) and abs(age_s) > self._parameters.max_age_s:
+            when = "old" if age_s > 0 else "ahead of this computer's clock"
+            raise TrundleError(f"its stamp is {abs(age_s):.1f} s {when}, more than max_age_s")
 
 
 def _stamp_s(message: Any) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
-
-
-def _yaw_rad(q: Any) -> float | None:
-    """The quaternion need not have the length 1."""
-    if not (q.x or q.y or q.z or q.w):
-        return None
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
 
 
 def _sigmas(covariance: Any) -> tuple[float | None, float | None]:

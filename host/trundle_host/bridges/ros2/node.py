@@ -1,9 +1,11 @@
 """Starts the node, and keeps it going."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -11,17 +13,20 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
+from trundle_host.bridges.ros2.collision_monitor import CollisionMonitor
 from trundle_host.bridges.ros2.complaints import Complaints
+from trundle_host.bridges.ros2.driver import Driver
 from trundle_host.bridges.ros2.inputs import Inputs
 from trundle_host.bridges.ros2.outputs import Outputs
 from trundle_host.bridges.ros2.parameters import Parameters
-from trundle_host.bridges.ros2.paths import PathFollower
 from trundle_host.client import LinkError, Robot, TrundleError
 from trundle_host.common import feedback
 from trundle_host.common.text import quote
 from trundle_host.settings import Settings
 
 _WAKE_S = 0.1
+_STEP_S = 0.02
+_FAREWELL_S = 0.3
 
 
 @contextmanager
@@ -43,18 +48,35 @@ def open_node(ros_arguments: Sequence[str]) -> Iterator[tuple[Node, Parameters]]
 
 
 def spin(node: Node, parameters: Parameters, robot: Robot, settings: Settings) -> None:
-    """Until KeyboardInterrupt. Paths and odometry have threads, so that neither delays a stop."""
+    """Until KeyboardInterrupt. Driving and odometry have threads, so that neither delays a stop."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
     complaints = Complaints(node.get_logger().warning)
-    paths = PathFollower(robot, parameters.simplify_m)
+    monitor = None
+    if parameters.collision_monitor:
+        monitor = CollisionMonitor(robot, settings, parameters.patience_s)
+    driver = Driver(robot, parameters.simplify_m, monitor)
     outputs = Outputs(node, robot, parameters, complaints)
-    Inputs(node, robot, settings, parameters, paths, complaints)
+    if monitor:
+        outputs.ask_monitor(monitor, driver)
+    Inputs(node, robot, settings, parameters, driver, complaints)
+    server = None
+    if find_spec("nav2_msgs"):
+        from trundle_host.bridges.ros2.nav2 import ControllerServer
+
+        server = ControllerServer(node, robot, settings, parameters, driver, complaints)
+    else:
+        node.get_logger().info("nav2_msgs is not installed: no follow_path, and no speed_limit")
     ended = threading.Event()
     ticks_apart = max(round(settings.loop.rate_hz / parameters.rate_hz), 1)
 
-    def give_paths() -> None:
+    def drive() -> None:
         while not ended.is_set():
-            with complaints.about("path"):
-                paths.step(_WAKE_S)
+            driver.wake.wait(_STEP_S)
+            driver.wake.clear()
+            with complaints.about("path" if driver.has_path else "cmd_vel"):
+                driver.step()
+        driver.close()
 
     def publish_states() -> None:
         while not ended.wait(_WAKE_S):
@@ -65,15 +87,19 @@ def spin(node: Node, parameters: Parameters, robot: Robot, settings: Settings) -
                     if not tick % ticks_apart:
                         outputs.publish(state)
 
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    with ThreadPoolExecutor(2, "ros2") as threads:
-        jobs = [threads.submit(give_paths), threads.submit(publish_states)]
-        try:
-            feedback.say(f"The node {node.get_fully_qualified_name()} drives {robot.where}.")
-            while not any(job.done() for job in jobs):
+    try:
+        with ThreadPoolExecutor(2, "ros2") as threads:
+            jobs = [threads.submit(drive), threads.submit(publish_states)]
+            try:
+                feedback.say(f"The node {node.get_fully_qualified_name()} drives {robot.where}.")
+                while not any(job.done() for job in jobs):
+                    executor.spin_once(_WAKE_S)
+            finally:
+                ended.set()
+    finally:
+        if server and server.goals:  # Without its result, Nav2 would wait for ever.
+            end_s = time.monotonic() + _FAREWELL_S
+            while time.monotonic() < end_s:
                 executor.spin_once(_WAKE_S)
-        finally:
-            ended.set()
     for job in jobs:
         job.result()

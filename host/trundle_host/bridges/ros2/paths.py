@@ -1,65 +1,36 @@
-"""Gives a planner's paths to the robot, one after the other."""
+"""Reads a `nav_msgs/Path`, from the topic or from a goal, and the parts that fixes share."""
 
-import threading
-from collections.abc import Sequence
+import math
+from typing import Any
 
+from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.client import Node, Robot, TrundleError
+from trundle_host.common.text import quote
+
+MOST_POSES = 30_000  # as many as one call to the service holds
 
 
-class PathFollower:
-    """A path takes some ticks to reach the board. Of those that come meanwhile, the last counts."""
+def nodes_of(path: Any, robot: Robot, parameters: Parameters) -> list[Node]:
+    if not 0 < len(path.poses) <= MOST_POSES:
+        raise TrundleError(f"it has {len(path.poses)} poses, and needs 1 to {MOST_POSES}")
+    for frame in {each.header.frame_id for each in (path, *path.poses)}:
+        require_map(frame, parameters)
+    if not robot.health.pose_known:
+        raise TrundleError("the robot has no pose yet; give it --start, initialpose or a fix")
+    *way, goal = (each.pose for each in path.poses)
+    yaw_rad = yaw_of(goal.orientation) if parameters.goal_heading else None
+    heading_deg = None if yaw_rad is None else math.degrees(yaw_rad)
+    nodes = [Node(each.position.x, each.position.y) for each in way]
+    return [*nodes, Node(goal.position.x, goal.position.y, heading_deg=heading_deg)]
 
-    def __init__(self, robot: Robot, simplify_m: float) -> None:
-        self._robot = robot
-        self._simplify_m = simplify_m or None
-        self._changed = threading.Condition()
-        self._waiting: Sequence[Node] | None = None
-        self._given: Sequence[Node] = ()
 
-    def offer(self, nodes: Sequence[Node]) -> None:
-        """No nodes at all cancel the route."""
-        with self._changed:
-            self._waiting = nodes
-            self._changed.notify()
+def require_map(frame: str, parameters: Parameters) -> None:
+    if frame.removeprefix("/") not in ("", wanted := parameters.map_frame):
+        raise TrundleError(f"its frame is {quote(frame)}, and must be {quote(wanted)}")
 
-    def step(self, timeout_s: float) -> None:
-        """Wait for a path and give it to the robot. If that raises, the robot is braking."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting is not None, timeout_s)
-            nodes, self._waiting = self._waiting, None
-        if nodes is None:
-            return
-        try:
-            self._give(nodes)
-        except TrundleError:
-            self._cancel()  # the planner no longer wants the old path driven
-            raise
 
-    def _give(self, nodes: Sequence[Node]) -> None:
-        robot = self._robot
-        state = robot.state
-        if not nodes:
-            self._cancel()
-        elif nodes == self._given and state.distance_left_m is not None:
-            pass  # or a path that is published for ever would be driven for ever
-        elif state.faults or not self._reroute(nodes):
-            robot.cancel()
-            robot.wait_for_rest()
-            if self._waiting is None:
-                # After a fault it waits for `resume`, so that clearing sets nothing in motion.
-                robot.follow(nodes, go=not state.faults, simplify_m=self._simplify_m)
-                self._given = nodes
-
-    def _reroute(self, nodes: Sequence[Node]) -> bool:
-        """False if the robot cannot change to that path without a stop."""
-        try:
-            self._robot.reroute(nodes, simplify_m=self._simplify_m)
-        except TrundleError:
-            return False
-        self._given = nodes
-        return True
-
-    def _cancel(self) -> None:
-        self._given = ()
-        if self._robot.state.distance_left_m is not None:
-            self._robot.cancel()
+def yaw_of(q: Any) -> float | None:
+    """The quaternion need not have the length 1."""
+    if not (q.x or q.y or q.z or q.w):
+        return None
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from trundle_host.cli import options
-from trundle_host.cli.live import take_over
+from trundle_host.cli.live import share
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 
@@ -26,7 +26,8 @@ def run(
 ) -> None:
     """Be a ROS 2 node, until Ctrl-C or SIGTERM.
 
-    It publishes odom, pose, tf and diagnostics, and takes cmd_vel, path, fix and initialpose.
+    It publishes odom, pose, tf, joint_states, battery_state and diagnostics. It takes cmd_vel,
+    path, fix and initialpose, and Nav2's follow_path and speed_limit.
     """
     guard_output(output, force)
     try:
@@ -39,7 +40,7 @@ def run(
         ) from None
     with (
         open_node(ros_arguments or ()) as (node, parameters),
-        take_over(setup, output) as (robot, settings),
+        share(setup, output) as (robot, settings),
         suppress(KeyboardInterrupt),
     ):
         spin(node, parameters, robot, settings)

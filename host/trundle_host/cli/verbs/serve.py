@@ -39,6 +39,10 @@ Foxglove = Annotated[
     int | None,
     Option("--foxglove", metavar="PORT", min=0, max=65535, help="Stream to Foxglove, on loopback."),
 ]
+FoxgloveOrigins = Annotated[
+    list[str] | None,
+    Option("--foxglove-origin", metavar="URL", help="Another web page that may watch. Repeatable."),
+]
 
 _SWITCH_S = 0.001  # the longest that a client's long route keeps the link's thread waiting
 _USUAL = Rotation()
@@ -53,6 +57,7 @@ def run(
     file_minutes: FileAge = _USUAL.file_s / 60,
     keep_mb: Keep = _USUAL.folder_bytes / 1e6,
     foxglove: Foxglove = None,
+    foxglove_origin: FoxgloveOrigins = None,
 ) -> int:
     """Own a board, record it without a break, and let other programs use it.
 
@@ -86,7 +91,9 @@ def run(
         stack.enter_context(Server(owner, address))
         notes = [f"Serving {runtime.where}, and recording in {logs}."]
         if foxglove is not None:
-            stream = stack.enter_context(FoxgloveStream(service.robot, foxglove))
+            stream = stack.enter_context(
+                FoxgloveStream(service.robot, foxglove, foxglove_origin or ())
+            )
             notes.append(f"Foxglove can connect to {stream.url}.")
         print(address, flush=True)
         for note in notes:

@@ -1,4 +1,7 @@
-"""A log as a ROS 2 bag, with the topics of `trundle ros2`."""
+"""A log as a ROS 2 bag, with the topics of `trundle ros2`.
+
+The node's inputs go under /recorded, so that playing the bag cannot drive or misplace a robot.
+"""
 
 import shutil
 import tempfile
@@ -87,10 +90,18 @@ def _topics(
                         messages.diagnostics(time_ns, "trundle", "", parts),
                     )
             case LoggedFix(pose=pose, sigma_m=sigma_m, sigma_rad=sigma_rad):
-                yield "/fix", time_ns, messages.estimate(item.stamp_ns, pose, sigma_m, sigma_rad)
+                yield (
+                    "/recorded/fix",
+                    time_ns,
+                    messages.estimate(item.stamp_ns, pose, sigma_m, sigma_rad),
+                )
             case SetPose():
-                yield "/initialpose", time_ns, messages.estimate(time_ns, item.pose, 0, 0)
+                yield "/recorded/initialpose", time_ns, messages.estimate(time_ns, item.pose, 0, 0)
             case Jog():
-                yield "/cmd_vel", time_ns, messages.velocity(time_ns, item.v_m_s, item.w_rad_s)
+                yield (
+                    "/recorded/cmd_vel",
+                    time_ns,
+                    messages.velocity(time_ns, item.v_m_s, item.w_rad_s),
+                )
             case PlannedPath():
-                yield "/path", time_ns, messages.path(time_ns, item.poses)
+                yield "/recorded/path", time_ns, messages.path(time_ns, item.poses)

@@ -86,7 +86,7 @@ class RosMessages:
     ) -> Message:
         twist = self._twist(state.measured_v_m_s, state.measured_w_rad_s)
         return self._class_of("nav_msgs", "Odometry")(
-            header=self._header(time_ns, self._frames.odom),
+            header=self.header(time_ns, self._frames.odom),
             child_frame_id=self._frames.base,
             pose=self._uncertain_pose(state.odometry, pose_variances),
             twist=self._geometry(
@@ -98,7 +98,7 @@ class RosMessages:
         """A pose on the map, with its uncertainty."""
         return self._geometry(
             "PoseWithCovarianceStamped",
-            header=self._header(time_ns, self._frames.map),
+            header=self.header(time_ns, self._frames.map),
             pose=self._uncertain_pose(pose, (sigma_m**2, sigma_m**2, sigma_rad**2)),
         )
 
@@ -114,11 +114,11 @@ class RosMessages:
         return self._class_of("tf2_msgs", "TFMessage")(transforms=transforms)
 
     def velocity(self, time_ns: int, v_m_s: float, w_rad_s: float) -> Message:
-        header = self._header(time_ns, self._frames.base)
+        header = self.header(time_ns, self._frames.base)
         return self._geometry("TwistStamped", header=header, twist=self._twist(v_m_s, w_rad_s))
 
     def path(self, time_ns: int, poses: Iterable[Pose]) -> Message:
-        header = self._header(time_ns, self._frames.map)
+        header = self.header(time_ns, self._frames.map)
         stamped = [self._geometry("PoseStamped", header=header, pose=self._pose(p)) for p in poses]
         return self._class_of("nav_msgs", "Path")(header=header, poses=stamped)
 
@@ -139,12 +139,12 @@ class RosMessages:
             )
             for part, (level, text, values) in parts.items()
         ]
-        return array(header=self._header(time_ns, ""), status=statuses)
+        return array(header=self.header(time_ns, ""), status=statuses)
 
     def _geometry(self, name: str, **fields: object) -> Message:
         return self._class_of("geometry_msgs", name)(**fields)
 
-    def _header(self, time_ns: int, frame: str) -> Message:
+    def header(self, time_ns: int, frame: str) -> Message:
         sec, nanosec = divmod(time_ns, 10**9)
         stamp = self._class_of("builtin_interfaces", "Time")(sec=sec, nanosec=nanosec)
         return self._class_of("std_msgs", "Header")(stamp=stamp, frame_id=frame)
@@ -161,7 +161,7 @@ class RosMessages:
         shift = self._xyz("Vector3", pose.x_m, pose.y_m)
         return self._geometry(
             "TransformStamped",
-            header=self._header(time_ns, parent),
+            header=self.header(time_ns, parent),
             child_frame_id=child,
             transform=self._geometry("Transform", translation=shift, rotation=self._rotation(pose)),
         )

@@ -1,0 +1,25 @@
+"""A bridge is in command only while it has something to drive, so that two can share a robot."""
+
+from trundle_host.client import Robot, State, TrundleError
+
+
+class Command:
+    """The client takes the command with any call that needs it. This gives it up again."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._may_be_held = True
+
+    def note_use(self) -> None:
+        """Call it after anything that may have taken the command, from any thread."""
+        self._may_be_held = True
+
+    def step(self, state: State, is_needed: bool) -> None:
+        if is_needed or not state.at_rest:
+            self._may_be_held = True
+        elif self._may_be_held:
+            self._may_be_held = False
+            try:
+                self._robot.give_up_command()
+            except TrundleError:  # The robot has just set off, or the link is down.
+                self._may_be_held = True
