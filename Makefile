@@ -44,6 +44,7 @@ bench: dev
 	$(BIN)/trundle bench $(if $(ON),--on $(ON))
 	$(BIN)/python -m benchmarks.corners
 	$(BIN)/python -m benchmarks.rigid
+	$(BIN)/python -m benchmarks.estimator
 	$(BIN)/python -m benchmarks.frames
 
 flash: .venv/installed

@@ -10,6 +10,10 @@ CORE_REVISION = const(3)
 
 UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
 
+# A tick's `sigma_100um` is in its own unit up to 6.5 m. Each unit beyond that stands for 0.25 m.
+FINE_SIGMAS = const(65_000)
+COARSE_SIGMA_STEP = const(2500)
+
 # Input flags of a tick.
 COUNTS_VALID = const(1)
 MOTOR_HEARD = const(2)
@@ -40,6 +44,7 @@ LIMIT_ACCELERATION = const(17)  # lower limits, as for a load
 RELEASE = const(18)  # end a node's hold, and nothing else
 EXPECT_FIXES = const(19)  # say whether the robot relies on fixes
 RESTORE_ESTIMATE = const(20)  # tell a new core how uncertain the one before it was
+RESTORE_CALIBRATION = const(21)  # and what it had learnt of the robot
 
 # The stops that hold, one bit each.
 HELD_PAUSE = const(1)
@@ -84,6 +89,7 @@ EVENT_ARRIVED = const(5)
 EVENT_FAULT = const(6)
 EVENT_FIX = const(7)
 EVENT_DRIFT = const(8)
+EVENT_CALIBRATION = const(9)
 
 # Why a command was refused.
 ACCEPTED = const(0)

@@ -6,8 +6,8 @@ from trundle import codes
 from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
-from trundle.estimate.fix_filter import NOISIEST_UM
-from trundle.fixed import ONE_Q, PI_URAD, TURN_URAD, wrap_angle
+from trundle.estimate.measurement import NOISIEST_UM
+from trundle.fixed import MICRO, ONE_Q, PI_URAD, TURN_URAD, wrap_angle
 from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, is_within
 from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
@@ -57,6 +57,8 @@ class Commands:
             return self._limit_acceleration(words)
         if code == codes.RESTORE_ESTIMATE:
             return self._restore_estimate(words)
+        if code == codes.RESTORE_CALIBRATION:
+            return self._restore_calibration(words)
         if code == codes.EXPECT_FIXES:
             self.estimator.expect_fixes(words[1] != 0)
         elif code == codes.EMERGENCY_STOP:
@@ -110,15 +112,25 @@ class Commands:
     def _fix(self, words: "Sequence[int]") -> int:
         if not (
             words[1] >= 0
-            and _is_pose(words, 2)
+            and _is_place(words, 2)
+            and is_within(words[4], -TURN_URAD, TURN_URAD)
             and is_within(words[5], 0, ONE_Q)
             and is_within(words[6], 0, NOISIEST_UM)
             and is_within(words[7], 0, PI_URAD)
+            and (words[8] >= 0 or words[8] == codes.UNSET)
         ):
             return REFUSED_OUT_OF_RANGE
         outbox = self.pilot.outbox
         self.estimator.fix(
-            words[1], words[2], words[3], words[4], words[5], outbox, words[6], words[7]
+            words[1],
+            words[2],
+            words[3],
+            words[4],
+            words[5],
+            outbox,
+            words[6],
+            words[7],
+            max(words[8], 0),
         )
         return ACCEPTED
 
@@ -128,6 +140,15 @@ class Commands:
         if self.pilot.on_route:
             return codes.REFUSED_ROUTE_HELD
         self.estimator.restore(words[1] != 0, words[2], words[3], words[4])
+        return ACCEPTED
+
+    def _restore_calibration(self, words: "Sequence[int]") -> int:
+        for at in range(1, MOST_WORDS[codes.RESTORE_CALIBRATION], 2):
+            if not (abs(words[at]) <= 4 * MICRO and is_within(words[at + 1], 0, MICRO)):
+                return REFUSED_OUT_OF_RANGE
+        if self.pilot.on_route:
+            return codes.REFUSED_ROUTE_HELD
+        self.estimator.restore_calibration(words)
         return ACCEPTED
 
     def _clear(self, stops_seen: int, flags: int) -> int:
@@ -202,7 +223,7 @@ class Commands:
     def _set_pose(self, words: "Sequence[int]") -> int:
         pilot = self.pilot
         estimate = self.estimator.estimate
-        if not _is_pose(words, 1):
+        if not (_is_place(words, 1) and -TURN_URAD <= words[3] <= TURN_URAD):
             return REFUSED_OUT_OF_RANGE
         if not pilot.at_rest:
             return codes.REFUSED_MOVING
@@ -215,11 +236,7 @@ class Commands:
         return ACCEPTED
 
 
-def _is_pose(words: "Sequence[int]", at: int) -> bool:
-    """Whether the three words from index `at` are an x, a y and a heading within range."""
+def _is_place(words: "Sequence[int]", at: int) -> bool:
+    """Whether the two words from index `at` are an x and a y within range."""
     reach_um = WORKSPACE_UM + _FURTHEST_MOVE_UM
-    return (
-        -reach_um <= words[at] <= reach_um
-        and -reach_um <= words[at + 1] <= reach_um
-        and -TURN_URAD <= words[at + 2] <= TURN_URAD
-    )
+    return -reach_um <= words[at] <= reach_um and -reach_um <= words[at + 1] <= reach_um

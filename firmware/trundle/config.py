@@ -1,5 +1,6 @@
 """The robot's settings, as the integers that the core uses."""
 
+from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.generated.settings import DEFAULTS, Fields
 from trundle.generated.settings import FIELDS as FIELDS
@@ -30,6 +31,12 @@ class Config(Fields):
         words = [values[at] if at < len(values) else DEFAULTS[at] for at in range(len(DEFAULTS))]
         for index, name in enumerate(FIELDS.split()):
             setattr(self, name, words[index])
+
+    def largest_sigma_um(self) -> int:
+        """Beyond this σ a robot that relies on fixes is lost."""
+        if self.max_sigma_um == UNSET:
+            return max(self.max_blind_um // 10, 500_000)
+        return self.max_sigma_um
 
     def values(self) -> "list[int]":
         return [getattr(self, name) for name in FIELDS.split()]

@@ -4,7 +4,7 @@ counts → estimator → estimate → guard → pilot (smoother, follower, limit
 """
 
 from trundle import codes
-from trundle.codes import COUNTS_VALID, MODE_DRIVE, MODE_OBSERVE
+from trundle.codes import COARSE_SIGMA_STEP, COUNTS_VALID, FINE_SIGMAS, MODE_DRIVE, MODE_OBSERVE
 from trundle.commands import Commands
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.estimator import Estimator
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trundle.config import Config
 
 _MOST_DEFERRED_TICKS = const(2)
-_SIGMA_TICKS = const(4)  # This many ticks are skipped between two updates of σ.
+_US_FOR_EACH_JOB = const(10_000)  # A slower loop does more of the filter's jobs in each tick.
 _NOTABLE_LAG_US = const(50_000)  # A lag that exceeds the setting by more than this is a warning.
 _LONGEST_TICK_US = const(1_000_000)
 
@@ -48,8 +48,8 @@ class Core:
         self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
         self.last_us = -1
         self.deferred_ticks = 0  # The number of ticks in a row that the smoother has waited.
-        self.sigma_100um = self.sigma_100urad = 0
-        self.sigma_due = 0  # The number of ticks until σ is next updated.
+        self._filter_jobs = max(config.period_us // _US_FOR_EACH_JOB, 1)
+        self._filter_deferred_ticks = 0
         self._set_outputs(0)
 
     def tick(
@@ -92,11 +92,10 @@ class Core:
         if length:
             self._apply_command(command, length, flags)
             busy = busy or command[0] == codes.FIX
-            if command[0] == codes.RESTORE_ESTIMATE:
-                self.sigma_due = 0
         may_plan = not busy or self.deferred_ticks >= _MOST_DEFERRED_TICKS
         self.deferred_ticks = 0 if may_plan else self.deferred_ticks + 1
 
+        planning_jobs = pilot.planner.jobs
         if self.mode == MODE_DRIVE:
             if length and pilot.at_rest:
                 pilot.note_rest()
@@ -121,13 +120,18 @@ class Core:
         if guard.tripped:
             guard.tripped = False
             estimator.note_fault()
+        self._run_filter(busy or pilot.planner.jobs != planning_jobs)
         self._set_outputs(dt_us)
-        self.sigma_due -= 1
-        if self.sigma_due < 0 and not busy:
-            self.sigma_due = _SIGMA_TICKS
-            estimator.update_sigmas()
-            self.sigma_100um = min((self.estimate.sigma_um + 50) // 100, 0xFFFF)
-            self.sigma_100urad = (self.estimate.sigma_urad + 50) // 100
+
+    def _run_filter(self, busy: bool) -> None:
+        """The filter gives way to the tick's other long job, unless it is falling behind."""
+        jobs = self._filter_jobs
+        behind = self._filter_deferred_ticks > _MOST_DEFERRED_TICKS
+        if busy and not behind and self.estimator.fusion.fixes.count < 2:
+            jobs -= 1
+        self._filter_deferred_ticks = 0 if jobs else self._filter_deferred_ticks + 1
+        while jobs and self.estimator.work(self.outbox):
+            jobs -= 1
 
     def latches(self) -> int:
         """The faults and the stops, packed for the constructor of the next core."""
@@ -181,6 +185,11 @@ class Core:
         self.x_um = estimate.x_um
         self.y_um = estimate.y_um
         self.heading_urad = estimate.heading_urad
+        sigma_100um = (estimate.sigma_um + 50) // 100
+        if sigma_100um > FINE_SIGMAS:
+            sigma_100um = FINE_SIGMAS - (FINE_SIGMAS - sigma_100um) // COARSE_SIGMA_STEP
+        self.sigma_100um = sigma_100um
+        self.sigma_100urad = (estimate.sigma_urad + 50) // 100
         odometry = self.estimator.odometry
         self.odom_x_um = odometry.x_um
         self.odom_y_um = odometry.y_um

@@ -9,13 +9,15 @@ from array import array
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
+from trundle.estimate.covariance import GYRO_BIAS, GYRO_SCALE, HEADING, TIME_OFFSET
 from trundle.planning.speeds import gentlest_brake_um_s2
 
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.core import Core
 
-_MOST_WORDS = const(24)
+_MOST_WORDS = const(32)
+_KNOWN_BIAS_URAD_S = const(200)  # With a larger σ, the new core does better to rest and look.
 
 
 class CoreSnapshot:
@@ -35,13 +37,32 @@ class CoreSnapshot:
         self.brake_um_s2 = pilot.brake_um_s2
         self.lateral_um_s2 = pilot.lateral_um_s2
 
-        core.estimator.update_sigmas()
         estimate = core.estimate
         self.expects_fixes = estimate.expects_fixes
         self.pose_known = estimate.pose_known
         self.blind_um = estimate.blind_um
         self.sigma_um = estimate.sigma_um
         self.sigma_urad = estimate.sigma_urad
+
+        fusion = core.estimator.fusion
+        self.is_calibrated = fusion.informed
+        self.learnt = array("i", [fusion.learnt(state) for state in range(HEADING)])
+        self.learnt_sigmas = array("i", [fusion.learnt_sigma(state) for state in range(HEADING)])
+
+    def still_holds(self, state: int, config: "Config") -> bool:
+        """Whether what was learnt of a calibration state is true under these settings too."""
+        old = self.config
+        if state == TIME_OFFSET:
+            return True
+        if GYRO_BIAS <= state <= GYRO_SCALE:
+            same = old.gyro_driver == config.gyro_driver and old.gyro_sign == config.gyro_sign
+            return same and (state == GYRO_SCALE or self.learnt_sigmas[state] < _KNOWN_BIAS_URAD_S)
+        return (
+            old.track_um == config.track_um
+            and old.diameter_left_nm == config.diameter_left_nm
+            and old.diameter_right_nm == config.diameter_right_nm
+            and old.counts_per_1000_revs == config.counts_per_1000_revs
+        )
 
 
 class Handover:
@@ -70,6 +91,13 @@ class Handover:
         if before.expects_fixes:
             self._begin(codes.EXPECT_FIXES)
             self._add(1)
+        if before.is_calibrated:
+            self._begin(codes.RESTORE_CALIBRATION)
+            for state in range(HEADING):
+                self._add(before.learnt[state])
+                self._add(
+                    before.learnt_sigmas[state] if before.still_holds(state, config) else UNSET
+                )
         if not pose_given:
             self._begin(codes.RESTORE_ESTIMATE)
             self._add(int(before.pose_known))

@@ -53,6 +53,14 @@ NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
 # fmt: on
 _NODE = " ".join(row[2] for row in NODE_KEYS if isinstance(row[2], str))
 
+# What the filter has learnt, in millionths, each with its standard deviation.
+_CALIBRATION = " ".join(
+    name + " " + name + "_sigma"
+    for name in (
+        "wheel_scale", "turn_per_metre", "turn_scale", "gyro_bias", "gyro_scale", "time_offset"
+    )
+)  # fmt: skip
+
 # A command is its code and then these words.
 _COMMANDS = {
     "begin": "mode x_um y_um heading_urad faults " + _CONFIG,
@@ -65,7 +73,7 @@ _COMMANDS = {
     "limit_speed": "speed_um_s",
     "jog": "v_um_s w_urad_s",
     "set_pose": "x_um y_um heading_urad",
-    "fix": "stamp_us x_um y_um heading_urad weight_q | sigma_um sigma_urad",
+    "fix": "stamp_us x_um y_um heading_urad weight_q | sigma_um sigma_urad source",
     "clear": "| stops",
     "protective_stop": "",
     "emergency_stop": "",
@@ -75,6 +83,7 @@ _COMMANDS = {
     "release": "",
     "expect_fixes": "expected",
     "restore_estimate": "pose_known blind_um sigma_um sigma_urad",
+    "restore_calibration": _CALIBRATION,
 }
 
 _EVENTS = {
@@ -92,6 +101,7 @@ _EVENTS = {
     "fault": "fault detail",
     "fix": "status stamp_us residual_x_um residual_y_um residual_urad",
     "drift": "um_per_m urad_per_turn warning",
+    "calibration": _CALIBRATION,
 }
 
 # Where a field of the tick comes from.

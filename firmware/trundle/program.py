@@ -16,6 +16,7 @@ from trundle.node_codec import urad
 from trundle.outbox import refusal_in
 from trundle.program_route import Node as Node
 from trundle.program_route import RouteSender, micro
+from trundle.source_names import source_word
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -44,7 +45,7 @@ class Program:
         self.passed = -1  # the index of the last node that the latest route has passed
         self._route: RouteSender | None = None
         self._jog = array("i", [0, 0, 0])  # each waits for a step while its code is set
-        self._fix = array("i", [0] * 8)
+        self._fixes: list[array[int]] = []  # The newest of each source waits here.
         self._resume = array("i", [codes.RESUME, 0])
         self._cancel = array("i", [codes.CANCEL])
         self._jogging = self._fix_went_last = False
@@ -90,13 +91,12 @@ class Program:
         """
         core, route = self.core, self._route
         node = None if route is None else route.next_node(self.passed + core.config.queue_nodes)
-        self._fix_went_last = self._fix[0] != 0 and not self._fix_went_last
+        self._fix_went_last = len(self._fixes) > 0 and not self._fix_went_last
         if self._may_go_on():
             self._resume[1] = core.stops
             self._tick(self._resume)
-        elif self._fix[0] and (self._fix_went_last or not (node or self._jog[0])):
-            self._tick(self._fix)
-            self._fix[0] = 0
+        elif self._fixes and (self._fix_went_last or not (node or self._jog[0])):
+            self._tick(self._fixes.pop(0))
         elif self._jog[0]:
             self._tick(self._jog)  # refused while a stop holds
             self._jog[0] = 0
@@ -130,19 +130,21 @@ class Program:
         self,
         x: float,
         y: float,
-        heading_deg: float,
+        heading_deg: "float | None" = None,
         age_s: float = 0,
         weight: "float | None" = None,
         *,
         sigma_m: "float | None" = None,
         sigma_deg: "float | None" = None,
+        source: "str | None" = None,
     ) -> None:
-        """Say where the robot was. One of the next two steps takes it, unless a newer one comes.
+        """Say where the robot was. A later step takes it, unless its source first sends another.
 
-        x, y, heading_deg   the pose
+        x, y, heading_deg   the pose of the sensor. Leave out a heading that it does not measure
         age_s               how long before the latest tick it was there
         weight              the share of the error to take, in place of the filter's choice
         sigma_m, sigma_deg  its standard deviations. By default the settings', or learnt
+        source              a name for the localiser, if there are several
         """
         for name, value, most in (
             ("age_s", age_s, 300),
@@ -153,11 +155,14 @@ class Program:
             if value is not None and not 0 <= value <= most:
                 raise ValueError(name + " must be from 0 to " + str(most))
         stamp_us = (self.loop.now_us - micro(age_s)) & LARGEST
-        words = [codes.FIX, stamp_us, micro(x), micro(y), urad(heading_deg)]
+        words = [codes.FIX, stamp_us, micro(x), micro(y)]
+        words.append(UNSET if heading_deg is None else urad(heading_deg))
         words.append(UNSET if weight is None else round(weight * ONE_Q))
         words.append(micro(sigma_m))
         words.append(UNSET if sigma_deg is None else micro(math.radians(sigma_deg)))
-        self._fix = array("i", words)
+        words.append(UNSET if source is None else source_word(source))
+        others = [each for each in self._fixes if each[-1] != words[-1]]
+        self._fixes = others + [array("i", words)]  # noqa: RUF005
 
     def pause(self) -> None:
         """Brake along the path, and stand until `resume`. Go on stepping meanwhile."""

@@ -153,8 +153,8 @@ def test_an_encoder_that_flickers_does_not_hide_a_dead_band(flicker):
 def test_an_encoder_that_flickers_is_no_travel(flicker):
     rig = Rig("robot.counts_per_rev=90").wait(0.1)
     assert not rig.send(codes.FIX, rig.inputs[-1][0], 0, 0, 0, codes.UNSET)
-    rig.wait(60)
-    assert rig.core.sigma_100um < 10
+    sigma_100um = rig.wait(1).core.sigma_100um
+    assert rig.wait(60).core.sigma_100um <= sigma_100um + 1
     assert judge.goal_error(rig.follow([(0, 0), (1, 0)]).finish())[0] < 0.025  # and is not lost
 
 

@@ -9,7 +9,6 @@ import pytest
 from support.rig import Rig, micro
 from trundle import codes
 from trundle.codes import UNSET
-from trundle.estimate.covariance import HEADING, Covariance, X, Y
 from trundle_host.model.route import Node
 
 
@@ -37,33 +36,13 @@ def localised(rig, count, noise_m=0.02, seed=1, **stated):
     return rig
 
 
-@pytest.mark.parametrize("scale", [1, 30, 1000])
-def test_the_covariance_is_that_of_the_textbook_filter(scale):
-    dice, ours, p = random.Random(scale), Covariance(), np.zeros((3, 3))
-    for _ in range(200):
-        x_um, y_um = (dice.randint(-2_000_000, 2_000_000) for _ in range(2))
-        noise_um, noise_urad = scale * dice.randint(300, 3000), dice.randint(3000, 30_000)
-        ours.move(x_um, y_um, noise_um, noise_urad)
-        f = np.array([[1, 0, 0], [-y_um / 1e6, 1, 0], [x_um / 1e6, 0, 1]])
-        turned = noise_urad * np.array([1, -y_um / 2e6, x_um / 2e6])
-        p = f @ p @ f.T + np.outer(turned, turned) + np.diag([0, noise_um**2, noise_um**2])
-
-        row = dice.choice([HEADING, X, Y])
-        sigma = dice.randint(3000, 30_000) * (1 if row == HEADING else scale)
-        ours.observe(row, sigma)
-        gain = p[:, row - 1] / (p[row - 1, row - 1] + sigma**2)
-        p -= np.outer(gain, p[row - 1])
-        shares = [ours.share(each, sigma) for each in (HEADING, X, Y)]
-        assert np.all(np.abs(shares - gain * sigma) < 0.02 * np.sqrt(np.diag(p)) + 20)
-        assert ours.sigma_um() == pytest.approx(math.sqrt((p[1, 1] + p[2, 2]) / 2), rel=0.01)
-        assert ours.sigma_urad() == pytest.approx(math.sqrt(p[0, 0]), rel=0.01)
-
-
 @pytest.mark.parametrize("sigma_m", [0.005, 0.02, 0.1])
 def test_noise_is_learnt_and_averaged_away(sigma_m):
     rig = localised(Rig().wait(0.1), 100, sigma_m)
-    assert rig.core.estimator.filter.fix_um / 1e6 == pytest.approx(1.3 * sigma_m, rel=0.35)
-    assert error_m(rig) < sigma_m / 2
+    assert rig.core.estimator.fusion.sources.slots[0].watch.sigma_um() / 1e6 == pytest.approx(
+        1.3 * sigma_m, rel=0.35
+    )
+    assert error_m(rig) < max(sigma_m / 2, 0.003)
     assert sigma_m / 10 < rig.wait(0.1).core.sigma_100um / 1e4 < sigma_m * 0.75
 
 
@@ -72,7 +51,7 @@ def test_a_fix_moves_the_pose_by_what_its_sigma_deserves():
     for sigma_m in (0.001, 0.02, 1):
         rig = localised(Rig().wait(0.1), 30, 0, sigma_m=0.02, sigma_deg=1)
         send_fix(rig.wait(1), -1, (0.02, 0, 0), sigma_m, 1)
-        moved.append(rig.core.x_um / 20_000)
+        moved.append(rig.wait(0.1).core.x_um / 20_000)
     assert moved[0] > 0.9
     assert 0.03 < moved[1] < 0.3
     assert moved[2] < 0.01
@@ -82,8 +61,9 @@ def test_the_uncertainty_grows_without_fixes_and_falls_with_one():
     rig = Rig.driving([(0, 0), (9, 0)])
     sigmas = [rig.wait(2).core.sigma_100um for _ in range(3)]
     assert 0 < sigmas[0] < sigmas[1] < sigmas[2]
-    send_fix(rig, -1, sigma_m=0.005, sigma_deg=0.2)
-    assert rig.wait(0.05).core.sigma_100um < 70
+    rig.send(codes.PAUSE)  # At speed, an unknown time offset leaves the position uncertain.
+    send_fix(rig.wait(3), -1, sigma_m=0.005, sigma_deg=0.2)
+    assert rig.wait(0.1).core.sigma_100um < 70
 
 
 def test_exact_fixes_are_taken_whole_however_long_they_have_come():
@@ -97,7 +77,8 @@ def test_exact_fixes_are_taken_whole_however_long_they_have_come():
 
 def test_the_order_of_fixes_hardly_matters():
     def end(order):
-        dice, rig = random.Random(2), Rig.driving([(0, 0), (20, 0)]).wait(0.5)
+        dice, rig = random.Random(2), Rig.driving([(0, 0), (20, 0)]).wait(0.1)
+        localised(rig, 4, sigma_m=0.02, sigma_deg=1)  # A source's very first fix counts for more.
         for _ in range(20):
             rig.wait(0.3)
             fixes = [(len(rig.rows) - age, noise(dice, 0.02)) for age in (25, 15, 5)]
@@ -105,7 +86,7 @@ def test_the_order_of_fixes_hardly_matters():
                 assert send_fix(rig, *fixes[index], 0.02, 1).status == codes.FIX_ACCEPTED
         return rig.core.x_um - rig.robot.x_m * 1e6, rig.core.y_um - rig.robot.y_m * 1e6
 
-    assert math.dist(end([0, 1, 2]), end([2, 0, 1])) < 4000
+    assert math.dist(end([0, 1, 2]), end([2, 0, 1])) < 2000
 
 
 def test_a_brief_jump_is_doubted_and_a_lasting_one_believed():

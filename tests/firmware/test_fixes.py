@@ -147,11 +147,20 @@ def extreme_cases(seeds, ticks):
     robots = [
         ["gyro.driver=bno085"],
         ["robot.counter_modulus=9000", "history.recent_poses=2", "history.trail_bytes=512"],
-        ["robot.track_m=0.03", "robot.counts_per_rev=32", "history.trail_error_m=0.0001"],
+        [
+            "robot.track_m=0.03",
+            "robot.counts_per_rev=32",
+            "history.trail_error_m=0.0001",
+            "gyro.driver=bno085",
+        ],
         ["robot.track_m=3", "robot.counts_per_rev=314000", "limits.wheel_speed_m_s=6"],
         [
             "fixes.gate_m=100",
             "fixes.gate_deg=180",
+            "fixes.mount_x_m=10",
+            "fixes.mount_y_m=-10",
+            "fixes.mount_deg=-360",
+            "safety.max_sigma_m=100",
             "gyro.driver=mpu6050",
             "history.trail_error_m=0.15",
             "safety.overrun_s=60",

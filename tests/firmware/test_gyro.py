@@ -45,7 +45,20 @@ def test_the_heading_stands_still_with_the_robot_and_a_small_bias_is_learnt():
     errors = "sim.gyro_bias_dps=0.1", "sim.gyro_noise_dps_rthz=0.005"
     trial, _, off_m = driven(*errors, nodes=[Node(0, 0), Node(8, 0)], on_tick=pause)
     assert np.ptp(trial.ticks.heading_urad[200:700]) == 0
-    assert off_m.max() < 0.02 < 0.05 < driven(*errors, nodes=[Node(0, 0), Node(8, 0)])[2].max()
+    assert off_m.max() < 0.02
+
+
+def test_the_robot_rests_a_second_by_itself_to_learn_a_small_bias():
+    errors = "sim.gyro_bias_dps=0.1", "sim.gyro_noise_dps_rthz=0.005"
+    trial, _, off_m = driven(*errors, nodes=[Node(0, 0), Node(8, 0)])
+    assert trial.track.t_s[np.argmax(trial.ticks.v_um_s > 0)] == pytest.approx(1, abs=0.05)
+    assert off_m.max() < 0.02
+
+
+@pytest.mark.parametrize("reason", ["sim.fix_rate_hz=10", "sim.gyro_silent_from_s=0"])
+def test_it_does_not_wait_where_that_would_gain_nothing(reason):
+    trial, _, _ = driven(reason, nodes=[Node(0, 0), Node(0.2, 0)])
+    assert trial.track.t_s[np.argmax(trial.ticks.v_um_s > 0)] < 0.25
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,9 @@ def test_a_pause_longer_than_the_boards_clock_loses_nothing(replay, tmp_path):
     t_s = rows / 50 + 86_400 * (rows >= 100)
     path = write_csv(tmp_path / "counts.csv", t_s, 100 * rows, 100 * rows)
     fixes = optiodom.write_tum(tmp_path / "f.tum", t_s[[150]], [15_000 * COUNT_M], [0.1], [0])
-    assert "1 accepted" in replay(path, "--fixes", fixes, "--start", "0,0,0").out
+    assert (
+        "1 accepted" in replay(path, "--fixes", fixes, "--start=0,0,0", "--set=fixes.weight=1").out
+    )
     chunk, poses = read(tmp_path / "out.mcap")
     assert chunk.t_s == pytest.approx(t_s)
     assert poses[-1] == pytest.approx((19_900 * COUNT_M, 0.1, 0), abs=1e-5)
@@ -156,7 +158,7 @@ def test_a_log_keeps_each_fix_as_it_was_given(cli, straight, tmp_path):
     with open_runtime("cpython") as runtime:
         run = read_encoder_csv(straight, settings.robot)
         replay_run(run, straight, log, runtime, settings, fixes=given)
-    stated = [list(fix.words.values())[-3:] for fix in read(log)[0].commands[1:]]
+    stated = [list(fix.words.values())[-4:-1] for fix in read(log)[0].commands[1:]]
     unset = codes.UNSET
     assert stated == [[unset, 20_000, 10_000], [unset] * 3, [unset, 10_000_000, 10_000]]
 

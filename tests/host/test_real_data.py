@@ -80,7 +80,7 @@ def test_a_floor_tag_every_2_m_is_trusted(rms_m, name):
 
     filtered_m, believed_m = rms_m(name, tags), rms_m(name, tags, "--set", "fixes.weight=1")
     print(name, filtered_m, believed_m)
-    assert filtered_m <= 1.02 * believed_m
+    assert filtered_m <= believed_m + 0.002
 
 
 @pytest.mark.parametrize("name", NAMES)

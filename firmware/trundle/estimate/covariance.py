@@ -1,27 +1,42 @@
-"""The covariance P of the pose's error, kept as its square root: P = S·Sᵀ.
+"""The covariance P of the filter's nine states, kept as its square root: P = S·Sᵀ.
 
-The entries of S are in µm and µrad, not their squares, so they fit small integers. S is lower
-triangular, for the order heading, x, y. It fills a 4 × 4 array, whose row 0 and column 0 hold the
-noise or the measurement that is being rotated into it (the array form of the Kalman filter):
+The entries of S have the states' own units, and not their squares, so they fit small integers. S is
+lower triangular. The calibration comes first, so motion, which adds earlier rows to later ones,
+keeps it so. A spare row and column hold the noise or the measurement that is being rotated into S.
+This is the array form of the Kalman filter:
 
-    | σ  S[row] |  becomes  | s  0  |    where s is the residual's standard deviation,
-    | 0  S      |           | k  S' |    and k / s is the gain
+    | S    0 |  becomes  | S'  k |    where s is the residual's standard deviation,
+    | H·S  σ |           | 0   s |    and k / s is the gain
 
-Range budget: entries saturate at 100 m and 1 rad before each use, and a rotation keeps the length
-of a row, so none passes 2^28. Rotations are good to 1 part in 8,000.
+Range budget: the pose's entries saturate at 100 m and 1 rad, a lever at 30 m, and a share at 1. A
+rotation keeps the length of a row, so no entry passes 2^29.
 """
 
 from array import array
 
 from trundle.compat import const, micropython
-from trundle.fixed import MICRO, clamp, mul_micro, muldiv
+from trundle.fixed import MICRO, clamp, dot, mul, mul_micro, muldiv, sqrt_product
 
-# The rows.
-HEADING = const(1)
-X = const(2)
-Y = const(3)
+# The states. The first six are the calibration, in which CALIBRATION_ONE stands for 1.
+WHEEL_SCALE = const(0)  # The robot travels this share further than its wheels' sizes say.
+TURN_PER_METRE = const(1)  # Unequal wheels turn it by so many radians in each metre.
+TURN_SCALE = const(2)  # It turns this share further than its track says.
+GYRO_BIAS = const(3)  # in rad/s
+GYRO_SCALE = const(4)  # The gyro reads this share too much.
+TIME_OFFSET = const(5)  # A fix shows the robot as it was so many seconds after its stamp.
+HEADING = const(6)  # in µrad
+X = const(7)  # in µm
+Y = const(8)
+STATES = const(9)
+MEASURED = const(9)  # the spare row
 
+CALIBRATION_ONE = const(1 << 27)
 WIDEST_UM = const(100_000_000)
+
+_SPARE = const(9)  # the spare column
+_WIDTH = const(10)
+_LONGEST_LEVER_UM = const(30_000_000)
+_MOST_SIGMAS = const(8_000_000)  # in millionths
 
 
 @micropython.viper
@@ -42,101 +57,143 @@ def combine(a: int, b: int) -> int:
 
 
 @micropython.viper
-def _scaled(part: int, other: int) -> int:
-    """`part`, at the scale where the larger of the two has 14 bits. They are not both zero."""
-    size = (part if part > 0 else 0 - part) | (other if other > 0 else 0 - other)
-    while size >> 14:
-        part >>= 1
-        size >>= 1
-    while not size >> 13:
+def _scaled(part: int, largest: int) -> int:
+    """`part`, rounded at the scale where `largest`, which is positive, has 14 bits."""
+    shift = 0
+    while largest >> (shift + 14):
+        shift += 1
+    if shift:
+        return ((part >> (shift - 1)) + 1) >> 1
+    while not largest >> 13:
         part *= 2
-        size <<= 1
+        largest <<= 1
     return part
-
-
-@micropython.viper
-def _mix(a: int, b: int, a_share: int, b_share: int) -> int:
-    low = (a & 0x3FFF) * a_share + (b & 0x3FFF) * b_share + 0x2000
-    return (a >> 14) * a_share + (b >> 14) * b_share + (low >> 14)
-
-
-def _rotate(cells: "array[int]", row: int, keep: int, clear: int) -> None:
-    """A Givens rotation of two columns, which makes one entry of a row zero."""
-    a = cells[4 * row + keep]
-    b = cells[4 * row + clear]
-    if not b:
-        return
-    a, b = _scaled(a, b), _scaled(b, a)
-    length = combine(a, b)
-    cosine = a * 0x4000 // length
-    sine = b * 0x4000 // length
-    for at in range(4 * row, 16, 4):
-        a = cells[at + keep]
-        b = cells[at + clear]
-        cells[at + keep] = _mix(a, b, cosine, sine)
-        cells[at + clear] = _mix(b, a, cosine, -sine)
-    cells[4 * row + clear] = 0
 
 
 class Covariance:
     def __init__(self) -> None:
-        self.cells = array("i", [0] * 16)
+        self._cells = array("i", [0] * (_WIDTH * _WIDTH))
 
-    def sigma_um(self) -> int:
-        """Of the position, as the root mean square of its two axes."""
-        cells = self.cells
-        x_um = combine(cells[4 * X + HEADING], cells[4 * X + X])
-        y_um = combine(combine(cells[4 * Y + HEADING], cells[4 * Y + X]), cells[4 * Y + Y])
-        return mul_micro(combine(x_um, y_um), 707_107)
+    def sigma(self, row: int) -> int:
+        """The standard deviation of a state, or of what is in the row MEASURED."""
+        sigma = 0
+        for at in range(_WIDTH * row, _WIDTH * row + min(row + 1, STATES)):
+            if self._cells[at]:
+                sigma = combine(sigma, self._cells[at])
+        return sigma
 
-    def sigma_urad(self) -> int:
-        return self.cells[4 * HEADING + HEADING]
+    def position_sigma_um(self) -> int:
+        """The standard deviation of the position, in the direction in which it is largest."""
+        cells = self._cells
+        largest = 1
+        for at in range(_WIDTH * X, _WIDTH * Y + STATES):
+            largest = max(largest, abs(cells[at]))
+        unit_um = largest // 4096 + 1
+        xx = yy = xy = 0
+        for column in range(STATES):
+            x = cells[_WIDTH * X + column] // unit_um
+            y = cells[_WIDTH * Y + column] // unit_um
+            xx += x * x
+            yy += y * y
+            xy += x * y
+        return unit_um * sqrt_product((xx + yy) // 2 + combine((xx - yy) // 2, xy), 1)
 
-    def scale(self, millionths: int) -> None:
-        cells = self.cells
-        for index in range(4, 16):
-            cells[index] = mul_micro(cells[index], millionths)
+    def shift_with(self, row: int, state: int, sigma: int, normalised: int) -> int:
+        """How far a later row would move, were `state` known to be off by so many σ millionths."""
+        cells = self._cells
+        shift = 0
+        for column in range(state + 1):
+            share = muldiv(cells[_WIDTH * state + column], 4096, sigma)
+            shift += mul(cells[_WIDTH * row + column], clamp(share, -4096, 4096) * 0x2_0000)
+        return mul_micro(clamp(shift, -WIDEST_UM, WIDEST_UM), normalised)
 
-    def move(self, x_um: int, y_um: int, noise_um: int, noise_urad: int) -> None:
-        """Drive this far, which turns heading error into position error, and add new error."""
-        cells = self.cells
-        cells[4 * X + HEADING] -= mul_micro(y_um, cells[4 * HEADING + HEADING])
-        cells[4 * Y + HEADING] += mul_micro(x_um, cells[4 * HEADING + HEADING])
-        self._saturate()
-        # The new heading error came halfway, on average.
-        noise_urad = min(noise_urad, MICRO)
-        self._add(noise_urad, -mul_micro(y_um // 2, noise_urad), mul_micro(x_um // 2, noise_urad))
-        self._add(0, noise_um, 0)
-        self._add(0, 0, noise_um)
-        self._saturate()
+    def set_sigma(self, row: int, sigma: int) -> None:
+        """Make a state independent of those before it. Set those after it too."""
+        self.clear(row)
+        self._cells[_WIDTH * row + row] = sigma
 
-    def observe(self, row: int, sigma: int) -> None:
-        """Take a measurement of one row. `share` then gives what it corrects."""
-        cells = self.cells
-        cells[0] = sigma
-        for index in range(1, 4):
-            cells[index] = cells[4 * row + index]
-            cells[4 * index] = 0
-        for index in range(row):
-            _rotate(cells, 0, 0, row - index)
+    def clear(self, row: int) -> None:
+        for at in range(_WIDTH * row, _WIDTH * row + _WIDTH):
+            self._cells[at] = 0
 
-    def share(self, row: int, residual: int) -> int:
-        """What the last measurement, with this residual, adds to a row of the pose."""
-        gain = self.cells[4 * row]
-        share = muldiv(gain if residual > 0 else -gain, abs(residual), self.cells[0])
-        return clamp(share, -WIDEST_UM, WIDEST_UM)
+    def scale_pose(self, share_q: int) -> None:
+        cells = self._cells
+        for at in range(_WIDTH * HEADING, _WIDTH * STATES):
+            cells[at] = mul(cells[at], share_q)
 
-    def _add(self, heading_urad: int, x_um: int, y_um: int) -> None:
-        """P += n·nᵀ"""
-        cells = self.cells
-        cells[4 * HEADING] = heading_urad
-        cells[4 * X] = x_um
-        cells[4 * Y] = y_um
-        for row in range(1, 4):
-            _rotate(cells, row, row, 0)
+    def add_row(self, row: int, source: int, share_q: int) -> None:
+        """An error in the state `source` adds this share of itself to a later row."""
+        if share_q:
+            cells = self._cells
+            for column in range(source + 1):
+                cells[_WIDTH * row + column] += mul(cells[_WIDTH * source + column], share_q)
 
-    def _saturate(self) -> None:
-        cells = self.cells
-        for index in range(4 * X, 16):
-            cells[index] = clamp(cells[index], -WIDEST_UM, WIDEST_UM)
-        cells[4 * HEADING + HEADING] = min(cells[4 * HEADING + HEADING], MICRO)
+    def add_lever(self, row: int, lever_um: int) -> None:
+        """An error of heading moves a later row, by a lever of this length."""
+        cells = self._cells
+        lever_um = clamp(lever_um, -_LONGEST_LEVER_UM, _LONGEST_LEVER_UM)
+        for column in range(HEADING + 1):
+            twice_um = mul_micro(2 * cells[_WIDTH * HEADING + column], lever_um)
+            cells[_WIDTH * row + column] += (twice_um + 1) >> 1
+
+    def saturate(self) -> None:
+        cells = self._cells
+        for at in range(_WIDTH * HEADING, _WIDTH * STATES):
+            most = MICRO if at < _WIDTH * X else WIDEST_UM
+            if not -most <= cells[at] <= most:
+                cells[at] = clamp(cells[at], -most, most)
+
+    def add_noise(self, row: int, sigma: int) -> None:
+        """One state gains an independent error."""
+        cells = self._cells
+        self._clear_spare_column()
+        cells[_WIDTH * row + _SPARE] = sigma
+        for later in range(row, STATES):
+            self._rotate(later, later, _SPARE, later, STATES)
+
+    def observe(self, sigma: int) -> None:
+        """Take the measurement in the row MEASURED. `correction` then gives what it changes."""
+        self._clear_spare_column()
+        self._cells[_WIDTH * MEASURED + _SPARE] = sigma
+        for column in range(STATES - 1, -1, -1):
+            self._rotate(MEASURED, _SPARE, column, column, MEASURED + 1)
+
+    def normalised(self, residual: int) -> int:
+        """A residual of the last measurement, in millionths of its standard deviation."""
+        sigmas = muldiv(residual, MICRO, self._cells[_WIDTH * MEASURED + _SPARE])
+        return clamp(sigmas, -_MOST_SIGMAS, _MOST_SIGMAS)
+
+    def correction(self, row: int, normalised: int) -> int:
+        """What the last measurement adds to a state."""
+        gain = clamp(self._cells[_WIDTH * row + _SPARE], -WIDEST_UM // 2, WIDEST_UM // 2)
+        return (mul_micro(2 * gain, normalised) + 1) >> 1
+
+    def _clear_spare_column(self) -> None:
+        for row in range(STATES):
+            self._cells[_WIDTH * row + _SPARE] = 0
+
+    def _rotate(self, pivot: int, keep: int, clear: int, first: int, end: int) -> None:
+        """A Givens rotation of two columns in these rows, which clears an entry of row `pivot`."""
+        cells = self._cells
+        a = cells[_WIDTH * pivot + keep]
+        b = cells[_WIDTH * pivot + clear]
+        if not b:
+            return
+        largest = abs(a) | abs(b)
+        a = _scaled(a, largest)
+        b = _scaled(b, largest)
+        length = combine(a, b)
+        cosine = (a * 0x8000 // length + 1) >> 1
+        sine = (b * 0x8000 // length + 1) >> 1
+        # Fourteen bits are enough for the angle, but not for the length, as an error there would
+        # change every σ a little at each rotation. One step of Newton's method makes it 1.
+        shortfall = ((1 << 28) - cosine * cosine - sine * sine) >> 4
+        cosine_q = cosine * 0x8000 + (cosine * shortfall >> 10)
+        sine_q = sine * 0x8000 + (sine * shortfall >> 10)
+        for at in range(_WIDTH * first, _WIDTH * end, _WIDTH):
+            a = cells[at + keep]
+            b = cells[at + clear]
+            if a or b:
+                cells[at + keep] = dot(a, b, cosine_q, sine_q)
+                cells[at + clear] = dot(b, a, cosine_q, -sine_q)
+        cells[_WIDTH * pivot + clear] = 0

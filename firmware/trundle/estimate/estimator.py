@@ -1,5 +1,8 @@
 """Counts → odometry → history → correction: where the robot is, and what late fixes make of it.
 
+`FixGate` judges each fix as it comes. `Fusion` then gives it to the `Filter`, along with odometry's
+steps, and moves the correction to the result.
+
 Range budget: the corrected position saturates at ±2^29 µm and a fix is clamped there, so a residual
 is a small int. `blind_um` stops growing at 900 m.
 """
@@ -7,21 +10,38 @@ is a small int. `blind_um` stops growing at 900 m.
 from trundle import codes
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.estimate.correction import Correction, within
-from trundle.estimate.covariance import WIDEST_UM
+from trundle.estimate.correction import Correction
+from trundle.estimate.covariance import GYRO_BIAS, HEADING, TIME_OFFSET
 from trundle.estimate.drift import Drift
-from trundle.estimate.fix_filter import REJECTED, TAKEN, FixFilter
+from trundle.estimate.fusion import Fusion
+from trundle.estimate.gate import EXACT, HELD_BACK, FixGate
 from trundle.estimate.odometry import Odometry
 from trundle.estimate.record import Estimate
 from trundle.estimate.speedometer import Speedometer
-from trundle.fixed import MICRO, clamp, mul_micro, wrap_angle
+from trundle.fixed import (
+    MICRO,
+    ONE_Q,
+    clamp,
+    cos_q,
+    dot,
+    mul,
+    mul_micro,
+    muldiv,
+    sin_q,
+    wrap_add,
+    wrap_angle,
+    wrap_diff,
+)
 from trundle.generated import events
 from trundle.poses.history import History
 from trundle.poses.pose import GAP, INTERPOLATED, TOO_OLD, Pose, elapsed_us, nearest_lap
 from trundle.poses.trail import Trail
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from trundle.config import Config
+    from trundle.estimate.measurement import Measurement
     from trundle.outbox import Outbox
     from trundle.poses.track import Track
 
@@ -30,6 +50,9 @@ _BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
 _PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
 _LONGEST_WAIT_US = const(60_000_000)
+_SPEED_SPAN_US = const(60_000)
+_FASTEST = const(30_000_000)  # in µm/s and in µrad/s
+_VAGUE = const(4)  # A fix whose σ is so many times `safety.max_sigma_m` is as bad as none.
 _SLIP_URAD = const(800_000)  # of the wheels' turn against the gyro's
 
 # The work on drift that may be due.
@@ -73,12 +96,11 @@ class Estimator:
         self._config = config
         self._waited = False
         self._correction = Correction()
-        self.filter = FixFilter(config, self.odometry, self._correction)
+        self.fusion = Fusion(config, self.odometry, self._correction, self.estimate)
+        self._gate = FixGate(config, self.fusion, self._correction, self.estimate)
         self._speedometer = Speedometer(self.estimate, config.period_us)
-        self._suspect = Correction()  # what the last outlier would have made of it
-        self._then = Pose()
-        self._believed = Pose()
-        self._seen = Pose()  # the last fix
+        self._then = Pose()  # odometry at the last fix's stamp
+        self._earlier = Pose()
         self._seen_after_um = 0
         self._outbox: Outbox | None = None
         self._reject_jumps = reject_jumps
@@ -92,6 +114,8 @@ class Estimator:
         gyro.listen(flags, angle_urad, dt_us, still)
         self.estimate.gyro_in_use = gyro.in_use
         self.estimate.warnings = gyro.warnings
+        # Fixes teach the bias on the way, so a robot that has them need not wait.
+        self.estimate.needs_rest = gyro.rest_wanted_us > 0 and not self.estimate.expects_fixes
 
     def wait(self, now_us: int) -> None:
         """A tick with no counts. The clock must be seen once a lap, or laps go missing."""
@@ -133,9 +157,12 @@ class Estimator:
             self._update_slip()
         travel_um = odometry.travel_um
         if travel_um:
-            self.filter.driven_um = min(self.filter.driven_um + travel_um, WIDEST_UM)
+            self._gate.add_travel(travel_um)
             if estimate.expects_fixes and estimate.blind_um < _BLINDEST_UM:
                 estimate.blind_um += travel_um
+        self.fusion.steps.add_tick(now_us)
+        if estimate.shift_unconfirmed:
+            self._gate.expire(now_us)
         self.busy = self._trail.bent
         if self.busy:
             self._trail.bent = False
@@ -150,8 +177,9 @@ class Estimator:
         self._set_us = self.now_us
         self._set_lap = self.lap
         self.drift.restart()
-        self.filter.restart()
-        self._copy_filter_state()
+        self.fusion.restart(self.now_us, 0, 0)
+        self._gate.restart(True)
+        self.estimate.jitter_um = self.estimate.jitter_urad = 0
         self._due = 0
         self.estimate.pose_known = True
         self.estimate.blind_um = 0
@@ -162,8 +190,26 @@ class Estimator:
         """Be as uncertain as the core before this one was."""
         self.estimate.pose_known = pose_known
         self.estimate.blind_um = min(blind_um, _BLINDEST_UM)
-        self.filter.assume(min(sigma_um, WIDEST_UM), min(sigma_urad, MICRO))
-        self.update_sigmas()
+        self.fusion.restart(self.now_us, sigma_um, sigma_urad)
+        self._gate.restart(not self.estimate.expects_fixes)
+
+    def restore_calibration(self, words: "Sequence[int]") -> None:
+        """Take the words of RESTORE_CALIBRATION. A state whose σ is UNSET is left as it is."""
+        fusion = self.fusion
+        for state in range(HEADING):
+            value = words[1 + 2 * state]
+            sigma = words[2 + 2 * state]
+            if sigma != UNSET:
+                fusion.filter.set_calibration(state, value, sigma)
+                fusion.informed = True
+                fusion.report_soon()
+                if state == GYRO_BIAS:
+                    fusion.knows_bias = True
+                    self.odometry.gyro.rest_wanted_us = 0
+
+    def work(self, outbox: "Outbox") -> bool:
+        """Do one job of the filter. False if there was none."""
+        return self.fusion.work(self.now_us, outbox)
 
     def expect_fixes(self, expected: bool) -> None:
         self.estimate.expects_fixes = expected
@@ -189,12 +235,8 @@ class Estimator:
 
     def forget_slip(self) -> None:
         """Discard the fixes' evidence of slip."""
-        self.filter.watch.forget_slip()
+        self._gate.forget_slip()
         self._update_slip()
-
-    def update_sigmas(self) -> None:
-        self.estimate.sigma_um = self.filter.sigma_now_um()
-        self.estimate.sigma_urad = self.filter.sigma_now_urad()
 
     def fix(
         self,
@@ -206,9 +248,11 @@ class Estimator:
         outbox: "Outbox",
         sigma_um: int = UNSET,
         sigma_urad: int = UNSET,
+        source: int = 0,
     ) -> None:
-        """The robot was here at `stamp_us`. The filter weighs that, unless a weight is given."""
-        self.estimate.expects_fixes = True
+        """The localiser's sensor was here at `stamp_us`. The heading may be UNSET."""
+        estimate = self.estimate
+        estimate.expects_fixes = True
         if self._due & _ADD:  # the last fix's poses are about to be overwritten
             self._add_to_drift()
         then = self._then
@@ -216,31 +260,78 @@ class Estimator:
         if status > INTERPOLATED:
             events.fix(outbox, _FATES[status], stamp_us, 0, 0, 0)
             return
-        seen = self._seen
-        seen.x_um = x_um = clamp(x_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
-        seen.y_um = y_um = clamp(y_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
-        seen.heading_urad = heading_urad = wrap_angle(heading_urad)
-        fixes = self.filter
-        verdict = fixes.weigh(then, seen, weight_q, sigma_um, sigma_urad)
-        self._copy_filter_state()
-        fate = codes.FIX_ACCEPTED if verdict == TAKEN else codes.FIX_OUTLIER
-        events.fix(outbox, fate, stamp_us, fixes.off_x_um, fixes.off_y_um, fixes.off_urad)
-        if verdict == REJECTED:
-            self._count_outlier(then, x_um, y_um, heading_urad)
-        if verdict != TAKEN:
-            return
-        self._correct()
-        self._seen_after_um = self.estimate.blind_um
-        self.estimate.blind_um = self.estimate.outliers = 0
-        self._outbox = outbox
-        self._due |= _ADD
+        config = self._config
+        if weight_q == UNSET and sigma_um == UNSET and sigma_urad == UNSET:
+            weight_q = config.fix_weight_q
+        fusion = self.fusion
+        fix = fusion.fixes.spare
+        fix.stamp_us = stamp_us
+        fix.x_um = clamp(x_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
+        fix.y_um = clamp(y_um, -_FURTHEST_FIX_UM, _FURTHEST_FIX_UM)
+        fix.heading_urad = heading_urad
+        if heading_urad != UNSET:
+            fix.heading_urad = wrap_angle(heading_urad - config.mount_urad)
+        fix.sigma_um = config.fix_sigma_um if sigma_um == UNSET else sigma_um
+        fix.sigma_urad = config.fix_sigma_urad if sigma_urad == UNSET else sigma_urad
+        fix.source = fusion.sources.find(source)
+        self._look_up_motion(fix)
 
-    def _copy_filter_state(self) -> None:
-        estimate = self.estimate
-        estimate.jitter_um = self.filter.jitter_um
-        estimate.jitter_urad = self.filter.jitter_urad
-        estimate.shift_unconfirmed = self.filter.shift_unconfirmed
+        gate = self._gate
+        verdict = gate.judge(fix, then, self.now_us, weight_q != UNSET)
         self._update_slip()
+        fate = codes.FIX_ACCEPTED if verdict < HELD_BACK else codes.FIX_OUTLIER
+        events.fix(outbox, fate, stamp_us, gate.off_x_um, gate.off_y_um, gate.off_urad)
+        if verdict >= HELD_BACK:
+            return
+        if weight_q != UNSET:
+            self._move_towards(fix, weight_q)
+            fusion.follow_weighted(weight_q)
+        else:
+            if verdict != EXACT:
+                fusion.forget_exact()
+            elif gate.is_newest:
+                self._move_towards(fix, ONE_Q)
+                fusion.follow_exact(then, gate.believed)
+            fusion.add_fix(wrap_diff(self.now_us, stamp_us), gate.is_newest)
+        estimate.jitter_um = min(fusion.sigma_um, gate.noise_um)
+        estimate.jitter_urad = min(fusion.sigma_urad, gate.noise_urad)
+        if gate.noise_um // _VAGUE <= config.largest_sigma_um():
+            self._seen_after_um = estimate.blind_um
+            estimate.blind_um = 0
+            self._outbox = outbox
+            self._due |= _ADD
+
+    def _move_towards(self, fix: "Measurement", weight_q: int) -> None:
+        """Correct the pose at once, by this share of the fix's residual."""
+        gate = self._gate
+        believed = gate.believed
+        believed.heading_urad += mul(gate.off_urad, weight_q)
+        gate.remove_mount(fix, believed.heading_urad)
+        believed.x_um += mul(gate.seen.x_um - believed.x_um, weight_q)
+        believed.y_um += mul(gate.seen.y_um - believed.y_um, weight_q)
+        then = self._then
+        turn_urad = believed.heading_urad - then.heading_urad
+        self._correction.anchor(then.x_um, then.y_um, believed.x_um, believed.y_um, turn_urad)
+        self._correct()
+
+    def _look_up_motion(self, fix: "Measurement") -> None:
+        """Find odometry's pose and speeds at the time that the fix really shows."""
+        pose = fix.odometry
+        offset_us = min(self.fusion.learnt(TIME_OFFSET), wrap_diff(self.now_us, fix.stamp_us))
+        if not offset_us or self._recall(wrap_add(fix.stamp_us, offset_us), pose) > INTERPOLATED:
+            offset_us = 0
+            pose.copy_planar(self._then)
+        fix.offset_us = offset_us
+        fix.v_um_s = fix.w_urad_s = 0
+        earlier = self._earlier
+        if self._recall(wrap_add(pose.stamp_us, -_SPEED_SPAN_US), earlier) > INTERPOLATED:
+            return
+        x_um = clamp(wrap_diff(pose.x_um, earlier.x_um), -_FASTEST, _FASTEST)
+        y_um = clamp(wrap_diff(pose.y_um, earlier.y_um), -_FASTEST, _FASTEST)
+        ahead_um = dot(x_um, y_um, cos_q(pose.heading_urad), sin_q(pose.heading_urad))
+        turn_urad = wrap_angle(pose.heading_urad - earlier.heading_urad)
+        fix.v_um_s = clamp(muldiv(ahead_um, MICRO, _SPEED_SPAN_US), -_FASTEST, _FASTEST)
+        fix.w_urad_s = clamp(muldiv(turn_urad, MICRO, _SPEED_SPAN_US), -_FASTEST, _FASTEST)
 
     def _update_slip(self) -> None:
         """Either the gyro or the fixes can show that the wheels slip."""
@@ -248,20 +339,20 @@ class Estimator:
         if slip_urad > _SLIP_URAD:
             self.estimate.slip_um = mul_micro(slip_urad, self._config.track_um)
         else:
-            self.estimate.slip_um = self.filter.watch.slip_um()
+            self.estimate.slip_um = self._gate.slip_um
 
     def _work_on_drift(self) -> None:
         """Left for the ticks after a fix, a step in each, as a fix is a tick's work by itself."""
-        self.busy = True
         if self._due & _MEASURE and self._outbox is not None:
+            self.busy = True
             self._due &= ~_MEASURE
-            self.drift.measure(self._outbox, self.filter.fix_um, self.filter.fix_urad)
+            self.drift.measure(self._outbox, self._gate.noise_um, self._gate.noise_urad)
         else:
             self._add_to_drift()
 
     def _add_to_drift(self) -> None:
         self._due &= ~_ADD
-        if self.drift.add(self._then, self._seen, self._seen_after_um):
+        if self.drift.add(self._then, self._gate.seen, self._seen_after_um):
             self._due |= _MEASURE
 
     def _recall(self, stamp_us: int, pose: Pose) -> int:
@@ -274,20 +365,6 @@ class Estimator:
         if status <= INTERPOLATED and elapsed_us(self._set_us, self._set_lap, stamp_us, lap) < 0:
             return TOO_OLD
         return status
-
-    def _in_gate(self, x_um: int, y_um: int, turn_urad: int) -> bool:
-        gate_urad = self._config.gate_urad
-        return -gate_urad <= turn_urad <= gate_urad and within(x_um, y_um, self._config.gate_um)
-
-    def _count_outlier(self, then: Pose, x_um: int, y_um: int, heading_urad: int) -> None:
-        """Outliers that agree with each other say that it is the robot that is wrong."""
-        suspect = self._believed
-        self._suspect.apply(then.x_um, then.y_um, then.heading_urad, suspect)
-        off_urad = wrap_angle(heading_urad - suspect.heading_urad)
-        if not self._in_gate(x_um - suspect.x_um, y_um - suspect.y_um, off_urad):
-            self.estimate.outliers = 0
-        self.estimate.outliers += 1
-        self._suspect.anchor(then.x_um, then.y_um, x_um, y_um, heading_urad - then.heading_urad)
 
     def _correct(self) -> None:
         odometry = self.odometry

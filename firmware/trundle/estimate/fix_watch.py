@@ -7,6 +7,7 @@ Range budget: steps and misses arrive within ±100 m, and a window of them is re
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.covariance import WIDEST_UM, combine
+from trundle.estimate.filter import between_um
 from trundle.fixed import clamp, larger_size, mul_micro, muldiv, wrap_angle
 
 if TYPE_CHECKING:
@@ -17,10 +18,6 @@ _LEARN_WITHIN_UM = const(500_000)  # fixes further apart show drift, and not noi
 _MEMORY = const(32)  # fixes
 _SLIP_UM = const(120_000)
 _CLOSE_UM = const(300_000)  # fixes further apart must show slip twice, as one may be an outlier
-
-
-def between_um(to_um: int, from_um: int) -> int:
-    return clamp(to_um - from_um, -WIDEST_UM, WIDEST_UM)
 
 
 def _along_um(x_um: int, y_um: int, step_x_um: int, step_y_um: int, length_um: int) -> int:
@@ -35,6 +32,9 @@ class Noise:
     """The mean size of the misses that odometry's drift cannot explain."""
 
     def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
         self.mean = self.count = 0
         self.skip()
 
@@ -97,7 +97,14 @@ class FixWatch:
         self._odometry = odometry
         self._track_um = track_um
         self._miss_x_um = self._miss_y_um = self._miss_urad = 0
-        self._was_in_gate = True
+        self._was_usable = True
+
+    def forget_noise(self) -> None:
+        self._noise_um.restart()
+        self._noise_urad.restart()
+
+    def knows_noise(self) -> bool:
+        return self._noise_um.count > 0
 
     def sigma_um(self) -> int:
         """In the plane, the mean of the smaller of two misses is about σ."""
@@ -120,29 +127,30 @@ class FixWatch:
         self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))
         self._miss_urad = wrap_angle(off_urad - last.heading_urad + believed.heading_urad)
 
-    def look_for_slip(
-        self, x_um: int, y_um: int, turn_urad: int, sigma_um: int, sigma_urad: int
-    ) -> None:
-        count_um = self._odometry.count_um
+    def look_for_slip(self, x_um: int, y_um: int, sigma_um: int) -> None:
+        sigma_um += self._odometry.count_um
+        self._slip.add(x_um, y_um, self._miss_x_um, self._miss_y_um, sigma_um)
+
+    def look_for_turn_slip(self, turn_urad: int, sigma_urad: int) -> None:
         track_um = self._track_um
-        self._slip.add(x_um, y_um, self._miss_x_um, self._miss_y_um, sigma_um + count_um)
-        sigma_um = mul_micro(sigma_urad, track_um) + count_um
+        sigma_um = mul_micro(sigma_urad, track_um) + self._odometry.count_um
         miss_um = mul_micro(self._miss_urad, track_um)
         self._turn_slip.add(mul_micro(turn_urad, track_um), 0, miss_um, 0, sigma_um)
 
     def learn_noise(
-        self, x_um: int, y_um: int, driven_um: int, turn_urad: int, in_gate: bool
+        self, x_um: int, y_um: int, driven_um: int, turn_urad: int, usable: bool, has_heading: bool
     ) -> None:
         """What the worst of odometry could explain is not taken for noise, and nor is slip."""
-        usable = in_gate and self._was_in_gate and driven_um <= _LEARN_WITHIN_UM
-        self._was_in_gate = in_gate
-        if not usable:
+        both_usable = usable and self._was_usable
+        self._was_usable = usable
+        if not both_usable or driven_um > _LEARN_WITHIN_UM:
             self._noise_um.skip()
             self._noise_urad.skip()
             return
-        slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad
-        miss_urad = abs(self._miss_urad)
-        self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
+        if has_heading:
+            slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad
+            miss_urad = abs(self._miss_urad)
+            self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
 
         slack_um = (driven_um + mul_micro(turn_urad, self._track_um)) // 16
         slack_um += self._odometry.count_um

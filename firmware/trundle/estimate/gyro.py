@@ -1,7 +1,8 @@
 """Takes the turn from a gyro in place of the wheels', for as long as the gyro can be believed.
 
-Its bias is learnt while the robot stands. Its sign is proved by the first turn: if it goes against
-the wheels before that, the heading that it gave is taken back.
+This is odometry's use of it, which no fix may change, so it removes only the bias that it has seen
+at rest. The filter is told what was removed and added, and works from the raw readings. The sign is
+proved by the first turn: if it goes against the wheels before that, its heading is taken back.
 
 Range budget: a step is at most 3 rad and a bias 0.5 rad/s. Every sum fades, restarts or saturates.
 """
@@ -24,11 +25,18 @@ _BLOCKS = const(40)  # that the bias remembers
 _STEADY_URAD_S = const(15_000)  # a rate that changes by more is motion that the wheels cannot see
 _FAINT_URAD = const(200)  # less than this, before the first block, may be noise
 
+_FIRST_REST_US = const(1_000_000)  # This finds the bias of a cheap chip within 0.01°/s.
+_LONGEST_STEP_US = const(10_000_000)
+
 _REVIEW_US = const(50_000)
 _FADE_US = const(400_000)
 _AGAINST_URAD = const(20_000)
 _AGREES_URAD = const(60_000)
 _CERTAIN_URAD = const(150_000)
+
+
+def _limited(turn_urad: int) -> int:
+    return clamp(turn_urad, -_LONGEST_URAD, _LONGEST_URAD)
 
 
 class Bias:
@@ -55,7 +63,7 @@ class Bias:
         return step_urad - bias_nrad // 1000
 
     def _learn(self, step_urad: int, dt_us: int) -> None:
-        self._sum_urad = clamp(self._sum_urad + step_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        self._sum_urad = _limited(self._sum_urad + step_urad)
         self._sum_us += dt_us
         first = self.resting and not self._blocks
         if self._sum_us < _BLOCK_US and not first:
@@ -100,6 +108,16 @@ class Gyro:
         self._gyro_sum_urad = self._wheel_sum_urad = 0  # both fade
         self._apart_urad = 0  # since the last review
         self._unproved_urad = 0  # what it has added to the heading while its sign is not proved
+        self.rest_wanted_us = _FIRST_REST_US if self.fitted else 0
+        self.begin_step()
+
+    def begin_step(self) -> None:
+        """Start the sums for the filter's next step."""
+        self.measured_us = 0
+        self.removed_urad = 0  # from its readings
+        self.added_urad = 0  # to the wheels' turn
+        self.rested = self.fitted
+        self.interrupted = not self.in_use
 
     def listen(self, flags: int, angle_urad: int, dt_us: int, still: bool) -> None:
         """Call it every tick, before `turn`."""
@@ -114,18 +132,25 @@ class Gyro:
             if self._angle_urad < 0 or silent or flags & GYRO_SATURATED:
                 self._sampled = False
                 self._step_urad = self._wheels_urad = 0
-                self._skip = True
+                self._skip = self.interrupted = True
             else:
                 step_urad = wrap_diff(angle_urad, self._angle_urad) * self._sign
-                step_urad = clamp(step_urad, -_LONGEST_URAD, _LONGEST_URAD)
-                step_urad = self._step_urad + self.bias.remove(step_urad, quiet_us, self._still)
-                self._step_urad = clamp(step_urad, -_LONGEST_URAD, _LONGEST_URAD)
+                step_urad = _limited(step_urad)
+                turn_urad = self.bias.remove(step_urad, quiet_us, self._still)
+                self._step_urad = _limited(self._step_urad + turn_urad)
+                self.removed_urad = _limited(self.removed_urad + step_urad - turn_urad)
+                self.measured_us = min(self.measured_us + quiet_us, _LONGEST_STEP_US)
+                self.rested = self.rested and self.bias.resting
                 self._sampled = True
             self._angle_urad = angle_urad
             self._quiet_us = 0
             self._still = True
             silent = False
         self.in_use = not (silent or self._distrust or self._saturated_us)
+        self.interrupted = self.interrupted or not self.in_use
+        if self.rest_wanted_us:
+            rests = still and self.in_use and self.bias.resting
+            self.rest_wanted_us = max(self.rest_wanted_us - dt_us, 0) if rests else 0
         self.warnings = (
             self._distrust
             | (codes.WARNING_GYRO_SILENT if silent else 0)
@@ -142,10 +167,10 @@ class Gyro:
         if not self._sampled:
             if not self._skip:
                 since_urad = self._wheels_urad + wheels_urad
-                self._wheels_urad = clamp(since_urad, -_LONGEST_URAD, _LONGEST_URAD)
+                self._wheels_urad = _limited(since_urad)
             self._skip = False
             return wheels_urad
-        since_urad = clamp(self._wheels_urad + wheels_urad, -_LONGEST_URAD, _LONGEST_URAD)
+        since_urad = _limited(self._wheels_urad + wheels_urad)
         extra_urad = self._step_urad - since_urad
         self._gyro_sum_urad += self._step_urad
         self._wheel_sum_urad += since_urad
@@ -158,9 +183,9 @@ class Gyro:
             extra_urad = -self._unproved_urad
             self._unproved_urad = 0
         elif not self._proved:
-            self._unproved_urad = clamp(
-                self._unproved_urad + extra_urad, -_LONGEST_URAD, _LONGEST_URAD
-            )
+            self._unproved_urad = _limited(self._unproved_urad + extra_urad)
+        self.interrupted = self.interrupted or self._distrust != 0
+        self.added_urad = _limited(self.added_urad + extra_urad)
         return wheels_urad + extra_urad
 
     def _review(self) -> None:
@@ -182,10 +207,10 @@ class Gyro:
             self._distrust = self._distrust or codes.WARNING_GYRO_SILENT
         allowed_urad = _AGREES_URAD + self._count_urad + larger_size(gyro_urad, wheels_urad) // 4
         if apart_urad > allowed_urad and not self._distrust:
-            self.slip_urad = clamp(self.slip_urad + self._apart_urad, -_LONGEST_URAD, _LONGEST_URAD)
+            self.slip_urad = _limited(self.slip_urad + self._apart_urad)
         else:
             self.slip_urad = 0
         kept = MICRO - self._review_us * 100 // (_FADE_US // 10_000)
-        self._gyro_sum_urad = clamp(mul_micro(gyro_urad, kept), -_LONGEST_URAD, _LONGEST_URAD)
-        self._wheel_sum_urad = clamp(mul_micro(wheels_urad, kept), -_LONGEST_URAD, _LONGEST_URAD)
+        self._gyro_sum_urad = _limited(mul_micro(gyro_urad, kept))
+        self._wheel_sum_urad = _limited(mul_micro(wheels_urad, kept))
         self._review_us = self._apart_urad = 0

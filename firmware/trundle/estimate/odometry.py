@@ -78,6 +78,7 @@ class Odometry:
         self.right_um = 0
         self.ahead_um = self.turn_urad = 0  # and the robot's
         self.travel_um = 0  # the distance that this adds, without an encoder's flicker
+        self.moved = False  # a wheel has gone further than a flicker
         self.jumped = False
 
         counts = config.counts_per_1000_revs
@@ -102,6 +103,7 @@ class Odometry:
     def stand(self) -> None:
         """A tick that shows no travel."""
         self.left_um = self.right_um = self.ahead_um = self.turn_urad = self.travel_um = 0
+        self.moved = False
 
     def update(self, left: int, right: int, limit_um: int) -> None:
         """Counts are in 0..2^30 - 1. Travel past `limit_um` (≤ `longest_um`) is a jump: ignored."""
@@ -109,7 +111,7 @@ class Odometry:
         old_right = self._right
         self._left = left
         self._right = right
-        self.jumped = False
+        self.jumped = self.moved = False
         gyro = self.gyro
         if old_left < 0 or (left == old_left and right == old_right and not gyro.fitted):
             self.stand()
@@ -145,6 +147,7 @@ class Odometry:
         self._crept_um += chord_um
         self.travel_um = 0
         if moved:
+            self.moved = True
             self.travel_um = abs(self._crept_um)
             self._left_crept = self._right_crept = self._crept_um = 0
         heading_urad = self.heading_urad

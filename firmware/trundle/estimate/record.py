@@ -14,7 +14,8 @@ class Estimate:
 
         # The pose on the map.
         self.x_um = self.y_um = self.heading_urad = 0
-        # Its standard deviations. They are costly to compute, so they may be a few ticks old.
+        # Its standard deviations, renewed ten times a second. The position's is that of the
+        # direction in which it is least certain.
         self.sigma_um = self.sigma_urad = 0
         # The part of those that comes from noisy fixes. It moves the pose of a robot at rest too.
         self.jitter_um = self.jitter_urad = 0
@@ -27,8 +28,9 @@ class Estimate:
 
         self.encoder_jumped = False  # That travel is impossible, so the pose leaves it out.
         self.gyro_in_use = False  # The turn is measured by the gyro, and not by the wheels.
+        self.needs_rest = False  # The robot should not set off until the gyro's bias is known.
         self.warnings = 0  # These are the gyro's bits of `codes.WARNING_…`.
         self.slip_um = 0  # Wheel travel that did not move the robot; 0 until that is certain.
-        self.blind_um = 0  # The distance driven since the last accepted fix, if it expects fixes.
+        self.blind_um = 0  # The distance driven since the last useful fix, if it expects fixes.
         self.outliers = 0  # The number of rejected fixes in a row that agree with each other.
         self.shift_unconfirmed = False  # The last fixes disagree with the pose; more must decide.

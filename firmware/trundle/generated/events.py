@@ -83,3 +83,16 @@ def drift(
     pack_into(
         "<3i", outbox.data, outbox.add(8, 3), um_per_m, urad_per_turn, warning,
     )
+
+
+def calibration(
+    outbox: "Outbox", wheel_scale: int, wheel_scale_sigma: int, turn_per_metre: int,
+    turn_per_metre_sigma: int, turn_scale: int, turn_scale_sigma: int, gyro_bias: int,
+    gyro_bias_sigma: int, gyro_scale: int, gyro_scale_sigma: int, time_offset: int,
+    time_offset_sigma: int,
+) -> None:
+    pack_into(
+        "<12i", outbox.data, outbox.add(9, 12), wheel_scale, wheel_scale_sigma, turn_per_metre,
+        turn_per_metre_sigma, turn_scale, turn_scale_sigma, gyro_bias, gyro_bias_sigma, gyro_scale,
+        gyro_scale_sigma, time_offset, time_offset_sigma,
+    )

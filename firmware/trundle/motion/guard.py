@@ -42,6 +42,7 @@ class Guard:
         self.faults = faults
         self.tripped = False  # A new fault has latched. The core resets this when it has seen it.
         self._config = config
+        self._largest_sigma_um = config.largest_sigma_um()
         self._pilot = pilot
         self._estimate = estimate
         self._outbox = outbox
@@ -114,8 +115,11 @@ class Guard:
         if pilot.missed_um >= 0:
             self.trip(codes.FAULT_GOAL_MISSED, pilot.missed_um)
         # A lost robot may still be jogged, as to a place where its localiser works.
-        if self._estimate.blind_um > self._config.max_blind_um and pilot.on_route:
-            self.trip(codes.FAULT_POSITION_LOST, self._estimate.blind_um)
+        estimate = self._estimate
+        if estimate.expects_fixes and pilot.on_route:
+            unsure = estimate.sigma_um > self._largest_sigma_um
+            if unsure or estimate.blind_um > self._config.max_blind_um:
+                self.trip(codes.FAULT_POSITION_LOST, estimate.blind_um)
         slip_um = self._estimate.slip_um
         if slip_um:
             self.trip(codes.FAULT_SLIP, slip_um)

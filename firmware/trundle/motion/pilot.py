@@ -194,7 +194,11 @@ class Pilot:
         drives = self._drives()
         if self.activity != STATE_ARRIVED:
             self.planner.step(limiter.speed_um_s, may_plan)
-            follower.step(self.cap_um_s if drives else 0, dt_us, encoders_valid)
+            follower.step(
+                self.cap_um_s if drives and not self.estimate.needs_rest else 0,
+                dt_us,
+                encoders_valid,
+            )
         if drives or limiter.v_um_s or limiter.w_urad_s:
             self.path_error_um = cursor.across_um
         elif encoders_valid:

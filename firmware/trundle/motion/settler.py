@@ -25,6 +25,7 @@ MISSED = const(2)
 _ALIGNED_URAD = const(4000)  # A heading that is further off than this gets one last turn.
 _STILL_UM = const(400)
 _STILL_US = const(100_000)
+_FIXES_US = const(200_000)  # Noisy fixes need this much longer to show where the robot rests.
 _TIMEOUT_US = const(5_000_000)  # Wheels that have not come to rest by then have missed the node.
 _MOST_CORRECTIONS = const(3)  # in each approach
 
@@ -61,12 +62,17 @@ class Settler:
         at_end = path.head is path.tail
         self.error_urad = self._follower.goal_error_urad()
         rests = self._wheels_rest(dt_us) and encoders_valid
-        if self._waited_us < _TIMEOUT_US and (not rests or self._estimate.shift_unconfirmed):
+        estimate = self._estimate
+        # Rejected fixes that agree with each other say that the robot is somewhere else.
+        measured = rests and estimate.outliers < 2
+        if self._waited_us < _TIMEOUT_US and (not measured or estimate.shift_unconfirmed):
             return SETTLING
-        if rests and at_end and self._align():
+        if measured and at_end and self._align():
+            return SETTLING
+        if measured and estimate.jitter_um and self._rest_us < self._still_us + _FIXES_US:
             return SETTLING
         self.error_um = self._arrival.error_um(node)
-        if not rests:
+        if not measured:
             return MISSED
         verdict = self._arrival.judge(node, self.error_um, self.error_urad, at_end)
         if verdict == ARRIVED:

@@ -34,6 +34,7 @@ class Planner:
         self.cut_back = False  # The last `replace` may have shortened the path.
         self._config = config
         self._outbox = outbox
+        self.jobs = 0  # This counts the smoother's jobs, modulo 256.
         self._idle_ticks = 0
         self._starved_us = 0  # How long the robot has stood and waited for a promised node.
         self._waited_us = 0  # The part of a node's wait that is not yet a whole millisecond.
@@ -57,6 +58,7 @@ class Planner:
             self._idle_ticks -= 1
         elif may_plan or self.smoother.line is not None:
             self._idle_ticks = 0 if self.smoother.work(speed_um_s) else _IDLE_TICKS
+            self.jobs = (self.jobs + (not self._idle_ticks)) & 0xFF
 
     def add_node(self, words: "Sequence[int]") -> int:
         """Take the words of a NODE command. Returns ACCEPTED, or why not."""

@@ -1,16 +1,21 @@
 """Odometry out and fixes in, as TUM lines in Unix time, for a localiser in another process."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
+from trundle.config import Config
 from trundle_host.cli import terminal
 from trundle_host.client import LinkError, Pose, Robot
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.tables import tum_line
 from trundle_host.files.readers.tum import parse_tum_line
+from trundle_host.model.fixes import axle_poses
 from trundle_host.model.reckoning import heading_of
 
 STANDARD = "-"
@@ -49,8 +54,9 @@ class OdometryOut(threading.Thread):
 class FixesIn(threading.Thread):
     """Reads a pipe until it closes, and follows a file as it grows."""
 
-    def __init__(self, robot: Robot, source: str) -> None:
+    def __init__(self, robot: Robot, source: str, number: int) -> None:
         super().__init__(daemon=True)
+        self._source_name = f"file {number}" if number else None
         self._robot = robot
         self._source = source
         self._name = "standard input" if source == STANDARD else source
@@ -59,7 +65,7 @@ class FixesIn(threading.Thread):
         self.forwarding = False  # until then, fixes only serve to find the start
         self.closed = False
 
-    def first_pose(self) -> Pose:
+    def first_pose(self, config: Config) -> Pose:
         end_s = time.monotonic() + FIRST_FIX_S
         while self._latest is None:
             if not self.is_alive() and self._latest is None:
@@ -69,13 +75,15 @@ class FixesIn(threading.Thread):
                     f"{self._name}: no fresh fix in {FIRST_FIX_S:g} s; give one, or --start"
                 )
             self._robot.sleep(_POLL_S)
-        return self._latest
+        if math.isnan(self._latest.heading_rad):
+            raise TrundleError(f"{self._name}: its fixes have no heading, so give --start")
+        return Pose(*axle_poses(np.array(self._latest), config).tolist())
 
     def run(self) -> None:
         try:
             for number, line in enumerate(self._lines(), 1):
                 try:
-                    if (values := parse_tum_line(line)) is not None:
+                    if (values := parse_tum_line(line, or_positions=True)) is not None:
                         self._take(values)
                 except (ValueError, TrundleError) as error:
                     self._warn(f"line {number}: {error}; skipped")
@@ -87,7 +95,8 @@ class FixesIn(threading.Thread):
         pose = Pose(x_m, y_m, float(heading_of(quaternion)))
         self._robot.board_us(time_s)  # raises for a stamp on some other clock
         if self.forwarding:
-            self._robot.fix(pose, time_s)
+            given = (x_m, y_m) if math.isnan(pose.heading_rad) else pose
+            self._robot.fix(given, time_s, source=self._source_name)
         elif abs(self._robot.now() - time_s) < _FRESH_S:
             self._latest = pose
 

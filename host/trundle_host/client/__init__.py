@@ -4,6 +4,7 @@ from trundle_host.client.connect import connect
 from trundle_host.client.robot import Robot
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.model.curve import Curve
+from trundle_host.model.learnt import Learnt
 from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.owner.events import (
     Arrived,
@@ -31,6 +32,7 @@ __all__ = [
     "FirmwareStopped",
     "FixJudged",
     "Health",
+    "Learnt",
     "LinkError",
     "Node",
     "NodePassed",

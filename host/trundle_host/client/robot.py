@@ -197,27 +197,30 @@ class Robot(Closing):
 
     def fix(
         self,
-        pose: Pose,
+        pose: Point | Pose,
         time_s: float,
         weight: float | None = None,
         *,
         sigma_m: float | None = None,
         sigma_rad: float | None = None,
+        source: str | None = None,
     ) -> None:
         """Say where the robot was. It never waits: see the event `FixJudged`.
 
-        pose       on the map
+        pose       of the sensor, on the map; or only `(x, y)`, if it measures no heading
         time_s     when it was there, as `now` gives it
         weight     the share of the error to take, from 0 to 1, in place of the filter's choice
         sigma_m    the standard deviation of x, and of y. By default the settings', or learnt
         sigma_rad  likewise for the heading
+        source     a name for the localiser, if there are several
         """
         if weight is None and sigma_m is None and sigma_rad is None:
             weight = self._fix_weight
         # Checked here as well, since a service does not answer.
-        fix_words(pose, self.origin_m, weight, sigma_m, sigma_rad)
+        fix_words(pose, self.origin_m, weight, sigma_m, sigma_rad, source)
         time_s = self._link.clock.unix_s(self._link.clock.steady_s(time_s))
-        self._call(RobotCommands.fix, Pose(*pose), time_s, weight, sigma_m, sigma_rad)
+        given = Pose(*pose) if len(pose) == 3 else (pose[0], pose[1])
+        self._call(RobotCommands.fix, given, time_s, weight, sigma_m, sigma_rad, source)
 
     def begin(
         self,

@@ -15,6 +15,7 @@ from trundle_host.log.fixes import Fixes
 from trundle_host.log.signals import Signals
 from trundle_host.log.trips import TripTracker, Visit
 from trundle_host.model.entries import COMMAND_NAMES, FAULTS, drift_names, fault_names
+from trundle_host.model.learnt import Learnt
 from trundle_host.model.node_words import place_of
 from trundle_host.model.route import ORIGIN, Point
 
@@ -69,6 +70,7 @@ class RunSummary:
         self.fixes = Fixes()
         self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
         self.drift: dict[str, int] = {}
+        self.learnt: Learnt | None = None
         self.refusals: Counter[str] = Counter()
         self.board: dict[str, int] = {}
         self._log = log
@@ -105,6 +107,8 @@ class RunSummary:
                 self._command(entry, t_s)
                 if entry.code in _REMARKABLE:
                     self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
+            elif entry.code == codes.EVENT_CALIBRATION:
+                self.learnt = Learnt.of(entry.words, self._log.run_of(chunk).config)
             elif entry.code == codes.EVENT_FIX and entry.tick in fixes:
                 self._fix(fixes[entry.tick], entry, t_s)
             else:

@@ -56,13 +56,15 @@ FAULT_ADVICE = {
         f"look for a large fix or a wheel that lags just before it; {_CHECK_THE_WAY}",
     ),
     "position_lost": Advice(
-        "the robot drove safety.max_blind_m without an accepted fix",
-        "check that the localiser runs, and whether its fixes were refused",
+        "the robot drove safety.max_blind_m without a useful fix, or its σ passed "
+        "safety.max_sigma_m",
+        "check that the localiser runs, whether its fixes were refused, and what σ they state",
         spoils_pose=True,
     ),
     "fix_outliers": Advice(
         "several fixes in a row agreed with each other, but not with the robot's pose",
-        "find out whether the robot or the localiser is wrong, then set the pose",
+        "find out whether the robot or the localiser is wrong, then set the pose. A localiser that "
+        "measures no heading must send its fixes without a heading",
         spoils_pose=True,
     ),
     "overrun": Advice(

@@ -133,15 +133,17 @@ class RobotCommands:
 
     def fix(
         self,
-        pose: Pose,
+        pose: Point | Pose,
         time_s: float,
         weight: float | None = None,
         sigma_m: float | None = None,
         sigma_rad: float | None = None,
+        source: str | None = None,
     ) -> None:
         """It never waits."""
         with self._link.lock:
-            words = fix_words(pose, self._owner.feed.board.origin_m, weight, sigma_m, sigma_rad)
+            origin_m = self._owner.feed.board.origin_m
+            words = fix_words(pose, origin_m, weight, sigma_m, sigma_rad, source)
             request = Request.command([codes.FIX, self.board_us(time_s), *words])
             if self._link.failure is None and not self._caller.closed:
                 self._owner.fixes.append(request)

@@ -10,6 +10,8 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
+from trundle_host.model.fixes import sigma_m_of
+from trundle_host.model.learnt import Learnt
 from trundle_host.model.route import Point, Pose
 from trundle_host.model.route_state import Progress
 from trundle_host.wire.session import RESET_CAUSES
@@ -54,7 +56,7 @@ class State:
     at_rest: bool = True  # no motion is commanded, and none is about to be
     measured_v_m_s: float = 0.0  # by the encoders
     measured_w_rad_s: float = 0.0  # by the gyro, or else the encoders
-    sigma_m: float = 0.0  # the standard deviation of `pose`
+    sigma_m: float = 0.0  # the standard deviation of `pose`, where it is largest; at most 100
     sigma_rad: float = 0.0
     warnings: tuple[str, ...] = ()  # such as gyro_silent or wheel_slip; they stop nothing
     last_index: int = -1  # of the last node passed
@@ -64,6 +66,7 @@ class State:
     along_m: float | None = None  # how far the robot is along the edge from `last_node`
     holding: bool = False  # it stands at a node's hold, until `release`
     monotonic_s: float = 0.0  # `time_s` on the clock of `Robot.monotonic`
+    learnt: Learnt | None = None  # the robot's sizes and more, once fixes or a gyro have taught any
 
     @classmethod
     def of(
@@ -75,6 +78,7 @@ class State:
         monotonic_s: float = 0.0,
         stops: int = 0,
         progress: Progress = _NO_ROUTE,
+        learnt: Learnt | None = None,
     ) -> Self:
         def pose(x_um: int, y_um: int, heading_urad: int) -> Pose:
             return Pose(x_um / 1e6 + origin_m[0], y_um / 1e6 + origin_m[1], heading_urad / 1e6)
@@ -97,12 +101,13 @@ class State:
             not (tick["v_um_s"] or tick["w_urad_s"] or tick["state"] in _ABOUT_TO_MOVE),
             tick["measured_mm_s"] / 1e3,
             tick["measured_mrad_s"] / 1e3,
-            tick["sigma_100um"] / 1e4,
+            sigma_m_of(tick["sigma_100um"]),
             tick["sigma_100urad"] / 1e4,
             _named(tick["warnings"], _WARNINGS),
             *progress,
             tick["at_node"] == codes.AT_NODE_HOLD,
             monotonic_s,
+            learnt,
         )
 
 

@@ -6,6 +6,7 @@ from trundle import codes
 from trundle.fixed import wrap_diff
 from trundle.link import wire
 from trundle_host.model.entries import FIX_STATUSES, Entry, drift_names, fault_names
+from trundle_host.model.learnt import Learnt
 from trundle_host.model.route import Pose
 from trundle_host.owner.dispatcher import Dispatcher
 from trundle_host.owner.events import Drift, Event, Fault, FixJudged, State
@@ -29,6 +30,7 @@ class Watcher:
         self._stops = stops
         self._unix_s = unix_s
         self._odometry_um = (0, 0)
+        self._learnt: Learnt | None = None
         self._monotonic_s = self._time_s = 0.0
 
     def take(self, record: bytes, tick: dict[str, int], monotonic_s: float, new_core: bool) -> None:
@@ -39,7 +41,9 @@ class Watcher:
         self._stops.on_tick(tick)
         # The board's odometry wraps at ±537 m, which a localiser should not have to know.
         x_um, y_um = tick["odom_x_um"], tick["odom_y_um"]
-        if not new_core:
+        if new_core:
+            self._learnt = None
+        else:
             x_um = self._odometry_um[0] + wrap_diff(x_um, before["odom_x_um"])
             y_um = self._odometry_um[1] + wrap_diff(y_um, before["odom_y_um"])
         self._odometry_um = x_um, y_um
@@ -69,6 +73,7 @@ class Watcher:
             self._monotonic_s,
             self._stops.count,
             dispatcher.progress(),
+            self._learnt,
         )
         arrival = dispatcher.arrival
         ended = arrival is not None if dispatcher.route else state.at_rest
@@ -81,6 +86,10 @@ class Watcher:
             status = FIX_STATUSES.get(words["status"], "unknown")
             stamp_s = time_s + wrap_diff(words["stamp_us"], self.tick["now_us"]) / 1e6
             return [FixJudged(time_s, stamp_s, status, Pose(*residual))]
+        if entry.code == codes.EVENT_CALIBRATION:
+            config = self._feed.config
+            self._learnt = Learnt.of(words, config) if config else None
+            return []
         if entry.code == codes.EVENT_DRIFT:
             rates = words["um_per_m"] / 1e6, words["urad_per_turn"] / 1e6
             return [Drift(time_s, *rates, drift_names(words["warning"]))]

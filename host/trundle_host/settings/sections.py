@@ -174,6 +174,9 @@ class Safety(Model):
     max_blind_m: Number = setting(
         5.0, 0.01, 500, "Once fixes are in use, how far the robot may drive without one",
         Slot(33, "max_blind_um"))
+    max_sigma_m: Number | None = setting(
+        None, 0.001, 100, "Once fixes are in use, how large the position's σ may grow",
+        Slot(57, "max_sigma_um"), unset="a tenth of `max_blind_m`, and at least 0.5 m")
     max_approach_m: Number | None = setting(
         1.0, 0, 500, "How far the robot may drive off the graph, to get onto a route",
         Slot(56, "max_approach_um"), unset="any distance")
@@ -204,6 +207,13 @@ class Fixes(Model):
     weight: Number | None = setting(
         None, 0, 1, "In place of the filter: the share of its residual that each fix corrects",
         Slot(46, "fix_weight_q"), unset="the filter")
+    mount_x_m: Number = setting(
+        0.0, -10, 10, "How far ahead of the axle's middle the point is whose pose the fixes give",
+        Slot(58, "mount_x_um"))
+    mount_y_m: Number = setting(
+        0.0, -10, 10, "How far to the left it is", Slot(59, "mount_y_um"))
+    mount_deg: Number = setting(
+        0.0, -360, 360, "How far to the left the sensor is turned", Slot(60, "mount_urad"))
     gate_m: Number = setting(
         0.3, 0.001, 100, "A fix further than this from the estimate is an outlier",
         Slot(38, "gate_um"))

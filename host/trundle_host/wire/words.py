@@ -9,6 +9,7 @@ from trundle.fixed import LARGEST, ONE_Q
 from trundle.generated.commands import MOST_WORDS
 from trundle.planning.route import SLOWEST_UM_S, NodeQueue
 from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
+from trundle.source_names import source_word
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.route import Node, Point, Pose
@@ -100,11 +101,12 @@ def acceleration_words(
 
 
 def fix_words(
-    pose: Pose,
+    pose: Point | Pose,
     origin_m: Point,
     weight: float | None = None,
     sigma_m: float | None = None,
     sigma_rad: float | None = None,
+    source: str | None = None,
 ) -> list[int]:
     """The words of a FIX after its stamp. What is None is left for the board to decide."""
 
@@ -115,10 +117,20 @@ def fix_words(
             raise TrundleError(f"a fix's {name} must be from 0 to {most:.3g}, not {value:g}")
         return round(value * scale)
 
-    words = [*pose_words(pose, origin_m, "the fix"), optional(weight, "weight", 1, ONE_Q)]
-    if sigma_m is not None or sigma_rad is not None:
+    if len(pose) not in (2, 3):
+        raise TrundleError(f"a fix is x and y, with or without a heading, not {len(pose)} values")
+    words = pose_words(Pose(*(*pose, 0)[:3]), origin_m, "the fix")
+    if len(pose) == 2:
+        words[2] = codes.UNSET
+    words.append(optional(weight, "weight", 1, ONE_Q))
+    if sigma_m is not None or sigma_rad is not None or source is not None:
         words.append(optional(sigma_m, "sigma_m", _LARGEST_SIGMA_M, 1e6))
         words.append(optional(sigma_rad, "sigma_rad", math.pi, 1e6))
+    if source is not None:
+        try:
+            words.append(source_word(source))
+        except ValueError as error:
+            raise TrundleError(f"a fix's {error}") from None
     return words
 
 

@@ -70,7 +70,11 @@ class Board:
                 self.fix(wrap_add(now_us, 20_000 - dice.below(100_000)), 28 if wild else 15)
             if not dice.below(700):
                 estimator.set_pose(dice.any(28), dice.any(28), dice.any(24))
+            for _ in range(dice.below(3)):
+                self.outbox.size = 0
+                estimator.work(self.outbox)
             self.ask(now_us)
+            dice.note(estimator.estimate.sigma_um)
             dice.note(estimator.estimate.x_um)
             dice.note(estimator.estimate.y_um)
             dice.note(estimator.estimate.heading_urad)
@@ -85,8 +89,12 @@ class Board:
         weight_q = UNSET if dice.below(3) else ONE_Q >> dice.below(3)
         sigma_um = UNSET if dice.below(2) else abs(dice.any(23))
         sigma_urad = UNSET if dice.below(2) else abs(dice.any(21))
-        estimator.fix(stamp_us, x_um, y_um, heading_urad, weight_q, outbox, sigma_um, sigma_urad)
-        dice.note(estimator.filter.sigma_now_um())
+        heading_urad = heading_urad if dice.below(4) else UNSET
+        source = 0 if dice.below(4) else dice.below(6)
+        estimator.fix(
+            stamp_us, x_um, y_um, heading_urad, weight_q, outbox, sigma_um, sigma_urad, source
+        )
+        dice.note(estimator.estimate.sigma_um)
         self.fates[outbox.data[2]] += 1
         for index in range(outbox.size):
             dice.note(outbox.data[index])

@@ -12,6 +12,7 @@ _HANDOVER = (
     codes.LIMIT_SPEED,
     codes.LIMIT_ACCELERATION,
     codes.EXPECT_FIXES,
+    codes.RESTORE_CALIBRATION,
     codes.RESTORE_ESTIMATE,
 )
 

@@ -13,6 +13,7 @@ from trundle.estimate.odometry import count_step
 from trundle.fixed import LARGEST, wrap_diff
 from trundle_host.common import feedback
 from trundle_host.log import Log
+from trundle_host.model.fixes import axle_poses
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, metres_per_count
 
 _STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
@@ -117,6 +118,16 @@ def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
     return keep
 
 
+def _axle_pose(fix: dict[str, int], tick: np.void, config: Config) -> list[float]:
+    """A fix without a heading takes the robot's own, turned back to the fix's stamp."""
+    pose = np.array([fix["x_um"], fix["y_um"], fix["heading_urad"]]) / 1e6
+    if fix["heading_urad"] == codes.UNSET:
+        age_s = wrap_diff(int(tick["now_us"]), fix["stamp_us"]) / 1e6
+        pose[2] = (tick["heading_urad"] + config.mount_urad) / 1e6
+        pose[2] -= tick["measured_mrad_s"] / 1e3 * age_s
+    return list(axle_poses(pose, config))
+
+
 def read_recording(log: Log) -> WheelLog:
     config = log.config
     columns: list[Floats] = []
@@ -144,7 +155,7 @@ def read_recording(log: Log) -> WheelLog:
                 elif command.code == codes.FIX and command.tick in accepted:
                     now_us = int(ticks["now_us"][command.tick - chunk.first_tick])
                     age_s = wrap_diff(now_us, command.words["stamp_us"]) / 1e6
-                    pose = [command.words[name] / 1e6 for name in ("x_um", "y_um", "heading_urad")]
+                    pose = _axle_pose(command.words, ticks[command.tick - chunk.first_tick], config)
                     fixes.append([chunk.time_of(command) - age_s, *pose])
             done(log.position)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from trundle import codes
 from trundle_host.log import Chunk, Entry, Log
+from trundle_host.model.fixes import sigma_m_of
 from trundle_host.model.reckoning import Floats
 
 _SETTLES_M = 3.0
@@ -34,7 +35,7 @@ class FixAllowance:
         steps = [(0, until_m, size_m) for until_m, size_m in self._steps]
         for event in filter(_is_accepted_fix, chunk.events):
             row = event.tick - chunk.first_tick
-            uncertain_m = _SIGMAS * float(chunk.ticks["sigma_100um"][row]) / 1e4
+            uncertain_m = _SIGMAS * sigma_m_of(int(chunk.ticks["sigma_100um"][row]))
             steps.append((row, odometer_m[row] + _SETTLES_M, max(_size_m(event), uncertain_m)))
         self._steps = []
         for row, until_m, size_m in steps:

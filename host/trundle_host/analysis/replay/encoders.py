@@ -10,7 +10,7 @@ from trundle import codes
 from trundle.config import WORKSPACE_UM, Config
 from trundle.estimate.odometry import Odometry
 from trundle.fixed import LARGEST
-from trundle_host.analysis.replay.fixes import NO_FIXES, GivenFixes, read_fixes, within
+from trundle_host.analysis.replay.fixes import GivenFixes, read_fixes, within
 from trundle_host.analysis.replay.rerun import rerun
 from trundle_host.analysis.replay.summary import ReplaySummary
 from trundle_host.common import feedback
@@ -18,6 +18,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
 from trundle_host.files.readers.encoders import EncoderRun
 from trundle_host.log import TICK, Chunk, Entry, LogWriter, Meta
+from trundle_host.model.fixes import axle_poses
 from trundle_host.model.reckoning import (
     Counts,
     Poses,
@@ -47,31 +48,45 @@ def replay_run(
     runtime: Runtime,
     settings: Settings,
     *,
-    fixes: Path | GivenFixes | None = None,
+    fixes: Path | GivenFixes | list[Path | GivenFixes] | None = None,
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
 ) -> ReplaySummary:
-    """A row is a tick. Without `start` the run is placed by its truth, else by its first fixes."""
+    """A row is a tick. Without `start` the run is placed by its truth, else by its first fixes.
+
+    Each of a list of fixes is a source of its own.
+    """
+    sources = [] if fixes is None else fixes if isinstance(fixes, list) else [fixes]
     if not 0 <= fix_delay_s <= 500:
         raise TrundleError("--fix-delay: must be 0 to 500 seconds")
-    if fix_delay_s and fixes is None:
+    if fix_delay_s and not sources:
         raise TrundleError("--fix-delay: there are no fixes to delay; add --fixes FILE.tum")
     config = _config_for(run, settings, path)
-    given = read_fixes(fixes) if isinstance(fixes, Path) else fixes or NO_FIXES
-    fix_us, given = within(given, run, fixes if isinstance(fixes, Path) else path)
+    timed = [
+        within(read_fixes(each), run, each) if isinstance(each, Path) else within(each, run, path)
+        for each in sources
+    ]
 
-    first = np.array(start) if start else _find_start(run, config, fix_us, given.poses)
+    first = np.array(start) if start else _find_start(run, config, timed)
     origin_m = np.rint(first) * [1, 1, 0] * (np.abs(first[:2]).max() > _NEAR_M)
     board_us = np.cumsum(np.minimum(np.diff(run.t_us, prepend=0), _LONGEST_STEP_US))
     begin = [codes.MODE_OBSERVE, *_words(first - origin_m), 0, *config.values()]
     commands = {0: Entry.command(0, codes.BEGIN, begin)}
-    # A tick takes one command, so of the fixes that arrive together it takes the newest.
-    due = np.maximum(np.searchsorted(run.t_us, fix_us + round(fix_delay_s * 1e6)), 1)
-    stamps_us = np.rint(np.interp(fix_us, run.t_us, board_us)).astype(int) & LARGEST
-    for index in np.flatnonzero(due < len(board_us)).tolist():
-        tick, pose = int(due[index]), _words(given.poses[index] - origin_m)
-        words = [stamps_us[index], *pose, codes.UNSET, *given.sigma_words(index)]
-        commands[tick] = Entry.command(tick, codes.FIX, words)
+    skipped = 0
+    for source, (fix_us, given) in enumerate(timed):
+        due = np.maximum(np.searchsorted(run.t_us, fix_us + round(fix_delay_s * 1e6)), 1)
+        stamps_us = np.rint(np.interp(fix_us, run.t_us, board_us)).astype(int) & LARGEST
+        # A tick takes one command. So of a source's fixes that arrive together it takes the newest,
+        # and that waits a few ticks for the fixes of other sources.
+        newest = {int(due[index]): index for index in np.flatnonzero(due < len(board_us)).tolist()}
+        skipped += int((due < len(board_us)).sum())
+        for tick, index in newest.items():
+            ticks = range(tick, min(tick + len(timed), len(board_us)))
+            if (free := next((each for each in ticks if each not in commands), None)) is not None:
+                pose = _words(given.poses[index] - origin_m)
+                words = [stamps_us[index], *pose, codes.UNSET, *given.sigma_words(index), source]
+                commands[free] = Entry.command(free, codes.FIX, words)
+                skipped -= 1
 
     result = ReplaySummary(runtime.where)
     meta = Meta(runtime.where, title=path.name, origin_m=(float(origin_m[0]), float(origin_m[1])))
@@ -85,7 +100,7 @@ def replay_run(
             log.write(chunk)
             result.add(chunk, meta.origin_m)
             done(result.ticks)
-    if skipped := int((due < len(board_us)).sum()) - (len(commands) - 1):
+    if skipped:
         result.fixes["overtaken_by_a_newer_one"] = skipped
     for note in run.notes:
         feedback.warn(note)
@@ -115,14 +130,19 @@ def _config_for(run: EncoderRun, settings: Settings, path: Path) -> Config:
     )
 
 
-def _find_start(run: EncoderRun, config: Config, fix_us: Counts, fix_poses: Poses) -> Poses:
+def _find_start(run: EncoderRun, config: Config, timed: list[tuple[Counts, GivenFixes]]) -> Poses:
     """Reckon back from the first true pose, or from the most central of the first few fixes."""
     if run.truth is not None:
         rows = np.flatnonzero(np.isfinite(run.truth[:, 0]))[:1]
         known = run.truth[rows]
     else:
-        rows = np.searchsorted(run.t_us, fix_us[:_FIRST_FIXES])
-        known = fix_poses[:_FIRST_FIXES]
+        fix_us = np.concatenate([np.empty(0), *(t_us for t_us, _ in timed)])
+        poses = np.concatenate([np.empty((0, 3)), *(given.poses for _, given in timed)])
+        first = [at for at in np.argsort(fix_us, kind="stable") if np.isfinite(poses[at, 2])]
+        if len(poses) and not first:
+            raise TrundleError("--fixes: they have no heading, so give --start X,Y,HEADING_DEG")
+        rows = np.searchsorted(run.t_us, fix_us[first[:_FIRST_FIXES]])
+        known = axle_poses(poses[first[:_FIRST_FIXES]], config)
     if not len(rows):
         return np.zeros(3)
     left, right = run.left[: rows[-1] + 1], run.right[: rows[-1] + 1]
@@ -137,7 +157,8 @@ def _find_start(run: EncoderRun, config: Config, fix_us: Counts, fix_poses: Pose
 
 def _words(pose: Poses) -> list[int]:
     x_um, y_um = np.clip(pose[:2] * 1e6, -LARGEST, LARGEST)
-    return [round(x_um), round(y_um), round(float(wrapped(pose[2])) * 1e6)]
+    heading_urad = codes.UNSET if np.isnan(pose[2]) else round(float(wrapped(pose[2])) * 1e6)
+    return [round(x_um), round(y_um), heading_urad]
 
 
 def _gyro_angles(run: EncoderRun) -> tuple[NDArray[np.bool_], Counts]:

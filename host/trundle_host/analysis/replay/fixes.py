@@ -17,7 +17,10 @@ _SIGMAS_RAD = 2e-5, 3.14
 
 
 class GivenFixes(NamedTuple):
-    """In order of time, on the counts' clock. A σ that is NaN or 0 is not stated."""
+    """In order of time, on the counts' clock. A heading may be NaN.
+
+    A σ that is NaN or 0 is not stated.
+    """
 
     t_s: Floats
     poses: Poses
@@ -34,12 +37,9 @@ class GivenFixes(NamedTuple):
         ]
 
 
-NO_FIXES = GivenFixes(np.empty(0), np.empty((0, 3)))
-
-
 def read_fixes(path: Path) -> GivenFixes:
-    """A TUM trajectory, as seen from above."""
-    track = read_tum(path)
+    """A TUM trajectory, as seen from above, or rows of t, x and y."""
+    track = read_tum(path, or_positions=True)
     for note in track.notes:
         feedback.warn(note)
     headings_rad = heading_of(track.quaternion_xyzw)

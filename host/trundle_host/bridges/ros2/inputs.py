@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node as RosNode
@@ -16,12 +17,13 @@ from trundle_host.bridges.ros2.driver import INVALID_PATH, Driver
 from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.bridges.ros2.paths import nodes_of, require_map, yaw_of
 from trundle_host.client import Pose, Robot, TrundleError
+from trundle_host.model.fixes import NO_HEADING_SIGMA_RAD, axle_poses
 from trundle_host.settings import Settings
 
 _TWISTS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 _LOOK_S = 0.1  # between looks at who publishes cmd_vel
 _OLDEST_FIRST_FIX_S = 5.0
-_LARGEST_SIGMA_RAD = math.pi  # localisers state a huge variance for a heading that they lack
+
 
 # A best-effort subscriber hears both kinds of publisher.
 _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -41,12 +43,16 @@ class Inputs:
         self._node = node
         self._robot = robot
         self._dead_man_s = settings.safety.jog_timeout_s
+        self._config = settings.config()
         self._parameters = parameters
         self._driver = driver
         self._complaints = complaints
         self._cmd_vel = self._subscribe(Twist, "cmd_vel", self._on_cmd_vel, _LATEST)
         self._subscribe(Path, "path", self._on_path, 1)
         self._subscribe(PoseWithCovarianceStamped, "fix", self._on_fix, _FIXES)
+        for source in dict.fromkeys(parameters.fix_sources):
+            take = partial(self._on_fix, source=source)
+            self._subscribe(PoseWithCovarianceStamped, f"fix/{source}", take, _FIXES)
         self._subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, 1)
         node.create_timer(_LOOK_S, self._match_cmd_vel)
         # Requests that wait together are served in this order, so that a stop has the last word.
@@ -96,15 +102,21 @@ class Inputs:
             raise
         self._driver.offer(nodes)
 
-    def _on_fix(self, message: PoseWithCovarianceStamped) -> None:
+    def _on_fix(self, message: PoseWithCovarianceStamped, source: str | None = None) -> None:
         pose, stamp_s = self._pose_of(message), _stamp_s(message)
         if not stamp_s:
             raise TrundleError("it has no stamp, which says when the robot was there")
+        sigma_m, sigma_rad = _sigmas(message.pose.covariance)
+        has_heading = sigma_rad != NO_HEADING_SIGMA_RAD
         if self._robot.health.pose_known:
-            sigma_m, sigma_rad = _sigmas(message.pose.covariance)
-            self._robot.fix(pose, stamp_s, sigma_m=sigma_m, sigma_rad=sigma_rad)
+            given = pose if has_heading else (pose.x_m, pose.y_m)
+            self._robot.fix(given, stamp_s, sigma_m=sigma_m, sigma_rad=sigma_rad, source=source)
+        elif not has_heading:
+            raise TrundleError(
+                "it has no heading, so give the first pose by --start or initialpose"
+            )
         elif abs(age_s := self._robot.now() - stamp_s) < _OLDEST_FIRST_FIX_S:
-            self._set_pose(pose)
+            self._set_pose(Pose(*axle_poses(np.array(pose), self._config).tolist()))
         else:
             raise TrundleError(f"it is {age_s:.0f} s old; stamps are in Unix time")
 
@@ -156,4 +168,4 @@ def _sigmas(covariance: Any) -> tuple[float | None, float | None]:
     if not math.isfinite(xx + xy + yy + yaw) or min(xx, yy, yaw) < 0:
         raise TrundleError("its covariance is negative or not a number")
     worst = (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)
-    return math.sqrt(worst) or None, min(math.sqrt(yaw), _LARGEST_SIGMA_RAD) or None
+    return math.sqrt(worst) or None, min(math.sqrt(yaw), NO_HEADING_SIGMA_RAD) or None

@@ -10,6 +10,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.viewers.ros import ODOMETRY_VARIANCES
 
 Frame = Annotated[str, Field(pattern=r"^[^/\s]\S*$")]
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z](_?[A-Za-z0-9]){0,31}$")]
 Variances = Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=3, max_length=3)]
 
 
@@ -30,6 +31,7 @@ class Parameters(BaseModel):
     rate_hz: float = Field(50.0, gt=0, description="Of odom, pose and tf")
     simplify_m: float = Field(0.05, ge=0, le=10, description="How far a route may leave a path")
     goal_heading: bool = Field(True, description="Turn to the orientation of a path's last pose")
+    fix_sources: list[Topic] = Field([], description="Each has a topic fix/NAME, beside fix")
     odom_pose_variances: Variances = Field([*ODOMETRY_VARIANCES], description="x, y and yaw")
     odom_twist_variances: Variances = Field([*ODOMETRY_VARIANCES], description="x, y and yaw")
 

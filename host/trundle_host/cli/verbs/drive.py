@@ -23,9 +23,12 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 
 Fixes = Annotated[
-    str | None,
+    list[str] | None,
     Option(
-        "--fixes", metavar="FILE|-", help="Take fixes, as TUM lines in Unix time, as they come."
+        "--fixes",
+        metavar="FILE|-",
+        help="Take fixes as they come: TUM lines, or lines of t x y, in Unix time. Repeat it for "
+        "each source; the first one gives the start.",
     ),
 ]
 Odometry = Annotated[
@@ -53,7 +56,8 @@ def run(
     given. Exit status 1 means that a fault stopped the robot.
     """
     pose = setup.pose
-    _guard_files(output, fixes, odometry_out, force)
+    sources = list(dict.fromkeys(fixes or ()))
+    _guard_files(output, sources, odometry_out, force)
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
@@ -63,7 +67,7 @@ def run(
         stack.push(_note_interrupt)
         after_closing = stack.enter_context(ExitStack())
         robot, settings = stack.enter_context(attach(setup))
-        known = pose or (robot.state.pose if robot.health.pose_known and fixes is None else None)
+        known = pose or (robot.state.pose if robot.health.pose_known and not sources else None)
         route = routing.load(file, settings, known)
         simplify_m, join = routing.simplify_m, routing.join
         check = partial(
@@ -71,7 +75,7 @@ def run(
         )
         approach_m = check(known, settings)
         require_no_faults(robot)
-        if pose is None and fixes is None and not robot.health.pose_known:
+        if pose is None and not sources and not robot.health.pose_known:
             raise TrundleError(
                 f"{robot.where}: the board has not been told where it is since its reset "
                 f"(cause: {robot.health.reset_cause}); give --start X,Y,HEADING_DEG or --fixes"
@@ -81,22 +85,24 @@ def run(
             writer = OdometryOut(robot, odometry_out)
             writer.start()
             after_closing.callback(writer.join, _LAST_LINES_S)
-        if fixes is not None:
+        if sources:
             robot.expect_fixes()
-            reader = FixesIn(robot, fixes)
-            stack.callback(setattr, reader, "closed", True)
-            reader.forwarding = pose is not None
-            reader.start()
+            readers = [FixesIn(robot, source, number) for number, source in enumerate(sources)]
+            for reader in readers:
+                stack.callback(setattr, reader, "closed", True)
+                reader.forwarding = pose is not None
+                reader.start()
             if pose is None:
                 say("Waiting for a first fix.")
-                robot.set_pose(reader.first_pose())
-                reader.forwarding = True
+                robot.set_pose(readers[0].first_pose(settings.config()))
+                for reader in readers:
+                    reader.forwarding = True
                 approach_m = check(robot.state.pose, settings)
 
         tables.print_approach(approach_m, say)
         say(f"Driving {len(route.nodes)} nodes on {robot.where}.")
         progress = _Progress(robot, len(route.nodes))
-        prompt = stack.enter_context(ResumePrompt(robot, say, use_keys=fixes != STANDARD))
+        prompt = stack.enter_context(ResumePrompt(robot, say, use_keys=STANDARD not in sources))
         with Live(
             console=console, transient=True, auto_refresh=False, redirect_stdout=False
         ) as live:
@@ -112,7 +118,7 @@ def run(
             outcome = drive_route(
                 robot, route.nodes, on_event, on_wait, simplify_m=simplify_m, join=join
             )
-    if fixes is not None:
+    if sources:
         counts = ", ".join(f"{count} {status}" for status, count in progress.fixes.most_common())
         say(f"Fixes: {counts or 'none came'}.")
     if lost := robot.health.lost_ticks:
@@ -151,8 +157,8 @@ class _Progress:
         return None
 
 
-def _guard_files(output: Path, fixes: str | None, odometry: str | None, force: bool) -> None:
-    if fixes is not None and fixes != STANDARD:
+def _guard_files(output: Path, sources: list[str], odometry: str | None, force: bool) -> None:
+    for fixes in set(sources) - {STANDARD}:
         if not Path(fixes).exists() or Path(fixes).is_dir():
             raise TrundleError(f"{fixes}: no such file or pipe")
         note_input(Path(fixes))  # now, as it is opened only after the log

@@ -51,9 +51,11 @@ Imu = Annotated[
     Option("--imu", metavar="TOPIC|none", help="A bag's gyro. Default: its only Imu topic."),
 ]
 Fixes = Annotated[
-    Path | None,
+    list[Path] | None,
     Option(
-        "--fixes", metavar="FILE.tum", help="Fixes for a CSV or a bag, or one of the bag's topics."
+        "--fixes",
+        metavar="FILE.tum",
+        help="Fixes for a CSV or a bag, or one of the bag's topics. Repeat it for each source.",
     ),
 ]
 FixDelay = Annotated[
@@ -111,11 +113,13 @@ def run(
             "--json: is for replaying a log; use `trundle inspect --json` afterwards"
         )
     settings, pose = setup.settings(), setup.pose
-    given: Path | GivenFixes | None = fixes
+    given: list[Path | GivenFixes] = [*(fixes or ())]
     if bag:
         wheels = read_bag(file, settings.robot, joints, imu)
-        if fixes and not fixes.is_file():
-            given = GivenFixes(*read_bag_fixes(file, fixes.as_posix()))
+        given = [
+            each if each.is_file() else GivenFixes(*read_bag_fixes(file, each.as_posix()))
+            for each in fixes or ()
+        ]
     else:
         wheels = read_encoder_csv(file, settings.robot, columns, deltas, time_unit)
     with open_runtime(setup.on) as runtime:

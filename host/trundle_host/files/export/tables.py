@@ -13,6 +13,7 @@ from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.model.entries import STATES
+from trundle_host.model.fixes import sigmas_m_of
 from trundle_host.model.reckoning import Floats
 
 _COLUMNS = ["t_s", "x_m", "y_m", "heading_rad", "v_m_s", "w_rad_s"]
@@ -73,6 +74,8 @@ def _measured(log: Log, chunk: Chunk) -> Floats:
     for column, (field, per_unit) in enumerate(_MEASURED.values()):
         if field in log.columns:
             table[:, column] = chunk.ticks[field] / per_unit
+            if field == "sigma_100um":
+                table[:, column] = sigmas_m_of(chunk.ticks[field])
     for event in chunk.events:
         if event.code == codes.EVENT_FIX:
             words, cells = event.words, table[event.tick - chunk.first_tick, len(_MEASURED) :]

@@ -12,6 +12,7 @@ from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.model.entries import FIX_STATUSES, STATES, fault_names, held_names, warning_names
+from trundle_host.model.fixes import NO_HEADING_SIGMA_RAD, sigmas_m_of
 from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.model.route import Pose
 
@@ -118,7 +119,7 @@ class Timeline:
             at.v_m_s.tolist(),
             at.w_rad_s.tolist(),
             *measured.T.tolist(),
-            (ticks["sigma_100um"] / 1e4).tolist(),
+            sigmas_m_of(ticks["sigma_100um"]).tolist(),
             (ticks["sigma_100urad"] / 1e4).tolist(),
             (ticks["path_error_um"] / 1e6).tolist(),
             (STATES.get(state, "unknown") for state in ticks["state"].tolist()),
@@ -157,6 +158,8 @@ class Timeline:
                 now_us = int(chunk.ticks["now_us"][command.tick - chunk.first_tick])
                 stamp_ns = self.time_ns(t_s + wrap_diff(words["stamp_us"], now_us) / 1e6)
                 sigma = max(words["sigma_um"], 0) / 1e6, max(words["sigma_urad"], 0) / 1e6
+                if words["heading_urad"] == codes.UNSET:
+                    words, sigma = words | {"heading_urad": 0}, (sigma[0], NO_HEADING_SIGMA_RAD)
                 status = FIX_STATUSES.get(statuses.get(command.tick, -1), "unknown")
                 yield LoggedFix(self.time_ns(t_s), stamp_ns, self._pose(words), *sigma, status)
 

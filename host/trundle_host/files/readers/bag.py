@@ -18,6 +18,7 @@ from trundle_host.files.readers.bag_topics import Bag, TopicSamples, open_bag
 from trundle_host.files.readers.counters import counts_of, radii_m
 from trundle_host.files.readers.encoders import EncoderRun
 from trundle_host.files.readers.notes import listed
+from trundle_host.model.fixes import NO_HEADING_SIGMA_RAD
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, heading_of
 from trundle_host.settings.sections import Robot
 
@@ -57,6 +58,8 @@ def read_bag(
 def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floats]:
     """A localiser's times, poses, and σ of position and of heading, which are 0 if not stated.
 
+    A heading with a σ of π or more is NaN.
+
     path   the bag
     topic  of PoseWithCovarianceStamped, PoseStamped or Odometry messages
     """
@@ -71,6 +74,7 @@ def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floa
     quaternions = rows[:, 2:6] / np.linalg.norm(rows[:, 2:6], axis=1, keepdims=True)
     poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
     sigma_m, sigma_rad = np.sqrt(np.maximum(rows[:, 6:], 0)).T
+    poses[sigma_rad >= NO_HEADING_SIGMA_RAD, 2] = np.nan
     return t_us / 1e6, poses, sigma_m, sigma_rad
 
 

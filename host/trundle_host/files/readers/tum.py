@@ -30,6 +30,7 @@ _COLUMNS = {
     **{f"q{axis}": _orientation(axis) for axis in "xyzw"},
 }
 _NAMES = list(_COLUMNS)
+_POSITION_NAMES = _NAMES[:3]
 _FORM = "a TUM line is t x y z qx qy qz qw"
 _LONGEST_STEP_S = 3600
 _FARTHEST_M = 1e9
@@ -46,22 +47,34 @@ class Trajectory:
     notes: list[str]  # what had to be inferred or repaired, for the user to see
 
 
-def read_tum(path: Path) -> Trajectory:
-    """The poses in the file at `path`."""
+def read_tum(path: Path, or_positions: bool = False) -> Trajectory:
+    """The poses in the file at `path`.
+
+    or_positions  also take a file of t, x and y, whose quaternions are then NaN
+    """
     notes: list[str] = []
     with read_lines(path, LIMIT_BYTES, notes.append) as text:
-        table = Table(path, text, _COLUMNS, _NAMES)
-        if not table.found:
+        table = Table(path, text, _COLUMNS, _POSITION_NAMES if or_positions else _NAMES)
+        if not table.found and or_positions and _has_only_positions(table):
+            table.assume(_NAMES[: len(table.first_row)])
+            notes.append(f"{path}: was read as {' '.join(table.found)}, with no heading")
+        elif not table.found:
             _assume_the_usual_order(table)
+        has_heading = any(name in table.found for name in _NAMES[4:])
+        if has_heading and not all(name in table.found for name in _NAMES):
+            raise table.refuse_header(_NAMES, _FORM)
+        if not has_heading:
+            table.refuse_misspelt()
+        names = _NAMES[1:] if has_heading else _POSITION_NAMES[1:]
         stamps, values = Stamps(table), array("d")
         for cells in table.recorded_rows():
             stamps.add(cells)
-            given = [table.number(cells, name) for name in _NAMES[1:]]
+            given = [table.number(cells, name) for name in names]
             try:
                 values.extend(_pose(given))
             except ValueError as error:
                 raise table.error(str(error)) from None
-            if abs(math.hypot(*given[3:]) - 1) > _ROUNDING:
+            if has_heading and abs(math.hypot(*given[3:]) - 1) > _ROUNDING:
                 table.notes.add("the quaternion was scaled to a length of 1", table.line)
 
     first_s, since_s = stamps.seconds(None, _LONGEST_STEP_S, notes)
@@ -76,6 +89,11 @@ def read_tum(path: Path) -> Trajectory:
     return Trajectory(t_s[order], poses[:, :3], poses[:, 3:], [*notes, *table.notes])
 
 
+def _has_only_positions(table: Table) -> bool:
+    """Four bare numbers are not enough, as the last may be a height or a heading."""
+    return not table.header and len(table.first_row) == len(_POSITION_NAMES)
+
+
 def _assume_the_usual_order(table: Table) -> None:
     line, words = table.commented_header
     if table.header or (words and len(words) != len(_NAMES)):
@@ -87,12 +105,12 @@ def _assume_the_usual_order(table: Table) -> None:
     table.assume(_NAMES)
 
 
-def parse_tum_line(line: str) -> list[float] | None:
+def parse_tum_line(line: str, or_positions: bool = False) -> list[float] | None:
     """The eight numbers of one live line; None for a comment or a blank. Raises ValueError."""
     words = line.lstrip("\ufeff").partition("#")[0].split()
     if not words:
         return None
-    if len(words) != len(_NAMES):
+    if len(words) != len(_NAMES) and not (or_positions and len(words) == len(_POSITION_NAMES)):
         raise ValueError(f"{len(words)} values, but {_FORM}")
     t_s, *pose = (number(word) for word in words)
     return [t_s, *_pose(pose)]
@@ -101,6 +119,8 @@ def parse_tum_line(line: str) -> list[float] | None:
 def _pose(values: list[float]) -> list[float]:
     if max(map(abs, values)) > _FARTHEST_M:
         raise ValueError("a value is too large for a pose")
+    if len(values) == 2:
+        return [*values, 0.0, *[math.nan] * 4]
     length = math.hypot(*values[3:])
     if length < 1e-6:
         raise ValueError("the quaternion is zero")

@@ -11,6 +11,7 @@ from trundle_host.analysis.check import Review
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
+from trundle_host.model.fixes import sigmas_m_of
 from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.ui.report import document, incident, wording
 from trundle_host.ui.report.document import Json, chart
@@ -69,7 +70,7 @@ class LogReport:
             "fix": fix_m * 1e3,
             "refused": refused_m * 1e3,
             "drift": np.hypot(*drift[:, :2].T) * 1e3,
-            "sigma": ticks["sigma_100um"] / 10,
+            "sigma": sigmas_m_of(ticks["sigma_100um"]) * 1e3,
             "fix_deg": np.degrees(fix_rad),
             "drift_deg": np.degrees(np.abs(wrapped(drift[:, 2]))),
             "sigma_deg": np.degrees(ticks["sigma_100urad"] / 1e4),

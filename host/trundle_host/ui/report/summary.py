@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from trundle import codes
@@ -11,6 +12,7 @@ from trundle_host.log.shift import Shift
 from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
+from trundle_host.model.learnt import Learnt
 from trundle_host.ui.report import incident, wording
 
 _MOST = 5  # routes, faults or events that are told one by one
@@ -44,6 +46,7 @@ def as_json(review: Review) -> dict[str, Any]:
         }
         if drift
         else None,
+        "learnt": asdict(summary.learnt) if summary.learnt else None,
         "timing": {
             "period_us": review.main_run.log.config.period_us,
             "mean_us": round(total_us / measured) if measured else None,
@@ -156,6 +159,23 @@ def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
         drift = f"{summary.drift['um_per_m'] / 1e3:.1f} mm a metre, {per_turn_deg:.2f}° a turn"
         warnings = [f"warning {name}" for name in drift_names(summary.drift["warning"])]
         lines.append(("Drift", "; ".join([drift, *warnings])))
+    if summary.learnt:
+        lines += _learnt_lines(summary.learnt, bool(summary.fixes))
+    return lines
+
+
+def _learnt_lines(learnt: Learnt, has_fixes: bool) -> list[tuple[str, str]]:
+    """A gyro alone shows how the wheels turn the robot, but not how large they are."""
+    lines: list[tuple[str, str]] = []
+    if has_fixes:
+        lines += zip(("Learnt", "", ""), learnt.toml_lines(), strict=True)
+        offset_ms, sigma_ms = learnt.time_offset_s * 1e3, learnt.time_offset_sigma_s * 1e3
+        lines.append(("Fix offset", f"{offset_ms:.0f} ms after their stamps, σ {sigma_ms:.0f} ms"))
+    if learnt.gyro_bias_rad_s is not None:
+        bias_dps = math.degrees(learnt.gyro_bias_rad_s)
+        sigma_dps = math.degrees(learnt.gyro_bias_sigma_rad_s or 0)
+        scale = f"scale {learnt.gyro_scale_error:+.2%}, σ {learnt.gyro_scale_sigma:.2%}"
+        lines.append(("Gyro", f"bias {bias_dps:.3f}°/s, σ {sigma_dps:.3f}°/s; {scale}"))
     return lines
 
 
