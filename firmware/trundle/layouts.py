@@ -49,6 +49,8 @@ NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
      "the room for turning into it from the edge before; a map fills this in"),
     ("edge.off_graph", FLAG, codes.NODE_OFF_GRAPH, False,
      "it is a way onto the graph, which `safety.max_approach_m` does not limit"),
+    ("edge.turn_rad_s", LIMIT, "turn_urad_s", (0.01, 100),
+     "the top turn rate on it, and in the corners and the turns at its two ends"),
 )
 # fmt: on
 _NODE = " ".join(row[2] for row in NODE_KEYS if isinstance(row[2], str))

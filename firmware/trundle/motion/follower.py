@@ -104,6 +104,10 @@ class Follower:
         if cap_um_s > speed_um_s and self.steering.behind_urad_s >= self.behind_urad_s:
             # The turn rate already trails what the steering wants. More speed would add to that.
             cap_um_s = max(speed_um_s, 1)
+        if abs(steer_urad_s) > head.top_urad_s:
+            # As at the robot's own limit, the speed gives way so that it stays on its path.
+            steer_urad_s = head.top_urad_s if steer_urad_s > 0 else -head.top_urad_s
+            cap_um_s = 0
         run_um -= step_um // 2 + _AIM_SHORT_UM
         if limiter.jerk_limited:
             jerk = limiter.jerk
@@ -197,5 +201,6 @@ class Follower:
         else:
             remaining_urad -= mul_micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
             spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, remaining_urad)
+        spin_urad_s = min(spin_urad_s, self.path.head.top_urad_s)
         limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
         return True

@@ -38,6 +38,7 @@ class StallWatch:
         elif self._limiter.v_um_s or self._limiter.w_urad_s:
             self._moving_ms += window_us // 1000
             speed_um_s = min(cap_um_s, path.head.speed_um_s or cap_um_s)
-            if self._moving_ms > self._timeout_ms + _SETBACK_UM * 1000 // speed_um_s:
+            timeout_ms = self._timeout_ms + TURN_URAD // path.head.top_urad_s * 1000
+            if self._moving_ms > timeout_ms + _SETBACK_UM * 1000 // speed_um_s:
                 return self._moving_ms
         return 0

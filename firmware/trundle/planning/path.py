@@ -6,7 +6,7 @@ an edge, so the length ahead stays under 951 m.
 
 from trundle.codes import SEGMENT_ARC, SEGMENT_LINE, SEGMENT_SPIN
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import MICRO, mul, mul_micro, muldiv, sqrt_product
+from trundle.fixed import LARGEST, MICRO, mul, mul_micro, muldiv, sqrt_product
 from trundle.generated import events
 from trundle.planning.speeds import curvature
 
@@ -42,6 +42,7 @@ class Segment:
         self.waits = False  # The node at its end has a wait or a hold.
         self.eased_um = 0  # The radius that sets an arc's speed. At a kink it exceeds the arc's.
         self.top_um_s = 0  # The speed limit of its edges.
+        self.top_urad_s = LARGEST  # Their limit on the turn rate.
         self.speed_um_s = 0  # Its top speed under all limits.
         # These three are speeds, each written as its stopping distance.
         self.entry_um = 0  # The top speed at its start; 0 is a stop.
@@ -192,6 +193,10 @@ class Path:
         segment.speed_um_s = min(segment.top_um_s, speeds.top_um_s)
         if segment.radius_um:
             segment.speed_um_s = speeds.along_arc(segment.eased_um, segment.speed_um_s)
+            if segment.top_urad_s < speeds.config.turn_urad_s:
+                # An eighth of the edges' turn rate is left for the steering.
+                turning_um_s = mul_micro(segment.eased_um, segment.top_urad_s * 7 // 8)
+                segment.speed_um_s = min(segment.speed_um_s, max(turning_um_s, 1))
         segment.entry_um = 0
         if from_rest:
             return 0

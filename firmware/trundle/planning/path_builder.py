@@ -33,6 +33,7 @@ class PathBuilder:
         line.x_q = node.x_q
         line.y_q = node.y_q
         line.top_um_s = node.speed_um_s
+        line.top_urad_s = node.turn_urad_s
         self._lay(line, node.allowance_um, from_rest)
         node.serial = line.serial
 
@@ -48,6 +49,7 @@ class PathBuilder:
         line.x_q = -node.x_q
         line.y_q = -node.y_q
         line.top_um_s = node.speed_um_s
+        line.top_urad_s = node.turn_urad_s
         self._lay(line, node.allowance_um, True)
 
     def arc(self, corner: "CornerDecision", radius_um: int, turn_urad: int, passed: int) -> None:
@@ -58,6 +60,7 @@ class PathBuilder:
         arc = path.bend(radius_um, turn_urad, passed)
         arc.eased_um = radius_um if corner.cutting else corner.eased_um
         arc.top_um_s = corner.speed_um_s
+        arc.top_urad_s = min(corner.node.turn_urad_s, corner.node.next.turn_urad_s)
         self._lay(arc, corner.spare_um, False)
 
     def chord(self, corner: "CornerDecision", chord: "Chord") -> None:
@@ -74,9 +77,10 @@ class PathBuilder:
         line.x_q = cos_q(line.course_urad)
         line.y_q = sin_q(line.course_urad)
         line.top_um_s = corner.speed_um_s
+        line.top_urad_s = blend.top_urad_s
         self._lay(line, corner.spare_um, False)
 
-    def spin(self, node: "QueuedNode", from_urad: int, to_urad: int) -> None:
+    def spin(self, node: "QueuedNode", after: "QueuedNode", from_urad: int, to_urad: int) -> None:
         """A turn on the spot, the short way round. A half turn goes counter-clockwise."""
         spin = self.path.draft(SEGMENT_SPIN, node.last)
         spin.reverse = False
@@ -86,6 +90,7 @@ class PathBuilder:
         # The offset keeps a half turn on one side of the wrap, however its headings were rounded.
         spin.turn_urad = wrap_angle(to_urad - from_urad - 100) + 100
         spin.top_um_s = 0
+        spin.top_urad_s = min(node.turn_urad_s, after.turn_urad_s)
         self._lay(spin, node.allowance_um, True)
 
     def _lay(self, segment: "Segment", spare_um: int, from_rest: bool) -> None:

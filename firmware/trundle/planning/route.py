@@ -21,6 +21,7 @@ SLOWEST_UM_S = const(1000)
 # The allowance of an edge that states no clearance. It is larger than any deviation.
 UNKNOWN = const(0x3FFF_FFFF)
 
+_SLOWEST_URAD_S = const(10_000)
 _AHEAD_URAD = const(175_000)  # A tiny leg within 10° of the heading is simply driven.
 _LONGEST_WAIT_MS = const(86_400_000)
 
@@ -45,6 +46,7 @@ class QueuedNode:
 
         self.reverse = False
         self.speed_um_s = 0
+        self.turn_urad_s = LARGEST  # The top turn rate on the leg.
         self.allowance_um = UNKNOWN  # How far from the leg a plan may take the robot's centre.
         self.length_um = self.course_urad = self.x_q = self.y_q = 0
         # From a map, for the corner at the start of this leg: the smallest and the largest radius
@@ -198,6 +200,7 @@ class NodeQueue:
             tail.speed_um_s = config.speed_um_s
             if speed_um_s != UNSET and speed_um_s < config.speed_um_s:
                 tail.speed_um_s = speed_um_s
+            tail.turn_urad_s = LARGEST if words[16] == UNSET else words[16]
             tail.allowance_um = allowance_um
             tail.entry_least_um = max(words[13], 0)
             tail.entry_most_um = words[14]
@@ -287,6 +290,7 @@ def _in_range(words: "Sequence[int]") -> bool:
         and is_within(words[13], 0, LARGEST_RADIUS_UM)
         and is_within(words[14], 0, LARGEST_RADIUS_UM)
         and is_within(words[15], 0, LARGEST_RADIUS_UM)
+        and is_within(words[16], _SLOWEST_URAD_S, LARGEST)
     )
 
 

@@ -261,7 +261,7 @@ class Smoother:
         elif job == _SECOND_BLEND:
             builder.arc(corner, chord.second.radius_um, chord.second.turn_urad, node.last)
         elif job == _TURN_BACK:
-            builder.spin(node, node.heading_urad, node.facing_urad())
+            builder.spin(node, node, node.heading_urad, node.facing_urad())
             self.job = _BACK_UP
         elif job == _BACK_UP:
             builder.back_up(node, node.length_um - self.taken_um)
@@ -291,7 +291,7 @@ class Smoother:
             if job == _LEAVE and not starts_here:
                 self.corner.report(self.path.outbox)
             return False
-        self.builder.spin(node, from_urad, to_urad)
+        self.builder.spin(node, after, from_urad, to_urad)
         return True
 
     def _lay_leg(self) -> None:

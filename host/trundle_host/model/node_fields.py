@@ -21,6 +21,7 @@ class Edge:
     turn_on_spot   False forbids turning on the spot anywhere on it, its two ends included
     entry          the room for turning into it from the edge before; a map fills this in
     off_graph      it is a way onto the graph, which `safety.max_approach_m` does not limit
+    turn_rad_s     the top turn rate on it, and in the corners and the turns at its two ends
     curve          its shape, if it is not straight
     """
 
@@ -30,6 +31,7 @@ class Edge:
     turn_on_spot: bool = True
     entry: CornerRoom | None = None
     off_graph: bool = False
+    turn_rad_s: float | None = None
     curve: Curve | None = None
 
 

@@ -1,5 +1,7 @@
 """A route and a pose as people state them, in SI units."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -57,3 +59,9 @@ class Node(NodeFields):
     def is_plain(self) -> bool:
         """Whether it is only a place, and asks for nothing."""
         return self == Node(self.x, self.y, self.id, edge=self.edge)
+
+
+def turn_limit_rad_s(nodes: Mapping[int, Node], index: int) -> float:
+    """The lower limit of the two edges that meet at a node; infinite if neither has one."""
+    edges = [nodes[each].edge for each in (index, max(index, 0) + 1) if each in nodes]
+    return min((edge.turn_rad_s for edge in edges if edge.turn_rad_s), default=math.inf)

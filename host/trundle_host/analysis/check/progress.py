@@ -21,7 +21,7 @@ from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import PlannedSegment
 from trundle_host.model.reckoning import Floats, wrapped
-from trundle_host.model.route import Point
+from trundle_host.model.route import Point, turn_limit_rad_s
 from trundle_host.model.segments import Segment
 
 _SLOWER = 2
@@ -67,6 +67,7 @@ class Progress:
         for rows, laid in self._following.stretches:
             if laid.segment.kind == "spin":
                 earned_s[rows] = 0
+            earned_s[rows] *= self._spin_rad_s / self._top_rad_s(laid)
             earned_s[rows] += self._earned_s(laid, at, rows, top_m_s[rows])
             earned_s[rows] += self._asked_wait_s(laid, standing_s[rows]) / _SLOWER
 
@@ -139,24 +140,28 @@ class Progress:
                 for passed in range(old.segment.serial, serial):
                     if known := self._following.laid(passed, tick):
                         rest = np.array([self._done, max(self._done, _span(known.segment))])
-                        left_s += float(self._planned_s(known.segment, tick, rest, top_m_s[:1])[0])
+                        left_s += float(self._planned_s(known, tick, rest, top_m_s[:1])[0])
                     self._done = 0.0
             self._done = self._waited_s = 0.0
         self._followed = laid
         along = np.minimum(along_segment(at.pose[rows], laid.segment), _span(laid.segment))
         marks = np.maximum.accumulate(np.append(self._done, along))
         self._done = float(marks[-1])
-        earned_s = self._planned_s(laid.segment, tick, marks, top_m_s)
+        earned_s = self._planned_s(laid, tick, marks, top_m_s)
         earned_s[0] += left_s
         return earned_s
 
-    def _planned_s(self, segment: Segment, tick: int, marks: Floats, top_m_s: Floats) -> Floats:
+    def _top_rad_s(self, laid: PlannedSegment) -> float:
+        return min(self._spin_rad_s, turn_limit_rad_s(laid.trip.route.nodes, laid.segment.node))
+
+    def _planned_s(self, laid: PlannedSegment, tick: int, marks: Floats, top_m_s: Floats) -> Floats:
         """From each mark along a segment to the next, at the speed planned halfway between."""
+        segment = laid.segment
         middle = (marks[1:] + marks[:-1]) / 2
         rest = np.maximum(_span(segment) - middle, 0)
         if segment.kind == "spin":
             reach = np.sqrt(2 * self._turn_accel * np.minimum(middle, rest))
-            speed = np.minimum(reach, self._spin_rad_s)
+            speed = np.minimum(reach, self._top_rad_s(laid))
         else:
             up = segment.entry_m_s**2 + 2 * self._accel * middle
             rest += self._run_m(segment, tick)

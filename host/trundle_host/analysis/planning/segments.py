@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
 from trundle_host.analysis.planning.easing import Ramps, eased_ramps
-from trundle_host.model.route import Node
+from trundle_host.model.route import Node, turn_limit_rad_s
 from trundle_host.model.segments import Segment
 
 _UNPLANNED_NODES = 3  # of those that the board holds
@@ -71,8 +71,14 @@ def speed_profiles(
         caps[index] = min(caps[index], stoppable)
 
     spin_rad_s, spin_accel = speeds.spin_urad_s / 1e6, config.turn_accel_urad_s2 / 1e6
+    by_index = dict(enumerate(nodes))
+
+    def spin(segment: Segment) -> SpeedProfile:
+        top_rad_s = min(spin_rad_s, turn_limit_rad_s(by_index, segment.node))
+        return _profile(abs(segment.turn_rad), 0, top_rad_s, 0, spin_accel, spin_accel)
+
     profiles = [
-        _profile(abs(segment.turn_rad), 0, spin_rad_s, 0, spin_accel, spin_accel)
+        spin(segment)
         if segment.kind == "spin"
         else _profile(segment.length_m, start, ramp.top, end, ramp.up, ramp.down)
         for segment, ramp, start, end in zip(segments, ramps, caps, caps[1:], strict=False)

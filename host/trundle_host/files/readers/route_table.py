@@ -35,9 +35,10 @@ _COLUMNS = {
     "speed_m_s": Column("speed edge_speed max_speed", {"": 1, "mps": 1, **per_second(METRES)}),
     "clearance_m": Column("clearance edge_clearance", METRES),
     "reverse": Column("reverse edge_reverse", numeric=False),
+    "turn_rad_s": Column("turn_rate turn", per_second(RADIANS)),
     "edge_turn_on_spot": Column("edge_turn_on_spot", numeric=False),
 }
-_OF_THE_EDGE = ("speed_m_s", "clearance_m", "reverse", "edge_turn_on_spot")
+_OF_THE_EDGE = ("speed_m_s", "clearance_m", "reverse", "turn_rad_s", "edge_turn_on_spot")
 _LIKELY_HEADERS = {
     3: "x,y,yaw, or else id,x,y if the first is the node's name",
     4: "x,y,z,yaw, or else id,x,y,yaw if the first is the node's name",
