@@ -172,6 +172,17 @@ def test_a_restart_at_a_released_hold_does_not_take_the_robot_for_one_that_was_m
     assert run.arrive() == ["a", "b", "above b"]
 
 
+def test_a_wait_that_is_over_stays_over_after_a_restart_and_a_take_over(run):
+    mission = [A, replace(B, wait_s=3), ABOVE_B]
+    run.robot.follow(mission)
+    run.until(lambda state: state.last_node == "b" and state.activity == "turning")
+    run.restart_service()
+    run.robot.begin()
+    run.robot.follow(mission)
+    run.robot.sleep(2)
+    assert run.robot.state.pose.y_m > 0.2
+
+
 @pytest.mark.parametrize("x_m", [0, 0.2])
 def test_check_finds_no_false_error_on_the_path_that_follows_a_hole(run, x_m):
     run.robot.follow([A, B, C])

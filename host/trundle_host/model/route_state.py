@@ -128,7 +128,7 @@ class RouteState:
         self.to_next_m = tick["to_next_um"] / 1e6
         if tick["at_node"] == codes.AT_NODE_WAIT:
             self.waited_s = (self.waited_s or 0) + period_s * (tick["state"] == codes.STATE_DRIVING)
-        elif tick["v_um_s"] or tick["at_node"] == codes.AT_NODE_HOLD:
+        elif tick["v_um_s"] or tick["at_node"] == codes.AT_NODE_HOLD or self._has_passed_a_wait():
             self.waited_s = None
         if 0 <= self.passed < self.end:
             # The nodes that were left out of this leg are passed when the robot is level with them.
@@ -295,6 +295,10 @@ class RouteState:
     def progress_m(self) -> float:
         """How far the robot is along the board's leg, or else along the first, that it joins."""
         return self._way_onto_the_route()[1] if self.passed < 0 else self._driven_m()
+
+    def _has_passed_a_wait(self) -> bool:
+        """The board passes a node as its wait begins, so if it is not waiting, that is over."""
+        return self.passed in self.nodes and bool(self.nodes[self.passed].wait_s)
 
     def _name_of(self, index: int) -> str:
         """Of a node ahead. A route that was taken up again begins with one that is passed."""
