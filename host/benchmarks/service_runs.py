@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from trundle_host.service.server import Server
 from trundle_host.service.service import Service
 from trundle_host.settings import load_settings
 
-_PATIENT = ("safety.overrun_s=2", "safety.motor_timeout_s=2", "safety.host_timeout_s=2")
+PATIENT = ("safety.overrun_s=2", "safety.motor_timeout_s=2", "safety.host_timeout_s=2")
 _WATCHERS = """
 import sys
 from trundle_host.client import connect
@@ -54,14 +54,14 @@ def stop_latencies(stops: int, watchers: int) -> Latencies:
     """Emergency stops of a jogging virtual board. One of the watchers never reads."""
     with ExitStack() as stack:
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        board = stack.enter_context(VirtualBoard(load_settings(None, _PATIENT)))
+        board = stack.enter_context(VirtualBoard(load_settings(None, PATIENT)))
         serve = "-m", "trundle_host", "serve", "--on", board.port, "--logs", str(logs)
-        with _process(*serve) as on, ExitStack() as clients:
+        with python_process(*serve) as on, ExitStack() as clients:
             if watchers:
-                clients.enter_context(_process("-c", _WATCHERS, on, str(watchers - 1)))
+                clients.enter_context(python_process("-c", _WATCHERS, on, str(watchers - 1)))
                 clients.enter_context(_deaf_client(on))
             robot = clients.enter_context(connect(on, start=ORIGIN))
-            stops_s = [_time_a_stop(robot, board) for _ in range(stops)]
+            stops_s = [time_a_stop(robot, board, robot.emergency_stop) for _ in range(stops)]
         lost = sum(chunk.lost for run in open_runs([logs]) for chunk in run.chunks())
     return Latencies(stops_s, lost)
 
@@ -86,7 +86,7 @@ def memory_over(hours: float, rate_hz: int, on: str, samples: int = 8) -> Iterat
                 _mission(str(address), missions)
                 missions += 1
             gc.collect()
-            yield Memory(runtime.now() / 3600, _resident_mb(), len(gc.get_objects()), missions)
+            yield Memory(runtime.now() / 3600, resident_mb_now(), len(gc.get_objects()), missions)
 
 
 def _mission(on: str, number: int) -> None:
@@ -105,7 +105,7 @@ def _mission(on: str, number: int) -> None:
         robot.wait()
 
 
-def _time_a_stop(robot: Robot, board: VirtualBoard) -> float:
+def time_a_stop(robot: Robot, board: VirtualBoard, stop: Callable[[], None]) -> float:
     controller, stopped_s = board.controller, list[float]()
     receive = controller.receive
 
@@ -121,7 +121,7 @@ def _time_a_stop(robot: Robot, board: VirtualBoard) -> float:
     time.sleep(random.uniform(0, 0.01))  # so that it falls anywhere in a tick
     vars(controller)["receive"] = note_zeros
     asked_s = time.perf_counter()
-    robot.emergency_stop()
+    stop()
     while not stopped_s:
         time.sleep(0.001)
     del vars(controller)["receive"]
@@ -129,7 +129,7 @@ def _time_a_stop(robot: Robot, board: VirtualBoard) -> float:
 
 
 @contextmanager
-def _process(*arguments: str) -> Iterator[str]:
+def python_process(*arguments: str) -> Iterator[str]:
     """Python with these arguments. Gives its first line of output."""
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, *arguments], stdin=pipe, stdout=pipe) as process:
@@ -151,7 +151,7 @@ def _deaf_client(on: str) -> Iterator[None]:
         yield
 
 
-def _resident_mb() -> float:
+def resident_mb_now() -> float:
     """On Linux."""
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024

@@ -25,7 +25,8 @@ def chromium():
 def visit(chromium):
     """Opens a URL and gives its page. A script error, or a request elsewhere, fails the test.
 
-    `touch` is the size of a touch screen, such as TABLET.
+    `touch` is the size of a touch screen, such as TABLET. A test that breaks a connection sets
+    `page.context.expected_errors` to the start of the browser's complaint.
     """
     contexts, problems = [], []
 
@@ -37,7 +38,13 @@ def visit(chromium):
         )
         page, address = contexts[-1].new_page(), url.partition("#")[0]
         page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+
+        def on_line(line):
+            expected = getattr(page.context, "expected_errors", ())
+            if line.type == "error" and not line.text.startswith(expected):
+                problems.append(line.text)
+
+        page.on("console", on_line)
         page.on(
             "request", lambda asked: asked.url.startswith(address) or problems.append(asked.url)
         )
@@ -47,7 +54,7 @@ def visit(chromium):
     yield visit
     for context in contexts:
         context.close()
-    assert problems == []
+    assert problems == [], problems
 
 
 class Fingers:

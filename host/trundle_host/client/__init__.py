@@ -16,6 +16,7 @@ from trundle_host.owner.events import (
     FixJudged,
     Health,
     NodePassed,
+    Outlook,
     State,
 )
 from trundle_host.wire.errors import Refused
@@ -36,6 +37,7 @@ __all__ = [
     "LinkError",
     "Node",
     "NodePassed",
+    "Outlook",
     "Pose",
     "Refused",
     "Robot",

@@ -1,5 +1,7 @@
 """Where a robot's commands run: in this process, or in the service that owns the port."""
 
+import sys
+from pathlib import Path
 from typing import Protocol
 
 from trundle_host.owner.caller import Caller
@@ -22,11 +24,19 @@ class Backend(Protocol):
         """From now on, the feed must also carry the board's records."""
 
 
+def program_name() -> str:
+    """This program, as others and the log are told of it."""
+    path = Path(sys.argv[0])
+    if path.stem == "trundle" or path.match("trundle_host/__main__.py"):
+        return " ".join(["trundle", *sys.argv[1:2]])
+    return ascii(path.name)[1:-1] or "python"
+
+
 class LocalBackend:
     def __init__(self, owner: Owner) -> None:
         self.owner = owner
         self.link = owner.link
-        self.caller = Caller(owner)
+        self.caller = Caller(owner, name=program_name())
         self.call = CommandTable(self.caller).call
 
     def stop_count(self) -> int:

@@ -20,7 +20,7 @@ from trundle_host.log import LogWriter, Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.owner.commands import RobotCommands
-from trundle_host.owner.events import Arrived, Event, Faulted, Health, State
+from trundle_host.owner.events import Arrived, Event, Faulted, Health, Outlook, State
 from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
 from trundle_host.owner.recording import Recording, open_sequel
 from trundle_host.owner.route_commands import RouteCommands
@@ -330,6 +330,10 @@ class Robot(Closing):
         """The nodes that are still ahead, as they were given."""
         self.health.require_configured(self.where)
         return self._call(RouteCommands.nodes_ahead)
+
+    def outlook(self) -> Outlook:
+        """The next nodes, the destination, who is in command and who has stopped the robot."""
+        return self._call(RouteCommands.outlook)
 
     @cached_property
     def history(self) -> BoardHistory:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 
 from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
@@ -28,7 +29,31 @@ class Listener:
         raise TrundleError(f"nobody is there to answer: {question}")
 
 
+class _Collector(Listener):
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+
+
 _listeners = [Listener()]
+_collector: ContextVar[Listener | None] = ContextVar("collector", default=None)
+
+
+def _listener() -> Listener:
+    return _collector.get() or _listeners[-1]
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """Gives the warnings of this thread alone, for a job whose user is not at the terminal."""
+    collector = _Collector()
+    token = _collector.set(collector)
+    try:
+        yield collector.warnings
+    finally:
+        _collector.reset(token)
 
 
 @contextmanager
@@ -42,18 +67,18 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def say(text: str, style: str | None = None) -> None:
     """A step that has been taken."""
-    _listeners[-1].say(text, style)
+    _listener().say(text, style)
 
 
 def warn(text: str) -> None:
     """A guess that was made, or something that was left out."""
-    _listeners[-1].warn(text)
+    _listener().warn(text)
 
 
 def progress(description: str, total: float | None = None) -> Progress:
     """Use it in a `with`, and call the result with the amount done."""
-    return _listeners[-1].progress(description, total)
+    return _listener().progress(description, total)
 
 
 def ask(question: str) -> str:
-    return _listeners[-1].ask(question)
+    return _listener().ask(question)

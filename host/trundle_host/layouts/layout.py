@@ -82,9 +82,7 @@ class Layout(LayoutData):
         path  the file, which is replaced only once the new one is whole
         """
         path = Path(path)
-        if (format := _SUFFIXES.get(path.suffix.casefold())) is None:
-            raise TrundleError(f"{path}: name it .geojson for Nav2, or .json or .lif for LIF")
-        text = self.as_text(format)
+        text = self.as_text(format_of(path))
         with replacing(path) as partial:
             partial.write_text(text, "utf-8")
 
@@ -120,6 +118,13 @@ class Layout(LayoutData):
             except TrundleError as error:
                 raise TrundleError(f"{layout.name}: {edge}: {error}") from None
         return layout
+
+
+def format_of(path: Path) -> str:
+    """The format that a new file with this name gets."""
+    if (format := _SUFFIXES.get(path.suffix.casefold())) is None:
+        raise TrundleError(f"{path}: name it .geojson for Nav2, or .json or .lif for LIF")
+    return format
 
 
 @cache

@@ -1,8 +1,10 @@
 """Everything in a layout that would refuse a mission or stop a robot, found at once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from trundle import codes
 from trundle.config import Config
@@ -12,29 +14,47 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.corners import Corner
 from trundle_host.model.floor import Floor
 from trundle_host.model.layout import LayoutData, LayoutEdge, Problem, edge_problem
-from trundle_host.model.route import Node
+from trundle_host.model.route import Node, Point
+from trundle_host.model.segments import path_of
 from trundle_host.model.ways.search import Search
 from trundle_host.model.ways.turns import may_turn
 from trundle_host.route.select import select
 from trundle_host.wire.direct_core import DirectCore
 
-_Shape = tuple[Node, ...]
+_MARGIN_M = 0.01
+
+
+class Trial(NamedTuple):
+    """What the planner made of a little route."""
+
+    verdict: str  # why it cannot be driven as it is drawn, or nothing
+    corner: Corner | None = None  # the decision at its middle node
+    outline: tuple[Point, ...] = ()  # the path round that corner, measured from the node
+
+
+Trials = dict[tuple[Node, ...], Trial]
 
 
 class Survey:
     """Each edge and each corner is planned as a little route, by the code that plans any route."""
 
-    def __init__(self, layout: LayoutData, config: Config, floor: Floor | None) -> None:
+    def __init__(
+        self, layout: LayoutData, config: Config, floor: Floor | None, known: Trials | None = None
+    ) -> None:
+        """`known` is the `trials` of an earlier survey, with the same settings and map."""
         layout.require_whole()
         self._layout, self._config, self._floor = layout, config, floor
-        self._verdicts: dict[_Shape, str] = {}
+        self._known = known or {}
+        # `problems` fills these in.
+        self.trials: Trials = {}
+        self.corners: dict[tuple[str, str, str], Trial] = {}
 
     def problems(self) -> list[Problem]:
         layout = self._layout
         found, drivable = list(layout.left_out), []
         with feedback.progress("Checking the layout", 2 * len(layout.edges)) as done:
             for count, edge in enumerate(layout.edges):
-                if cause := self._verdict(self._route(edge)):
+                if cause := self._trial(self._route(edge)).verdict:
                     found.append(edge_problem(layout, edge, cause))
                 else:
                     drivable.append(edge)
@@ -64,23 +84,34 @@ class Survey:
             route = self._route(arriving, edge)
             if not may_turn(self._layout, arriving, edge, asked_deg=node.heading_deg):
                 route[1] = replace(route[1], turn_on_spot=False)
-            if cause := self._verdict(route):
-                ids = arriving.start, node.id, edge.end
+            ids = arriving.start, node.id, edge.end
+            self.corners[ids] = self._trial(route)
+            if cause := self.corners[ids].verdict:
                 message = f"corner {' → '.join(map(quote, ids))}: {cause}"
                 yield Problem("corner", ids, message, node.x, node.y)
 
-    def _verdict(self, route: list[Node]) -> str:
-        """Why a route cannot be driven as it is drawn, or nothing."""
+    def _trial(self, route: list[Node]) -> Trial:
         # Without a map, only the shape matters, and most layouts repeat a few shapes.
         x, y = route[0].x, route[0].y
         shape = tuple(replace(n, x=round(n.x - x, 6), y=round(n.y - y, 6), id="") for n in route)
-        if self._floor is None and shape in self._verdicts:
-            return self._verdicts[shape]
-        try:
-            nodes = [node for _, node in select(route, None, self._config, floor=self._floor)]
-            events = DirectCore.previewing(nodes, None, self._config).plan()
-        except TrundleError as error:
-            return str(error).partition(": ")[2] or str(error)
+        keys = [tuple(route), shape] if self._floor is None else [tuple(route)]
+        for key in keys:
+            if trial := self.trials.get(key) or self._known.get(key):
+                break
+        else:
+            try:
+                trial, key = self._planned(route), keys[-1]
+            except TrundleError as error:  # Its message may name the nodes.
+                trial, key = Trial(str(error).partition(": ")[2] or str(error)), keys[0]
+        self.trials[key] = trial
+        return trial
+
+    def _planned(self, route: list[Node]) -> Trial:
+        nodes = [node for _, node in select(route, None, self._config, floor=self._floor)]
+        planner = DirectCore.previewing(nodes, None, self._config)
+        events = planner.plan()
+        if len(route) == 2:
+            return Trial("")
         corners = [
             Corner.from_event(event.words, "")
             for event in events
@@ -89,8 +120,14 @@ class Survey:
         stops = [c for c in corners if c.kind == "stop" and c.reason not in ("asked", "reversal")]
         stops = [corner for corner in stops if corner.reason != "slower"]
         verdict = f"no arc fits, so the robot stops and turns: {stops[0].why}" if stops else ""
-        self._verdicts[shape] = verdict if len(route) > 2 else ""
-        return self._verdicts[shape]
+        middle = route[1]
+        own = [corner for corner in corners if nodes[corner.index].id == middle.id]
+        path = path_of(events, planner.origin_m)
+        arcs = [segment for segment in path if segment.kind == "arc"]
+        outline = [(x - middle.x, y - middle.y) for arc in arcs for x, y in arc.outline()]
+        reach_m = max(own[-1].tangent_m, 2 * own[-1].chord_lead_m) + _MARGIN_M if own else 0
+        near = tuple(point for point in outline if math.hypot(*point) <= reach_m)
+        return Trial(verdict, own[-1] if own else None, near)
 
     def _stations(self, drivable: list[LayoutEdge]) -> Iterator[Problem]:
         """A station must be reached from the main part of its level, and lead back to it."""
@@ -126,7 +163,7 @@ class Survey:
                 asked = next((each for each in headings if each is not None), route[1].heading_deg)
                 turns = route[1].turn_on_spot and may_turn(layout, arriving, leaving, None, asked)
                 route[1] = replace(route[1], stop=True, heading_deg=asked, turn_on_spot=turns)
-                if not (cause := self._verdict(route)):
+                if not (cause := self._trial(route).verdict):
                     return
         if cause:
             yield f"cannot be visited and left: {cause}"

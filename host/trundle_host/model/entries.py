@@ -49,7 +49,7 @@ class Entry:
     code: int
     name: str
     words: dict[str, int]
-    label: str = ""  # of a NODE command: the node's id
+    label: str = ""  # of a NODE command: the node's id. Of a stop or the like: who asked for it
 
     @classmethod
     def command(cls, tick: int, code: int, values: Sequence[int] = (), label: str = "") -> Self:

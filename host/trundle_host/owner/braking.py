@@ -1,8 +1,10 @@
 """Brings a robot to rest before its program lets go of it, in a bounded time."""
 
 import math
+from contextlib import suppress
 
 from trundle import codes
+from trundle_host.errors import TrundleError
 from trundle_host.owner.events import State
 from trundle_host.owner.owner import Owner
 from trundle_host.wire.session import Request
@@ -47,10 +49,20 @@ def brake(owner: Owner) -> bool:
     finally:
         if not stopped and link.failure is None:
             with link.lock:
-                stop = owner.stops.request(codes.EMERGENCY_STOP)
+                stop = owner.stops.request(codes.EMERGENCY_STOP, "the host, as it closed")
                 link.submit(stop)
             link.until(lambda: stop.answer, answer_s)
     return stopped
+
+
+def brake_as_relay(owner: Owner) -> None:
+    """For an owner that passes on its clients' heartbeats, once those clients have gone."""
+    link = owner.link
+    if link.failure is None and not owner.feed.board.health.program_running:
+        owner.feed.subscribe(lambda update: link.session.beat())  # It is in command itself now.
+        with suppress(TrundleError):
+            if not owner.state.at_rest or owner.turns:
+                brake(owner)
 
 
 def _braking_s(owner: Owner, state: State) -> float:

@@ -15,6 +15,9 @@ from trundle_host.wire.errors import REFUSED_COMMANDED, Refused
 from trundle_host.wire.session import Request
 from trundle_host.wire.words import pose_words
 
+# The log says who gave these commands, as it does for the stops.
+_SIGNED = (codes.PAUSE, codes.RESUME, codes.RELEASE, codes.CLEAR, codes.CANCEL, codes.LIMIT_SPEED)
+
 
 class Caller:
     """One program that uses a board, from any number of threads."""
@@ -109,7 +112,8 @@ class Caller:
         """`on_accept` runs as the answer arrives, before any later record is looked at."""
         with self.link.lock:
             self.require_open()
-            answered = self.link.submit(Request.command(words, on_accept=on_accept))
+            label = self.name if words[0] in _SIGNED else ""
+            answered = self.link.submit(Request.command(words, label, on_accept))
         return self.accepted(what, answered())
 
     def accepted(self, what: str, request: Request) -> Request:

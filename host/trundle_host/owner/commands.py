@@ -17,7 +17,7 @@ from trundle_host.owner.braking import brake
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.events import State
 from trundle_host.owner.feed import BoardInfo, Problem
-from trundle_host.owner.stops import stops_in
+from trundle_host.owner.stops import RESTORED, stops_in
 from trundle_host.wire.session import Request
 from trundle_host.wire.words import (
     acceleration_words,
@@ -79,7 +79,7 @@ class RobotCommands:
         with self._link.lock, suppress(LinkError):
             owner.log_failure = failure
             owner.feed.publish(Problem(failure))
-            self._link.submit(owner.stops.request(codes.HOLD))
+            self._link.submit(owner.stops.request(codes.HOLD, "the recorder, which had failed"))
 
     # Speed and pose.
 
@@ -192,7 +192,7 @@ class RobotCommands:
             if not owner.feed.board.run_open:
                 owner.before_reset = board
             for code in stops_in(state):
-                self._link.submit(owner.stops.request(code))
+                self._link.submit(owner.stops.request(code, RESTORED))
             if owner.feed.tick:
                 owner.watcher.publish(again=True)
 
@@ -258,7 +258,7 @@ class RobotCommands:
 
     def _stop(self, what: str, code: int) -> None:
         with self._link.lock:
-            answered = self._link.submit(self._owner.stops.request(code))
+            answered = self._link.submit(self._owner.stops.request(code, self._caller.name))
         self._caller.accepted(what, answered())
 
     def _program_is_running(self) -> bool:

@@ -12,7 +12,7 @@ from trundle_host.model.corners import Corner
 from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.model.fixes import sigma_m_of
 from trundle_host.model.learnt import Learnt
-from trundle_host.model.route import Point, Pose
+from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import Progress
 from trundle_host.wire.session import RESET_CAUSES
 
@@ -175,6 +175,17 @@ class Health:
             raise TrundleError(
                 f"{where}: the robot stands still, as {self.trouble}; run `trundle flash`"
             )
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Where the robot is going, and on whose word."""
+
+    passed: Node | None = None  # the last node passed; it and `ahead` are as the board gets them
+    ahead: tuple[Node, ...] = ()  # the next 100 at most, with the points that curves and maps add
+    destination: str | None = None  # the id of the route's last node, or else its index
+    commander: str | None = None  # the program that is in command
+    stopped_by: str | None = None  # the program that asked for the latest stop, while that holds
 
 
 @dataclass(frozen=True)

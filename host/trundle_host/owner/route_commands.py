@@ -16,7 +16,7 @@ from trundle_host.model.polyline import Selection, moved, place
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import BRANCH_ID, Passing, RouteState
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.events import Faulted, State
+from trundle_host.owner.events import Faulted, Outlook, State
 from trundle_host.route.branch import Branch, branches
 from trundle_host.route.curves import with_bends
 from trundle_host.route.resend import Remainder, remainder
@@ -25,6 +25,7 @@ from trundle_host.wire.errors import Refused
 from trundle_host.wire.words import name_of, pose_words, require_nodes, to_micro
 
 _REROUTE = "the new path"
+_OUTLOOK_NODES = 100
 _HERE_M = 0.3  # A robot that is not rolling halts for a new path that leaves the old within this.
 
 
@@ -126,6 +127,25 @@ class RouteCommands:
         with self._link.lock:
             route = self._dispatcher.route
             return route.ahead() if route else []
+
+    def outlook(self) -> Outlook:
+        self._link.until(lambda: self._owner.ready)
+        with self._link.lock:
+            route, commander = self._dispatcher.route, self._owner.commander
+            who = Outlook(
+                commander=commander.name if commander else None,
+                stopped_by=self._owner.stops.asked_by,
+            )
+            if not (route and route.nodes):
+                return who
+            slots = range(route.passed + 1, route.passed + 1 + _OUTLOOK_NODES)
+            last = route.leg(route.end)
+            return replace(
+                who,
+                passed=route.nodes.get(route.passed),
+                ahead=tuple(route.nodes[slot] for slot in slots if slot in route.nodes),
+                destination=last.name(last.last_index),
+            )
 
     def _remainder(self, nodes: list[Node], simplify_m: float | None) -> Remainder | None:
         require_route(nodes, simplify_m)

@@ -7,6 +7,8 @@ from trundle import codes
 from trundle_host.owner.events import State
 from trundle_host.wire.session import Request
 
+RESTORED = "the host, which restored a stop"
+
 
 class StopLedger:
     def __init__(self) -> None:
@@ -14,11 +16,20 @@ class StopLedger:
         self.board_count = 0
         self._unanswered: Counter[int] = Counter()
         self._holding: set[int] = set()
+        self.asked_by: str | None = None  # who asked for the latest stop, while any holds
 
-    def request(self, code: int) -> Request:
-        """Until the board answers it, every new connection asks for this stop again."""
+    def request(self, code: int, asker: str) -> Request:
+        """Until the board answers it, every new connection asks for this stop again.
+
+        The log keeps `asker` as the command's label.
+        """
+
+        def accepted() -> None:
+            self._unanswered.subtract([code])
+            self.asked_by = asker
+
         self._unanswered[code] += 1
-        return Request.command([code], on_accept=lambda: self._unanswered.subtract([code]))
+        return Request.command([code], asker, accepted)
 
     def is_current(self, count: int) -> bool:
         """It is compared as the board's count wraps, since an earlier owner may have given it."""
@@ -37,12 +48,14 @@ class StopLedger:
         self.count += (tick["stops"] - self.board_count) & codes.STOPS_MASK
         self.board_count = tick["stops"]
         self._holding = _holding(tick)
+        if not self._holding:
+            self.asked_by = None
 
     def restore(self, tick: Mapping[str, int]) -> list[Request]:
         """Given the first tick of a new connection, the stops that the board should hold too."""
         missing = (self._holding - _holding(tick)) | set(+self._unanswered)
         self._unanswered.clear()
-        return [self.request(code) for code in sorted(missing)]
+        return [self.request(code, RESTORED) for code in sorted(missing)]
 
 
 def stops_in(state: State) -> list[int]:

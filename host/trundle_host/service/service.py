@@ -13,9 +13,8 @@ from trundle_host.common.closing import Closing
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.route import Pose
 from trundle_host.owner import takeover
-from trundle_host.owner.braking import brake
+from trundle_host.owner.braking import brake_as_relay
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.feed import Update
 from trundle_host.owner.owner import Owner
 from trundle_host.service.archive import Archive
 from trundle_host.service.folder import Folder
@@ -79,17 +78,8 @@ class Service(Closing):
         self._stopping.set()
 
     def close(self) -> None:
-        link = self.owner.link
-
-        def beat(update: Update) -> None:
-            link.session.beat()
-
         with self._stack:
-            if link.failure is None and not self.robot.health.program_running:
-                self.owner.feed.subscribe(beat)  # the service is in command now
-                with suppress(TrundleError):
-                    if not self.robot.state.at_rest or self.owner.turns:
-                        brake(self.owner)
+            brake_as_relay(self.owner)
 
     def _start_recording(self, start: Pose | None, has_settings: bool) -> None:
         """Begin a fresh core, unless that would lose a route or the history of a fault."""

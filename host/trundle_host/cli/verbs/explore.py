@@ -1,15 +1,12 @@
 """`trundle explore`."""
 
-import os
-import sys
-import threading
-import webbrowser
 from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
 from trundle_host.cli import options, terminal
+from trundle_host.cli.desktop import open_in_browser
 from trundle_host.ui.explorer.server import Explorer
 
 
@@ -30,13 +27,6 @@ def run(
     name += " with --set" * bool(setup.overrides)
     with Explorer(settings, name, port) as explorer, suppress(KeyboardInterrupt):
         terminal.say(f"The explorer is at {explorer.url} (Ctrl-C ends it)")
-        if browser and _has_desktop():
-            # Opening can block until the browser exits, and the browser waits for the page.
-            threading.Thread(target=webbrowser.open, args=[explorer.url], daemon=True).start()
+        if browser:
+            open_in_browser(explorer.url)
         explorer.serve_forever()
-
-
-def _has_desktop() -> bool:
-    """Without one, `webbrowser` would start a text browser in this terminal."""
-    has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
-    return sys.stdout.isatty() and (has_display or sys.platform in ("darwin", "win32"))

@@ -13,6 +13,7 @@ from trundle_host.cli import options, terminal
 from trundle_host.cli.live import attach, state_line
 from trundle_host.client import Health, Robot, State
 from trundle_host.common.escaping import safe
+from trundle_host.ui.situation import situation_of
 
 Seconds = Annotated[
     float | None, Option("--seconds", metavar="S", min=0, help="Stop after this long; 0 for once.")
@@ -23,7 +24,7 @@ _PIPE_EVERY_S = 0.5
 
 
 def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = False) -> int:
-    """Show pose, state and health until Ctrl-C. It only watches: the robot carries on as it was.
+    """Show what the robot is doing, where it is going and why, until Ctrl-C. It only watches.
 
     Exit status 1 means that the board has no usable configuration.
     """
@@ -51,7 +52,11 @@ def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = 
 
 def _print(robot: Robot, state: State | None, as_json: bool) -> None:
     if as_json:
-        record = {"state": state and asdict(state), "health": asdict(robot.health)}
+        record = {
+            "state": state and asdict(state),
+            "health": asdict(robot.health),
+            "situation": state and asdict(situation_of(robot, robot.outlook())),
+        }
         print(json.dumps(record), flush=True)
     else:
         print("\n".join(_lines(robot, state)), flush=True)
@@ -66,17 +71,19 @@ def _lines(robot: Robot, state: State | None) -> list[str]:
     if state is None:
         lines = [board, f"It stands still, as {health.trouble}. Run `trundle flash`."]
     else:
+        now = situation_of(robot, robot.outlook())
+        advice = [f"{each.name}: {each.meaning}. Next: {each.next_step}." for each in now.troubles]
         unknown = "" if health.pose_known else "  (pose never set)"
-        lines = [board, state_line(state) + unknown, _motors(health), *_counters(health)]
+        lines = [now.doing, *now.why, *advice, state_line(state) + unknown, _motors(health)]
+        lines += [*_counters(health), board]
     return [safe(line) for line in lines]
 
 
 def _motors(health: Health) -> str:
     battery = "unknown" if health.battery_v is None else f"{health.battery_v:.1f} V"
-    return (
-        f"motors: battery {battery}, errors {health.motor_errors:#06x}, "
-        f"warnings {health.motor_warnings:#06x}"
-    )
+    bits = {"errors": health.motor_errors, "warnings": health.motor_warnings}
+    reported = [f"{kind} {word:#06x}" if word else f"no {kind}" for kind, word in bits.items()]
+    return f"motors: battery {battery}, {', '.join(reported)}"
 
 
 def _counters(health: Health) -> tuple[str, str]:

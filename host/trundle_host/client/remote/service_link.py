@@ -2,12 +2,11 @@
 
 import itertools
 import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from trundle_host.client.backend import program_name
 from trundle_host.client.remote import rpc
 from trundle_host.client.remote.rpc import Json, RpcError
 from trundle_host.client.remote.transport import Transport
@@ -135,8 +134,8 @@ class ServiceLink(Link):
             return self.transport
 
     def _greet(self, transport: Transport) -> None:
-        name = f"{Path(sys.argv[0]).name or 'python'} (process {os.getpid()})"
-        hello = rpc.Hello(rpc.VERSION, transport.secret, ascii(name)[1:-1])
+        name = f"{program_name()} (process {os.getpid()})"
+        hello = rpc.Hello(rpc.VERSION, transport.secret, name)
         with self.lock:
             self.transport, self._is_open = transport, True
             self._lines = rpc.Lines()

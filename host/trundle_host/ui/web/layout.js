@@ -4,24 +4,13 @@ const data = JSON.parse(byId("data").textContent);
 const png = data.floor && Uint8Array.from(atob(data.floor.png), (char) => char.charCodeAt(0));
 const mask = png && (await floorMask(png));
 const at = ({ x, y }) => [x, y];
-const ARROW_PX = 6;
-
-/** A chevron halfway along an edge, of the same size at any zoom. */
-function arrow(points) {
-  const middle = Math.floor(points.length / 2);
-  const [[x0, y0], [x1, y1]] = points.slice(middle - 1, middle + 1);
-  const [x, y, course] = [(x0 + x1) / 2, (y0 + y1) / 2, Math.atan2(y1 - y0, x1 - x0)];
-  const size = ARROW_PX / map.scale;
-  const barb = (turn) => [x - size * Math.cos(course + turn), y - size * Math.sin(course + turn)];
-  return [barb(0.6), [x, y], barb(-0.6)];
-}
 
 function layers() {
   const layer = (name, colour, shape, items, draw) =>
     items.length ? [{ name, colour, shape, draw: (pen) => draw(pen, items, colour) }] : [];
   const edges = (width) => (pen, items, colour) => {
-    const arrows = items.filter((edge) => edge.one_way).map((edge) => arrow(edge.points));
-    pen.lines([...items.map((edge) => edge.points), ...arrows], colour, width);
+    pen.lines(items.map((edge) => edge.points), colour, width);
+    pen.arrows(items.filter((edge) => edge.one_way).map((edge) => edge.points), colour, width);
   };
   return [
     ...layer("map", "wall", "band", mask ? [mask] : [], (pen, _, colour) => pen.floor(mask, data.floor, colour)),

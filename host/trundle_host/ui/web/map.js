@@ -51,10 +51,15 @@ class MapView {
     this.draw();
   }
 
-  /** Moves the view by some pixels. It is drawn once a frame, however often this is called. */
+  /** Moves the view by some pixels. */
   shift(right, down) {
     this.centre = [this.centre[0] + right / this.scale, this.centre[1] - down / this.scale];
     this.moved = true;
+    this.drawSoon();
+  }
+
+  /** It is drawn once a frame, however often this is called. */
+  drawSoon() {
     cancelAnimationFrame(this.pending);
     this.pending = requestAnimationFrame(() => this.draw());
   }
@@ -71,6 +76,13 @@ class MapView {
     return [
       this.width / 2 + (x - this.centre[0]) * this.scale,
       this.height / 2 - (y - this.centre[1]) * this.scale,
+    ];
+  }
+
+  toFloor([x, y]) {
+    return [
+      this.centre[0] + (x - this.width / 2) / this.scale,
+      this.centre[1] - (y - this.height / 2) / this.scale,
     ];
   }
 

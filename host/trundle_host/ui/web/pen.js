@@ -2,6 +2,7 @@
 
 const LABEL_CHARACTERS = 26; // on one line
 const LABEL_LINES = 4;
+const ARROW_PX = 7;
 
 /** A name in lines, broken at a space where there is one. A huge one loses its middle. */
 function labelLines(text) {
@@ -58,6 +59,19 @@ class Pen {
       });
     }
     this.stroke(colour, width, dash);
+  }
+
+  /** A chevron halfway along each line, of the same size at any zoom. */
+  arrows(lines, colour, width) {
+    const size = ARROW_PX / this.map.scale;
+    const chevrons = lines.map((points) => {
+      const middle = Math.floor(points.length / 2);
+      const [[x0, y0], [x1, y1]] = points.slice(middle - 1, middle + 1);
+      const [x, y, course] = [(x0 + x1) / 2, (y0 + y1) / 2, Math.atan2(y1 - y0, x1 - x0)];
+      const barb = (turn) => [x - size * Math.cos(course + turn), y - size * Math.sin(course + turn)];
+      return [barb(0.6), [x, y], barb(-0.6)];
+    });
+    this.lines(chevrons, colour, width);
   }
 
   /** The floor within `halfWidth` metres of a line. */

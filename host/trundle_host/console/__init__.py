@@ -1,0 +1,1 @@
+"""The server of `trundle console`. Its page is in ui/web/console. See docs/console.md."""
