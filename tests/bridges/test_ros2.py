@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.peers import PATIENCE_S, require_peer
+from trundle_host.bridges.vda5050.fleet import find_mosquitto
 from trundle_host.settings import Settings
 
 PEERS = Path(__file__).parent / "peers"
@@ -93,6 +94,21 @@ def test_another_process_uses_the_action_as_nav2_does(with_ros):
     assert seen["fault"][:2] == ["ABORTED", 100] and "emergency_stop" in seen["fault"][2]
     assert seen["after_clear_m_s"] == 0
     assert seen["shut_down"][:2] == ["ABORTED", 100]
+
+
+def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tmp_path, cli):
+    require_peer(find_mosquitto(), "Mosquitto is not installed")
+    logs = tmp_path / "logs"
+    ran = with_ros(PEERS / "shared_robot.py", logs, *RENAMED)
+    assert ran.returncode == 0 and "Traceback" not in ran.stderr, ran.stderr
+    seen = json.loads(ran.stdout)
+    assert "is in command" in seen["path_meanwhile"]
+    assert seen["actions"] == ["FINISHED"] * 2 and seen["errors"] == []
+    assert seen["picked_at"][:2] == pytest.approx((1.3, 0), abs=0.025)
+    assert seen["ended_at"][:2] == pytest.approx((1, 0.5), abs=0.025)
+    replay = cli("replay", logs, "--on", "cpython")
+    assert replay.code == 0 and "dentical" in replay.out
+    print(seen, replay.out)
 
 
 @pytest.mark.parametrize(

@@ -290,7 +290,7 @@ def test_the_factsheet_comes_from_the_settings_and_the_actions():
     listed = {each["actionType"]: each for each in sheet["protocolFeatures"]["agvActions"]}
     assert {"startPause", "cancelOrder", "initPosition", "drop"} < set(listed)
     load_id = {"key": "loadId", "valueDataType": "STRING", "isOptional": True}
-    assert listed["pick"]["actionParameters"][0] == load_id
+    assert load_id in listed["pick"]["actionParameters"]
 
 
 def test_the_factsheet_gives_an_enum_the_type_of_its_values():

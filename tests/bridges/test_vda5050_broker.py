@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE
@@ -17,7 +18,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from support.peers import PATIENCE_S, require_peer, trundle_process, wait_until
 from support.scripts import require
-from support.vda5050 import act, at, error_types, order, validate
+from support.vda5050 import act, at, error_types, in_version, order, validate
 from trundle_host.bridges.vda5050.broker import PASSWORD, USER
 from trundle_host.bridges.vda5050.fleet import EXAMPLES, find_mosquitto, local_broker
 from trundle_host.client import connect
@@ -42,13 +43,14 @@ def broker(mosquitto):
 class Listener:
     """Keeps what the vehicles send, and can send to acme/1."""
 
-    def __init__(self, port):
+    def __init__(self, port, prefix="uagv/v2"):
         self.heard = []
+        self.prefix = prefix
         self.client = Client(CallbackAPIVersion.VERSION2)
         self.client.on_message = lambda _, __, message: self.heard.append(message)
         self.client.connect("127.0.0.1", port)
         topics = ("state", "visualization", "factsheet", "connection")
-        self.client.subscribe([(f"uagv/v2/+/+/{topic}", 1) for topic in topics])
+        self.client.subscribe([(f"{prefix}/+/+/{topic}", 1) for topic in topics])
         self.client.loop_start()
 
     def __enter__(self):
@@ -70,9 +72,10 @@ class Listener:
         wait_until(lambda: len(self.on("connection")) >= count)
         return [each["connectionState"] for each in self.on("connection")]
 
-    def send(self, message, **options):
+    def send(self, message, topic="order", **options):
         payload = message if isinstance(message, bytes) else json.dumps(message)
-        self.client.publish("uagv/v2/acme/1/order", payload, **options).wait_for_publish(PATIENCE_S)
+        topic = f"{self.prefix}/acme/1/{topic}"
+        self.client.publish(topic, payload, **options).wait_for_publish(PATIENCE_S)
 
 
 def vehicle(broker, *more, on="cpython", **options):
@@ -134,6 +137,37 @@ def test_without_its_broker_the_robot_finishes_the_base_and_later_goes_on(mosqui
             process.kill()
             assert listener.connections(2)[-2:] == ["ONLINE", "CONNECTIONBROKEN"]
             assert listener.on("factsheet")[0]["version"] == "2.1.0"
+
+
+def test_version_3_has_its_own_topics_and_will(broker):
+    with (
+        Listener(broker.port, "vda5050/v3") as listener,
+        vehicle(broker, "--protocol", "3.0.0") as process,
+    ):
+        listener.state()
+        listener.send({"zoneSet": {}}, "zoneSet")
+        assert error_types(listener.state(lambda state: state["errors"])) == [
+            "UNSUPPORTED_PARAMETER"
+        ]
+        listener.send(in_version(order([(0, 0), (0.1, 0)]), "3.0.0"))
+        listener.state(lambda state: state["lastNodeId"] == "n1")
+        process.kill()
+        assert listener.connections(2) == ["ONLINE", "CONNECTION_BROKEN"]
+
+
+def test_it_takes_its_pose_from_fixes_and_its_clearances_from_a_map(broker, tmp_path):
+    fixes = tmp_path / "fixes.tum"
+    fixes.touch()
+    options = "--map", EXAMPLES / "map.yaml", "--fixes", fixes
+    with Listener(broker.port) as listener, vehicle(broker, *options) as process:
+        assert process.stdout.readline().startswith("Waiting for a first fix")
+        fixes.write_text(f"{time.time()} 0.1 0 0 0 0 0 1\n")
+        assert listener.state()["agvPosition"]["x"] == 0.1
+        listener.send(order([(0.1, 0), (0.1, -100)], "through the wall"))
+        (error,) = listener.state(lambda state: state["errors"])["errors"]
+        assert error["errorType"] == "orderError" and "map" in error["errorDescription"]
+        listener.send(order([(0.1, 0), (0.3, 0)]))
+        assert listener.state(lambda state: state["lastNodeId"] == "n1")["errors"] == []
 
 
 def test_on_a_serial_port_it_drives_and_reports_a_board_that_is_gone(broker):
@@ -228,7 +262,7 @@ def test_tls_is_verified_and_the_password_is_never_shown(mosquitto, tmp_path, cl
         (["--broker", "127.0.0.1:1"], "mqtt://HOST:PORT"),
         (["--broker", "mqtt://127.0.0.1:99999"], "mqtt://HOST:PORT"),
         (["--ca", "ca.pem"], "certificates are for TLS"),
-        (["--protocol", "1.1.0"], "2.0.0 or 2.1.0"),
+        (["--protocol", "1.1.0"], "2.0.0, 2.1.0 or 3.0.0"),
         (["--serial", "a/#"], "may hold only"),
         (["--manufacturer", "a+"], "part of a topic"),
         (["--battery", "28,20"], "full voltage"),
@@ -236,7 +270,9 @@ def test_tls_is_verified_and_the_password_is_never_shown(mosquitto, tmp_path, cl
     ],
 )
 def test_a_bad_option_gets_one_line(cli, arguments, cause):
-    line = cli("vda5050", "--broker", "mqtt://127.0.0.1:1", *NAMES, *arguments).refusal()
+    options = {"--broker": "mqtt://127.0.0.1:1", "--manufacturer": "acme", "--serial": "1"}
+    options |= [arguments]
+    line = cli("vda5050", *(f"{name}={value}" for name, value in options.items())).refusal()
     assert cause in line and "s3cret" not in line
 
 

@@ -25,7 +25,9 @@ def schema(version, topic):
     """None without the public data. Version 2.0 has no schema of its factsheet."""
     if not (folder := os.environ.get("TRUNDLE_DATA")):
         return None
-    path = Path(folder, "vda5050", "2.1.0" if topic == "factsheet" else version, f"{topic}.schema")
+    if (version, topic) == ("2.0.0", "factsheet"):
+        version = "2.1.0"
+    path = Path(folder, "vda5050", version, f"{topic}.schema")
     return Draft202012Validator(json.loads(path.read_text("utf-8")))
 
 
@@ -78,12 +80,33 @@ def order(points, order_id="o", update=0, first=0, released=math.inf, deviation=
     return ids | {"nodes": nodes[first:], "edges": edges[first:]}
 
 
+def in_version(message, version):
+    """An order of `order` with its header, and in version 3 with that version's words."""
+    header = {"headerId": next(_numbers), "timestamp": "2026-01-01T00:00:00.00Z"}
+    message = header | {"version": version, "manufacturer": "acme", "serialNumber": "1"} | message
+    message = json.loads(json.dumps(message))
+    if version.startswith("3"):
+        for node in message.get("nodes", ()):
+            radius_m = node["nodePosition"]["allowedDeviationXY"]
+            node["nodePosition"]["allowedDeviationXY"] = {
+                "a": 3 * radius_m,
+                "b": radius_m,
+                "theta": 0,
+            }
+        for edge in message.get("edges", ()):
+            del edge["startNodeId"], edge["endNodeId"]
+            if "maxSpeed" in edge:
+                edge["maximumSpeed"] = edge.pop("maxSpeed")
+    return message
+
+
 def error_types(state):
     return [each["errorType"] for each in state["errors"]]
 
 
 def status(state, action):
-    found = {each["actionId"]: each["actionStatus"] for each in state["actionStates"]}
+    listed = state["actionStates"] + state.get("instantActionStates", [])
+    found = {each["actionId"]: each["actionStatus"] for each in listed}
     return found.get(action["actionId"])
 
 

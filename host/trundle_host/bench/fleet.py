@@ -15,6 +15,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from trundle_host.bridges.vda5050.broker import Broker
 from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.fleet import MANUFACTURER
+from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.client import Node
 from trundle_host.errors import TrundleError
 
@@ -50,13 +51,18 @@ class Dispatcher:
     """Sends each vehicle on random walks. It never sends a message twice, so a loss would show."""
 
     def __init__(
-        self, onward: Mapping[str, Sequence[Node]], starts: Mapping[str, Node], map_id: str
+        self,
+        onward: Mapping[str, Sequence[Node]],
+        starts: Mapping[str, Node],
+        map_id: str,
+        version: str,
     ) -> None:
         """`onward` has the nodes that each node's edges lead to, and `starts` each vehicle's."""
         self.tally = Tally()
         self._onward = onward
         self._places = dict(starts)
         self._map_id = map_id
+        self._version = version
         self._jobs: dict[str, _Job] = {}
         self._header_ids: dict[str, int] = {}
         self._random = {serial: random.Random(serial) for serial in starts}
@@ -68,7 +74,7 @@ class Dispatcher:
         inbox: _Inbox = queue.SimpleQueue()
         client.on_message = lambda _, __, message: inbox.put((time.monotonic(), message.payload))
         client.connect(broker.host, broker.port)
-        client.subscribe(f"uagv/v2/{MANUFACTURER}/+/state")
+        client.subscribe([(self._topic(serial, "state"), 0) for serial in self._places])
         client.loop_start()
         try:
             end_s = time.monotonic() + _PATIENCE_S
@@ -85,6 +91,9 @@ class Dispatcher:
             client.disconnect()
             client.loop_stop()
         return self.tally
+
+    def _topic(self, serial: str, name: str) -> str:
+        return Profile(MANUFACTURER, serial, self._version).topic(name)
 
     def _take(self, inbox: _Inbox) -> None:
         with suppress(queue.Empty):
@@ -137,4 +146,4 @@ class Dispatcher:
         ]
         order = {"orderId": job.order_id, "orderUpdateId": job.update_id}
         payload = json.dumps(order | {"nodes": nodes, "edges": edges})
-        self._client.publish(f"uagv/v2/{MANUFACTURER}/{serial}/order", payload)
+        self._client.publish(self._topic(serial, "order"), payload)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from trundle_host.cli.options import RobotOptions
 from trundle_host.cli.signals import as_interrupts
-from trundle_host.client import Pose, Refused, Robot, State, connect
+from trundle_host.client import Refused, Robot, State, connect
 from trundle_host.client.backend import LocalBackend
 from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
@@ -39,14 +39,6 @@ def attach(setup: RobotOptions) -> Iterator[tuple[Robot, Settings]]:
 
 
 @contextmanager
-def take_over(setup: RobotOptions, log: Path | None) -> Iterator[tuple[Robot, Settings]]:
-    """As `attach`, and then a fresh core. Faults and stops stay; so does the pose, unless given."""
-    with attach(setup) as (robot, settings):
-        begin(robot, settings, _start(setup, robot), (), log)
-        yield robot, settings
-
-
-@contextmanager
 def share(
     setup: RobotOptions, log: Path | None, floor: "Floor | None" = None
 ) -> Iterator[tuple[Robot, Settings]]:
@@ -56,7 +48,8 @@ def share(
     """
     with attach(setup) as (robot, settings):
         if log or setup.changes_settings or isinstance(robot.backend, LocalBackend):
-            begin(robot, settings, _start(setup, robot), (), log, floor=floor)
+            start = setup.pose or (ORIGIN if robot.runtime.controller else None)
+            begin(robot, settings, start, (), log, floor=floor)
         else:
             settings = setup.settings(base=robot.config)
             robot.use_map(floor)
@@ -65,10 +58,6 @@ def share(
             if setup.pose:
                 robot.set_pose(setup.pose)
         yield robot, settings
-
-
-def _start(setup: RobotOptions, robot: Robot) -> Pose | None:
-    return setup.pose or (ORIGIN if robot.runtime.controller else None)
 
 
 def require_on(setup: RobotOptions) -> str:

@@ -3,15 +3,18 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from typer import Option
 
 from trundle.config import Config
 from trundle_host.cli import terminal
 from trundle_host.client import LinkError, Pose, Robot
+from trundle_host.common.file_uses import note_input
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.tables import tum_line
 from trundle_host.files.readers.tum import parse_tum_line
@@ -20,11 +23,54 @@ from trundle_host.model.reckoning import heading_of
 
 STANDARD = "-"
 
+Fixes = Annotated[
+    list[str] | None,
+    Option(
+        "--fixes",
+        metavar="FILE|-",
+        help="Take fixes as they come: TUM lines, or lines of t x y, in Unix time. Repeat it for "
+        "each source; the first one gives the start.",
+    ),
+]
+
 FIRST_FIX_S = 30.0
 _FRESH_S = 5.0  # a first fix that is older may be from before the robot was last moved
 _LONGEST_LINE = 4096
 _WARNINGS = 5
 _POLL_S = 0.01
+
+
+def fix_sources(fixes: Sequence[str] | None) -> list[str]:
+    """Call it before any output is opened, so that none can overwrite one of these files."""
+    sources = list(dict.fromkeys(fixes or ()))
+    for source in set(sources) - {STANDARD}:
+        if not Path(source).exists() or Path(source).is_dir():
+            raise TrundleError(f"{source}: no such file or pipe")
+        note_input(Path(source))
+    return sources
+
+
+@contextmanager
+def taking_fixes(
+    robot: Robot, sources: Sequence[str], has_start: bool, say: Callable[[str], object]
+) -> Iterator[None]:
+    """Give the robot these fixes. Without a start, it first waits for one to set the pose from."""
+    robot.expect_fixes()
+    readers = [FixesIn(robot, source, number) for number, source in enumerate(sources)]
+    try:
+        for reader in readers:
+            reader.forwarding = has_start
+            reader.start()
+        if not has_start:
+            say("Waiting for a first fix.")
+            assert robot.config is not None
+            robot.set_pose(readers[0].first_pose(robot.config))
+            for reader in readers:
+                reader.forwarding = True
+        yield
+    finally:
+        for reader in readers:
+            reader.closed = True
 
 
 class OdometryOut(threading.Thread):

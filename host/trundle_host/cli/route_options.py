@@ -28,9 +28,7 @@ class RouteOnMap(NamedTuple):
 
 
 @dataclass
-class SiteOptions(OptionGroup):
-    """The maps, and which part of a layout to read."""
-
+class MapOptions(OptionGroup):
     map_files: Annotated[
         list[Path] | None,
         Option(
@@ -43,14 +41,6 @@ class SiteOptions(OptionGroup):
         list[Path] | None,
         Option("--speed-map", metavar="FILE.yaml", help="A Nav2 speed mask, beside the map."),
     ] = None
-    vehicle_type: Annotated[
-        str | None,
-        Option("--vehicle-type", metavar="ID", help="The vehicleTypeId to read from a LIF file."),
-    ] = None
-    level: Annotated[
-        str | None,
-        Option("--level", metavar="ID", help="The layoutId or mapId to read from a LIF file."),
-    ] = None
 
     def floor(self) -> "Floor | None":
         if not self.map_files:
@@ -60,6 +50,20 @@ class SiteOptions(OptionGroup):
         from trundle_host.files.readers.maps import read_map  # NumPy is slow to import
 
         return read_map(*self.map_files, speed=self.speed_maps or ())
+
+
+@dataclass
+class SiteOptions(MapOptions):
+    """The maps, and which part of a layout to read."""
+
+    vehicle_type: Annotated[
+        str | None,
+        Option("--vehicle-type", metavar="ID", help="The vehicleTypeId to read from a LIF file."),
+    ] = None
+    level: Annotated[
+        str | None,
+        Option("--level", metavar="ID", help="The layoutId or mapId to read from a LIF file."),
+    ] = None
 
 
 @dataclass

@@ -24,6 +24,7 @@ from trundle_host.owner.events import Arrived, Event, Faulted, Health, Outlook, 
 from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
 from trundle_host.owner.recording import Recording, open_sequel
 from trundle_host.owner.route_commands import RouteCommands
+from trundle_host.owner.table import Command, P, T
 from trundle_host.runtimes import Runtime
 from trundle_host.wire.words import fix_words
 
@@ -42,7 +43,6 @@ class Robot(Closing):
     ) -> None:
         self.backend = backend
         self.where = backend.link.runtime.where
-        self._call = backend.call
         self._link = backend.link
         self._feed = backend.link.feed
         self._owned = owned or ExitStack()
@@ -427,6 +427,9 @@ class Robot(Closing):
     def query(self, words: Sequence[int]) -> list[int]:
         """Send `words` to `trundle.link.queries`. `history` does this for you, in SI units."""
         return self._call(RobotCommands.query, list(words))
+
+    def _call(self, command: Command[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.backend.call(command, *args, **kwargs)
 
     def _thread_reader(self) -> EventReader:
         if not hasattr(self._threads, "reader"):

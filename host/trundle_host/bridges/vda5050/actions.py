@@ -21,6 +21,10 @@ from trundle_host.common.file_uses import note_input
 Scope = Literal["instant", "node", "edge"]
 
 _NAP_S = 0.02
+_OF_A_STATION = ("stationType", "stationName")
+_OF_A_LOAD = (*_OF_A_STATION, "lhd", "loadType", "loadId", "height", "depth", "side")
+# A master may always send these, so a function need not name those that it has no use for.
+_STANDARD_PARAMETERS = {"pick": _OF_A_LOAD, "drop": _OF_A_LOAD, "finePositioning": _OF_A_STATION}
 
 
 class Cancelled(Exception):
@@ -39,16 +43,16 @@ class Equipment:
 class ActionContext:
     """The first argument of an action.
 
-    robot       the client, to read the state or to stop. The vehicle alone drives it
+    robot       the client. A SOFT or HARD action may drive it, unless it is between two nodes
     equipment   `loads`, `charging` and `battery_percent`, shared by all actions
     cancelled   an Event: the order was cancelled, or the action's edge has ended
     paused      True while the order is paused or the robot is stopped
     """
 
-    def __init__(self, robot: Robot, equipment: Equipment) -> None:
+    def __init__(self, robot: Robot, equipment: Equipment, cancelled: threading.Event) -> None:
         self.robot = robot
         self.equipment = equipment
-        self.cancelled = threading.Event()
+        self.cancelled = cancelled
         self.paused = False
 
     def sleep(self, seconds: float) -> None:
@@ -91,15 +95,16 @@ class ActionType:
             allow_inf_nan=False,
             coerce_numbers_to_str=True,
         )
+        self._unused = set() if takes_any else {*_STANDARD_PARAMETERS.get(name, ())} - {*fields}
         self.parameters = create_model(name, __config__=config, **fields)
 
     def arguments(self, action: Action) -> Json:
-        given = {each.key: each.value for each in action.action_parameters or ()}
+        given = {key: value for key, value in action.parameters.items() if key not in self._unused}
         try:
             return dict(self.parameters.model_validate(given))
         except ValidationError as error:
             cause = f"{self.name}: the parameter {first_cause(error)}"
-            raise BadOrder(cause, actionId=action.action_id) from None
+            raise BadOrder(cause, "INVALID_ORDER_ACTION", actionId=action.action_id) from None
 
 
 def action(

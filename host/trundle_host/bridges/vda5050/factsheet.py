@@ -7,6 +7,7 @@ from trundle_host.bridges.vda5050 import messages
 from trundle_host.bridges.vda5050.actions import ActionType
 from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.profile import Profile
+from trundle_host.model import curve
 from trundle_host.model.footprint import Footprint
 from trundle_host.settings import Settings
 
@@ -22,7 +23,8 @@ _OPTIONAL = {
     "edges.orientation": "Along the edge or against it",
     "edges.orientationType": "GLOBAL or TANGENTIAL",
     "edges.rotationAllowed": "If false, the vehicle turns on the spot only on a node",
-    "edges.maxRotationSpeed": "Not below the vehicle's own limit",
+    "edges.maxRotationSpeed": "It also holds in the turns at the edge's two nodes",
+    "edges.trajectory": "The vehicle drives it as tangent arcs and lines",
     "edges.length": "Not needed",
     "edges.corridor": "The narrower side counts for both",
 }
@@ -66,6 +68,7 @@ def factsheet(settings: Settings, profile: Profile, actions: Iterable[ActionType
                 "node.actions": messages.MOST_ACTIONS,
                 "edge.actions": messages.MOST_ACTIONS,
                 "instantActions": messages.MOST_ACTIONS,
+                "trajectory.controlPoints": curve.MOST_POINTS,
             },
             "timing": {
                 "minOrderInterval": STEP_S,

@@ -6,18 +6,15 @@ Each returns a test of whether it has finished, or None if it has. To fail, it r
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from trundle_host.bridges.vda5050.actions import action
-from trundle_host.bridges.vda5050.errors import Rejected
+from trundle_host.bridges.vda5050.actions import ActionType, action
+from trundle_host.bridges.vda5050.errors import NoOrderToCancel
 from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.messages import Angle, Id
 from trundle_host.bridges.vda5050.orders import Orders
+from trundle_host.bridges.vda5050.schedule import Schedule
 from trundle_host.client import Pose, Robot, State, TrundleError
 
 Done = Callable[[State], bool] | None
-
-
-class NoOrderToCancel(Rejected):
-    kind = "noOrderToCancel"
 
 
 @dataclass
@@ -27,7 +24,10 @@ class Controls:
     robot: Robot
     orders: Orders
     holds: Holds
+    schedule: Schedule
     send_factsheet: Callable[[], None]
+    send_state: Callable[[], None]
+    clear_refusals: Callable[[], None]
 
 
 @action("startPause", scopes=["instant"])
@@ -45,11 +45,15 @@ def stop_pause(controls: Controls) -> Done:
 
 
 @action("cancelOrder", scopes=["instant"])
-def cancel_order(controls: Controls) -> Done:
+def cancel_order(controls: Controls, orderId: str = "") -> Done:
     """Brake along the path, end the actions and drop the order."""
     orders = controls.orders
+    # openTCS sends nothing else while a refusal shows, so this is its only way to go on.
+    controls.clear_refusals()
     if not orders.busy or orders.cancelling:
         raise NoOrderToCancel("the vehicle has no order to cancel")
+    if orderId not in ("", orders.order_id):
+        raise NoOrderToCancel(f"the vehicle is on order {orders.order_id}")
     orders.cancel("the order was cancelled")
     return lambda state: not orders.cancelling
 
@@ -69,14 +73,16 @@ def init_position(
     if orders.busy:
         raise TrundleError("the vehicle has an order; cancel that first")
     controls.robot.set_pose(Pose(x, y, theta))
-    orders.journey, orders.map_id, orders.last_node = None, mapId, (lastNodeId, lastNodeSequenceId)
+    orders.forget_place()
+    orders.map_id, orders.last_node = mapId or orders.map_id, (lastNodeId, lastNodeSequenceId)
     return None
 
 
 @action("stateRequest", scopes=["instant"])
 def state_request(controls: Controls) -> Done:
     """Send the state."""
-    return None  # every message is answered with one
+    controls.send_state()
+    return None
 
 
 @action("factsheetRequest", scopes=["instant"])
@@ -104,18 +110,24 @@ def clear_faults(controls: Controls, stops: int | None = None) -> Done:
     return None
 
 
-BUILT_IN = {
-    each.name: each
-    for each in (
-        start_pause,
-        stop_pause,
-        cancel_order,
-        init_position,
-        state_request,
-        factsheet_request,
-        release_stop,
-        clear_faults,
-    )
-}
+@action("clearInstantActions", scopes=["instant"])
+def clear_instant_actions(controls: Controls) -> Done:
+    """Take the instant actions that have ended out of the state."""
+    schedule = controls.schedule
+    schedule.remove(task for task in schedule.tasks.values() if task.instant and task.ended)
+    return None
+
+
+def built_in(major: int) -> dict[str, ActionType]:
+    """Those of one version of the standard, by name."""
+    kinds = [start_pause, stop_pause, cancel_order, state_request, factsheet_request]
+    if major == 2:
+        kinds.append(init_position)
+    else:
+        renamed = ActionType(init_position.function, "initializePosition", ["instant"])
+        kinds += [renamed, clear_instant_actions]
+    return {each.name: each for each in (*kinds, release_stop, clear_faults)}
+
+
 # A master that uses an actionId again is obeyed where that is harmless.
 REPEATABLE = ("startPause", "stateRequest", "factsheetRequest")

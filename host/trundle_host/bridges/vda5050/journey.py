@@ -9,20 +9,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from trundle_host.bridges.vda5050.moves import Moves
 from trundle_host.bridges.vda5050.schedule import Schedule, Task
 from trundle_host.bridges.vda5050.waypoints import Geometry, Waypoint
 from trundle_host.client import Node, Robot, State
+from trundle_host.route.join import AT_NODE_M
 
 
 class Journey:
     def __init__(
-        self, robot: Robot, geometry: Geometry, schedule: Schedule, waypoints: Sequence[Waypoint]
+        self,
+        robot: Robot,
+        geometry: Geometry,
+        schedule: Schedule,
+        moves: Moves,
+        waypoints: Sequence[Waypoint],
     ) -> None:
         self.last: Waypoint | None = None  # traversed
         self.ahead = deque(waypoints)
         self._robot = robot
         self._geometry = geometry
         self._schedule = schedule
+        self._moves = moves
+        self._backing = False  # The robot is on its way back from where an action has left it.
         self._sent = 0  # how many of `ahead` the robot holds
         self._route_nodes = 0  # how many its route has had, to number the next
         self._entered = False  # the next edge's actions have been triggered
@@ -41,19 +50,29 @@ class Journey:
         assert end is not None
         return end
 
+    @property
+    def is_between_nodes(self) -> bool:
+        return bool(self._sent) or self._backing
+
+    def leave_route(self) -> None:
+        """An action has taken the robot, so the order goes on with a new route."""
+        self._route_nodes = 0
+
     def is_lost(self, state: State) -> bool:
-        """Whether something else has dropped the robot's route."""
-        return bool(self._route_nodes) and state.activity in ("idle", "jogging", "cancelling")
+        """Whether something else has dropped the robot's route, or has given it another."""
+        if not (self._route_nodes or self._backing):
+            return False
+        if state.activity in ("idle", "jogging", "cancelling"):
+            return True
+        return not self.is_between_nodes and bool(state.distance_left_m)
 
     def base_ends_within(self, reach_m: float, state: State) -> bool:
-        before = None
-        for each in self.ahead:
+        for at, each in enumerate(self.ahead):
             if not each.node.released:
                 break
-            reach_m -= each.distance_m(before or state.pose)
+            reach_m -= each.length_m - (0 if at or not self._sent else state.along_m or 0)
             if reach_m < 0:
                 return False
-            before = each
         return bool(self.ahead)
 
     def stitch(self, tasks: Sequence[Task], waypoints: Sequence[Waypoint]) -> None:
@@ -82,7 +101,7 @@ class Journey:
     def feed(self, state: State) -> None:
         """Give the robot as much more of the base as it may drive now."""
         if self.last is None:
-            if not (self._sent or self._schedule.blocks_driving):
+            if not (self._sent or self._schedule.blocks_driving) and self._is_back(state):
                 here = replace(self.ahead[0].target, x=state.pose.x_m, y=state.pose.y_m)
                 self._send([here], 1)
             return
@@ -91,7 +110,7 @@ class Journey:
         if not self._sent:
             if not self._schedule.blocks_driving:
                 self._enter_edge()
-            if self._schedule.blocks_driving:
+            if self._schedule.blocks_driving or not self._is_back(state):
                 return
         end = self.ahead[self._sent - 1] if self._sent else self.last
         stretch = [end]
@@ -101,17 +120,34 @@ class Journey:
             stretch.append(each)
         if len(stretch) == 1:
             return
+        if stretch[1].target.edge.curve and not self._route_nodes and _is_past(end, state):
+            # It joins the curve where it stands. The rest follows at the next step.
+            self._send(route_of(self._geometry, stretch[:2]), 1, "auto")
+            return
         nodes = route_of(self._geometry, stretch)
         # A robot on its way gets its last node again, as only now is that corner's radius known.
         if self._route_nodes and not self._sent:
             del nodes[0]
         self._send(nodes, len(stretch) - 1)
 
-    def _send(self, nodes: list[Node], waypoints: int) -> None:
+    def _is_back(self, state: State) -> bool:
+        """Whether the robot is ready to go on. If an action has moved it, it drives back first."""
+        if self._route_nodes:
+            return True
+        if not state.at_rest or self._moves.mover:
+            return False
+        if not self._backing and (way_back := self._moves.way_back(state)):
+            self._robot.follow([way_back], join="first")
+            self._backing = True
+        elif not self._backing or state.activity == "arrived":
+            self._backing, self._moves.left_from = False, None
+        return not self._backing
+
+    def _send(self, nodes: list[Node], waypoints: int, join: str = "first") -> None:
         if self._route_nodes:
             self._robot.extend(nodes)
         else:
-            self._robot.follow(nodes, join="first")
+            self._robot.follow(nodes, join=join)
         self._route_nodes += len(nodes)
         for index in range(self._route_nodes - waypoints, self._route_nodes):
             self.ahead[self._sent].index = index
@@ -140,7 +176,12 @@ def route_of(geometry: Geometry, waypoints: Sequence[Waypoint]) -> list[Node]:
         for at, after in pairwise(waypoints)
     ]
     nodes.append(waypoints[-1].target)
-    return [replace(nodes[0], heading_deg=None), *nodes[1:]]
+    straight = replace(nodes[0].edge, curve=None)
+    return [replace(nodes[0], heading_deg=None, edge=straight), *nodes[1:]]
+
+
+def _is_past(waypoint: Waypoint, state: State) -> bool:
+    return waypoint.distance_m(state.pose) > AT_NODE_M
 
 
 def _must_stand(at: Waypoint, after: Waypoint) -> bool:

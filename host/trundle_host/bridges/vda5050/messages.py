@@ -1,11 +1,16 @@
-"""What a master sends: orders and instant actions, checked for form but not yet for sense."""
+"""What a master sends: orders and instant actions, checked for form but not yet for sense.
 
+A field that version 3 has renamed is read under both of its names.
+"""
+
+import math
+import re
 from codecs import BOM_UTF8
 from collections import Counter
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json
 
@@ -19,7 +24,12 @@ LONGEST_ID = 200
 Id = Annotated[str, Field(max_length=LONGEST_ID)]
 Count = Annotated[int, Field(ge=0, lt=2**32)]
 Length = Annotated[float, Field(ge=0)]
-Angle = Annotated[float, Field(ge=-3.15, le=3.15)]  # masters round π up, too
+# Not every master wraps its angles. One beyond two turns is more likely to be in degrees.
+Angle = Annotated[float, Field(ge=-2 * math.tau, le=2 * math.tau)]
+
+
+def _optional(*names: str) -> Any:
+    return Field(None, validation_alias=AliasChoices(*names))
 
 
 class Part(BaseModel):
@@ -35,23 +45,45 @@ class Action(Part):
     action_id: Id
     # The 2.0 schema of instant actions says `actionName`, against the standard's text.
     action_type: Id = Field(validation_alias=AliasChoices("actionType", "actionName"))
-    blocking_type: Literal["NONE", "SOFT", "HARD"]
+    blocking_type: Literal["NONE", "SOFT", "SINGLE", "HARD"]
     action_parameters: list[Parameter] | None = None
+    retriable: bool | None = None
 
     @property
     def blocks(self) -> bool:
-        return self.blocking_type != "NONE"
+        """Whether the robot must stand while it runs."""
+        return self.blocking_type in ("SOFT", "HARD")
+
+    @property
+    def runs_alone(self) -> bool:
+        return self.blocking_type in ("SINGLE", "HARD")
+
+    @property
+    def parameters(self) -> Json:
+        return {each.key: each.value for each in self.action_parameters or ()}
+
+
+class Ellipse(Part):
+    a: Length
+    b: Length
 
 
 class Position(Part):
     x: float
     y: float
-    map_id: Id
+    map_id: Id = ""  # Some masters leave it empty, and mean the map that the vehicle is on.
     theta: Angle | None = None
-    allowed_deviation_xy: Length | None = Field(
-        None, validation_alias=AliasChoices("allowedDeviationXY", "allowedDeviationXy")
-    )
+    allowed_deviation_xy: Length | None = _optional("allowedDeviationXY", "allowedDeviationXy")
     allowed_deviation_theta: Angle | None = None
+
+    @field_validator("allowed_deviation_xy", mode="before")
+    @classmethod
+    def _circle_within(cls, value: object) -> object:
+        """Version 3 states an ellipse."""
+        if isinstance(value, dict):
+            ellipse = Ellipse.model_validate(value)
+            return min(ellipse.a, ellipse.b)
+        return value
 
 
 class OrderNode(Part):
@@ -65,23 +97,27 @@ class OrderNode(Part):
 class Corridor(Part):
     left_width: Length
     right_width: Length
-    corridor_ref_point: Literal["KINEMATICCENTER", "CONTOUR"] | None = None
+    corridor_ref_point: Literal["KINEMATICCENTER", "KINEMATIC_CENTER", "CONTOUR"] | None = (
+        _optional("corridorRefPoint", "corridorReferencePoint")
+    )
+    release_required: bool | None = None
 
 
 class OrderEdge(Part):
     edge_id: Id
     sequence_id: Count
     released: bool
-    start_node_id: Id
-    end_node_id: Id
-    max_speed: float | None = None
-    max_height: float | None = None
-    min_height: float | None = None
+    start_node_id: Id | None = None
+    end_node_id: Id | None = None
+    max_speed: float | None = _optional("maxSpeed", "maximumSpeed")
+    max_height: float | None = _optional("maxHeight", "maximumMobileRobotHeight")
+    min_height: float | None = _optional("minHeight", "minimumLoadHandlingDeviceHeight")
     orientation: Angle | None = None
     orientation_type: Literal["GLOBAL", "TANGENTIAL"] | None = None
     direction: str | None = None
     rotation_allowed: bool | None = None
-    max_rotation_speed: float | None = None
+    # The text of 3.0 has renamed this field, and its schema has not.
+    max_rotation_speed: float | None = _optional("maxRotationSpeed", "maximumRotationSpeed")
     length: float | None = None
     trajectory: Json | None = None
     corridor: Corridor | None = None
@@ -93,7 +129,7 @@ class Header(Part):
 
     header_id: int | None = None
     timestamp: str | None = None
-    version: Annotated[str, Field(pattern=r"^[vV]?2(\.|$)")] | None = None
+    version: str | None = None
     manufacturer: str | None = None
     serial_number: str | None = None
 
@@ -128,11 +164,13 @@ def decode(payload: bytes) -> Json:
     return data
 
 
-def parse(kind: type[Message], data: Json, manufacturer: str, serial: str) -> Message:
+def parse(kind: type[Message], data: Json, manufacturer: str, serial: str, major: int) -> Message:
     try:
         message = kind.model_validate(data)
     except ValidationError as error:
         raise Malformed(first_cause(error)) from None
+    if message.version is not None and not re.match(rf"[vV]?{major}(\.|$)", message.version):
+        raise Malformed(f"version: this vehicle speaks version {major}")
     if message.manufacturer not in (None, "", manufacturer):
         raise Malformed(f"manufacturer: this vehicle's is {manufacturer}")
     if message.serial_number not in (None, "", serial):
@@ -154,7 +192,10 @@ def _check_graph(order: Order) -> None:
     if not nodes[0].released:
         raise Malformed("the first node is not released", nodeId=nodes[0].node_id)
     for edge, (start, end) in zip(edges, pairwise(nodes), strict=True):
-        if (edge.start_node_id, edge.end_node_id) != (start.node_id, end.node_id):
+        if edge.start_node_id not in (None, start.node_id) or edge.end_node_id not in (
+            None,
+            end.node_id,
+        ):
             cause = f"the edge must lead from {start.node_id} to {end.node_id}"
         elif not start.sequence_id + 1 == edge.sequence_id == end.sequence_id - 1:
             cause = "sequenceId must rise by one from node to edge to node"

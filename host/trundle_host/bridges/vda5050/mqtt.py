@@ -42,6 +42,8 @@ class Headers:
     def add(self, topic: str, message: Json) -> Json:
         self._sent[topic] += 1
         stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        if topic == "visualization" and self._profile.major >= 3:
+            message = {"referenceStateHeaderId": max(self._sent["state"] - 1, 0)} | message
         return {
             "headerId": self._sent[topic] - 1,
             "timestamp": stamp,
@@ -68,7 +70,8 @@ class BrokerConnection(Closing):
             client.username_pw_set(broker.user, broker.password)
         if broker.tls:
             client.tls_set_context(broker.tls)
-        will = self._encode("connection", {"connectionState": "CONNECTIONBROKEN"})
+        broken = "CONNECTIONBROKEN" if profile.major == 2 else "CONNECTION_BROKEN"
+        will = self._encode("connection", {"connectionState": broken})
         client.will_set(profile.topic("connection"), will, qos=1, retain=True)
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)
         client.on_connect = self._on_connect
@@ -130,7 +133,8 @@ class BrokerConnection(Closing):
         self._was_connected, self._warned = True, False
         if isinstance(link := client.socket(), socket.socket):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        client.subscribe([(self._profile.topic(name), 0) for name in ("order", "instantActions")])
+        names = ["order", "instantActions", *(["zoneSet"] if self._profile.major >= 3 else [])]
+        client.subscribe([(self._profile.topic(name), 0) for name in names])
         self._deliver(_CONNECTED, b"")
 
     def _on_connect_fail(self, client: Client, _: Any) -> None:

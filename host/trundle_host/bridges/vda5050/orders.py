@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 
 from trundle_host.bridges.vda5050.actions import Scope
-from trundle_host.bridges.vda5050.errors import BadOrder, BadUpdate, Malformed
+from trundle_host.bridges.vda5050.errors import (
+    BadOrder,
+    BadUpdate,
+    Malformed,
+    Unavailable,
+    Unsupported,
+)
 from trundle_host.bridges.vda5050.journey import Journey, route_of
 from trundle_host.bridges.vda5050.messages import MOST_NODES, Action, Order
+from trundle_host.bridges.vda5050.moves import Moves
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Schedule, Task
 from trundle_host.bridges.vda5050.waypoints import Geometry, Waypoint
-from trundle_host.client import Robot, State, TrundleError
+from trundle_host.client import Refused, Robot, State, TrundleError
 from trundle_host.common import feedback
 from trundle_host.settings import Settings
 
@@ -24,6 +31,9 @@ class Orders:
         self.map_id = profile.map_id
         self.journey: Journey | None = None  # None once the order can have no update
         self.cancelling = False
+        self.moves = Moves(robot, lambda: bool(self.journey and self.journey.is_between_nodes))
+        self._latest: Order | None = None
+        self._major = profile.major
         self._robot = robot
         self._schedule = schedule
         self._geometry = Geometry(settings, profile)
@@ -32,20 +42,31 @@ class Orders:
     @property
     def busy(self) -> bool:
         """Whether an order is being carried out, or waits for an update."""
-        if self.cancelling or (self.journey and self.journey.ahead):
+        if self.cancelling or self.moves.mover or (self.journey and self.journey.ahead):
             return True
         return any(not task.instant for task in self._schedule.active)
+
+    def is_driven_by_another(self, state: State) -> bool:
+        """Whether another client of the service drives the robot, such as a ROS node."""
+        return not self.busy and state.activity in ("driving", "turning", "jogging")
 
     def take(self, order: Order) -> bool:
         """False for a repeat, which is ignored. If it raises, nothing has changed."""
         if order.order_id != self.order_id:
             self._start(order, self._robot.state)
         elif order.order_update_id == self.update_id:
+            if self._major >= 3 and not _is_same(order, self._latest):
+                raise BadUpdate("that update has had other contents", "SAME_ORDER_UPDATE_ID")
             return False
         else:
             self._update(order)
         self.order_id, self.update_id = order.order_id, order.order_update_id
+        self._latest = order
         return True
+
+    def forget_place(self) -> None:
+        """The robot is no longer where the last order has left it, so that can have no update."""
+        self.journey = self.moves.left_from = None
 
     def cancel(self, why: str) -> None:
         """The nodes stay in the state until the robot stands and the actions have ended."""
@@ -57,35 +78,55 @@ class Orders:
         kind = self._types.get(action.action_type)
         if kind is None or scope not in kind.scopes:
             cause = f"the vehicle has no {scope} action {action.action_type}"
-            raise BadOrder(cause, actionId=action.action_id, actionType=action.action_type)
+            references = {"actionId": action.action_id, "actionType": action.action_type}
+            raise BadOrder(cause, "INVALID_ORDER_ACTION", **references)
+        if action.retriable:
+            cause = "retriable: an action that fails cannot be tried again"
+            raise Unsupported(cause, actionId=action.action_id, field="retriable")
         arguments = kind.arguments(action)
         return Task(action, scope == "instant", lambda context: kind.function(context, **arguments))
 
     def _start(self, order: Order, state: State) -> None:
         if self.busy:
-            raise BadOrder(f"the vehicle is still on order {self.order_id}")
+            raise BadOrder(f"the vehicle is still on order {self.order_id}", "OTHER_ORDER_ACTIVE")
         if state.faults:
-            raise BadOrder(f"a fault is latched: {', '.join(state.faults)}")
+            raise Unavailable(f"a fault is latched: {', '.join(state.faults)}")
         if not self._robot.health.pose_known:
-            raise BadOrder("the vehicle does not know where it is; send initPosition")
-        first = self._geometry.first(order.nodes[0], state.pose)
+            cure = "initPosition" if self._major == 2 else "initializePosition"
+            raise Unavailable(f"the vehicle does not know where it is; send {cure}")
+        place = order.nodes[0].node_position
+        pose = self.moves.start_for(state.pose, place.x, place.y) if place else state.pose
+        first = self._geometry.first(order.nodes[0], pose)
         first.node_tasks = [self.task(each, "node") for each in first.node.actions]
-        onward = self._waypoints(order, first, self.map_id or first.position.map_id)
+        onward = self._waypoints(order, first)
         if onward:
-            self._geometry.check_start(first, onward[0], state.pose)
-        ended = [task for task in self._schedule.tasks.values() if task.ended]
-        self._replace_tasks(ended, first.node_tasks + _tasks_of(onward))
-        self.journey = Journey(self._robot, self._geometry, self._schedule, [first, *onward])
-        if not self.map_id:
-            self.map_id = first.position.map_id
-            feedback.warn(f"No map was named, so the robot is taken to be on {self.map_id}.")
+            self._geometry.check_start(first, onward[0], pose)
+        # In version 3, instant actions have a list of their own, which no order clears.
+        tasks = self._schedule.tasks.values()
+        ended = [task for task in tasks if task.ended and not (task.instant and self._major >= 3)]
+        new = first.node_tasks + _tasks_of(onward)
+        self._require_new_ids(ended, new)
+        try:
+            self._robot.cancel()  # This takes the command, and drops any route that was left.
+        except Refused as cause:
+            raise Unavailable(str(cause)) from None
+        self._schedule.remove(ended)
+        self._schedule.add(new)
+        waypoints = [first, *onward]
+        self.journey = Journey(self._robot, self._geometry, self._schedule, self.moves, waypoints)
+        self._adopt_map(waypoints)
 
     def _update(self, order: Order) -> None:
         journey = self.journey
         if order.order_update_id < self.update_id:
-            raise BadUpdate(f"the vehicle has update {self.update_id} already")
+            raise BadUpdate(
+                f"the vehicle has update {self.update_id} already", "OUTDATED_ORDER_UPDATE"
+            )
         if journey is None or self.cancelling:
-            raise BadUpdate("the order was cancelled, or the pose was set since; send a new one")
+            raise BadUpdate(
+                "the order was cancelled, or the robot has been moved since; send a new one",
+                "ORDER_UPDATE_FOLLOWING_CANCEL",
+            )
         end, first = journey.decision_point, order.nodes[0]
         if (first.node_id, first.sequence_id) != (end.node.node_id, end.node.sequence_id):
             raise BadUpdate(
@@ -94,41 +135,82 @@ class Orders:
                 nodeId=first.node_id,
             )
         if len(journey.base) + len(order.edges) > MOST_NODES:
-            raise BadOrder(f"the vehicle holds at most {MOST_NODES} nodes")
-        known = {task.action.action_id for task in end.node_tasks}
-        more = [self.task(each, "node") for each in first.actions if each.action_id not in known]
-        onward = self._waypoints(order, end, end.position.map_id)
+            raise BadOrder(f"the vehicle holds at most {MOST_NODES} nodes", "INSUFFICIENT_MEMORY")
+        repeated, more = self._sort_actions(first.actions, end.node_tasks)
+        onward = self._waypoints(order, end)
         if onward and end.edge is None:
-            self._geometry.check_start(end, onward[0], self._robot.state.pose)
-        self._replace_tasks(_tasks_of(journey.horizon), more + _tasks_of(onward))
+            pose = self.moves.start_for(self._robot.state.pose, end.target.x, end.target.y)
+            self._geometry.check_start(end, onward[0], pose)
+        old, new = _tasks_of(journey.horizon), more + _tasks_of(onward)
+        self._require_new_ids(old, new)
+        self._schedule.remove(old)
+        self._schedule.add(new)
+        self._schedule.tasks |= repeated
         journey.stitch(more, onward)
+        self._adopt_map(onward)
 
-    def _waypoints(self, order: Order, first: Waypoint, map_id: str) -> list[Waypoint]:
+    def _sort_actions(
+        self, actions: Sequence[Action], known: Sequence[Task]
+    ) -> tuple[dict[str, Task], list[Task]]:
+        """An update's first node has the known actions again, and some masters give them new ids.
+
+        Returns the known tasks by those new ids, and the tasks that are really new.
+        """
+        listed = self._schedule.tasks
+        named = {listed.get(action.action_id) for action in actions}
+        spare = [task for task in known if task not in named and task.status != "FAILED"]
+        repeated, more = {}, []
+        for action in actions:
+            if listed.get(action.action_id) in known:
+                continue
+            same = next((task for task in spare if task.does(action)), None)
+            if same and action.action_id not in listed:
+                spare.remove(same)
+                repeated[action.action_id] = same
+            else:
+                more.append(self.task(action, "node"))
+        return repeated, more
+
+    def _adopt_map(self, waypoints: Sequence[Waypoint]) -> None:
+        if not self.map_id and (map_id := _map_of(waypoints)):
+            self.map_id = map_id
+            feedback.warn(f"No map was named, so the robot is taken to be on {map_id}.")
+
+    def _waypoints(self, order: Order, first: Waypoint) -> list[Waypoint]:
         """Those after the first. The horizon is checked too, so that the master learns early."""
         if order.zone_set_id:
-            raise BadOrder("zoneSetId: the vehicle has no zones", field="zoneSetId")
+            raise Unsupported("zoneSetId: the vehicle has no zones", field="zoneSetId")
         waypoints = [first]
         for edge, node in zip(order.edges, order.nodes[1:], strict=True):
             waypoint = self._geometry.following(waypoints[-1], edge, node)
             waypoint.edge_tasks = [self.task(each, "edge") for each in edge.actions]
             waypoint.node_tasks = [self.task(each, "node") for each in node.actions]
             waypoints.append(waypoint)
+        map_id = self.map_id or _map_of(waypoints)
         for each in waypoints:
-            if each.position.map_id != map_id:
-                raise BadOrder(f"mapId: the vehicle is on {map_id}", nodeId=each.node.node_id)
+            if each.position.map_id not in ("", map_id):
+                cause = f"mapId: the vehicle is on {map_id}"
+                raise BadOrder(cause, "UNKNOWN_MAP_ID", nodeId=each.node.node_id)
         try:
             self._robot.check(route_of(self._geometry, waypoints))
         except TrundleError as error:
             raise BadOrder(str(error)) from None
         return waypoints[1:]
 
-    def _replace_tasks(self, old: Sequence[Task], new: Sequence[Task]) -> None:
-        kept = self._schedule.tasks.keys() - {task.action.action_id for task in old}
+    def _require_new_ids(self, old: Sequence[Task], new: Sequence[Task]) -> None:
+        gone = set(old)
+        kept = {name for name, task in self._schedule.tasks.items() if task not in gone}
         for task in new:
             if task.action.action_id in kept:
                 raise Malformed(f"another action has the actionId {task.action.action_id}")
-        self._schedule.remove(old)
-        self._schedule.add(new)
+
+
+def _is_same(order: Order, other: Order | None) -> bool:
+    return other is not None and (order.nodes, order.edges) == (other.nodes, other.edges)
+
+
+def _map_of(waypoints: Sequence[Waypoint]) -> str:
+    return next((each.position.map_id for each in waypoints if each.position.map_id), "")
 
 
 def _tasks_of(waypoints: Sequence[Waypoint]) -> list[Task]:

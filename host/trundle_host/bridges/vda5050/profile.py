@@ -8,13 +8,14 @@ from trundle_host.bridges.vda5050.actions import ActionType
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 
-VERSIONS = ("2.0.0", "2.1.0")
+VERSIONS = ("2.0.0", "2.1.0", "3.0.0")
 
 
 @dataclass(frozen=True)
 class Profile:
     """
-    manufacturer, serial, interface   the levels of the vehicle's topics
+    manufacturer, serial, interface   the levels of the vehicle's topics. The default interface is
+                  uagv, and in version 3 vda5050
     version       of the standard, as the vehicle states it
     map_id        of the map that the robot is on. None takes the first order's
     deviation_m   for nodes that state no allowedDeviationXY
@@ -26,7 +27,7 @@ class Profile:
     manufacturer: str
     serial: str
     version: str = VERSIONS[0]
-    interface: str = "uagv"
+    interface: str | None = None
     map_id: str | None = None
     deviation_m: float = 0.0
     height_m: float | None = None
@@ -35,15 +36,16 @@ class Profile:
 
     def __post_init__(self) -> None:
         if self.version not in VERSIONS:
-            raise TrundleError(
-                f"the protocol is {' or '.join(VERSIONS)}, not {quote(self.version)}"
-            )
+            known = f"{', '.join(VERSIONS[:-1])} or {VERSIONS[-1]}"
+            raise TrundleError(f"the protocol is {known}, not {quote(self.version)}")
+        if self.interface is None:
+            object.__setattr__(self, "interface", "vda5050" if self.major == 3 else "uagv")
         if not re.fullmatch(r"[A-Za-z0-9_.:-]+", self.serial):
             raise TrundleError(
                 f"the serial number {quote(self.serial)} may hold only A-Z a-z 0-9 _ . : -"
             )
         for what, level in (("manufacturer", self.manufacturer), ("interface", self.interface)):
-            if not (re.fullmatch(r"[^/+#$]+", level) and level.isprintable()):
+            if not (level and re.fullmatch(r"[^/+#$]+", level) and level.isprintable()):
                 raise TrundleError(
                     f"the {what} {quote(level)} is part of a topic: it needs a name without / + # $"
                 )
@@ -54,5 +56,9 @@ class Profile:
         if self.battery_v and not 0 <= self.battery_v[0] < self.battery_v[1]:
             raise TrundleError("the battery's full voltage must be above its empty one")
 
+    @property
+    def major(self) -> int:
+        return int(self.version[0])
+
     def topic(self, name: str) -> str:
-        return f"{self.interface}/v2/{self.manufacturer}/{self.serial}/{name}"
+        return f"{self.interface}/v{self.major}/{self.manufacturer}/{self.serial}/{name}"

@@ -5,7 +5,7 @@ import math
 from pydantic.alias_generators import to_camel
 
 from trundle_host.bridges.vda5050.actions import Equipment
-from trundle_host.bridges.vda5050.errors import Json, error
+from trundle_host.bridges.vda5050.errors import Error, Json, error
 from trundle_host.bridges.vda5050.orders import Orders
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.client import Health, State
@@ -64,7 +64,7 @@ def safety(state: State, protective: bool) -> Json:
     return {"eStop": "MANUAL" if emergency else "NONE", "fieldViolation": protective}
 
 
-def robot_errors(state: State, health: Health, protective: bool, charge: float) -> list[Json]:
+def robot_errors(state: State, health: Health, protective: bool, charge: float) -> list[Error]:
     """These last as long as their cause."""
     count = {"stops": state.stops}  # lets a master say which stop it means to end
     errors = [

@@ -8,6 +8,8 @@ from trundle_host.bridges.vda5050.actions import ActionContext, Cancelled, descr
 from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.messages import Action
 
+CANCELLED = "cancelled"  # the result of an action that has obeyed a cancel
+
 _KEPT_INSTANT = 200  # the states of ended instant actions, while no new order clears them
 
 
@@ -21,6 +23,7 @@ class Task:
     status: str = "WAITING"
     result: str = ""
     if_cancelled: str = "FAILED"
+    cancelled: threading.Event = field(default_factory=threading.Event, repr=False)
 
     @property
     def ended(self) -> bool:
@@ -29,9 +32,14 @@ class Task:
     def end(self, status: str, result: str = "") -> None:
         self.status, self.result = status, result
 
-    def state(self) -> Json:
+    def does(self, action: Action) -> bool:
+        """Whether that is the same action, whatever its id."""
+        own = self.action
+        return (own.action_type, own.parameters) == (action.action_type, action.parameters)
+
+    def state(self, action_id: str) -> Json:
         return {
-            "actionId": self.action.action_id,
+            "actionId": action_id,
             "actionType": self.action.action_type,
             "actionStatus": self.status,
         } | ({"resultDescription": self.result} if self.result else {})
@@ -56,11 +64,11 @@ class _Worker(threading.Thread):
 
 class Schedule:
     def __init__(
-        self, new_context: Callable[[], ActionContext], on_failure: Callable[[Task], None]
+        self, new_context: Callable[[Task], ActionContext], on_end: Callable[[Task], None]
     ) -> None:
-        self.tasks: dict[str, Task] = {}  # all that the state lists, by actionId
+        self.tasks: dict[str, Task] = {}  # all that the state lists, by actionId; one may have two
         self._new_context = new_context
-        self._on_failure = on_failure
+        self._on_end = on_end
         self._due: list[Task] = []
         self._workers: list[_Worker] = []
 
@@ -78,19 +86,19 @@ class Schedule:
         self.remove([t for t in self.tasks.values() if t.instant and t.ended][:-_KEPT_INSTANT])
 
     def remove(self, tasks: Iterable[Task]) -> None:
-        for task in list(tasks):
-            del self.tasks[task.action.action_id]
+        if gone := set(tasks):
+            self.tasks = {name: task for name, task in self.tasks.items() if task not in gone}
 
     def trigger(self, tasks: Iterable[Task]) -> None:
         """Instant actions go ahead of the order's."""
         self._due = sorted([*self._due, *tasks], key=lambda task: not task.instant)
 
     def cancel(self, tasks: Iterable[Task], why: str, running_end_as: str = "FAILED") -> None:
-        contexts = {worker.task: worker.context for worker in self._workers}
+        running = {worker.task for worker in self._workers}
         for task in tasks:
-            if task in contexts:
+            if task in running:
                 task.if_cancelled = running_end_as
-                contexts[task].cancelled.set()
+                task.cancelled.set()
             elif task.status == "WAITING":
                 task.end("FAILED", why)
         self._due = [task for task in self._due if not task.ended]
@@ -102,8 +110,9 @@ class Schedule:
                 self._workers.remove(worker)
                 self._conclude(worker)
         while self._due and self._may_start(self._due[0], standing, paused):
-            worker = _Worker(self._due.pop(0), self._new_context())
-            worker.task.status = "RUNNING"
+            task = self._due.pop(0)
+            worker = _Worker(task, self._new_context(task))
+            task.status = "RUNNING"
             self._workers.append(worker)
             worker.start()
 
@@ -111,14 +120,14 @@ class Schedule:
         if (paused and not task.instant) or (task.action.blocks and not standing):
             return False
         together = [task, *(worker.task for worker in self._workers)]
-        return len(together) == 1 or all(t.action.blocking_type != "HARD" for t in together)
+        return len(together) == 1 or not any(each.action.runs_alone for each in together)
 
     def _conclude(self, worker: _Worker) -> None:
         task = worker.task
         if worker.error is None:
             task.end("FINISHED", "" if worker.result is None else str(worker.result))
         elif isinstance(worker.error, Cancelled):
-            task.end(task.if_cancelled, "cancelled" if task.if_cancelled == "FAILED" else "")
+            task.end(task.if_cancelled, CANCELLED if task.if_cancelled == "FAILED" else "")
         else:
             task.end("FAILED", describe(worker.error))
-            self._on_failure(task)
+        self._on_end(task)

@@ -1,36 +1,42 @@
 """The vehicle as a master sees it: messages in, messages out. It knows nothing of MQTT."""
 
-import math
 from collections import Counter, deque
 from collections.abc import Callable
 
-from trundle_host.bridges.vda5050 import messages, reports
+from trundle_host.bridges.command import Command
+from trundle_host.bridges.vda5050 import messages
 from trundle_host.bridges.vda5050.actions import ActionContext, Equipment
-from trundle_host.bridges.vda5050.errors import BadOrder, Json, Malformed, Rejected, error
-from trundle_host.bridges.vda5050.factsheet import STATE_S, VISUALIZATION_S, factsheet
-from trundle_host.bridges.vda5050.holds import Holds, is_stopped
-from trundle_host.bridges.vda5050.instant import (
-    BUILT_IN,
-    REPEATABLE,
-    Controls,
+from trundle_host.bridges.vda5050.errors import (
+    REFUSALS,
+    Error,
+    Json,
+    Malformed,
     NoOrderToCancel,
+    Rejected,
+    Unavailable,
+    Unsupported,
+    error,
 )
+from trundle_host.bridges.vda5050.factsheet import factsheet
+from trundle_host.bridges.vda5050.holds import Holds, is_stopped
+from trundle_host.bridges.vda5050.instant import REPEATABLE, Controls, built_in
 from trundle_host.bridges.vda5050.messages import Action, InstantActions, Order
 from trundle_host.bridges.vda5050.orders import Orders
 from trundle_host.bridges.vda5050.profile import Profile
-from trundle_host.bridges.vda5050.schedule import Schedule, Task
-from trundle_host.client import LinkError, Robot, State, TrundleError
+from trundle_host.bridges.vda5050.reporter import Reporter
+from trundle_host.bridges.vda5050.schedule import CANCELLED, Schedule, Task
+from trundle_host.client import LinkError, Refused, Robot, State, TrundleError
 from trundle_host.common import feedback
 from trundle_host.settings import Settings
 
 _KEPT_ERRORS = 16
-_ANSWER_S = 2.0  # the time that a master gets to answer newBaseRequest before the robot brakes
+_INVALID_INSTANT = "INVALID_INSTANT_ACTION"
 
 
 class Vehicle:
     """Call `receive` for each message and `step` every 20 ms or so, all from one thread.
 
-    robot      a client that has taken over, with the `settings` that it did so with
+    robot      a client, with the `settings` that the robot runs with
     profile    who the vehicle is
     publish    takes the last level of a topic, and the message without its header
     """
@@ -42,48 +48,68 @@ class Vehicle:
         profile: Profile,
         publish: Callable[[str, Json], None],
     ) -> None:
-        names = Counter([*BUILT_IN, *(each.name for each in profile.actions)])
+        self._built_in = built_in(profile.major)
+        names = Counter([*self._built_in, *(each.name for each in profile.actions)])
         if twice := [name for name, uses in names.items() if uses > 1]:
             raise TrundleError(f"the vehicle has an action {twice[0]} already")
         self.equipment = Equipment()
         self._robot = robot
         self._profile = profile
-        self._publish = publish
-        self._brake_m_s2 = settings.limits.brake_m_s2
-        self._factsheet = factsheet(settings, profile, [*BUILT_IN.values(), *profile.actions])
-        self._schedule = Schedule(lambda: ActionContext(robot, self.equipment), self._on_failure)
+        self._schedule = Schedule(self._new_context, self._on_end)
         self._orders = Orders(robot, settings, profile, self._schedule)
+        self._moves = self._orders.moves
         self._holds = Holds(robot)
+        self._command = Command(robot)
+        self._reporter = Reporter(
+            robot,
+            settings,
+            profile,
+            publish,
+            self._orders,
+            self._schedule,
+            self._holds,
+            self.equipment,
+        )
+        self._factsheet = factsheet(settings, profile, [*self._built_in.values(), *profile.actions])
         self._state = robot.state
-        self._controls = Controls(robot, self._orders, self._holds, self.announce)
+        self._controls = Controls(
+            robot,
+            self._orders,
+            self._holds,
+            self._schedule,
+            self.announce,
+            self._reporter.repeat_state,
+            lambda: self._forget_errors(lambda entry: entry.kind in REFUSALS),
+        )
         self._finishing: dict[Task, Callable[[State], bool]] = {}
-        self._errors: deque[Json] = deque(maxlen=_KEPT_ERRORS)  # until an order is accepted
-        self._link_error: Json | None = None
-        self._driving = False
-        self._told: object = None  # what the last state said, apart from the motion
-        self._due_s = {"state": -math.inf, "visualization": -math.inf}
+        self._errors: deque[Error] = deque(maxlen=_KEPT_ERRORS)  # until an order is accepted
+        self._link_error: Error | None = None
 
     def announce(self) -> None:
         """Send the factsheet, and the state at the next step: a master may have just connected."""
-        self._publish("factsheet", self._factsheet)
-        self._told = None
+        self._reporter.send_factsheet(self._factsheet)
+        self._reporter.repeat_state()
 
     def receive(self, topic: str, payload: bytes) -> None:
-        """Take the bytes of a message on `order` or `instantActions`, and answer with a state."""
+        """Take the bytes of a message from the master, and send the state if that has changed it.
+
+        Some masters repeat a message at each state, so to answer every message would be a flood.
+        """
         data: Json = {}
-        names = self._profile.manufacturer, self._profile.serial
+        header = self._profile.manufacturer, self._profile.serial, self._profile.major
         try:
             data = messages.decode(payload)
             if topic == "order":
-                self._take(messages.parse(Order, data, *names))
-            else:
-                for action in messages.parse(InstantActions, data, *names).actions:
+                self._take(messages.parse(Order, data, *header))
+            elif topic == "instantActions":
+                for action in messages.parse(InstantActions, data, *header).actions:
                     self._run(action)
+            else:
+                raise Unsupported(f"{topic}: the vehicle has no zones", field=topic)
         except Rejected as why:
             keys = [key for key in ("headerId", "orderId", "orderUpdateId") if key in data]
-            references = {"topic": topic} | {key: data[key] for key in keys} | why.references
-            self._note(error(why.kind, str(why), "WARNING", **references))
-        self._told = None
+            self._note(why.as_error(topic=topic, **{key: data[key] for key in keys}))
+        self._command.note_use()
         self.step()
 
     def step(self) -> None:
@@ -95,7 +121,7 @@ class Vehicle:
             self._link_error = error("robotUnreachable", str(cause), "FATAL")
             self._holds.forget()
             self._schedule.step(standing=False, paused=True)
-        self._report()
+        self._reporter.step(self._state, self._own_errors())
 
     def close(self) -> None:
         """Tell the running actions to end."""
@@ -103,24 +129,25 @@ class Vehicle:
 
     def _take(self, order: Order) -> None:
         if self._link_error:
-            raise BadOrder("the robot cannot be reached")
+            raise Unavailable("the robot cannot be reached")
         try:
             if self._orders.take(order):
                 self._errors.clear()
         except LinkError as cause:  # since the last step
-            raise BadOrder(f"the robot cannot be reached: {cause}") from None
+            raise Unavailable(f"the robot cannot be reached: {cause}") from None
 
     def _run(self, action: Action) -> None:
         if earlier := self._schedule.tasks.get(action.action_id):
             if not earlier.instant or earlier.action.action_type != action.action_type:
                 cause = f"another action has the actionId {action.action_id}"
-                self._note(error(Malformed.kind, cause, topic="instantActions"))
+                self._note(Malformed(cause).as_error(topic="instantActions"))
                 return
-            if action.action_type not in REPEATABLE:
+            is_paused = action.action_type == "startPause" and self._holds.is_paused(self._state)
+            if is_paused or action.action_type not in REPEATABLE:
                 return
         task = Task(action, instant=True)
         try:
-            if kind := BUILT_IN.get(action.action_type):
+            if kind := self._built_in.get(action.action_type):
                 done = kind.function(self._controls, **kind.arguments(action))
                 task.status = "RUNNING" if done else "FINISHED"
                 if callable(done):
@@ -128,9 +155,16 @@ class Vehicle:
             else:
                 task = self._orders.task(action, "instant")
                 self._schedule.trigger([task])
+            if self._profile.major >= 3:
+                self._forget_errors(lambda entry: entry.kind_in_3 == _INVALID_INSTANT)
         except (Rejected, TrundleError) as why:
             task.end("FAILED", str(why))
-            self._on_failure(task, why.kind if isinstance(why, NoOrderToCancel) else None)
+            entry = _failure(task)
+            if isinstance(why, NoOrderToCancel):
+                entry = entry._replace(kind=why.kind, kind_in_3=why.kind_in_3)
+            elif isinstance(why, Rejected):
+                entry = entry._replace(kind_in_3=_INVALID_INSTANT)
+            self._note(entry)
         self._schedule.add([task])
 
     def _advance(self) -> None:
@@ -140,16 +174,22 @@ class Vehicle:
             raise LinkError(f"{self._robot.where}: the link is down")
         if state.faults and orders.busy and not self._holds.is_paused(state):
             self._holds.pause()  # so that clearing the fault sets nothing in motion
+        if self._moves.mover and orders.journey:
+            orders.journey.leave_route()
+        if orders.is_driven_by_another(state):
+            orders.forget_place()
         while orders.journey and (waypoint := orders.journey.traverse(state)):
             orders.last_node = waypoint.node.node_id, waypoint.node.sequence_id
             if orders.journey.ahead:
-                self._send_state()  # at once, as a master looks for each node in a state of its own
+                # At once, as a master looks for each node in a state of its own.
+                self._reporter.send_state(state, self._own_errors())
         halted = state.faults or self._holds.is_paused(state) or self._holds.is_protective(state)
         schedule.step(standing=is_stopped(state), paused=bool(halted))
+        self._moves.step(state)
         if orders.cancelling:
             self._cancel(state)
         try:
-            self._holds.step(state, schedule.blocks_driving)
+            self._holds.step(state, schedule.blocks_driving and not self._moves.mover)
         except LinkError:
             raise
         except TrundleError as cause:  # why the client had stopped the robot; it is raised once
@@ -160,10 +200,11 @@ class Vehicle:
                 task.end("FINISHED")
                 del self._finishing[task]
         self._state = self._robot.state
+        self._command.step(self._state, orders.busy or bool(schedule.active))
 
     def _drive(self, state: State) -> None:
         orders = self._orders
-        if orders.journey is None or orders.cancelling:
+        if orders.journey is None or orders.cancelling or self._moves.mover:
             return
         try:
             if orders.journey.is_lost(state):
@@ -174,67 +215,55 @@ class Vehicle:
             raise
         except TrundleError as cause:
             if orders.busy:
-                self._note(error("orderAborted", str(cause), orderId=orders.order_id))
-            orders.cancel("the order was aborted")
+                self._abort(str(cause))
+            else:
+                orders.forget_place()
+
+    def _abort(self, why: str) -> None:
+        self._note(error("orderAborted", why, orderId=self._orders.order_id))
+        self._orders.cancel("the order was aborted")
 
     def _cancel(self, state: State) -> None:
+        has_stopped = is_stopped(state)
         if state.distance_left_m is not None and state.activity != "cancelling":
-            self._robot.cancel()
-        elif is_stopped(state) and not self._schedule.active:
+            try:
+                self._robot.cancel()
+                return
+            except Refused:  # The command was lost with the link, and the route is another's.
+                has_stopped = True
+        if has_stopped and not self._schedule.active:
             self._orders.cancelling = False
             self._orders.journey = None
 
-    def _on_failure(self, task: Task, kind: str | None = None) -> None:
-        action = task.action
-        topic = "instantActions" if task.instant else "order"
-        usual = "instantActionError" if task.instant else "orderActionError"
-        references = {"topic": topic, "actionId": action.action_id}
-        self._note(error(kind or usual, f"{action.action_type}: {task.result}", **references))
+    def _new_context(self, task: Task) -> ActionContext:
+        return ActionContext(self._moves.robot_for(task), self.equipment, task.cancelled)
 
-    def _note(self, entry: Json) -> None:
-        if entry not in self._errors:
+    def _on_end(self, task: Task) -> None:
+        has_moved = task is self._moves.mover
+        if has_moved and self._orders.journey:
+            self._orders.journey.leave_route()
+        if has_moved and task.status == "FINISHED" and self._moves.is_unfinished():
+            task.end("FAILED", "it ended before its move did; call context.robot.wait()")
+        if task.status == "FAILED" and task.result != CANCELLED:
+            self._note(_failure(task))
+            if has_moved and not (task.instant or self._orders.cancelling):
+                # The actions that follow rely on the robot being where this one should have put it.
+                self._abort(f"{task.action.action_type} has failed while it moved the robot")
+
+    def _own_errors(self) -> list[Error]:
+        return [*self._errors, *filter(None, [self._link_error])]
+
+    def _forget_errors(self, matches: Callable[[Error], bool]) -> None:
+        self._errors = deque((each for each in self._errors if not matches(each)), _KEPT_ERRORS)
+
+    def _note(self, entry: Error) -> None:
+        if all(each.identity != entry.identity for each in self._errors):
             self._errors.append(entry)
-            feedback.warn(f"{entry['errorType']}: {entry['errorDescription']}")
+            feedback.warn(f"{entry.kind}: {entry.description}")
 
-    def _report(self) -> None:
-        now_s = self._robot.monotonic()
-        if now_s >= self._due_s["state"]:
-            self._told = None
-        self._send_state()
-        if now_s >= self._due_s["visualization"]:
-            self._due_s["visualization"] = now_s + VISUALIZATION_S
-            self._publish("visualization", self._motion())
 
-    def _motion(self) -> Json:
-        return reports.motion(self._state, self._orders.map_id or "", self._robot.health.pose_known)
-
-    def _send_state(self) -> None:
-        """Unless nothing but the motion and the battery has changed."""
-        state, orders, health = self._state, self._orders, self._robot.health
-        protective = self._holds.is_protective(state)
-        battery = reports.battery(health, self.equipment, self._profile)
-        errors = reports.robot_errors(state, health, protective, battery["batteryCharge"])
-        speed_m_s = abs(state.v_m_s)
-        reach_m = speed_m_s**2 / (2 * self._brake_m_s2) + speed_m_s * _ANSWER_S
-        # It stays true over the instant of rest between a turn and a line.
-        self._driving = not is_stopped(state) and bool(self._driving or speed_m_s or state.w_rad_s)
-        journey = None if orders.cancelling else orders.journey
-        message: Json = {
-            "driving": self._driving,
-            "paused": self._holds.is_paused(state),
-            "newBaseRequest": bool(journey and journey.base_ends_within(reach_m, state)),
-            "operatingMode": "AUTOMATIC",
-            "errors": [*self._errors, *errors, *filter(None, [self._link_error])],
-            "safetyState": reports.safety(state, protective),
-        }
-        if self.equipment.loads is not None:
-            message["loads"] = list(self.equipment.loads)
-        statuses = [task.status for task in self._schedule.tasks.values()]
-        told = message, statuses, orders.last_node, journey and len(journey.ahead), state.stops
-        if told == self._told:
-            return
-        self._told = told
-        self._due_s["state"] = self._robot.monotonic() + STATE_S
-        actions = [task.state() for task in self._schedule.tasks.values()]
-        whole = reports.progress(orders) | self._motion() | message
-        self._publish("state", whole | {"actionStates": actions, "batteryState": battery})
+def _failure(task: Task) -> Error:
+    kind = "instantActionError" if task.instant else "orderActionError"
+    topic = "instantActions" if task.instant else "order"
+    description = f"{task.action.action_type}: {task.result}"
+    return error(kind, description, topic=topic, actionId=task.action.action_id)

@@ -3,22 +3,24 @@
 import cmath
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from trundle.config import GOAL_TOLERANCE_UM, LONGEST_EDGE_UM
 from trundle.fixed import MICRO
 from trundle.planning import chord
-from trundle_host.bridges.vda5050.errors import BadOrder
+from trundle_host.bridges.vda5050.errors import BadOrder, Malformed, Unsupported
 from trundle_host.bridges.vda5050.messages import OrderEdge, OrderNode, Position
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Task
-from trundle_host.client import Edge, Node, Pose, TrundleError
+from trundle_host.client import Curve, Edge, Node, Pose, TrundleError
 from trundle_host.model.footprint import Footprint
-from trundle_host.model.polyline import off_m
+from trundle_host.model.polyline import off_m, place
 from trundle_host.model.reckoning import metres_per_count
-from trundle_host.route.join import approach_m, limit_approach
+from trundle_host.route.join import ON_EDGE_M, approach_m, limit_approach
 from trundle_host.settings import Settings
 
 _NO_LENGTH_M = 0.001
+_SLOWEST_RAD_S = 0.01
 _ON_THE_NODE_M = 0.002  # a deviation of zero still lets a slight kink be driven through
 _SAME_ANGLE_RAD = math.radians(1)
 _STEERING_RAD = math.radians(10)  # a larger change of heading at a start is a turn on the spot
@@ -34,21 +36,30 @@ class Waypoint:
     target: Node  # without a radius, which depends on the next edge
     deviation_m: float
     theta_slack_rad: float
-    course_rad: float | None  # of the last edge that had a length
+    course_rad: float | None  # at the end of the last edge that had a length
     facing_rad: float  # the robot's heading once it has done what the node asks
+    line: list[complex] = field(default_factory=list)  # the shape of an edge that has a length
     node_tasks: list[Task] = field(default_factory=list)
     edge_tasks: list[Task] = field(default_factory=list)
     index: int = -1  # on the robot's route, once it has been sent
 
-    def distance_m(self, to: "Pose | Waypoint") -> float:
-        place = to[:2] if isinstance(to, Pose) else (to.target.x, to.target.y)
-        return math.dist(place, (self.target.x, self.target.y))
+    @property
+    def length_m(self) -> float:
+        return sum(abs(end - start) for start, end in pairwise(self.line))
+
+    @property
+    def first_course_rad(self) -> float | None:
+        """The direction in which its edge begins."""
+        return cmath.phase(self.line[1] - self.line[0]) if self.line else self.course_rad
+
+    def distance_m(self, to: Pose) -> float:
+        return math.dist(to[:2], (self.target.x, self.target.y))
 
     def turn_rad(self, after: "Waypoint") -> float:
         """The size of the corner here, on the way to `after`."""
-        if self.course_rad is None or after.course_rad is None:
+        if self.course_rad is None or after.first_course_rad is None:
             return 0.0
-        return _between(self.course_rad, after.course_rad)
+        return _between(self.course_rad, after.first_course_rad)
 
 
 class Geometry:
@@ -67,35 +78,45 @@ class Geometry:
         if first.distance_m(pose) > reach_m:
             raise BadOrder(
                 f"the first node is {first.distance_m(pose):.3f} m away, and may be {reach_m:.3f}",
+                "START_NODE_OUT_OF_RANGE",
                 nodeId=node.node_id,
             )
         return first
 
     def following(self, before: Waypoint, edge: OrderEdge, node: OrderNode) -> Waypoint:
         self._check_fields(edge)
-        place = _position(node)
-        dx_m, dy_m = place.x - before.target.x, place.y - before.target.y
-        has_length = math.hypot(dx_m, dy_m) > _NO_LENGTH_M
-        course_rad = math.atan2(dy_m, dx_m)
-        reverse = _is_reversed(edge, course_rad) if has_length else before.target.edge.reverse
-        limits = Edge(edge.max_speed, self._clearance_m(edge), reverse)
-        if has_length:
-            return self._waypoint(node, edge, limits, course_rad, course_rad + math.pi * reverse)
+        position = _position(node)
+        curve, line = _shape(edge, place(before.target), complex(position.x, position.y))
+        reverse = _is_reversed(edge, line) if line else before.target.edge.reverse
+        clearance_m, turn_rad_s = self._clearance_m(edge), edge.max_rotation_speed
+        limits = Edge(edge.max_speed, clearance_m, reverse, turn_rad_s=turn_rad_s, curve=curve)
+        if line:
+            course_rad = cmath.phase(line[-1] - line[-2])
+            after = self._waypoint(node, edge, limits, course_rad, course_rad + math.pi * reverse)
+            after.line = line
+            return after
         repeat = self._waypoint(node, edge, limits, before.course_rad, before.facing_rad)
         repeat.deviation_m = min(repeat.deviation_m, before.deviation_m)  # they share one corner
         return repeat
 
     def check_start(self, first: Waypoint, second: Waypoint, pose: Pose) -> None:
         """A wide deviation lets a robot start far from the first node, where the edge rules."""
-        edge, course_rad = second.edge, second.course_rad
+        edge, course_rad = second.edge, second.first_course_rad
         away_m = first.distance_m(pose)
         if not edge or course_rad is None or away_m <= self._half_width_m:
             return
         across_m = approach_m([first.target, second.target], pose)
+        if second.target.edge.curve:
+            here = complex(*pose[:2])
+            start, end = min(pairwise(second.line), key=lambda ends: off_m(here, *ends))
+            across_m, course_rad = off_m(here, start, end), cmath.phase(end - start)
+            if across_m > ON_EDGE_M:
+                cause = f"the vehicle is {across_m:.3f} m from the first edge's trajectory"
+                raise BadOrder(cause, "START_NODE_OUT_OF_RANGE", edgeId=edge.edge_id)
         try:
             limit_approach(across_m, self._settings.config(), "the first edge is")
         except TrundleError as cause:
-            raise BadOrder(str(cause), edgeId=edge.edge_id) from None
+            raise BadOrder(str(cause), "START_NODE_OUT_OF_RANGE", edgeId=edge.edge_id) from None
         if (clearance_m := second.target.edge.clearance_m) is not None and (
             across_m > clearance_m - self._half_width_m
         ):
@@ -113,8 +134,8 @@ class Geometry:
         """The largest corner that keeps the node's deviation, up to the robot's own. 0 stops."""
         corner = self._settings.corner
         turn_rad, theta_rad = at.turn_rad(after), at.position.theta
-        if theta_rad is not None and after.course_rad is not None:
-            leaving_rad = after.course_rad + math.pi * after.target.edge.reverse
+        if theta_rad is not None and after.first_course_rad is not None:
+            leaving_rad = after.first_course_rad + math.pi * after.target.edge.reverse
             if _between(leaving_rad, theta_rad) > at.theta_slack_rad:
                 return 0.0
         if turn_rad < 1e-6:
@@ -139,25 +160,30 @@ class Geometry:
         course_rad: float | None,
         facing_rad: float,
     ) -> Waypoint:
-        place = _position(node)
-        deviation_m = place.allowed_deviation_xy
+        position = _position(node)
+        deviation_m = position.allowed_deviation_xy
         if deviation_m is None:
             deviation_m = self._profile.deviation_m
         # At the first node the heading is a measured one, and no better than the last arrival.
         least_rad = _SAME_ANGLE_RAD if edge else self._tolerance_rad
-        slack_rad = max(abs(place.allowed_deviation_theta or 0), least_rad)
+        slack_rad = max(abs(position.allowed_deviation_theta or 0), least_rad)
         heading_deg = None
-        if place.theta is not None and _between(place.theta, facing_rad) > slack_rad:
-            facing_rad, heading_deg = place.theta, math.degrees(place.theta)
+        if position.theta is not None and _between(position.theta, facing_rad) > slack_rad:
+            facing_rad, heading_deg = (
+                position.theta,
+                math.degrees(math.remainder(position.theta, math.tau)),
+            )
         target = Node(
-            place.x,
-            place.y,
+            position.x,
+            position.y,
             node.node_id,
             heading_deg=heading_deg,
             edge=limits,
             tolerance_m=min(deviation_m, 10) if deviation_m > self.tolerance_m else None,
         )
-        return Waypoint(node, edge, place, target, deviation_m, slack_rad, course_rad, facing_rad)
+        return Waypoint(
+            node, edge, position, target, deviation_m, slack_rad, course_rad, facing_rad
+        )
 
     def _clearance_m(self, edge: OrderEdge) -> float | None:
         if edge.corridor is None:
@@ -169,9 +195,9 @@ class Geometry:
         return max(width_m, self._settings.corner.margin_m + _NO_LENGTH_M) + self._half_width_m
 
     def _check_fields(self, edge: OrderEdge) -> None:
-        height_m, turn_rad_s = self._profile.height_m, self._settings.limits.turn_rad_s
-        if edge.trajectory is not None:
-            cause = "trajectory: the vehicle drives straight edges only"
+        height_m = self._profile.height_m
+        if edge.corridor and edge.corridor.release_required:
+            cause = "releaseRequired: the vehicle does not ask for the release of a corridor"
         elif edge.direction:
             cause = "direction: the vehicle is not line-guided"
         elif (edge.min_height or 0) > 0:
@@ -180,13 +206,13 @@ class Geometry:
             cause = "maxHeight: the vehicle has not been told its height"
         elif edge.max_height is not None and height_m and edge.max_height < height_m:
             cause = f"maxHeight: the vehicle is {height_m:g} m high"
-        elif edge.max_rotation_speed is not None and edge.max_rotation_speed < turn_rad_s:
-            cause = f"maxRotationSpeed: the vehicle's limits.turn_rad_s is {turn_rad_s:g}"
+        elif edge.max_rotation_speed is not None and edge.max_rotation_speed < _SLOWEST_RAD_S:
+            cause = f"maxRotationSpeed: the least is {_SLOWEST_RAD_S:g}"
         elif edge.max_speed is not None and edge.max_speed < 0.001:
             cause = "maxSpeed: the least is 0.001"
         else:
             return
-        raise BadOrder(cause, edgeId=edge.edge_id, field=cause.partition(":")[0])
+        raise Unsupported(cause, edgeId=edge.edge_id, field=cause.partition(":")[0])
 
 
 def _chord_reach(turn_rad: float) -> float:
@@ -198,21 +224,43 @@ def _chord_reach(turn_rad: float) -> float:
 
 def _position(node: OrderNode) -> Position:
     if node.node_position is None:
-        raise BadOrder("nodePosition: every node needs one", nodeId=node.node_id)
+        raise BadOrder(
+            "nodePosition: every node needs one", Malformed.kind_in_3, nodeId=node.node_id
+        )
     return node.node_position
 
 
-def _is_reversed(edge: OrderEdge, course_rad: float) -> bool:
+def _shape(edge: OrderEdge, start: complex, end: complex) -> tuple[Curve | None, list[complex]]:
+    """The edge's curve, if it has one, and points along it. An edge of no length has no points."""
+    line = [start, end]
+    if edge.trajectory is not None:
+        from trundle_host.model.curve_fit import trace  # NumPy is slow to import
+
+        try:
+            curve = Curve.from_trajectory(edge.trajectory)
+            traced = trace(curve, start, end).tolist()
+        except TrundleError as cause:
+            raise Malformed(f"trajectory: {cause}", edgeId=edge.edge_id) from None
+        if len(traced) > 2:
+            return curve, traced
+    has_length = math.hypot((end - start).real, (end - start).imag) > _NO_LENGTH_M
+    return None, line if has_length else []
+
+
+def _is_reversed(edge: OrderEdge, line: list[complex]) -> bool:
     if edge.orientation is None:
         return False
-    error_rad = _between(edge.orientation, course_rad if edge.orientation_type == "GLOBAL" else 0)
-    if _SAME_ANGLE_RAD < error_rad < math.pi - _SAME_ANGLE_RAD:
-        raise BadOrder(
+    courses_rad = [0.0]
+    if edge.orientation_type == "GLOBAL":
+        courses_rad = [cmath.phase(end - start) for start, end in pairwise(line)]
+    errors_rad = [_between(edge.orientation, course_rad) for course_rad in courses_rad]
+    if max(errors_rad) > _SAME_ANGLE_RAD and min(errors_rad) < math.pi - _SAME_ANGLE_RAD:
+        raise Unsupported(
             "orientation: a differential drive faces along the edge or against it",
             edgeId=edge.edge_id,
             field="orientation",
         )
-    return error_rad > math.pi / 2
+    return errors_rad[0] > math.pi / 2
 
 
 def _between(one_rad: float, other_rad: float) -> float:

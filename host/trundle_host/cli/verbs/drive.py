@@ -11,26 +11,16 @@ from typer import Option
 
 from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.live import attach, require_no_faults, state_line
-from trundle_host.cli.localiser import STANDARD, FixesIn, OdometryOut
+from trundle_host.cli.localiser import STANDARD, Fixes, OdometryOut, fix_sources, taking_fixes
 from trundle_host.cli.resume_prompt import ResumePrompt
 from trundle_host.cli.route_options import RouteFile, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.common.escaping import safe
-from trundle_host.common.file_uses import note_input
 from trundle_host.driving.simulation import check_route, drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 
-Fixes = Annotated[
-    list[str] | None,
-    Option(
-        "--fixes",
-        metavar="FILE|-",
-        help="Take fixes as they come: TUM lines, or lines of t x y, in Unix time. Repeat it for "
-        "each source; the first one gives the start.",
-    ),
-]
 Odometry = Annotated[
     str | None,
     Option("--odometry-out", metavar="FILE|-", help="Write each tick's odometry as a TUM line."),
@@ -56,8 +46,8 @@ def run(
     given. Exit status 1 means that a fault stopped the robot.
     """
     pose = setup.pose
-    sources = list(dict.fromkeys(fixes or ()))
-    _guard_files(output, sources, odometry_out, force)
+    sources = fix_sources(fixes)
+    _guard_files(output, odometry_out, force)
     console = terminal.errors if odometry_out == STANDARD else terminal.console
 
     def say(text: object, style: str | None = None) -> None:
@@ -86,17 +76,8 @@ def run(
             writer.start()
             after_closing.callback(writer.join, _LAST_LINES_S)
         if sources:
-            robot.expect_fixes()
-            readers = [FixesIn(robot, source, number) for number, source in enumerate(sources)]
-            for reader in readers:
-                stack.callback(setattr, reader, "closed", True)
-                reader.forwarding = pose is not None
-                reader.start()
+            stack.enter_context(taking_fixes(robot, sources, pose is not None, say))
             if pose is None:
-                say("Waiting for a first fix.")
-                robot.set_pose(readers[0].first_pose(settings.config()))
-                for reader in readers:
-                    reader.forwarding = True
                 approach_m = check(robot.state.pose, settings)
 
         tables.print_approach(approach_m, say)
@@ -157,11 +138,7 @@ class _Progress:
         return None
 
 
-def _guard_files(output: Path, sources: list[str], odometry: str | None, force: bool) -> None:
-    for fixes in set(sources) - {STANDARD}:
-        if not Path(fixes).exists() or Path(fixes).is_dir():
-            raise TrundleError(f"{fixes}: no such file or pipe")
-        note_input(Path(fixes))  # now, as it is opened only after the log
+def _guard_files(output: Path, odometry: str | None, force: bool) -> None:
     guard_output(output, force)
     if odometry is not None and odometry != STANDARD:
         guard_output(Path(odometry), force)

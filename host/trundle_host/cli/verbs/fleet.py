@@ -13,6 +13,7 @@ import numpy as np
 from typer import Argument, Option
 
 from trundle_host.bridges.vda5050 import Profile
+from trundle_host.bridges.vda5050.actions import load_actions
 from trundle_host.bridges.vda5050.fleet import (
     EXAMPLES,
     MANUFACTURER,
@@ -77,11 +78,17 @@ def run(
     with termination_as_interrupt(), local_broker(port) as (broker, mosquitto):
         terminal.say(broker)
         rows = [
-            (Profile(MANUFACTURER, serial).topic(""), node.id, f"{node.x:.3f}", f"{node.y:.3f}")
+            (
+                Profile(MANUFACTURER, serial, protocol).topic(""),
+                node.id,
+                f"{node.x:.3f}",
+                f"{node.y:.3f}",
+            )
             for serial, node in starts.items()
         ]
         terminal.print_table(("topics", "node", "x", "y"), rows, right=(2, 3))
-        terminal.say(f"Graph: {path}, with the mapId {quote(map_id)}. Actions: pick and drop.")
+        actions = ", ".join(each.name for each in load_actions(EXAMPLES / "actions.py"))
+        terminal.say(f"Graph: {path}, with the mapId {quote(map_id)}. Actions: {actions}.")
         before, started_s = os.times(), time.monotonic()
         with simulated_vehicles(broker, starts, passed_on) as processes:
             if benchmark is None:
@@ -90,7 +97,7 @@ def run(
             onward = {
                 n.id: [graph.nodes[e.end] for e in graph.edges if e.start == n.id] for n in nodes
             }
-            tally = Dispatcher(onward, starts, map_id).run(broker, benchmark)
+            tally = Dispatcher(onward, starts, map_id, protocol).run(broker, benchmark)
             wall_s = time.monotonic() - started_s
         after = os.times()  # the vehicles have ended and so are counted; the broker is not
     cpu_s = after.children_user + after.children_system

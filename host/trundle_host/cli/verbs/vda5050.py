@@ -10,8 +10,10 @@ from typer import Option
 from trundle_host.bridges.vda5050 import Profile, Vehicle
 from trundle_host.bridges.vda5050.actions import load_actions
 from trundle_host.bridges.vda5050.broker import Broker
-from trundle_host.cli import options
-from trundle_host.cli.live import take_over
+from trundle_host.cli import options, terminal
+from trundle_host.cli.live import share
+from trundle_host.cli.localiser import Fixes, fix_sources, taking_fixes
+from trundle_host.cli.route_options import MapOptions
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 
@@ -19,8 +21,9 @@ from trundle_host.files.outputs import guard_output
 Url = Annotated[str, Option("--broker", metavar="URL", help="mqtt://HOST:PORT, or mqtts://…")]
 Manufacturer = Annotated[str, Option(metavar="NAME", help="As in the vehicle's topics.")]
 Serial = Annotated[str, Option(metavar="NUMBER", help="As in the vehicle's topics.")]
-Protocol = Annotated[str, Option(metavar="VERSION", help="2.0.0 or 2.1.0.")]
-Interface = Annotated[str, Option(metavar="NAME", help="The first level of the topics.")]
+Protocol = Annotated[str, Option(metavar="VERSION", help="2.0.0, 2.1.0 or 3.0.0.")]
+Interface = Annotated[
+    str | None, Option(metavar="NAME", help="The topics' first level. Default: uagv, or vda5050.")]
 MapId = Annotated[
     str | None, Option(metavar="ID", help="The robot's map. Default: that of the first order.")]
 Actions = Annotated[
@@ -44,6 +47,8 @@ def run(
     manufacturer: Manufacturer,
     serial: Serial,
     setup: options.RobotOptions,
+    maps: MapOptions,
+    fixes: Fixes = None,
     protocol: Protocol = Profile.version,
     map_id: MapId = None,
     actions: Actions = None,
@@ -80,13 +85,16 @@ def run(
         actions=load_actions(actions) if actions else (),
     )
     broker = Broker.of(url, ca, cert, key)
+    floor = maps.floor()
+    sources = fix_sources(fixes)
     guard_output(output, force)
     with ExitStack() as stack:
-        link = stack.enter_context(
-            BrokerConnection(broker, profile)
-        )  # OFFLINE is sent after the stop
-        robot, settings = stack.enter_context(take_over(setup, output))
+        # It is closed last, so that OFFLINE is sent after the robot has stopped.
+        link = stack.enter_context(BrokerConnection(broker, profile))
+        robot, settings = stack.enter_context(share(setup, output, floor))
         stack.enter_context(suppress(KeyboardInterrupt))
+        if sources:
+            stack.enter_context(taking_fixes(robot, sources, setup.pose is not None, terminal.say))
         link.run(Vehicle(robot, settings, profile, link.publish))
 
 
