@@ -183,10 +183,11 @@ class Driver:
                 robot.reroute(trip.nodes, simplify_m=self._simplify_m)
                 self._on_board = trip
                 return
-        if self._on_board or (not state.at_rest and state.activity != "cancelling"):
+        if self._on_board or state.activity == "jogging":
             robot.cancel()
             self._on_board = None
-        elif state.at_rest:
+        elif state.at_rest or state.activity in ("driving", "turning"):
+            # If another program drives, the refusal names it. A robot that brakes is waited for.
             self._on_board = trip  # The board may take it even if the link then fails.
             # After a fault it waits for `resume`, so that clearing sets nothing in motion.
             robot.follow(trip.nodes, go=not state.faults, simplify_m=self._simplify_m)
