@@ -31,7 +31,7 @@ class Station:
             if then == "wait":
                 context.robot.wait()
             elif then == "idle":  # The test alone lets the simulated time pass.
-                context.sleep(60)
+                context.cancelled.wait(60)
             elif then == "fail":
                 raise TimeoutError("no marker")
 

@@ -242,8 +242,11 @@ class Vehicle:
         has_moved = task is self._moves.mover
         if has_moved and self._orders.journey:
             self._orders.journey.leave_route()
-        if has_moved and task.status == "FINISHED" and self._moves.is_unfinished():
-            task.end("FAILED", "it ended before its move did; call context.robot.wait()")
+        if has_moved and task.status == "FINISHED":
+            if task.cancelled.is_set():  # A cancel ends `wait` too, without an exception.
+                task.end("FAILED", CANCELLED)
+            elif self._moves.is_unfinished():
+                task.end("FAILED", "it ended before its move did; call context.robot.wait()")
         if task.status == "FAILED" and task.result != CANCELLED:
             self._note(_failure(task))
             if has_moved and not (task.instant or self._orders.cancelling):
