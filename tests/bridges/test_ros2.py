@@ -34,7 +34,9 @@ def with_ros(tmp_path):
     built = next(Path(sys.prefix).glob("ros-interfaces/lib/python*/site-packages"), None)
     require_peer(built, "the tests' nav2_msgs and tf2_msgs have not been built")
     libraries = [packages.parents[1], built.parents[1], *packages.glob("ros_*.libs")]
-    paths = [os.environ.get("PYTHONPATH"), packages, built, PEERS, PEERS.parents[1]]
+    chosen = tmp_path / "packages"
+    chosen.mkdir()
+    paths = [os.environ.get("PYTHONPATH"), packages, chosen, PEERS, PEERS.parents[1]]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries)),
@@ -43,7 +45,9 @@ def with_ros(tmp_path):
         "ROS_HOME": str(tmp_path),
     }
 
-    def run(*arguments):
+    def run(*arguments, nav2=False):
+        for name in ("tf2_msgs", "nav2_msgs") if nav2 else ("tf2_msgs",):
+            (chosen / name).symlink_to(built / name)
         command = [*ALONE, sys.executable, *map(str, arguments)]
         return subprocess.run(
             command, env=environment, capture_output=True, text=True, timeout=2 * PATIENCE_S
@@ -59,6 +63,7 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     assert ran.returncode == 0, ran.stderr
     seen = json.loads(ran.stdout)
     assert seen["exit"] == 0 and "Traceback" not in ran.stderr
+    assert "nav2_msgs is not installed" in ran.stderr
     assert seen["moved_while_paused_m"] < 0.001
     assert (seen["paused_level"], seen["fault_level"], seen["resume_in_fault"]) == (1, 2, False)
     assert "must be 'hall'" in seen["wrong_frame"]
@@ -79,7 +84,7 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
 
 def test_another_process_uses_the_action_as_nav2_does(with_ros):
     arguments = "--on", "cpython", *RENAMED, "-p", "collision_monitor:=true"
-    ran = with_ros(PEERS / "nav2_peer.py", *arguments)
+    ran = with_ros(PEERS / "nav2_peer.py", *arguments, nav2=True)
     assert ran.returncode == 0, ran.stderr
     seen = json.loads(ran.stdout)
     assert seen["exit"] == 0 and "Traceback" not in ran.stderr
@@ -108,7 +113,6 @@ def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tm
     assert seen["ended_at"][:2] == pytest.approx((1, 0.5), abs=0.025)
     replay = cli("replay", logs, "--on", "cpython")
     assert replay.code == 0 and "dentical" in replay.out
-    print(seen, replay.out)
 
 
 @pytest.mark.parametrize(
