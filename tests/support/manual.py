@@ -16,7 +16,7 @@ from trundle_host.settings import Settings
 
 # A verb and its arguments: on a line of its own, after a shell's pipe, or in backticks.
 MENTION = re.compile(r"(?:^(?:[^|\n]+\|)? *|`)trundle ([a-z][a-z0-9]*)([^`|#\n]*)", re.MULTILINE)
-# These need a board, a service, a person or a bag, or take minutes, so only their options are checked.
+# These need a board, a service, a person or a bag, or take minutes. Only their options are checked.
 NOT_RUN = re.compile(r"trundle (flash|console|explore|bench|fleet)|/dev/tty|unix:|pico-emu|my_bag")
 
 
