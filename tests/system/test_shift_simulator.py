@@ -36,6 +36,10 @@ def test_a_quick_batch():
     assert min(tally["undisturbed missions"], tally["holds"]) >= 5
 
 
+def test_check_forgets_a_path_that_was_planned_again_while_the_service_died():
+    assert batch([2642, 2909, 3023])["shifts"] == 3
+
+
 @pytest.mark.soak
 def test_5_000_shifts():
     batch(range(5000))

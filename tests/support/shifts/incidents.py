@@ -62,7 +62,9 @@ def replan(shift):
     """A planner's path begins wherever the robot is."""
     referee = shift.referee
     ends = referee.nodes[referee.passed : referee.passed + 2]
-    if len(ends) == 2 and all(abs(referee.here - place(end)) > _MID_EDGE_M for end in ends):
+    away_m = [abs(referee.here - place(end)) for end in ends]
+    is_on_edge = sum(away_m) < abs(place(ends[0]) - place(ends[-1])) + 0.1
+    if is_on_edge and min(away_m) > _MID_EDGE_M:
         start = shift.missions.node(complex(*shift.robot.state.pose[:2]))
         _change_way(shift, referee.nodes, [start, *referee.nodes[referee.passed + 1 :]])
 
