@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -19,7 +20,7 @@ from trundle.poses.track import Track
 from trundle.ranges import fits
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.compiler.build import build_tick
-from trundle_host.client import Node, Pose, connect
+from trundle_host.client import Faulted, FixJudged, Node, Pose, Refused, connect
 from trundle_host.driving.simulation import simulate
 from trundle_host.errors import FirmwareStopped
 from trundle_host.log import open_log
@@ -107,6 +108,37 @@ def test_no_constructor_overflows_at_the_ends_of_the_settings_ranges():
             built += 1
             robot.begin(config, HOME)
             assert board.loop.core.config.track_um == config.track_um
+
+
+@pytest.mark.parametrize("track_m", [0.03, 3])
+def test_the_filter_does_not_overflow_at_the_ends_of_its_settings(track_m):
+    extremes = [
+        *(f"robot.track_m={track_m}", "gyro.driver=mpu6050", "sim.gyro_bias_dps=25"),
+        *("fixes.mount_x_m=10", "fixes.mount_y_m=-10", "fixes.mount_deg=360"),
+        *("fixes.gate_m=100", "fixes.gate_deg=180", "fixes.outlier_run=1000"),
+        *("limits.speed_m_s=3", "limits.wheel_speed_m_s=6", "limits.turn_rad_s=20"),
+    ]
+    chance = random.Random(1)
+    robot = connect(Trapping(load_settings(None, extremes), HOME), start=HOME)
+    statuses = set()
+    for _ in range(400):
+        if robot.state.faults and robot.state.at_rest:
+            robot.clear()
+        with suppress(Faulted, Refused):
+            robot.jog(chance.uniform(-3, 3), chance.uniform(-20, 20))
+        off_m = chance.choice([0, 0.1, 10, 90])
+        place = [min(max(chance.gauss(each, off_m), -400), 400) for each in robot.state.pose[:2]]
+        robot.fix(
+            (*place, chance.uniform(-3, 3))[: chance.choice([2, 3])],
+            robot.now() - chance.choice([0, 0.1, 4]),
+            sigma_m=chance.choice([None, 0, 10]),
+            sigma_rad=chance.choice([None, 0, 3.14]),
+            source=chance.choice("abcde"),
+        )
+        robot.sleep(chance.choice([0.01, 0.1]))
+        statuses |= {event.status for event in robot.poll() if isinstance(event, FixJudged)}
+    assert {"accepted", "outlier"} <= statuses
+    assert robot.state.learnt
 
 
 def test_history_queries_and_tracks_answer_alike():
