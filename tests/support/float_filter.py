@@ -71,12 +71,12 @@ class FloatFilter:
         return np.array([self.x[HEADING] + turn + extra, place.real, place.imag])
 
     def _turns(self, step, ahead, turn):
-        """By the wheels and by the gyro, raw and then calibrated."""
+        """By the wheels, raw and calibrated, and by the calibrated gyro."""
         x = self.x
         wheels = turn + (step.wheels_urad / 1e6 if step.gyro_us and step.motion != RESTED else 0)
-        gyro = turn + step.gyro_urad / 1e6
         by_wheels = wheels * (1 + x[TURN_SCALE]) + ahead * x[PER_METRE]
-        return wheels, gyro, by_wheels, gyro * (1 - x[GYRO_SCALE]) - x[BIAS] * step.gyro_us / 1e6
+        by_gyro = turn * (1 - x[GYRO_SCALE]) + (step.gyro_urad - x[BIAS] * step.gyro_us) / 1e6
+        return wheels, by_wheels, by_gyro
 
     def _update(self, h, residual, variance):
         gain = self.p @ h / (h @ self.p @ h + variance)
@@ -95,8 +95,8 @@ class FloatFilter:
         if not self.steps:
             self.x[BIAS] = rest_rate_urad_s / 1e6
         _, ahead, turn = self._motion(step.end)
-        wheels, gyro, by_wheels, by_gyro = self._turns(step, ahead, turn)
-        dt_s, mean = step.gyro_us / 1e6, (wheels + gyro) / 2
+        wheels, by_wheels, by_gyro = self._turns(step, ahead, turn)
+        dt_s, mean = step.gyro_us / 1e6, (wheels + turn) / 2
         variance = of_gyro = max(math.radians(0.01) ** 2 * dt_s + 0.003**2 * abs(turn), 50e-6**2)
         if step.motion != RESTED:
             variance += self._wheels_variance(step.travel_um / 1e6, wheels) + self.count_rad**2
@@ -109,7 +109,7 @@ class FloatFilter:
 
     def move(self, step):
         motion, ahead, turn = self._motion(step.end)
-        wheels, gyro, by_wheels, by_gyro = self._turns(step, ahead, turn)
+        wheels, by_wheels, by_gyro = self._turns(step, ahead, turn)
         self.last_turn, self.has_gyro = turn, step.gyro_us > 0
         if not self.has_gyro:
             self.wheels_share = 1
@@ -121,22 +121,23 @@ class FloatFilter:
         f = np.eye(9)
         f[X:, SCALE], f[X:, HEADING] = (motion.real, motion.imag), (-motion.imag, motion.real)
         f[HEADING, PER_METRE:BIAS] = share * ahead, share * wheels
-        f[HEADING, BIAS:OFFSET] = (share - 1) * step.gyro_us / 1e6, (share - 1) * gyro
+        f[HEADING, BIAS:OFFSET] = (share - 1) * step.gyro_us / 1e6, (share - 1) * turn
         self.p = f @ self.p @ f.T
 
     def add_walk(self, step):
         travel, turn = step.travel_um / 1e6, abs(self.last_turn) * (step.motion == MOVED)
         rolled = travel + turn * self.track_m / 2
         self.p += np.diag([0] * 6 + [self.turn_variance, *[0.005**2 * rolled] * 2])
-        state = self.steps % 4
+        state = self.steps % 5
         walks = (
             (self.first[SCALE] / 100) ** 2 * travel,
             (self.first[PER_METRE] / 100) ** 2 * travel,
             0.0002**2 * turn,
             math.radians(0.002) ** 2 * step.gyro_us / 1e6,
+            0.0001**2 * turn,
         )
         if self.p[state, state] < self.first[state] ** 2:
-            self.p[state, state] += 4 * walks[state]
+            self.p[state, state] += 5 * walks[state]
         self.steps += 1
 
     def take(self, fix, row, sigma):

@@ -15,7 +15,7 @@ rotation keeps the length of a row, so no entry passes 2^29.
 from array import array
 
 from trundle.compat import const, micropython
-from trundle.fixed import MICRO, clamp, dot, mul, mul_micro, muldiv, sqrt_product
+from trundle.fixed import MICRO, ONE_Q, clamp, dot, mul, mul_micro, muldiv, sqrt_product
 
 # The states. The first six are the calibration, in which CALIBRATION_ONE stands for 1.
 WHEEL_SCALE = const(0)  # The robot travels this share further than its wheels' sizes say.
@@ -179,17 +179,22 @@ class Covariance:
         b = cells[_WIDTH * pivot + clear]
         if not b:
             return
-        largest = abs(a) | abs(b)
-        a = _scaled(a, largest)
-        b = _scaled(b, largest)
-        length = combine(a, b)
-        cosine = (a * 0x8000 // length + 1) >> 1
-        sine = (b * 0x8000 // length + 1) >> 1
-        # Fourteen bits are enough for the angle, but not for the length, as an error there would
-        # change every σ a little at each rotation. One step of Newton's method makes it 1.
-        shortfall = ((1 << 28) - cosine * cosine - sine * sine) >> 4
-        cosine_q = cosine * 0x8000 + (cosine * shortfall >> 10)
-        sine_q = sine * 0x8000 + (sine * shortfall >> 10)
+        if abs(b) < a >> 7:  # Most angles are this small, and a series gives them more precisely.
+            sine_q = muldiv(ONE_Q if b > 0 else -ONE_Q, abs(b), a)
+            cosine_q = ONE_Q - (mul(sine_q, sine_q) >> 1)
+            sine_q = mul(sine_q, cosine_q)
+        else:
+            largest = abs(a) | abs(b)
+            a = _scaled(a, largest)
+            b = _scaled(b, largest)
+            length = combine(a, b)
+            cosine = (a * 0x8000 // length + 1) >> 1
+            sine = (b * 0x8000 // length + 1) >> 1
+            # Fourteen bits are enough for the angle, but an error in the length would change every
+            # σ a little at each rotation. One step of Newton's method makes that length 1.
+            shortfall = ((1 << 28) - cosine * cosine - sine * sine) >> 4
+            cosine_q = cosine * 0x8000 + (cosine * shortfall >> 10)
+            sine_q = sine * 0x8000 + (sine * shortfall >> 10)
         for at in range(_WIDTH * first, _WIDTH * end, _WIDTH):
             a = cells[at + keep]
             b = cells[at + clear]

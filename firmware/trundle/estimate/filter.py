@@ -76,7 +76,7 @@ def between_um(to_um: int, from_um: int) -> int:
     return clamp(to_um - from_um, -WIDEST_UM, WIDEST_UM)
 
 
-def _moved(position_um: int, step_um: int) -> int:
+def moved_um(position_um: int, step_um: int) -> int:
     return clamp(position_um + step_um, -EDGE_UM, EDGE_UM)
 
 
@@ -160,8 +160,8 @@ class Filter:
         predicted.heading_urad += clamp(turn_urad, -PI_URAD, PI_URAD)
         x_um = covariance.shift_with(X, TIME_OFFSET, sigma, normalised)
         y_um = covariance.shift_with(Y, TIME_OFFSET, sigma, normalised)
-        predicted.x_um = _moved(predicted.x_um, x_um)
-        predicted.y_um = _moved(predicted.y_um, y_um)
+        predicted.x_um = moved_um(predicted.x_um, x_um)
+        predicted.y_um = moved_um(predicted.y_um, y_um)
 
     def reckoned_um(self) -> int:
         """How far that was."""
@@ -183,9 +183,8 @@ class Filter:
         calibration = self.calibration
         self._measure_motion(step.end)
         wheels_urad = self._wheels_turn_urad(step)
-        gyro_urad = self._gyro_turn_urad(step)
         gyro_noise_urad = combine(
-            sqrt_product(step.gyro_us, 3) // 10,  # 0.01°/s/√Hz
+            (sqrt_product(step.gyro_us, 76) + 25) // 50,  # 0.01°/s/√Hz
             sqrt_product(abs(self._turn_urad), _GYRO_WALK_TURNING),
         )
         gyro_noise_urad = max(gyro_noise_urad, _FINEST_URAD)
@@ -203,13 +202,13 @@ class Filter:
 
         # Both scales are measured against the mean turn. Against a sensor's own turn, its noise
         # would pass for an error of its scale.
-        turn_q = 2 * (wheels_urad + gyro_urad)
+        turn_q = 2 * (wheels_urad + self._turn_urad)
         covariance.clear(MEASURED)
         covariance.add_row(MEASURED, TURN_PER_METRE, 4 * self._ahead_um)
         covariance.add_row(MEASURED, TURN_SCALE, turn_q)
         covariance.add_row(MEASURED, GYRO_BIAS, 4 * step.gyro_us)
         covariance.add_row(MEASURED, GYRO_SCALE, turn_q)
-        residual_urad = gyro_urad - self._gyro_error_urad(gyro_urad, step.gyro_us)
+        residual_urad = self._calibrated_gyro_urad(step)
         residual_urad -= wheels_urad + self._wheels_error_urad(wheels_urad)
         noise_urad = combine(combine(wheels_noise_urad, sampling_urad), gyro_noise_urad)
         # Past 2σ a wheel has probably slipped. The further past, the less the wheels count.
@@ -240,9 +239,8 @@ class Filter:
             self._turn_noise_urad = self.drift_urad(step.travel_um, wheels_urad)
         wheels_q = self._wheels_share_q
         gyro_q = ONE_Q - wheels_q
-        gyro_urad = self._gyro_turn_urad(step)
         by_wheels_urad = wheels_urad + self._wheels_error_urad(wheels_urad)
-        by_gyro_urad = gyro_urad - self._gyro_error_urad(gyro_urad, step.gyro_us)
+        by_gyro_urad = self._calibrated_gyro_urad(step)
         self._calibrate_motion(
             dot(by_wheels_urad, by_gyro_urad, wheels_q, gyro_q) - self._turn_urad
         )
@@ -259,7 +257,7 @@ class Filter:
         covariance.add_row(HEADING, TURN_PER_METRE, mul(4 * self._ahead_um, wheels_q))
         covariance.add_row(HEADING, TURN_SCALE, mul(4 * wheels_urad, wheels_q))
         covariance.add_row(HEADING, GYRO_BIAS, mul(-4 * step.gyro_us, gyro_q))
-        covariance.add_row(HEADING, GYRO_SCALE, mul(-4 * gyro_urad, gyro_q))
+        covariance.add_row(HEADING, GYRO_SCALE, mul(-4 * self._turn_urad, gyro_q))
         covariance.saturate()
 
     def add_walk(self, step: "Step") -> None:
@@ -269,17 +267,19 @@ class Filter:
         if rolled_um or self._turn_noise_urad:
             self.widen(self.drift_um(rolled_um), self._turn_noise_urad)
 
-        # The calibration wanders too. To spread the work, four states take turns, each with the
-        # variance of four steps.
+        # The calibration wanders too. To spread the work, five states take turns, each with the
+        # variance of five steps.
         state = self._next_walk
-        self._next_walk = (state + 1) % GYRO_SCALE
+        self._next_walk = (state + 1) % TIME_OFFSET
         first_sigma = self._first_sigmas[state]
         if state == GYRO_BIAS:
-            sigma = sqrt_product(step.gyro_us, 88)  # 0.002°/s in the first second
+            sigma = sqrt_product(step.gyro_us, 110)  # 0.002°/s in the first second
         elif state == TURN_SCALE:
-            sigma = sqrt_product(turn_urad, 2882)  # 0.02% in the first radian
+            sigma = sqrt_product(turn_urad, 3603)  # 0.02% in the first radian
+        elif state == GYRO_SCALE:
+            sigma = sqrt_product(turn_urad, 901)  # 0.01% in the first radian
         else:  # a hundredth of its first σ in the first metre
-            sigma = mul_micro(first_sigma // 50, sqrt_product(step.travel_um, MICRO))
+            sigma = mul_micro(first_sigma // 100, sqrt_product(step.travel_um, 5 * MICRO))
         if sigma and self.covariance.sigma(state) < first_sigma:
             self.covariance.add_noise(state, sigma)
 
@@ -298,8 +298,8 @@ class Filter:
         self._speed_y_um_s = between_um(mul(fix.v_um_s, sine_q), -mul_micro(fix.w_urad_s, arm_x_um))
         # The offset may have changed since odometry was looked up for this fix.
         later = self.calibration[TIME_OFFSET] - from_millionths(fix.offset_us)
-        predicted.x_um = _moved(predicted.x_um, arm_x_um + mul(later, 4 * self._speed_x_um_s))
-        predicted.y_um = _moved(predicted.y_um, arm_y_um + mul(later, 4 * self._speed_y_um_s))
+        predicted.x_um = moved_um(predicted.x_um, arm_x_um + mul(later, 4 * self._speed_x_um_s))
+        predicted.y_um = moved_um(predicted.y_um, arm_y_um + mul(later, 4 * self._speed_y_um_s))
         predicted.heading_urad = wrap_angle(predicted.heading_urad + mul(later, 4 * fix.w_urad_s))
 
     def take(self, fix: "Measurement", row: int, sigma: int) -> None:
@@ -346,8 +346,8 @@ class Filter:
         pose = self.pose
         turn_urad = clamp(covariance.correction(HEADING, normalised), -PI_URAD, PI_URAD)
         pose.heading_urad = wrap_angle(pose.heading_urad + turn_urad)
-        pose.x_um = _moved(pose.x_um, covariance.correction(X, normalised))
-        pose.y_um = _moved(pose.y_um, covariance.correction(Y, normalised))
+        pose.x_um = moved_um(pose.x_um, covariance.correction(X, normalised))
+        pose.y_um = moved_um(pose.y_um, covariance.correction(Y, normalised))
         self._anchor()
 
     def _anchor(self) -> None:
@@ -373,8 +373,8 @@ class Filter:
         extra_urad = clamp(extra_urad, -PI_URAD, PI_URAD)
         scale_q = 4 * self.calibration[WHEEL_SCALE]
         swing_q = sin_q(extra_urad // 2)  # The chord turns by half as much as the robot.
-        predicted.x_um = _moved(predicted.x_um, dot(self._x_um, self._y_um, scale_q, -swing_q))
-        predicted.y_um = _moved(predicted.y_um, dot(self._x_um, self._y_um, swing_q, scale_q))
+        predicted.x_um = moved_um(predicted.x_um, dot(self._x_um, self._y_um, scale_q, -swing_q))
+        predicted.y_um = moved_um(predicted.y_um, dot(self._x_um, self._y_um, swing_q, scale_q))
         predicted.heading_urad = wrap_angle(predicted.heading_urad + extra_urad)
 
     def _wheels_turn_urad(self, step: "Step") -> int:
@@ -382,14 +382,13 @@ class Filter:
             return self._turn_urad + step.wheels_urad
         return self._turn_urad
 
-    def _gyro_turn_urad(self, step: "Step") -> int:
-        return self._turn_urad + step.gyro_urad
-
     def _wheels_error_urad(self, turn_urad: int) -> int:
         calibration = self.calibration
         unequal_urad = mul(calibration[TURN_PER_METRE], 4 * self._ahead_um)
         return unequal_urad + mul(calibration[TURN_SCALE], 4 * turn_urad)
 
-    def _gyro_error_urad(self, turn_urad: int, dt_us: int) -> int:
+    def _calibrated_gyro_urad(self, step: "Step") -> int:
         calibration = self.calibration
-        return mul(calibration[GYRO_BIAS], 4 * dt_us) + mul(calibration[GYRO_SCALE], 4 * turn_urad)
+        error_urad = mul(calibration[GYRO_BIAS], 4 * step.gyro_us)
+        error_urad += mul(calibration[GYRO_SCALE], 4 * self._turn_urad)
+        return self._turn_urad + step.gyro_urad - error_urad

@@ -7,7 +7,7 @@ from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.correction import Correction, within
 from trundle.estimate.covariance import WIDEST_UM, combine
-from trundle.estimate.filter import between_um
+from trundle.estimate.filter import between_um, moved_um
 from trundle.estimate.measurement import NOISIEST_UM
 from trundle.fixed import (
     MICRO,
@@ -151,8 +151,8 @@ class FixGate:
         if ahead_um or left_um:
             cosine_q = cos_q(heading_urad)
             sine_q = sin_q(heading_urad)
-            seen.x_um -= dot(ahead_um, left_um, cosine_q, -sine_q)
-            seen.y_um -= dot(ahead_um, left_um, sine_q, cosine_q)
+            seen.x_um = moved_um(fix.x_um, -dot(ahead_um, left_um, cosine_q, -sine_q))
+            seen.y_um = moved_um(fix.y_um, -dot(ahead_um, left_um, sine_q, cosine_q))
 
     def _compare(self, fix: "Measurement", then: Pose) -> None:
         believed = self.believed
