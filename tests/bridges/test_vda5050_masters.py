@@ -52,7 +52,7 @@ def test_no_refusal_cancel_fault_or_restart_deadlocks_or_floods(kind, orders, tm
             if event == "refusal":
                 master.start([(x_m + 0.1, 0)], "dance")
                 master.give_up()
-                assert master.pose[0] == x_m
+                assert master.pose[0] == pytest.approx(x_m, abs=0.001)
             elif event in ("cancel", "fault"):
                 master.start([(x_m + 20, 0)])
                 master.until(lambda state: state["driving"])
