@@ -33,7 +33,7 @@ from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.service.unrecorded import serving
 from trundle_host.settings import load_settings
 
-app = typer.Typer(add_completion=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 _MAP, _GRAPH = "warehouse.yaml", "warehouse_graph.geojson"
 # Gives the time of each frame in which the robot was drawn anew. Drawing begins by setting the
@@ -120,7 +120,7 @@ def memory(nav2: Path, hours: float = 1, samples: int = 6) -> None:
         for sample in range(1, samples + 1):
             while runtime.now() - began_s < 3600 * hours * sample / samples:
                 if _go(page, goal := goals.choice(list(layout.nodes))):
-                    page.get_by_text(f"Arrived at {goal}", exact=True).wait_for()
+                    _wait_for_arrival(page, goal)
                     missions += 1
             session.send("HeapProfiler.collectGarbage")
             metrics = {
@@ -160,6 +160,12 @@ def _go(page: Page, goal: str) -> bool:
         return False
     page.click("#go")
     return True
+
+
+def _wait_for_arrival(page: Page, goal: str) -> None:
+    ends = f"#doing:text-is('Arrived at {goal}'), #now.fail, #notice:visible"
+    if (told := page.wait_for_selector(ends)) and not told.inner_text().startswith("Arrived"):
+        raise SystemExit(f"The mission to {goal} failed: {told.inner_text()}")
 
 
 def _time_the_survey(page: Page, name: str) -> None:

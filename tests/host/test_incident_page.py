@@ -55,12 +55,13 @@ def test_the_red_verdict_leads_to_where_and_when_the_failure_began(page_of, cli,
     failed = [each for each in cli("check", path, "--json").json()["checks"] if each["began_m"]]
     page = page_of("inspect", path)
     page.tap("#verdict")
-    assert page.inner_text("#clock") == f"{failed[0]['began_s']:.2f} s"
+    assert page.input_value("#clock") == f"{failed[0]['began_s']:.2f} s"
     assert failed[0]["began_s"] < 2.5
-    page.tap("#checks tr:has-text('arrival') td")
-    # The lowest mark is that of the missed goal: on the true robot, far from the estimate.
+    assert painted(page, STILL, "fail")[0] == pytest.approx(
+        middle(painted(page, MOVING))[0], abs=15
+    )
+    page.tap("#checks tr:has-text('arrival') [data-heading='Worst at']")
     true, estimated = (painted(page, MOVING, colour) for colour in ("truth", "driven"))
-    assert painted(page, STILL, "fail")[3] == pytest.approx(middle(true)[1], abs=15)
     assert math.dist(middle(true), middle(estimated)) > 80
 
 
@@ -80,7 +81,7 @@ def test_the_map_and_the_charts_answer_fingers_and_buttons(page_of, path):
 
     def time_at(share):
         Fingers(page, "#charts canvas >> nth=0").move([(0.3, 0.5), (share, 0.5)])
-        return float(page.inner_text("#clock").split()[0])
+        return float(page.input_value("#clock").split()[0])
 
     whole_s = time_at(0.9) - time_at(0.5)
     Fingers(page, "#charts canvas >> nth=0").move(
@@ -129,6 +130,7 @@ def test_the_charts_have_measured_speeds_residuals_and_uncertainty(page_of, path
     simulate([Node(0, 0), Node(1, 0)], settings, path, on="cpython")
     page = page_of("inspect", path)
     assert "fix residual" in page.inner_text("#charts")
+    assert page.locator("#charts span:has(> .swatch.dashed)").inner_text().startswith("limit")
     run = good_run()
     run.ticks["measured_mm_s"], run.ticks["sigma_100um"] = 120, 345
     text = page_of("inspect", write(path, run)).inner_text("#charts")
@@ -164,3 +166,31 @@ def test_a_comparison_lays_one_run_over_the_other(page_of, cli, path):
     assert page.inner_text("#state") == "A arrived · B driving"
     a, b = (middle(painted(page, MOVING, colour)) for colour in ("driven", "truth"))
     assert b[1] > a[1] + 20
+
+
+def test_a_simulated_wall_is_drawn_and_explained(page_of, path):
+    settings = load_settings(None, ["sim.wall_x_m=1"])
+    simulate([Node(0, 0), Node(2, 0)], settings, path, on="cpython")
+    page = page_of("inspect", path)
+    assert "the robot was blocked" in page.inner_text("#causes")
+    wall, planned = (painted(page, STILL, colour) for colour in ("wall", "planned"))
+    assert middle(wall)[0] == pytest.approx(middle(planned)[0], abs=6)
+
+
+def test_a_compared_corner_is_the_one_shown_on_a_zoomed_map(page_of, path):
+    nodes = [Node(0, 0), Node(3, 0, "first"), Node(3, 3, "second"), Node(6, 3)]
+    other = path.with_name("b.mcap")
+    simulate(nodes, load_settings(None, ["limits.speed_m_s=0.4"]), path, on="cpython")
+    simulate(nodes, load_settings(None, ["corner.radius_m=5"]), other, on="cpython")
+    page = page_of("compare", path, other, touch=PHONE)
+    for _ in range(3):
+        page.get_by_role("button", name="Zoom the map in").tap()
+    page.evaluate(WRITTEN)
+    page.tap("#corners tr >> nth=1 >> td >> nth=0")
+    drawn(page)
+    page.evaluate("written.length = 0")
+    page.click("#legend >> text=route")
+    assert {"first", "second"} & set(page.evaluate("written")) == {"second"}
+    cell = page.locator("#corners [data-heading=B]").first
+    assert "B" in cell.evaluate("(cell) => getComputedStyle(cell, '::before').content")
+    assert cell.inner_text().endswith("the full arc would overlap its neighbour")

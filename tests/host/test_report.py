@@ -20,6 +20,19 @@ ROBOT_PIXEL = """() => {
     }
     return [x / count, y / count];
 }"""
+BADGE_COLOURS = """() => ["arc", "chord", "stop", "pass", "fail", "unreached"].map((kind) => {
+    const badge = document.querySelector("#checks .badge");
+    badge.className = `badge ${kind}`;
+    const context = document.createElement("canvas").getContext("2d");
+    const paint = (colour) => {
+        context.fillStyle = colour;
+        context.fillRect(0, 0, 1, 1);
+        return [...context.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+    };
+    paint(getComputedStyle(badge.closest(".card")).backgroundColor);
+    const behind = paint(getComputedStyle(badge).backgroundColor);
+    return [paint(getComputedStyle(badge).color), behind];
+})"""
 MAP_PICTURE = "document.querySelector('#map canvas').toDataURL()"
 
 
@@ -80,8 +93,9 @@ def test_a_failed_check_jumps_to_its_peak_in_a_long_log(report):
     page = report(*runs)
     assert page.inner_text("#verdict") == "Failed: path error"
     page.click("#checks tr:has(.fail)")
-    assert page.inner_text("#clock") == f"{runs[7].t_s[401]:.2f} s"
-    assert "estimated 80.0 mm" in page.inner_text("#charts")
+    assert page.input_value("#clock") == f"{runs[7].t_s[401]:.2f} s"
+    # A sample of this log stands for two ticks, and reads as their range.
+    assert "estimated 0.0 to 80.0 mm" in page.inner_text("#charts")
 
 
 def test_the_time_of_day_is_rounded_as_in_the_tables(report):
@@ -102,7 +116,8 @@ def test_names_stay_text(report):
     run = good_run()
     run.commands = [replace(c, label=name) if c.label else c for c in run.commands]
     page = report(run, title=name)
-    assert page.text_content("#title") == page.text_content("#corners td") == name
+    assert page.text_content("#title") == f"run.mcap: {name}"
+    assert page.text_content("#corners td") == name
     assert page.locator("img").count() == 0
 
 
@@ -125,3 +140,34 @@ def test_thinning_is_bounded_and_keeps_every_peak():
     assert np.array_equal(
         np.hstack([sampled, low, high]), [[g[0, 0], g.min(), g.max()] for g in groups]
     )
+
+
+def test_a_time_can_be_typed_and_a_link_keeps_it(report):
+    page = report(*laps(3), started_unix_s=1_700_000_000)
+
+    def typed(text):
+        page.fill("#clock", text)
+        page.keyboard.press("Enter")
+        return page.input_value("#clock")
+
+    assert typed("71,5") == "71.50 s"
+    time_of_day = page.inner_text("#wall")
+    assert typed("3 s") == "3.00 s"
+    assert typed("soon") == "soon" and page.locator("#clock:invalid").count()
+    assert typed(time_of_day) == "71.50 s"
+    page.wait_for_url("**#t=71.50")
+    page.reload()
+    page.wait_for_selector("body[aria-busy=false]")
+    assert page.input_value("#clock") == "71.50 s"
+    page = report(*laps(3))
+    assert typed("1:05") == "65.00 s"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_badge_can_be_read(report, scheme):
+    page = report(good_run())
+    page.emulate_media(color_scheme=scheme)
+    for text, behind in page.evaluate(BADGE_COLOURS):
+        linear = ((np.array([text, behind]) / 255 + 0.055) / 1.055) ** 2.4
+        darker, lighter = sorted(linear @ (0.2126, 0.7152, 0.0722))
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5

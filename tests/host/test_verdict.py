@@ -133,8 +133,9 @@ def test_a_failure_says_when_and_where_it_began_on_the_true_path(path):
     simulate([Node(0, 0), Node(4, 0)], settings, path, on="cpython")
     run, found = whole(path), results(path)["true_path_error"]
     first = np.argmax(np.abs(run.truth[:, 1]) > 0.025)
-    assert found.began_s == run.t_s[first] < found.t_s - 3
-    assert found.began_m == pytest.approx(run.truth[first, :2], abs=1e-4)
+    assert found.began_s < found.broken_s == run.t_s[first] < found.t_s - 3
+    began = run.t_s.searchsorted(found.began_s)
+    assert found.began_m == pytest.approx(run.truth[began, :2], abs=1e-4)
 
 
 def slowed(run, start, end, times):

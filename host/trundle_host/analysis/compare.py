@@ -28,6 +28,7 @@ Watch = Callable[[Review, Chunk, Signals], None]
 class CornerTaken(NamedTuple):
     corner: Corner
     t_s: float | None  # of its entry; None if it was not reached
+    place_m: Point
 
     def differs_from(self, other: "CornerTaken") -> bool:
         a, b = self.corner, other.corner
@@ -44,6 +45,7 @@ class StopMade(NamedTuple):
     t_s: float
     error_m: float  # the true one, if the log has that
     error_deg: float | None
+    place_m: Point
 
 
 class ComparedRun:
@@ -96,15 +98,13 @@ class ComparedRun:
             entered_s = {index: self._since(t_s) for index, t_s in trip.entered_s().items()}
             for corner in trip.inner_corners():
                 if corner.kind != "straight":
-                    yield (
-                        trip.route.nodes[corner.index],
-                        CornerTaken(corner, entered_s.get(corner.index)),
-                    )
+                    node = trip.route.nodes[corner.index]
+                    yield node, CornerTaken(corner, entered_s.get(corner.index), (node.x, node.y))
 
     def stops(self) -> Iterator[tuple[Node, StopMade]]:
         for visit in self.review.summary.visits():
-            errors = visit.errors(visit.truth or visit.pose)
-            yield visit.node, StopMade(visit.node.id, self._since(visit.t_s), *errors)
+            node, errors = visit.node, visit.errors(visit.truth or visit.pose)
+            yield node, StopMade(node.id, self._since(visit.t_s), *errors, (node.x, node.y))
 
     def _since(self, t_s: float) -> float:
         return round(t_s - self.zero_s, 6)

@@ -13,6 +13,7 @@ from trundle_host.log import Chunk, Entry, Log, gaps
 from trundle_host.log.carry import in_order
 from trundle_host.log.fixes import Fixes
 from trundle_host.log.signals import Signals
+from trundle_host.log.time_use import TimeUse
 from trundle_host.log.trips import TripTracker, Visit
 from trundle_host.model.entries import COMMAND_NAMES, FAULTS, drift_names, fault_names
 from trundle_host.model.learnt import Learnt
@@ -68,6 +69,7 @@ class RunSummary:
         self.remarks: list[Moment] = []
         self.holes: list[Hole] = []
         self.fixes = Fixes()
+        self.time_use = TimeUse()
         self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
         self.drift: dict[str, int] = {}
         self.learnt: Learnt | None = None
@@ -115,6 +117,8 @@ class RunSummary:
                 self._event(entry, t_s, at)
         while faults:
             self._stop_trip(faults.pop())
+        commands = [entry for entry, is_event in (*chunk.carried, *told) if not is_event]
+        self.time_use.add(chunk, commands, self._log.run_of(chunk).config)
         self.remarks.sort()
         self._tracker.follow(chunk.ticks["segment"], at)
         if chunk.statuses:

@@ -18,8 +18,9 @@ Status = Literal["pass", "fail", "not checked"]
 class Result:
     """`t_s` and `tick` are the moment of `worst`, or of the first failure of a rule without one.
 
-    `began_s` is when the rule first failed, or from when it could not be checked. `began_m` is
-    where it first failed: the true position, if the log has that.
+    `began_s` is when a failure's cause began, or from when the rule could not be checked.
+    `began_m` is where: the true position, if the log has that. `broken_s` is when the rule was
+    first broken, which may be much later.
     """
 
     rule: str
@@ -32,6 +33,9 @@ class Result:
     tick: int | None = None
     began_s: float | None = None
     began_m: Point | None = None
+    broken_s: float | None = None
+    cause: str = ""  # the likely one, of a failure
+    next_step: str = ""
 
     @property
     def applies(self) -> bool:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from trundle_host.analysis.check import outcome
+from trundle_host.analysis.check.causes import explained
 from trundle_host.analysis.check.coverage import qualify
 from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.results import Result, worst_of
 from trundle_host.analysis.check.run_rules import RunDriven, RunRules
+from trundle_host.analysis.check.signs import Signs
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
@@ -31,6 +33,7 @@ class Review:
         self.summary = summary = RunSummary(log)
         self.following = Following(summary)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest
+        self._signs = Signs()
         self._has_truth = True  # at every tick so far
         self._tolerance_m = tolerance_m
         self._arrivals = outcome.Arrivals(log, summary, given=tolerance_m is not None)
@@ -64,6 +67,7 @@ class Review:
         self.following.add(chunk)
         self._rules.add(chunk, signals)
         self._arrivals.add(chunk, self.tracking)
+        self._signs.add(chunk, signals, self.tracking, "measured_mm_s" in run.columns)
         self._has_truth &= not np.isnan(signals.truth).any()
         took_us, (count, total_us, longest_us) = chunk.ticks["tick_us"], self.tick_times_us
         self.tick_times_us = (
@@ -78,7 +82,7 @@ class Review:
         results.sort(key=lambda result: _AFTER_THE_REST.get(result.rule, 0))
         results += [outcome.faults(self.summary), outcome.record(self.log, self.summary)]
         seen = self.log, self.summary, self.following, self._has_truth
-        return [qualify(result, *seen) for result in results]
+        return [explained(qualify(each, *seen), self.summary, self._signs) for each in results]
 
     @property
     def failures(self) -> list[Result]:

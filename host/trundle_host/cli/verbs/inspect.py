@@ -17,7 +17,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import is_log
-from trundle_host.ui.report import incident, summary, wording
+from trundle_host.ui.report import incident, summary, time_use, wording
 from trundle_host.ui.report.of_log import LogReport
 
 _MOST_ROWS = 200
@@ -73,9 +73,10 @@ def run(
 
 
 def _print_review(review: Review) -> None:
-    terminal.say(review.log.meta.title or review.log.path, style="bold")
+    terminal.say(summary.title(review), style="bold")
     terminal.print_table(("", ""), summary.facts(review))
     _print_troubles(review)
+    tables.print_titled(time_use.as_table(review.summary), _MOST_ROWS)
     tables.print_titled(incident.stops_table(review.summary), _MOST_ROWS)
     turning = [
         (corner, wording.seconds(entered_s.get(corner.index)) or "not reached")

@@ -68,6 +68,7 @@ def floor_plan(
         "clearances": [(edge, width_m) for edge, width_m in clearances if width_m],
         "floor": floor and Floor.from_meta(floor).as_meta(),
         "planned": outlines(segments),
+        "walls_x_m": [],
         "undriven": [],
         "corners": [],
         "fixes": [],

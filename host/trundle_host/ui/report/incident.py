@@ -100,12 +100,34 @@ def failures(review: Review) -> list[Result]:
     return sorted(review.failures, key=lambda result: result.began_s or 0)
 
 
-def beginnings(review: Review) -> Iterator[str]:
+def by_cause(review: Review) -> list[tuple[str, Result]]:
+    """For each cause: the names of the rules that it broke, and the first of their results."""
+    together: dict[tuple[float | None, str], list[Result]] = {}
     for result in failures(review):
-        if result.began_s is not None:
-            when = wording.moment(result.began_s, review.summary.unix_s(result.began_s))
-            where = f", near {wording.place(result.began_m)}" if result.began_m else ""
-            yield f"{wording.rule(result.rule)}: failed from {when}{where}"
+        together.setdefault((result.began_s, result.cause), []).append(result)
+    return [
+        (", ".join(wording.rule(result.rule) for result in group), group[0])
+        for group in together.values()
+    ]
+
+
+def beginnings(review: Review) -> Iterator[str]:
+    for rules, result in by_cause(review):
+        began_s = result.began_s or 0
+        where = f", near {wording.place(result.began_m)}" if result.began_m else ""
+        yield f"{rules}: began at {wording.moment(began_s, review.summary.unix_s(began_s))}{where}"
+        yield f"  Likely cause: {result.cause}"
+        yield f"  Next: {result.next_step}"
+
+
+def causes_table(review: Review) -> ReportTable:
+    headings = ("Failed", "Began", "Where", "Likely cause", "Next step")
+    table = ReportTable("causes", "What went wrong", headings, (1, 2), place="top")
+    for rules, result in by_cause(review):
+        where = wording.place(result.began_m) if result.began_m else ""
+        began = wording.seconds(result.began_s)
+        table.add(result.began_s, Cell(rules, "fail"), began, where, result.cause, result.next_step)
+    return table
 
 
 def checks_table(review: Review) -> ReportTable:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trundle_host.analysis.compare import Comparison, CornerTaken, StopMade
+from trundle_host.model.faults import advice_for
 from trundle_host.model.reckoning import Floats
 from trundle_host.ui.report import document, wording
 from trundle_host.ui.report.document import chart
@@ -45,7 +46,9 @@ def tables(comparison: Comparison) -> list[ReportTable]:
     corners = ReportTable("corners", "Corners that differ", headings, (3, 4), note, "right")
     for pair in comparison.corners:
         entries = [_when(taken, "not reached") for taken in pair]
-        corners.add(_first_s(entries), _either(pair).corner.node, *map(_corner, pair), *entries)
+        either = _either(pair)
+        cells = either.corner.node, *map(_corner, pair), *entries
+        corners.add(_first_s(entries), *cells, place_m=either.place_m)
 
     columns = ("Node", "A at", "B at", "B − A", "A error", "B error")
     stops = ReportTable("stops", "Stops", columns, range(1, 6), place="right")
@@ -53,7 +56,8 @@ def tables(comparison: Comparison) -> list[ReportTable]:
         times = [_when(stop, "") if stop else Cell("not reached") for stop in (a, b)]
         later = f"{b.t_s - a.t_s:+.2f} s" if a and b else ""
         errors = [wording.error(stop.error_m, stop.error_deg) if stop else "" for stop in (a, b)]
-        stops.add(_first_s(times), _either((a, b)).node, *times, later, *errors)
+        either = _either((a, b))
+        stops.add(_first_s(times), either.node, *times, later, *errors, place_m=either.place_m)
     return [table for table in (settings, _results(comparison), corners, stops) if table.rows]
 
 
@@ -69,15 +73,17 @@ def _results(comparison: Comparison) -> ReportTable:
             )
             table.add(None, label, *cells, more)
     table.add(None, "routes", *(wording.counted(each["outcomes"]) for each in (first, second)), "")
-    table.add(
-        None, "faults", *(", ".join(each["faults"]) or "none" for each in (first, second)), ""
-    )
+    table.add(None, "faults", *(_faults(each["faults"]) for each in (first, second)), "")
     verdicts = [
         Cell(wording.verdict(run.review.results), "pass" if run.review.passed else "fail")
         for run in comparison.runs
     ]
     table.add(None, "verdict", *verdicts, "")
     return table
+
+
+def _faults(names: Sequence[str]) -> str:
+    return "; ".join(f"{name}: {advice_for(name).meaning}" for name in names) or "none"
 
 
 def _either(pair: Sequence[Any]) -> Any:
@@ -99,7 +105,7 @@ def _corner(taken: CornerTaken | None) -> Cell:
         return Cell("not planned")
     corner = taken.corner
     size = {"arc": f" of {corner.radius_m:.3f} m", "chord": f" to {corner.chord_lead_m:.3f} m"}
-    reason = "" if corner.reason == "fits" else f", {corner.reason}"
+    reason = "" if corner.reason == "fits" else f": {corner.why}"
     return Cell(corner.kind + size.get(corner.kind, "") + reason, corner.kind)
 
 

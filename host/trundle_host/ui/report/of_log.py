@@ -13,10 +13,10 @@ from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.model.fixes import sigmas_m_of
 from trundle_host.model.reckoning import Floats, wrapped
-from trundle_host.ui.report import document, incident, wording
+from trundle_host.ui.report import document, incident, time_use, wording
 from trundle_host.ui.report.document import Json, chart
 from trundle_host.ui.report.envelope import Envelope
-from trundle_host.ui.report.summary import facts
+from trundle_host.ui.report.summary import facts, title
 
 _MOST_FIXES = 20_000
 _MOST_MARKS = 200
@@ -111,7 +111,7 @@ class LogReport:
         name = "driven" if np.isnan(samples.truth).all() else "estimate"
         document.Report(
             "report",
-            review.log.meta.title or review.log.path.name,
+            title(review),
             facts(review),
             floor,
             samples.t_s,
@@ -122,7 +122,9 @@ class LogReport:
             ],
             _charts(review, samples),
             [
+                incident.causes_table(review),
                 incident.troubles_table(summary),
+                time_use.as_table(summary),
                 incident.stops_table(summary),
                 incident.corners_table(routes),
                 incident.checks_table(review),
@@ -139,7 +141,9 @@ def floor_of(*reviews: Review) -> Json:
     log = reviews[0].main_run.log
     routes = [list(trip.route.nodes.values()) for each in reviews for trip in each.summary.trips]
     floor = next(filter(None, (review.main_run.log.meta.floor for review in reviews)), None)
-    return document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
+    walls = {review.main_run.log.meta.sim.get("wall_x_m") for review in reviews}
+    drawn = document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
+    return drawn | {"walls_x_m": [x_m for x_m in walls if isinstance(x_m, int | float)]}
 
 
 def marks_of(review: Review) -> Iterator[Json]:
@@ -181,12 +185,14 @@ def _charts(review: Review, samples: Samples) -> list[Json]:
         )
 
     errors = [line("path", "estimated", "driven"), line("true_path", "true", "truth")]
-    if review.summary.fixes and errors[0]:
-        errors.append(line("allowed", "allowed", "graph"))
+    limit_mm: float | None = review.main_run.tolerance_m * 1e3
+    allowed = line("allowed", "limit", "route")
+    if review.summary.fixes and errors[0] and allowed:  # Fixes widen the limit for a while.
+        errors, limit_mm = [*errors, allowed | {"dashed": True}], None
     return [
         motion("Speed", "m/s", speed_um_s, "v"),
         motion("Turn rate", "rad/s", turn_urad_s, "w"),
-        chart("Path error", "mm", 1, review.main_run.tolerance_m * 1e3, *errors),
+        chart("Path error", "mm", 1, limit_mm, *errors),
         pose("Position estimate", "mm", 1, ""),
         pose("Heading estimate", "°", 2, "_deg"),
         chart("Outliers", "mm", 0, None, line("refused", "fix residual", "fail", dots=True)),

@@ -13,9 +13,11 @@ from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
 from trundle_host.model.learnt import Learnt
-from trundle_host.ui.report import incident, wording
+from trundle_host.settings import Settings
+from trundle_host.ui.report import incident, time_use, wording
 
 _MOST = 5  # routes, faults or events that are told one by one
+_ELSEWHERE_M = 0.05
 
 
 def as_json(review: Review) -> dict[str, Any]:
@@ -34,6 +36,8 @@ def as_json(review: Review) -> dict[str, Any]:
         "distance_m": round(review.distance_m, 4),
         "end_pose": summary.end_pose._asdict(),
         "routes": [_trip_json(trip, summary) for trip in summary.trips],
+        **time_use.as_json(summary),
+        "simulated_flaws": _flaws(review),
         "faults": incident.troubles_json(summary, "fault"),
         "warnings": incident.troubles_json(summary, "warning"),
         "remarks": [r._asdict() | {"unix_s": summary.unix_s(r.t_s)} for r in summary.remarks],
@@ -103,10 +107,14 @@ def facts(review: Review) -> list[tuple[str, str]]:
     if not summary.trips or not summary.trips[-1].arrival:
         x_m, y_m, heading_rad = summary.end_pose
         lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
-    if len(summary.trips) > _MOST:
-        lines.append(("Routes", wording.counted(Counter(trip.outcome for trip in summary.trips))))
-    else:
+    if len(summary.trips) > 1:
+        lines.append(("Missions", wording.counted(Counter(trip.outcome for trip in summary.trips))))
+    if len(summary.trips) <= _MOST:
         lines += [("Route", _trip_line(trip, summary)) for trip in summary.trips]
+    if summary.mode == codes.MODE_DRIVE and (used := time_use.as_line(summary)):
+        lines.append(("Time spent", used))
+    if flaws := _flaws(review):
+        lines.append(("Simulated", ", ".join(f"{key} = {value}" for key, value in flaws.items())))
     lines.append(("Faults", _moments(summary.faults, summary) or "none"))
     if summary.remarks:
         lines.append(("Events", _moments(summary.remarks, summary)))
@@ -123,12 +131,26 @@ def facts(review: Review) -> list[tuple[str, str]]:
     return lines
 
 
+def title(review: Review) -> str:
+    """The log's own name comes first, since many logs may be of one route."""
+    return ": ".join(filter(None, (review.log.path.resolve().name, review.log.meta.title)))
+
+
+def _flaws(review: Review) -> dict[str, Any]:
+    """How a simulated robot and its world differ from the ideal ones."""
+    ideal, sim = Settings().sim.model_dump(), review.main_run.log.meta.sim
+    return {f"sim.{key}": value for key, value in sim.items() if value != ideal.get(key)}
+
+
 def _trip_line(trip: Trip, summary: RunSummary) -> str:
     nodes = trip.given_nodes
     ends = f"{nodes[0].id} → {nodes[-1].id}, " if nodes else ""
     outcome = trip.outcome
     if trip.arrival:
         outcome += f" at {wording.moment(trip.arrival.t_s, summary.unix_s(trip.arrival.t_s))}"
+        pose, truth = trip.arrival.pose, trip.arrival.truth
+        if truth and (off_m := math.dist(pose[:2], truth[:2])) > _ELSEWHERE_M:
+            outcome += f" by its own estimate, but it was really {off_m:.2f} m from there"
     elif trip.fault:
         outcome = f"stopped by the fault {trip.fault[2]}"
     return f"{ends}{len(nodes)} nodes: {outcome}"

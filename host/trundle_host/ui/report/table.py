@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from trundle_host.model.route import Point
+
 
 class Cell(NamedTuple):
     text: str
@@ -14,6 +16,7 @@ class Cell(NamedTuple):
 class ReportRow(NamedTuple):
     cells: list[Cell]
     t_s: float | None
+    place_m: Point | None = None  # what the map shows for it, if not the robot at that moment
 
 
 @dataclass
@@ -26,8 +29,9 @@ class ReportTable:
     place: Literal["top", "left", "right"] = "left"  # in a page: above the map, or below it
     rows: list[ReportRow] = field(default_factory=list)
 
-    def add(self, t_s: float | None, *cells: Cell | str) -> None:
-        self.rows.append(ReportRow([Cell(c) if isinstance(c, str) else c for c in cells], t_s))
+    def add(self, t_s: float | None, *cells: Cell | str, place_m: Point | None = None) -> None:
+        row = [Cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        self.rows.append(ReportRow(row, t_s, place_m))
 
     def trimmed(self) -> "ReportTable":
         """Without the columns that are empty in every row."""
@@ -39,7 +43,7 @@ class ReportTable:
             [kept.index(index) for index in self.right if index in kept],
             self.note,
             self.place,
-            [ReportRow([row.cells[index] for index in kept], row.t_s) for row in self.rows],
+            [row._replace(cells=[row.cells[index] for index in kept]) for row in self.rows],
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -15,12 +15,12 @@ function indexAt(times, t) {
 }
 
 class Chart {
-  /** `lines` are `{ name, colour, low, high, dots }`; `limit` holds either way from zero. */
+  /** `lines` are `{ name, colour, low, high, dots, dashed }`; `limit` holds either way from zero. */
   constructor(container, { title, unit, digits, limit, lines }) {
     Object.assign(this, { unit, digits, limit, lines });
     this.readouts = lines.map(() => element("output"));
     const keys = lines.map((line, i) =>
-      element("span", "", swatch(line.colour), element("span", "muted", `${line.name} `), this.readouts[i]),
+      element("span", "", swatch(line.colour, line.dashed ? "dashed" : ""), element("span", "muted", `${line.name} `), this.readouts[i]),
     );
     container.append(element("div", "heading", element("b", "", title), ...keys));
     this.canvas = container.appendChild(element("canvas"));
@@ -39,8 +39,9 @@ class Chart {
       // Dots are rare, so their readout is the latest.
       let at = index;
       while (dots && at > 0 && index - at < DOT_LASTS && Number.isNaN(low[at])) at--;
-      const value = Math.abs(low[at]) > Math.abs(high[at]) ? low[at] : high[at];
-      this.readouts[i].value = Number.isNaN(value) ? "–" : `${fixed(value, this.digits)} ${this.unit}`;
+      // A sample of a long log stands for several ticks, so it reads as their range.
+      const range = [...new Set([low[at], high[at]].map((value) => fixed(value, this.digits)))].join(" to ");
+      this.readouts[i].value = Number.isNaN(low[at]) ? "–" : `${range} ${this.unit}`;
     });
   }
 
@@ -86,7 +87,7 @@ class Chart {
   }
 
   /** One stroke for each pixel column, from the lowest to the highest sample in it. */
-  trace(context, timeline, { colour, low, high, dots }, toY) {
+  trace(context, timeline, { colour, low, high, dots, dashed }, toY) {
     const { times } = timeline;
     const last = Math.min(indexAt(times, timeline.to) + 1, times.length - 1);
     context.beginPath();
@@ -106,7 +107,8 @@ class Chart {
       joined = least <= most && !dots;
     }
     context.strokeStyle = theme(colour);
-    context.lineWidth = dots ? 3 : 1.5;
+    context.lineWidth = dots ? 3 : dashed ? 1 : 1.5;
+    context.setLineDash(dashed ? [3, 4] : []);
     context.stroke();
   }
 }

@@ -59,7 +59,7 @@ function onKeys(keys) {
     tabbed ||= event.key === "Tab";
     const action = keys[event.key.toLowerCase()];
     const pressesControl = event.key === " " && tabbed && event.target.matches("button, select, [type=checkbox]");
-    if (!action || pressesControl || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || pressesControl || event.target.matches("[type=text]") || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     if (!event.repeat || event.key !== " ") action();
   });

@@ -55,6 +55,10 @@ function layers() {
       for (const [line, halfWidth] of items) pen.band(line, halfWidth, colour);
     }),
     ...layer("map", "wall", "band", mask ? [mask] : [], (pen, _, colour) => pen.floor(mask, floor, colour)),
+    ...layer("simulated wall", "wall", "band", data.map.walls_x_m, (pen, items, colour) => {
+      const [top, bottom] = [0, map.height].map((y) => map.toFloor([0, y])[1]);
+      pen.lines(items.map((x) => [[x, top], [x, bottom]]), colour, 5);
+    }),
     ...layer("graph", "graph", "", graph, lines(1)),
     ...layer("route", "route", "", routes, (pen, items, colour) => {
       pen.lines(items.map((route) => route.map(at)), colour, 1);
@@ -111,27 +115,54 @@ function stateOf(run, t) {
   return `${state} · ${fixed(x)}, ${fixed(y)} m, ${fixed((heading * 180) / Math.PI, 0)}°`;
 }
 
+let linking = null; // The address keeps the moment. A browser limits how often it may change.
+
 function seek(t) {
   t = clamp(t, timeline.start, timeline.end);
   const [first] = runs;
   timeline.point(t);
   map.reveal(poseAt(first.truth.length ? first.truth : first.poses, t));
   map.animate((pen) => {
-    for (const { poses, truth, footprint, colour } of runs) {
+    for (const { name, poses, truth, footprint, colour } of runs) {
       if (truth.length) pen.robot(poseAt(truth, t), footprint, "truth");
       pen.robot(poseAt(poses, t), footprint, colour);
+      if (runs.length > 1) pen.label(poseAt(poses, t), name[0], colour);
     }
   });
   byId("scrub").value = t;
   byId("clock").value = `${t.toFixed(2)} s`;
+  byId("clock").setCustomValidity("");
+  clearTimeout(linking);
+  if (t !== timeline.start || location.hash) linking = setTimeout(() => history.replaceState(null, "", `#t=${t.toFixed(2)}`), 200);
   byId("wall").textContent = wallClock(t);
   byId("state").textContent = runs.map((run) => stateOf(run, t)).join(" · ");
 }
 
-function jump(t) {
+/** Seconds, minutes and seconds, or h:mm:ss. Those with colons are the time of day, in a log that has one. */
+function typedTime(text) {
+  const parts = text.replace(",", ".").replace(/\s*s?\s*$/, "").split(":");
+  if (parts.length > 3 || parts.some((part) => !part.trim())) return NaN;
+  const isOfDay = parts.length > 1 && data.local_zeros_s.length > 0;
+  if (isOfDay && parts.length === 2) parts.push("0");
+  const seconds = parts.reduce((sum, part) => 60 * sum + Number(part), 0);
+  if (!isOfDay) return seconds;
+  const DAY_S = 86400;
+  const ends = [...data.local_zeros_s.slice(1).map(([from]) => from), timeline.end];
+  const moments = data.local_zeros_s.map(([from, zero]) => from + ((((seconds - zero - from) % DAY_S) + DAY_S) % DAY_S));
+  return moments.find((t, index) => t <= ends[index]) ?? NaN;
+}
+
+function followLink() {
+  const t = Number(new URLSearchParams(location.hash.slice(1)).get("t") || NaN);
+  if (Number.isFinite(t)) jump(t);
+}
+
+/** With `place`, the map shows that, and not the robot. */
+function jump(t, place) {
   if (timeline.to - timeline.from > 2 * CLOSE_UP_S) timeline.show(t - CLOSE_UP_S / 2, CLOSE_UP_S);
   play(false);
   seek(t);
+  if (place) map.reveal(place);
   byId("map").scrollIntoView({ block: "nearest" });
 }
 
@@ -179,6 +210,18 @@ function listen() {
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   Object.assign(byId("scrub"), { min: timeline.start, max: timeline.end });
   byId("scrub").addEventListener("input", (event) => seek(event.target.valueAsNumber));
+  const clock = byId("clock");
+  clock.addEventListener("focus", () => {
+    play(false);
+    clock.select();
+  });
+  clock.addEventListener("change", () => {
+    const t = typedTime(clock.value);
+    if (Number.isFinite(t)) return jump(t);
+    clock.setCustomValidity("Type seconds, such as 1234, or a time within this log, such as 20:34.");
+    clock.reportValidity();
+  });
+  addEventListener("hashchange", followLink);
 
   const step = (sign) => seek(timeline.now + (sign * (timeline.to - timeline.from)) / 200);
   onKeys({
@@ -193,4 +236,5 @@ function listen() {
 fillPage();
 listen();
 seek(timeline.start);
+followLink();
 document.body.ariaBusy = "false";

@@ -16,17 +16,20 @@ function leadsTo(part, t, jump) {
 }
 
 function tableCard({ id, title, note, headings, right, rows }, jump) {
-  const cell = ([text, badge, t_s], column) => {
+  const cell = ([text, badge, t_s], column, go) => {
     const content = badge ? element("span", `badge ${badge}`, text) : text;
     const made = element("td", right.includes(column) ? "number" : "", content);
     made.dataset.heading = headings[column];
-    return leadsTo(made, t_s, jump);
+    return leadsTo(made, t_s, go);
   };
   const body = Object.assign(element("tbody"), { id });
   const more = element("button", "more", "Show more");
   const showMore = () => {
     const next = rows.slice(body.children.length, body.children.length + ROWS_AT_ONCE);
-    body.append(...next.map(([cells, t_s]) => leadsTo(element("tr", "", ...cells.map(cell)), t_s, jump)));
+    for (const [cells, t_s, place] of next) {
+      const go = (t) => jump(t, place);
+      body.append(leadsTo(element("tr", "", ...cells.map((each, column) => cell(each, column, go))), t_s, go));
+    }
     more.hidden = body.children.length === rows.length;
   };
   more.addEventListener("click", showMore);

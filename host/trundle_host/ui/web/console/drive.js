@@ -126,7 +126,9 @@ class Drive {
   async go() {
     const { link } = this;
     const method = link.state.at_rest ? "follow" : "reroute";
-    if (await attempt("The mission", () => link.call(method, { nodes: this.way.nodes }))) this.choose("");
+    const goal = byId("goal").value;
+    const isAccepted = await attempt("The mission", () => link.call(method, { nodes: this.way.nodes }));
+    if (isAccepted && goal === byId("goal").value) this.choose("");
     this.watch.refresh();
   }
 
