@@ -38,9 +38,10 @@ HELD_BACK = const(2)  # It is unlikely, or repeats the last one. Later fixes mus
 REJECTED = const(3)  # It is a jump that nothing explains.
 
 _SIGMAS = const(4)
-_UNLIKELY = const(4000)  # These three are in thousandths of a residual's σ.
+_UNLIKELY = const(4000)  # These four are in thousandths of a residual's σ.
 _SUSPICIOUS_MEAN = const(1500)
 _SHIFTED_MEAN = const(2500)
+_CERTAIN_MEAN = const(3000)
 _FINEST = const(200)  # in µm and µrad. No σ is less.
 _EXACT_UM = const(1500)  # A source that scatters by less than these is exact.
 _EXACT_URAD = const(3000)
@@ -49,6 +50,7 @@ _HARMLESS_UM = const(20_000)  # A residual within these is never held back.
 _HARMLESS_URAD = const(35_000)
 _SETTLED = const(5)  # After so many fixes, a source is known well enough to hold one back.
 _CONFIRM_US = const(600_000)  # Fixes that disagree for longer are right, and the pose is wrong.
+_OUTLASTS_WANDER_US = const(2_000_000)  # A smaller shift needs this long.
 _SILENT_US = const(1_000_000)
 
 
@@ -318,8 +320,9 @@ class FixGate:
         source.agree()
         if fix.heading_urad == UNSET:  # A wrong heading may be what has moved the position.
             off_urad = min(off_um, self._config.gate_urad) // 4
-        fix.widen_um = max(fix.widen_um, 4 * min(off_um, WIDEST_UM))
-        fix.widen_urad = max(fix.widen_urad, 4 * off_urad)
+        times = 4 if unlikely else 2  # A shift that only the mean shows is not taken from one fix.
+        fix.widen_um = max(fix.widen_um, times * min(off_um, WIDEST_UM))
+        fix.widen_urad = max(fix.widen_urad, times * off_urad)
         return True
 
     def _confirms_shift(self, source: "Source", unlikely: bool, mean: int) -> bool:
@@ -327,14 +330,17 @@ class FixGate:
         if not unlikely and mean < _SUSPICIOUS_MEAN:
             source.disagreements = source.disagreed_us = 0
             return False
+        if not unlikely and mean < _SHIFTED_MEAN:
+            # Noise that wanders often goes this far. An arrival waits, but it is no evidence yet.
+            source.disagreements = 1
+            source.disagreed_us = 0
+            return False
         if source.disagreements:
             source.disagreed_us = min(source.disagreed_us + self._since_us, 10 * MICRO)
         source.disagreements = min(source.disagreements + (self._since_us > 0), 3)
-        if source.disagreements < 3 and source.disagreed_us < 2 * _CONFIRM_US:
-            return False
-        if unlikely and mean > _SHIFTED_MEAN:
+        if unlikely and mean > _CERTAIN_MEAN and source.disagreements == 3:
             return source.disagreed_us >= _CONFIRM_US
-        return source.disagreed_us >= 2 * _CONFIRM_US and (unlikely or mean > _SHIFTED_MEAN)
+        return source.disagreed_us >= _OUTLASTS_WANDER_US
 
     def _any_disagrees(self, agreeing: "Source") -> bool:
         """A source that agrees with the pose overrules the others, unless they are much finer."""
