@@ -40,6 +40,10 @@ def test_check_forgets_a_path_that_was_planned_again_while_the_service_died():
     assert batch([2642, 2909, 3023])["shifts"] == 3
 
 
+def test_a_wait_is_not_repeated_when_the_service_dies_in_a_cancel():
+    assert batch([2875, 3127])["shifts"] == 2
+
+
 @pytest.mark.soak
 def test_5_000_shifts():
     batch(range(5000))

@@ -195,7 +195,11 @@ class Dispatcher:
                 round(math.remainder(pose[2] - facing_rad, math.tau) * 1e6),
             ]
             return self.on_event(Entry.event(0, codes.EVENT_ARRIVED, words), time_s)
-        return _passings(route.on_tick(tick, period_s), time_s)
+        was_waiting = route.waited_s is not None
+        passings = route.on_tick(tick, period_s)
+        if was_waiting and route.waited_s is None:
+            self.save()  # The next owner must not repeat that wait.
+        return _passings(passings, time_s)
 
     def on_hole(self) -> None:
         if self._feed.board.health.program_running:

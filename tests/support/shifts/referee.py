@@ -72,7 +72,8 @@ class Referee:
         """They are the whole mission from now on. The robot may keep to the old way to brake."""
         ahead = [place(node) for node in self.nodes[self.passed : self.passed + 3]]
         if nodes != self.nodes:
-            self._old_floor = list(pairwise(ahead))
+            earlier = self._old_floor if self.passed < self._merged_at else []
+            self._old_floor = [*earlier, *pairwise(ahead)]
             self._merged_at = self.passed + 3
         self.nodes = list(nodes)
         for node in nodes:
