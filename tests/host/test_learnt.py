@@ -37,7 +37,7 @@ def test_the_sizes_are_learnt_and_logged(cli, tmp_path):
         assert abs(getattr(learnt, name) - TRUE[name]) < 2.5 * learnt.diameter_sigma_m < 0.001
     assert learnt.gyro_bias_rad_s is None
 
-    lines = re.findall(r"\w+_m = .*", cli("inspect", log).out)
+    lines = re.findall(r"\w+_m = \S+  # .*", cli("inspect", log).out)
     assert tomllib.loads("\n".join(lines)) == pytest.approx(TRUE, rel=0.01)
     assert cli("inspect", log, "--json").json()["learnt"]["track_m"] == learnt.track_m
 
