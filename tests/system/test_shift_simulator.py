@@ -41,7 +41,7 @@ def test_check_forgets_a_path_that_was_planned_again_while_the_service_died():
 
 
 def test_a_wait_is_not_repeated_when_the_service_dies_in_a_cancel():
-    assert batch([2875, 3127])["shifts"] == 2
+    assert batch([1997, 2875, 3127])["shifts"] == 3
 
 
 @pytest.mark.soak

@@ -120,6 +120,7 @@ class RouteCommands:
 
     def cancel(self) -> None:
         with self._caller.turn("the cancel"):
+            self._dispatcher.save()  # This process may die before the board answers.
             self._caller.ask("the cancel", [codes.CANCEL], self._dispatcher.cancel)
 
     def nodes_ahead(self) -> list[Node]:

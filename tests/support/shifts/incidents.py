@@ -276,6 +276,7 @@ def _be_busy_until(shift, kill):
     shift.site.after(shift.chance.randint(1, 4), kill)
     if shift.chance.random() < 0.3 and not (shift.robot.state.held or _may_be_a_new_lap(shift)):
         shift.note("while it cancels and sends again")
+        shift.referee.allow_for_planning()  # The board may take a cancel that is never answered.
         shift.robot.cancel()
         shift.referee.on_route_dropped()
         shift.go_on()

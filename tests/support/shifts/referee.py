@@ -75,6 +75,7 @@ class Referee:
             earlier = self._old_floor if self.passed < self._merged_at else []
             self._old_floor = [*earlier, *pairwise(ahead)]
             self._merged_at = self.passed + 3
+        self.allow_for_planning()
         self.nodes = list(nodes)
         for node in nodes:
             if node.has_work:
@@ -96,10 +97,16 @@ class Referee:
         work.hold_seen = work.hold_ended = True
 
     def on_route_dropped(self):
-        """A hold that had begun is over. The robot must settle anew if it stands at a station."""
+        """A hold that had begun is over."""
         if work := self._work_here():
             work.hold_ended = True
-            work.most_idle_s += _SETTLING_S
+        self.allow_for_planning()
+
+    def allow_for_planning(self):
+        """A robot that gets a route at a station stands while that is planned, turning or not."""
+        for work in self._work.values():
+            if abs(self.here - place(work.node)) < AT_NODE_M:
+                work.most_idle_s += _SETTLING_S
 
     def on_passed(self, name):
         ids = [node.id for node in self.nodes]
