@@ -18,6 +18,7 @@ class Unpaced(SelfRunning):
         """It runs `patience_s` beyond the last heartbeat, and sleeps `nap_s` in each tick."""
         super().__init__(simulation)
         self.expects_beats: Callable[[], bool] = lambda: False
+        self.idle_nap_s = _WAIT_S  # in each tick with nobody in command
         self._patience_s = patience_s
         self._nap_s = nap_s
         self._beaten_s = 0.0
@@ -31,6 +32,6 @@ class Unpaced(SelfRunning):
             time.sleep(_WAIT_S)
             return b""
         if self._nap_s or not self.expects_beats():
-            time.sleep(self._nap_s or _WAIT_S)  # or hours would pass with nobody in command
+            time.sleep(self._nap_s or self.idle_nap_s)  # or hours would pass unused
         data, self._unsent = self._unsent, b""
         return self._simulation.exchange(data)

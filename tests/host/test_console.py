@@ -5,6 +5,8 @@ import json
 import shutil
 import socket
 import ssl
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 
 import pytest
@@ -12,13 +14,16 @@ import trustme
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect as open_socket
 
+from benchmarks.service_runs import PATIENT
 from support.console import EXAMPLES, console_of
-from support.served import serving
+from support.served import serving, until
 from trundle_host.client import Edge, Node, Pose, connect
+from trundle_host.client.remote.address import Address
 from trundle_host.console.access import Access
 from trundle_host.errors import TrundleError
 from trundle_host.layouts import problems, read_layout
-from trundle_host.settings import Settings
+from trundle_host.runtimes.virtual import VirtualBoard
+from trundle_host.settings import Settings, load_settings
 from trundle_host.ui.situation import situation_of
 
 
@@ -148,6 +153,25 @@ def test_the_verb_refuses_bad_input_in_one_line(cli, served, tmp_path):
     assert "trundle serve" in refusal("--on", served.on, "--start", "0,0,0")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in cli("console", "--port", taken.getsockname()[1]).refusal()
+
+
+def test_on_a_port_it_lets_programs_in_and_brakes_the_robot_as_it_ends():
+    with VirtualBoard(load_settings(None, PATIENT)) as board:
+        verb = "console", "--on", board.port, "--start", "1,2,0", "--port", "0"
+        command = sys.executable, "-m", "trundle_host", *verb
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                process.stdout.readline()
+                with connect(str(Address.named(board.port)), take_over=False) as robot:
+                    robot.follow([(1, 2), (50, 2)])
+                    until(lambda: robot.state.v_m_s > 0.1)
+                    process.terminate()
+                    assert process.wait() == 0
+            finally:
+                process.kill()
+        with connect(board.port, take_over=False) as robot:
+            assert (robot.state.activity, robot.state.faults) == ("idle", ())
+            assert robot.state.pose.x_m > 1
 
 
 def test_the_situation_says_why_the_robot_stands_or_is_slow():

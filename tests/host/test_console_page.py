@@ -27,7 +27,15 @@ MARKUP = "<img src=x onerror=alert(1)>"
 PLACES = {"A": (0, 0), "B": (4, 0), "C": (4, 3), "__proto__": (0, 3)}
 BOUNDS = (0, 0, 4, 3)
 STILL, MOVING = "#map canvas:nth-of-type(1)", "#map canvas:nth-of-type(2)"
-BOTH_HANDS = pytest.mark.parametrize("touch", [None, TABLET], ids=["mouse", "touch"])
+
+
+def both_hands(usual):
+    """To keep the default suite quick, the other hand is left to the soak."""
+    hands = [
+        pytest.param(touch, id=name, marks=() if name == usual else pytest.mark.soak)
+        for name, touch in (("mouse", None), ("touch", TABLET))
+    ]
+    return pytest.mark.parametrize("touch", hands)
 
 
 @pytest.fixture
@@ -80,7 +88,7 @@ def expect_errors(page):
     page.context.expected_errors = "WebSocket connection to"
 
 
-@BOTH_HANDS
+@both_hands("mouse")
 def test_a_mission_is_planned_driven_paused_and_released(site, touch):
     layout = read_layout(site.path)
     layout.nodes["B"] = Node(4, 0, "B", hold=True)
@@ -107,7 +115,7 @@ def test_a_mission_is_planned_driven_paused_and_released(site, touch):
     assert page.locator("#goal").inner_text().count(MARKUP) == 1 and not page.locator("img").count()
 
 
-@BOTH_HANDS
+@both_hands("touch")
 def test_stopping_clearing_cancelling_jogging_and_setting_the_pose(site, touch):
     (page, hand), robot = site.open(touch), site.robot
     set_off(site, page, hand)
@@ -210,7 +218,7 @@ def test_a_page_without_the_secret_shows_nothing(site, visit):  # noqa: F811
     assert page.locator("#goal option").count() == 0
 
 
-@BOTH_HANDS
+@both_hands("mouse")
 def test_a_layout_is_drawn_checked_and_saved_with_nothing_lost(site, touch):
     page, hand = site.open(touch)
     before = read_layout(site.path)
@@ -262,10 +270,16 @@ def test_a_layout_is_drawn_checked_and_saved_with_nothing_lost(site, touch):
         hand.press("#download-geojson")
     download.value.save_as(site.path.with_suffix(".geojson"))
     assert read_layout(site.path.with_suffix(".geojson")).stations == saved.stations
+    hand.tap(PLACES["B"])
+    hand.press("text=Delete node")
+    hand.press("#discard")
+    hand.press("text=Really?")
+    says(page, "#saved", "up to date")
     hand.tap((2, 2))
     hand.press("text=Delete node")
     hand.press("#save")
     until(lambda: read_layout(site.path).stations == before.stations)
+    assert read_layout(site.path).nodes == before.nodes
 
 
 def test_with_no_options_it_shows_the_demo_and_drives_there(visit):  # noqa: F811

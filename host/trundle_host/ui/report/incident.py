@@ -126,7 +126,7 @@ def causes_table(review: Review) -> ReportTable:
     for rules, result in by_cause(review):
         where = wording.place(result.began_m) if result.began_m else ""
         began = wording.seconds(result.began_s)
-        table.add(result.began_s, Cell(rules, "fail"), began, where, result.cause, result.next_step)
+        table.add(result.began_s, rules, began, where, result.cause, result.next_step)
     return table
 
 

@@ -60,8 +60,10 @@ class MapView {
 
   /** It is drawn once a frame, however often this is called. */
   drawSoon() {
-    cancelAnimationFrame(this.pending);
-    this.pending = requestAnimationFrame(() => this.draw());
+    this.pending ??= requestAnimationFrame(() => {
+      this.pending = null;
+      this.draw();
+    });
   }
 
   /** What lies under the pixel (x, y) stays there. */

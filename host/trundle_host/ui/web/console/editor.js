@@ -7,6 +7,7 @@ const TOOL_HINTS = {
   "one-way": "Tap nodes or the floor in the direction of travel. Tap the last node again to end.",
 };
 const MOST_HANDLES = 24; // A line that was drawn with more points is not edited point by point.
+const CONFIRM_MS = 5000;
 const MOST_PROBLEMS = 200;
 
 class Editor {
@@ -80,7 +81,7 @@ class Editor {
     onClick("undo", () => draft.undo());
     onClick("redo", () => draft.redo());
     onClick("save", () => attempt("Saving", () => draft.save()));
-    onClick("discard", () => confirm("Discard all unsaved changes, and read the file again?") && attempt("Reading the file", () => draft.load(true)));
+    onClick("discard", () => this.discard());
     for (const format of ["lif", "geojson"]) onClick(`download-${format}`, () => attempt("The download", () => draft.download(format)));
     addEventListener("keydown", (event) => {
       if (byId("draw").hidden || event.target.matches("input")) return;
@@ -90,6 +91,16 @@ class Editor {
       else if (key === "escape") this.select(null);
       else if (key === "delete" || key === "backspace") this.removeSelection();
     });
+  }
+
+  /** It takes a second press. A dialogue would freeze the page, and so stop a robot that it commands. */
+  discard() {
+    const isSure = byId("discard").ariaPressed === "true";
+    const ask = (isAsking) => Object.assign(byId("discard"), { ariaPressed: isAsking, textContent: isAsking ? "Really?" : "Discard" });
+    ask(!isSure);
+    clearTimeout(this.asking);
+    if (isSure) attempt("Reading the file", () => this.draft.load(true));
+    else this.asking = setTimeout(() => ask(false), CONFIRM_MS);
   }
 
   enter() {

@@ -85,14 +85,17 @@ class Watch extends EventTarget {
   }
 
   redraw() {
+    this.isDrawn = false;
+    // If the whole map is drawn in that frame, the robot is drawn with it.
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
-      this.map.animate(this.map.drawMoving);
+      if (!this.isDrawn && !this.map.pending) this.map.animate(this.map.drawMoving);
     });
   }
 
   drawRobot(pen) {
     const { state, health, isLive } = this.link;
+    this.isDrawn = true;
     if (this.ghost) pen.robot(this.ghost, this.footprint, "truth");
     if (!state) return;
     if (!isLive || !health.pose_known) {
