@@ -71,7 +71,7 @@ class BaseBoard:
         pass
 
     def stop_pins(self) -> int:
-        """EMERGENCY_PIN and PROTECTIVE_PIN, for those that ask for a stop."""
+        """EMERGENCY_PIN, PROTECTIVE_PIN and SLOW_PIN, for those inputs that are open."""
         return 0
 
     def show(self, lit: int) -> None:

@@ -22,6 +22,7 @@ EMERGENCY_PIN = const(8)
 PROTECTIVE_PIN = const(16)
 GYRO_HEARD = const(32)  # a new sample is in the gyro's angle
 GYRO_SATURATED = const(64)  # and it was at the end of the gyro's range
+SLOW_PIN = const(128)  # a scanner's warning field is broken
 
 # Commands.
 BEGIN = const(1)
@@ -45,6 +46,12 @@ RELEASE = const(18)  # end a node's hold, and nothing else
 EXPECT_FIXES = const(19)  # say whether the robot relies on fixes
 RESTORE_ESTIMATE = const(20)  # tell a new core how uncertain the one before it was
 RESTORE_CALIBRATION = const(21)  # and what it had learnt of the robot
+DOCK = const(22)
+SIGHT = const(23)  # where the dock's marker was seen
+UNDOCK = const(24)
+SET_FOOTPRINT = const(25)  # a larger one, as for a load
+AUTO_RESUME = const(26)  # go on by itself, this long after the protective input has cleared
+RESTORE_LATCHES = const(27)  # tell a new core what the word of BEGIN has no room for
 
 # The stops that hold, one bit each.
 HELD_PAUSE = const(1)
@@ -55,8 +62,20 @@ AT_NODE_NOTHING = const(0)
 AT_NODE_WAIT = const(1)
 AT_NODE_HOLD = const(2)
 
-# A new core takes over its latches in one word: the faults, the stops that hold, and their count.
-ALL_FAULTS = const(0xFFFF)
+# How far the robot has got with a dock.
+DOCK_NONE = const(0)
+DOCK_ENTERING = const(1)
+DOCK_DOCKED = const(2)
+DOCK_LEAVING = const(3)
+DOCK_LEFT = const(4)
+
+# There is room for 24 faults. On the wire, those beyond the first 16 have a field of their own.
+ALL_FAULTS = const(0xFF_FFFF)
+FIRST_FAULTS = const(0xFFFF)
+SHIFT_MORE_FAULTS = const(16)
+
+# A new core takes over its latches in one word: the first faults, the stops that hold, and their
+# count.
 SHIFT_HELD = const(16)
 SHIFT_STOPS = const(18)
 STOPS_MASK = const(0xFFF)
@@ -90,6 +109,8 @@ EVENT_FAULT = const(6)
 EVENT_FIX = const(7)
 EVENT_DRIFT = const(8)
 EVENT_CALIBRATION = const(9)
+EVENT_SIGHTING = const(10)
+EVENT_DOCK = const(11)
 
 # Why a command was refused.
 ACCEPTED = const(0)
@@ -107,6 +128,7 @@ REFUSED_WRONG_MODE = const(11)
 REFUSED_ROUTE_HELD = const(12)
 REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
 REFUSED_NO_POSE = const(14)
+REFUSED_NO_DOCK = const(15)  # it does not know on which side the dock is
 
 # What became of a fix.
 FIX_ACCEPTED = const(0)
@@ -115,6 +137,11 @@ FIX_TOO_OLD = const(2)
 FIX_TOO_NEW = const(3)
 FIX_GAP = const(4)
 FIX_EMPTY = const(5)
+
+# What became of a sighting. From 2 to 5 it is as for a fix.
+SIGHTING_ACCEPTED = const(0)
+SIGHTING_OUTLIER = const(1)
+SIGHTING_REPEATED = const(6)
 
 # Corner kinds.
 CORNER_STRAIGHT = const(0)
@@ -152,6 +179,8 @@ STATE_PROTECTIVE_STOP = const(5)
 STATE_JOGGING = const(6)
 STATE_FAULT = const(7)
 STATE_CANCELLING = const(8)
+STATE_DOCKING = const(9)
+STATE_UNDOCKING = const(10)
 
 # How hard a tick may brake.
 BRAKE_NORMAL = const(0)
@@ -182,3 +211,6 @@ FAULT_GOAL_MISSED = const(4096)
 FAULT_SLIP = const(8192)
 FAULT_NO_PROGRESS = const(16384)
 FAULT_ROUTE_BLOCKED = const(32768)
+FAULT_MARKER_NOT_SEEN = const(65536)
+FAULT_MARKER_LOST = const(131072)
+FAULT_MARKER_JUMPED = const(262144)

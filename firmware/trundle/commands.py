@@ -6,6 +6,7 @@ from trundle import codes
 from trundle.codes import ACCEPTED, REFUSED_OUT_OF_RANGE, STATE_ARRIVED
 from trundle.compat import TYPE_CHECKING, const
 from trundle.config import WORKSPACE_UM
+from trundle.dock_commands import DockCommands
 from trundle.estimate.measurement import NOISIEST_UM
 from trundle.fixed import MICRO, ONE_Q, PI_URAD, TURN_URAD, wrap_angle
 from trundle.generated.commands import LEAST_WORDS, MOST_WORDS
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _FASTEST_JOG = const(30_000_000)  # In µm/s and in µrad/s. The product of the two must fit.
 _FURTHEST_MOVE_UM = const(10_000_000)  # SET_POSE may move a robot that holds a route this far.
+_LARGEST_SIZE_UM = const(10_000_000)  # of a footprint, from the axle
+_LONGEST_RESUME_MS = const(1_000_000_000)
 
 
 class Commands:
@@ -33,6 +36,7 @@ class Commands:
         self.guard = guard
         self.stops = stops
         self.mode = mode
+        self._dock = DockCommands(estimator, pilot)
         self._words = array("i", [0] * max(MOST_WORDS))
 
     def apply(self, given: "Sequence[int]", length: int, flags: int) -> int:
@@ -47,6 +51,8 @@ class Commands:
         pilot = self.pilot
         if code == codes.FIX:
             return self._fix(words)
+        if code == codes.SIGHT:
+            return self._dock.sight(words)
         if code == codes.SET_POSE:
             return self._set_pose(words)
         if code == codes.CLEAR:
@@ -59,6 +65,12 @@ class Commands:
             return self._restore_estimate(words)
         if code == codes.RESTORE_CALIBRATION:
             return self._restore_calibration(words)
+        if code == codes.RESTORE_LATCHES:
+            return self._restore_latches(words)
+        if code == codes.SET_FOOTPRINT:
+            return self._set_footprint(words)
+        if code == codes.AUTO_RESUME:
+            return self._auto_resume(words[1])
         if code == codes.EXPECT_FIXES:
             self.estimator.expect_fixes(words[1] != 0)
         elif code == codes.EMERGENCY_STOP:
@@ -84,14 +96,16 @@ class Commands:
         if code == codes.RESUME:
             return self._resume(words[1], flags, True)
         if code == codes.GO:
-            if self.stops.held:
-                return codes.REFUSED_STOP_HELD
-            return self._resume(words[1], flags, False)
+            return self._go(words[1], flags)
         if code == codes.RELEASE:
             pilot.release()
             return ACCEPTED
         if code == codes.JOG:
             return self._jog(words[1], words[2])
+        if code == codes.DOCK or code == codes.UNDOCK:
+            if self.mode != codes.MODE_DRIVE:
+                return codes.REFUSED_WRONG_MODE
+            return self._dock.dock(words) if code == codes.DOCK else self._dock.undock(words)
         if code == codes.ROUTE:
             if not pilot.at_rest:
                 return codes.REFUSED_MOVING
@@ -151,6 +165,40 @@ class Commands:
         self.estimator.restore_calibration(words)
         return ACCEPTED
 
+    def _restore_latches(self, words: "Sequence[int]") -> int:
+        if not (0 <= words[1] <= codes.ALL_FAULTS and -1 <= words[2] <= 1):
+            return REFUSED_OUT_OF_RANGE
+        if self.pilot.activity != codes.STATE_IDLE:
+            return codes.REFUSED_ROUTE_HELD
+        self.guard.restore(words[1])
+        self.pilot.docker.restore(words[2], words[3] != 0)
+        return ACCEPTED
+
+    def _set_footprint(self, words: "Sequence[int]") -> int:
+        pilot = self.pilot
+        if not (
+            is_within(words[1], 0, 2 * _LARGEST_SIZE_UM)
+            and is_within(words[2], 0, _LARGEST_SIZE_UM)
+            and is_within(words[3], 0, _LARGEST_SIZE_UM)
+            and is_within(words[4], 1, 2 * _LARGEST_SIZE_UM)
+        ):
+            return REFUSED_OUT_OF_RANGE
+        if not pilot.at_rest:
+            return codes.REFUSED_MOVING
+        if pilot.on_route and pilot.route.tail.last >= 0:
+            # The room at each node that it holds was worked out for the old footprint.
+            if pilot.activity != STATE_ARRIVED:
+                return codes.REFUSED_ROUTE_HELD
+            pilot.drop_route()
+        pilot.set_footprint(words)
+        return ACCEPTED
+
+    def _auto_resume(self, after_ms: int) -> int:
+        if not 0 <= after_ms <= _LONGEST_RESUME_MS:
+            return REFUSED_OUT_OF_RANGE
+        self.stops.resume_after_ms = after_ms
+        return ACCEPTED
+
     def _clear(self, stops_seen: int, flags: int) -> int:
         if flags & codes.EMERGENCY_PIN:
             return codes.REFUSED_STOP_HELD
@@ -187,6 +235,15 @@ class Commands:
         pilot.limit_acceleration(accel_um_s2, brake_um_s2, lateral_um_s2)
         return ACCEPTED
 
+    def _go(self, stops_seen: int, flags: int) -> int:
+        """During a stop that ends by itself, the robot sets off once that stop is over."""
+        if self.stops.ends_by_itself and self.pilot.has_task() and not self.guard.faults:
+            self.pilot.go()
+            return ACCEPTED
+        if self.stops.held:
+            return codes.REFUSED_STOP_HELD
+        return self._resume(stops_seen, flags, False)
+
     def _resume(self, stops_seen: int, flags: int, may_release: bool) -> int:
         """It ends the stops and the pause after a fault. Only without those does it end a hold."""
         pilot = self.pilot
@@ -197,11 +254,11 @@ class Commands:
             return codes.REFUSED_STOP_HELD
         if stops.overtook(stops_seen):
             return codes.REFUSED_OVERTAKEN
-        if not (stops.held or pilot.has_route()):
+        if not (stops.held or pilot.has_task()):
             return codes.REFUSED_NO_ROUTE
         if may_release and not stops.held and pilot.activity != codes.STATE_PAUSED:
             pilot.release()
-        stops.held = 0
+        stops.end()
         pilot.go()
         return ACCEPTED
 
@@ -215,7 +272,7 @@ class Commands:
             return codes.REFUSED_FAULTED
         if self.stops.held:
             return codes.REFUSED_STOP_HELD
-        if pilot.on_route and pilot.activity != STATE_ARRIVED:
+        if pilot.docker.under_way or (pilot.on_route and pilot.activity != STATE_ARRIVED):
             return codes.REFUSED_ROUTE_HELD
         pilot.jog(v_um_s, w_urad_s)
         return ACCEPTED

@@ -40,9 +40,9 @@ class Core:
         self.estimator = Estimator(config, x_um, y_um, heading_urad, mode != MODE_OBSERVE)
         self.estimate = self.estimator.estimate
         self.pilot = Pilot(config, self.estimate, self.outbox)
-        faults = latches & codes.ALL_FAULTS
+        faults = latches & codes.FIRST_FAULTS
         self.guard = Guard(config, self.pilot, self.estimate, self.outbox, faults)
-        self.stop_latches = Stops(latches)
+        self.stop_latches = Stops(latches, config.auto_resume_ms)
         self.commands = Commands(self.estimator, self.pilot, self.guard, self.stop_latches, mode)
         self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
         self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
@@ -89,22 +89,30 @@ class Core:
         busy = estimator.busy
         stops = self.stop_latches
         stops.watch_pins(flags)
+        if (flags & codes.SLOW_PIN != 0) != pilot.warned:
+            pilot.warn(not pilot.warned)
         if length:
             self._apply_command(command, length, flags)
-            busy = busy or command[0] == codes.FIX
+            busy = busy or command[0] == codes.FIX or command[0] == codes.SIGHT
         may_plan = not busy or self.deferred_ticks >= _MOST_DEFERRED_TICKS
         self.deferred_ticks = 0 if may_plan else self.deferred_ticks + 1
 
         planning_jobs = pilot.planner.jobs
         if self.mode == MODE_DRIVE:
-            if length and pilot.at_rest:
+            if stops.ends_by_itself and not guard.faults:
+                stops.count_clear_time(dt_us)
+            yielded = pilot.yields
+            pilot.yields = stops.ends_by_itself
+            if (length or (yielded and not stops.held)) and pilot.at_rest:
                 pilot.note_rest()
             guard.watch(flags, dt_us)
             if pilot.at_rest and guard.has_just_reviewed():
                 estimator.forget_slip()  # Fixes that move a robot at rest say nothing of slip.
             faults = guard.faults
             pilot.limiter.brake_hard(stops.held & codes.HELD_PROTECTIVE != 0)
-            if faults or stops.held:
+            if pilot.yields and not faults:
+                pilot.give_way()
+            elif faults or stops.held:
                 pilot.pause()
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
@@ -117,11 +125,23 @@ class Core:
             pilot.preview()
         if pilot.blocked:
             guard.trip(codes.FAULT_ROUTE_BLOCKED, pilot.planner.smoother.node.first)
+        if estimator.marker.active:
+            self._after_docking_step()
         if guard.tripped:
             guard.tripped = False
             estimator.note_fault()
         self._run_filter(busy or pilot.planner.jobs != planning_jobs)
         self._set_outputs(dt_us)
+
+    def _after_docking_step(self) -> None:
+        docker = self.pilot.docker
+        marker = self.estimator.marker
+        if docker.fault:
+            self.guard.trip(docker.fault, docker.fault_detail)
+            docker.fault = 0
+            if docker.stage == codes.DOCK_ENTERING:
+                marker.restart()  # Whoever clears the fault may have moved the robot or the marker.
+        marker.active = docker.under_way
 
     def _run_filter(self, busy: bool) -> None:
         """The filter gives way to the tick's other long job, unless it is falling behind."""
@@ -135,7 +155,7 @@ class Core:
 
     def latches(self) -> int:
         """The faults and the stops, packed for the constructor of the next core."""
-        return self.faults | self.stop_latches.latches()
+        return self.faults & codes.FIRST_FAULTS | self.stop_latches.latches()
 
     def _apply_command(self, command: "Sequence[int]", length: int, flags: int) -> None:
         why = self.commands.apply(command, length, flags)
@@ -145,6 +165,7 @@ class Core:
     def _set_outputs(self, dt_us: int) -> None:
         pilot = self.pilot
         limiter = pilot.limiter
+        docker = pilot.docker
         state = pilot.activity
         braking = codes.BRAKE_NORMAL
         self.held = self.stop_latches.held
@@ -161,6 +182,9 @@ class Core:
             state = codes.STATE_PAUSED
         elif pilot.follower.turn_sense and state == codes.STATE_DRIVING:
             state = codes.STATE_TURNING
+        elif docker.under_way and state == codes.STATE_DRIVING:
+            is_leaving = docker.stage == codes.DOCK_LEAVING
+            state = codes.STATE_UNDOCKING if is_leaving else codes.STATE_DOCKING
         self.state = state
         self.braking = braking
         self.at_rest = pilot.at_rest
@@ -197,4 +221,7 @@ class Core:
         self.segment = pilot.path.head.serial
         self.path_error_um = pilot.path_error_um
         self.to_next_um = pilot.progress.to_next_um
+        self.dock = docker.stage
+        if docker.stage:
+            self.to_next_um = docker.distance_um
         self.at_node = pilot.at_node

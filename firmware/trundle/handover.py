@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.core import Core
 
-_MOST_WORDS = const(32)
+_MOST_WORDS = const(48)
 _KNOWN_BIAS_URAD_S = const(200)  # With a larger σ, the new core does better to rest and look.
 
 
@@ -32,6 +32,13 @@ class CoreSnapshot:
         self.latches = core.latches()
 
         pilot = core.pilot
+        self.more_faults = core.faults & ~codes.FIRST_FAULTS
+        self.dock_side = pilot.docker.side
+        self.docked = pilot.docker.stage == codes.DOCK_DOCKED
+        footprint = pilot.route.footprint
+        self.footprint = array(
+            "i", (footprint.radius_um, footprint.front_um, footprint.back_um, footprint.width_um)
+        )
         self.speed_limit_um_s = pilot.speed_limit_um_s
         self.accel_um_s2 = pilot.accel_um_s2
         self.brake_um_s2 = pilot.brake_um_s2
@@ -77,6 +84,15 @@ class Handover:
 
     def prepare(self, before: CoreSnapshot, config: "Config", pose_given: bool) -> None:
         self._at = self._end = 0
+        if before.more_faults or before.dock_side:
+            self._begin(codes.RESTORE_LATCHES)
+            self._add(before.more_faults)
+            self._add(before.dock_side)
+            self._add(int(before.docked))
+        if before.footprint[0] != UNSET or before.footprint[3] != UNSET:
+            self._begin(codes.SET_FOOTPRINT)
+            for size_um in before.footprint:
+                self._add(size_um)
         if before.speed_limit_um_s != UNSET:
             self._begin(codes.LIMIT_SPEED)
             self._add(before.speed_limit_um_s)

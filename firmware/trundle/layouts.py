@@ -86,6 +86,12 @@ _COMMANDS = {
     "expect_fixes": "expected",
     "restore_estimate": "pose_known blind_um sigma_um sigma_urad",
     "restore_calibration": _CALIBRATION,
+    "dock": "x_um y_um heading_urad | reverse",
+    "sight": "stamp_us x_um y_um heading_urad | sigma_um sigma_urad",
+    "undock": "distance_um | reverse",
+    "set_footprint": "footprint_um front_um back_um width_um",
+    "auto_resume": "after_ms",
+    "restore_latches": "faults dock_side docked",
 }
 
 _EVENTS = {
@@ -104,12 +110,15 @@ _EVENTS = {
     "fix": "status stamp_us residual_x_um residual_y_um residual_urad",
     "drift": "um_per_m urad_per_turn warning",
     "calibration": _CALIBRATION,
+    "sighting": "status stamp_us residual_x_um residual_y_um residual_urad",
+    "dock": "stage error_um error_urad",
 }
 
 # Where a field of the tick comes from.
 HEAD = "head"  # the record's own
 INPUT = "input"  # an argument of `Core.tick`
 OUTPUT = "output"  # an attribute of `Core`
+MORE = "more"  # the high bits of an output, which a host joins to it
 LOOP = "loop"  # measured by the loop, and never compared in a replay
 
 # Each field's name, `struct` code and source. A log or a board that lacks one reads as 0.
@@ -148,13 +157,16 @@ TICK = (
     ("warnings", "B", OUTPUT),
     ("to_next_um", "i", OUTPUT),
     ("at_node", "B", OUTPUT),
+    ("more_faults", "B", MORE),
+    ("dock", "B", OUTPUT),
 )
 
 STATUS = (
     "session core_revision frame_bytes reset_cause trouble ulab program pose_known "
     "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
     "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores motor_driver motor_setup "
-    "run_open expects_fixes speed_limit_um_s accel_um_s2 brake_um_s2 lateral_um_s2"
+    "run_open expects_fixes speed_limit_um_s accel_um_s2 brake_um_s2 lateral_um_s2 "
+    "footprint_um front_um back_um width_um"
 )
 
 

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.core import Core
 
-_PINS = codes.EMERGENCY_PIN | codes.PROTECTIVE_PIN
-_CLEAR_S = const(2)
+_CLEAR_MS = const(2000)
+_LONGEST_CLEAR_S = const(1_000_000)
 _STATES = layouts.names("STATE_")
 
 
@@ -46,12 +46,9 @@ class Program:
         self._route: RouteSender | None = None
         self._jog = array("i", [0, 0, 0])  # each waits for a step while its code is set
         self._fixes: list[array[int]] = []  # The newest of each source waits here.
-        self._resume = array("i", [codes.RESUME, 0])
         self._cancel = array("i", [codes.CANCEL])
         self._jogging = self._fix_went_last = False
-        self._clear_ticks = self._ticks(_CLEAR_S)
-        self._clear_for = 0  # ticks since the protective input closed
-        self._only_pin = True  # whatever stop holds is that input's
+        self._resume_after(None)
 
     @property
     def pose(self) -> "tuple[float, float, float]":
@@ -64,22 +61,27 @@ class Program:
         """Such as "driving", "arrived", "paused", "protective_stop" or "fault"."""
         return _STATES[self.core.state]
 
-    def drive(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
+    def drive(
+        self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: "float | None" = None
+    ) -> None:
         """As `follow` with `nodes` and `clear_s`, but it steps until the robot has arrived."""
         self.follow(nodes, clear_s)
         while self.step():
             pass
 
-    def follow(self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: float = 2.0) -> None:
+    def follow(
+        self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: "float | None" = None
+    ) -> None:
         """Start a route from where the robot is. Then call `step` until it returns False.
 
         nodes    each a `Node` or a point (x, y)
         clear_s  after a stop by the protective input, it goes on once that has been closed this
-                 long. Any other stop holds until `resume`
+                 long: by default `safety.auto_resume_s`, or else 2 s. Any other stop holds until
+                 `resume`
         """
         if nodes:
             route = RouteSender(nodes)
-            self._clear_ticks = self._ticks(clear_s)
+            self._resume_after(clear_s)
             self._run([codes.ROUTE])
             self._route, self.passed, self._jogging, self._jog[0] = route, -1, False, 0
             self._tick(array("i", [codes.GO]))  # refused while a stop holds
@@ -92,10 +94,7 @@ class Program:
         core, route = self.core, self._route
         node = None if route is None else route.next_node(self.passed + core.config.queue_nodes)
         self._fix_went_last = len(self._fixes) > 0 and not self._fix_went_last
-        if self._may_go_on():
-            self._resume[1] = core.stops
-            self._tick(self._resume)
-        elif self._fixes and (self._fix_went_last or not (node or self._jog[0])):
+        if self._fixes and (self._fix_went_last or not (node or self._jog[0])):
             self._tick(self._fixes.pop(0))
         elif self._jog[0]:
             self._tick(self._jog)  # refused while a stop holds
@@ -214,11 +213,14 @@ class Program:
             self._raise_for(route.refusal or fault)
         return self._route is not None
 
-    def _may_go_on(self) -> bool:
-        core = self.core
-        if not core.held or core.faults:
-            return False
-        return self._only_pin and self._clear_for > self._clear_ticks
+    def _resume_after(self, clear_s: "float | None") -> None:
+        after_ms = self.core.config.auto_resume_ms
+        if clear_s is not None:
+            after_ms = round(1000 * min(max(clear_s, 0), _LONGEST_CLEAR_S))
+        elif after_ms == UNSET:
+            after_ms = _CLEAR_MS
+        if after_ms != self.core.stop_latches.resume_after_ms:
+            self._run([codes.AUTO_RESUME, after_ms])
 
     def _run(self, words: "list[int]") -> None:
         self._keep_time()
@@ -239,22 +241,9 @@ class Program:
         return codes.ACCEPTED if words is None else refusal_in(self.core.outbox)
 
     def _make_tick(self) -> None:
-        """It also notes whose stops hold."""
-        loop, core = self.loop, self.core
-        stops, pins = core.stops, loop.flags & _PINS
-        loop.tick()
-        if loop.flags & _PINS & ~pins:
-            stops = (stops + 1) & codes.STOPS_MASK
-        if not core.held:
-            self._only_pin = True
-        elif core.stops != stops:
-            self._only_pin = False  # somebody asked for one
-        if loop.flags & codes.PROTECTIVE_PIN:
-            self._clear_for = 0
-        elif self._clear_for < LARGEST:
-            self._clear_for += 1
+        self.loop.tick()
         if self._route is not None:
-            self.passed = core.pilot.route.passed
+            self.passed = self.core.pilot.route.passed
 
     def _keep_time(self) -> None:
         if self.core.at_rest:

@@ -77,8 +77,8 @@ def _commands() -> str:
     return _module(
         "By code, how many words a command has with the code itself. BEGIN is the loop's to apply.",
         _LAYOUTS,
-        f"LEAST_WORDS = bytes({tuple(least)})",
-        f"MOST_WORDS = bytes({tuple(most)})",
+        f"LEAST_WORDS = bytes((\n{_wrapped(least)}\n))",
+        f"MOST_WORDS = bytes((\n{_wrapped(most)}\n))",
     )
 
 
@@ -142,6 +142,8 @@ def _node_fields() -> str:
 def _records() -> str:
     sources = {layouts.HEAD: "", layouts.INPUT: "state.", layouts.LOOP: "state."}
     fields = [sources.get(source, "core.") + name for name, _, source in layouts.TICK]
+    fields[fields.index("core.faults")] = "core.faults & FIRST_FAULTS"
+    fields[fields.index("core.more_faults")] = "core.faults >> SHIFT_MORE_FAULTS"
     head = [f"{name}: int" for name, _, source in layouts.TICK if source == layouts.HEAD]
     tick_format = "<" + "".join(kind for _, kind, _ in layouts.TICK)
     arguments = ["ring: bytearray", "at: int", *head, 'state: "LoopState"', 'core: "Core"']
@@ -150,6 +152,7 @@ def _records() -> str:
         "The fixed parts of the tick's and the status's records.",
         _LAYOUTS,
         "from struct import pack_into\n",
+        "from trundle.codes import FIRST_FAULTS, SHIFT_MORE_FAULTS",
         "from trundle.compat import TYPE_CHECKING, const\n",
         "if TYPE_CHECKING:\n    from trundle.core import Core",
         "    from trundle.loop_state import LoopState\n",

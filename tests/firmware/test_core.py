@@ -1,14 +1,16 @@
 """The core's hardest arithmetic, on real MicroPython with the heap locked."""
 
 from pathlib import Path
+from random import Random
 
 import pytest
 
-from support.rig import Rig
+from support.rig import Rig, micro
 from support.scripts import MICROPYTHONS, run_script
 from trundle import codes, layouts
 from trundle.generated.commands import MOST_WORDS
-from trundle_host.model.route import Edge, Node
+from trundle_host.model.route import Edge, Node, Pose
+from trundle_host.sim.marker import seen_from
 
 SCRIPT = Path(__file__).parent / "scripts" / "core_ticks.py"
 FAST = (
@@ -47,6 +49,31 @@ def recordings():
         jogged.send(codes.JOG, sign * 30_000_000, 30_000_000)
         jogged.wait(0.2).tick(dt_us=90_000)
     yield jogged
+    yield from dockings()
+
+
+def dockings():
+    """Sightings from the truth, and then from anywhere within the commands' ranges."""
+    chance = Random(0)
+    for settings, marker_um, wild in [
+        ((), 300_000, False),
+        (("dock.speed_m_s=1", "limits.jerk_m_s3=2", "goal.retries=1"), 8_000_000, False),
+        (("dock.mount_x_m=-10", "dock.mount_y_m=10", "dock.mount_deg=45", *FAST), 10**7, True),
+    ]:
+        rig = Rig(*settings, start=(-1.2, 0.3, 0.35), now_us=2**30 - 500_000)
+        rig.send(codes.DOCK, marker_um, 0, 0)
+        rig.send(codes.GO)
+        for _ in range(150):
+            seen = [micro(part) for part in seen_from(Pose(marker_um / 1e6, 0, 0), rig.robot.pose)]
+            if wild and chance.random() < 0.7:
+                seen = [chance.choice((-most, 0, most)) for most in (10**7, 10**7, 3_141_593)]
+            sigmas = chance.choice(((), (0, 0), (10**7, 3_141_593))) if wild else ()
+            rig.send(codes.SIGHT, rig.inputs[-1][0], *seen, *sigmas)
+            rig.wait(0.05)
+        assert wild or rig.events["dock"]
+        for command in [(codes.CANCEL,), (codes.CLEAR,), (codes.UNDOCK, 10**7), (codes.GO,)]:
+            rig.wait(0.3).send(*command)
+        yield rig.wait(0.5)
 
 
 @pytest.fixture(scope="module")

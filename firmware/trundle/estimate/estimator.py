@@ -15,6 +15,7 @@ from trundle.estimate.covariance import GYRO_BIAS, HEADING, TIME_OFFSET
 from trundle.estimate.drift import Drift
 from trundle.estimate.fusion import Fusion
 from trundle.estimate.gate import EXACT, HELD_BACK, FixGate
+from trundle.estimate.marker import MarkerTracker
 from trundle.estimate.odometry import Odometry
 from trundle.estimate.record import Estimate
 from trundle.estimate.speedometer import Speedometer
@@ -99,6 +100,7 @@ class Estimator:
         self.fusion = Fusion(config, self.odometry, self._correction, self.estimate)
         self._gate = FixGate(config, self.fusion, self._correction, self.estimate)
         self._speedometer = Speedometer(self.estimate, config.period_us)
+        self.marker = MarkerTracker(config, self.odometry, self.estimate.dock)
         self._then = Pose()  # odometry at the last fix's stamp
         self._earlier = Pose()
         self._seen_after_um = 0
@@ -153,6 +155,8 @@ class Estimator:
         estimate.left_um = odometry.left_um
         estimate.right_um = odometry.right_um
         estimate.encoder_jumped = odometry.jumped
+        if self.marker.active:
+            self.marker.follow(clamp(step_us, 0, _LONGEST_WAIT_US))
         if odometry.gyro.slip_urad or estimate.slip_um:
             self._update_slip()
         travel_um = odometry.travel_um
@@ -300,6 +304,18 @@ class Estimator:
             estimate.blind_um = 0
             self._outbox = outbox
             self._due |= _ADD
+
+    def sight(self, words: "Sequence[int]", may_restart: bool, outbox: "Outbox") -> None:
+        """Take the words of a SIGHT command. `MarkerTracker.sight` explains `may_restart`."""
+        stamp_us = words[1]
+        then = self._earlier
+        marker = self.marker
+        status = self._recall(stamp_us, then)
+        if status > INTERPOLATED:
+            events.sighting(outbox, _FATES[status], stamp_us, 0, 0, 0)
+            return
+        fate = marker.sight(words, then, wrap_diff(self.now_us, stamp_us), may_restart)
+        events.sighting(outbox, fate, stamp_us, marker.off_x_um, marker.off_y_um, marker.off_urad)
 
     def _move_towards(self, fix: "Measurement", weight_q: int) -> None:
         """Correct the pose at once, by this share of the fix's residual."""

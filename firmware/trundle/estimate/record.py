@@ -1,6 +1,19 @@
 """The one record through which the rest of the core learns where the robot is and how it moves."""
 
 
+class DockEstimate:
+    """The robot in the frame of a dock, whose origin is the pose of a docked robot."""
+
+    def __init__(self) -> None:
+        self.sightings = 0  # How many were accepted. While it is 0, the rest means nothing.
+        self.x_um = self.y_um = self.heading_urad = 0
+        self.veer_urad_m = 0  # The turn for each metre that the wheels do not measure.
+        self.marker_x_um = 0  # Where on the dock's axis the marker is.
+        self.age_us = 0  # The time since the stamp of the last accepted sighting,
+        self.blind_um = 0  # and the distance along the axis.
+        self.outliers = 0  # The number of rejected sightings since then.
+
+
 class Estimate:
     """Plain values. The estimator writes them, and motion only reads them."""
 
@@ -34,3 +47,5 @@ class Estimate:
         self.blind_um = 0  # The distance driven since the last useful fix, if it expects fixes.
         self.outliers = 0  # The number of rejected fixes in a row that agree with each other.
         self.shift_unconfirmed = False  # The last fixes disagree with the pose; more must decide.
+
+        self.dock = DockEstimate()

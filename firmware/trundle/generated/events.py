@@ -96,3 +96,21 @@ def calibration(
         turn_per_metre_sigma, turn_scale, turn_scale_sigma, gyro_bias, gyro_bias_sigma, gyro_scale,
         gyro_scale_sigma, time_offset, time_offset_sigma,
     )
+
+
+def sighting(
+    outbox: "Outbox", status: int, stamp_us: int, residual_x_um: int, residual_y_um: int,
+    residual_urad: int,
+) -> None:
+    pack_into(
+        "<5i", outbox.data, outbox.add(10, 5), status, stamp_us, residual_x_um, residual_y_um,
+        residual_urad,
+    )
+
+
+def dock(
+    outbox: "Outbox", stage: int, error_um: int, error_urad: int,
+) -> None:
+    pack_into(
+        "<3i", outbox.data, outbox.add(11, 3), stage, error_um, error_urad,
+    )

@@ -14,20 +14,24 @@ FIELDS = (
     "trail_error_um trail_error_urad gate_um gate_urad outlier_run drift_um_per_m "
     "drift_urad_per_turn min_wheel_um_s fix_sigma_um fix_sigma_urad fix_weight_q goal_um "
     "goal_urad goal_retries gyro_driver gyro_sign front_um back_um width_um jerk_um_s3 "
-    "max_approach_um max_sigma_um mount_x_um mount_y_um mount_urad"
+    "max_approach_um max_sigma_um mount_x_um mount_y_um mount_urad warning_speed_um_s "
+    "auto_resume_ms dock_speed_um_s sensor_x_um sensor_y_um sensor_urad dock_tolerance_um "
+    "dock_tolerance_urad dock_timeout_us dock_blind_um"
 )
 DEFAULTS = (
     300000, 100000000, 100000000, 4096000, 0, 1, 1, 1, 1, 0, 0, 200000, 60000, 1000000, 500000,
     500000, 1000000, 500000, 2000000, 4000000, 1300000, 500000, 150000, 25000, -1073741823, 0,
     10000, 32, 500000, 100000, 300000, 100000, 150000, 5000000, 512, 16384, 10000, 17453, 300000,
     349066, 5, 20000, 87266, 0, -1073741823, -1073741823, -1073741823, -1073741823, -1073741823, 0,
-    0, 1, -1073741823, -1073741823, -1073741823, -1073741823, 1000000, -1073741823, 0, 0, 0,
+    0, 1, -1073741823, -1073741823, -1073741823, -1073741823, 1000000, -1073741823, 0, 0, 0, 300000,
+    -1073741823, 250000, 0, 0, 0, -1073741823, -1073741823, 3000000, 0,
 )
 LEAST = (
     30000, 5000000, 5000000, 1000, 0, -1, -1, -1, -1, 0, 0, 0, 0, 1000, 10000, 10000, 10000, 10000,
     10000, 50000, 1000, 1000, 1000, 0, 0, 0, 1000, 4, 2000, 2000, 2000, 2000, 1000, 10000, 2, 512,
     100, 175, 1000, 1745, 1, 100, 175, 0, 100, 17, 0, 1000, 3491, 0, 0, -1, 0, 0, 10000, 50000, 0,
-    1000, -10000000, -10000000, -6283185,
+    1000, -10000000, -10000000, -6283185, 1000, 100, 10000, -10000000, -10000000, -6283185, 1000,
+    3491, 200000, 0,
 )
 MOST = (
     3000000, 1000000000, 1000000000, 1000000000, 1073741823, 1, 1, 1, 1, 1, 1, 10000000, 500000,
@@ -35,10 +39,11 @@ MOST = (
     100000000, 10000000, 100000000, 2, 50000, 1024, 60000000, 60000000, 60000000, 60000000,
     10000000, 500000000, 100000, 1048576, 150000, 122173, 100000000, 3141593, 1000, 1000000,
     3141593, 500000, 10000000, 3141593, 536870912, 10000000, 3141593, 10, 2, 1, 10000000, 10000000,
-    20000000, 1000000000, 500000000, 100000000, 10000000, 10000000, 6283185,
+    20000000, 1000000000, 500000000, 100000000, 10000000, 10000000, 6283185, 3000000, 600000,
+    1000000, 10000000, 10000000, 6283185, 100000, 349066, 60000000, 1000000,
 )
 OPTIONAL = (  # the positions of those that may be UNSET
-    24, 44, 45, 46, 47, 48, 52, 53, 54, 55, 56, 57,
+    24, 44, 45, 46, 47, 48, 52, 53, 54, 55, 56, 57, 62, 67, 68,
 )
 
 
@@ -104,3 +109,13 @@ class Fields:
     mount_x_um: int  # fixes.mount_x_m
     mount_y_um: int  # fixes.mount_y_m
     mount_urad: int  # fixes.mount_deg
+    warning_speed_um_s: int  # safety.warning_speed_m_s
+    auto_resume_ms: int  # safety.auto_resume_s
+    dock_speed_um_s: int  # dock.speed_m_s
+    sensor_x_um: int  # dock.mount_x_m
+    sensor_y_um: int  # dock.mount_y_m
+    sensor_urad: int  # dock.mount_deg
+    dock_tolerance_um: int  # dock.tolerance_m
+    dock_tolerance_urad: int  # dock.tolerance_deg
+    dock_timeout_us: int  # dock.timeout_s
+    dock_blind_um: int  # dock.blind_m

@@ -1,7 +1,7 @@
 """A board that is described by its pin numbers, through MicroPython's `machine`."""
 
 from trundle.board import BaseBoard
-from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN
+from trundle.codes import EMERGENCY_PIN, PROTECTIVE_PIN, SLOW_PIN
 from trundle.compat import TYPE_CHECKING, const
 from trundle.hardware.watchdog import disarm_watchdog
 
@@ -31,6 +31,7 @@ class WiredBoard(BaseBoard):
     right_encoder: "tuple[int, int]"
     emergency_stop: "int | None"
     protective_stop: "int | None"
+    warning_field: "int | None" = None  # While this input is open, the robot drives slowly.
     led: "int | str"
     gyro_uart: int  # these three for a BNO085
     gyro_tx: int  # not wired, but a UART takes a pin for it
@@ -45,9 +46,9 @@ class WiredBoard(BaseBoard):
         from machine import Pin
 
         self._led = Pin(self.led, Pin.OUT, value=0)
-        self._emergency, self._protective = [
+        self._emergency, self._protective, self._warning = [
             _closed if number is None else Pin(number, Pin.IN, Pin.PULL_UP)
-            for number in (self.emergency_stop, self.protective_stop)
+            for number in (self.emergency_stop, self.protective_stop, self.warning_field)
         ]
         self._watchdog: Any = None
 
@@ -91,6 +92,8 @@ class WiredBoard(BaseBoard):
 
     def stop_pins(self) -> int:
         pins = EMERGENCY_PIN if self._emergency() else 0
+        if self._warning():
+            pins |= SLOW_PIN
         return pins | PROTECTIVE_PIN if self._protective() else pins
 
     def show(self, lit: int) -> None:

@@ -106,6 +106,11 @@ class Health:
             status.accel_um_s2 = pilot.accel_um_s2
             status.brake_um_s2 = pilot.brake_um_s2
             status.lateral_um_s2 = pilot.lateral_um_s2
+            footprint = pilot.route.footprint
+            status.footprint_um = footprint.radius_um
+            status.front_um = footprint.front_um
+            status.back_um = footprint.back_um
+            status.width_um = footprint.width_um
         status.origin_x_m = self.origin_x_m
         status.origin_y_m = self.origin_y_m
         if state.driver is not None:

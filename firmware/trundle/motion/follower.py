@@ -202,5 +202,5 @@ class Follower:
             remaining_urad -= mul_micro(spin_urad_s, dt_us) // 2 + _AIM_SHORT_URAD
             spin_urad_s = sqrt_product(self.twice_turn_brake_urad_s2, remaining_urad)
         spin_urad_s = min(spin_urad_s, self.path.head.top_urad_s)
-        limiter.step(0, sense * min(spin_urad_s, limiter.spin_urad_s), dt_us)
+        limiter.step(0, sense * min(spin_urad_s, limiter.capped_spin_urad_s), dt_us)
         return True

@@ -59,6 +59,10 @@ class Guard:
             self.tripped = True
             events.fault(self._outbox, fault, detail)
 
+    def restore(self, faults: int) -> None:
+        """Latch faults that an earlier core has raised."""
+        self.faults |= faults
+
     def clear(self) -> None:
         self.faults = self._window_us = self._ticks = 0
         self._accepted_error_um = min(

@@ -26,7 +26,7 @@ class Jogger:
         scale = min(
             MICRO,
             muldiv(cap_um_s, MICRO, speed_um_s),
-            muldiv(limiter.spin_urad_s, MICRO, spin_urad_s),
+            muldiv(limiter.capped_spin_urad_s, MICRO, spin_urad_s),
             muldiv(limiter.wheel_um_s, MICRO, outer_um_s),
             sqrt_product(muldiv(limiter.lateral_um_s2, MICRO, lateral_um_s2), MICRO),
         )
@@ -42,7 +42,9 @@ class Jogger:
         limiter = self._limiter
         self._remaining_us = max(self._remaining_us - dt_us, 0)
         if self._remaining_us:
-            limiter.step_together(clamp(self._v_um_s, -cap_um_s, cap_um_s), self._w_urad_s, dt_us)
+            top_urad_s = limiter.capped_spin_urad_s  # Both caps may have fallen since the request.
+            w_urad_s = clamp(self._w_urad_s, -top_urad_s, top_urad_s)
+            limiter.step_together(clamp(self._v_um_s, -cap_um_s, cap_um_s), w_urad_s, dt_us)
             return True
         limiter.step_together(0, 0, dt_us)
         return limiter.v_um_s != 0 or limiter.w_urad_s != 0

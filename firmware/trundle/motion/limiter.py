@@ -34,6 +34,7 @@ class Limiter:
         self.wheel_um_s = config.wheel_speed_um_s
         self.half_track_um = (config.track_um + 1) // 2
         self.spin_urad_s = speeds.spin_urad_s
+        self.capped_spin_urad_s = speeds.spin_urad_s  # What a speed cap allows on the spot.
         self.v_um_s = self.w_urad_s = 0
         self.speed_um_s = 0  # The absolute value of v.
         self.rim_um_s = 0  # The turn adds this to the right wheel, and takes it from the left.
@@ -44,6 +45,11 @@ class Limiter:
         if hard != self._hard:
             self._hard = hard
             self.take_limits()
+
+    def cap_spin(self, cap_um_s: int, turning_um: int) -> None:
+        """Keep a point that is `turning_um` from the axle's middle within this speed."""
+        turning_um = max(turning_um, self.half_track_um)
+        self.capped_spin_urad_s = min(muldiv(cap_um_s, MICRO, turning_um), self.spin_urad_s)
 
     def take_limits(self) -> None:
         """Read the present limits.

@@ -1,4 +1,4 @@
-"""What the robot is doing: following a route, holding on it, jogging, or nothing."""
+"""What the robot is doing: following a route, holding on it, docking, jogging, or nothing."""
 
 from trundle import codes
 from trundle.codes import (
@@ -14,7 +14,10 @@ from trundle.codes import (
     STATE_PAUSED,
 )
 from trundle.compat import TYPE_CHECKING
+from trundle.fixed import LARGEST
 from trundle.generated import events
+from trundle.motion.dock_steering import DockSteering
+from trundle.motion.docking import Docker
 from trundle.motion.follower import Follower
 from trundle.motion.jogger import Jogger
 from trundle.motion.lag import LagCompensator, LagMeter
@@ -48,12 +51,17 @@ class Pilot:
         self.lag_meter = LagMeter(config, self.lag, estimate)
         self.settler = Settler(config, planner, self.follower, estimate)
         self.jogger = Jogger(self.limiter, config.jog_timeout_us)
+        response_us = 700 * self.follower.steering.feedback_ms
+        steering = DockSteering(config, estimate, self.limiter, self.lag, response_us)
+        self.docker = Docker(config, estimate, self.limiter, steering, self.settler.rest)
         self.missed_um = -1  # The distance by which a node was missed in this tick, or -1.
         self.blocked = False  # In this tick the robot stands where the route can go no further.
         self.activity = STATE_IDLE
         self.on_route = False  # A route is held. It may be driven, paused or finished.
         self.at_rest = True  # No motion is commanded, and none is about to be.
         self.at_node = AT_NODE_NOTHING
+        self.yields = False  # A stop holds that will end by itself, so nothing is paused for it.
+        self.warned = False  # A scanner's warning field is broken.
         self.cap_um_s = self.speeds.top_um_s
         # The limits as a command has lowered them, for the next core to keep. Each may be UNSET.
         self.speed_limit_um_s = codes.UNSET
@@ -64,12 +72,25 @@ class Pilot:
         """With `hold`, the robot stands as at a node's hold until `release`."""
         estimate = self.estimate
         self.drop_route()
+        self.docker.forget()
         self.planner.start_route(estimate.x_um, estimate.y_um, estimate.heading_urad)
         self.on_route = True
         self.at_node = AT_NODE_HOLD if hold else AT_NODE_NOTHING
         self.activity = STATE_PAUSED
 
+    def dock(self, side: int) -> None:
+        self.drop_route()
+        self.docker.enter(side)
+        self.activity = STATE_PAUSED
+
+    def undock(self, side: int, distance_um: int) -> None:
+        self.drop_route()
+        self.docker.leave(side, distance_um)
+        self.activity = STATE_PAUSED
+
     def drop_route(self) -> None:
+        """Drop the route, or else the way into a dock or out of it."""
+        self.docker.drop()
         self.planner.clear_path()
         self.follower.clear()
         self.settler.restart()
@@ -107,14 +128,25 @@ class Pilot:
     def has_route(self) -> bool:
         return self.on_route and self.activity != STATE_CANCELLING
 
+    def has_task(self) -> bool:
+        """Whether it holds a route or a way into or out of a dock, which `go` would set off."""
+        return (self.on_route or self.docker.under_way) and self.activity != STATE_CANCELLING
+
     def slack_um(self) -> int:
         """How far from its path the clearance lets the robot be here."""
         return self.path.head.slack_um
 
     def limit_speed(self, speed_um_s: int) -> None:
-        top_um_s = self.speeds.top_um_s
         self.speed_limit_um_s = speed_um_s
-        self.cap_um_s = top_um_s if speed_um_s == codes.UNSET else min(speed_um_s, top_um_s)
+        self._take_caps()
+
+    def warn(self, warned: bool) -> None:
+        self.warned = warned
+        self._take_caps()
+
+    def set_footprint(self, words: "Sequence[int]") -> None:
+        self.planner.set_footprint(words)
+        self._take_caps()
 
     def go(self) -> None:
         if self.activity == STATE_PAUSED:
@@ -126,7 +158,7 @@ class Pilot:
 
     def cancel(self) -> None:
         self.pause()
-        if self.on_route:
+        if self.on_route or self.docker.under_way:
             self.activity = STATE_CANCELLING
 
     def pause(self) -> None:
@@ -134,11 +166,17 @@ class Pilot:
         self.jogger.brake()
         if self.activity == STATE_DRIVING:
             self.activity = STATE_PAUSED
-            self.settler.restart_timers()
+            self.settler.rest.restart()
+
+    def give_way(self) -> None:
+        """Brake and stand while `yields` is set. Whatever the robot was doing then goes on."""
+        self.jogger.brake()
+        self.settler.rest.restart()
 
     def jog(self, v_um_s: int, w_urad_s: int) -> None:
         if self.on_route:
             self.drop_route()
+        self.docker.forget()
         self.jogger.aim(v_um_s, w_urad_s, self.cap_um_s)
         self.activity = STATE_JOGGING
 
@@ -152,6 +190,8 @@ class Pilot:
                 self.activity = STATE_IDLE
         elif self.on_route:
             self._follow(dt_us, may_plan, encoders_valid)
+        elif self.docker.under_way:
+            self._dock(dt_us, encoders_valid)
         self.lag.update(limiter.v_um_s, limiter.w_urad_s)
         outer_um_s = limiter.speed_um_s + abs(limiter.rim_um_s)
         if self.lag_meter.remaining_us or not outer_um_s:
@@ -185,7 +225,24 @@ class Pilot:
             self.blocked = smoother.blocked
 
     def _drives(self) -> bool:
-        return self.activity == STATE_DRIVING and self.at_node != AT_NODE_HOLD
+        return self.activity == STATE_DRIVING and self.at_node != AT_NODE_HOLD and not self.yields
+
+    def _take_caps(self) -> None:
+        cap_um_s = LARGEST if self.speed_limit_um_s == codes.UNSET else self.speed_limit_um_s
+        if self.warned:
+            cap_um_s = min(cap_um_s, self.config.warning_speed_um_s)
+        self.cap_um_s = min(cap_um_s, self.speeds.top_um_s)
+        self.limiter.cap_spin(cap_um_s, self.route.footprint.turning_um)
+
+    def _dock(self, dt_us: int, encoders_valid: bool) -> None:
+        docker = self.docker
+        if docker.step(self.cap_um_s if self._drives() else 0, dt_us, encoders_valid):
+            self.activity = STATE_ARRIVED
+            events.dock(self.outbox, docker.stage, docker.distance_um, docker.error_urad)
+        elif docker.fault:
+            self.pause()
+        if self.activity == STATE_CANCELLING and not (self.limiter.v_um_s or self.limiter.w_urad_s):
+            self.drop_route()
 
     def _follow(self, dt_us: int, may_plan: bool, encoders_valid: bool) -> None:
         limiter = self.limiter

@@ -2,13 +2,11 @@
 
 A robot that rests short of the node drives on, and one that faces the wrong way turns again. It
 backs up for another approach only where `goal.retries` allows that.
-
-Range budget: the timers stop at five seconds.
 """
 
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import larger_size
 from trundle.motion.arrival import ARRIVED, WRONG_HEADING, Arrival
+from trundle.motion.rest import REST_TIMEOUT_US, RestWatch
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -23,10 +21,7 @@ SETTLED = const(1)
 MISSED = const(2)
 
 _ALIGNED_URAD = const(4000)  # A heading that is further off than this gets one last turn.
-_STILL_UM = const(400)
-_STILL_US = const(100_000)
 _FIXES_US = const(200_000)  # Noisy fixes need this much longer to show where the robot rests.
-_TIMEOUT_US = const(5_000_000)  # Wheels that have not come to rest by then have missed the node.
 _MOST_CORRECTIONS = const(3)  # in each approach
 
 
@@ -41,35 +36,30 @@ class Settler:
         self._arrival = Arrival(config, planner.route, estimate)
         self._most_retries = config.goal_retries
         self._aligned_urad = max(_ALIGNED_URAD, estimate.count_urad)
-        # An encoder may flicker by one count, so a coarse one needs more time to show 20 mm/s.
-        self._still_um = max(_STILL_UM, estimate.count_um)
-        self._still_us = _STILL_US + 2 * config.period_us + 50 * estimate.count_um
+        self.rest = RestWatch(config, estimate, follower.lag)
         self.restart()
 
     def restart(self) -> None:
         """Start again, for another node or for this one after a fault."""
         self._corrections = self._retries = 0
         self._aligned = False
-        self.restart_timers()
-
-    def restart_timers(self) -> None:
-        """The robot moves again or is held, so its rest must be measured anew."""
-        self._left_um = self._right_um = self._rest_us = self._waited_us = 0
+        self.rest.restart()
 
     def step(self, node: "QueuedNode", dt_us: int, encoders_valid: bool) -> int:
         """Call this in each tick in which the follower stands at the node."""
         path = self._planner.path
         at_end = path.head is path.tail
         self.error_urad = self._follower.goal_error_urad()
-        rests = self._wheels_rest(dt_us) and encoders_valid
+        rest = self.rest
+        rests = rest.step(dt_us) and encoders_valid
         estimate = self._estimate
         # Rejected fixes that agree with each other say that the robot is somewhere else.
         measured = rests and estimate.outliers < 2
-        if self._waited_us < _TIMEOUT_US and (not measured or estimate.shift_unconfirmed):
+        if rest.waited_us < REST_TIMEOUT_US and (not measured or estimate.shift_unconfirmed):
             return SETTLING
         if measured and at_end and self._align():
             return SETTLING
-        if measured and estimate.jitter_um and self._rest_us < self._still_us + _FIXES_US:
+        if measured and estimate.jitter_um and rest.rest_us < rest.still_us + _FIXES_US:
             return SETTLING
         self.error_um = self._arrival.error_um(node)
         if not measured:
@@ -77,7 +67,7 @@ class Settler:
         verdict = self._arrival.judge(node, self.error_um, self.error_urad, at_end)
         if verdict == ARRIVED:
             return SETTLED
-        self.restart_timers()
+        self.rest.restart()
         return SETTLING if self._correct(node, verdict) else MISSED
 
     def _align(self) -> bool:
@@ -88,7 +78,7 @@ class Settler:
         if abs(self.error_urad) <= self._aligned_urad + 2 * self._estimate.jitter_urad:
             return False
         self._follower.turn_by(-self.error_urad)
-        self.restart_timers()
+        self.rest.restart()
         return True
 
     def _correct(self, node: "QueuedNode", verdict: int) -> bool:
@@ -109,12 +99,3 @@ class Settler:
         self._corrections = 0
         self._aligned = False
         return True
-
-    def _wheels_rest(self, dt_us: int) -> bool:
-        self._left_um += self._estimate.left_um
-        self._right_um += self._estimate.right_um
-        self._waited_us = min(self._waited_us + dt_us, _TIMEOUT_US)
-        self._rest_us = min(self._rest_us + dt_us, _TIMEOUT_US)
-        if larger_size(self._left_um, self._right_um) > self._still_um:
-            self._left_um = self._right_um = self._rest_us = 0
-        return self._rest_us >= self._still_us and self._waited_us > 3 * self._follower.lag.lag_us

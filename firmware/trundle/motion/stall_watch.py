@@ -1,6 +1,6 @@
 """Notices a robot that keeps moving but gets no further along its path, whatever the cause.
 
-Range budget: at the lowest limits the timeout is about an hour, so it is counted in ms.
+Range budget: at the lowest limits the timeout is some days, so it is counted in ms.
 """
 
 from trundle.compat import TYPE_CHECKING, const
@@ -19,9 +19,8 @@ class StallWatch:
     def __init__(self, path: "Path", limiter: "Limiter") -> None:
         self._path = path
         self._limiter = limiter
-        turn_ms = muldiv(TURN_URAD, MICRO, limiter.spin_urad_s) // 1000
-        turn_ms += muldiv(limiter.spin_urad_s, MICRO, limiter.turn_accel_urad_s2) // 500
-        self._timeout_ms = _TIMEOUT_MS + 2 * turn_ms
+        ramps_ms = muldiv(limiter.spin_urad_s, MICRO, limiter.turn_accel_urad_s2) // 500
+        self._timeout_ms = _TIMEOUT_MS + 2 * ramps_ms
         self._serial = self._furthest_um = 0
         self.restart()
 
@@ -39,6 +38,7 @@ class StallWatch:
             self._moving_ms += window_us // 1000
             speed_um_s = min(cap_um_s, path.head.speed_um_s or cap_um_s)
             timeout_ms = self._timeout_ms + TURN_URAD // path.head.top_urad_s * 1000
+            timeout_ms += 2 * muldiv(TURN_URAD, 1000, self._limiter.capped_spin_urad_s)
             if self._moving_ms > timeout_ms + _SETBACK_UM * 1000 // speed_um_s:
                 return self._moving_ms
         return 0

@@ -20,11 +20,39 @@ SLIGHT_URAD = const(87_266)
 class Footprint:
     def __init__(self, config: "Config") -> None:
         self.margin_um = config.margin_um
-        self.half_um = self.turning_um = config.footprint_um
+        self._config = config
+        self.load(UNSET, UNSET, UNSET, UNSET)
+
+    def load(self, radius_um: int, front_um: int, back_um: int, width_um: int) -> None:
+        """Grow to cover a load: a circle, or else a rectangle. With neither, it is the robot alone.
+
+        The four sizes that result are kept for the next core, and are UNSET where they were.
+        """
+        config = self._config
+        is_round = config.width_um == UNSET
+        if width_um != UNSET:
+            radius_um = UNSET
+            front_um = max(front_um, config.footprint_um if is_round else config.front_um)
+            back_um = max(back_um, config.footprint_um if is_round else config.back_um)
+            width_um = max(width_um, 2 * config.footprint_um if is_round else config.width_um)
+            self._measure(0, front_um, back_um, width_um)
+        else:
+            front_um = back_um = UNSET
+            self._measure(config.footprint_um, config.front_um, config.back_um, config.width_um)
+            if radius_um != UNSET:
+                radius_um = max(radius_um, self.turning_um)
+                self._measure(radius_um, UNSET, UNSET, UNSET)
+        self.radius_um = radius_um
+        self.front_um = front_um
+        self.back_um = back_um
+        self.width_um = width_um
+
+    def _measure(self, radius_um: int, front_um: int, back_um: int, width_um: int) -> None:
+        self.half_um = self.turning_um = radius_um
         self.overhang_um = 0  # The distance from the axle to the further end of the body.
-        if config.width_um != UNSET:
-            self.half_um = (config.width_um + 1) // 2
-            self.overhang_um = max(config.front_um, config.back_um)
+        if width_um != UNSET:
+            self.half_um = (width_um + 1) // 2
+            self.overhang_um = max(front_um, back_um)
             self.turning_um = hypot(self.overhang_um, self.half_um)
 
     def swing_um(self, radius_um: int, turn_urad: int) -> int:

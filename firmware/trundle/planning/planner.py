@@ -120,6 +120,10 @@ class Planner:
         self.speeds.limit(accel_um_s2, brake_um_s2, lateral_um_s2)
         self.path.replan_speeds()
 
+    def set_footprint(self, words: "Sequence[int]") -> None:
+        """Take the words of a SET_FOOTPRINT command. No node may be held."""
+        self.route.footprint.load(words[1], words[2], words[3], words[4])
+
     def pass_nodes(self, last: int) -> None:
         """Report the nodes up to this index as passed, which frees their places in the queue."""
         first = self.route.passed + 1

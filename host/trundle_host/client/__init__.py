@@ -17,6 +17,7 @@ from trundle_host.owner.events import (
     Health,
     NodePassed,
     Outlook,
+    SightingJudged,
     State,
 )
 from trundle_host.wire.errors import Refused
@@ -41,6 +42,7 @@ __all__ = [
     "Pose",
     "Refused",
     "Robot",
+    "SightingJudged",
     "State",
     "TrundleError",
     "connect",

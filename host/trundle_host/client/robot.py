@@ -20,12 +20,14 @@ from trundle_host.log import LogWriter, Meta
 from trundle_host.model.floor import Floor
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.owner.commands import RobotCommands
+from trundle_host.owner.dock_commands import DockCommands
 from trundle_host.owner.events import Arrived, Event, Faulted, Health, Outlook, State
 from trundle_host.owner.feed import KEPT, EventReader, Tick, Update
 from trundle_host.owner.recording import Recording, open_sequel
 from trundle_host.owner.route_commands import RouteCommands
 from trundle_host.owner.table import Command, P, T
 from trundle_host.runtimes import Runtime
+from trundle_host.wire.dock_words import as_pose, sighting_words
 from trundle_host.wire.words import fix_words
 
 Nodes = Iterable[Node | Sequence[float]]
@@ -70,8 +72,8 @@ class Robot(Closing):
         """
         self._feed.raise_problem()
         self._call(RouteCommands.follow, as_nodes(nodes), go, simplify_m, join)
-        if go and self._feed.tick and self._feed.tick.state.held:
-            feedback.warn("a stop holds, so the route waits for `resume`")
+        if go:
+            self._warn_if_held("the route")
 
     def reroute(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
         """Change to a path that begins near the robot, at any speed. At rest it is as `follow`.
@@ -109,8 +111,49 @@ class Robot(Closing):
         after = after if isinstance(after, str) else int(after)
         self._call(RouteCommands.replace, after, as_nodes(nodes))
 
+    def dock(self, marker: Pose, *, reverse: bool | None = None) -> None:
+        """From rest, drive into a dock by the sightings that `sight` gives. It drops any route.
+
+        marker   where the sensor sees the marker once the robot is docked
+        reverse  True backs in. By default it does so if the marker then lies behind the axle
+        """
+        self._feed.raise_problem()
+        self._call(DockCommands.dock, as_pose(marker, "the marker"), reverse)
+        self._warn_if_held("docking")
+
+    def sight(
+        self,
+        seen: Pose,
+        time_s: float,
+        *,
+        sigma_m: float | None = None,
+        sigma_rad: float | None = None,
+    ) -> None:
+        """Say where the dock's marker was seen. It never waits: see the event `SightingJudged`.
+
+        seen       the marker in the sensor's frame: ahead, to the left, and its heading
+        time_s     when it was seen, as `now` gives it
+        sigma_m    the standard deviation of x, and of y. By default it is learnt
+        sigma_rad  likewise for the heading
+        """
+        seen = as_pose(seen, "the sighting")
+        # Checked here as well, since a service does not answer.
+        sighting_words(seen, sigma_m, sigma_rad)
+        time_s = self._link.clock.unix_s(self._link.clock.steady_s(time_s))
+        self._call(DockCommands.sight, seen, time_s, sigma_m, sigma_rad)
+
+    def undock(self, distance_m: float, *, reverse: bool | None = None) -> None:
+        """From rest, drive straight out of the dock, by odometry alone.
+
+        distance_m  how far
+        reverse     True backs out. By default it goes the opposite way to how it came in
+        """
+        self._feed.raise_problem()
+        self._call(DockCommands.undock, distance_m, reverse)
+        self._warn_if_held("undocking")
+
     def cancel(self) -> None:
-        """Brake along the path, and drop the route. It also ends a jog."""
+        """Brake along the path, and drop the route. It also ends a jog, docking or undocking."""
         self._call(RouteCommands.cancel)
 
     def pause(self) -> None:
@@ -171,6 +214,24 @@ class Robot(Closing):
         lateral_m_s2  for speed × turn rate
         """
         self._call(RobotCommands.limit_acceleration, accel_m_s2, brake_m_s2, lateral_m_s2)
+
+    def set_footprint(
+        self,
+        radius_m: float | None = None,
+        *,
+        front_m: float | None = None,
+        back_m: float | None = None,
+        width_m: float | None = None,
+    ) -> None:
+        """At rest, make the footprint larger, as for a load. With no size, it is the robot's own.
+
+        What is left of a paused or held route is planned again. If that no longer fits, it raises.
+
+        radius_m         of a circle about the middle of the axle
+        front_m, back_m  of a rectangle, from the axle. A size that is left out is the robot's own
+        width_m          the rectangle's whole width
+        """
+        self._call(RouteCommands.set_footprint, radius_m, front_m, back_m, width_m)
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         """Drive without a route, within the limits. Unless it is repeated, the robot brakes.
@@ -361,7 +422,7 @@ class Robot(Closing):
         self._until(lambda: False, seconds)
 
     def wait(self, timeout_s: float | None = None) -> Arrived | None:
-        """Until the route has ended; None if it was cancelled.
+        """Until the route, the docking or the undocking has ended; None if it was cancelled.
 
         Raises Faulted, or TimeoutError after `timeout_s`. A stop that holds is not an end.
         """
@@ -430,6 +491,13 @@ class Robot(Closing):
 
     def _call(self, command: Command[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.backend.call(command, *args, **kwargs)
+
+    def _warn_if_held(self, what: str) -> None:
+        tick, config = self._feed.tick, self._feed.config
+        if tick and tick.state.held and config:
+            by_itself = config.auto_resume_ms != codes.UNSET and "pause" not in tick.state.held
+            end = "it to end" if by_itself else "`resume`"
+            feedback.warn(f"a stop holds, so {what} waits for {end}")
 
     def _thread_reader(self) -> EventReader:
         if not hasattr(self._threads, "reader"):

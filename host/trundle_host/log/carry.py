@@ -14,7 +14,7 @@ _SEGMENTS_BEHIND = 256  # more than a check looks back along the path
 _FIXES = 32
 _OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.CANCEL}
 _SETS_OFF = {codes.RESUME, codes.GO}  # only a route's first one tells anything
-_LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION}
+_LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION, codes.SET_FOOTPRINT}
 _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
 
 
@@ -52,6 +52,8 @@ class Carry:
         if (entry.code, is_event) == (codes.ROUTE, False):
             self.forget_route()
             self._route.append(message)
+        elif not is_event and entry.code in (codes.DOCK, codes.UNDOCK):
+            self.forget_route()
         elif not is_event and entry.code in _SETS_OFF:
             if not self._set_off:
                 self._route.append(message)
@@ -66,6 +68,7 @@ class Carry:
     def note_tick(self, tick: "np.void | Mapping[str, int]") -> None:
         self._faults, self._serial = int(tick["faults"]), int(tick["segment"])
         self._on_route = tick["state"] not in (codes.STATE_IDLE, codes.STATE_JOGGING)
+        self._on_route = self._on_route and not tick["dock"]
 
     def forget_route(self) -> None:
         self._route, self._set_off = [], False
@@ -82,7 +85,11 @@ class Carry:
         messages = [*route, *self._fixes]
         for entry, is_event in self._latest.values():
             if (entry.code, is_event) == (codes.BEGIN, False):
-                entry = replace(entry, words=entry.words | {"faults": self._faults})
+                first = self._faults & codes.FIRST_FAULTS
+                entry = replace(entry, words=entry.words | {"faults": first})
+                if more := self._faults & ~first:
+                    restore = Entry.command(entry.tick, codes.RESTORE_LATCHES, [more, 0, 0])
+                    messages.append((restore, False))
             if route or not is_event:
                 messages.append((entry, is_event))
         return [{**vars(entry), "event": is_event} for entry, is_event in messages]

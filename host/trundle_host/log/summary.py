@@ -11,6 +11,7 @@ import numpy as np
 from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log, gaps
 from trundle_host.log.carry import in_order
+from trundle_host.log.dockings import Dockings
 from trundle_host.log.fixes import Fixes
 from trundle_host.log.signals import Signals
 from trundle_host.log.time_use import TimeUse
@@ -24,7 +25,7 @@ EARLIEST_UNIX_S = 1e9  # 2001; no log's own clock runs that long
 
 _REFUSALS = layouts.names("REFUSED_")
 _WARNINGS = layouts.names("WARNING_")
-_PINS = {codes.PROTECTIVE_PIN: "protective input opened"}
+_PINS = {codes.PROTECTIVE_PIN: "protective input opened", codes.SLOW_PIN: "warning field broken"}
 _REMARKABLE = {
     codes.PAUSE: "paused",
     codes.HOLD: "paused",
@@ -33,6 +34,7 @@ _REMARKABLE = {
     codes.SET_POSE: "pose set",
     codes.CLEAR: "faults cleared",
     codes.PROTECTIVE_STOP: "protective stop",
+    codes.SET_FOOTPRINT: "footprint changed",
 }
 
 
@@ -70,6 +72,7 @@ class RunSummary:
         self.holes: list[Hole] = []
         self.fixes = Fixes()
         self.time_use = TimeUse()
+        self.dockings = Dockings()
         self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
         self.drift: dict[str, int] = {}
         self.learnt: Learnt | None = None
@@ -97,6 +100,9 @@ class RunSummary:
         self._take_carried(chunk, at)
         if chunk.lost:
             self._resume(chunk, at)
+        config = self._log.run_of(chunk).config
+        if chunk.lost or not self.ticks:
+            self.dockings.catch_up(chunk, config)
         known, told = len(self.faults), in_order(chunk)
         self._note_bits(chunk, at)
         fixes = {entry.tick: entry for entry in chunk.commands if entry.code == codes.FIX}
@@ -107,10 +113,11 @@ class RunSummary:
             t_s = chunk.time_of(entry)
             if not is_event:
                 self._command(entry, t_s)
+                self.dockings.command(entry, t_s, config)
                 if entry.code in _REMARKABLE:
                     self.remarks.append(Moment(t_s, entry.tick, _REMARKABLE[entry.code]))
             elif entry.code == codes.EVENT_CALIBRATION:
-                self.learnt = Learnt.of(entry.words, self._log.run_of(chunk).config)
+                self.learnt = Learnt.of(entry.words, config)
             elif entry.code == codes.EVENT_FIX and entry.tick in fixes:
                 self._fix(fixes[entry.tick], entry, t_s)
             else:
@@ -197,6 +204,7 @@ class RunSummary:
                     self._warn(Moment(t_s, entry.tick, name))
                     self.places[entry.tick] = at.place(max(entry.tick - at.first_tick, 0))
                 self.drift = words
+        self.dockings.event(entry, t_s)
         self._tracker.event(entry, at)
 
     def _fix(self, command: Entry, event: Entry, t_s: float) -> None:
@@ -216,6 +224,7 @@ class RunSummary:
 
     def _stop_trip(self, fault: Moment) -> None:
         """Of faults that are latched together, the first is the one that stopped the robot."""
+        self.dockings.fault(fault.text)
         trip = self._tracker.current
         if trip and trip.outcome == "unfinished":
             latched = trip.fault and trip.fault[1] > self._cleared
@@ -226,8 +235,18 @@ class RunSummary:
         if not self.ticks:
             for entry, is_event in (*chunk.carried, *in_order(chunk)):
                 if (entry.code, is_event) == (codes.BEGIN, False):
-                    self._bits.setdefault("faults", entry.words["faults"] & codes.ALL_FAULTS)
-        self.faults += self._raised(chunk, at, "faults", FAULTS)
+                    self._bits.setdefault("faults", entry.words["faults"] & codes.FIRST_FAULTS)
+        # A new core is given some of the old one's faults only in its second tick.
+        restored = [each for each in chunk.commands if each.code == codes.RESTORE_LATCHES]
+        inherited = {each.tick for each in restored}
+        for entry, is_event in () if self.ticks else chunk.carried:
+            if (entry.code, is_event) == (codes.RESTORE_LATCHES, False):
+                self._bits["faults"] = self._bits.get("faults", 0) | entry.words["faults"]
+        self.faults += [
+            fault
+            for fault in self._raised(chunk, at, "faults", FAULTS)
+            if fault.tick not in inherited or fault.text in fault_names(codes.FIRST_FAULTS)
+        ]
         self.latched = fault_names(self._bits["faults"])
         self.remarks += self._raised(chunk, at, "flags", _PINS)
         for warning in self._raised(chunk, at, "warnings", _WARNINGS):

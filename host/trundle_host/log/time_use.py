@@ -61,11 +61,16 @@ class TimeUse:
             if entry.code in (*_STOPS, *_ENDINGS, codes.LIMIT_SPEED):
                 given.setdefault(max(entry.tick - chunk.first_tick, 0), []).append(entry)
         spent = _spent_on(chunk)
-        rows = sorted({0, *given, *(np.flatnonzero(np.diff(spent)) + 1).tolist()})
+        warned = chunk.ticks["flags"] & codes.SLOW_PIN != 0
+        changes = np.flatnonzero((np.diff(spent) != 0) | np.diff(warned)) + 1
+        rows = sorted({0, *given, *changes.tolist()})
         for row, step_s in zip(rows, np.add.reduceat(steps_s, rows).tolist(), strict=True):
             self._step(int(spent[row]), chunk.ticks[row], float(chunk.t_s[row]), given.get(row, []))
             use = _USE_OF[self._spent]
-            is_capped = use == "driving" and self._cap_m_s < config.speed_um_s / 1e6
+            cap_m_s = min(
+                self._cap_m_s, config.warning_speed_um_s / 1e6 if warned[row] else math.inf
+            )
+            is_capped = use == "driving" and cap_m_s < config.speed_um_s / 1e6
             self.seconds["slowed" if is_capped else use] += step_s
 
     def _step(self, spent: int, tick: np.void, t_s: float, commands: list[Entry]) -> None:

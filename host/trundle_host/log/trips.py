@@ -134,6 +134,10 @@ class TripTracker:
             if self.current:
                 self.current.route.cancelled = True
             self._begin_trip(t_s)
+        elif entry.code in (codes.DOCK, codes.UNDOCK):
+            if self.current:
+                self.current.route.cancelled = True
+            self.current = None
         elif self.current or entry.code in (codes.NODE, codes.REPLACE):
             trip = self._trip(t_s)
             trip.route.on_command(entry)

@@ -13,6 +13,8 @@ from trundle.generated.settings import DEFAULTS, FIELDS
 EVENT_NAMES = layouts.names("EVENT_")
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
+SIGHTING_STATUSES = FIX_STATUSES | layouts.names("SIGHTING_")
+DOCK_STAGES = layouts.names("DOCK_")
 COMMAND_NAMES = layouts.COMMAND_NAMES
 STATES = layouts.names("STATE_")
 WARNINGS = layouts.names("WARNING_")

@@ -77,8 +77,22 @@ FAULT_ADVICE = {
         "send a route that fits, such as one that reverses out, or send extensions sooner",
     ),
     "goal_missed": Advice(
-        "the robot came to rest outside the goal's tolerance",
+        "the robot came to rest outside the tolerance of its goal or its dock",
         "run `trundle calibrate`, or raise goal.tolerance_m or goal.retries",
+    ),
+    "marker_not_seen": Advice(
+        "no usable sighting of the dock's marker came within dock.timeout_s",
+        "check that the sensor sends sightings, that their stamps are right, and that the marker "
+        "is in view from where docking starts",
+    ),
+    "marker_lost": Advice(
+        "the sightings of the dock's marker stopped for dock.timeout_s",
+        "look for what hides it. If the sensor cannot see it from close by, set dock.blind_m",
+    ),
+    "marker_jumped": Advice(
+        "the sightings kept disagreeing with where the dock's marker had been",
+        "find out whether the marker moved, the sensor saw another, or the wheels slipped; check "
+        "the dock.mount settings",
     ),
     "no_progress": Advice(
         "the robot kept moving but got no further along its route",
@@ -127,10 +141,12 @@ def detail_of(name: str, word: int) -> str:
     """The word that comes with a fault, as a phrase. Empty where it has none."""
     if name.startswith("encoder_") or name == "uncommanded_motion":
         return {1: "the left wheel", 2: "the right wheel"}.get(word, "")
-    if name in ("host_silent", "motor_silent", "overrun"):
+    if name in ("host_silent", "motor_silent", "overrun", "marker_not_seen", "marker_lost"):
         return f"{word / 1e3:.0f} ms"
     if name in ("path_error", "clearance", "position_lost", "goal_missed", "slip"):
         return f"{word / 1e3:.0f} mm"
     if name == "emergency_stop":
         return "by command" if word else "by the input"
+    if name == "marker_jumped" and word:
+        return f"{word} sightings"
     return f"{word} fixes" if name == "fix_outliers" else ""

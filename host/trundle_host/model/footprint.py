@@ -1,11 +1,15 @@
 """The robot's outline, seen from above."""
 
 import math
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
 from trundle.codes import UNSET
 from trundle.config import Config
+
+LOAD_WORDS = ("footprint_um", "front_um", "back_um", "width_um")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,21 @@ class Footprint:
         if config.width_um == UNSET:
             return cls(radius_m=config.footprint_um / 1e6)
         return cls(config.front_um / 1e6, config.back_um / 1e6, config.width_um / 1e6)
+
+    @classmethod
+    def of_load(cls, words: Mapping[str, int]) -> Self | None:
+        """From the words of SET_FOOTPRINT, or of a status. None if they give no footprint."""
+        if words.get("width_um", 0) > 0:
+            return cls(*(max(words[name], 0) / 1e6 for name in LOAD_WORDS[1:]))
+        return (
+            cls(radius_m=words["footprint_um"] / 1e6) if words.get("footprint_um", 0) > 0 else None
+        )
+
+    def words(self) -> list[int]:
+        """Those of SET_FOOTPRINT."""
+        if not self.is_rectangle:
+            return [round(self.radius_m * 1e6), UNSET, UNSET, UNSET]
+        return [UNSET, *(round(size * 1e6) for size in (self.front_m, self.back_m, self.width_m))]
 
     @property
     def is_rectangle(self) -> bool:
@@ -42,3 +61,14 @@ class Footprint:
         """Forward + i·left, counter-clockwise. For a circle, all four are its centre."""
         front, back, side = self.front_m, -self.back_m, self.width_m / 2
         return [front - side * 1j, front + side * 1j, back + side * 1j, back - side * 1j]
+
+
+def with_load(config: Config, load: Footprint | None) -> Config:
+    """The settings of a robot whose own footprint is that of its load."""
+    if load is None:
+        return config
+    loaded = copy(config)
+    radius_um, loaded.front_um, loaded.back_um, loaded.width_um = load.words()
+    if not load.is_rectangle:
+        loaded.footprint_um = radius_um
+    return loaded

@@ -19,6 +19,11 @@ class GivenRoute:
     first: int = 0
     offset: int = 0  # from a position to its index, from `first` on
 
+    @property
+    def simplify_m(self) -> float | None:
+        given = self.options.partition(" ")[0]
+        return None if given == "None" else float(given)
+
     def on_passing(self, index: int, node: Node) -> None:
         if index - self.offset >= self.first:
             self.passed = index - self.offset

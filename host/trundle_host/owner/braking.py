@@ -36,6 +36,10 @@ def brake(owner: Owner) -> bool:
             skip_cancel = standing or bool(state.faults)
             if not skip_cancel:
                 link.submit(cancel)
+            elif state.held and config.auto_resume_ms != codes.UNSET:
+                cancel = Request.command([codes.PAUSE])  # Otherwise it may go on by itself.
+                skip_cancel = False
+                link.submit(cancel)
         allowed_s = (_BRAKING_ALLOWED * _braking_s(owner, state) + _BRAKING_SLACK_S) * slowness
         stopped = link.until(lambda: skip_cancel or cancel.answer, answer_s) and link.until(
             lambda: owner.state.at_rest, allowed_s

@@ -8,6 +8,7 @@ from trundle import codes
 from trundle.config import Config
 from trundle.link import wire
 from trundle_host.errors import LinkError, TrundleError
+from trundle_host.model.footprint import with_load
 from trundle_host.owner import takeover
 from trundle_host.owner.events import Faulted, State
 from trundle_host.owner.owner import Owner
@@ -46,6 +47,11 @@ class Caller:
 
     @property
     def config(self) -> Config:
+        """What routes are planned with: the core's settings, with the footprint of the moment."""
+        return with_load(self.settings, self.owner.feed.board.health.footprint)
+
+    @property
+    def settings(self) -> Config:
         config = self.owner.feed.config
         if config is None:
             raise TrundleError(
@@ -140,6 +146,21 @@ class Caller:
             raise self.refused(what, codes.REFUSED_NO_POSE)
         words = [codes.SET_POSE, *pose_words(pose, self.owner.feed.board.origin_m)]
         self.ask(what, words, lambda: self.owner.note(pose_known=True))
+
+    def require_ready(self, go: bool) -> None:
+        """Raises unless the robot may be given something to drive, and with `go` set off on it."""
+        self.require_log()
+        if go and self.state.faults:
+            raise Faulted(self.state.faults)
+
+    def set_off(self) -> None:
+        """The task is the board's now, so a stop or a fault only makes it wait for `resume`."""
+        with self.link.lock:
+            held, count = self.state.held, self.owner.stops.board_count
+        # The board knows whether a stop will end by itself. If so, it sets off then.
+        if not held or self.settings.auto_resume_ms != codes.UNSET:
+            with suppress(Refused, Faulted):  # by the count, if a stop gets there first
+                self.ask("setting off", [codes.GO, count], self.owner.dispatcher.go_on)
 
     def require_log(self) -> None:
         if failure := self.owner.log_failure:

@@ -248,11 +248,13 @@ class RobotCommands:
             self._link.until(lambda: request.answer, _GOODBYE_S)
 
     def _adopt_route(self, what: str) -> None:
-        """Whoever sets off a route that nobody commands must supply its heartbeat."""
+        """Whoever sets off a robot that nobody commands must supply its heartbeat."""
         route = self._dispatcher.route
         if route and not route.nodes:  # its sender ended before the first node
             self._caller.ask(what, [codes.CANCEL], self._dispatcher.cancel)
-        elif route and not (self._caller.other_commander() or self._program_is_running()):
+        elif self._owner.has_task and not (
+            self._caller.other_commander() or self._program_is_running()
+        ):
             self._caller.take_command(what)
             self._caller.has_driven = True
 

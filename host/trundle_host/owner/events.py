@@ -11,6 +11,7 @@ from trundle_host.log import Status
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
 from trundle_host.model.fixes import sigma_m_of
+from trundle_host.model.footprint import Footprint
 from trundle_host.model.learnt import Learnt
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import Progress
@@ -24,7 +25,14 @@ _DRIVERS = {
 _PINS = sum(_STOP_INPUTS)
 _HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
 _WARNINGS = layouts.names("WARNING_")
-_ABOUT_TO_MOVE = (codes.STATE_DRIVING, codes.STATE_TURNING, codes.STATE_JOGGING)
+_ABOUT_TO_MOVE = (
+    codes.STATE_DRIVING,
+    codes.STATE_TURNING,
+    codes.STATE_JOGGING,
+    codes.STATE_DOCKING,
+    codes.STATE_UNDOCKING,
+)
+_DOCK_STAGES = layouts.names("DOCK_") | {codes.DOCK_NONE: None}
 _LIMITS = ("speed_limit_um_s", "accel_um_s2", "brake_um_s2", "lateral_um_s2")
 _NO_ROUTE = Progress()
 _TROUBLES = {
@@ -40,7 +48,7 @@ class State:
     """One tick."""
 
     time_s: float
-    activity: str  # idle, driving, turning, arrived, paused, protective_stop, jogging, fault…
+    activity: str  # idle, driving, turning, arrived, paused, protective_stop, docking, fault…
     faults: tuple[str, ...]
     pose: Pose  # corrected by fixes
     odometry: Pose  # by the wheels alone: it drifts, but never jumps
@@ -67,6 +75,9 @@ class State:
     holding: bool = False  # it stands at a node's hold, until `release`
     monotonic_s: float = 0.0  # `time_s` on the clock of `Robot.monotonic`
     learnt: Learnt | None = None  # the robot's sizes and more, once fixes or a gyro have taught any
+    warning_field: bool = False  # the input for a scanner's warning field is open
+    speed_cap_m_s: float | None = None  # from `limit_speed` or that field, whichever is lower
+    dock: str | None = None  # entering, docked, leaving or left, until it drives otherwise
 
     @classmethod
     def of(
@@ -79,10 +90,13 @@ class State:
         stops: int = 0,
         progress: Progress = _NO_ROUTE,
         learnt: Learnt | None = None,
+        speed_cap_m_s: float | None = None,
     ) -> Self:
         def pose(x_um: int, y_um: int, heading_urad: int) -> Pose:
             return Pose(x_um / 1e6 + origin_m[0], y_um / 1e6 + origin_m[1], heading_urad / 1e6)
 
+        if tick["dock"]:
+            progress = progress._replace(distance_left_m=tick["to_next_um"] / 1e6)
         return cls(
             time_s,
             _STATES.get(tick["state"], "unknown"),
@@ -108,6 +122,9 @@ class State:
             tick["at_node"] == codes.AT_NODE_HOLD,
             monotonic_s,
             learnt,
+            bool(tick["flags"] & codes.SLOW_PIN),
+            speed_cap_m_s,
+            _DOCK_STAGES.get(tick["dock"]),
         )
 
 
@@ -142,10 +159,14 @@ class Health:
     accel_m_s2: float | None = None  # these three as `limit_acceleration` has lowered them
     brake_m_s2: float | None = None
     lateral_m_s2: float | None = None
+    footprint: Footprint | None = None  # with the four sizes that `set_footprint` has given it
 
     @classmethod
     def of(cls, status: Status) -> Self:
         words = status.words
+        speed_limit_m_s, accel_m_s2, brake_m_s2, lateral_m_s2 = (
+            words[name] / 1e6 if words.get(name, 0) > 0 else None for name in _LIMITS
+        )
         return cls(
             status.board,
             words["core_revision"],
@@ -166,7 +187,11 @@ class Health:
             _DRIVERS.get(words.get("motor_driver", 0)),
             words.get("motor_setup", 0),
             bool(words.get("expects_fixes")),
-            *(words[name] / 1e6 if words.get(name, 0) > 0 else None for name in _LIMITS),
+            speed_limit_m_s,
+            accel_m_s2,
+            brake_m_s2,
+            lateral_m_s2,
+            Footprint.of_load(words),
         )
 
     def require_configured(self, where: str) -> None:
@@ -210,10 +235,10 @@ class CornerDecided:
 
 @dataclass(frozen=True)
 class Arrived:
-    """The wheels are at rest, within the tolerance of the last node."""
+    """The wheels are at rest, within the tolerance of the last node or of the dock."""
 
     time_s: float
-    node: str
+    node: str  # its id, or else its index; or "dock" or "undock"
     error_m: float  # by the robot's own reckoning
     error_rad: float  # the robot's heading less the goal's, counter-clockwise
 
@@ -237,6 +262,17 @@ class FixJudged:
 
 
 @dataclass(frozen=True)
+class SightingJudged:
+    """What became of a sighting of a dock's marker, and how far it was from the expected one."""
+
+    time_s: float
+    stamp_s: float
+    status: str  # accepted, outlier, repeated, too_old, too_new, gap or empty
+    off_m: float
+    off_rad: float
+
+
+@dataclass(frozen=True)
 class Drift:
     """How fast odometry goes wrong, as the fixes show it."""
 
@@ -246,7 +282,7 @@ class Drift:
     warnings: tuple[str, ...]  # drift_per_metre, drift_per_turn
 
 
-Event = NodePassed | CornerDecided | Arrived | Fault | FixJudged | Drift
+Event = NodePassed | CornerDecided | Arrived | Fault | FixJudged | SightingJudged | Drift
 
 
 class Faulted(TrundleError):

@@ -23,6 +23,7 @@ from trundle_host.owner.stops import StopLedger
 from trundle_host.owner.watcher import Watcher
 from trundle_host.runtimes import Runtime
 from trundle_host.wire import records
+from trundle_host.wire.dock_words import sighting_words
 from trundle_host.wire.session import Request, Session
 from trundle_host.wire.words import fix_words
 
@@ -56,7 +57,7 @@ class Owner:
         self.route_file = RouteFile(route_path)
         self.dispatcher = Dispatcher(self.feed, self.link.submit, self.route_file)
         self.watcher = Watcher(self.feed, self.dispatcher, self.stops, self.link.clock.unix_s)
-        self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)
+        self.fixes: deque[Request] = deque(maxlen=_WAITING_FIXES)  # and sightings
         self.turns: deque[object] = deque()  # the calls that wait; the first is running
         self.commander: Commander | None = None
         self._default: Config | None = None  # to take over with, in place of the flashed settings
@@ -78,6 +79,16 @@ class Owner:
     def state(self) -> State:
         assert self.feed.tick is not None
         return self.feed.tick.state
+
+    @property
+    def has_task(self) -> bool:
+        """Whether the robot holds a route, or a way into a dock or out of it."""
+        return self.dispatcher.route is not None or self.watcher.dock.under_way
+
+    def offer_sighting(self, request: Request) -> None:
+        """A sensor may send all day, but its sightings take up the link only on the way in."""
+        if self.watcher.tick.get("dock") == codes.DOCK_ENTERING:
+            self.fixes.append(request)
 
     def use_by_default(self, config: Config) -> None:
         with self.link.lock:
@@ -134,6 +145,10 @@ class Owner:
             with suppress(TrundleError):  # until BEGIN, the origin may be far from the robot
                 words = fix_words(fix.pose, self.feed.board.origin_m)
                 self.fixes.append(Request.command([codes.FIX, fix.time_us, *words]))
+        if seen := session.runtime.take_sighting():
+            with suppress(TrundleError):  # its noise may put it out of the board's range
+                words = sighting_words(seen.pose, None, None)
+                self.offer_sighting(Request.command([codes.SIGHT, seen.time_us, *words]))
         if self._connecting or not session.idle:
             return
         # They take turns, so that neither a dense route nor a fast localiser shuts the other out.
@@ -182,7 +197,7 @@ class Owner:
         self._connecting = False
         for request in self.stops.restore(tick):
             session.submit(request)
-        if self.commander and self.dispatcher.route and tick["at_node"] != codes.AT_NODE_HOLD:
+        if self.commander and self.has_task and tick["at_node"] != codes.AT_NODE_HOLD:
             session.submit(Request.command([codes.PAUSE]))  # its caller has had a LinkError
         self.dispatcher.read_again()
         if self.watcher.tick:

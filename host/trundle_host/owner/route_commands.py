@@ -9,23 +9,33 @@ from hashlib import sha1
 from typing import Any
 
 from trundle import codes
+from trundle.config import Config
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.floor import Floor
+from trundle_host.model.footprint import Footprint, with_load
 from trundle_host.model.given_route import GivenRoute
 from trundle_host.model.polyline import Selection, moved, place
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import BRANCH_ID, Passing, RouteState
 from trundle_host.owner.caller import Caller
-from trundle_host.owner.events import Faulted, Outlook, State
+from trundle_host.owner.events import Outlook, State
 from trundle_host.route.branch import Branch, branches
 from trundle_host.route.curves import with_bends
 from trundle_host.route.resend import Remainder, remainder
 from trundle_host.route.select import continued, require_route, select
 from trundle_host.wire.errors import Refused
-from trundle_host.wire.words import name_of, pose_words, require_nodes, to_micro
+from trundle_host.wire.words import (
+    footprint_command,
+    load_footprint,
+    name_of,
+    pose_words,
+    require_nodes,
+    to_micro,
+)
 
 _REROUTE = "the new path"
 _OUTLOOK_NODES = 100
+_FOOTPRINT = "the footprint"
 _HERE_M = 0.3  # A robot that is not rolling halts for a new path that leaves the old within this.
 
 
@@ -61,10 +71,10 @@ class RouteCommands:
             route, state = self._dispatcher.route, self._caller.state
             is_same = join == "auto" and self._is_unchanged(nodes, left, simplify_m)
             if route and is_same and not (route.arrived or route.off_course):
-                self._require_ready(go)
+                self._caller.require_ready(go)
                 self._caller.has_driven = True
                 if go and state.at_rest:
-                    self._set_off()
+                    self._caller.set_off()
             else:
                 self._follow(nodes, left, go, simplify_m, join, is_same and state.holding)
         self._until_fed()
@@ -123,6 +133,24 @@ class RouteCommands:
             self._dispatcher.save()  # This process may die before the board answers.
             self._caller.ask("the cancel", [codes.CANCEL], self._dispatcher.cancel)
 
+    def set_footprint(
+        self,
+        radius_m: float | None = None,
+        front_m: float | None = None,
+        back_m: float | None = None,
+        width_m: float | None = None,
+    ) -> None:
+        with self._caller.turn(_FOOTPRINT):
+            load = load_footprint(self._caller.settings, radius_m, front_m, back_m, width_m)
+            route = self._dispatcher.route
+            if load == self._owner.feed.board.health.footprint:
+                return
+            if route and route.given and not route.arrived:
+                self._plan_again(route.given, load)
+            else:
+                self._ask_for_footprint(load, self._dispatcher.drop)
+        self._until_fed()
+
     def nodes_ahead(self) -> list[Node]:
         self._link.until(lambda: self._owner.ready)
         with self._link.lock:
@@ -175,12 +203,30 @@ class RouteCommands:
             )
 
     def _options(self, simplify_m: float | None) -> str:
-        return f"{simplify_m} {self._map_digest}"
+        return f"{simplify_m} {self._map_digest}"  # `GivenRoute.simplify_m` reads it back.
 
-    def _require_ready(self, go: bool) -> None:
-        self._caller.require_log()
-        if go and self._caller.state.faults:
-            raise Faulted(self._caller.state.faults)
+    def _ask_for_footprint(self, load: Footprint | None, then: Callable[[], None]) -> None:
+        def accepted() -> None:
+            self._owner.note(footprint=load)
+            then()
+
+        self._caller.ask(_FOOTPRINT, footprint_command(load), accepted)
+
+    def _plan_again(self, given: GivenRoute, load: Footprint | None) -> None:
+        """Give the robot what is left of its route, as it fits with another footprint."""
+        caller, state = self._caller, self._caller.state
+        if not state.at_rest:
+            raise caller.refused(_FOOTPRINT, codes.REFUSED_MOVING)
+        left = self._remainder(given.nodes, given.simplify_m)
+        config = with_load(caller.settings, load)
+        route = self._new_route(given.nodes, left, state.pose, given.simplify_m, "auto", config)
+        words = [codes.ROUTE, int(state.holding)]
+        with self._dispatcher.changing():
+            caller.ask(_FOOTPRINT, words, lambda: self._dispatcher.start(route))
+            self._ask_for_footprint(load, lambda: None)
+        if not state.faults and (state.holding or state.activity != "paused"):
+            caller.has_driven = True
+            caller.set_off()  # A hold or a stop keeps it standing, as it did before.
 
     def _follow(
         self,
@@ -194,7 +240,7 @@ class RouteCommands:
         what = "a new route"
         self._caller.require_pose(what)
         route = self._new_route(nodes, left, self._caller.state.pose, simplify_m, join)
-        self._require_ready(go)
+        self._caller.require_ready(go)
         if not self._caller.state.at_rest:
             raise self._caller.refused(what, codes.REFUSED_MOVING)
         self._caller.has_driven = True
@@ -202,7 +248,7 @@ class RouteCommands:
         with self._dispatcher.changing():
             self._caller.ask(what, words, lambda: self._dispatcher.start(route))
         if go:
-            self._set_off()
+            self._caller.set_off()
 
     def _new_route(
         self,
@@ -211,15 +257,17 @@ class RouteCommands:
         start: Pose | None,
         simplify_m: float | None,
         join: str,
+        config: Config | None = None,
     ) -> RouteState:
+        config = config or self._caller.config
         first_index, to_drive = (left.passed, left.nodes) if left else (0, nodes)
         chosen = select(
-            to_drive, start, self._caller.config,
+            to_drive, start, config,
             simplify_m=simplify_m, join=join, floor=self._floor, under_way=left is not None,
         )  # fmt: skip
         start = start or Pose(nodes[0].x, nodes[0].y, 0)
         route = RouteState(self._owner.feed.board.origin_m, start[:2], 0, first_index)
-        self._change(route, -1, None, to_drive, chosen)()
+        self._change(route, -1, None, to_drive, chosen, config)()
         route.given = GivenRoute(nodes, self._options(simplify_m), left.passed if left else -1)
         if left and self._dispatcher.latest:  # That node has been reported already.
             route.waited_s = self._dispatcher.latest.waited_s
@@ -252,6 +300,7 @@ class RouteCommands:
         point: Point | None,
         nodes: list[Node],
         chosen: Selection,
+        config: Config | None = None,
     ) -> Callable[[], None]:
         """Checks the chosen nodes, or raises. The result puts them in place of all beyond `slot`.
 
@@ -261,7 +310,7 @@ class RouteCommands:
             leg, name = route.leg(slot), route.name(slot) if slot >= 0 else "start"
         before = Node(*(point or (leg.end.real, leg.end.imag)), BRANCH_ID if point else name)
         named = [replace(node, id=name_of(node, leg.last_index + 1 + at)) for at, node in chosen]
-        require_nodes(named, slot + 1, before, self._caller.config, route.origin_m)
+        require_nodes(named, slot + 1, before, config or self._caller.config, route.origin_m)
 
         def commit() -> None:
             route.end_at(slot, point)
@@ -316,7 +365,7 @@ class RouteCommands:
             left, holding = self._remainder(nodes, simplify_m), self._caller.state.holding
             self._follow(nodes, left, False, simplify_m, "auto", holding)
         finally:
-            self._set_off()
+            self._caller.set_off()
 
     def _branch(
         self, route: RouteState, slot: int, branch: Branch, nodes: list[Node], given: GivenRoute
@@ -373,14 +422,6 @@ class RouteCommands:
                 self._caller.ask(what, [codes.REPLACE, *words], commit)
             else:
                 self._commit(what, route, commit)
-
-    def _set_off(self) -> None:
-        """The route is the board's now, so a stop or a fault only makes it wait for `resume`."""
-        with self._link.lock:
-            held, count = self._caller.state.held, self._owner.stops.board_count
-        if not held:
-            with suppress(Refused, Faulted):  # by the count, if a stop gets there first
-                self._caller.ask("setting off", [codes.GO, count], self._dispatcher.go_on)
 
     def _route(self, what: str) -> RouteState:
         if self._dispatcher.route is None:

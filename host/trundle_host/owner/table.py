@@ -10,13 +10,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.commands import RobotCommands
+from trundle_host.owner.dock_commands import DockCommands
 from trundle_host.owner.route_commands import RouteCommands
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Command = Callable[Concatenate[Any, P], T]
 
-GROUPS = (RouteCommands, RobotCommands)
+GROUPS = (RouteCommands, DockCommands, RobotCommands)
 COMMANDS: dict[str, Callable[..., Any]] = {
     name: method
     for group in GROUPS
@@ -27,7 +28,12 @@ COMMANDS: dict[str, Callable[..., Any]] = {
 # No other call can keep these waiting, and a client sends them again after a reconnection.
 STOPS = (RobotCommands.pause, RobotCommands.protective_stop, RobotCommands.emergency_stop)
 # These return without an answer from the board, so the service needs no thread for them.
-IMMEDIATE = (RobotCommands.fix, RobotCommands.pause_for_log, RobotCommands.remember)
+IMMEDIATE = (
+    RobotCommands.fix,
+    DockCommands.sight,
+    RobotCommands.pause_for_log,
+    RobotCommands.remember,
+)
 
 
 class CommandTable:

@@ -13,7 +13,12 @@ from trundle_host.model.route import Point, Pose
 from trundle_host.owner.feed import BoardInfo
 from trundle_host.owner.owner import Owner
 from trundle_host.settings.conversion import CORE_ROWS
-from trundle_host.wire.words import acceleration_words, pose_words, speed_cap_word
+from trundle_host.wire.words import (
+    acceleration_words,
+    footprint_command,
+    pose_words,
+    speed_cap_word,
+)
 
 Ask = Callable[[Sequence[int], Callable[[], None] | None], object]
 
@@ -80,12 +85,15 @@ def restore(owner: Owner, ask: Ask) -> None:
             for name, value in lowered.items()
         )
         ask([codes.LIMIT_ACCELERATION, *acceleration_words(config, *within)], None)
+    if health.footprint:
+        ask(footprint_command(health.footprint), None)
     if health.expects_fixes:
         ask([codes.EXPECT_FIXES, 1], None)
     with owner.link.lock:
         owner.note(
             speed_limit_m_s=health.speed_limit_m_s, expects_fixes=health.expects_fixes, **lowered
         )
+        owner.note(footprint=health.footprint)
         owner.before_reset = None
 
 
@@ -97,6 +105,8 @@ def notes_on(owner: Owner, settings: Sequence[int], given: bool) -> list[str]:
             f"taking over has dropped the robot's route to {route.name(route.end)}; to go on with "
             "such a route, connect with take_over=False"
         )
+    if owner.watcher.dock.under_way:
+        notes.append("taking over has dropped the robot's way into or out of its dock")
     if earlier := _differences(board.running, board.default):
         if not given and board.run_open:
             notes.append(f"the robot keeps the settings of a program that did not close: {earlier}")
@@ -108,6 +118,8 @@ def notes_on(owner: Owner, settings: Sequence[int], given: bool) -> list[str]:
             f"the robot keeps its lowered limits ({lowered}); `limit_speed(None)` and "
             "`limit_acceleration()` lift them"
         )
+    if board.health.footprint:
+        notes.append("the robot keeps the footprint of its load; `set_footprint()` ends that")
     return notes
 
 

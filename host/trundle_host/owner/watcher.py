@@ -1,15 +1,23 @@
 """Turns the board's ticks into states and events."""
 
+import math
 from collections.abc import Callable
 
 from trundle import codes
 from trundle.fixed import wrap_diff
 from trundle.link import wire
-from trundle_host.model.entries import FIX_STATUSES, Entry, drift_names, fault_names
+from trundle_host.model.entries import (
+    FIX_STATUSES,
+    SIGHTING_STATUSES,
+    Entry,
+    drift_names,
+    fault_names,
+)
 from trundle_host.model.learnt import Learnt
 from trundle_host.model.route import Pose
 from trundle_host.owner.dispatcher import Dispatcher
-from trundle_host.owner.events import Drift, Event, Fault, FixJudged, State
+from trundle_host.owner.docking import DockWatch
+from trundle_host.owner.events import Drift, Event, Fault, FixJudged, SightingJudged, State
 from trundle_host.owner.feed import Feed, Tick
 from trundle_host.owner.stops import StopLedger
 from trundle_host.wire import records
@@ -25,6 +33,7 @@ class Watcher:
     ) -> None:
         """`unix_s` turns a time of the steady clock into the user's."""
         self.tick: dict[str, int] = {}  # the latest, by the names of layouts.TICK
+        self.dock = DockWatch()
         self._feed = feed
         self._dispatcher = dispatcher
         self._stops = stops
@@ -58,6 +67,7 @@ class Watcher:
         x_m, y_m = self._feed.board.origin_m
         pose = Pose(tick["x_um"] / 1e6 + x_m, tick["y_um"] / 1e6 + y_m, tick["heading_urad"] / 1e6)
         events += self._dispatcher.on_tick(tick, pose, time_s, period_s)
+        events += self.dock.on_tick(tick, time_s, new_core)
         for event in events:
             self._feed.publish(event)
         self.publish()
@@ -74,18 +84,34 @@ class Watcher:
             self._stops.count,
             dispatcher.progress(),
             self._learnt,
+            self._speed_cap_m_s(),
         )
-        arrival = dispatcher.arrival
-        ended = arrival is not None if dispatcher.route else state.at_rest
+        arrival = self.dock.arrival or dispatcher.arrival
+        ended = arrival is not None if dispatcher.route or self.dock.under_way else state.at_rest
         self._feed.publish(Tick(state, dispatcher.ready, ended, arrival, again))
+
+    def _speed_cap_m_s(self) -> float | None:
+        cap_m_s = self._feed.board.health.speed_limit_m_s
+        if self.tick["flags"] & codes.SLOW_PIN and (config := self._feed.config):
+            return min(cap_m_s or math.inf, config.warning_speed_um_s / 1e6)
+        return cap_m_s
+
+    def _stamp_s(self, entry: Entry) -> float:
+        return self._time_s + wrap_diff(entry.words["stamp_us"], self.tick["now_us"]) / 1e6
 
     def _events_of(self, entry: Entry) -> list[Event]:
         words, time_s = entry.words, self._time_s
         if entry.code == codes.EVENT_FIX:
             residual = (words[f"residual_{part}"] / 1e6 for part in ("x_um", "y_um", "urad"))
             status = FIX_STATUSES.get(words["status"], "unknown")
-            stamp_s = time_s + wrap_diff(words["stamp_us"], self.tick["now_us"]) / 1e6
-            return [FixJudged(time_s, stamp_s, status, Pose(*residual))]
+            return [FixJudged(time_s, self._stamp_s(entry), status, Pose(*residual))]
+        if entry.code == codes.EVENT_SIGHTING:
+            status = SIGHTING_STATUSES.get(words["status"], "unknown")
+            off_m = math.hypot(words["residual_x_um"], words["residual_y_um"]) / 1e6
+            off_rad = words["residual_urad"] / 1e6
+            return [SightingJudged(time_s, self._stamp_s(entry), status, off_m, off_rad)]
+        if entry.code == codes.EVENT_DOCK:
+            return [*self.dock.on_event(entry, time_s)]
         if entry.code == codes.EVENT_CALIBRATION:
             config = self._feed.config
             self._learnt = Learnt.of(words, config) if config else None

@@ -10,6 +10,7 @@ from trundle_host.model.route import Pose
 if TYPE_CHECKING:
     from trundle_host.sim import Controller
     from trundle_host.sim.localiser import SimulatedFix
+    from trundle_host.sim.marker import MarkerSensor
 
 SIMULATED = ("cpython", "native", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"
@@ -26,6 +27,7 @@ class Runtime(Closing):
     real_robot = False
 
     controller: "Controller | None" = None  # the simulated one, and with it the simulated robot
+    marker_sensor: "MarkerSensor | None" = None  # of a simulated robot
 
     @abstractmethod
     def exchange(self, data: bytes) -> bytes:
@@ -45,4 +47,8 @@ class Runtime(Closing):
 
     def take_fix(self) -> "SimulatedFix | None":
         """What a simulated localiser has just reported, with the board's stamp. Ask each step."""
+        return None
+
+    def take_sighting(self) -> "SimulatedFix | None":
+        """Likewise for a simulated sensor that sees a dock's marker."""
         return None

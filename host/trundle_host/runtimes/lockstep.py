@@ -10,6 +10,7 @@ from trundle_host.settings import Settings
 from trundle_host.sim import Controller, Plant, make_controller
 from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
+from trundle_host.sim.marker import MarkerSensor
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 
@@ -28,6 +29,7 @@ class LockStep(Runtime):
         self.gyro = SimulatedGyro(settings)  # a board opens it if `gyro.driver` names one
         self._has_gyro = settings.gyro.driver != "none"
         self._localiser = SimulatedLocaliser(settings)
+        self.marker_sensor: MarkerSensor = MarkerSensor(settings)
         self._pose = start
         self._time_us = 0
         self.period_us = settings.config().period_us  # of the next tick
@@ -63,11 +65,17 @@ class LockStep(Runtime):
         return None if self.was_reset else self._pose
 
     def take_fix(self) -> SimulatedFix | None:
-        fix = self._localiser.observe(self._time_us, self._pose)
-        return fix and SimulatedFix((self._clock_us + fix.time_us) & LARGEST, fix.pose)
+        return self._stamped(self._localiser.observe(self._time_us, self._pose))
+
+    def take_sighting(self) -> SimulatedFix | None:
+        return self._stamped(self.marker_sensor.observe(self._time_us, self._pose))
 
     def truth(self, now_us: int) -> Pose | None:
         truths = self._truths
         while truths and wrap_diff(truths[0][0], now_us) < 0:
             truths.popleft()
         return truths[0][1] if truths and truths[0][0] == now_us else None
+
+    def _stamped(self, seen: SimulatedFix | None) -> SimulatedFix | None:
+        """With the board's stamp in place of the simulation's time."""
+        return seen and SimulatedFix((self._clock_us + seen.time_us) & LARGEST, seen.pose)

@@ -20,6 +20,7 @@ class SelfRunning(Runtime):
         self._ahead_s = ahead_s
         self.where = simulation.where
         self.controller = simulation.controller
+        self.marker_sensor = simulation.marker_sensor
 
     def now(self) -> float:
         return self._simulation.now() + self._ahead_s
@@ -32,6 +33,9 @@ class SelfRunning(Runtime):
 
     def take_fix(self) -> "SimulatedFix | None":
         return self._simulation.take_fix()
+
+    def take_sighting(self) -> "SimulatedFix | None":
+        return self._simulation.take_sighting()
 
     def close(self) -> None:
         self._simulation.close()

@@ -9,6 +9,7 @@ from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim.emulator import find_image
 from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
+from trundle_host.sim.marker import MarkerSensor
 
 _SLICE_US = 1000  # a USB frame
 _START_S = 10
@@ -27,6 +28,7 @@ class PicoEmu(Runtime):
         self.pico = Pico(image, settings, start, files)
         self.controller = self.pico.controller
         self._localiser = SimulatedLocaliser(settings)
+        self.marker_sensor: MarkerSensor = MarkerSensor(settings)
         if files is None:
             self.await_firmware()
 
@@ -52,6 +54,10 @@ class PicoEmu(Runtime):
     def take_fix(self) -> SimulatedFix | None:
         fix = self._localiser.observe(self.pico.chip.time_us, self.pico.controller.pose)
         return fix and SimulatedFix(fix.time_us & LARGEST, fix.pose)
+
+    def take_sighting(self) -> SimulatedFix | None:
+        seen = self.marker_sensor.observe(self.pico.chip.time_us, self.pico.controller.pose)
+        return seen and SimulatedFix(seen.time_us & LARGEST, seen.pose)
 
     def truth(self, now_us: int) -> Pose | None:
         return self.pico.wires.truth(now_us)

@@ -87,7 +87,8 @@ class Service(Closing):
         state, board = robot.state, owner.feed.board
         # A program that is still running may yet extend a route that has been driven to its end.
         has_route = robot.route or (board.run_open and owner.dispatcher.route)
-        in_use = state.faults or has_route or not state.at_rest or robot.health.program_running
+        has_task = has_route or owner.watcher.dock.under_way
+        in_use = state.faults or has_task or not state.at_rest or robot.health.program_running
         if start and board.health.pose_known and (has_route or board.run_open):
             feedback.warn(f"{robot.where}: is in use and knows its pose, so the start is not used")
             start = None

@@ -67,7 +67,8 @@ class Settings(sections.Sections):
                 "limits.jerk_m_s3", f"must be at least {least_jerk:.3g} at this loop.rate_hz"
             )
         for key, seconds in self.safety:
-            if key.endswith("_s") and (seconds or math.inf) < 2 / self.loop.rate_hz:
+            is_time = key.endswith("_s") and not key.endswith("_m_s")
+            if is_time and (seconds or math.inf) < 2 / self.loop.rate_hz:
                 raise key_error(f"safety.{key}", "must be at least two ticks of loop.rate_hz")
         return self
 

@@ -180,6 +180,14 @@ class Safety(Model):
     max_approach_m: Number | None = setting(
         1.0, 0, 500, "How far the robot may drive off the graph, to get onto a route",
         Slot(56, "max_approach_um"), unset="any distance")
+    warning_speed_m_s: Number = setting(
+        0.3, 0.001, 3, "Top speed while the input for a scanner's warning field is open",
+        Slot(61, "warning_speed_um_s"))
+    auto_resume_s: Number | None = setting(
+        None, 0.1, 600,
+        "After a stop by the protective input alone, the robot goes on by itself once that input "
+        "has been closed for this long",
+        Slot(62, "auto_resume_ms"), unset="never")
 
 
 class History(Model):
@@ -238,6 +246,32 @@ class Goal(Model):
         unset="3° and one count")
     retries: Whole = setting(
         0, 0, 10, "How often it may back up and try again", Slot(49, "goal_retries"))
+
+
+class Dock(Model):
+    """[Docking](docking.md) explains the manoeuvre."""
+
+    speed_m_s: Number = setting(
+        0.25, 0.01, 1, "Top speed into a dock and out of it", Slot(63, "dock_speed_um_s"))
+    mount_x_m: Number = setting(
+        0.0, -10, 10, "How far ahead of the axle's middle the sensor is that sees the marker",
+        Slot(64, "sensor_x_um"))
+    mount_y_m: Number = setting(0.0, -10, 10, "How far to the left it is", Slot(65, "sensor_y_um"))
+    mount_deg: Number = setting(
+        0.0, -360, 360, "How far to the left it is turned; 180 if it looks backwards",
+        Slot(66, "sensor_urad"))
+    tolerance_m: Number | None = setting(
+        None, 0.001, 0.1, "A robot that rests further than this from the dock has missed it",
+        Slot(67, "dock_tolerance_um"), unset="10 mm and one count")
+    tolerance_deg: Number | None = setting(
+        None, 0.2, 20, "Likewise for its heading", Slot(68, "dock_tolerance_urad"),
+        unset="2° and one count")
+    timeout_s: Number = setting(
+        3.0, 0.2, 60, "A time without a usable sighting that is a fault",
+        Slot(69, "dock_timeout_us"))
+    blind_m: Number = setting(
+        0.0, 0, 1, "The last stretch, on which the sensor need not see the marker",
+        Slot(70, "dock_blind_um"))
 
 
 class Gyro(Model):
@@ -320,7 +354,21 @@ class Sim(Model):
     fix_jump_m: Number = setting(
         0, 0, 100, "About every 10 s, the fixes are this far off for 0.3 s")
     fix_jump_deg: Number = setting(0, 0, 180, "Likewise for their heading")
-    seed: Whole = setting(0, 0, 2**32, "Chooses the noise of the gyro and the localiser")
+    marker_x_m: Number | None = setting(
+        None, -1e9, 1e9, "Where a dock's marker is on the map", unset="no marker")
+    marker_y_m: Number = setting(0, -1e9, 1e9, "Likewise")
+    marker_deg: Number = setting(0, -360, 360, "The marker's heading on the map")
+    marker_view_deg: Number = setting(
+        35, 1, 180, "The sensor sees a marker up to this far to either side")
+    marker_range_m: Number = setting(4, 0.01, 10, "And up to this far away")
+    marker_rate_hz: Number = setting(15, 0.1, 50, "Of its sightings")
+    marker_delay_s: Number = setting(0.08, 0, 60, "How late each sighting arrives")
+    marker_sigma_share: Number = setting(
+        0, 0, 0.5, "The standard deviation of a sighting's x and y, as a share of the range")
+    marker_sigma_deg: Number = setting(0, 0, 90, "That of its heading")
+    marker_correlation_s: Number = setting(
+        0, 0, 1000, "Half of the variance wanders with this time constant")
+    seed: Whole = setting(0, 0, 2**32, "Chooses the noise of the gyro, the fixes and the marker")
 
 
 class Sections(Model):
@@ -332,6 +380,7 @@ class Sections(Model):
     history: History = Field(default_factory=History)
     fixes: Fixes = Field(default_factory=Fixes)
     goal: Goal = Field(default_factory=Goal)
+    dock: Dock = Field(default_factory=Dock)
     gyro: Gyro = Field(default_factory=Gyro)
     motor: Motor = Field(default_factory=Motor)
     sim: Sim = Field(default_factory=Sim)

@@ -18,10 +18,14 @@ _REFUSALS = {
     codes.REFUSED_TOO_LATE: "the robot can no longer brake in time",
     codes.REFUSED_STOP_HELD: "a stop input is still active",
     codes.REFUSED_WRONG_MODE: "the board is only observing",
-    codes.REFUSED_ROUTE_HELD: "the robot holds a route; cancel that first",
+    codes.REFUSED_ROUTE_HELD: "the robot holds a route, or is docking; cancel that first",
     codes.REFUSED_OVERTAKEN: "a stop came after it was asked for",
     codes.REFUSED_NO_POSE: (
         "the board has had no pose since it was reset; give it one with `set_pose` or `start`"
+    ),
+    codes.REFUSED_NO_DOCK: (
+        "the robot has not docked since it last drove or was reset, so it does not know which way "
+        "leads out; say so with `reverse=True` or `reverse=False`"
     ),
     wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
     wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",

@@ -74,7 +74,9 @@ def words_of(data: bytes) -> tuple[int, ...]:
 
 def tick_of(record: bytes) -> dict[str, int]:
     """The fixed part of a tick's record, by the names of `layouts.TICK`."""
-    return dict(zip(_WORDS, _TICK.unpack_from(record), strict=True))
+    tick = dict(zip(_WORDS, _TICK.unpack_from(record), strict=True))
+    tick["faults"] |= tick.pop("more_faults") << codes.SHIFT_MORE_FAULTS
+    return tick
 
 
 def stamp_of(record: bytes) -> int:
@@ -87,6 +89,7 @@ def rows_of(records: Sequence[bytes]) -> NDArray[np.void]:
     rows = np.empty(len(packed), TICK)
     for name in TICK.names or ():
         rows[name] = packed[name]
+    rows["faults"] |= packed["more_faults"].astype(np.int32) << codes.SHIFT_MORE_FAULTS
     return rows
 
 

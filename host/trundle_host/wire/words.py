@@ -100,6 +100,41 @@ def acceleration_words(
     ]
 
 
+def load_footprint(
+    config: Config,
+    radius_m: float | None,
+    front_m: float | None,
+    back_m: float | None,
+    width_m: float | None,
+) -> Footprint | None:
+    """The footprint with these sizes, and the robot's own for the sides that are None."""
+    own = Footprint.of(config)
+
+    def size(given: float | None, name: str, least: float, most: float) -> float:
+        if given is not None and not least - 1e-6 <= given <= most:
+            raise TrundleError(
+                f"the footprint's {name} must be from the robot's own {least:.6g} to {most:g}, "
+                f"not {given:g}"
+            )
+        return round(max(given or 0, least), 6)
+
+    if front_m is None and back_m is None and width_m is None:
+        if radius_m is None:
+            return None
+        return Footprint(radius_m=size(radius_m, "radius_m", own.turning_m, 10))
+    if radius_m is not None:
+        raise TrundleError("a footprint has either a radius or the sides of a rectangle, not both")
+    return Footprint(
+        size(front_m, "front_m", own.front_m + own.radius_m, 10),
+        size(back_m, "back_m", own.back_m + own.radius_m, 10),
+        size(width_m, "width_m", max(2 * own.half_width_m, 0.01), 20),
+    )
+
+
+def footprint_command(load: Footprint | None) -> list[int]:
+    return [codes.SET_FOOTPRINT, *(load.words() if load else [codes.UNSET] * 4)]
+
+
 def fix_words(
     pose: Point | Pose,
     origin_m: Point,

@@ -64,4 +64,24 @@ def poor_drives(run):
             run.finish(robot)
 
 
-SCENARIOS = [jogged, stopped, poor_drives]
+def docked(run):
+    log = run.folder / "run.mcap"
+    marker = "sim.marker_x_m=1.2", "sim.marker_y_m=0.1", "sim.marker_sigma_share=0.01"
+    with run.connect(*BRISK, *marker, "safety.auto_resume_s=0.3", log=log) as robot:
+        robot.set_footprint(width_m=0.6)
+        robot.limit_speed(0.24)
+        robot.dock(Pose(0.3, 0, 0))
+        for pins in (0, codes.PROTECTIVE_PIN, codes.SLOW_PIN):
+            robot.runtime.pins = pins
+            run.watch(robot, 1)
+        run.finish(robot)
+        robot.undock(0.2)
+        run.finish(robot)
+        robot.runtime.marker_sensor.marker = None
+        robot.dock(Pose(0.3, 0, 0))
+        run.watch(robot, 3.5)
+    run.cli("check", log, "--json")
+    run.cli("inspect", log, "--json")
+
+
+SCENARIOS = [jogged, stopped, poor_drives, docked]

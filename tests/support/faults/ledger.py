@@ -9,6 +9,8 @@ from trundle_host.wire.session import Session
 
 _FIELDS = ("faults", "v_um_s", "w_urad_s", "x_um", "y_um", "heading_urad", "path_error_um")
 _HANDOVER = (
+    codes.RESTORE_LATCHES,
+    codes.SET_FOOTPRINT,
     codes.LIMIT_SPEED,
     codes.LIMIT_ACCELERATION,
     codes.EXPECT_FIXES,

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from trundle.config import Config
+from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Result, amount
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
@@ -59,22 +59,31 @@ def _blocked_boxes(floor: Floor, points: Floats, reach: float) -> NDArray[np.obj
 
 
 class Touching:
-    """It judges the true pose where the log has that, and else the robot's own."""
+    """It judges the true pose where the log has that, and else the robot's own.
 
-    def __init__(self, floor: Floor, config: Config) -> None:
+    A dock is meant to be touched, so the ways into it and out of it are not judged.
+    """
+
+    def __init__(self, floor: Floor, lowered: LoweredLimits) -> None:
         self._floor = floor
-        self._footprint = Footprint.of(config)
+        self._lowered = lowered
         self._least = (math.inf, 0.0, 0)  # the gap, its time and its tick
         self._touched_m: Point | None = None
 
     def add(self, chunk: Chunk, at: Signals) -> None:
-        if self._touched_m is not None:
-            return
         poses = np.where(np.isnan(at.truth), at.pose, at.truth)
         # A robot that stands need not be measured again, nor one that waits to be told its pose.
-        rows = np.flatnonzero((at.v_m_s != 0) | (at.w_rad_s != 0) | (chunk.ticks["segment"] != 0))
+        judged = (at.v_m_s != 0) | (at.w_rad_s != 0) | (chunk.ticks["segment"] != 0)
+        judged &= chunk.ticks["dock"] == 0
+        for stretch, footprint in self._lowered.footprints():
+            if self._touched_m is None:
+                self._measure(poses, stretch.start + np.flatnonzero(judged[stretch]), footprint, at)
+
+    def _measure(
+        self, poses: Floats, rows: NDArray[np.intp], footprint: Footprint, at: Signals
+    ) -> None:
         rows = rows[np.diff(poses[rows], axis=0, prepend=np.nan).any(axis=1)]
-        found_m = gaps_m(poses[rows], self._footprint, self._floor)
+        found_m = gaps_m(poses[rows], footprint, self._floor)
         if found_m.min(initial=math.inf) < self._least[0]:
             row = int(rows[found_m.argmin()])
             self._least = float(found_m.min()), float(at.t_s[row]), at.first_tick + row

@@ -44,6 +44,7 @@ class Progress:
         self._turn_accel = max(config.turn_accel_urad_s2, 1) / 1e6
         rim_rad_s = 2 * config.wheel_speed_um_s / max(config.track_um, 1)
         self._spin_rad_s = max(min(config.turn_urad_s / 1e6, rim_rad_s), 1e-6)
+        self._turning_m = 1.0  # the radius that the footprint sweeps on the present stretch
         self._gauge = Gauge("progress", "s", "no route was driven")
         self._before: tuple[float, float] | None = None  # time and heading at the tick before
         self._followed: PlannedSegment | None = None
@@ -60,14 +61,17 @@ class Progress:
         self._before = float(at.t_s[-1]), float(at.pose[-1, 2])
         # A robot at rest that points off its path first turns to it, which no segment plans.
         turned_rad = np.abs(wrapped(np.diff(at.pose[:, 2], prepend=before_rad)))
-        earned_s = np.where(states == codes.STATE_TURNING, turned_rad / self._spin_rad_s, 0)
+        turned_rad = np.where(states == codes.STATE_TURNING, turned_rad, 0)
+        earned_s = turned_rad / self._spin_rad_s
         top_m_s = self._speed_limits(chunk)
         dt_s = np.diff(at.t_s, prepend=before_s)
         standing_s = np.where((states == codes.STATE_DRIVING) & (at.v_m_s == 0), dt_s, 0)
         for rows, laid in self._following.stretches:
+            turning_m = self._lowered.footprint_at(rows.start).turning_m
+            self._turning_m = max(turning_m, self._config.track_um / 2e6)
+            earned_s[rows] = turned_rad[rows] / self._top_rad_s(laid, top_m_s[rows])
             if laid.segment.kind == "spin":
                 earned_s[rows] = 0
-            earned_s[rows] *= self._spin_rad_s / self._top_rad_s(laid)
             earned_s[rows] += self._earned_s(laid, at, rows, top_m_s[rows])
             earned_s[rows] += self._asked_wait_s(laid, standing_s[rows]) / _SLOWER
 
@@ -128,7 +132,8 @@ class Progress:
             top_m_s[start:end], end = limit_m_s, start
             if not end:
                 break
-        return top_m_s
+        warned = chunk.ticks["flags"] & codes.SLOW_PIN != 0
+        return np.where(warned, np.minimum(top_m_s, self._config.warning_speed_um_s / 1e6), top_m_s)
 
     def _earned_s(self, laid: PlannedSegment, at: Signals, rows: slice, top_m_s: Floats) -> Floats:
         """The planned time of the new ground that each tick covers."""
@@ -151,8 +156,10 @@ class Progress:
         earned_s[0] += left_s
         return earned_s
 
-    def _top_rad_s(self, laid: PlannedSegment) -> float:
-        return min(self._spin_rad_s, turn_limit_rad_s(laid.trip.route.nodes, laid.segment.node))
+    def _top_rad_s(self, laid: PlannedSegment, top_m_s: Floats) -> Floats:
+        """On the spot, where a speed cap holds for the footprint's furthest corner."""
+        edge_rad_s = turn_limit_rad_s(laid.trip.route.nodes, laid.segment.node)
+        return np.minimum(top_m_s / self._turning_m, min(self._spin_rad_s, edge_rad_s))
 
     def _planned_s(self, laid: PlannedSegment, tick: int, marks: Floats, top_m_s: Floats) -> Floats:
         """From each mark along a segment to the next, at the speed planned halfway between."""
@@ -161,7 +168,7 @@ class Progress:
         rest = np.maximum(_span(segment) - middle, 0)
         if segment.kind == "spin":
             reach = np.sqrt(2 * self._turn_accel * np.minimum(middle, rest))
-            speed = np.minimum(reach, self._top_rad_s(laid))
+            speed = np.minimum(reach, self._top_rad_s(laid, top_m_s))
         else:
             up = segment.entry_m_s**2 + 2 * self._accel * middle
             rest += self._run_m(segment, tick)

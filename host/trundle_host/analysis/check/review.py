@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trundle_host.analysis.check import outcome
+from trundle_host.analysis.check import docking, outcome
 from trundle_host.analysis.check.causes import explained
 from trundle_host.analysis.check.coverage import qualify
 from trundle_host.analysis.check.following import Following
@@ -22,7 +22,7 @@ from trundle_host.log.shift import open_shift
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 
-_AFTER_THE_REST = {"arrival": 1, "approach": 2, "tick_interval": 3, "tick_time": 4}
+_AFTER_THE_REST = {"arrival": 1, "docking": 2, "approach": 3, "tick_interval": 4, "tick_time": 5}
 
 
 class Review:
@@ -79,6 +79,7 @@ class Review:
     @property
     def results(self) -> list[Result]:
         results = worst_of(self._earlier_results, self._rules.results(), self._arrivals.results())
+        results += docking.outcomes(self.log, self.summary)
         results.sort(key=lambda result: _AFTER_THE_REST.get(result.rule, 0))
         results += [outcome.faults(self.summary), outcome.record(self.log, self.summary)]
         seen = self.log, self.summary, self.following, self._has_truth

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from trundle import codes
 from trundle_host.analysis.check import corridor
+from trundle_host.analysis.check.docking import DockSpeed
 from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.footprint import Touching
 from trundle_host.analysis.check.limits import Limits, count_sizes_m
@@ -36,17 +37,18 @@ class RunRules:
             tolerance_m = REAL_TOLERANCE_M if log.meta.real_drive else SIMULATED_TOLERANCE_M
             tolerance_m = round(tolerance_m + max(count_sizes_m(log.config)), 3)
         self.log = log
-        self.tracking = Tracking(log, following, tolerance_m)
+        self._lowered = LoweredLimits(log)
+        self.tracking = Tracking(log, following, tolerance_m, self._lowered)
         self._summary = summary
         self._first_trip = len(summary.trips)
-        self._lowered = LoweredLimits(log)
         self._limits = Limits(log.config, self._lowered)
         self._rules: list[Rule] = [
             self.tracking,
             Progress(log.config, summary, following, self._lowered),
+            DockSpeed(log.config),
         ]
         if log.meta.floor is not None:
-            self._rules.insert(1, Touching(Floor.from_meta(log.meta.floor), log.config))
+            self._rules.insert(1, Touching(Floor.from_meta(log.meta.floor), self._lowered))
 
     @property
     def driven(self) -> RunDriven:

@@ -9,10 +9,12 @@ from trundle_host.analysis.check import corridor
 from trundle_host.analysis.check.allowance import FixAllowance
 from trundle_host.analysis.check.following import Following
 from trundle_host.analysis.check.geometry import to_segment
+from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
 from trundle_host.log import Chunk, Log
 from trundle_host.log.signals import Signals
 from trundle_host.log.trips import PlannedSegment
+from trundle_host.model.footprint import Footprint, with_load
 from trundle_host.model.reckoning import Floats
 
 _BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
@@ -21,7 +23,10 @@ _BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the foll
 class Tracking:
     """Only the path around the followed segment counts, since a route may cross itself."""
 
-    def __init__(self, log: Log, following: Following, tolerance_m: float) -> None:
+    def __init__(
+        self, log: Log, following: Following, tolerance_m: float, lowered: LoweredLimits
+    ) -> None:
+        self._lowered = lowered
         self._config = log.config
         self._following = following
         self._laid = following.laid
@@ -56,7 +61,8 @@ class Tracking:
             if ahead := self._laid(laid.segment.serial + 1, chunk.first_tick + rows.start):
                 near.append(ahead.segment)
             self.errors_m[:, rows] = np.min([to_segment(here, segment) for segment in near], axis=0)
-            off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid)
+            footprint = self._lowered.footprint_at(rows.start)  # It changes only between routes.
+            off_graph_m[:, rows], room_m[:, rows] = self._room(here, laid, footprint)
             top_m_s[rows] = self._top_speed(laid)
         self.errors_m[:, self._trails_unknown_path(at)] = np.nan
         # No fix excuses an error at which the robot is meant to stop itself.
@@ -116,10 +122,12 @@ class Tracking:
         edges = corridor.edges_along(trip, self._node_before(laid), segment.node, not ends_on_node)
         return max((node.edge.speed_m_s or math.inf for _, node in edges), default=math.inf)
 
-    def _room(self, points: Floats, laid: PlannedSegment) -> tuple[Floats, Floats]:
+    def _room(
+        self, points: Floats, laid: PlannedSegment, footprint: Footprint
+    ) -> tuple[Floats, Floats]:
         trip, node = laid.trip, laid.segment.node
         edges = corridor.edges_along(trip, self._node_before(self._followed[0]), node, 2)
-        off_m, room_m = corridor.room(points, edges, self._config)
+        off_m, room_m = corridor.room(points, edges, with_load(self._config, footprint))
         # The leg from a start off the route is not on the graph, so judge once it has been joined.
         self._joined |= trip.passed_before >= 0
         if not self._joined and not corridor.edges_along(trip, 0, node, 0):

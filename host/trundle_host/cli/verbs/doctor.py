@@ -15,7 +15,7 @@ from trundle_host.doctor.people import SimulatedHand, User, ask
 from trundle_host.doctor.probe import NUDGE_M_S, NUDGE_S
 from trundle_host.doctor.wheels import Wheels
 
-_IN_USE = ("driving", "turning", "paused", "jogging", "cancelling")
+_IN_USE = ("driving", "turning", "paused", "jogging", "cancelling", "docking", "undocking")
 
 
 @options.grouped

@@ -8,6 +8,7 @@ from typing import Any
 
 from trundle import codes
 from trundle_host.analysis.check import Review
+from trundle_host.log.dockings import Docking
 from trundle_host.log.shift import Shift
 from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.log.trips import Trip
@@ -24,6 +25,7 @@ def as_json(review: Review) -> dict[str, Any]:
     summary, meta = review.summary, review.log.meta
     measured, total_us, longest_us = review.tick_times_us
     drift = summary.drift
+    dockings = summary.dockings.all
     return {
         "title": meta.title,
         "where": meta.where,
@@ -38,6 +40,7 @@ def as_json(review: Review) -> dict[str, Any]:
         "routes": [_trip_json(trip, summary) for trip in summary.trips],
         **time_use.as_json(summary),
         "simulated_flaws": _flaws(review),
+        **({"dockings": [vars(each) for each in dockings]} if dockings else {}),
         "faults": incident.troubles_json(summary, "fault"),
         "warnings": incident.troubles_json(summary, "warning"),
         "remarks": [r._asdict() | {"unix_s": summary.unix_s(r.t_s)} for r in summary.remarks],
@@ -111,6 +114,7 @@ def facts(review: Review) -> list[tuple[str, str]]:
         lines.append(("Missions", wording.counted(Counter(trip.outcome for trip in summary.trips))))
     if len(summary.trips) <= _MOST:
         lines += [("Route", _trip_line(trip, summary)) for trip in summary.trips]
+    lines += _docking_lines(summary.dockings.all)
     if summary.mode == codes.MODE_DRIVE and (used := time_use.as_line(summary)):
         lines.append(("Time spent", used))
     if flaws := _flaws(review):
@@ -140,6 +144,20 @@ def _flaws(review: Review) -> dict[str, Any]:
     """How a simulated robot and its world differ from the ideal ones."""
     ideal, sim = Settings().sim.model_dump(), review.main_run.log.meta.sim
     return {f"sim.{key}": value for key, value in sim.items() if value != ideal.get(key)}
+
+
+def _docking_lines(dockings: list[Docking]) -> list[tuple[str, str]]:
+    if len(dockings) > _MOST:
+        return [("Dockings", wording.counted(Counter(each.outcome for each in dockings)))]
+    lines = []
+    for each in dockings:
+        text = f"stopped by the fault {each.fault}" if each.fault else each.outcome
+        if each.error_m is not None:
+            text += f" within {each.error_m * 1e3:.1f} mm"
+        if each.sightings:
+            text += f"; sightings: {wording.counted(each.sightings)}"
+        lines.append((each.kind.capitalize(), f"from {each.started_s:.2f} s: {text}"))
+    return lines
 
 
 def _trip_line(trip: Trip, summary: RunSummary) -> str:
