@@ -114,6 +114,8 @@ class Core:
                 pilot.give_way()
             elif faults or stops.held:
                 pilot.pause()
+                if faults:
+                    pilot.lag_meter.abandon()
                 if faults & codes.FAULT_EMERGENCY_STOP:
                     pilot.limiter.cut()
                 if faults & ENCODER_FAULTS:

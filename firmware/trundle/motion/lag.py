@@ -71,6 +71,10 @@ class LagMeter:
             self.remaining_us = 0
             self._conclude()
 
+    def abandon(self) -> None:
+        """A drive that has fallen silent or was cut off would be mistaken for a very slow one."""
+        self.remaining_us = 0
+
     def _conclude(self) -> None:
         config = self.config
         estimate = self.estimate
