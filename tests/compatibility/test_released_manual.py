@@ -93,7 +93,6 @@ def _check_arguments(name, thing, arguments):
     now = [each for each in inspect.signature(thing).parameters.values() if each.name != "self"]
     assert [each.name for each in now[: len(positional)]] == positional, name
     assert set(by_keyword) <= {each.name for each in now}, name
-    required = [
-        each for each in now if each.default is each.empty and each.kind != each.VAR_KEYWORD
-    ]
+    named = [each for each in now if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    required = [each for each in named if each.default is each.empty]
     assert len(required) <= len(positional) - len(released.defaults), name
