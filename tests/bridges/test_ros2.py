@@ -108,8 +108,9 @@ def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tm
     assert ran.returncode == 0 and "Traceback" not in ran.stderr, ran.stderr
     seen = json.loads(ran.stdout)
     assert "is in command" in seen["path_meanwhile"]
+    assert seen["dock"] == "docked"
     assert seen["actions"] == ["FINISHED"] * 2 and seen["errors"] == []
-    assert seen["picked_at"][:2] == pytest.approx((1.3, 0), abs=0.025)
+    assert seen["picked_at"][:2] == pytest.approx((1.5, 0), abs=0.025)
     assert seen["ended_at"][:2] == pytest.approx((1, 0.5), abs=0.025)
     replay = cli("replay", logs, "--on", "cpython")
     assert replay.code == 0 and "dentical" in replay.out

@@ -6,8 +6,11 @@ import time
 import pytest
 
 from support.vda5050 import Rig, act, at, error_types, order
+from trundle import codes
 from trundle_host.bridges.vda5050 import action
-from trundle_host.client import Node
+from trundle_host.bridges.vda5050.actions import load_actions
+from trundle_host.bridges.vda5050.fleet import EXAMPLES
+from trundle_host.client import Node, Pose
 from trundle_host.log import open_log
 
 LINE = [(0, 0), (0.3, 0), (0.6, 0)]
@@ -184,3 +187,54 @@ def test_an_order_gets_no_update_once_something_else_has_driven_the_robot(rig):
     rig.until(lambda: rig.state["operatingMode"] == "AUTOMATIC")
     assert rig.send(order(LINE, update=1, first=1)) == ["orderUpdateError"]
     assert rig.stands_still()
+
+
+@pytest.mark.parametrize("cancelled", ["on the way in", "in the dock", "on the way out", "never"])
+def test_the_example_docks_and_the_robot_leaves_the_dock_backwards(cancelled):
+    dock, charge = act("finePositioning", stationName="charger"), act("startCharging")
+    with Rig(actions=load_actions(EXAMPLES / "actions.py")) as rig:
+        rig.send(order([at(0, 0, [dock, charge]), (0, 0.5)], released=0))
+        if cancelled == "on the way in":
+            rig.until(lambda: time.sleep(0.0005) or rig.pose.x_m > 0.1)
+        else:
+            assert until_ended(rig, charge) == rig.status(dock) == "FINISHED"
+            assert rig.robot.state.dock == "docked" and rig.state["batteryState"]["charging"]
+            assert rig.pose[:2] == pytest.approx((0.5, 0), abs=0.01)
+        if cancelled in ("on the way out", "never"):
+            assert rig.send(order([(0, 0), (0, 0.5)], update=1)) == []
+            rig.until(lambda: rig.pose.x_m < 0.4)
+        if cancelled != "never":
+            assert until_ended(rig, rig.instant("cancelOrder")) == "FINISHED"
+            assert rig.stands_still() and rig.pose.x_m > 0.1
+            assert rig.send(order([(0, 0), (0, 0.5)], "next", deviation=0)) == []
+        rig.trace.clear()
+        rig.finish()
+        assert rig.pose[:2] == pytest.approx((0, 0.5), abs=0.005) and not rig.state["errors"]
+    assert all(state.pose.x_m < 0.03 for state in rig.trace if abs(state.pose.heading_rad) > 0.05)
+
+
+@pytest.mark.parametrize("order_comes", ["before", "during"])
+def test_a_stop_that_ends_by_itself_needs_nothing_from_the_master(order_comes):
+    with Rig("safety.auto_resume_s=1") as rig:
+        if order_comes == "before":
+            rig.send(order([(0, 0), (2, 0)]))
+            rig.run(0.5)
+        rig.robot.runtime.pins = codes.PROTECTIVE_PIN
+        rig.run(2)
+        assert rig.send(order([(0, 0), (2, 0)])) == ["protectiveStop"]
+        rig.robot.runtime.pins = 0
+        assert rig.stands_still(0.8) and rig.state["safetyState"]["fieldViolation"]
+        rig.finish()
+        assert rig.pose.x_m == pytest.approx(2, abs=0.005) and not rig.state["errors"]
+    assert not any(state["paused"] for state in rig.sent["state"])
+
+
+def test_a_vehicle_that_starts_in_a_dock_backs_out_to_the_first_node():
+    with Rig("sim.marker_x_m=0.8") as rig:
+        rig.robot.dock(Pose(0.3, 0, 0))
+        rig.robot.wait(60)
+        assert rig.send(order([rig.pose[:2], (0, 0.5)], deviation=0)) == ["orderError"]
+        assert rig.send(order([(0, 0), (0, 0.5)], deviation=0)) == []
+        rig.finish()
+        assert rig.pose[:2] == pytest.approx((0, 0.5), abs=0.005)
+    assert all(state.pose.x_m < 0.03 for state in rig.trace if abs(state.pose.heading_rad) > 0.05)

@@ -2,6 +2,9 @@
 
 from trundle_host.client import Robot, State, TrundleError
 
+# The activities in which the robot carries out what a program has asked for, other than a jog.
+UNDER_WAY = ("driving", "turning", "docking", "undocking")
+
 
 class Command:
     """The client takes the command with any call that needs it. This gives it up again."""

@@ -1,16 +1,36 @@
 """Actions for `trundle vda5050 --actions`, with the parameters that the standard gives them.
 
-Here the lift and the charger are only waits. Put your own equipment in their place.
+Here the lift and the charger are only waits, and the camera is imagined. Put your own equipment in
+their place.
 """
 
-import math
+import cmath
+from contextlib import suppress
 
 from trundle_host.bridges.vda5050 import ActionContext, action
-from trundle_host.client import Edge, Node
+from trundle_host.client import Pose, Robot
 
 LIFT_S = 2.0
 CHARGER_S = 0.5
-STATION_AHEAD_M = 0.3  # of its node
+CAMERA_S = 0.07  # between two sightings
+MARKER_AT_NODE_M = 0.8  # how far ahead a station's marker is, from the station's node
+MARKER_WHEN_DOCKED = Pose(0.3, 0, 0)
+
+
+class Camera:
+    """It takes a marker to stand straight ahead at the start, and follows that by odometry."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        x_m, y_m, self._heading_rad = robot.state.odometry
+        self._marker = complex(x_m, y_m) + cmath.rect(MARKER_AT_NODE_M, self._heading_rad)
+
+    def look(self) -> tuple[Pose, float]:
+        """The marker as the robot sees it, and the time of that picture."""
+        state = self._robot.state
+        x_m, y_m, heading_rad = state.odometry
+        seen = (self._marker - complex(x_m, y_m)) * cmath.rect(1, -heading_rad)
+        return Pose(seen.real, seen.imag, self._heading_rad - heading_rad), state.time_s
 
 
 @action(scopes=["node"])
@@ -53,12 +73,14 @@ def drop(
 
 @action("finePositioning", scopes=["node"])
 def fine_positioning(context: ActionContext, stationType: str = "", stationName: str = "") -> None:
-    """Drive into the station that lies ahead."""
-    x_m, y_m, heading_rad = context.robot.state.pose
-    x_m += STATION_AHEAD_M * math.cos(heading_rad)
-    y_m += STATION_AHEAD_M * math.sin(heading_rad)
-    context.robot.follow([Node(x_m, y_m, edge=Edge(speed_m_s=0.2))])
-    context.robot.wait()
+    """Dock at the station's marker."""
+    robot, camera = context.robot, Camera(context.robot)
+    robot.dock(MARKER_WHEN_DOCKED)
+    while True:
+        robot.sight(*camera.look())
+        with suppress(TimeoutError):
+            robot.wait(CAMERA_S)
+            return
 
 
 @action("startCharging", scopes=["instant", "node"])

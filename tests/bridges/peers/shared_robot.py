@@ -16,6 +16,7 @@ from support.masters import OpenTcs
 from support.peers import trundle_process
 from support.vda5050 import act, at, order, status
 from trundle_host.bridges.vda5050.fleet import EXAMPLES, local_broker
+from trundle_host.client import connect
 
 PATIENT = [f"--set=safety.{name}_s=2" for name in ("host_timeout", "motor_timeout", "overrun")]
 logs, *ros_arguments = sys.argv[1:]
@@ -54,6 +55,8 @@ with ExitStack() as stack:
     peer.path.publish(grid_path((0, 0), (-1, 0)))
     seen["path_meanwhile"] = peer.complaint("path", lambda: None)
     while_localising(lambda: master.until(lambda state: status(state, pick) == "RUNNING"))
+    with connect(address, take_over=False) as watcher:
+        seen["dock"] = watcher.state.dock
     seen["picked_at"] = place(peer.odom[-1])
     while_localising(lambda: master.until(lambda state: master.has_ended(state, "o")))
     seen["ended_at"] = place(peer.odom[-1])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trundle_host.bridges.command import Command
+from trundle_host.bridges.command import UNDER_WAY, Command
 from trundle_host.bridges.ros2.collision_monitor import CollisionMonitor
 from trundle_host.bridges.ros2.speed_cap import SpeedCap
 from trundle_host.client import Faulted, LinkError, Node, Refused, Robot, State, TrundleError
@@ -186,7 +186,7 @@ class Driver:
         if self._on_board or state.activity == "jogging":
             robot.cancel()
             self._on_board = None
-        elif state.at_rest or state.activity in ("driving", "turning"):
+        elif state.at_rest or state.activity in UNDER_WAY:
             # If another program drives, the refusal names it. A robot that brakes is waited for.
             self._on_board = trip  # The board may take it even if the link then fails.
             # After a fault it waits for `resume`, so that clearing sets nothing in motion.

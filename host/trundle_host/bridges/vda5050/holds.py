@@ -6,6 +6,7 @@ that it carries. So each wish to go on is kept as the count of stops that it was
 
 from contextlib import suppress
 
+from trundle_host.bridges.command import UNDER_WAY
 from trundle_host.client import Faulted, Refused, Robot, State, TrundleError
 
 _STILL_M_S, _STILL_RAD_S = 0.005, 0.02
@@ -57,7 +58,7 @@ class Holds:
     def step(self, state: State, must_stand: bool) -> None:
         """Pause for an instant action that blocks driving, and go on when nothing wants a stop."""
         if must_stand:
-            if not state.held and state.activity in ("driving", "turning"):
+            if not state.held and state.activity in UNDER_WAY:
                 self._robot.pause()
                 self._resume_at = state.stops + 1
         elif state.stops == self._resume_at and not state.faults:

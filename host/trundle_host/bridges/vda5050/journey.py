@@ -136,8 +136,7 @@ class Journey:
             return True
         if not state.at_rest or self._moves.mover:
             return False
-        if not self._backing and (way_back := self._moves.way_back(state)):
-            self._robot.follow([way_back], join="first")
+        if not self._backing and self._moves.back_out(state):
             self._backing = True
         elif not self._backing or state.activity == "arrived":
             self._backing, self._moves.left_from = False, None

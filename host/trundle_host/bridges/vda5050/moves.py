@@ -5,10 +5,11 @@ import copy
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 from trundle_host.bridges.vda5050.actions import Cancelled
 from trundle_host.bridges.vda5050.schedule import Task
-from trundle_host.client import Edge, Node, Pose, Robot, State, TrundleError
+from trundle_host.client import Pose, Robot, State, TrundleError
 from trundle_host.client.backend import Backend
 from trundle_host.owner.table import Command, P, T
 from trundle_host.route.join import AT_NODE_M, limit_approach
@@ -17,7 +18,11 @@ from trundle_host.route.join import AT_NODE_M, limit_approach
 _MOVING = frozenset(
     ("follow", "reroute", "extend", "replace", "cancel", "jog", "dock", "undock", "set_pose")
 )
-_BACKING_M_S = 0.2
+
+
+def has_task(state: State) -> bool:
+    """Whether the board holds a route, or is on its way into a dock or out of it."""
+    return state.distance_left_m is not None and state.dock not in ("docked", "left")
 
 
 class Moves:
@@ -36,7 +41,7 @@ class Moves:
 
     def is_unfinished(self) -> bool:
         state = self._robot.state
-        return not state.at_rest or bool(state.distance_left_m)
+        return not state.at_rest or (has_task(state) and bool(state.distance_left_m or state.dock))
 
     def step(self, state: State) -> None:
         """No move outlasts its action."""
@@ -46,27 +51,37 @@ class Moves:
             elif state.activity != "cancelling":
                 self._robot.cancel()
 
-    def way_back(self, state: State) -> Node | None:
-        """Straight along the robot's heading, since a dock leaves no room to turn.
+    def back_out(self, state: State) -> bool:
+        """Drive back until the robot is level with where it stood. False if it is there already.
 
-        It ends level with where the robot stood. None if it is there already.
+        It drives straight along its heading, since a dock leaves no room to turn.
         """
         if self.left_from is None:
-            return None
+            return False
         # Odometry never jumps, whatever fixes have come meanwhile.
         away = _place(state.odometry) - _place(self.left_from.odometry)
         ahead_m = (away * cmath.rect(1, -state.odometry.heading_rad)).real
         if abs(ahead_m) <= AT_NODE_M:
-            return None
+            return False
         assert self._robot.config is not None
         limit_approach(abs(away), self._robot.config, "the place that the action drove from is")
-        end = _place(state.pose) - cmath.rect(ahead_m, state.pose.heading_rad)
-        return Node(end.real, end.imag, "back", edge=Edge(_BACKING_M_S, reverse=ahead_m > 0))
+        # A docked robot knows best which way leads out.
+        self._robot.undock(abs(ahead_m), reverse=None if state.dock == "docked" else ahead_m > 0)
+        return True
 
-    def start_for(self, pose: Pose, x_m: float, y_m: float) -> Pose:
+    def start_for(self, state: State, x_m: float, y_m: float) -> Pose:
         """An order may begin at the robot, or at the node that an action has driven it from."""
-        poses = [pose, self.left_from.pose] if self.left_from else [pose]
+        before = self.left_from or _before_docking(state, x_m, y_m)
+        poses = [state.pose, before.pose] if before else [state.pose]
         return min(poses, key=lambda each: math.dist(each[:2], (x_m, y_m)))
+
+    def note_start(self, state: State, x_m: float, y_m: float) -> None:
+        """An order that begins at that place has been accepted."""
+        self.left_from = self.left_from or _before_docking(state, x_m, y_m)
+
+    def is_stuck_in_dock(self, state: State, x_m: float, y_m: float) -> bool:
+        """Whether an order that begins at that place would have to turn in a dock."""
+        return state.dock == "docked" and not (self.left_from or _before_docking(state, x_m, y_m))
 
     def _permit(self, task: Task) -> None:
         """It runs in the action's thread."""
@@ -101,6 +116,21 @@ class _Guarded:
         if command.__name__ in _MOVING:
             self._permit()
         return self._backend.call(command, *args, **kwargs)
+
+
+def _before_docking(state: State, x_m: float, y_m: float) -> State | None:
+    """For a robot that was docked before this program began: level with an order's first node."""
+    ahead_m = (
+        (_place(state.pose) - complex(x_m, y_m)) * cmath.rect(1, -state.pose.heading_rad)
+    ).real
+    if state.dock != "docked" or abs(ahead_m) <= AT_NODE_M:
+        return None
+
+    def behind(pose: Pose) -> Pose:
+        place = _place(pose) - cmath.rect(ahead_m, pose.heading_rad)
+        return Pose(place.real, place.imag, pose.heading_rad)
+
+    return replace(state, pose=behind(state.pose), odometry=behind(state.odometry))
 
 
 def _place(pose: Pose) -> complex:

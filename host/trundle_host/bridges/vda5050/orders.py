@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trundle_host.bridges.command import UNDER_WAY
 from trundle_host.bridges.vda5050.actions import Scope
 from trundle_host.bridges.vda5050.errors import (
     BadOrder,
@@ -48,7 +49,7 @@ class Orders:
 
     def is_driven_by_another(self, state: State) -> bool:
         """Whether another client of the service drives the robot, such as a ROS node."""
-        return not self.busy and state.activity in ("driving", "turning", "jogging")
+        return not self.busy and state.activity in (*UNDER_WAY, "jogging")
 
     def take(self, order: Order) -> bool:
         """False for a repeat, which is ignored. If it raises, nothing has changed."""
@@ -95,10 +96,13 @@ class Orders:
             cure = "initPosition" if self._major == 2 else "initializePosition"
             raise Unavailable(f"the vehicle does not know where it is; send {cure}")
         place = order.nodes[0].node_position
-        pose = self.moves.start_for(state.pose, place.x, place.y) if place else state.pose
+        pose = self.moves.start_for(state, place.x, place.y) if place else state.pose
         first = self._geometry.first(order.nodes[0], pose)
         first.node_tasks = [self.task(each, "node") for each in first.node.actions]
         onward = self._waypoints(order, first)
+        if onward and self.moves.is_stuck_in_dock(state, first.target.x, first.target.y):
+            cause = "the vehicle is docked, so the order must begin at the node before the dock"
+            raise BadOrder(cause, "START_NODE_OUT_OF_RANGE", nodeId=first.node.node_id)
         if onward:
             self._geometry.check_start(first, onward[0], pose)
         # In version 3, instant actions have a list of their own, which no order clears.
@@ -112,6 +116,7 @@ class Orders:
             raise Unavailable(str(cause)) from None
         self._schedule.remove(ended)
         self._schedule.add(new)
+        self.moves.note_start(state, first.target.x, first.target.y)
         waypoints = [first, *onward]
         self.journey = Journey(self._robot, self._geometry, self._schedule, self.moves, waypoints)
         self._adopt_map(waypoints)
@@ -139,7 +144,7 @@ class Orders:
         repeated, more = self._sort_actions(first.actions, end.node_tasks)
         onward = self._waypoints(order, end)
         if onward and end.edge is None:
-            pose = self.moves.start_for(self._robot.state.pose, end.target.x, end.target.y)
+            pose = self.moves.start_for(self._robot.state, end.target.x, end.target.y)
             self._geometry.check_start(end, onward[0], pose)
         old, new = _tasks_of(journey.horizon), more + _tasks_of(onward)
         self._require_new_ids(old, new)

@@ -21,6 +21,7 @@ from trundle_host.bridges.vda5050.factsheet import factsheet
 from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.instant import REPEATABLE, Controls, built_in
 from trundle_host.bridges.vda5050.messages import Action, InstantActions, Order
+from trundle_host.bridges.vda5050.moves import has_task
 from trundle_host.bridges.vda5050.orders import Orders
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.reporter import Reporter
@@ -225,7 +226,7 @@ class Vehicle:
 
     def _cancel(self, state: State) -> None:
         has_stopped = is_stopped(state)
-        if state.distance_left_m is not None and state.activity != "cancelling":
+        if has_task(state) and state.activity != "cancelling":
             try:
                 self._robot.cancel()
                 return
