@@ -5,6 +5,7 @@ import math
 import statistics
 from random import Random
 
+import numpy as np
 import pytest
 
 from support.docks import MARKER, NOISY, SEEN, WANDERING, dock_once
@@ -73,6 +74,21 @@ def test_it_docks_within_5_mm_and_0_6_degrees_in_8_s(count):
     assert sum(each.is_precise for each in dockings) >= 0.95 * count
     assert not any(each.faults for each in dockings)
     assert statistics.median(each.time_s for each in dockings) <= 8
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("case", ["reference", "wandering", "mir100"])
+def test_the_benchmark(case):
+    settings = WANDERING if case == "wandering" else NOISY
+    dockings = [
+        dock_once(seed, *settings, design=DESIGNS.get(case), loaded=True) for seed in range(100)
+    ]
+    figures = np.abs([each[:4] for each in dockings])
+    print(
+        f"{case}: {sum(each.is_precise for each in dockings)} precise; 95th percentiles "
+        f"{np.percentile(figures[:, :3], 95, axis=0).round(2)}; {np.median(figures[:, 3]):.1f} s"
+    )
+    assert not any(each.faults for each in dockings)
 
 
 @pytest.mark.parametrize(
@@ -334,7 +350,7 @@ def test_its_log_is_checked_inspected_and_replayed(tmp_path, capsys):
     assert review.passed
     passed = {each.rule for each in review.results if each.status == "pass"}
     assert {"docking", "dock_speed", "arrival", "path_error"} <= passed
-    assert verify(open_log(log), "cpython").identical
+    assert verify(open_log(log), "native").identical
     assert main(["inspect", str(log), "--json"]) == 0
     told = json.loads(capsys.readouterr().out)
     assert [(each["kind"], each["outcome"]) for each in told["dockings"]] == [

@@ -49,14 +49,14 @@ def test_the_folder_keeps_under_its_cap_and_only_its_own_oldest_files_go(record,
     mine = [tmp_path / name for name in ("a.mcap", "trundle-notes.mcap")]
     for file in mine:
         file.write_bytes(bytes(100_000))
-    with record(file_bytes=20_000, folder_bytes=90_000) as robot:
+    with record(file_bytes=30_000, folder_bytes=135_000) as robot:
         for _ in range(50):
             robot.sleep(1)
             sizes = [file.stat().st_size for file in set(tmp_path.iterdir()) - set(mine)]
-            assert (max(sizes) <= 20_000, sum(sizes) <= 90_000) == (True, True)
+            assert (max(sizes) <= 30_000, sum(sizes) <= 135_000) == (True, True)
     parts = [open_log(file).meta.part for file in sorted(set(tmp_path.iterdir()) - set(mine))]
     assert parts == list(range(parts[0], parts[-1] + 1))
-    assert (parts[0] > 0, sum(sizes) > 45_000, all(file.exists() for file in mine)) == (True,) * 3
+    assert (parts[0] > 0, sum(sizes) > 67_000, all(file.exists() for file in mine)) == (True,) * 3
 
 
 def test_a_full_disk_pauses_the_robot_and_is_a_hole_once_there_is_room(

@@ -40,7 +40,9 @@ def batch(seeds, compiled=False):
 def test_a_quick_batch():
     tally = batch(range(150))
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
-    assert FAULTS - set(tally) <= rare
+    rare.add("fix_outliers")
+    never = {name for name in FAULTS if name.startswith("marker_")}  # These robots do not dock.
+    assert FAULTS - set(tally) <= rare | never
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
     assert tally["last trips that had to arrive"] >= 10
 

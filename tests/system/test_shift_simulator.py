@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from support import shifts
+from support.shifts import charging
 from support.shifts.incidents import INCIDENTS
 from support.shifts.referee import Breach
 from trundle_host.owner import takeover
@@ -34,6 +35,13 @@ def test_a_quick_batch():
     tally = batch(range(30))
     assert {incident.__name__ for incident in INCIDENTS} <= set(tally)
     assert min(tally["undisturbed missions"], tally["holds"]) >= 5
+    assert min(tally["curves"], tally["dockings"]) >= 3
+
+
+@pytest.mark.parametrize("incident", charging.INCIDENTS)
+def test_a_docking_outlasts_each_incident(monkeypatch, incident):
+    monkeypatch.setattr(charging, "INCIDENTS", [incident] * 20)
+    assert any(shifts.run(seed, ()).tally[incident.__name__] for seed in range(20))
 
 
 def test_check_forgets_a_path_that_was_planned_again_while_the_service_died():

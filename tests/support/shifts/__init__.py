@@ -2,6 +2,7 @@
 
 `warehouse` has the map and its missions, and `site` the board, the service and their connections.
 `dispatcher` is the program that gives the missions, and `incidents` is all that gets in its way.
+`charging` ends a shift in a dock, and has the incidents of that.
 `referee` judges every tick by the true pose, and `audit` holds `trundle check` against that.
 
 To add a kind of node, give it to `warehouse._station` and say in `referee.Work` when it is done.
@@ -30,7 +31,7 @@ def run(seed, incidents=INCIDENTS):
     chance = random.Random(seed)
     with tempfile.TemporaryDirectory() as folder, feedback.listening(_Deaf()):
         site = Site(Path(folder))
-        dispatcher = Dispatcher(site, chance, incidents)
+        dispatcher = Dispatcher(site, chance, incidents, has_layout=seed % 3 == 0)
         try:
             with site:
                 dispatcher.work()

@@ -15,7 +15,7 @@ def audit(logs, shift):
         may_fail.add("arrival")  # A route that a hole breaks off has not been seen to arrive.
     if shift.faults:
         (may_fail if has_holes else must_fail).add("faults")
-        may_fail.add("arrival")
+        may_fail |= {"arrival", "docking"}
     if shift.tally["wrong poses"]:
         may_fail |= {"clearance", "path_error"}
     wrong = {rule: results[rule].detail for rule in failed - must_fail - may_fail}

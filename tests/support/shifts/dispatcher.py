@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from support.shifts.charging import charge
 from support.shifts.site import TICK_S, settings_with
 from support.shifts.warehouse import FLOOR, HOME, Missions, is_loop
 from trundle_host.client import Fault, NodePassed
@@ -21,11 +22,11 @@ _EDGE_S = 8.0  # is enough for any edge and its work, under the lowest limits
 
 
 class Dispatcher:
-    def __init__(self, site, chance, incidents):
+    def __init__(self, site, chance, incidents, has_layout):
         self.site = site
         self.referee = site.referee
         self.chance = chance
-        self.missions = Missions(chance)
+        self.missions = Missions(chance, has_layout)
         self.settings = settings_with(f"limits.speed_m_s={_SPEED_M_S}", *chance.choice(_ROBOTS))
         self.floor = chance.choice([FLOOR, None])
         self.robot = None
@@ -36,7 +37,7 @@ class Dispatcher:
         self.diary = []
         self._incidents = incidents
         self._incidents_per_s = chance.choice([0, 0.3, 0.6, 0.6, 1.5])
-        self._incidents_left = 5
+        self._incidents_left = 5 if incidents else 0
 
     def work(self):
         self.robot = self.site.connect()
@@ -49,6 +50,8 @@ class Dispatcher:
             is_lap = nodes == self.route and is_loop(nodes)
             again = is_lap and self.chance.random() < 0.5
             self._drive(nodes if again else self.missions.starting_at(self.referee.here))
+        if self.chance.random() < 0.5:
+            charge(self)
         self.robot.close()
 
     def note(self, text):
@@ -62,6 +65,13 @@ class Dispatcher:
     def sleep(self, seconds):
         self.robot.sleep(seconds)
         self.read_events()
+
+    def reconnect(self):
+        for _ in range(round(10 / TICK_S)):
+            self.site.step()
+            if self.robot.connected:
+                return
+        raise AssertionError("the client does not connect again")
 
     def read_events(self):
         self.faults.update(self.robot.state.faults)
@@ -87,6 +97,7 @@ class Dispatcher:
     def _drive(self, nodes):
         self.note(f"mission {describe(nodes)}")
         self.route, self.heard_everything = nodes, True
+        self.tally["curves"] += sum(bool(node.edge.curve) for node in nodes[1:])
         self.referee.on_mission(nodes)
         self.robot.follow(nodes)
         free_s, is_disturbed = 0.0, False
@@ -134,6 +145,7 @@ class Dispatcher:
 def describe(nodes):
     def work(node):
         asked = {"hold": node.hold or None, "wait": node.wait_s, "heading": node.heading_deg}
+        asked["curved"] = bool(node.edge.curve) or None
         return "".join(f" {name}={value}" for name, value in asked.items() if value is not None)
 
     return ", ".join(f"{node.id}({node.x:g} {node.y:g}{work(node)})" for node in nodes)

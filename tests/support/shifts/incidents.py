@@ -64,7 +64,7 @@ def replan(shift):
     ends = referee.nodes[referee.passed : referee.passed + 2]
     away_m = [abs(referee.here - place(end)) for end in ends]
     is_on_edge = sum(away_m) < abs(place(ends[0]) - place(ends[-1])) + 0.1
-    if is_on_edge and min(away_m) > _MID_EDGE_M:
+    if is_on_edge and min(away_m) > _MID_EDGE_M and not ends[-1].edge.curve:
         start = shift.missions.node(complex(*shift.robot.state.pose[:2]))
         _change_way(shift, referee.nodes, [start, *referee.nodes[referee.passed + 1 :]])
 
@@ -248,7 +248,7 @@ def reset_board(shift):
         _be_busy_until(shift, shift.site.reset_board)
     shift.tally["boards reset"] += 1
     shift.heard_everything = False
-    _reconnect(shift)
+    shift.reconnect()
     shift.referee.on_stop()
     shift.come_to_rest()
     shift.referee.on_route_dropped()
@@ -267,7 +267,7 @@ def _restart_service(shift, down_ticks):
     for _ in range(down_ticks):
         shift.site.step()
     shift.site.start_service()
-    _reconnect(shift)
+    shift.reconnect()
     shift.come_to_rest()
 
 
@@ -281,14 +281,6 @@ def _be_busy_until(shift, kill):
         shift.referee.on_route_dropped()
         shift.go_on()
     shift.sleep(1)
-
-
-def _reconnect(shift):
-    for _ in range(round(10 / TICK_S)):
-        shift.site.step()
-        if shift.robot.connected:
-            return
-    raise AssertionError("the client does not connect again")
 
 
 def _go_on_unless_at_the_end_of_a_lap(shift):

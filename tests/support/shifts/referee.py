@@ -1,5 +1,6 @@
 """Judges a shift by the robot's true pose. It shares no geometry with the host or the board."""
 
+import cmath
 import math
 from collections import deque
 from itertools import pairwise
@@ -18,6 +19,10 @@ _LAG_S = 0.3  # from an acknowledged command to the wheels
 _SETTLING_S = 0.6  # at a station, before its wait begins and after it ends
 _LEAST_BRAKE_M_S2 = 1.0
 _SHARE_OVER = 1.05
+_CURVE_PIECES = 12
+_DOCKED_M = 0.015
+_DOCKED_RAD = math.radians(2)
+_OFF_DOCK_AXIS_M = 0.2
 
 
 class Work:
@@ -56,6 +61,7 @@ class Referee:
         self._speed_m_s = 0.0
         self._must_rest_in_s = 0.0
         self._breach = None
+        self._dock = None  # its place, and the direction in which the robot enters it
 
     @property
     def here(self):
@@ -70,7 +76,7 @@ class Referee:
 
     def on_new_way(self, nodes):
         """They are the whole mission from now on. The robot may keep to the old way to brake."""
-        ahead = [place(node) for node in self.nodes[self.passed : self.passed + 3]]
+        ahead = self.nodes[self.passed : self.passed + 3]
         if nodes != self.nodes:
             earlier = self._old_floor if self.passed < self._merged_at else []
             self._old_floor = [*earlier, *pairwise(ahead)]
@@ -129,6 +135,19 @@ class Referee:
             missing = due - set(self._reported)
             assert not missing, f"{missing} were never reported"
 
+    def on_docking(self, place, ahead):
+        self.nodes, self._dock = [], (place, ahead)
+
+    def on_docked(self):
+        self.raise_breach()
+        assert abs(self._from_dock()) < _DOCKED_M, "it has docked away from its dock"
+        off_rad = math.remainder(self._body.heading_rad - cmath.phase(self._dock[1]), math.tau)
+        assert abs(off_rad) < _DOCKED_RAD, "it has docked askew"
+
+    def on_undocked(self, distance_m):
+        self.raise_breach()
+        assert abs(self._from_dock() + distance_m) < AT_NODE_M, "it has not backed straight out"
+
     # What it does.
 
     def judge(self):
@@ -138,6 +157,9 @@ class Referee:
             if self.nodes:
                 self._judge_work()
                 self._judge_floor()
+            elif self._dock:
+                assert self._from_dock().real < _DOCKED_M, "it drives into its dock"
+                assert abs(self._from_dock().imag) < _OFF_DOCK_AXIS_M, "it leaves the dock's aisle"
         except AssertionError as breach:
             self._breach = self._breach or breach
 
@@ -180,18 +202,20 @@ class Referee:
     def _judge_floor(self):
         """The floor is the present edge, so it ends at a node whose work is not done."""
         here = self.here
-        near = [place(node) for node in self.nodes[max(self.passed - 1, 0) : self.passed + 2]]
-        edges = list(pairwise(near))
+        edges = list(pairwise(self.nodes[max(self.passed - 1, 0) : self.passed + 2]))
         if self.passed and abs(here - place(self.nodes[self.passed])) > _CORNER_REACH_M:
             edges = edges[-1:]
         is_merging = self._old_floor and self.passed < self._merged_at
         edges += self._old_floor if is_merging else []
-        in_corner = any(abs(here - end) < _CORNER_REACH_M for edge in edges for end in edge)
-        off_m = min(_distance_m(here, *edge) for edge in edges)
+        in_corner = any(abs(here - place(end)) < _CORNER_REACH_M for edge in edges for end in edge)
+        off_m = min(_distance_m(here, *piece) for edge in edges for piece in _pieces(*edge))
         most_m = _MERGING_M if is_merging else _IN_CORNER_M if in_corner else _ON_LINE_M
         assert off_m <= most_m, (
             f"it is {off_m:.2f} m off its floor, after {self.nodes[self.passed].id}"
         )
+
+    def _from_dock(self):
+        return (self.here - self._dock[0]) / self._dock[1]
 
     def _work_here(self):
         """That of the node on which the robot stands still, facing as it should."""
@@ -212,6 +236,19 @@ class Referee:
 
 class Breach(BaseException):
     """It is no `Exception`, so that it passes through a client's link."""
+
+
+def _pieces(start, end):
+    """The straight pieces of an edge. The warehouse's curves are single Bézier curves."""
+    if not end.edge.curve:
+        return [(place(start), place(end))]
+    places = []
+    for step in range(_CURVE_PIECES + 1):
+        points = [complex(*point) for point in end.edge.curve.points]
+        while len(points) > 1:
+            points = [a + (b - a) * step / _CURVE_PIECES for a, b in pairwise(points)]
+        places += points
+    return pairwise(places)
 
 
 def _distance_m(point, start, end):

@@ -29,6 +29,7 @@ _FLASHED = (
     *("limits.accel_m_s2=2.5", "limits.brake_m_s2=2.5", "limits.hard_brake_m_s2=3"),
     *("limits.lateral_m_s2=2", "limits.turn_rad_s=3", "limits.turn_accel_rad_s2=8"),
     "robot.footprint_radius_m=0.25",
+    *("sim.marker_sigma_share=0.01", "sim.marker_sigma_deg=2", "sim.marker_rate_hz=10"),
 )
 _HEARTBEAT = rpc.encode_notification(rpc.Heartbeat())
 _HEARTBEAT_S = 0.09
@@ -166,6 +167,9 @@ class _Port(Runtime):
 
     def truth(self, now_us):
         return self._site.board.truth(now_us)
+
+    def take_sighting(self):
+        return self._site.board.take_sighting()
 
     def close(self):
         pass

@@ -1,11 +1,13 @@
 """A small warehouse, with three aisles each way round four shelves, and missions in it."""
 
+import cmath
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
-from trundle_host.client import Node, Pose
+from trundle_host.client import Curve, Edge, Node, Pose
+from trundle_host.layouts import Layout, LayoutEdge, Station
 from trundle_host.model.floor import Floor
 
 PITCH_M = 1.5
@@ -13,6 +15,7 @@ HOME = Pose(0.0, 0.0, 0.0)
 
 _CROSSINGS = [complex(x, y) * PITCH_M for x in range(3) for y in range(3)]
 _CELL_M = 0.1
+_SWERVE_M = 0.13  # at the middle of a curved edge
 
 
 def _floor():
@@ -32,15 +35,47 @@ def is_loop(nodes):
     return abs(place(nodes[0]) - place(nodes[-1])) < 0.1
 
 
+def aisle_ahead(here, heading_rad):
+    """The direction of the aisle that a robot on a crossing looks down, if there is one."""
+    ways = [(each - here) / abs(each - here) for each in _next_to(here)]
+    found = [way for way in ways if abs(cmath.phase(way / cmath.rect(1, heading_rad))) < 0.3]
+    return complex(round(found[0].real), round(found[0].imag)) if found else None
+
+
+def _layout(chance):
+    """All the aisles, of which some swerve as round a pillar, and a station on each crossing."""
+    names = {at: str(number) for number, at in enumerate(_CROSSINGS)}
+    layout = Layout({name: Node(at.real, at.imag, name) for at, name in names.items()})
+    for start, name in names.items():
+        work = _station(layout.nodes[name], chance)
+        layout.stations[f"station {name}"] = Station(
+            [name], heading_deg=work.heading_deg, wait_s=work.wait_s, hold=work.hold
+        )
+        for end in _next_to(start):
+            curve = _swerve(start, end, chance.choice([1, -1])) if chance.random() < 0.4 else None
+            layout.edges.append(LayoutEdge(name, names[end], Edge(curve=curve)))
+    return layout
+
+
+def _swerve(start, end, side):
+    """A Bézier curve of degree 4, which leaves and arrives along the aisle."""
+    middle = complex(0.5, side * _SWERVE_M * 8 / 3 / PITCH_M)
+    points = [start + (end - start) * share for share in (0, 0.25, middle, 0.75, 1)]
+    return Curve([(point.real, point.imag) for point in points], degree=4)
+
+
 class Missions:
     """Every node that it makes has an id of its own."""
 
-    def __init__(self, chance):
+    def __init__(self, chance, has_layout):
         self._chance = chance
         self._numbers = count()
+        self._layout = _layout(chance) if has_layout else None
 
     def starting_at(self, here):
         start = min(_CROSSINGS, key=lambda crossing: abs(crossing - here))
+        if self._layout:
+            return self._between_stations(start)
         kind = self._chance.choice([self._wander, self._wander, self._there_and_back, self._lap])
         return [self.node(start), *kind(start)]
 
@@ -50,6 +85,15 @@ class Missions:
 
     def node(self, at):
         return Node(at.real, at.imag, f"n{next(self._numbers)}")
+
+    def _between_stations(self, start):
+        """The layout's way to a station, perhaps by another, and round an aisle that is closed."""
+        chance, first = self._chance, _CROSSINGS.index(start)
+        others = [f"station {at}" for at in range(len(_CROSSINGS)) if at != first]
+        *via, goal = chance.sample(others, chance.randint(1, 2))
+        closed = chance.choice(self._layout.edges)
+        way = self._layout.way(str(first), goal, via, avoid=[(closed.start, closed.end)])
+        return [replace(node, id=self.node(place(node)).id) for node in way]
 
     def _wander(self, at, behind=None, most=3):
         places = []
