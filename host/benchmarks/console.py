@@ -65,9 +65,12 @@ def frames(nav2: Path, seconds: int = 15) -> None:
     with _verb(nav2) as url, _page(url) as page:
         _go(page, goal.id)
         for name, pans in (("Watching", False), ("Zooming all the time", True)):
+            before_s = _processor_s(page)
             times_s = page.evaluate(_FRAMES, [seconds, pans])
+            frame_ms = 1e3 * (_processor_s(page) - before_s) / len(times_s)
             counts = np.histogram(times_s, range(seconds + 1))[0]
             _say(f"{name}: {counts.mean():.1f} frames a second, {counts.min()} in the worst second")
+            terminal.say(f"  {frame_ms:.1f} ms of processor time a frame, in all of Chromium")
         terminal.say(page.inner_text("#doing"))
         page.click("#cancel")
         page.click("#show-draw")
@@ -153,6 +156,13 @@ def _page(url: str) -> Iterator[Page]:
         yield page
 
 
+def _processor_s(page: Page) -> float:
+    """Unlike the frame rate, this hardly depends on what else the computer is doing."""
+    assert page.context.browser is not None
+    found = page.context.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+    return float(sum(process["cpuTime"] for process in found["processInfo"]))
+
+
 def _go(page: Page, goal: str) -> bool:
     """False if the map leaves no way there."""
     page.select_option("#goal", goal)
@@ -171,7 +181,7 @@ def _wait_for_arrival(page: Page, goal: str) -> None:
 
 def _time_the_survey(page: Page, name: str) -> None:
     began_s = time.perf_counter()
-    page.wait_for_selector("#problem-count:has-text('problem')")
+    page.wait_for_selector("#problems:not(.old)", state="attached")
     _say(f"{name}: {time.perf_counter() - began_s:.1f} s, {page.inner_text('#problem-count')}")
 
 

@@ -73,7 +73,8 @@ class ServiceLink(Link):
     def stop_count(self) -> int:
         """The service tells every client of a stop before it answers the one that asked."""
         with self.lock:
-            self._receive(self._require_transport())
+            while self._receive(self._require_transport()):
+                pass
             return self.feed.tick.state.stops if self.feed.tick else 0
 
     def subscribe_records(self) -> None:
@@ -167,7 +168,7 @@ class ServiceLink(Link):
         transport = self.transport
         assert transport is not None
         transport.wait(self._heartbeat_s / 2)
-        with self.lock:
+        with self.lock:  # One read at a time, or a fast stream of ticks would keep the lock.
             self._receive(transport)
         if transport.now() - self._heard_s > SILENCE_S:
             raise LinkError(f"{transport.where}: the service has stopped answering")
@@ -176,8 +177,9 @@ class ServiceLink(Link):
             with suppress(LinkError):  # the next read shows why
                 transport.send(_HEARTBEAT)
 
-    def _receive(self, transport: Transport) -> None:
-        while data := transport.receive():
+    def _receive(self, transport: Transport) -> bool:
+        """Returns whether anything had arrived."""
+        if data := transport.receive():
             self._heard_s = transport.now()
             for line in self._lines.take(data):
                 try:
@@ -188,6 +190,7 @@ class ServiceLink(Link):
                         f"service's protocol; {rpc.UPGRADE_ADVICE}"
                     ) from None
             self.lock.notify_all()
+        return bool(data)
 
     def _on_message(self, message: Any) -> None:
         match message:
