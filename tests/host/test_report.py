@@ -116,7 +116,7 @@ def test_names_stay_text(report):
     run = good_run()
     run.commands = [replace(c, label=name) if c.label else c for c in run.commands]
     page = report(run, title=name)
-    assert page.text_content("#title") == f"run.mcap: {name}"
+    assert page.text_content("#title") == f"run.mcap · {name}"
     assert page.text_content("#corners td") == name
     assert page.locator("img").count() == 0
 

@@ -74,7 +74,7 @@ def run(
 
 def _print_review(review: Review) -> None:
     terminal.say(summary.title(review), style="bold")
-    terminal.print_table(("", ""), summary.facts(review))
+    terminal.print_table(("", ""), summary.facts(review) + summary.details(review))
     _print_troubles(review)
     tables.print_titled(time_use.as_table(review.summary), _MOST_ROWS)
     tables.print_titled(incident.stops_table(review.summary), _MOST_ROWS)

@@ -16,7 +16,8 @@ from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.ui.report import document, incident, time_use, wording
 from trundle_host.ui.report.document import Json, chart
 from trundle_host.ui.report.envelope import Envelope
-from trundle_host.ui.report.summary import facts, title
+from trundle_host.ui.report.summary import details, facts, title
+from trundle_host.ui.report.table import ReportTable
 
 _MOST_FIXES = 20_000
 _MOST_MARKS = 200
@@ -128,6 +129,7 @@ class LogReport:
                 incident.stops_table(summary),
                 incident.corners_table(routes),
                 incident.checks_table(review),
+                _details_table(review),
             ],
             verdict=wording.verdict(review.results),
             began_s=(failures[0].began_s or failures[0].t_s or 0) if failures else None,
@@ -160,6 +162,13 @@ def marks_of(review: Review) -> Iterator[Json]:
         together.setdefault(t_s, (place_m, {}))[1][wording.rule(name)] = None
     for t_s, ((x_m, y_m), names) in together.items():
         yield {"t_s": t_s, "x": x_m, "y": y_m, "text": ", ".join(names)}
+
+
+def _details_table(review: Review) -> ReportTable:
+    table = ReportTable("details", "The robot", ("", ""))
+    for line in details(review):
+        table.add(None, *line)
+    return table
 
 
 def _charts(review: Review, samples: Samples) -> list[Json]:

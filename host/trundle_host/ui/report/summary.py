@@ -117,13 +117,19 @@ def facts(review: Review) -> list[tuple[str, str]]:
     lines += _docking_lines(summary.dockings.all)
     if summary.mode == codes.MODE_DRIVE and (used := time_use.as_line(summary)):
         lines.append(("Time spent", used))
-    if flaws := _flaws(review):
-        lines.append(("Simulated", ", ".join(f"{key} = {value}" for key, value in flaws.items())))
     lines.append(("Faults", _moments(summary.faults, summary) or "none"))
     if summary.remarks:
         lines.append(("Events", _moments(summary.remarks, summary)))
     if summary.refusals:
         lines.append(("Refused", wording.counted(summary.refusals)))
+    return lines
+
+
+def details(review: Review) -> list[tuple[str, str]]:
+    """As `facts`, for the robot itself. A line with no label carries on from the one before."""
+    summary = review.summary
+    flaws = [f"{key} = {value}" for key, value in _flaws(review).items()]
+    lines = [("" if index else "Simulated", flaw) for index, flaw in enumerate(flaws)]
     lines += _fix_lines(summary)
     measured, total_us, longest_us = review.tick_times_us
     loop = f"{1e6 / review.main_run.log.config.period_us:.4g} Hz"
@@ -137,7 +143,7 @@ def facts(review: Review) -> list[tuple[str, str]]:
 
 def title(review: Review) -> str:
     """The log's own name comes first, since many logs may be of one route."""
-    return ": ".join(filter(None, (review.log.path.resolve().name, review.log.meta.title)))
+    return " · ".join(filter(None, (review.log.path.resolve().name, review.log.meta.title)))
 
 
 def _flaws(review: Review) -> dict[str, Any]:
