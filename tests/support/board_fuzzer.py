@@ -70,6 +70,7 @@ class Fuzzer(TapedBoard):
         self.core = None
         self.index = 0
         self.place = [0, 0]
+        self.marker = [0, 0, 0]
         self.moving_ticks = 0
         self.refusals = set()
 
@@ -173,6 +174,9 @@ class Fuzzer(TapedBoard):
             and chance.random() < 0.5
         ):
             return [codes.RESUME]
+        if core.dock == codes.DOCK_ENTERING and chance.random() < 0.8:
+            seen = [part + chance.choice([0, 1000, self.word()]) for part in self.marker]
+            return [codes.SIGHT, self.loop.now_us, *seen]
         usual = [codes.NODE] * 30 + [
             codes.ROUTE,
             codes.REPLACE,
@@ -200,6 +204,10 @@ class Fuzzer(TapedBoard):
                 chance.choice([0, 4, 4, 4, 1, 6]),
                 *options,
             ]
+        if code == codes.DOCK:
+            self.marker = [chance.randint(-(10**7), 10**7) >> chance.randrange(6) for _ in range(2)]
+            self.marker.append(heading)
+            return [code, self.marker[0] // 2, self.marker[1], heading]
         if code == wire.QUERY:
             query = chance.randrange(len(_QUERY_WORDS))
             return [code, query, *self.query_words(query, stamp)]
@@ -210,6 +218,9 @@ class Fuzzer(TapedBoard):
             codes.SET_POSE: [code, *pose],
             codes.LIMIT_SPEED: [code, chance.choice([codes.UNSET, self.word()])],
             codes.JOG: [code, self.word(), self.word()],
+            codes.UNDOCK: [code, chance.choice([10**5, self.word()])],
+            codes.SET_FOOTPRINT: [code, *(chance.choice([codes.UNSET, 10**6]) for _ in range(4))],
+            codes.AUTO_RESUME: [code, self.word()],
             wire.SET_ORIGIN: [code, self.word(), self.word()],
         }.get(code, [code])
 

@@ -55,6 +55,8 @@ def notes_on(log: Log, summary: RunSummary, settings: Settings) -> Iterator[str]
         yield "the log does not say how its robot slips or lags; it is ideal unless you set sim.*"
     if summary.fixes and settings.sim.fix_rate_hz is None:
         yield "the log's fixes are left out, as they belong to its own path; see sim.fix_rate_hz"
+    if summary.dockings.all:
+        yield "the log's dockings are left out; only its routes are driven again"
     if summary.holes:
         yield "ticks are lost, and with them any nodes that were sent meanwhile"
     if any(trip.route.set_off and trip.route.more_promised for trip in summary.trips):

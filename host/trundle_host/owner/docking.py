@@ -18,7 +18,7 @@ class DockWatch:
     def on_event(self, entry: Entry, time_s: float) -> list[Arrived]:
         words = entry.words
         errors = words["error_um"] / 1e6, words["error_urad"] / 1e6
-        self.arrival = Arrived(time_s, _ENDS[words["stage"]], *errors)
+        self.arrival = Arrived(time_s, _ENDS.get(words["stage"], "dock"), *errors)
         return [self.arrival]
 
     def on_tick(self, tick: Mapping[str, int], time_s: float, new_core: bool) -> list[Arrived]:

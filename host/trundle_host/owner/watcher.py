@@ -44,6 +44,7 @@ class Watcher:
 
     def take(self, record: bytes, tick: dict[str, int], monotonic_s: float, new_core: bool) -> None:
         before, self.tick = self.tick, tick
+        new_core = new_core or not before  # A damaged status may have named the core wrongly.
         period_s = max(wrap_diff(tick["now_us"], before["now_us"]), 0) / 1e6 if before else 0
         self._monotonic_s = monotonic_s
         time_s = self._time_s = self._unix_s(monotonic_s)
