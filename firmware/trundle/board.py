@@ -9,7 +9,7 @@ from trundle.fixed import LARGEST
 if TYPE_CHECKING:
     from typing import Any, Protocol
 
-    from trundle.drivers.base import Uart
+    from trundle.drivers.base import BaseDriver, Uart
 
     class Encoders(Protocol):
         left: int  # raw counts, modulo 2^30
@@ -32,6 +32,7 @@ RESET_WATCHDOG = const(3)
 RESET_SOFT = const(4)
 RESET_SLEEP = const(5)
 
+DRIVEN_HANG_MS = const(250)  # A loop that hangs leaves bare motors powered for this long.
 NAP_US = const(2000)  # between two looks at a host's port that needs watching
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
 
@@ -55,6 +56,15 @@ class BaseBoard:
 
     def open_motor(self, baud: int) -> "Uart":
         raise NotImplementedError
+
+    def open_bridge(self) -> "BaseDriver":
+        """Called in place of `open_motor` for `pwm`. It returns a driver that takes duties.
+
+        A simulated board has no pins, so it sends them to the simulator in Trundle's own frame.
+        """
+        from trundle.drivers.trundle import Driver
+
+        return Driver(self.open_motor(0), 0, 1000 * DRIVEN_HANG_MS, 0)
 
     def open_encoders(self) -> "Encoders | None":
         """Called where counts come from the pins. Without any, the controller's are used."""

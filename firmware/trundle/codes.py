@@ -52,6 +52,9 @@ UNDOCK = const(24)
 SET_FOOTPRINT = const(25)  # a larger one, as for a load
 AUTO_RESUME = const(26)  # go on by itself, this long after the protective input has cleared
 RESTORE_LATCHES = const(27)  # tell a new core what the word of BEGIN has no room for
+DUTY = const(28)  # as a jog, but with the duties of bare motors, in open loop
+
+FULL_DUTY = const(10_000)
 
 # The stops that hold, one bit each.
 HELD_PAUSE = const(1)
@@ -129,6 +132,7 @@ REFUSED_ROUTE_HELD = const(12)
 REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
 REFUSED_NO_POSE = const(14)
 REFUSED_NO_DOCK = const(15)  # it does not know on which side the dock is
+REFUSED_UNTUNED = const(16)
 
 # What became of a fix.
 FIX_ACCEPTED = const(0)

@@ -100,6 +100,11 @@ class Commands:
         if code == codes.RELEASE:
             pilot.release()
             return ACCEPTED
+        if code == codes.DUTY:
+            return self._duty(words[1], words[2])
+        untuned = pilot.config.wheel_loop and pilot.config.kv_left_ppm == codes.UNSET
+        if untuned and self.mode == codes.MODE_DRIVE:
+            return codes.REFUSED_UNTUNED
         if code == codes.JOG:
             return self._jog(words[1], words[2])
         if code == codes.DOCK or code == codes.UNDOCK:
@@ -276,6 +281,20 @@ class Commands:
             return codes.REFUSED_ROUTE_HELD
         pilot.jog(v_um_s, w_urad_s)
         return ACCEPTED
+
+    def _duty(self, left: int, right: int) -> int:
+        """It is a jog at zero speed, so whatever ends a jog ends these duties too."""
+        pilot = self.pilot
+        if not pilot.config.wheel_loop:
+            return codes.REFUSED_WRONG_MODE
+        if min(left, right) < -codes.FULL_DUTY or max(left, right) > codes.FULL_DUTY:
+            return REFUSED_OUT_OF_RANGE
+        if pilot.limiter.v_um_s or pilot.limiter.w_urad_s:
+            return codes.REFUSED_MOVING
+        why = self._jog(0, 0)
+        if why == ACCEPTED:
+            pilot.jogger.give_duties(left, right)
+        return why
 
     def _set_pose(self, words: "Sequence[int]") -> int:
         pilot = self.pilot

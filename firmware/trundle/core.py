@@ -20,11 +20,21 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from trundle.config import Config
+    from trundle.motion.wheel_loop import WheelLoop
 
 _MOST_DEFERRED_TICKS = const(2)
 _US_FOR_EACH_JOB = const(10_000)  # A slower loop does more of the filter's jobs in each tick.
 _NOTABLE_LAG_US = const(50_000)  # A lag that exceeds the setting by more than this is a warning.
 _LONGEST_TICK_US = const(1_000_000)
+
+
+def make_wheel_loop(config: "Config", pilot: Pilot, guard: Guard) -> "WheelLoop | None":
+    """A board keeps code in RAM, so only a robot with bare motors imports it."""
+    if not config.wheel_loop:
+        return None
+    from trundle.motion.wheel_loop import WheelLoop
+
+    return WheelLoop(config, pilot, guard)
 
 
 class Core:
@@ -46,6 +56,7 @@ class Core:
         self.commands = Commands(self.estimator, self.pilot, self.guard, self.stop_latches, mode)
         self.left = Wheel(config, config.diameter_left_nm, config.motor_sign_left)
         self.right = Wheel(config, config.diameter_right_nm, config.motor_sign_right)
+        self.wheel_loop = make_wheel_loop(config, self.pilot, self.guard)
         self.last_us = -1
         self.deferred_ticks = 0  # The number of ticks in a row that the smoother has waited.
         self._filter_jobs = max(config.period_us // _US_FOR_EACH_JOB, 1)
@@ -76,7 +87,8 @@ class Core:
         guard = self.guard
         if self.config.gyro_driver:
             limiter = pilot.limiter
-            estimator.read_gyro(flags, gyro_urad, dt_us, not (limiter.v_um_s or limiter.w_urad_s))
+            stands = not (limiter.v_um_s or limiter.w_urad_s or guard.open_loop)
+            estimator.read_gyro(flags, gyro_urad, dt_us, stands)
         encoders_valid = flags & COUNTS_VALID != 0
         if not encoders_valid:
             estimator.wait(now_us)
@@ -106,6 +118,8 @@ class Core:
             if (length or (yielded and not stops.held)) and pilot.at_rest:
                 pilot.note_rest()
             guard.watch(flags, dt_us)
+            if self.wheel_loop is not None:
+                self.wheel_loop.watch(encoders_valid, dt_us)
             if pilot.at_rest and guard.has_just_reviewed():
                 estimator.forget_slip()  # Fixes that move a robot at rest say nothing of slip.
             faults = guard.faults
@@ -194,14 +208,20 @@ class Core:
         v_um_s = self.v_um_s = limiter.v_um_s
         self.w_urad_s = limiter.w_urad_s
         estimate = self.estimate
-        left = self.left
-        right = self.right
-        left.turn(v_um_s - limiter.rim_um_s, estimate.left_um, dt_us)
-        right.turn(v_um_s + limiter.rim_um_s, estimate.right_um, dt_us)
+        wheel_loop = self.wheel_loop
+        if wheel_loop is None:
+            self.left.turn(v_um_s - limiter.rim_um_s, estimate.left_um, dt_us)
+            self.right.turn(v_um_s + limiter.rim_um_s, estimate.right_um, dt_us)
+            left, right = self.left.counts_s, self.right.counts_s
+        else:  # The fields of the wheels' speeds carry their duties.
+            if self.mode == MODE_DRIVE:
+                wheel_loop.turn(dt_us)
+            left = wheel_loop.left_duty * self.config.motor_sign_left
+            right = wheel_loop.right_duty * self.config.motor_sign_right
         if self.config.swap_motors:
-            self.left_counts_s, self.right_counts_s = right.counts_s, left.counts_s
+            self.left_counts_s, self.right_counts_s = right, left
         else:
-            self.left_counts_s, self.right_counts_s = left.counts_s, right.counts_s
+            self.left_counts_s, self.right_counts_s = left, right
 
         self.measured_mm_s = (estimate.v_um_s + 500) // 1000
         self.measured_mrad_s = (estimate.w_urad_s + 500) // 1000

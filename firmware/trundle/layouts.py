@@ -92,6 +92,7 @@ _COMMANDS = {
     "set_footprint": "footprint_um front_um back_um width_um",
     "auto_resume": "after_ms",
     "restore_latches": "faults dock_side docked",
+    "duty": "left right",
 }
 
 _EVENTS = {

@@ -78,6 +78,7 @@ class LoopState:
         self, config: "Config", mode: int, x_um: int, y_um: int, heading_urad: int, latches: int
     ) -> None:
         """Needs the heap. A board has no room for two cores, so the old one goes first."""
+        self.before_long_job()
         self.core = None
         setup.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, latches)
@@ -85,6 +86,10 @@ class LoopState:
         self.cores = wrap_add(self.cores, 1)
         self.period_us = config.period_us
         self.keep_time()
+
+    def before_long_job(self) -> None:
+        if self.flashed_driver is not None:
+            self.flashed_driver.before_long_job()
 
     def baud_allows(self, period_us: int) -> bool:
         """Whether the motor link can keep up with such ticks. Needs the heap."""
@@ -107,7 +112,7 @@ class LoopState:
         file = self.stored
         assert file is not None
         if self._motor is None:
-            self._motor = self.board.open_motor(file.baud)
+            self._motor = setup.open_motor(self.board, file)
         self.driver = self.flashed_driver = make_driver(
             file.driver, self._motor, period_us, timeout_us, file.address, counts
         )

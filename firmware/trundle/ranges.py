@@ -35,6 +35,7 @@ def fits(config: "Config") -> bool:
         and not 0 < config.counter_modulus < 16
         and (config.front_um == UNSET) == (config.back_um == UNSET) == (config.width_um == UNSET)
         and (config.jerk_um_s3 == UNSET or config.jerk_um_s3 * config.period_us**2 >= _M * _M)
+        and (config.kv_left_ppm == UNSET) == (config.kv_right_ppm == UNSET)
         and config.brake_um_s2 <= config.hard_brake_um_s2
         and config.speed_um_s**2 <= 801 * _M * config.brake_um_s2  # it stops within 400 m
     )

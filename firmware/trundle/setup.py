@@ -12,6 +12,7 @@ from trundle.ranges import fits, may_begin
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
     from trundle.board import BaseBoard, Encoders, Gyro
 
@@ -45,6 +46,13 @@ def attempt(
 
 def is_in_range(begin: "Sequence[int]", settings: "Sequence[int]") -> bool:
     return fits(Config(settings)) and may_begin(begin)
+
+
+def open_motor(board: "BaseBoard", file: stored.Stored) -> "Any":
+    """What the file's driver writes to."""
+    if (file.driver == "pwm") != bool(file.config.wheel_loop):
+        raise stored.ConfigError(stored.TROUBLE_DAMAGED)  # Speeds would be taken for duties.
+    return board.open_bridge() if file.driver == "pwm" else board.open_motor(file.baud)
 
 
 def open_encoders(board: "BaseBoard") -> "Encoders | None":

@@ -20,6 +20,7 @@ DRIVER_TRUNDLE = const(1)
 DRIVER_ROBOCLAW = const(2)
 DRIVER_ZLAC8015D = const(3)
 DRIVER_HOVERBOARD = const(4)
+DRIVER_PWM = const(5)
 
 # What a driver has found wrong with a controller that does answer, one bit each.
 SETUP_REFUSED = const(1)  # it does not acknowledge its stop-on-silence, or another setting
@@ -72,6 +73,9 @@ class BaseDriver:
     def stop(self) -> None:
         """Command zero now, whatever state an exception has left the driver in."""
         self.send(0, 0)
+
+    def before_long_job(self) -> None:
+        """The robot is at rest, and the next tick may be late."""
 
 
 @micropython.viper

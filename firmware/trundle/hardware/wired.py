@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from trundle.board import Gyro
-    from trundle.drivers.base import Uart
+    from trundle.drivers.base import BaseDriver, Uart
     from trundle.gyros.i2c_chip import I2c
 
 I2C_HZ = const(400_000)
@@ -57,6 +57,9 @@ class WiredBoard(BaseBoard):
 
         uart: Uart = UART(self.motor_uart, baud, tx=Pin(self.motor_tx), rx=Pin(self.motor_rx))
         return uart
+
+    def open_bridge(self) -> "BaseDriver":
+        raise NotImplementedError
 
     def open_gyro(self, driver: str) -> "Gyro | None":
         if driver == "mpu6050":

@@ -92,6 +92,9 @@ class Requests:
         if driving:
             driver = state.flashed_driver
             assert driver is not None
+            assert state.stored is not None
+            if config.wheel_loop != int(state.stored.config.wheel_loop):
+                return wire.REFUSED_OTHER_DRIVER
             if not state.baud_allows(config.period_us):
                 return wire.REFUSED_SLOW_BAUD
             if config.motor_timeout_us < driver.shortest_timeout_us(config.period_us):
@@ -186,6 +189,7 @@ class Requests:
             if refusal:
                 self.reply(refusal)
                 return
+            state.before_long_job()
             micropython.heap_unlock()
             from trundle.link.replayer import Replayer
 
@@ -205,6 +209,7 @@ class Requests:
             request[index] = request[index + 1]
         heap = core.at_rest and self._queries.needs_heap(request)
         if heap:
+            state.before_long_job()
             micropython.heap_unlock()
         count = self._queries.answer(core, request, length, self._words, heap)
         if heap:

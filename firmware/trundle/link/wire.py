@@ -63,6 +63,7 @@ REFUSED_PROGRAM_RUNNING = const(66)
 REFUSED_REPLAYING = const(67)
 REFUSED_SLOW_BAUD = const(68)
 REFUSED_SHORT_TIMEOUT = const(69)
+REFUSED_OTHER_DRIVER = const(70)  # only one of the settings and the board is for bare motors
 
 
 # By the value of a byte. `seal` passes over every byte of the telemetry, so it looks both up.

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 ENCODER_FAULTS = (
     codes.FAULT_ENCODER_FROZEN | codes.FAULT_ENCODER_REVERSED | codes.FAULT_ENCODER_JUMP
 )
-_LEFT = const(1)  # The detail of a wheel's fault says which wheel it is.
-_RIGHT = const(2)
+LEFT = const(1)  # The detail of a wheel's fault says which wheel it is.
+RIGHT = const(2)
 
 _ANSWERED = codes.COUNTS_VALID | codes.MOTOR_HEARD
 _WINDOW_US = const(100_000)
@@ -41,6 +41,7 @@ class Guard:
     ) -> None:
         self.faults = faults
         self.tripped = False  # A new fault has latched. The core resets this when it has seen it.
+        self.open_loop = False  # Duties were given directly, so no speed is expected of a wheel.
         self._config = config
         self._largest_sigma_um = config.largest_sigma_um()
         self._pilot = pilot
@@ -79,7 +80,7 @@ class Guard:
             self._counted = True
             estimate = self._estimate
             if estimate.encoder_jumped:
-                wheel = _LEFT if abs(estimate.left_um) > abs(estimate.right_um) else _RIGHT
+                wheel = LEFT if abs(estimate.left_um) > abs(estimate.right_um) else RIGHT
                 self.trip(codes.FAULT_ENCODER_JUMP, wheel)
             else:
                 self._wheels.add_travel()
@@ -142,11 +143,13 @@ class Guard:
         pilot = self._pilot
         estimate = self._estimate
         wheels = self._wheels
+        if self.open_loop:
+            wheels.restart()
         wheels.judge(self._window_us, self._ticks)
         # After an emergency stop the wheels may coast, so they are not compared with commands.
         if self._counted and not self.faults & codes.FAULT_EMERGENCY_STOP:
-            self.trip(wheels.left_fault, _LEFT)
-            self.trip(wheels.right_fault, _RIGHT)
+            self.trip(wheels.left_fault, LEFT)
+            self.trip(wheels.right_fault, RIGHT)
         if estimate.outliers >= self._config.outlier_run:
             self.trip(codes.FAULT_FIX_OUTLIERS, estimate.outliers)
         stuck_ms = self._stall.stuck_ms(pilot.on_route, pilot.cap_um_s, self._window_us)

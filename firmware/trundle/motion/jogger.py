@@ -15,6 +15,7 @@ class Jogger:
         self._limiter = limiter
         self._timeout_us = timeout_us
         self._v_um_s = self._w_urad_s = self._remaining_us = 0
+        self.left_duty = self.right_duty = 0  # While it lasts, these replace the wheel loop's.
 
     def aim(self, v_um_s: int, w_urad_s: int, cap_um_s: int) -> None:
         """Scale the speed and the turn rate by one factor, until both are within the limits."""
@@ -33,6 +34,12 @@ class Jogger:
         self._v_um_s = muldiv(v_um_s, scale, MICRO)
         self._w_urad_s = muldiv(w_urad_s, scale, MICRO)
         self._remaining_us = self._timeout_us
+        self.left_duty = self.right_duty = 0
+
+    def give_duties(self, left_duty: int, right_duty: int) -> None:
+        """After `aim` at zero speed. They end as that jog does."""
+        self.left_duty = left_duty
+        self.right_duty = right_duty
 
     def brake(self) -> None:
         self._remaining_us = 0

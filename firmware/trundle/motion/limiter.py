@@ -38,6 +38,7 @@ class Limiter:
         self.v_um_s = self.w_urad_s = 0
         self.speed_um_s = 0  # The absolute value of v.
         self.rim_um_s = 0  # The turn adds this to the right wheel, and takes it from the left.
+        self.reachable_um_s = 0  # The wheel speed that bare motors can hold now; 0 for others.
         self._hard = False
         self.take_limits()
 
@@ -77,6 +78,12 @@ class Limiter:
         Where the two do not fit together the speed gives way, so that the robot stays on its path.
         """
         top_urad_s = self.spin_urad_s
+        if self.reachable_um_s:
+            reachable_um_s = self.reachable_um_s
+            top_urad_s = min(top_urad_s, muldiv(reachable_um_s, MICRO, self.half_track_um))
+            rim_um_s = mul_micro(min(abs(w_urad_s), top_urad_s), self.half_track_um)
+            room_um_s = max(reachable_um_s - rim_um_s, reachable_um_s // 8)
+            v_um_s = clamp(v_um_s, -room_um_s, room_um_s)
         if not -top_urad_s <= w_urad_s <= top_urad_s:
             w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)
             v_um_s = 0

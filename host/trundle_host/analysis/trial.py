@@ -16,7 +16,7 @@ from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.segments import Segment, path_of
 from trundle_host.settings import Settings
-from trundle_host.sim import SimulatedRobot
+from trundle_host.sim import SimulatedRobot, make_robot
 from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.localiser import SimulatedLocaliser
 from trundle_host.wire.direct_core import DirectCore
@@ -83,7 +83,7 @@ def drive(
     """
     config = settings.config()
     direct = DirectCore(nodes, start, config, (0, 0), codes.MODE_DRIVE)
-    core, robot = direct.core, robot or SimulatedRobot(settings, start)
+    core, robot = direct.core, robot or make_robot(settings, start)
     gyro, localiser = SimulatedGyro(settings), SimulatedLocaliser(settings)
     names = layouts.OUTPUTS.split()
     outputs = attrgetter(*names)

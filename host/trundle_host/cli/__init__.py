@@ -31,6 +31,7 @@ VERBS = {
     "With a robot": {
         "flash": "Put the firmware and the robot's settings on a board.",
         "doctor": "Find swapped or reversed wiring at first power-up.",
+        "tune": "Measure bare motors on an H-bridge.",
         "drive": "Drive a route and record it.",
         "jog": "Drive by keyboard.",
         "console": "Watch and command a robot, and draw its layout, in a browser.",

@@ -242,6 +242,41 @@ class Robot(Closing):
         self._feed.raise_problem()
         self._call(RobotCommands.jog, v_m_s, w_rad_s)
 
+    def jog_duties(self, left: float, right: float) -> None:
+        """Power bare motors directly, with no limit on their speed. It ends as a jog does.
+
+        left, right  each wheel's duty, from -1 to 1; positive is forwards
+        """
+        self._feed.raise_problem()
+        self.require_bare_motors()
+        self._call(RobotCommands.jog_duties, left, right)
+
+    def require_bare_motors(self) -> None:
+        """Raise unless the robot has `motor.driver = "pwm"`."""
+        if self.health.motor_driver != "pwm":
+            raise TrundleError(
+                f'{self.where}: this is only for bare motors, with motor.driver = "pwm"; '
+                "a motor controller has a speed loop of its own"
+            )
+
+    def tune(self) -> dict[str, float]:
+        """Measure bare motors. The robot DRIVES for about 15 s, up to 1 m from where it stands.
+
+        Returns the settings for robot.toml by name, which also hold until this program closes.
+        If the robot is blocked, lifted or stopped, it stops the motors and raises.
+        """
+        from trundle_host.client.tuning.tune import tune  # numpy is slow to import
+
+        self.require_bare_motors()
+        if self.config is None:
+            self.begin()
+        assert self.config is not None
+        tuned, config = tune(self.config, self.states(), self.jog_duties, lambda: self.state)
+        self.cancel()
+        self.wait_for_rest()
+        self.begin(config)
+        return tuned
+
     def set_pose(self, pose: Pose) -> None:
         """Say that the robot is at `pose`. Unlike a fix, it is believed however far off.
 

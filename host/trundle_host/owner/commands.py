@@ -103,6 +103,13 @@ class RobotCommands:
 
     def jog(self, v_m_s: float, w_rad_s: float) -> None:
         words = [codes.JOG, to_micro(v_m_s, "v_m_s"), to_micro(w_rad_s, "w_rad_s")]
+        self._jog(words)
+
+    def jog_duties(self, left: float, right: float) -> None:
+        duties = to_micro(left, "left"), to_micro(right, "right")
+        self._jog([codes.DUTY, *(round(duty * codes.FULL_DUTY / 1e6) for duty in duties)])
+
+    def _jog(self, words: list[int]) -> None:
         with self._caller.turn("the jog"):
             self._caller.require_log()
             self._caller.has_driven = True

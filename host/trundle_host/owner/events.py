@@ -20,7 +20,8 @@ from trundle_host.wire.session import RESET_CAUSES
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
 _DRIVERS = {
-    driver_class(name).CODE: name for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard")
+    driver_class(name).CODE: name
+    for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard", "pwm")
 }
 _PINS = sum(_STOP_INPUTS)
 _HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
@@ -78,6 +79,7 @@ class State:
     warning_field: bool = False  # the input for a scanner's warning field is open
     speed_cap_m_s: float | None = None  # from `limit_speed` or that field, whichever is lower
     dock: str | None = None  # entering, docked, leaving or left, until it drives otherwise
+    motor_outputs: tuple[int, int] = (0, 0)  # as sent: counts a second, or duties in 10,000ths
 
     @classmethod
     def of(
@@ -125,6 +127,7 @@ class State:
             bool(tick["flags"] & codes.SLOW_PIN),
             speed_cap_m_s,
             _DOCK_STAGES.get(tick["dock"]),
+            (tick["left_counts_s"], tick["right_counts_s"]),
         )
 
 

@@ -7,7 +7,7 @@ from trundle.fixed import LARGEST, wrap_diff
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
-from trundle_host.sim import Controller, Plant, make_controller
+from trundle_host.sim import Controller, Plant, make_controller, taking_frames
 from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
 from trundle_host.sim.marker import MarkerSensor
@@ -24,7 +24,7 @@ class LockStep(Runtime):
     def __init__(
         self, settings: Settings, start: Pose, clock_us: int = 0, plant: Plant | None = None
     ) -> None:
-        self._plant = plant or make_controller(settings, start)
+        self._plant = taking_frames(plant or make_controller(settings, start), settings)
         self.controller = self._plant if isinstance(self._plant, Controller) else None
         self.gyro = SimulatedGyro(settings)  # a board opens it if `gyro.driver` names one
         self._has_gyro = settings.gyro.driver != "none"

@@ -93,6 +93,13 @@ class Settings(sections.Sections):
         return self
 
     @model_validator(mode="after")
+    def _tuning_is_whole(self) -> Self:
+        if (self.pwm.kv_left is None) != (self.pwm.kv_right is None):
+            side = "left" if self.pwm.kv_left is None else "right"
+            raise key_error(f"pwm.kv_{side}", "is missing; give every line from `trundle tune`")
+        return self
+
+    @model_validator(mode="after")
     def _motor_link_works(self, info: ValidationInfo) -> Self:
         if info.context != _MOTOR_UNKNOWN:
             check_motor_link(self)

@@ -26,7 +26,12 @@ _UNITS = {
     "_m": "m",
     "_s": "s",
 }
-_SCALES = {"nm": 1e9, "um": 1e6, "urad": 1e6, "us": 1e6, "ms": 1e3, "q": ONE_Q, "1000": 1000}
+_SCALES = dict.fromkeys(("um", "urad", "us", "ppm"), 1e6) | {
+    "nm": 1e9,
+    "ms": 1e3,
+    "q": ONE_Q,
+    "1000": 1000,
+}
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ def check_motor_link(settings: Sections) -> None:
         raise key_error("motor.baud", f"a {motor.driver} offers only {offered}")
     _check_baud_keeps_up(motor.driver, motor.baud, rate_hz)
 
+    if motor.driver == "pwm" and motor.counts_from != "pins":
+        raise key_error("motor.counts_from", "must be pins: an H-bridge counts nothing")
+
     lowest, highest = driver.ADDRESSES
     if not lowest <= motor.address <= highest:
         raise key_error("motor.address", f"must be {lowest} to {highest} for a {motor.driver}")

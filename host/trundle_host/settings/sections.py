@@ -288,7 +288,10 @@ class Motor(Model):
     """
 
     driver: Annotated[str, Word, AfterValidator(_known_driver)] = choice(
-        "trundle", "The controller's protocol", span=" or ".join(DRIVERS))
+        "trundle", "The controller's protocol, or `pwm` for bare motors on an H-bridge",
+        Slot(71, "wheel_loop", lambda name: int(name == "pwm"),
+             lambda word: "pwm" if word else "trundle", bounds=(0, 1)),
+        span=" or ".join(DRIVERS))
     baud: Whole = setting(
         115_200, 2400, 4_000_000, "One too slow for `loop.rate_hz` is refused", unit="baud")
     address: Whole = setting(
@@ -309,6 +312,26 @@ class Motor(Model):
         driver = drivers.driver_class(name)
         defaults = {"address": driver.ADDRESSES[0], "counts_from": driver.COUNTS_FROM}
         return given | {key: value for key, value in defaults.items() if given.get(key, "") == ""}
+
+
+class Pwm(Model):
+    """The model of [bare motors](bare-motors.md), in shares of full duty. `trundle tune` measures
+    all of these, and the gains of the wheel loop follow from them.
+    """
+
+    ks_left: Number = setting(0.0, 0, 0.6, "The duty that friction takes", Slot(72, "ks_left_ppm"))
+    kv_left: Number | None = setting(
+        None, 0.02, 50, "The duty for each m/s", Slot(73, "kv_left_ppm"), unit="s/m",
+        unset="untuned")
+    ka_left: Number = setting(
+        0.0, 0, 10, "The duty for each m/s²", Slot(74, "ka_left_ppm"), unit="s²/m")
+    ks_right: Number = setting(
+        0.0, 0, 0.6, "Likewise for the right wheel", Slot(75, "ks_right_ppm"))
+    kv_right: Number | None = setting(
+        None, 0.02, 50, "Likewise", Slot(76, "kv_right_ppm"), unit="s/m", unset="untuned")
+    ka_right: Number = setting(0.0, 0, 10, "Likewise", Slot(77, "ka_right_ppm"), unit="s²/m")
+    kx: Number = setting(
+        0.0, -10, 10, "The duty for each m/s² of the other wheel", Slot(78, "kx_ppm"), unit="s²/m")
 
 
 class Sim(Model):
@@ -335,6 +358,20 @@ class Sim(Model):
     wall_x_m: Number | None = setting(
         None, -1e9, 1e9, "A wall across the map at this x. The wheels spin against it",
         unset="no wall")
+    mass_kg: Number = setting(
+        5.0, 0.01, 2000, "With its load. This and the next nine are for `pwm` alone", unit="kg")
+    motor_v: Number = setting(12.0, 1, 60, "The voltage of the motors' figures", unit="V")
+    battery_share: Number = setting(1.0, 0, 1.5, "The battery's voltage, as a share of that")
+    battery_ohm: Number = setting(0.15, 0, 10, "The battery's resistance", unit="Ω")
+    free_rpm: Number = setting(178, 1, 10_000, "A wheel's speed with no load", unit="rpm")
+    stall_nm: Number = setting(1.6, 0.001, 10_000, "The stall torque at a wheel", unit="N·m")
+    friction_nm: Number = setting(
+        0.11, 0, 1000, "Friction at a wheel. Stiction is 1.6 times as much", unit="N·m")
+    rotor_kg_m2: Number = setting(
+        0.0025, 1e-7, 100, "A rotor's inertia, as seen at the wheel", unit="kg·m²")
+    backlash_deg: Number = setting(1.5, 0, 30, "The play between a motor and its wheel")
+    motor_mismatch: Number = setting(
+        0.05, -0.2, 0.2, "The left motor is stronger by this share, and the right one weaker")
     gyro_noise_dps_rthz: Number = setting(
         0, 0, 10, "The gyro's noise density. There is a gyro unless `gyro.driver` is none",
         unit="°/s/√Hz")
@@ -383,5 +420,6 @@ class Sections(Model):
     dock: Dock = Field(default_factory=Dock)
     gyro: Gyro = Field(default_factory=Gyro)
     motor: Motor = Field(default_factory=Motor)
+    pwm: Pwm = Field(default_factory=Pwm)
     sim: Sim = Field(default_factory=Sim)
 # fmt: on

@@ -5,7 +5,7 @@ from typing import Protocol
 from trundle_host.model.route import Pose
 
 
-class Plant(Protocol):
+class FramePlant(Protocol):
     """Pass one as `connect("cpython", settings, plant=...)`.
 
     It may also have `yaw_rate_rad_s`, counter-clockwise, which feeds the simulated gyro.
@@ -17,3 +17,17 @@ class Plant(Protocol):
     @property
     def pose(self) -> Pose:
         """The truth: x and y in metres, and the heading in radians."""
+
+
+class DutyPlant(Protocol):
+    """The same for `motor.driver = "pwm"`: bare motors, and the robot that they drive."""
+
+    def drive(self, left_duty: float, right_duty: float, dt_us: int, /) -> tuple[int, int]:
+        """Hold these duties, from -1 to 1, for `dt_us`. Returns both encoders' counts."""
+
+    @property
+    def pose(self) -> Pose:
+        """The truth: x and y in metres, and the heading in radians."""
+
+
+Plant = FramePlant | DutyPlant

@@ -38,6 +38,8 @@ class SimulatedRobot:
         self.x_m, self.y_m, self.heading_rad = start  # the heading is never wrapped
         self.yaw_rate_rad_s = 0.0  # the mean over the latest `advance`
         self.time_us = 0
+        # A first-order lag is solved exactly, over any time.
+        self.longest_step_us = _LONGEST_STEP_US if sim.wheel_integral_s else None
         self._sim = sim
         self._rim_m = 0.0  # how far the wheels have rolled, whichever way
         self._radius_m = robot.footprint_radius_m
@@ -91,17 +93,21 @@ class SimulatedRobot:
 
     def _roll_until(self, end_us: int) -> None:
         while (dt_us := end_us - self.time_us) > 0:
-            # A first-order lag is solved exactly, over any time.
-            if self._sim.wheel_integral_s:
-                dt_us = min(dt_us, _LONGEST_STEP_US)
+            dt_us = min(dt_us, self.longest_step_us or dt_us)
             self.time_us += dt_us
             self._roll(dt_us * 1e-6)
 
-    def _roll(self, dt_s: float) -> None:
+    def _turn_wheels(self, dt_s: float) -> tuple[float, float]:
+        """Returns the ground that each wheel has covered."""
         sim, lag_s = self._sim, self.lag_s
         settled = -math.expm1(-dt_s / lag_s) if lag_s else 1.0
         left_m = self.left.roll(dt_s, lag_s, settled, sim.wheel_integral_s)
         right_m = self.right.roll(dt_s, lag_s, settled, sim.wheel_integral_s)
+        return left_m, right_m
+
+    def _roll(self, dt_s: float) -> None:
+        sim = self._sim
+        left_m, right_m = self._turn_wheels(dt_s)
         slipping = 0 <= self._rim_m - sim.slip_from_m < (sim.slip_for_m or math.inf)
         self._rim_m += (abs(left_m) + abs(right_m)) / 2
         grip = 1 - sim.slip * slipping

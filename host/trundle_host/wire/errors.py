@@ -27,6 +27,11 @@ _REFUSALS = {
         "the robot has not docked since it last drove or was reset, so it does not know which way "
         "leads out; say so with `reverse=True` or `reverse=False`"
     ),
+    codes.REFUSED_UNTUNED: "the motors have not been measured; run `trundle tune`",
+    wire.REFUSED_OTHER_DRIVER: (
+        'only one of these settings and the flashed ones has motor.driver = "pwm"; give the '
+        "robot's own settings, or run `trundle flash`"
+    ),
     wire.REFUSED_NOT_CONFIGURED: "the board has no usable configuration; run `trundle flash`",
     wire.REFUSED_NO_MEMORY: "the board has too little memory for these history and queue sizes",
     wire.REFUSED_PROGRAM_RUNNING: "a program on the board is in command",

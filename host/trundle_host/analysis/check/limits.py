@@ -119,6 +119,8 @@ class Limits:
     def _fastest_wheel(self, chunk: Chunk, at: Signals) -> Floats:
         """By the command, and by the counts a second sent to the motors, less their rounding."""
         fastest: Floats = np.abs(at.v_m_s) + np.abs(at.w_rad_s) * self._config.track_um / 2e6
+        if self._config.wheel_loop:
+            return fastest  # Bare motors are sent duties.
         sizes_m = count_sizes_m(self._config)[:: -1 if self._config.swap_motors else 1]
         for side, count_m in zip(("left", "right"), sizes_m, strict=True):
             counts_s = np.abs(chunk.ticks[f"{side}_counts_s"].astype(float))

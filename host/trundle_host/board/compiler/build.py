@@ -59,7 +59,9 @@ def build_tick(
     path = user_cache_path("trundle") / f"{_fingerprint(options)}.tick"
     if (kept := _read(path)) is not None:
         return kept
-    build = compile_source(firmware.source(driver, gyro, trap_overflow, pio), architecture)
+    wheel_loop = driver == "pwm" or architecture == HOST  # A host may replay any robot's log.
+    source = firmware.source(driver, gyro, trap_overflow, pio, wheel_loop)
+    build = compile_source(source, architecture)
     with suppress(OSError):  # a cache that cannot be written only costs time
         _write(path, build)
     return build

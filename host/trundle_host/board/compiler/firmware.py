@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from trundle import crc, drivers, setup
+from trundle import core, crc, drivers, setup
 from trundle.gyros import bno085, mpu6050
 from trundle.hardware.pio_counts import PioCounts
 from trundle.loop_stages import LoopStages
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trundle.hardware.wired import WiredBoard
 
 # A user's driver is never compiled: nothing has shown that its arithmetic fits 32 bits.
-DRIVERS = ("trundle", "roboclaw", "zlac8015d", "hoverboard")
+DRIVERS = ("trundle", "roboclaw", "zlac8015d", "hoverboard", "pwm")
 GYROS = ("bno085", "mpu6050")
 
 # `Loop`, programs on the board and the benchmark call these.
@@ -24,7 +24,11 @@ _INTERPRETED = "compat long_ints setup stored link.heap_queries gyros.i2c_chip"
 
 
 def source(
-    driver: str | None, gyro: str | None = None, trap_overflow: bool = False, pio: bool = False
+    driver: str | None,
+    gyro: str | None = None,
+    trap_overflow: bool = False,
+    pio: bool = False,
+    wheel_loop: bool = True,
 ) -> Source:
     """The loop's stages, with the driver of that name or with any that is interpreted.
 
@@ -33,6 +37,7 @@ def source(
         gyro: The gyro's driver to compile in. With None, the loop asks the board for a gyro.
         trap_overflow: Raise where a result does not fit 32 bits. This is for tests.
         pio: The board's encoders are Trundle's `PioEncoders`, so compile their reading in.
+        wheel_loop: False leaves out the code for bare motors, which would take a board's RAM.
     """
     interpreted: tuple[object, ...] = tuple(f"trundle.{name}" for name in _INTERPRETED.split())
     substitutes: dict[Any, Any] = {crc.crc16: crc.board_crc16}
@@ -42,6 +47,8 @@ def source(
         substitutes[drivers.driver_class] = _only(driver)
     if gyro is not None:
         substitutes[setup.open_gyro] = {"bno085": _open_bno085, "mpu6050": _open_mpu6050}[gyro]
+    if not wheel_loop:
+        substitutes[core.make_wheel_loop] = _no_wheel_loop
     if pio:
         substitutes[setup.open_encoders] = _open_pio_counts
     methods = f"{_METHODS} {_STAGES}".split()
@@ -58,6 +65,10 @@ def _only(compiled_name: str) -> Any:
         return compiled_class
 
     return driver_class
+
+
+def _no_wheel_loop(config: Any, pilot: Any, guard: Any) -> None:
+    assert not config.wheel_loop
 
 
 def _open_pio_counts(board: Any) -> PioCounts:

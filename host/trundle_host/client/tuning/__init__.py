@@ -1,0 +1,1 @@
+"""Measures bare motors: `run` drives them, and `fit` finds their model."""
