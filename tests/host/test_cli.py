@@ -102,6 +102,7 @@ def test_the_demo_says_when_it_has_no_micropython_and_keeps_edits(cli, tmp_path,
     for finder in ("find_unix", "find_wasm"):
         monkeypatch.setattr(f"trundle_host.cli.verbs.demo.{finder}", lambda: None)
     (tmp_path / "route.json").write_text("mine")
+    (tmp_path / "run.mcap").touch()  # as an earlier demo leaves it
     result = cli("demo", "-o", tmp_path)
     assert result.code == 0 and "firmware runs on CPython" in result.out
     assert (tmp_path / "route.json").read_text() == "mine"

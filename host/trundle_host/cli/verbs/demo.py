@@ -10,6 +10,7 @@ from trundle_host.analysis.check import check_log
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.cli import options, tables, terminal
+from trundle_host.common.file_uses import one_command
 from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
@@ -43,8 +44,9 @@ def run(
         raise TrundleError(f"--on {on}: the demo runs on {', '.join(SIMULATED)}")
     folder.mkdir(parents=True, exist_ok=True)
     log, page = folder / "run.mcap", folder / "report.html"
-    for out in (log, page):
-        guard_output(out)
+    with one_command():  # The later steps read this log, which must not count as a clash.
+        for out in (log, page):
+            guard_output(out)
     nodes, floor = read_route(EXAMPLES / "route.json").nodes, read_map(EXAMPLES / "map.yaml")
     settings = load_settings(None, FLAWS)
 
