@@ -88,7 +88,11 @@ def record(scenario, runtime=InProcess):
         recording.note("to_motors", now_us, to_motors)
         return to_host, to_motors
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(runtime, "step", tapped):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(runtime, "step", tapped),
+        patch("sys.argv", ["scenario.py"]),  # A log names the program that asks for a stop.
+    ):
         recording = Recording(Path(folder))
         scenario(recording)
     return recording

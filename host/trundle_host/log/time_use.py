@@ -82,7 +82,8 @@ class TimeUse:
                 word = entry.words["speed_um_s"]
                 cap_m_s = math.inf if word == codes.UNSET else word / 1e6
                 self._set_cap(cap_m_s, t_s, entry.label or _UNNAMED)
-        stoppers, before = askers(*_STOPS), self._spent
+        before = self._spent
+        stoppers = askers(codes.EMERGENCY_STOP) if spent == _FAULT else askers(*_STOPS)
         # A pause by the program in command shows only in the state, as a route not yet begun does.
         if spent == _READY and (stoppers or _USE_OF[before] == "stopped"):
             spent = _PAUSE
