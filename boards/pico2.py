@@ -10,6 +10,8 @@ class Board(Rp2Board):
     motor_uart = 0
     motor_tx = 0
     motor_rx = 1
+    left_motor = (10, 11)
+    right_motor = (12, 13)
     left_encoder = (2, 3)
     right_encoder = (4, 5)
     emergency_stop = 6

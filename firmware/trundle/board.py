@@ -57,8 +57,8 @@ class BaseBoard:
     def open_motor(self, baud: int) -> "Uart":
         raise NotImplementedError
 
-    def open_bridge(self) -> "BaseDriver":
-        """Called in place of `open_motor` for `pwm`. It returns a driver that takes duties.
+    def open_bridge(self, kind: str) -> "BaseDriver":
+        """Called in place of `open_motor` with `motor.bridge`. Its driver takes duties.
 
         A simulated board has no pins, so it sends them to the simulator in Trundle's own frame.
         """

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 RELEASED_FIELDS = const(43)  # the settings that every BEGIN, log and trundle.cfg has
 
-GYROS = ("none", "bno085", "mpu6050")  # by `gyro_driver`
+GYROS = ("none", "bno085", "mpu6050", "lsm6dso")  # by `gyro_driver`
 
 WORKSPACE_UM = const(500_000_000)  # either way from the origin
 LONGEST_EDGE_UM = const(500_001_000)

@@ -52,7 +52,7 @@ def open_motor(board: "BaseBoard", file: stored.Stored) -> "Any":
     """What the file's driver writes to."""
     if (file.driver == "pwm") != bool(file.config.wheel_loop):
         raise stored.ConfigError(stored.TROUBLE_DAMAGED)  # Speeds would be taken for duties.
-    return board.open_bridge() if file.driver == "pwm" else board.open_motor(file.baud)
+    return board.open_bridge(file.bridge) if file.driver == "pwm" else board.open_motor(file.baud)
 
 
 def open_encoders(board: "BaseBoard") -> "Encoders | None":

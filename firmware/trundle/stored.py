@@ -26,17 +26,26 @@ class ConfigError(Exception):
 
 class Stored:
     def __init__(
-        self, config: Config, driver: str, baud: int, address: int, counts_from: str
+        self,
+        config: Config,
+        driver: str,
+        baud: int,
+        address: int,
+        counts_from: str,
+        bridge: str = "",
     ) -> None:
         self.config = config
         self.driver = driver
         self.baud = baud
         self.address = address
         self.counts_from = counts_from  # "pins" or "controller"
+        self.bridge = bridge  # only for `pwm`
 
     def encode(self) -> bytes:
         core = {name: getattr(self.config, name) for name in FIELDS.split()}
         motor = [self.driver, self.baud, self.address, self.counts_from]
+        if self.bridge:
+            motor.append(self.bridge)
         body = json.dumps({"core": core, "motor": motor}).encode()
         return b" ".join((_NAME, _VERSION, _checksum(body))) + b"\n" + body
 

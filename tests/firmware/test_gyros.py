@@ -1,4 +1,4 @@
-"""Both gyro drivers against their simulated chips, and those chips against Adafruit's drivers."""
+"""The gyro drivers against their simulated chips, and those chips against Adafruit's drivers."""
 
 import math
 import random
@@ -185,3 +185,20 @@ def test_adafruits_driver_reads_the_simulated_mpu6050_and_our_settings(monkeypat
     assert sensor.gyro_range == adafruit.GyroRange.RANGE_500_DPS
     assert sensor.filter_bandwidth == adafruit.Bandwidth.BAND_44_HZ
     assert (sensor.sleep, sensor.clock_source) == (False, adafruit.ClockSource.CLKSEL_INTERNAL_X)
+
+
+def test_adafruits_driver_reads_the_simulated_lsm6dso_and_our_settings(monkeypatch):
+    import adafruit_lsm6ds as adafruit
+    from adafruit_lsm6ds.lsm6dsox import LSM6DSOX  # It has the LSM6DSO's identity and registers.
+
+    monkeypatch.setattr(adafruit, "sleep", lambda seconds: None)
+    link = started("lsm6dso")
+    ours = bytes(link.chip.registers)
+    sensor = LSM6DSOX(AdafruitBus(link.chip), 0x6B)
+    for full_scale in (125, 250, 500, 1000, 2000):
+        sensor.gyro_range = getattr(adafruit.GyroRange, f"RANGE_{full_scale}_DPS")
+        link.turn(-1.25)
+        assert sensor.gyro == pytest.approx((0, 0, -1.25), abs=1e-3)
+    sensor.gyro_range = adafruit.GyroRange.RANGE_500_DPS
+    sensor.gyro_data_rate = adafruit.Rate.RATE_208_HZ
+    assert link.chip.registers[0x11:0x13] == ours[0x11:0x13]

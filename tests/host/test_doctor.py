@@ -249,3 +249,14 @@ def test_a_gyros_troubles_are_named(doctor, change, words):
     vars(runtime.gyro).update(change)
     result = doctor(runtime)
     assert words in result.out and result.out.count("PROBLEM") == result.code == 1
+
+
+@pytest.mark.parametrize("wiring", EVERY_WIRING[5::29])
+def test_bare_motors_are_tried_at_a_low_duty_before_they_are_tuned(doctor, wiring):
+    runtime = board(["motor.driver=pwm"], ["motor.driver=pwm", *overrides(wiring)])
+    body = runtime.controller.robot
+    with patch.object(body, "command", wraps=body.command) as command:
+        result = doctor(runtime)
+    assert mends(result) == {key: value for key, value in wiring.items() if value != WIRING[key][0]}
+    assert 0 < max(max(call.args) for call in command.call_args_list) < 0.35 * codes.FULL_DUTY
+    assert "trundle tune" in result.out

@@ -2,11 +2,11 @@
 
 from support.motor_link import Wire
 from trundle.fixed import LARGEST, wrap_diff
-from trundle.gyros import bno085, mpu6050
+from trundle.gyros import bno085, lsm6dso, mpu6050
 from trundle_host.sim.gyro import SimulatedGyro
-from trundle_host.sim.gyro_chips import Bno085, Mpu6050
+from trundle_host.sim.gyro_chips import I2C_GYROS, Bno085
 
-GYROS = ("bno085", "mpu6050")
+GYROS = ("bno085", "mpu6050", "lsm6dso")
 
 
 class GyroLink:
@@ -23,8 +23,8 @@ class GyroLink:
             self.chip = Bno085(self.truth)
             self.driver = bno085.Gyro(self.wire, clock)
         else:
-            self.chip = Mpu6050(self.truth)
-            self.driver = mpu6050.Gyro(self.chip, clock)
+            self.chip = I2C_GYROS[self.name](self.truth)
+            self.driver = {"mpu6050": mpu6050, "lsm6dso": lsm6dso}[self.name].Gyro(self.chip, clock)
 
     def turn(self, rate_rad_s, damage=bytes):
         """Let a tick pass, without polling."""

@@ -15,12 +15,12 @@ FAULTS = set(layouts.names("FAULT_").values())
 COMPILED_EVERY = 10  # these runs are played again on the compiled tick
 
 
-def batch(seeds, compiled=False):
+def batch(seeds, compiled=False, bare_motors=False):
     """Runs them all before it fails, so that one long batch shows every kind of failure."""
     tally, failures, worst_share = Counter(), {}, 0.0
     for seed in seeds:
         try:
-            world = faults.run(seed)
+            world = faults.run(seed, bare_motors)
             if compiled and seed % COMPILED_EVERY == 0:
                 assert played_compiled(world) == world.digests(), "the compiled tick differs"
                 tally["compiled runs"] += 1
@@ -33,7 +33,8 @@ def batch(seeds, compiled=False):
     print(f"{dict(sorted(tally.items()))}; the longest stop took {worst_share:.1%} of its bound")
     if failures:
         raise ExceptionGroup(f"seeds {list(failures)} failed", list(failures.values())[:5])
-    assert worst_share > 0.9, "no stop came near its bound"
+    # A position loop stops a wheel sooner than the bound, which is for a lagging drive.
+    assert worst_share > (0.5 if bare_motors else 0.9), "no stop came near its bound"
     return tally
 
 
@@ -45,6 +46,17 @@ def test_a_quick_batch():
     assert FAULTS - set(tally) <= rare | never
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
     assert tally["last trips that had to arrive"] >= 10
+
+
+@pytest.mark.parametrize("runs", [25, pytest.param(3000, marks=pytest.mark.soak)])
+def test_a_batch_with_bare_motors(runs):
+    tally = batch(range(runs), compiled=runs > 25, bare_motors=True)
+    assert {"encoder_frozen", "encoder_reversed", "emergency_stop"} <= set(tally)
+
+
+@pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])
+def test_one_bare_seed_goes_the_same_way_twice(seed):
+    assert faults.run(seed, True).steps == faults.run(seed, True).steps
 
 
 @pytest.mark.soak

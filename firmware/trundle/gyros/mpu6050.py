@@ -1,16 +1,7 @@
-"""InvenSense's MPU-6050 on I2C. A poll reads the turn rate about z, or takes one step of set-up.
+"""InvenSense's MPU-6050 on I2C. Many modules carry a clone, which works as well."""
 
-Its identity is not asked for, because many modules carry a clone that gives another. That it keeps
-the range that it was given is the proof that it is there.
-
-Range budget: 500 °/s is 8.8 × 10^6 µrad/s, which over the longest gap is 8.8 × 10^8 nanoradians.
-"""
-
-from trundle.codes import GYRO_SATURATED
 from trundle.compat import TYPE_CHECKING, const
-from trundle.fixed import LARGEST, mul_micro
-from trundle.gyros.base import LONGEST_GAP_US, BaseGyro
-from trundle.gyros.i2c_chip import I2cChip
+from trundle.gyros.rate_chip import RateChip
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -18,83 +9,13 @@ if TYPE_CHECKING:
     from trundle.gyros.i2c_chip import I2c
 
 _CHIP = const(0x68)
-_FILTER = const(0x1A)
-_RANGE = const(0x1B)
 _RATE_Z = const(0x47)
-_POWER = const(0x6B)
-_500_DEG_S = const(0x08)
+_COUNT_URAD_50_S = const(13_323)  # There are 65.5 counts to a °/s, so one is 266.46 µrad/s.
 
-_SETTLE_US = const(100_000)  # after the reset, and after the last setting
-# Registers and their values: reset; wake, on the gyro's own clock; filter at 44 Hz; the range.
-_SETUP = (_POWER, 0x80, _POWER, 0x01, _FILTER, 0x03, _RANGE, _500_DEG_S)
-_CHECKING = const(4)  # the step after those
-_RUNNING = const(5)
+# Registers and their values: reset; wake, on the gyro's own clock; filter at 44 Hz; 500 °/s.
+_SETUP = b"\x6b\x80\x6b\x01\x1a\x03\x1b\x08"
 
 
-class Gyro(BaseGyro):
+class Gyro(RateChip):
     def __init__(self, i2c: "I2c", clock: "Callable[[], int]") -> None:
-        super().__init__(clock)
-        self._chip = I2cChip(i2c, _CHIP)
-        self._byte = bytearray(1)
-        self._half = bytearray(2)
-        self._step = 0
-        self._wait_us = self._waiting_since_us = 0
-        self._rate = 0  # 65.5 to a °/s
-        self._left_over_nrad = 0
-
-    def poll(self) -> int:
-        now_us = self._clock()
-        if (now_us - self._waiting_since_us) & LARGEST < self._wait_us:
-            return 0
-        self._wait_us = 0
-        if self._step == _RUNNING:
-            return self._sample(now_us)
-        if self._set_up(now_us):
-            self._step += 1
-        else:
-            self._start_again(now_us)
-        return 0
-
-    def _set_up(self, now_us: int) -> bool:
-        step = self._step
-        if step == _CHECKING:
-            return self._has_our_range()
-        if step == 0 or step == _CHECKING - 1:
-            self._wait_us = _SETTLE_US
-            self._waiting_since_us = now_us
-        self._half[0] = _SETUP[2 * step]
-        self._half[1] = _SETUP[2 * step + 1]
-        return bool(self._chip.write(self._half))
-
-    def _sample(self, now_us: int) -> int:
-        half = self._half
-        if not self._chip.read(_RATE_Z, half):
-            if self._gap_us(now_us) > LONGEST_GAP_US:
-                self._start_again(now_us)
-            return 0
-        rate = ((half[0] ^ 0x80) << 8 | half[1]) - 0x8000
-        # A chip that has lost power comes back asleep, and would say "not turning" for ever.
-        if rate == 0 and not self._has_our_range():
-            self._start_again(now_us)
-            return 0
-        gap_us = self._gap_us(now_us)
-        if gap_us > LONGEST_GAP_US:
-            self._lose_track(now_us)
-        step_nrad = self._left_over_nrad
-        if self._tracking:
-            mean_urad_s = (rate + self._rate) * 13_323 // 100  # a count is 266.46 µrad/s
-            step_nrad += mul_micro(mean_urad_s, 1000 * gap_us)
-        self._rate = rate
-        self._left_over_nrad = step_nrad % 1000
-        flags = self._turn(step_nrad // 1000, now_us)
-        return flags | GYRO_SATURATED if flags and abs(rate) >= 0x7FFF else flags
-
-    def _has_our_range(self) -> bool:
-        return bool(self._chip.read(_RANGE, self._byte)) and self._byte[0] == _500_DEG_S
-
-    def _start_again(self, now_us: int) -> None:
-        """After a wait, so that a dead bus does not cost every tick its timeout."""
-        self._lose_track(now_us)
-        self._step = 0
-        self._wait_us = _SETTLE_US
-        self._waiting_since_us = now_us
+        super().__init__(i2c, clock, _CHIP, _SETUP, _RATE_Z, 0, _COUNT_URAD_50_S)

@@ -32,20 +32,25 @@ class WiredBoard(BaseBoard):
     emergency_stop: "int | None"
     protective_stop: "int | None"
     warning_field: "int | None" = None  # While this input is open, the robot drives slowly.
-    led: "int | str"
+    stop_button: "int | None" = None  # A push button to ground, for an emergency stop.
+    led: "int | str | None"
+    led_inverted = False  # It is lit while its pin is low.
     gyro_uart: int  # these three for a BNO085
     gyro_tx: int  # not wired, but a UART takes a pin for it
     gyro_rx: int
-    gyro_sda: int  # and these for an MPU-6050
+    gyro_sda: int  # and these for an MPU-6050 or an LSM6DSO
     gyro_scl: int
 
     # The motor controller stops by itself long before this, so it leaves time to rebuild the core.
     watchdog_ms = 3000
 
     def __init__(self) -> None:
-        from machine import Pin
+        from machine import WDT, Pin
 
-        self._led = Pin(self.led, Pin.OUT, value=0)
+        self._led = None if self.led is None else Pin(self.led, Pin.OUT, value=self.led_inverted)
+        button = self.stop_button
+        self._button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+        self._open_watchdog = WDT  # A tick may need it, and cannot import.
         self._emergency, self._protective, self._warning = [
             _closed if number is None else Pin(number, Pin.IN, Pin.PULL_UP)
             for number in (self.emergency_stop, self.protective_stop, self.warning_field)
@@ -58,7 +63,7 @@ class WiredBoard(BaseBoard):
         uart: Uart = UART(self.motor_uart, baud, tx=Pin(self.motor_tx), rx=Pin(self.motor_rx))
         return uart
 
-    def open_bridge(self) -> "BaseDriver":
+    def open_bridge(self, kind: str) -> "BaseDriver":
         raise NotImplementedError
 
     def open_gyro(self, driver: str) -> "Gyro | None":
@@ -66,6 +71,10 @@ class WiredBoard(BaseBoard):
             from trundle.gyros import mpu6050
 
             return mpu6050.Gyro(self.open_i2c(), self.now_us)
+        if driver == "lsm6dso":
+            from trundle.gyros import lsm6dso
+
+            return lsm6dso.Gyro(self.open_i2c(), self.now_us)
         from trundle.gyros import bno085
 
         return bno085.Gyro(self.open_gyro_uart(bno085.BAUD), self.now_us)
@@ -85,9 +94,10 @@ class WiredBoard(BaseBoard):
         return i2c
 
     def start_watchdog(self) -> None:
-        from machine import WDT
+        self.set_watchdog(self.watchdog_ms)
 
-        self._watchdog = WDT(timeout=self.watchdog_ms)
+    def set_watchdog(self, timeout_ms: int) -> None:
+        self._watchdog = self._open_watchdog(timeout=timeout_ms)
 
     def feed_watchdog(self) -> None:
         if self._watchdog:
@@ -95,15 +105,18 @@ class WiredBoard(BaseBoard):
 
     def stop_pins(self) -> int:
         pins = EMERGENCY_PIN if self._emergency() else 0
+        if self._button is not None and not self._button():
+            pins = EMERGENCY_PIN
         if self._warning():
             pins |= SLOW_PIN
         return pins | PROTECTIVE_PIN if self._protective() else pins
 
     def show(self, lit: int) -> None:
-        self._led(lit)
+        if self._led is not None:
+            self._led(lit ^ self.led_inverted)
 
     def close(self) -> None:
-        self._led(0)
+        self.show(0)
         disarm_watchdog()
 
 

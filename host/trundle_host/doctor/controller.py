@@ -12,6 +12,7 @@ from trundle_host.model.reckoning import metres_per_count
 HOLDS_ITS_WHEELS = ("zlac8015d", "hoverboard")  # against a hand, even when told to stand
 
 _MOST_MISSES = 0.05
+_LEAST_BATTERY_V = 3.0
 _HOVERBOARD_FRAME_US = 10_200
 _REPORTED_S = 2.0  # for a driver to ask again, and for the board's next status
 
@@ -52,6 +53,8 @@ def examine_controller(
 ) -> bool:
     """Returns whether the motors can be tried. `heard` has a flag for each tick of `period_us`."""
     driver = health.motor_driver
+    if driver == "pwm":
+        return _examine_battery(health.battery_v, findings)
     if not examine_setup(health, findings):
         return False
     if not any(heard):
@@ -116,6 +119,17 @@ def examine_after_driving(robot: Robot, findings: Findings) -> None:
     if robot.health.motor_driver == "hoverboard":
         robot.sleep(_REPORTED_S)
         examine_setup(robot.health, findings)
+
+
+def _examine_battery(battery_v: float | None, findings: Findings) -> bool:
+    """An H-bridge says nothing of itself, but its board may measure the battery."""
+    if battery_v is None:
+        return True
+    if battery_v < _LEAST_BATTERY_V:
+        findings.problem(f"the battery gives {battery_v:.1f} V; switch it on, or charge it")
+        return False
+    findings.fine(f"the battery gives {battery_v:.1f} V")
+    return True
 
 
 def _examine_speed_loop(top_counts_s: int | None, config: Config, findings: Findings) -> bool:

@@ -19,6 +19,7 @@ _QUARTER_TURN_DEG = (30, 270)  # what a careless hand may make of one
 _WIRES = {
     "bno085": "that its SDA goes to gyro RX, and that its P0 is high and P1 low, for UART-RVC",
     "mpu6050": "SDA and SCL, their pull-up resistors, and that its AD0 is low",
+    "lsm6dso": "SDA and SCL, their pull-up resistors, and that its SDO is high",
 }
 
 

@@ -14,6 +14,10 @@ from trundle_host.doctor.controller import finer_count_m
 NUDGE_M_S = 0.1
 NUDGE_S = 1.0
 
+MOST_DUTY = 0.5
+
+_DUTY_PER_S = 0.4
+_STARTED_COUNTS = 4
 _JOG_EVERY_S = 0.02
 _SETTLE_S = 0.5
 
@@ -25,14 +29,17 @@ def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> Co
     return _counted(listen(robot, _SETTLE_S, after=turn), config)
 
 
-def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float]:
+def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float | None]:
     """What the encoders count when that output is sent a positive speed, and the counts it asked.
 
+    Bare motors are sent a low duty instead, which asks for no number of counts.
     The guard stays on. It cuts the nudge short if the wiring is wrong, by when enough is known.
     """
     plain = Config(config.values())
     plain.motor_sign_left = plain.motor_sign_right = 1
     plain.swap_motors = 0
+    if config.wheel_loop:
+        return _powered(robot, plain, output), None
     track_m = config.track_um / 1e6
     # Speed and turn rate must ramp in step, or the other wheel would turn too.
     rim_um_s2 = round(config.turn_accel_urad_s2 * track_m / 2)
@@ -56,6 +63,29 @@ def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float]:
     robot.clear()
     asked_m = sum(state.v_m_s + towards * state.w_rad_s * track_m / 2 for state in states)
     return _counted(states, config), asked_m * config.period_us / 1e6 / finer_count_m(config)
+
+
+def _powered(robot: Robot, plain: Config, output: int) -> Counts:
+    """The duty rises only until an encoder counts, and then stays for the length of a nudge."""
+
+    def nudge() -> None:
+        first, duty = robot.state, 0.0
+        started_s = raised_s = robot.now()
+        with suppress(Faulted):
+            while (now_s := robot.now()) < raised_s + NUDGE_S:
+                counts = _counted([first, robot.state], plain)
+                if duty < MOST_DUTY and max(map(abs, counts)) < _STARTED_COUNTS:
+                    duty, raised_s = min(_DUTY_PER_S * (now_s - started_s), MOST_DUTY), now_s
+                robot.jog_duties(*((0, duty) if output else (duty, 0)))
+                robot.sleep(_JOG_EVERY_S)
+            robot.cancel()
+        robot.wait_for_rest()
+
+    robot.begin(plain)
+    robot.clear()
+    states = listen(robot, _SETTLE_S, after=nudge)
+    robot.clear()
+    return _counted(states, plain)
 
 
 def listen(

@@ -68,7 +68,8 @@ class Wheels:
                 self._findings.problem(f"both motor outputs turn the {SIDES[wheel.which]} wheel")
             outputs[wheel.which] = Match(output, wheel.sign)
             self._inputs[wheel.which] = Match(counter.which, counter.sign * wheel.sign)
-            if _differs(counted := abs(counts[counter.which]), asked):
+            counted = abs(counts[counter.which])
+            if asked is not None and _differs(counted, asked):
                 self._findings.problem(
                     f"the {SIDES[wheel.which]} wheel moved {counted} counts when told {asked:.0f}; "
                     + self._why_it_differs()

@@ -33,10 +33,9 @@ class PicoEmu(Runtime):
             self.await_firmware()
 
     def await_firmware(self) -> None:
-        """Its first word to the motors is a stop; then it builds its core, and ticks."""
-        chip, controller = self.pico.chip, self.pico.controller
-        frames, deadline_s = controller.speed_frames + 2, self.now() + _START_S
-        while controller.speed_frames < frames:
+        chip, motors = self.pico.chip, self.pico.wires.motors
+        signs, deadline_s = motors.signs_of_life() + 2, self.now() + _START_S
+        while motors.signs_of_life() < signs:
             chip.run(_SLICE_US)
             if self.now() > deadline_s:
                 said = " ".join(chip.output.decode(errors="replace").split())

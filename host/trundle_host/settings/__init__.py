@@ -16,6 +16,7 @@ from trundle_host.common.keys import first_problem, key_error, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.settings import conversion, sections
+from trundle_host.settings.kits import with_kit_defaults
 from trundle_host.settings.motor_link import check_motor_link
 from trundle_host.settings.sections import COUNTER_WRAP
 
@@ -31,6 +32,11 @@ class Settings(sections.Sections):
     def names(cls) -> list[str]:
         """Every setting, as `section.key`."""
         return list(_names())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kit_defaults(cls, given: Any) -> Any:
+        return with_kit_defaults(given)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -47,6 +47,8 @@ def _known_driver(name: str) -> str:
 
 # fmt: off
 class Robot(Model):
+    kit: Annotated[Literal["none", "xrp", "xrp_beta", "3pi_2040"], Word] = choice(
+        "none", "That [kit's](bare-motors.md#kits) sizes, wiring and limits become the defaults")
     track_m: Number = setting(
         0.30, 0.03, 3, "Distance between the wheels' contact points", Slot(0, "track_um"))
     diameter_left_m: Number = setting(
@@ -277,7 +279,7 @@ class Dock(Model):
 class Gyro(Model):
     """On a board the driver changes only by `trundle flash`."""
 
-    driver: Annotated[Literal["none", "bno085", "mpu6050"], Word] = choice(
+    driver: Annotated[Literal["none", "bno085", "mpu6050", "lsm6dso"], Word] = choice(
         "none", "The chip that gives the heading", Slot(50, "gyro_driver"))
     sign: Sign = choice(1, "-1 if its angle falls when the robot turns left", Slot(51, "gyro_sign"))
 
@@ -302,6 +304,8 @@ class Motor(Model):
         "pins",
         "Where the encoders are wired. For `zlac8015d` and `hoverboard` it is `controller` unless "
         "it is given")
+    bridge: Annotated[Literal["direction_pwm", "two_pwm"], Word] = choice(
+        "direction_pwm", "For `pwm`: the [two inputs](bare-motors.md#wiring) of each H-bridge")
 
     @model_validator(mode="before")
     @classmethod

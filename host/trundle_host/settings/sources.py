@@ -28,5 +28,8 @@ def boards_dir() -> Path:
 def config_file(settings: Settings) -> bytes:
     """The board's trundle.cfg."""
     motor = settings.motor
-    stored = Stored(settings.config(), motor.driver, motor.baud, motor.address, motor.counts_from)
+    bridge = motor.bridge if motor.driver == "pwm" else ""
+    stored = Stored(
+        settings.config(), motor.driver, motor.baud, motor.address, motor.counts_from, bridge
+    )
     return stored.encode()

@@ -1,7 +1,7 @@
 """Plays recorded bytes to a gyro's driver with the heap locked, and gives back all that it said."""
 
 from trundle.compat import micropython
-from trundle.gyros import bno085, mpu6050
+from trundle.gyros import bno085, lsm6dso, mpu6050
 
 
 class Bus:
@@ -36,7 +36,7 @@ class Bus:
 def run(arguments):
     name, ticks = arguments
     bus = Bus()
-    gyro = (bno085 if name == "bno085" else mpu6050).Gyro(bus, bus.now_us)
+    gyro = {"bno085": bno085, "mpu6050": mpu6050, "lsm6dso": lsm6dso}[name].Gyro(bus, bus.now_us)
     rows = []
     for time_us, data in ticks:
         bus.time_us, bus.data = time_us, bytes.fromhex(data)

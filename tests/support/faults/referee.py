@@ -150,7 +150,7 @@ class Referee:
     def _was_sent(self, speeds):
         """The hub-motor drives take whole rpm, and one of them mixes the two wheels."""
         settings = self.world.settings
-        if settings.motor.driver in ("trundle", "roboclaw") or speeds in self.sent:
+        if settings.motor.driver in ("trundle", "roboclaw", "pwm") or speeds in self.sent:
             return speeds in self.sent
         rpm = settings.robot.counts_per_rev / 60
         return any(math.dist(speeds, each) < 3 * rpm for each in self.sent)

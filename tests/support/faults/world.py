@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 
+from support.bare_motors import tuning
 from support.faults.line import Line
 from support.faults.referee import Referee
 from support.rig import reverse_encoder
@@ -52,13 +53,15 @@ _TROUBLES = (
     *("emergency_pin", "protective_pin", "host_restart", "controller_restart", "board_reset"),
     *("gyro_silent", "gyro_saturated"),
 )
+_OF_A_CONTROLLER = ("motor_noise", "motor_cut", "controller_restart")
 
 _settings = cache(lambda overrides: load_settings(None, overrides))
 
 
-def _some_robot(chance):
+def _some_robot(chance, bare_motors):
     """Not every driver can serve every robot, and the settings refuse those pairs."""
-    driver = chance.choice(_DRIVERS)
+    # The simulated motors are by default those of the rover.
+    driver = ("motor.driver=pwm", *tuning("rover")) if bare_motors else chance.choice(_DRIVERS)
     traits = [each for kinds in _TRAITS if chance.random() < 0.25 for each in chance.choice(kinds)]
     while True:
         overrides = (*chance.choice(_ROBOTS), *driver, *traits, "safety.max_blind_m=0.8")
@@ -80,9 +83,9 @@ class HostKilled(BaseException):
 class World(TapedBoard):
     """Each trouble is a generator: it does its harm, yields how long that lasts, and undoes it."""
 
-    def __init__(self, chance):
+    def __init__(self, chance, bare_motors=False):
         self.chance = chance
-        self.overrides, settings = _some_robot(chance)
+        self.overrides, settings = _some_robot(chance, bare_motors)
         super().__init__(settings, WRAP - chance.randrange(1, round(BUSY_S * 1e6)))
         self.tally = Counter()
         for wheel in (self.robot.left, self.robot.right):
@@ -92,8 +95,9 @@ class World(TapedBoard):
         self._period_us = self.period_us
         self._lateness = 0.0
         self._kill = False
+        troubles = [name for name in _TROUBLES if not (bare_motors and name in _OF_A_CONTROLLER)]
         self.plan = sorted(
-            (round(chance.uniform(0.1, BUSY_S), 3), chance.choice(_TROUBLES))
+            (round(chance.uniform(0.1, BUSY_S), 3), chance.choice(troubles))
             for _ in range(chance.randint(1, 5))
         )
         self._due = [

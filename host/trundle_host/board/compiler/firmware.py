@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from trundle import core, crc, drivers, setup
-from trundle.gyros import bno085, mpu6050
+from trundle.gyros import bno085, lsm6dso, mpu6050
 from trundle.hardware.pio_counts import PioCounts
 from trundle.loop_stages import LoopStages
 from trundle_host.board.compiler.translator import Source
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # A user's driver is never compiled: nothing has shown that its arithmetic fits 32 bits.
 DRIVERS = ("trundle", "roboclaw", "zlac8015d", "hoverboard", "pwm")
-GYROS = ("bno085", "mpu6050")
+GYROS = ("bno085", "mpu6050", "lsm6dso")
 
 # `Loop`, programs on the board and the benchmark call these.
 _METHODS = "wait tick step keep_time start_watchdog stop_motors close rebuild_again"
@@ -46,7 +46,8 @@ def source(
     else:
         substitutes[drivers.driver_class] = _only(driver)
     if gyro is not None:
-        substitutes[setup.open_gyro] = {"bno085": _open_bno085, "mpu6050": _open_mpu6050}[gyro]
+        openers = _open_bno085, _open_mpu6050, _open_lsm6dso
+        substitutes[setup.open_gyro] = openers[GYROS.index(gyro)]
     if not wheel_loop:
         substitutes[core.make_wheel_loop] = _no_wheel_loop
     if pio:
@@ -82,3 +83,7 @@ def _open_bno085(board: "WiredBoard", number: int) -> bno085.Gyro:
 
 def _open_mpu6050(board: "WiredBoard", number: int) -> mpu6050.Gyro:
     return mpu6050.Gyro(board.open_i2c(), board.now_us)
+
+
+def _open_lsm6dso(board: "WiredBoard", number: int) -> lsm6dso.Gyro:
+    return lsm6dso.Gyro(board.open_i2c(), board.now_us)

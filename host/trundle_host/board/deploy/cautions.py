@@ -2,15 +2,37 @@
 
 from trundle.drivers import driver_class
 from trundle.hardware.esp32 import Esp32Board
+from trundle.hardware.rp2 import Rp2Board
 from trundle.hardware.wired import WiredBoard
 from trundle.link.packing import TICK_SIZE
 from trundle_host.board.deploy.bundle import BoardFile
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
 
-_GYRO_PINS = {"bno085": ("gyro_uart", "gyro_tx", "gyro_rx"), "mpu6050": ("gyro_sda", "gyro_scl")}
+_I2C_PINS = ("gyro_sda", "gyro_scl")
+_GYRO_PINS = {
+    "bno085": ("gyro_uart", "gyro_tx", "gyro_rx"),
+    "mpu6050": _I2C_PINS,
+    "lsm6dso": _I2C_PINS,
+}
 _FRAMING_BYTES = 14  # around a tick's record, with the usual number of escapes
 _TIGHT_SHARE = 0.6  # of a tick; an interpreted tick can take the rest before it writes
+
+
+def require_motor_pins(board: BoardFile, settings: Settings) -> None:
+    wiring, name = board.wiring, settings.motor.driver
+    if not issubclass(wiring, WiredBoard):
+        return
+    if name == "pwm" and wiring.open_bridge is WiredBoard.open_bridge:
+        raise TrundleError(f"{board.path}: motor.driver pwm needs an RP2040 or an RP2350")
+    needed: tuple[str, ...] = ()
+    if name == "pwm" and wiring.open_bridge is Rp2Board.open_bridge:
+        needed = ("left_motor", "right_motor")
+    elif name != "pwm" and wiring.open_motor is WiredBoard.open_motor:
+        needed = ("motor_uart", "motor_tx", "motor_rx")
+    if missing := [pin for pin in needed if not hasattr(wiring, pin)]:
+        pins = ", ".join(missing)
+        raise TrundleError(f"{board.path}: motor.driver {name} needs {pins} in its Board")
 
 
 def require_gyro_pins(board: BoardFile, settings: Settings) -> None:

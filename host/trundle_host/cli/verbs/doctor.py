@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from trundle.codes import UNSET
 from trundle_host.cli import options, terminal
 from trundle_host.client import LinkError, Robot, connect
 from trundle_host.doctor.board import examine_board
@@ -88,11 +89,13 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
         if config.gyro_driver:
             examine_gyro(robot, config, person.turn_robot, findings)
         known = by_eye or (wheels.try_encoders() and examine_feedback(robot, findings))
-        if not (known and can_move and _may_move()):
+        if not (known and can_move and _may_move(bool(config.wheel_loop))):
             findings.note("the motors were not tried")
             return False
         wheels.try_motors()
         examine_after_driving(robot, findings)
+        if config.wheel_loop and config.kv_left_ppm == UNSET:
+            findings.note("once the wiring is right, measure the motors with `trundle tune`")
         return True
     finally:
         # However it ends, the board gets its own settings back, and the pose that it knew.
@@ -101,9 +104,12 @@ def examine(robot: Robot, findings: Findings, by_eye: bool) -> bool:
             robot.begin(config, before.pose if health.pose_known else None)
 
 
-def _may_move() -> bool:
+def _may_move(bare_motors: bool) -> bool:
+    how = (
+        "for up to 3 s at a low duty" if bare_motors else f"for {NUDGE_S:g} s at {NUDGE_M_S:g} m/s"
+    )
     question = (
-        f"Next, faults are cleared and each wheel TURNS for {NUDGE_S:g} s at {NUDGE_M_S:g} m/s. "
+        f"Next, faults are cleared and each wheel TURNS {how}. "
         "Are the wheels off the ground, and hands clear? [y/N]"
     )
     return ask(question) in ("y", "yes")

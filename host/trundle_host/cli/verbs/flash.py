@@ -7,7 +7,7 @@ from typer import Option
 
 from trundle.hardware.wired import WiredBoard
 from trundle_host.board.deploy.bundle import BoardFile, load_board
-from trundle_host.board.deploy.cautions import cautions, require_gyro_pins
+from trundle_host.board.deploy.cautions import cautions, require_gyro_pins, require_motor_pins
 from trundle_host.board.deploy.install import install
 from trundle_host.board.deploy.remote import Remote, find_port
 from trundle_host.board.deploy.survey import COMPUTERS
@@ -31,7 +31,11 @@ _EMULATED_PATIENCE = 100
 def run(
     board: Annotated[
         str,
-        Option("--board", metavar="NAME", help="pico, pico_w, pico2, esp32, or your board's file."),
+        Option(
+            "--board",
+            metavar="NAME",
+            help="pico, pico_w, pico2, esp32, xrp, xrp_beta, 3pi_2040, or your board's file.",
+        ),
     ],
     setup: options.SettingsOptions,
     on: Annotated[
@@ -48,8 +52,11 @@ def run(
     and an interrupted flash leaves a board that stands still and can be flashed again. It reports
     the free heap, and shortens the pose history if it must and you have not set its size.
     """
-    settings = setup.settings()
     chosen = load_board(board)
+    if kit := getattr(chosen.wiring, "kit", None):
+        setup.overrides = [f"robot.kit={kit}", *(setup.overrides or ())]
+    settings = setup.settings()
+    require_motor_pins(chosen, settings)
     require_gyro_pins(chosen, settings)
     for caution in cautions(chosen, settings):
         terminal.warn(caution)
@@ -77,7 +84,7 @@ def run(
     # An emulated chip does not outlive its command.
     next_step = "" if on.lower() == "pico-emu" else f" Next: trundle doctor --on {on}"
     terminal.say(f"Trundle is running on the {status.board}.{next_step}")
-    if setup.robot_file is None:
+    if setup.robot_file is None and not kit:
         terminal.warn("No --robot was given, so the board has the reference robot's sizes.")
 
 

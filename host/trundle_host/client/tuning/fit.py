@@ -39,7 +39,7 @@ def fit_motors(legs: Sequence[Leg], config: Config) -> dict[str, float]:
         by_leg = [_windows(leg, wheel, config.period_us / 1e6) for leg in legs]
         rows = np.vstack(by_leg)
         terms, duties = rows[:, :-1], rows[:, -1]
-        model = np.linalg.lstsq(terms, duties, rcond=None)[0]
+        model = np.asarray(np.linalg.lstsq(terms, duties, rcond=None)[0], float)
         ks, _, kv, ka, kx = map(float, model)
         misfit = np.abs(terms @ model - duties).max() / np.ptp(np.abs(duties))
         if misfit > _WORST_FIT or not (0.02 <= kv <= 50 and abs(kx) < ka <= 10 and ks < 0.6):

@@ -9,7 +9,7 @@ from trundle_host.settings import Settings
 from trundle_host.sim import SimulatedRobot
 from trundle_host.sim.emulator.chip import Chip
 from trundle_host.sim.gyro import SimulatedGyro
-from trundle_host.sim.gyro_chips import Bno085, Mpu6050
+from trundle_host.sim.gyro_chips import I2C_GYROS, Bno085, I2cGyro
 
 _STEP_US = 1000
 _I2C_BYTE_NS = 9e9 / I2C_HZ
@@ -24,11 +24,12 @@ class GyroWires:
         self.gyro = SimulatedGyro(settings)
         self._robot = robot
         self._heading_rad = robot.heading_rad
-        self._uart = chip.mcu.uart[board.gyro_uart]
-        self._sensor: Bno085 | Mpu6050 = Bno085(self.gyro)
-        if settings.gyro.driver == "mpu6050":
-            self._sensor = Mpu6050(self.gyro)
+        self._sensor: Bno085 | I2cGyro = Bno085(self.gyro)
+        if settings.gyro.driver in I2C_GYROS:
+            self._sensor = I2C_GYROS[settings.gyro.driver](self.gyro)
             I2cWires(chip, chip.mcu.i2c[board.gyro_sda // 2 % 2], self._sensor)
+        else:
+            self._uart = chip.mcu.uart[board.gyro_uart]
         self._stepper = chip.alarm(self._step)
         self._step()
 
@@ -43,7 +44,7 @@ class GyroWires:
 class I2cWires:
     """Each byte takes its time. The first that is written in a transfer chooses the register."""
 
-    def __init__(self, chip: Chip, block: Any, sensor: Mpu6050) -> None:
+    def __init__(self, chip: Chip, block: Any, sensor: I2cGyro) -> None:
         self._block = block
         self._sensor = sensor
         self._address = self._register = 0

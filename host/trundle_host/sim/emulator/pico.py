@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from trundle.hardware.wired import WiredBoard
+from trundle.hardware.rp2 import Rp2Board
 from trundle_host.board.deploy.bundle import bundle, load_board
 from trundle_host.common.raw_repl import RawRepl
 from trundle_host.errors import TrundleError
@@ -19,6 +19,7 @@ from trundle_host.sim.emulator.gyro_wires import GyroWires
 from trundle_host.sim.emulator.wires import Wires
 
 _SLICE_US = 1000
+_KITS = ("xrp_beta", "3pi_2040")  # These have an RP2040, and so can use their own pins.
 
 
 class Pico:
@@ -34,13 +35,13 @@ class Pico:
         start: Pose = ORIGIN,
         files: Mapping[str, bytes] | None = None,
     ) -> None:
-        board = load_board("pico")
-        assert issubclass(board.wiring, WiredBoard)
+        board = load_board(settings.robot.kit if settings.robot.kit in _KITS else "pico")
+        assert issubclass(board.wiring, Rp2Board)
         if files is None:
             files = bundle(board, board.wiring.architecture, settings)
         self.chip = Chip(image, files)
         self.controller = make_controller(settings, start)
-        self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor.baud)
+        self.wires = Wires(self.chip, board.wiring, self.controller, settings.motor)
         self.gyro = None  # change it to cause faults
         if settings.gyro.driver != "none":
             self.gyro = GyroWires(self.chip, board.wiring, self.controller.robot, settings).gyro

@@ -4,10 +4,12 @@ from collections import deque
 from typing import Any
 
 from trundle.fixed import LARGEST, wrap_diff
-from trundle.hardware.wired import WiredBoard
+from trundle.hardware.rp2 import Rp2Board
 from trundle_host.model.route import Pose
+from trundle_host.settings.sections import Motor
 from trundle_host.sim import Controller
 from trundle_host.sim.emulator.chip import Chip, OnDemandPio
+from trundle_host.sim.emulator.motor_wires import BridgeWires, UartWires
 
 _STEP_US = 100  # how stale the encoder pins may be
 _TRUTH_STEPS = 50_000
@@ -38,9 +40,9 @@ class EncoderPins:
 
 
 class Wires:
-    """Encoders, closed stop switches, and a motor link on which each byte takes its time."""
+    """Encoders, closed stop switches, and the motors."""
 
-    def __init__(self, chip: Chip, board: type[WiredBoard], controller: Controller, baud: int):
+    def __init__(self, chip: Chip, board: type[Rp2Board], controller: Controller, motor: Motor):
         self._chip = chip
         self._controller = controller
         self._started_us = chip.time_us
@@ -48,18 +50,15 @@ class Wires:
             EncoderPins(chip.mcu, chip.pio[0], pins)
             for pins in (board.left_encoder, board.right_encoder)
         ]
-        self.emergency_stop = chip.mcu.gpio[board.emergency_stop]
-        self.protective_stop = chip.mcu.gpio[board.protective_stop]
-        self.emergency_stop.set_input_value(False)
-        self.protective_stop.set_input_value(False)
-
-        self._uart = chip.mcu.uart[board.motor_uart]
-        self._uart.on_byte = self._written
-        self._byte_ns = 10e9 / baud
-        self._outgoing: deque[int] = deque()
-        self._incoming: deque[bytes] = deque()
-        self._byte_sent = chip.alarm(self._at_controller)
-        self._reply_sent = chip.alarm(self._at_board)
+        # A pin that the board does not have is None.
+        self.emergency_stop = _input(chip, board.emergency_stop, False)
+        self.protective_stop = _input(chip, board.protective_stop, False)
+        self.stop_button = _input(chip, board.stop_button, True)
+        self.motors: BridgeWires | UartWires
+        if motor.driver == "pwm":
+            self.motors = BridgeWires(chip, board, controller, motor.bridge)
+        else:
+            self.motors = UartWires(chip, board, controller, motor.baud)
 
         self._truth: deque[tuple[int, Pose]] = deque(maxlen=_TRUTH_STEPS)
         self._stepper = chip.alarm(self._step)
@@ -79,29 +78,12 @@ class Wires:
         for pins, wheel in zip(self._encoders, wheels, strict=True):
             pins.turn_to(wheel.count)
         self._truth.append((self._chip.mcu.read_uint32(_TIMER_LOW) & LARGEST, robot.pose))
-        self._send_replies()  # a hoverboard's come unasked
+        self.motors.step()
         self._stepper.schedule(1000 * _STEP_US)
 
-    def _written(self, byte: int) -> None:
-        if not self._outgoing:
-            self._byte_sent.schedule(self._byte_ns)
-        self._outgoing.append(byte)
 
-    def _at_controller(self) -> None:
-        self._controller.receive(bytes((self._outgoing.popleft(),)))
-        if self._outgoing:
-            self._byte_sent.schedule(self._byte_ns)
-        self._send_replies()
-
-    def _send_replies(self) -> None:
-        if reply := self._controller.reply():
-            if not self._incoming:
-                self._reply_sent.schedule(len(reply) * self._byte_ns)
-            self._incoming.append(reply)
-
-    def _at_board(self) -> None:
-        # Whole, because the emulated UART has no FIFO threshold and would interrupt for each byte.
-        for byte in self._incoming.popleft():
-            self._uart.feed_byte(byte)
-        if self._incoming:
-            self._reply_sent.schedule(len(self._incoming[0]) * self._byte_ns)
+def _input(chip: Chip, number: int | None, level: bool) -> Any:
+    if number is None:
+        return None
+    chip.mcu.gpio[number].set_input_value(level)
+    return chip.mcu.gpio[number]

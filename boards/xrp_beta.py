@@ -1,0 +1,20 @@
+"""The beta XRP kit, which carries a Pico W. Pins are GPIO numbers."""
+
+from trundle.hardware.rp2 import Rp2Board
+
+
+class Board(Rp2Board):
+    name = kit = "xrp_beta"
+    architecture = "armv6m"
+
+    left_motor = (6, 7)
+    right_motor = (14, 15)
+    left_encoder = (4, 5)
+    right_encoder = (12, 13)
+    emergency_stop = protective_stop = None
+    stop_button = 22  # USER
+    led = None  # It is on the radio chip, whose answers a tick would have to wait for.
+    gyro_sda = 18
+    gyro_scl = 19
+    battery = 28
+    battery_full_mv = 14_000
