@@ -12,7 +12,7 @@ from trundle.drivers.base import BaseDriver
 if TYPE_CHECKING:
     from typing import Any
 
-    from trundle.hardware.rp2 import Rp2Board
+    from trundle.hardware.wired import WiredBoard
 
 _PWM_HZ = const(20_000)  # Above hearing, and within what small bridges can switch.
 _HIGH = const(0xFFFF)
@@ -57,7 +57,7 @@ class TwoPwm:
 class HBridge(BaseDriver):
     """Nothing outside the board stops these motors, so the watchdog is short while they run."""
 
-    def __init__(self, board: "Rp2Board", kind: str) -> None:
+    def __init__(self, board: "WiredBoard", kind: str) -> None:
         from machine import ADC, Pin
 
         self.left = self.right = self.battery_mv = 0

@@ -22,11 +22,6 @@ class Rp2Board(WiredBoard):
     usb_ids: "tuple[tuple[int, int], ...]" = ((0x2E8A, 0x0005),)
     kit: "str | None" = None  # `trundle flash` gives it to `robot.kit`.
 
-    left_motor: "tuple[int, int]"  # The two pins of its H-bridge, for `pwm`.
-    right_motor: "tuple[int, int]"
-    battery: "int | None" = None  # An ADC's pin, behind a divider.
-    battery_full_mv: int  # The battery's voltage at the top of that ADC's range.
-
     if not TYPE_CHECKING and ON_MICROPYTHON:  # a tick calls these ten times, so it goes direct
         now_us = time.ticks_us
         sleep_us = time.sleep_us

@@ -27,6 +27,10 @@ class WiredBoard(BaseBoard):
     motor_uart: int
     motor_tx: int
     motor_rx: int
+    left_motor: "tuple[int, int]"  # The two pins of its H-bridge, for `pwm`.
+    right_motor: "tuple[int, int]"
+    battery: "int | None" = None  # An ADC's pin, behind a divider.
+    battery_full_mv: int  # The battery's voltage at the top of that ADC's range.
     left_encoder: "tuple[int, int]"  # A and B; the count rises when A leads
     right_encoder: "tuple[int, int]"
     emergency_stop: "int | None"
