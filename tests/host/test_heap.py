@@ -65,7 +65,7 @@ def test_a_size_that_the_user_gave_is_kept(fit):
 
 @pytest.mark.soak
 def test_rings_that_the_user_made_too_large_are_refused_with_the_figures(fit):
-    words = r"recent_poses = 20000, history.trail_bytes = 2048.* needs 392 KB, .* at most 10\d KB"
+    words = r"recent_poses = 20000, history.trail_bytes = 2048.* needs 392 KB, .* at most 1\d\d KB"
     with pytest.raises(TrundleError, match=words):
         fit(100_000, "history.recent_poses=20000")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import mpy_cross
 
 from trundle.board import BaseBoard
-from trundle_host.board.deploy.compiled import can_compile_for, compiled_modules
+from trundle_host.board.deploy.compiled import LAYOUTS, can_compile_for, compiled_modules
 from trundle_host.board.deploy.fold import fold
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
@@ -62,10 +62,11 @@ def bundle(
         if path.parent != package / _BENCH:
             files |= _module(path, architecture)
     if not interpreted and can_compile_for(board.wiring, architecture):
-        files[COMPILED], sources = compiled_modules(board.wiring, architecture, settings)
-        for name, source in sources.items():
-            target = f"{LIBRARY}/{name}.mpy"
-            files[target] = _compile(source.encode(), Path(target), target, architecture)
+        files[COMPILED], files[LAYOUTS], loader = compiled_modules(
+            board.wiring, architecture, settings
+        )
+        target = f"{LIBRARY}/compiled.mpy"
+        files[target] = _compile(loader.encode(), Path(target), target, architecture)
     files[BOARD] = _compile(board.path.read_bytes(), board.path, BOARD, architecture)
     files[board.wiring.config_path] = config_file(settings)
     main = (firmware_dir() / MAIN).read_bytes()

@@ -1,4 +1,7 @@
-"""The three modules that put the compiled tick in the interpreted one's place."""
+"""The three files that put the compiled tick in the interpreted one's place."""
+
+import json
+from itertools import accumulate
 
 from trundle.board import BaseBoard
 from trundle.hardware.rp2 import Rp2Board
@@ -7,15 +10,18 @@ from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
 
 ARCHITECTURES = ("armv6m", "armv7emsp")
+# A line for each compiled class. As one module, they would all be loaded by the first view.
+LAYOUTS = "lib/trundle/compiled_layouts.jsonl"
 
 _LOADER = """\
-import sys
+import json, sys
 from trundle import compiled_code as code
 from trundle.board import Console
 from trundle.bridge import Bridge
 def layout(number):
-    from trundle.compiled_layouts import LAYOUTS
-    return LAYOUTS[number]
+    with open({path!r}) as file:
+        file.seek({offsets!r}[number])
+        return json.loads(file.readline())
 LoopStages = Bridge(code.enter, layout).root({methods!r})
 code.open_console(sys.stdin.buffer)
 Console.any = code.console_any
@@ -33,8 +39,8 @@ def can_compile_for(wiring: type[BaseBoard], architecture: str) -> bool:
 
 def compiled_modules(
     wiring: type[BaseBoard], architecture: str, settings: Settings
-) -> tuple[bytes, dict[str, str]]:
-    """The .mpy of `trundle.compiled_code`, and the source of the other two by their names."""
+) -> tuple[bytes, bytes, str]:
+    """The .mpy of `trundle.compiled_code`, the layouts, and the source of `trundle.compiled`."""
     from trundle_host.board.compiler.build import build_tick  # LLVM is slow to import
     from trundle_host.board.compiler.translator import OutsideSubset
 
@@ -46,7 +52,7 @@ def compiled_modules(
     except OutsideSubset as error:
         first = str(error).splitlines()[0]
         raise TrundleError(f"{first}; change that, or flash with --interpreted") from None
-    return build.code, {
-        "compiled": _LOADER.format(methods=tuple(build.methods)),
-        "compiled_layouts": f"LAYOUTS = {tuple(build.layouts)!r}\n",
-    }
+    lines = [json.dumps(layout).encode() + b"\n" for layout in build.layouts]
+    offsets = tuple(accumulate(map(len, lines), initial=0))
+    loader = _LOADER.format(methods=tuple(build.methods), path=f"/{LAYOUTS}", offsets=offsets)
+    return build.code, b"".join(lines), loader

@@ -25,13 +25,12 @@ try:
     loop.close(None)
     error = loop.failure
     if not error:
-        # Each run builds a core, and a stale pointer on the stack may keep the old one alive.
-        old = loop.core
+        # Each run builds a core in the room that the one before it leaves.
         loop.rebuild_again()
 except Exception as raised:
     error = raised
 if error:
-    scope = loop = old = None
+    scope = loop = None
 gc.collect()
 free = None if isinstance(error, MemoryError) else gc.mem_free()
 print()
@@ -42,7 +41,7 @@ print(json.dumps([heap, free, repr(error) if error and free else None]))
 @dataclass(frozen=True)
 class Trial:
     heap_bytes: int  # free before the firmware was loaded
-    free_bytes: int | None  # and with two cores; None if it ran out
+    free_bytes: int | None  # and with it running; None if it ran out
     error: str | None  # any other reason why it did not start
 
     @property
@@ -72,7 +71,7 @@ def fit_rings(start_with: Callable[[Settings], Trial], settings: Settings, port:
     if _ring_bytes(smallest) < _ring_bytes(tried):
         trial = start_with(smallest)
         if trial.fits:
-            room = ((trial.free_bytes or 0) - SPARE_BYTES) // 2 + _ring_bytes(smallest)
+            room = ((trial.free_bytes or 0) - SPARE_BYTES) + _ring_bytes(smallest)
             raise TrundleError(
                 f"{port}: with {_rings(tried)} the history needs {_kb(_ring_bytes(tried))}, but "
                 f"may have at most {_kb(room)} of the heap's {_kb(trial.heap_bytes)}; shorten it"
