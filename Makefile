@@ -60,7 +60,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bags,dev,emulator,foxglove,vda5050]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bags,dev,emulator,vda5050]'
 	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary robotpy-wpimath --editable '.[bench]' \
 		|| echo "WPILib did not install: going on without it in the benchmark."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --only-binary mujoco --editable '.[rigid]' \

@@ -442,3 +442,9 @@ def test_any_new_path_at_any_moment_is_driven_to_its_end(seed, tmp_path):
         assert robot.state.pose[:2] == pytest.approx(points[-1], abs=0.025)
         assert robot.route == []
     assert check_log(log).failures == []
+
+
+def test_sim_says_when_an_arrival_is_false(cli, route, tmp_path):
+    options = route((0, 0), (1, 0)), "--on", "cpython", "-o", tmp_path / "run.mcap"
+    assert "truly" not in cli("sim", *options).err
+    assert "truly 0.70 m from the goal" in cli("sim", *options, *setting("sim.wall_x_m=0.5")).err

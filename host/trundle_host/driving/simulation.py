@@ -17,6 +17,7 @@ from trundle_host.settings import Settings
 from trundle_host.wire.words import default_start, origin_for, require_nodes
 
 _STUCK_S = 120.0
+_FAR_OFF_M = 0.1
 
 
 class Outcome(NamedTuple):
@@ -62,7 +63,15 @@ def simulate(
                 feedback.say(f"Holding at {state.last_node}; the simulation resumes by itself.")
                 robot.release()
 
-        return drive_route(robot, nodes, on_event, end_hold, simplify_m=simplify_m, join=join)
+        outcome = drive_route(robot, nodes, on_event, end_hold, simplify_m=simplify_m, join=join)
+        if outcome.arrived and (truth := robot.runtime.known_pose()):
+            off_m = math.dist(truth[:2], (nodes[-1].x, nodes[-1].y))
+            if off_m > max(_FAR_OFF_M, nodes[-1].tolerance_m or 0):
+                feedback.warn(
+                    f"the robot believes that it has arrived, but is truly {off_m:.2f} m from the "
+                    "goal; `trundle check` on its log says why"
+                )
+        return outcome
 
 
 def check_route(

@@ -16,6 +16,10 @@ from contextlib import suppress
 from dataclasses import asdict
 from itertools import count
 
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import ServerConnection, serve
+from websockets.typing import Origin, Subprotocol
+
 from trundle_host.client import Robot
 from trundle_host.common.closing import Closing
 from trundle_host.errors import TrundleError, cause_of
@@ -23,13 +27,6 @@ from trundle_host.files.viewers import foxglove
 from trundle_host.log.schemas import BOOLEAN, NUMBER, STRING, Json, array_of, object_of
 from trundle_host.model.route import Pose
 from trundle_host.owner.events import Fault, State
-
-try:
-    from websockets.exceptions import ConnectionClosed
-    from websockets.sync.server import ServerConnection, serve
-    from websockets.typing import Origin, Subprotocol
-except ImportError:
-    raise TrundleError("--foxglove: needs an extra: pip install 'trundle[foxglove]'") from None
 
 # Foxglove on the web, and its desktop program. A page on a disk says "null", which is refused.
 _ORIGINS = ("https://app.foxglove.dev", "https://studio.foxglove.dev", "file://")
