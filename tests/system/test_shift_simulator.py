@@ -52,6 +52,10 @@ def test_a_wait_is_not_repeated_when_the_service_dies_in_a_cancel():
     assert batch([1997, 2875, 3127])["shifts"] == 3
 
 
+def test_check_knows_a_limit_that_was_lifted_as_the_service_died():
+    assert batch([2023])["shifts"] == 1
+
+
 @pytest.mark.soak
 def test_5_000_shifts():
     batch(range(5000))

@@ -65,6 +65,11 @@ class Carry:
         elif entry.code in ((codes.EVENT_PASSED,) if is_event else _LASTING):
             self._latest[entry.code, is_event] = message
 
+    def latest_command(self, code: int) -> Entry | None:
+        """Of a command whose effect lasts, such as a limit."""
+        message = self._latest.get((code, False))
+        return message[0] if message else None
+
     def note_tick(self, tick: "np.void | Mapping[str, int]") -> None:
         self._faults, self._serial = int(tick["faults"]), int(tick["segment"])
         self._on_route = tick["state"] not in (codes.STATE_IDLE, codes.STATE_JOGGING)

@@ -14,7 +14,7 @@ from trundle_host.owner.owner import Owner
 from trundle_host.owner.recording import Recording
 from trundle_host.service.folder import Folder
 from trundle_host.service.last_series import LastSeries
-from trundle_host.service.restate import restate_route
+from trundle_host.service.restate import restate_limits, restate_route
 from trundle_host.service.series_writer import SeriesWriter
 from trundle_host.wire import records
 
@@ -76,6 +76,7 @@ class Archive:
             # It is numbered as if its first part were missing.
             meta, first_s, carry = replace(self._new_series(), part=1, first_tick=1), 0.0, Carry()
         restate_route(carry, self._owner.dispatcher.route, meta.first_tick - 1)
+        restate_limits(carry, self._status.words, meta.first_tick - 1)
         carry.note_tick(tick)
         self._start(update, meta, carry, first_s)
 

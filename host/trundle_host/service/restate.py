@@ -4,6 +4,8 @@ A recorder that is killed loses its last moments, and a folder may know nothing 
 owner has read the route from the board, so that fills in the rest.
 """
 
+from collections.abc import Mapping
+
 from trundle import codes
 from trundle_host.log.carry import Carry
 from trundle_host.model.entries import Entry
@@ -12,6 +14,10 @@ from trundle_host.model.route_state import RouteState
 from trundle_host.wire.words import node_words
 
 _SAME_PLACE_M = 0.001
+_LIMITS = {  # the status words that each command sets
+    codes.LIMIT_SPEED: ("speed_limit_um_s",),
+    codes.LIMIT_ACCELERATION: ("accel_um_s2", "brake_um_s2", "lateral_um_s2"),
+}
 
 
 def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
@@ -40,6 +46,15 @@ def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
     if route.passed > logged.passed:
         passed = Entry.event(tick, codes.EVENT_PASSED, [logged.passed + 1, route.passed])
         carry.note(passed, is_event=True)
+
+
+def restate_limits(carry: Carry, status: Mapping[str, int], tick: int) -> None:
+    """Likewise for the limits that a program has lowered or lifted."""
+    for code, names in _LIMITS.items():
+        words = [status.get(name, codes.UNSET) for name in names]
+        logged = carry.latest_command(code)
+        if words != (list(logged.words.values()) if logged else [codes.UNSET] * len(words)):
+            carry.note(Entry.command(tick, code, words), is_event=False)
 
 
 def _goes_on(logged: RouteState, route: RouteState, has_begun: bool) -> bool:
