@@ -8,6 +8,7 @@ from typing import Any
 from trundle.bench.cases import MARK
 from trundle.link import wire
 from trundle_host.board.deploy.bundle import LIBRARY, MAIN, bench_files, bundle, load_board
+from trundle_host.common import feedback
 from trundle_host.common.raw_repl import RawRepl
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes import SIMULATED
@@ -74,8 +75,13 @@ def run_cases(on: str, long: bool, done: Callable[[float], None]) -> dict[str, A
             if name == "interpreted" and not results.get("trundle", {}).get("compiled", True):
                 results[name] = results["trundle"]
             else:
-                printed = execute(f"from trundle.bench import cases\ncases.{calls[name]}\n")
-                results[name] = json.loads(printed.rpartition(MARK)[2].splitlines()[0])
+                try:
+                    printed = execute(f"from trundle.bench import cases\ncases.{calls[name]}\n")
+                    results[name] = json.loads(printed.rpartition(MARK)[2].splitlines()[0])
+                except TrundleError as error:
+                    if name != "interpreted" or "MemoryError" not in str(error):
+                        raise
+                    feedback.warn(f"{on}: has no room for the interpreted tick, so it is left out")
             done(count / len(names))
     return results
 

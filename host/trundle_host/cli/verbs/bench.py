@@ -56,7 +56,7 @@ def _print(on: str, results: dict[str, Any]) -> None:
         [[label, *(f"{results[key][name]:,.0f}" for key in shown)] for label, name in _FIGURES],
         right=(1, 2, 3, 4),
     )
-    for key in list(columns)[:-1]:
+    for key in (key for key in shown if key != "long_route"):
         terminal.say()
         terminal.print_table(
             [f"{columns[key]}, by stage", "mean µs", "worst µs"],
