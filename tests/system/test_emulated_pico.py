@@ -157,7 +157,7 @@ def test_a_kit_drives_from_encoder_edges_to_pwm_registers_and_its_watchdog_ends_
         assert simulate(corner, settings, log, on=runtime).arrived
         assert math.dist(runtime.controller.robot.pose[:2], (0.12, 0.12)) < 0.005
         ticks = whole(log).ticks
-        assert (ticks["flags"] & GYRO_HEARD != 0).mean() > 0.98
+        assert (ticks["flags"][30:] & GYRO_HEARD != 0).all()  # It starts afresh with a new core.
         assert verify(open_log(log), "cpython").identical
         tick_us = ticks["tick_us"][2:]  # without the one that built the core
         print(f"xrp_beta: mean tick {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")

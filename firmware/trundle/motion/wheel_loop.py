@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _PPM_PER_DUTY = const(100)  # A million divided by FULL_DUTY.
 _WHEEL_FAULTS = ENCODER_FAULTS | codes.FAULT_UNCOMMANDED_MOTION
+_UNTUNED_KS_PPM = const(300_000)  # Until friction is measured, it is taken to be high.
 _SLOWEST_UM_S = const(20_000)
 _FASTEST_UM_S = const(6_000_000)
 _REACH_FILTER_US = const(100_000)
@@ -40,8 +41,9 @@ class WheelLoop:
         self._right = Servo(
             config.ks_right_ppm, kv_right_ppm, config.ka_right_ppm, kx_ppm, lag, count_um
         )
-        self._left_strain = StrainWatch(config.ks_left_ppm, count_um)
-        self._right_strain = StrainWatch(config.ks_right_ppm, count_um)
+        ks_ppm = max(config.ks_left_ppm, config.ks_right_ppm) if self._tuned else _UNTUNED_KS_PPM
+        self._left_strain = StrainWatch(ks_ppm, count_um)
+        self._right_strain = StrainWatch(ks_ppm, count_um)
         # The duty depends on the acceleration that this limit causes. So the limit must change
         # more slowly than the robot can follow, or the two would oscillate.
         motor_us = min(muldiv(config.ka_left_ppm, MICRO, kv_left_ppm), 2 * MICRO)

@@ -18,7 +18,7 @@ from trundle_host.model.reckoning import Floats
 _WINDOW_S = 0.2
 _START_S = 0.15  # Stiction and backlash rule the start of a leg.
 _LONGEST_GAP_S = 0.15
-_WORST_FIT = 0.3  # of the span of the duties, in any window
+_WORST_FIT = 0.2  # the RMS misfit, as a share of the span of the duties
 _MOST_CHANGE = 0.3  # of the inertia, between two legs that mirror each other
 _NOISE_S = 0.005  # of the time constant that one leg shows
 _LEAST_TURN = 0.4  # of the turn by the wheels, for the gyro to show
@@ -41,7 +41,7 @@ def fit_motors(legs: Sequence[Leg], config: Config) -> dict[str, float]:
         terms, duties = rows[:, :-1], rows[:, -1]
         model = np.asarray(np.linalg.lstsq(terms, duties, rcond=None)[0], float)
         ks, _, kv, ka, kx = map(float, model)
-        misfit = np.abs(terms @ model - duties).max() / np.ptp(np.abs(duties))
+        misfit = np.sqrt(np.mean((terms @ model - duties) ** 2)) / np.ptp(np.abs(duties))
         if misfit > _WORST_FIT or not (0.02 <= kv <= 50 and abs(kx) < ka <= 10 and ks < 0.6):
             raise TuningFailed(_UNEVEN)
         # Back must need as much duty to speed up as ahead, and a left turn as a right one.

@@ -19,12 +19,14 @@ TOP_M_S = 0.4
 
 _SIDES = ("left", "right")
 _RAMP_PER_S = 0.25
-_MOST_TO_START = 0.55
+_MOST_TO_START = 0.65
 _MOST_DUTY = 0.8
 _LEAST_SPAN = 0.08  # between the low duty and the high one
 _SLOWEST_M_S = 0.2  # A slower run would show too little of the inertia.
 _STARTED_M = 0.002
 _STOPPING_M = 0.15
+_STOPPING_S = 0.4
+_LONGEST_LEG_M = 0.7  # Even the low duty may be fast, for a motor with much stiction.
 _STALL_S = 0.3
 _REST_S = 0.3
 # Each leg goes through these shares of the way from the low duty to the high one, at these times.
@@ -106,6 +108,8 @@ class Run:
             share = float(np.interp(time_s, _LEG_S, _LEG_SHARES))
             time_s = self._step(leg, low + (high - low) * share)
             self._require_motion(leg, (low + high) / 2)
+            if abs(np.mean(leg.travels_m[-1] - leg.travels_m[0])) > _LONGEST_LEG_M:
+                break
         self._ease_off(senses, low)
         return leg
 
@@ -148,7 +152,8 @@ class Run:
             raise TuningFailed(next((_FAULTS[f] for f in state.faults if f in _FAULTS), named))
         if state.held or state.stops != self._start.stops:
             raise TuningFailed("it was interrupted by a stop")
-        if math.dist(state.odometry[:2], self._start.odometry[:2]) > FLOOR_M - _STOPPING_M:
+        away_m = math.dist(state.odometry[:2], self._start.odometry[:2])
+        if away_m + max(_STOPPING_M, _STOPPING_S * abs(state.measured_v_m_s)) > FLOOR_M:
             raise TuningFailed(f"the robot would go further than {FLOOR_M:g} m; check its sizes")
 
     def _record(self, leg: Leg, state: State) -> None:
