@@ -34,6 +34,11 @@ class Stop:
         self.travel_m = self.tick_s = self.unheard_s = self.share = 0.0
         # Each wheel's speed is rounded to a count a second, or by a hub-motor drive to an rpm.
         self.rounding_m = robot.left.metres_per_count
+        if settings.motor.driver == "pwm":
+            # The body has the play of its gears, and unequal motors end a turn unequally.
+            self.rounding_m += (
+                math.radians(settings.sim.backlash_deg) * settings.robot.diameter_left_m / 2
+            )
         # A slow wheel moves in pulses, which grow to 80 mm/s where it seems to stall.
         stalls = settings.sim.dead_band_m_s or "frozen" in world.referee.troubles
         self.pulse_m_s = 0.08 if stalls else 0.0
