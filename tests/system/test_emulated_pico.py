@@ -146,14 +146,13 @@ def test_flash_over_a_program_with_its_watchdog_armed():
     assert controller.speed_frames > 0 and controller.moving_frames == 0
 
 
-def test_a_kit_drives_from_encoder_edges_to_pwm_registers_and_its_watchdog_ends_a_hang(tmp_path):
+def test_a_kit_drives_from_encoder_edges_to_pwm_registers(tmp_path):
     with connect("cpython", load_settings(None, ["robot.kit=xrp_beta"])) as robot:
         tuned = [f"{name}={value}" for name, value in robot.tune().items()]
     settings = load_settings(None, ["robot.kit=xrp_beta", *tuned])
     log, corner = tmp_path / "run.mcap", [Node(0, 0), Node(0.12, 0, radius_m=0.1), Node(0.12, 0.12)]
     with open_runtime("pico-emu", settings) as runtime:
-        chip, motors = runtime.pico.chip, runtime.pico.wires.motors
-        chip.run(300_000)  # for the gyro to start
+        runtime.pico.chip.run(300_000)  # for the gyro to start
         assert simulate(corner, settings, log, on=runtime).arrived
         assert math.dist(runtime.controller.robot.pose[:2], (0.12, 0.12)) < 0.005
         ticks = whole(log).ticks
@@ -163,13 +162,17 @@ def test_a_kit_drives_from_encoder_edges_to_pwm_registers_and_its_watchdog_ends_
         print(f"xrp_beta: mean tick {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")
         assert tick_us.max() < 10_000
 
-        def off_after_s(end):
+
+def test_ctrl_c_and_a_hang_turn_bare_motors_off():
+    settings = load_settings(None, ["robot.kit=xrp_beta", "motor.bridge=two_pwm"])
+    with open_runtime("pico-emu", settings) as runtime:
+        chip, motors = runtime.pico.chip, runtime.pico.wires.motors
+
+        def seconds_until(is_done, most_s):
             started_s = runtime.now()
-            assert motors.duties != (0, 0)
-            end()
-            while motors.duties != (0, 0) and runtime.now() < started_s + 0.5:
+            while not is_done():
+                assert runtime.now() < started_s + most_s, chip.output[-600:]
                 chip.run(500)
-            print(f"off after {runtime.now() - started_s:.4f} s")
             return runtime.now() - started_s
 
         robot = connect(runtime, take_over=False)
@@ -177,12 +180,13 @@ def test_a_kit_drives_from_encoder_edges_to_pwm_registers_and_its_watchdog_ends_
         robot.jog_duties(0.4, 0.4)
         robot.sleep(0.01)
         assert motors.duties == pytest.approx((-0.4, 0.4), abs=0.001)
-        assert off_after_s(lambda: chip.write(b"\x03")) < 0.015
+        chip.write(b"\x03")
+        interrupted_s = seconds_until(lambda: motors.duties == (0, 0), 0.012)
 
-        # At the prompt, a program sets the robot off and then hangs.
-        chip.run(100_000)
-        chip.write(b"\rloop.driver.send(4000, 4000) or __import__('time').sleep(9)\r")
-        deadline_s = runtime.now() + 2
-        while motors.duties == (0, 0) and runtime.now() < deadline_s:
-            chip.run(1000)
-        assert 0.2 < off_after_s(lambda: None) < 0.255
+        # At the prompt, a program powers the motors and then hangs.
+        seconds_until(lambda: b">>> " in chip.output, 5)
+        chip.write(b"\x03import time; loop.board._bridge.send(4000, 4000); time.sleep(9)\r")
+        seconds_until(lambda: motors.duties != (0, 0), 1)
+        hung_s = seconds_until(lambda: motors.duties == (0, 0), 0.255)
+        assert chip.resets == 1
+        print(f"off {interrupted_s:.4f} s after Ctrl-C, and {hung_s:.4f} s after a hang")

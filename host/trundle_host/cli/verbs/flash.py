@@ -56,8 +56,8 @@ def run(
     if kit := getattr(chosen.wiring, "kit", None):
         setup.overrides = [f"robot.kit={kit}", *(setup.overrides or ())]
     settings = setup.settings()
-    require_motor_pins(chosen, settings)
     require_gyro_pins(chosen, settings)
+    require_motor_pins(chosen, settings)
     for caution in cautions(chosen, settings):
         terminal.warn(caution)
     if on is None:
