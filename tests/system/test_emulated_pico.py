@@ -175,6 +175,7 @@ def test_ctrl_c_and_a_hang_turn_bare_motors_off():
                 chip.run(500)
             return runtime.now() - started_s
 
+        chip.run(30_000)  # for the first reading of the battery
         robot = connect(runtime, take_over=False)
         assert robot.health.battery_v == pytest.approx(6, abs=0.3)
         robot.jog_duties(0.4, 0.4)
