@@ -30,8 +30,8 @@ def run(
         robot.health.require_configured(robot.where)
         robot.require_bare_motors()
         terminal.say(
-            f"The robot will DRIVE ahead and back and turn on the spot for about 15 s, usually at up to "
-            f"{TOP_M_S:g} m/s. It needs {FLOOR_M:g} m of free, level floor on every side."
+            "The robot will DRIVE ahead and back and turn on the spot for about 15 s, usually at "
+            f"up to {TOP_M_S:g} m/s. It needs {FLOOR_M:g} m of free, level floor on every side."
         )
         if not (yes or _agrees(robot.runtime.real_robot)):
             raise TrundleError("the robot was not tuned, as nobody agreed; --yes does not ask")
