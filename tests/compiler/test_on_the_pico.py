@@ -31,18 +31,10 @@ def image():
         pytest.skip(str(error))
 
 
-@pytest.mark.parametrize(
-    ("interpreted", "overrides"),
-    [
-        (False, ["loop.rate_hz=500", "motor.baud=921600"]),
-        (True, ["history.recent_poses=64", "history.trail_bytes=2048", "loop.queue_nodes=16"]),
-    ],
-    ids=["compiled_at_500_hz", "interpreted_at_100_hz"],
-)
-def test_a_corner_with_no_overrun_and_no_hole(interpreted, overrides, tmp_path):
-    settings = load_settings(None, [*BRISK, *overrides])
-    files = bundle(load_board("pico"), "armv6m", settings, interpreted)
-    assert (COMPILED in files) != interpreted
+def test_a_corner_at_500_hz_with_no_overrun_and_no_hole(tmp_path):
+    settings = load_settings(None, [*BRISK, "loop.rate_hz=500", "motor.baud=921600"])
+    files = bundle(load_board("pico"), "armv6m", settings)
+    assert COMPILED in files
     runtime = PicoEmu(settings, HOME, files)
     runtime.await_firmware()
     log = tmp_path / "run.mcap"
@@ -52,7 +44,7 @@ def test_a_corner_with_no_overrun_and_no_hole(interpreted, overrides, tmp_path):
     assert np.diff(run.ticks["now_us"]).max() <= 1.5e6 / settings.loop.rate_hz
     assert run.statuses[-1].words["lost_ticks"] == 0
     # The tick before the run may be late: MicroPython takes over 1 ms to receive the settings.
-    assert interpreted or run.statuses[-1].words["overruns"] <= 1
+    assert run.statuses[-1].words["overruns"] <= 1
     assert verify(open_log(log), "cpython").identical
     tick_us = run.ticks["tick_us"][2:]  # without the one that built the core
     print(f"{len(tick_us)} ticks: mean {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")
