@@ -205,7 +205,9 @@ def test_the_example_docks_and_the_robot_leaves_the_dock_backwards(cancelled):
             rig.until(lambda: rig.pose.x_m < 0.4)
         if cancelled != "never":
             assert until_ended(rig, rig.instant("cancelOrder")) == "FINISHED"
-            assert rig.stands_still() and rig.pose.x_m > 0.1
+            stopped_at = rig.pose
+            rig.run(0.5)  # The lagging wheels may still settle by a fraction of a millimetre.
+            assert rig.pose == pytest.approx(stopped_at, abs=0.001) and rig.pose.x_m > 0.1
             assert rig.send(order([(0, 0), (0, 0.5)], "next", deviation=0)) == []
         rig.trace.clear()
         rig.finish()

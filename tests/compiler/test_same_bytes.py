@@ -98,6 +98,7 @@ def test_no_constructor_overflows_at_the_ends_of_the_settings_ranges():
     board, chance, built = Trapping(Settings(), HOME), random.Random(0), 0
     robot = connect(board)
     kept = {"period_us", "motor_timeout_us", "recent_poses", "trail_bytes", "queue_nodes"}
+    kept.add("wheel_loop")  # Only flashing changes the kind of drive.
     while built < 150:
         share = chance.choice([0.1, 0.5, 0.9])
         words = [

@@ -30,7 +30,8 @@ def test_wrong_wheels_and_imperfect_fixes(name, seeds, length_m):
     drives = [simulated_drive(seed, length_m) for seed in range(seeds)]
     figure_mm, within_two_sigmas = figures(CASES[name], drives)
     assert figure_mm <= TARGETS_MM[name] * (1.25 if seeds == 1 else 1)  # A target is for a median.
-    assert within_two_sigmas >= 0.9
+    # Errors last for metres, so one short drive holds few independent ones.
+    assert within_two_sigmas >= (0.8 if seeds == 1 else 0.9)
 
 
 @pytest.mark.parametrize(("name", "target_mm"), [("optiodom", 60), ("kobuki", 90)])

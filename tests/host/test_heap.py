@@ -107,6 +107,9 @@ def test_flash_says_what_the_hardware_cannot_promise(board, overrides, words):
 
 def test_a_board_file_without_the_gyros_pins_is_named(cli, tmp_path):
     path = tmp_path / "mine.py"
-    path.write_text("from trundle.hardware.rp2 import Rp2Board\nclass Board(Rp2Board): pass\n")
+    path.write_text(
+        "from trundle.hardware.rp2 import Rp2Board\n"
+        "class Board(Rp2Board): motor_uart, motor_tx, motor_rx = 0, 0, 1\n"
+    )
     line = cli("flash", "--board", path, "--set", "gyro.driver=mpu6050").refusal()
     assert "a mpu6050 needs gyro_sda, gyro_scl" in line

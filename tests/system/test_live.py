@@ -144,7 +144,7 @@ def test_a_localiser_in_a_process_of_its_own_steers_the_robot(cli, spawn, tmp_pa
         assert process.returncode == 0, said
         # By its wheels alone it would have gone 2.04 m.
         assert board.controller.robot.pose.x_m == pytest.approx(2, abs=0.012)
-    assert "standard input: line 2: 3 values" in said
+    assert "standard input: line 2: 'lost' is not a number" in said
     statuses = [e.words["status"] for e in whole(tmp_path / "run.mcap").events if e.name == "fix"]
     assert statuses.count(codes.FIX_ACCEPTED) > 10
     assert cli("replay", tmp_path / "run.mcap", "--on", "cpython").code == 0

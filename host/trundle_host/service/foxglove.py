@@ -162,9 +162,10 @@ def _listen(viewer: ServerConnection, subscriptions: dict[str, int]) -> None:
 def _fields(state: State) -> dict[str, object]:
     """The state without nesting, so that each field can be plotted."""
     fields = asdict(state) | state.pose._asdict()
-    del fields["pose"], fields["odometry"], fields["counts"], fields["gyro_urad"]
-    fields["distance_left_m"] = state.distance_left_m or 0.0
-    fields["along_m"] = state.along_m or 0.0
+    for name in ("pose", "odometry", "counts", "gyro_urad", "learnt", "motor_outputs"):
+        del fields[name]
+    for name in ("distance_left_m", "along_m", "speed_cap_m_s"):
+        fields[name] = fields[name] or 0.0
     return {
         name: ", ".join(value or ()) if value is None or isinstance(value, tuple) else value
         for name, value in fields.items()
