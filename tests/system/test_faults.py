@@ -41,7 +41,6 @@ def batch(seeds, compiled=False, bare_motors=False):
 def test_a_quick_batch():
     tally = batch(range(150))
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
-    rare.add("fix_outliers")
     never = {name for name in FAULTS if name.startswith("marker_")}  # These robots do not dock.
     assert FAULTS - set(tally) <= rare | never
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
