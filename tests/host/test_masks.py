@@ -62,6 +62,16 @@ def test_the_robot_is_slow_in_a_zone_and_only_there(write, how):
         assert max(each.v_m_s for each in states if low < each.pose.x_m < high) > 0.95
 
 
+@pytest.mark.parametrize("route", [[Node(9, 1)], [Node(9, 1), Node(11, 1)]])
+def test_the_way_onto_a_route_is_slow_in_a_zone_too(write, route):
+    pixels = np.full((40, 240), 255, np.uint8)
+    pixels[:, 100:140] = 102
+    floor = read_map(write("floor", room(12, 2)), speed=write("speed", pixels, **SCALE))
+    plan = plan_route(route, Settings(), Pose(4, 1, 0), floor=floor)
+    speeds_m_s = [each.speed_m_s for each in plan.segments if each.length_m > 0.5]
+    assert speeds_m_s == pytest.approx([0.4, 1][: len(route)], abs=0.01)
+
+
 def test_a_robot_beyond_a_zone_joins_the_edge_where_it_stands(write):
     pixels = np.full((40, 240), 255, np.uint8)
     pixels[:, 100:140] = 102

@@ -102,10 +102,15 @@ def edge_beside(nodes: Sequence[Node], pose: Pose, config: Config, under_way: bo
     return first
 
 
-def approach_m(nodes: Sequence[Node], pose: Pose) -> float:
-    """The way off the graph: to the first edge, or to a first node that has work to do."""
+def approach_end(nodes: Sequence[Node], pose: Pose) -> complex:
+    """Where the way onto a route ends: on the first edge, or at a first node that has work."""
     end = nodes[0] if nodes[0].has_work else nodes[:2][-1]
-    return off_m(complex(*pose[:2]), place(nodes[0]), place(end))
+    return nearest(complex(*pose[:2]), place(nodes[0]), place(end))
+
+
+def approach_m(nodes: Sequence[Node], pose: Pose) -> float:
+    """How far the robot drives off the graph, to get onto the route."""
+    return abs(approach_end(nodes, pose) - complex(*pose[:2]))
 
 
 def limit_approach(distance_m: float, config: Config, what: str = "the route begins") -> None:

@@ -13,7 +13,7 @@ from trundle_host.model.route import Node, Pose
 from trundle_host.model.segments import path_of
 from trundle_host.route.curves import with_bends
 from trundle_host.route.join import edge_under, joined
-from trundle_host.route.speed_zones import with_zones
+from trundle_host.route.speed_zones import with_slowed_approach, with_zones
 from trundle_host.wire.direct_core import DirectCore
 from trundle_host.wire.words import name_of
 
@@ -51,6 +51,7 @@ def select(
         route = [node for _, node in selection]
         first = edge_under(route, pose, config, under_way) if join == "auto" else 0
         selection = joined(selection, pose, config, first, floor is not None)
+        selection = with_slowed_approach(selection, pose, floor, config)
     return fitted(selection, pose, config, floor)
 
 

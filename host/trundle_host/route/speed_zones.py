@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from trundle.config import Config
 from trundle_host.model.polyline import Selection, asked_radius_m, place
-from trundle_host.model.route import Node, added_id
+from trundle_host.model.route import Edge, Node, Pose, added_id
+from trundle_host.route.join import approach_end
 from trundle_host.wire.words import name_of
 
 if TYPE_CHECKING:
@@ -31,9 +32,7 @@ def with_zones(
         parts = _parts(before, node, floor, config) if before else []
         name = node.id if node.is_added else added_id(name_of(node, index))
         for number, (end, slowed) in enumerate(parts, 1 - len(parts)):
-            limit_m_s = config.speed_um_s / 1e6 * (100 - slowed) / 100 if slowed else None
-            speed_m_s = min(filter(None, (limit_m_s, node.edge.speed_m_s)), default=None)
-            edge = replace(node.edge, speed_m_s=speed_m_s and max(speed_m_s, 0.001))
+            edge = _slowed(node.edge, slowed, config)
             if number:
                 result.append((earlier, Node(end.real, end.imag, name, edge=edge)))
             else:
@@ -41,6 +40,25 @@ def with_zones(
         result.append((index, node))
         before = node
     return result
+
+
+def with_slowed_approach(
+    selection: Selection, pose: Pose, floor: "Floor | None", config: Config
+) -> Selection:
+    """The way from the robot onto the route gets the speed of the slowest zone that it crosses."""
+    if floor is None or floor.slowed is None:
+        return selection
+    (index, first), *rest = selection
+    onto = approach_end([node for _, node in selection[:2]], pose)
+    parts = _parts(Node(*pose[:2]), Node(onto.real, onto.imag), floor, config)
+    edge = _slowed(first.edge, max(slowed for _, slowed in parts), config)
+    return [(index, replace(first, edge=edge)), *rest]
+
+
+def _slowed(edge: Edge, percent: int, config: Config) -> Edge:
+    limit_m_s = config.speed_um_s / 1e6 * (100 - percent) / 100 if percent else None
+    speed_m_s = min(filter(None, (limit_m_s, edge.speed_m_s)), default=None)
+    return replace(edge, speed_m_s=speed_m_s and max(speed_m_s, 0.001))
 
 
 def _parts(start: Node, end: Node, floor: "Floor", config: Config) -> list[tuple[complex, int]]:
