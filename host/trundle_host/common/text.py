@@ -94,6 +94,8 @@ def _check_size(path: Path, size: int, limit_bytes: int) -> None:
 def _encoding(path: Path, data: bytes, note: Note) -> str:
     import chardet  # slow to import, and most programs read no file
 
+    # A power cut leaves zeros at the end of a file. A few may be part of a wide character.
+    data = data[: (len(data.rstrip(b"\0")) + 3) // 4 * 4] or data
     found = chardet.detect(
         data,
         max_bytes=len(data) + 1,

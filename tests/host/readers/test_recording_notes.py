@@ -76,7 +76,7 @@ def test_times_of_day(read, stamps, start_s):
     assert "times of day" in said(run)
 
 
-@pytest.mark.parametrize("end", ["", "\n", "\0" * 3])
+@pytest.mark.parametrize("end", ["", "\n", "\0" * 3, pytest.param("\0" * 4096, id="a block")])
 @pytest.mark.parametrize("lost", [1, 2, 3])
 def test_a_last_count_that_is_cut_off_is_left_out(read, lost, end):
     run = read(CLEAN[: -1 - lost] + end)
