@@ -175,6 +175,27 @@ def test_saving_lif_keeps_other_keys_and_other_vehicles(tmp_path):
     assert ['"z": 3' in path.read_text(), '"x": "blue"' in path.read_text()] == [True, True]
 
 
+def test_saving_over_a_file_with_comments_keeps_a_copy(tmp_path):
+    path = tmp_path / "site.lif"
+    plain = site().as_text("lif").replace("Shelf 1", r"Shelf \"1\" // a/b")
+    commented = "// Surveyed in March.\n" + plain
+    for text in (plain, commented, commented):
+        path.write_text(text)
+        read_layout(path).save(path)
+    copies = {each.name: each.read_text() for each in tmp_path.iterdir() if each != path}
+    assert copies == {"site_saved_1.lif": commented, "site_saved_2.lif": commented}
+
+
+def test_lifs_rotation_speed_limits_the_edge(tmp_path):
+    document, path = json.loads(site().as_text("lif")), tmp_path / "site.json"
+    document["layouts"][0]["edges"][0]["vehicleTypeEdgeProperties"][0]["maxRotationSpeed"] = "0.3"
+    path.write_text(json.dumps(document))
+    layout = read_layout(path)
+    assert layout.way("A", "B")[1].edge.turn_rad_s == 0.3
+    layout.source = None
+    assert '"maxRotationSpeed": 0.3' in layout.as_text("lif")
+
+
 EXAMPLES = [(n, None) for n in (1, 3, 5, 6, 11, 13, 17)]
 EXAMPLES += [(n, f"Vehicle_Type_{kind}") for n in (8, 19) for kind in (1, 2)]
 

@@ -9,7 +9,7 @@ from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
 from trundle_host.layouts import Layout, read_layout
-from trundle_host.layouts.layout import format_of
+from trundle_host.layouts.layout import format_of, keep_comments
 from trundle_host.settings import Settings
 
 Json = dict[str, Any]
@@ -66,6 +66,7 @@ class LayoutFile:
                     "download your version, or discard your changes"
                 )
             partial.write_text(text, "utf-8")
+            keep_comments(self._path)
         return self._revision()
 
     def _revision(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +13,7 @@ from trundle_host.common.keys import first_problem
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.layout_text import layout_text
 from trundle_host.files.outputs import replacing
+from trundle_host.files.readers.json_text import has_comments
 from trundle_host.files.readers.routes import read_nodes_or_layout
 from trundle_host.model.layout import LayoutData, Problem
 from trundle_host.model.route import Node, Pose
@@ -85,6 +87,7 @@ class Layout(LayoutData):
         text = self.as_text(format_of(path))
         with replacing(path) as partial:
             partial.write_text(text, "utf-8")
+            keep_comments(path)
 
     def as_text(self, format: str) -> str:
         """What `save` writes.
@@ -118,6 +121,15 @@ class Layout(LayoutData):
             except TrundleError as error:
                 raise TrundleError(f"{layout.name}: {edge}: {error}") from None
         return layout
+
+
+def keep_comments(path: Path) -> None:
+    """A saved layout has no comments, so a file that has some is copied before it is replaced."""
+    if path.is_file() and has_comments(data := path.read_bytes()):
+        names = (path.with_name(f"{path.stem}_saved_{number}{path.suffix}") for number in count(1))
+        copy = next(name for name in names if not name.exists())
+        copy.write_bytes(data)
+        feedback.warn(f"{path}: its comments are not saved, so the old file is kept as {copy.name}")
 
 
 def format_of(path: Path) -> str:

@@ -207,6 +207,7 @@ def _node(layout: LayoutData, name: str) -> tuple[Json, Json]:
 
 def _edge(edge: LayoutEdge) -> tuple[Json, Json]:
     limits, load = edge.edge, {"unloaded": edge.unloaded, "loaded": edge.loaded}
+    own_keys = stated(limits, "speed_m_s", "turn_rad_s", "reverse", "curve", "entry")
     return present(edgeId=edge.id, startNodeId=edge.start, endNodeId=edge.end), present(
         vehicleOrientation=math.pi * limits.reverse,
         orientationType="TANGENTIAL",
@@ -214,9 +215,10 @@ def _edge(edge: LayoutEdge) -> tuple[Json, Json]:
         rotationAtStartNodeAllowed=edge.turns_at_start.upper(),
         rotationAtEndNodeAllowed=edge.turns_at_end.upper(),
         maxSpeed=limits.speed_m_s,
+        maxRotationSpeed=limits.turn_rad_s,
         loadRestriction=None if all(load.values()) else load,
         trajectory=limits.curve and limits.curve.as_trajectory(),
-        trundle=stated(limits, "speed_m_s", "reverse", "curve", "entry") | present(cost=edge.cost),
+        trundle=own_keys | present(cost=edge.cost),
     )
 
 

@@ -36,6 +36,11 @@ class _Decoder(rapidjson.Decoder):
 _decode = _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
 
 
+def has_comments(data: bytes) -> bool:
+    """Outside its strings, JSON has a slash only where a comment begins or ends."""
+    return b"/" in re.sub(rb'"(?:[^"\\]|\\.)*+"', b"", data.replace(b"\0", b""))
+
+
 def parse_json(path: Path, text: TextIOWrapper) -> Any:
     """`text` is at its start and gets closed, and `path` is for messages."""
     # A value costs up to fifty times its text in memory, so they are counted before they are made.

@@ -34,8 +34,8 @@ _KNOWN = {
         "nodes' properties": "vehicleTypeId theta actions trundle",
         "edges": f"edgeId edgeName edgeDescription startNodeId endNodeId {EDGE_PROPERTIES}",
         "edges' properties": "vehicleTypeId vehicleOrientation orientationType rotationAllowed "
-        "rotationAtStartNodeAllowed rotationAtEndNodeAllowed maxSpeed minHeight maxHeight "
-        "loadRestriction actions trajectory reentryAllowed trundle",
+        "rotationAtStartNodeAllowed rotationAtEndNodeAllowed maxSpeed maxRotationSpeed "
+        "minHeight maxHeight loadRestriction actions trajectory reentryAllowed trundle",
         "load restrictions": "loaded unloaded",
         "trajectories": "degree knotVector controlPoints",
         "control points": "x y weight",
@@ -159,7 +159,8 @@ class LifReader:
         extras = dict(own.item("trundle").value)
         cost = own.item("trundle").number("cost")
         extras.pop("cost", None)
-        edge = make_edge(extras | {"speed_m_s": own.get("maxSpeed")}, own.place)
+        speeds = {"speed_m_s": own.get("maxSpeed"), "turn_rad_s": own.get("maxRotationSpeed")}
+        edge = make_edge(extras | speeds, own.place)
         if own.get("trajectory") is not None:
             trajectory = self._known(own.item("trajectory"), "trajectories")
             try:
