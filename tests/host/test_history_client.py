@@ -98,11 +98,14 @@ def test_dump_fetches_a_track_by_name_or_number_and_makes_none(cli, tmp_path, mo
     monkeypatch.setattr("trundle_host.cli.verbs.dump.connect", lambda _, **k: connect(board, **k))
     dump = ("dump", "--on", "PORT")
     with connect(board, start=START) as robot:
-        robot.history.track("camera")
+        camera = robot.history.track("camera", parent="base_link")
+        camera.push(robot.now(), (0.2, 0, 1), quaternion_xyzw=(0, 0, 0, 1))
         lift = robot.history.track("lift")
         for z_m in (1, 2):
             lift.push(robot.now(), (1000, 0.5, z_m), quaternion_xyzw=(0.6, 0, 0, 0.8))
     assert "2 tracks" in cli(*dump, "-o", tmp_path / "odometry.tum").out
+    # The board's origin is 1 km out, which must not move a track that is in `base_link`.
+    assert np.loadtxt([cli(*dump, "--track", "camera").out])[1:4].tolist() == [0.2, 0, 1]
     by_name = np.loadtxt(cli(*dump, "--track", "lift").out.splitlines())
     expected = [(1000, 0.5, z_m, 0.6, 0, 0, 0.8) for z_m in (1, 2)]
     np.testing.assert_allclose(by_name[:, 1:], expected, rtol=0, atol=1e-6)

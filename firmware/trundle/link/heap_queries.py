@@ -41,6 +41,13 @@ def open_track(tracks: "list[Track]", words: "Sequence[int]", most_poses: int) -
     return EXACT, [len(tracks) - 1]
 
 
+def set_relative(tracks: "list[Track]", words: "Sequence[int]") -> "Answer":
+    if not 0 <= words[0] < len(tracks):
+        return None
+    tracks[words[0]].relative = words[1] != 0
+    return EXACT, []
+
+
 def fit_drift(fixes: "Ring") -> "Answer":
     from trundle.poses import analysis
 

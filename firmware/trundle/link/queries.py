@@ -31,6 +31,7 @@ OPEN = const(9)  # capacity, gap_us, NAME_WORDS of name
 MEASURE = const(10)  # stamp, lap, stamp, lap
 RESAMPLE = const(11)  # stamp, lap, step_us, count
 FIT_DRIFT = const(12)
+SET_RELATIVE = const(13)  # track, 1 if its poses are in a frame that moves
 
 ODOMETRY = const(-1)
 NAME_WORDS = const(8)  # three bytes of UTF-8 in each, lowest first
@@ -46,8 +47,8 @@ NO_ROOM = const(9)
 NO_TRACK = const(10)
 REFUSED = const(11)
 
-_LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1))
-_STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0))  # a bit for each word that is a stamp
+_LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1, 3))
+_STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0, 0))  # a bit for each word that is a stamp
 _FRAMES_AT_REST = const(7)  # in a reply; each costs a lookup
 _FRAMES_MOVING = const(2)
 _MOST_RESAMPLED = const((MOST_WORDS - HEAD) // 3)
@@ -105,7 +106,11 @@ class Queries:
             track = estimator.tracks[number]
             if code >= PUSH:
                 return _feed(track, request)
-            return self._read(track, track.found, request, tracks)
+            status = self._read(track, track.found, request, tracks)
+            if code == DESCRIBE and track.relative:
+                self._reply[self._size] = 1
+                self._size += 1
+            return status
         if number != ODOMETRY or code >= PUSH:  # fixes read the odometry, so it is read-only
             return NO_TRACK
         return self._read(estimator.history, self._pose, request, tracks)
@@ -144,6 +149,8 @@ class Queries:
             answer = heap_queries.measure(estimator.history, words)
         elif code == RESAMPLE:
             answer = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
+        elif code == SET_RELATIVE:
+            answer = heap_queries.set_relative(estimator.tracks, words)
         else:
             answer = heap_queries.fit_drift(estimator.drift.fixes)
         if answer is None:

@@ -27,6 +27,7 @@ class Track(PoseRing):
     def __init__(self, name: str, capacity: int = 64, gap_us: int = 1_000_000) -> None:
         super().__init__(capacity, _WIDTH, gap_us)
         self.name = name
+        self.relative = False  # Its parent moves, so a host must not add the map's origin.
         self.found = Pose()  # for the queries of a host, which must not allocate
         self._staged = array("i", range(_WIDTH))
 

@@ -18,7 +18,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.model.entries import drift_names
 from trundle_host.model.route import Pose
 
-_ON_THE_MAP = (None, "map", "odom")
+_ON_THE_MAP = ("map", "odom")
 _KEY_FRAME_WORDS = 6
 
 
@@ -52,7 +52,7 @@ class BoardHistory(Store):
 
     def __init__(self, link: Queryable) -> None:
         super().__init__(QueryClient(link), queries.ODOMETRY)
-        self._hung: dict[str, BoardTrack] = {}
+        self._hung: set[str] = set()
 
     @cached_property
     def frames(self) -> Frames:
@@ -111,8 +111,7 @@ class BoardHistory(Store):
     def tracks(self) -> list[BoardTrack]:
         """Those that the board holds, in the order that they were made."""
         count = self._asker.ask(queries.DESCRIBE, self._number)[1][5]
-        hung = {track._number: track for track in self._hung.values()}
-        return [hung.get(number, BoardTrack(self._asker, number)) for number in range(count)]
+        return [BoardTrack(self._asker, number) for number in range(count)]
 
     def find_track(self, name: str, *, parent: str | None = None) -> BoardTrack | None:
         """As `track`, but it makes none. Only at rest."""
@@ -167,10 +166,11 @@ class BoardHistory(Store):
         if name in self._hung and name in self.frames.sources:
             parent = self.frames.parents[name]
             self.frames.remove(name)  # a new drive may have given it another number
-        track = BoardTrack(self._asker, number, parent in _ON_THE_MAP)
+        track = BoardTrack(self._asker, number)
         if parent is not None:
+            self._asker.ask(queries.SET_RELATIVE, number, int(parent not in _ON_THE_MAP))
             self.frames.hang(name, parent, OnBoard(track))
-            self._hung[name] = track
+            self._hung.add(name)
         return track
 
     def _piece(self, code: int, *words: int) -> Sequence[int]:

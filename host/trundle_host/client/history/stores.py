@@ -1,6 +1,7 @@
 """What every store of poses on the board answers, and the tracks that the host feeds."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from trundle.fixed import LARGEST
 from trundle.link import queries
@@ -17,11 +18,9 @@ LONG_AGO_S = -1e10
 class Store:
     """The queries that odometry and tracks share. They work while the robot drives."""
 
-    def __init__(self, asker: QueryClient, number: int, on_map: bool = True) -> None:
-        """`on_map` says that its positions are in `map` or `odom`, whose origin may be far off."""
+    def __init__(self, asker: QueryClient, number: int) -> None:
         self._asker = asker
         self._number = number
-        self._on_map = on_map
 
     def __iter__(self) -> Iterator[Lookup]:
         return iter(self.between(to_s=self.latest().t_s))
@@ -89,7 +88,13 @@ class Store:
         return Lookup.of(status, pose, t_s, (0, 0, 0) if relative else self._origin_m())
 
     def _origin_m(self) -> tuple[float, float, float]:
-        return (*self._asker.link.origin_m, 0.0) if self._on_map else (0.0, 0.0, 0.0)
+        x_m, y_m = self._asker.link.origin_m
+        return (x_m, y_m, 0.0) if (x_m or y_m) and self._is_on_map else (0.0, 0.0, 0.0)
+
+    @cached_property
+    def _is_on_map(self) -> bool:
+        """Its positions are in `map` or `odom`, and so count from the board's origin."""
+        return not any(self._asker.ask(queries.DESCRIBE, self._number)[1][6:7])
 
 
 class BoardTrack(Store):
