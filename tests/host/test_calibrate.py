@@ -147,6 +147,14 @@ def test_a_driven_log_also_gives_the_lag(cli, tmp_path):
     assert fit["motor_lag_s"] == pytest.approx(0.09, abs=0.003)
 
 
+def test_a_drive_that_cannot_give_the_sizes_still_gives_the_lag(cli, tmp_path):
+    route, log = tmp_path / "straight.csv", tmp_path / "run.mcap"
+    route.write_text("x,y\n0,0\n2,0\n")
+    assert cli("sim", route, "-o", log, "--on=cpython", "--set=sim.wheel_lag_s=0.08").code == 0
+    lag_s = cli("calibrate", log).refusal().partition("robot.motor_lag_s = ")[2]
+    assert float(lag_s) == pytest.approx(0.09, abs=0.003)
+
+
 @pytest.mark.parametrize(
     ("speeds", "cause"),
     [

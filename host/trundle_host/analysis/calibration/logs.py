@@ -29,8 +29,20 @@ class Calibration(NamedTuple):
 
 
 def calibrate(paths: Sequence[Path]) -> Calibration:
-    """Poses are used where any log has them, and otherwise the gyro."""
+    """The lag needs no poses, so it is named even where the sizes cannot be fitted."""
     recordings = [read_recording(open_log(path)) for path in paths]
+    lag_s = fit_lag(recordings)
+    try:
+        return _fit_sizes(paths, recordings)._replace(lag_s=lag_s)
+    except TrundleError as error:
+        if lag_s is None:
+            raise
+        only = f"Only the lag could be measured: robot.motor_lag_s = {lag_s:.3f}"
+        raise TrundleError(f"{error}. {only}") from error
+
+
+def _fit_sizes(paths: Sequence[Path], recordings: Sequence[WheelLog]) -> Calibration:
+    """Poses are used where any log has them, and otherwise the gyro."""
     by_gyro = not any(recording.has_poses for recording in recordings)
     runs = []
     for path, recording in zip(paths, recordings, strict=True):
@@ -53,7 +65,7 @@ def calibrate(paths: Sequence[Path]) -> Calibration:
         wheels = fit_wheels(runs, source)
         if by_gyro:
             wheels = _with_mean_diameter_kept(wheels, runs)
-        return Calibration(wheels, fit_lag(recordings), against_poses(recordings), by_gyro, slips_s)
+        return Calibration(wheels, None, against_poses(recordings), by_gyro, slips_s)
 
 
 def _with_mean_diameter_kept(fit: Fit, runs: Sequence[MeasuredRun]) -> Fit:
