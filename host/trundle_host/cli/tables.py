@@ -44,7 +44,7 @@ def print_corners(corners: Sequence[Corner], entered: Sequence[str] = ()) -> Non
         return [
             corner.node,
             Text(corner.kind, style=_KIND_STYLES.get(corner.kind, "")),
-            f"{corner.turn_deg:+.0f}°" if turns else "",
+            f"{corner.turn_deg:+z.0f}°" if turns else "",
             *(f"{m:.3f}" if turns and corner.reason != "reversal" else "" for m in lengths),
             corner.reason if corner.reason == "fits" else f"{corner.reason}: {corner.why}",
         ]

@@ -143,7 +143,9 @@ def _names() -> list[str]:
 
 
 def load_settings(
-    path: Path | None = None, overrides: Sequence[str] | None = (), base: Config | None = None
+    path: Path | str | None = None,
+    overrides: Sequence[str] | None = (),
+    base: Config | None = None,
 ) -> Settings:
     """Read and check a robot's settings. What is not given is as on the reference robot.
 
@@ -151,6 +153,7 @@ def load_settings(
     overrides  each a `section.key=value`, as for --set
     base       the settings of a log or a board, to start from where there is no file
     """
+    path = Path(path) if path else None
     text = read_text(path, MEGABYTE).replace("\u00a0", " ") if path else ""
     if path and not text.strip():
         raise TrundleError(f"{path}: is empty; leave out --robot for the reference robot")

@@ -88,7 +88,7 @@ def _step(title: str) -> None:
 def _offer_examples(folder: Path) -> None:
     """Copies to edit. Those of an earlier demo may have been edited already, and are kept."""
     route, robot = folder / "route.json", folder / "robot.toml"
-    for copy in (route, robot):
+    for copy in (route, robot, folder / "map.yaml", folder / "map.png"):
         if not copy.exists():
             copy.write_bytes((EXAMPLES / copy.name).read_bytes())
     words = ("trundle", "sim", route, "--robot", robot, "-o", folder / "mine.mcap")

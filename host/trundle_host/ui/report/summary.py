@@ -109,7 +109,7 @@ def facts(review: Review) -> list[tuple[str, str]]:
     lines += _hole_lines(summary)
     if not summary.trips or not summary.trips[-1].arrival:
         x_m, y_m, heading_rad = summary.end_pose
-        lines.append(("Ends at", f"{x_m:.3f}, {y_m:.3f} m, {math.degrees(heading_rad):.1f}°"))
+        lines.append(("Ends at", f"{x_m:z.3f}, {y_m:z.3f} m, {math.degrees(heading_rad):z.1f}°"))
     if len(summary.trips) > 1:
         lines.append(("Missions", wording.counted(Counter(trip.outcome for trip in summary.trips))))
     if len(summary.trips) <= _MOST:
