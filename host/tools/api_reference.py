@@ -30,7 +30,7 @@ PUBLIC = {
 _HEAD = """# Python API
 
 This page is made from the docstrings by `make generate`. The guides are [the client](client.md),
-[routes](routes.md), [smoothing](smoothing.md), [pose history](pose-history.md),
+[routes](routes.md), [the libraries](guide-libraries.md),
 [frames](frames.md) and [a program on the board](program.md).
 """
 _INTERNAL = ("of", "from_event", "crossing", "turn_to_face")

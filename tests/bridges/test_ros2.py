@@ -117,6 +117,20 @@ def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tm
 
 
 @pytest.mark.parametrize(
+    ("title", "last_output"),
+    [
+        ("Nav2", "Error code 0"),
+        pytest.param("Both at once", "At C with box 7", marks=pytest.mark.soak),
+    ],
+)
+def test_the_fleets_guide(title, last_output, with_ros, tmp_path):
+    require_peer(find_mosquitto(), "Mosquitto is not installed")
+    ran = with_ros(PEERS / "guide_reader.py", tmp_path, title, nav2=True)
+    assert ran.returncode == 0 and "Traceback" not in ran.stderr, ran.stderr
+    assert ran.stdout.strip() == last_output
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("-p rate_hz:=0", "rate_hz"),

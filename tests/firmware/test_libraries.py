@@ -11,7 +11,7 @@ import pytest
 from support.libraries import GUIDES, ROOT, examples, package_files
 from support.scripts import MICROPYTHONS, run_script
 
-PAGES = ["README.md", *GUIDES.values()]
+PAGES = ["README.md", *dict.fromkeys(page.partition("#")[0] for page in GUIDES.values())]
 
 
 def program_of(page, folder, kind):

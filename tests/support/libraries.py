@@ -6,10 +6,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-# By the name of its package file.
+# By the name of its package file. After a # comes the one section of the page that is meant.
 GUIDES = {
-    "corners": "docs/smoothing.md",
-    "poses": "docs/pose-history.md",
+    "corners": "docs/guide-libraries.md#Smooth a path",
+    "poses": "docs/guide-libraries.md#Keep a history",
     "frames": "docs/frames.md",
     "history": "docs/history-reference.md",
 }
@@ -17,7 +17,11 @@ GUIDES = {
 
 def examples(page):
     """Those that need no robot."""
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    path, _, title = page.partition("#")
+    text = (ROOT / path).read_text("utf-8")
+    if title:
+        text = text.split(f"\n## {title}\n")[1].partition("\n## ")[0]
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     return [block for block in blocks if "trundle_host" not in block]
 
 

@@ -42,7 +42,8 @@ class Manual(dict):
 
     def check_options_and_settings(self, page):
         for verb, rest in MENTION.findall(self[page]):
-            assert set(re.findall(r"[ \[](--?[a-z][\w-]*)", rest)) <= options_of(verb), verb + rest
+            ours = rest.partition("--ros-args")[0]
+            assert set(re.findall(r"[ \[](--?[a-z][\w-]*)", ours)) <= options_of(verb), verb + ours
         sections = "|".join(Settings.model_fields)
         for name in re.findall(rf"[` ]((?:{sections})\.[a-z]+_\w+)[`=]", self[page]):
             assert name in Settings.names()

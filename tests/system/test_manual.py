@@ -1,8 +1,6 @@
 """The README and docs/ as a reader meets them: links, commands, files and programs."""
 
-import io
 import re
-import shlex
 import shutil
 import struct
 from binascii import crc_hqx
@@ -22,6 +20,8 @@ PAGES = Manual(
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 )
 blocks = PAGES.blocks
+# test_guides.py follows these from start to end.
+GUIDES = [f"docs/{name}.md" for name in ("first-robot", "guide-shift", "guide-fleet", "incidents")]
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_what_a_page_names_exists(page):
         assert (ROOT / path).exists(), path
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if PAGES.commands(page)])
+@pytest.mark.parametrize("page", [p for p in PAGES if PAGES.commands(p) and p not in GUIDES])
 def test_the_commands_run_in_the_order_printed(page, desk, cli):
     PAGES.run_commands(page, cli)
 
@@ -68,24 +68,7 @@ def test_the_printed_files_are_read(desk, cli):
         assert cli("plan", route, "--json").json()["length_m"] == pytest.approx(7.14, abs=0.005)
     for page in ("docs/first-robot.md", "docs/drivers.md"):
         Path("robot.toml").write_text(blocks(page, "toml")[0], "utf-8")
-        assert load_settings(Path("robot.toml")).motor.driver == "roboclaw"
-
-
-@pytest.mark.parametrize("kit", ["xrp", pytest.param("3pi_2040", marks=pytest.mark.soak)])
-def test_a_kit_gets_from_the_box_to_its_first_route(kit, desk, cli, monkeypatch):
-    guide = Manual(kit=PAGES["docs/first-robot.md"].partition("## With a kit")[2])
-    robot = Path("kit.toml")
-    robot.write_text(guide.blocks("kit", "toml")[0].replace("xrp", kit))
-    steps = re.findall(r"^    trundle (.*--on /dev/ttyACM0.*)", guide["kit"], re.MULTILINE)
-    assert [step.split()[0] for step in steps] == ["doctor", "tune", "drive"]
-    for step in steps:
-        monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
-        result = cli(*shlex.split(step.replace("/dev/ttyACM0", "cpython")), "--robot", robot)
-        assert result.code == 0, result
-        _, heading, lines = result.out.partition("[pwm]")
-        robot.write_text(robot.read_text() + heading + lines)
-    assert "Arrived" in result.out
-    assert cli("check", "kit.mcap").code == 0
+        assert load_settings("robot.toml").motor.driver == "roboclaw"
 
 
 def test_the_readme_drives_and_its_log_is_read(desk, capsys):
