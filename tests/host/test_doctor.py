@@ -66,7 +66,7 @@ def test_the_printed_lines_are_exactly_what_is_wrong(doctor, wiring):
     wrong = {key: value for key, value in wiring.items() if value != WIRING[key][0]}
     assert mends(result) == wrong
     assert result.out.count("PROBLEM") == len(wrong)
-    assert result.code == bool(wrong)
+    assert result.code == bool(wrong) and "earlier program" not in result.err
     core = runtime.loop.core
     assert (core.mode, core.faults, core.at_rest) == (codes.MODE_DRIVE, 0, True)
 

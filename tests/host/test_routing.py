@@ -352,6 +352,11 @@ def test_a_radius_of_nothing_in_a_file_is_a_stop(cli, route):
         ),
         (dense((0, 0), (3, 0)), ["loop.queue_nodes=10"], "loop.queue_nodes"),
         ([(0, 0), Node(2, 0, edge=Edge(0.2))], [], "an edge's speed_m_s"),
+        (
+            [(0, 0), Node(1, 0, radius_m=0.9, edge=Edge(0.2)), Node(1, 1, edge=Edge(0.2))],
+            [],
+            "an edge's speed_m_s",
+        ),
     ],
 )
 def test_plan_knows_the_time_and_the_limit_that_binds(points, overrides, limit):

@@ -349,9 +349,10 @@ class Robot(Closing):
                 first, sequel = partial(LogWriter, log), partial(open_sequel, log)
                 stack.enter_context(self._recording.expecting(first, meta or Meta(), sequel))
             notes = self._call(RobotCommands.begin, settings, start, origin_m, mode)
+        if not self._has_begun:  # Later notes would only be about this program's own run.
+            for note in notes:
+                feedback.warn(f"{self.where}: {note}")
         self._has_begun = True
-        for note in notes:
-            feedback.warn(f"{self.where}: {note}")
 
     def give_up_command(self) -> None:
         """At rest: let another client of the service drive. The next command takes it again."""

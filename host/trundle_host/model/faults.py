@@ -52,7 +52,7 @@ FAULT_ADVICE = {
         f"look for a large fix or a wheel that lags just before it; {_CHECK_THE_WAY}",
     ),
     "clearance": Advice(
-        "the robot was further from its path than the edge's clearance allows",
+        "the robot was about to be further from its path than the edge's clearance allows",
         f"look for a large fix or a wheel that lags just before it; {_CHECK_THE_WAY}",
     ),
     "position_lost": Advice(

@@ -7,15 +7,20 @@ from collections.abc import Sequence
 from trundle.codes import UNSET
 from trundle.config import Config
 from trundle_host.analysis.planning.segments import SpeedProfile
+from trundle_host.model.route import Node
 from trundle_host.model.segments import Segment
 
 _NEAR = 0.97  # a plan leaves a little of each limit to the feedback
 
 
 def binding_limit(
-    segments: Sequence[Segment], profiles: Sequence[SpeedProfile], config: Config
+    segments: Sequence[Segment],
+    profiles: Sequence[SpeedProfile],
+    config: Config,
+    nodes: Sequence[Node],
 ) -> str:
     """The name of the setting that holds the robot back for longest."""
+    edge_speeds_m_s = {node.edge.speed_m_s for node in nodes if node.edge.speed_m_s}
     held_s: dict[str, float] = defaultdict(float)
     for segment, profile in zip(segments, profiles, strict=True):
         if segment.kind == "spin":
@@ -23,7 +28,7 @@ def binding_limit(
         else:
             held_s[_ramp("accel", config.accel_um_s2, profile.peak, config)] += profile.up_s
             held_s[_ramp("brake", config.brake_um_s2, profile.peak, config)] += profile.down_s
-        held_s[_level(segment, profile.peak, config)] += profile.level_s
+        held_s[_level(segment, profile.peak, config, edge_speeds_m_s)] += profile.level_s
     return max(held_s, key=held_s.__getitem__, default="")
 
 
@@ -34,7 +39,7 @@ def _ramp(name: str, limit_um_s2: int, peak_m_s: float, config: Config) -> str:
     return "limits.jerk_m_s3" if never_reached else f"limits.{name}_m_s2"
 
 
-def _level(segment: Segment, rate: float, config: Config) -> str:
+def _level(segment: Segment, rate: float, config: Config, edge_speeds_m_s: set[float]) -> str:
     v_m_s, w_rad_s = (
         (0, rate) if segment.kind == "spin" else (rate, rate / (segment.radius_m or math.inf))
     )
@@ -50,4 +55,7 @@ def _level(segment: Segment, rate: float, config: Config) -> str:
         return name
     if segment.kind != "spin" and rate < _NEAR * segment.speed_m_s:
         return "loop.queue_nodes"
-    return "limits.turn_accel_rad_s2" if segment.kind == "arc" else "an edge's speed_m_s"
+    is_stated = any(math.isclose(rate, speed, rel_tol=1e-3) for speed in edge_speeds_m_s)
+    if segment.kind == "arc" and not is_stated:
+        return "limits.turn_accel_rad_s2"
+    return "an edge's speed_m_s"

@@ -107,6 +107,6 @@ def plan_route(
         ideal_length_m([(node.x, node.y) for node in nodes], decided, segments),
         where,
         approach_m(nodes, start) if start else 0.0,
-        binding_limit(segments, profiles, config),
+        binding_limit(segments, profiles, config, nodes),
         _STILL_S + (_TICKS_TO_SET_OFF * config.period_us + 3 * config.motor_lag_us) / 1e6,
     )
