@@ -23,8 +23,8 @@ from trundle_host.client import Pose, connect
 from trundle_host.client.connect import own
 from trundle_host.client.remote.address import Address
 from trundle_host.console.access import Access
-from trundle_host.console.desk import Desk
 from trundle_host.console.layout_file import LayoutFile
+from trundle_host.console.methods import ConsoleMethods
 from trundle_host.console.server import Console, listen
 from trundle_host.files.readers.maps import read_map
 from trundle_host.layouts import read_layout
@@ -115,7 +115,7 @@ def memory(nav2: Path, hours: float = 1, samples: int = 6) -> None:
         runtime.expects_beats = lambda: owner.commander is not None
         stack.enter_context(serving(owner, address, settings.config(), start))
         robot = stack.enter_context(connect(str(address), take_over=False))
-        desk = Desk(robot, "warehouse", read_map(nav2 / _MAP), LayoutFile(nav2 / _GRAPH))
+        desk = ConsoleMethods(robot, "warehouse", read_map(nav2 / _MAP), LayoutFile(nav2 / _GRAPH))
         access = Access()
         console = stack.enter_context(Console(listen(access, 0), access, desk, address))
         page = stack.enter_context(_page(console.url))

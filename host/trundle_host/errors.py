@@ -1,6 +1,8 @@
 """Failures that are the user's to fix, and so are shown as one line with no traceback."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FRAME = re.compile(r'File "(?:.*/)?(.*?)", line (\d+), in (\S+)')
 
@@ -26,3 +28,12 @@ class FirmwareStopped(LinkError):
 
 def cause_of(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, such as a file or an edge, before the message of a TrundleError."""
+    try:
+        yield
+    except TrundleError as error:
+        raise TrundleError(f"{place}: {error}") from None

@@ -10,10 +10,10 @@ from support.vda5050 import Rig, act, at, error_types, order
 from trundle import codes
 from trundle_host.bridges.vda5050 import action
 from trundle_host.bridges.vda5050.actions import load_actions
-from trundle_host.bridges.vda5050.fleet import EXAMPLES
 from trundle_host.client import Faulted
 from trundle_host.errors import TrundleError
 from trundle_host.owner.commands import RobotCommands
+from trundle_host.settings.sources import EXAMPLES
 
 LINE = [(0, 0), (1, 0), (2, 0)]
 

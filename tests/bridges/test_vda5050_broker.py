@@ -20,9 +20,10 @@ from support.peers import PATIENCE_S, require_peer, trundle_process, wait_until
 from support.scripts import require
 from support.vda5050 import act, at, error_types, in_version, order, validate
 from trundle_host.bridges.vda5050.broker import PASSWORD, USER
-from trundle_host.bridges.vda5050.fleet import EXAMPLES, find_mosquitto, local_broker
+from trundle_host.bridges.vda5050.fleet import find_mosquitto, local_broker
 from trundle_host.client import connect
 from trundle_host.runtimes.virtual import VirtualBoard
+from trundle_host.settings.sources import EXAMPLES
 
 NAMES = ("--manufacturer", "acme", "--serial", "1")
 # A busy machine must not look like a board in trouble.

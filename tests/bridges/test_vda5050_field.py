@@ -9,9 +9,9 @@ from support.vda5050 import Rig, act, at, error_types, order
 from trundle import codes
 from trundle_host.bridges.vda5050 import action
 from trundle_host.bridges.vda5050.actions import load_actions
-from trundle_host.bridges.vda5050.fleet import EXAMPLES
 from trundle_host.client import Node, Pose
 from trundle_host.log import open_log
+from trundle_host.settings.sources import EXAMPLES
 
 LINE = [(0, 0), (0.3, 0), (0.6, 0)]
 

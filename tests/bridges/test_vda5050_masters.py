@@ -10,8 +10,9 @@ import pytest
 from support.masters import Isaac, OpenTcs
 from support.peers import require_peer, trundle_process
 from support.vda5050 import error_types
-from trundle_host.bridges.vda5050.fleet import EXAMPLES, find_mosquitto, local_broker
+from trundle_host.bridges.vda5050.fleet import find_mosquitto, local_broker
 from trundle_host.client import connect
+from trundle_host.settings.sources import EXAMPLES
 
 EVENTS = ("refusal", "startCharging", "cancel", "fault", "plain", "stopCharging", "plain")
 # A busy machine must not look like a board in trouble.

@@ -6,8 +6,8 @@ import pytest
 
 from support.vda5050 import Rig, act, at, error_types, in_version, order, validate
 from trundle_host.bridges.vda5050.actions import load_actions
-from trundle_host.bridges.vda5050.fleet import EXAMPLES
 from trundle_host.bridges.vda5050.profile import VERSIONS
+from trundle_host.settings.sources import EXAMPLES
 
 # A quarter of the circle of 1 m round (1, 1), as a NURBS gives it exactly.
 QUARTER = {

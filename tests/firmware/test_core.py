@@ -9,8 +9,8 @@ from support.rig import Rig, micro
 from support.scripts import MICROPYTHONS, run_script
 from trundle import codes, layouts
 from trundle.generated.commands import MOST_WORDS
+from trundle_host.model.polyline import seen_from
 from trundle_host.model.route import Edge, Node, Pose
-from trundle_host.sim.marker import seen_from
 
 SCRIPT = Path(__file__).parent / "scripts" / "core_ticks.py"
 FAST = (

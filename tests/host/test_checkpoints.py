@@ -13,7 +13,7 @@ from trundle_host.log import LogWriter, open_log
 from trundle_host.log.series import open_runs
 from trundle_host.service.archive import Archive
 from trundle_host.service.folder import Folder, Rotation
-from trundle_host.service.shadow import Shadow
+from trundle_host.service.shadow import ShadowCore
 
 ROUTE = [Node(0, 0), Node(1.5, 0), Node(1.5, 1, wait_s=0.5, heading_deg=180), Node(0.5, 1)]
 SETTINGS = "loop.rate_hz=50", "gyro.driver=mpu6050", "limits.jerk_m_s3=10"
@@ -99,7 +99,7 @@ def test_other_settings_need_the_start_of_the_run(parts, tmp_path, cli):
 @pytest.mark.parametrize("trouble", ["none", "hole", "differs", "too slow"])
 def test_a_shadow_that_has_lost_the_core_gives_no_checkpoint(parts, monkeypatch, caplog, trouble):
     (run,) = open_runs(parts)
-    shadow, chunks = Shadow(run.meta, 0.02), list(run.chunks(20))
+    shadow, chunks = ShadowCore(run.meta, 0.02), list(run.chunks(20))
     if trouble == "hole":
         del chunks[3]
     elif trouble == "differs":

@@ -132,12 +132,12 @@ def test_it_saves_only_its_file_in_that_files_format_and_never_over_a_newer_one(
 
 def test_a_survey_plans_again_only_what_has_changed(monkeypatch):
     layout, config = read_layout(EXAMPLES / "site.geojson"), Settings().config()
-    first = problems.Survey(layout, config, None)
+    first = problems.LayoutSurvey(layout, config, None)
     assert first.problems() == []
     corner = first.corners["A", "B", "C"]
     assert (corner.corner.kind, corner.outline[0]) == ("arc", pytest.approx((-0.5, 0), abs=1e-3))
     monkeypatch.setattr(problems, "select", None)
-    again = problems.Survey(layout, config, None, first.trials)
+    again = problems.LayoutSurvey(layout, config, None, first.trials)
     assert again.problems() == [] and again.corners == first.corners
 
 

@@ -25,9 +25,9 @@ from trundle_host.client import (
     connect,
 )
 from trundle_host.log import open_log
+from trundle_host.model.polyline import seen_from
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import load_settings
-from trundle_host.sim.marker import seen_from
 from trundle_host.sim.rigid import DESIGNS
 
 START = Pose(-1.2, 0.2, 0.2)

@@ -9,12 +9,12 @@ import pytest
 
 from support.forgery import cut, good_run, write
 from support.links import small_board
-from trundle_host.cli.verbs.demo import EXAMPLES
 from trundle_host.client import TrundleError, connect
 from trundle_host.files.outputs import replacing
 from trundle_host.log import LogWriter, open_log
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.cpython import MemoryPort
+from trundle_host.settings.sources import EXAMPLES
 
 
 @pytest.fixture

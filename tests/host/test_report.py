@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import chromium, visit  # noqa: F401
 from support.forgery import cut, good_run, laps, write
-from trundle_host.cli.verbs.demo import EXAMPLES
+from trundle_host.settings.sources import EXAMPLES
 from trundle_host.ui.report.envelope import MOST_SAMPLES, Envelope
 
 # The middle of what is painted on the map's moving canvas, which holds only the robot.

@@ -10,8 +10,8 @@ import trundle_host
 from support.browser import drawn
 from trundle_host.client import connect
 from trundle_host.console.access import Access
-from trundle_host.console.desk import Desk
 from trundle_host.console.layout_file import LayoutFile
+from trundle_host.console.methods import ConsoleMethods
 from trundle_host.console.server import Console, listen
 
 EXAMPLES = Path(trundle_host.__file__).parent / "examples"
@@ -22,7 +22,7 @@ def console_of(address, layout=None, floor=None, access=None):
     access = access or Access()
     with ExitStack() as stack:
         robot = stack.enter_context(connect(str(address), take_over=False))
-        desk = Desk(robot, "test robot", floor, LayoutFile(layout))
+        desk = ConsoleMethods(robot, "test robot", floor, LayoutFile(layout))
         console = stack.enter_context(Console(listen(access, 0), access, desk, address))
         yield SimpleNamespace(
             url=console.url, port=console.port, access=access, robot=robot, close=console.close

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from trundle_host.cli.verbs.demo import EXAMPLES
 from trundle_host.driving.simulation import simulate
 from trundle_host.files.readers.routes import read_route
 from trundle_host.log import Chunk, LogWriter, open_log
 from trundle_host.settings import Settings
+from trundle_host.settings.sources import EXAMPLES
 
 
 @cache

@@ -21,7 +21,7 @@ from trundle_host.log.signals import Signals
 from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
 
-Status = Literal["exact", "interpolated", "too_old", "too_new", "gap", "empty"]
+LookupStatus = Literal["exact", "interpolated", "too_old", "too_new", "gap", "empty"]
 
 LAP_US = 1 << 30
 _SHORTEST_GAP_S = 0.5
@@ -33,14 +33,14 @@ _LONGEST_S = 1e9
 class Lookup:
     """The answer to a question about the past. Only `exact` and `interpolated` have a pose."""
 
-    status: Status
+    status: LookupStatus
     t_s: float | None = None
     position_m: tuple[float, float, float] | None = None
     quaternion_xyzw: tuple[float, float, float, float] | None = None
 
     @classmethod
     def of(cls, status: int, pose: Pose, t_s: float | None, origin_m: Sequence[float]) -> Self:
-        name = cast(Status, STATUS_NAMES[status])
+        name = cast(LookupStatus, STATUS_NAMES[status])
         if status > INTERPOLATED:
             return cls(name, t_s)
         x, y, z = (round(a + b, 6) for a, b in zip(si.position_m(pose), origin_m, strict=True))

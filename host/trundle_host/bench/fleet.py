@@ -13,10 +13,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from trundle_host.bridges.vda5050.broker import Broker
-from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.fleet import MANUFACTURER
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.client import Node
+from trundle_host.common.json_type import Json
 from trundle_host.errors import TrundleError
 
 _ORDER_EDGES = 6

@@ -6,7 +6,7 @@ from trundle_host.client import Robot, State, TrundleError
 UNDER_WAY = ("driving", "turning", "docking", "undocking")
 
 
-class Command:
+class CommandHolder:
     """The client takes the command with any call that needs it. This gives it up again."""
 
     def __init__(self, robot: Robot) -> None:

@@ -6,14 +6,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trundle_host.cli.options import RobotOptions
+from trundle_host.cli.options import RobotOptions, is_simulated
 from trundle_host.cli.signals import as_interrupts
 from trundle_host.client import Refused, Robot, State, connect
 from trundle_host.client.backend import LocalBackend
 from trundle_host.client.connect import begin
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
-from trundle_host.runtimes import SIMULATED, Runtime, open_runtime
+from trundle_host.runtimes import Runtime, open_runtime
 from trundle_host.runtimes.paced import Paced
 from trundle_host.settings import Settings
 
@@ -25,12 +25,11 @@ if TYPE_CHECKING:
 def attach(setup: RobotOptions) -> Iterator[tuple[Robot, Settings]]:
     """A robot as it stands, and the settings to drive it with: its own, unless a file is given."""
     on = require_on(setup)
-    simulated = on.lower() in SIMULATED
-    settings = setup.settings() if simulated or setup.robot_file else None
+    settings = setup.settings_for(on)
     with ExitStack() as stack:
         stack.enter_context(termination_as_interrupt())
         where: str | Runtime = on
-        if simulated:
+        if is_simulated(on):
             where = stack.enter_context(open_runtime(on, settings, setup.pose or ORIGIN))
             if on.lower() != "pico-emu":  # which is slower than life already
                 where = Paced(where)

@@ -14,6 +14,7 @@ from trundle.config import Config
 from trundle_host.common.text import number, quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Pose
+from trundle_host.runtimes import SIMULATED
 from trundle_host.settings import Settings, load_settings
 
 LogFile = Annotated[Path, Argument(metavar="LOG", help="A log (.mcap), or a folder of logs.")]
@@ -26,6 +27,13 @@ On = Annotated[
         help="Where the firmware runs: cpython, native, unix, wasm, pico-emu, a port or a service.",
     ),
 ]
+BoardPort = Annotated[
+    str, Option("--on", metavar="PORT", help="The board's port, or a simulation.")
+]
+PagePort = Annotated[
+    int, Option("--port", metavar="N", min=0, max=65535, help="0 takes any free port.")
+]
+Browser = Annotated[bool, Option(help="Open the page, if there is a desktop.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting: corner.radius_m=2. Repeatable."),
@@ -33,7 +41,7 @@ Set = Annotated[
 Start = Annotated[
     str | None, Option("--start", metavar="X,Y,HEADING_DEG", help="The robot's pose at the start.")
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Html = Annotated[
     Path | None, Option("--html", metavar="OUT", help="Write a report that opens offline.")
 ]
@@ -79,6 +87,10 @@ class SettingsOptions(OptionGroup):
         """`base` is what a board or a log already has, for the options to change."""
         return load_settings(self.robot_file, self.overrides, base=base)
 
+    def settings_for(self, on: str) -> Settings | None:
+        """The settings, or None if they start from a board's own and so cannot be known yet."""
+        return self.settings() if is_simulated(on) or self.robot_file else None
+
 
 @dataclass
 class RobotOptions(SettingsOptions):
@@ -116,6 +128,11 @@ def grouped(verb: Callable[..., Any]) -> Callable[..., Any]:
     run.__signature__ = flat  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
+
+
+def is_simulated(on: str) -> bool:
+    """Whether this value of `--on` names a simulation, and not a port or a service."""
+    return on.lower() in SIMULATED
 
 
 def parse_numbers(option: str, text: str, count: int, form: str) -> list[float]:

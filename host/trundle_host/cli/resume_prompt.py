@@ -50,8 +50,9 @@ class ResumePrompt(Closing):
         if self._address is None:
             with suppress(TrundleError, OSError):
                 self._address = self._listen()
-        ways = ["press Enter"] * self._use_keys
-        ways += [f"run `trundle resume --on {self._address}`"] * bool(self._address)
+        ways = ["press Enter"] if self._use_keys else []
+        if self._address:
+            ways.append(f"run `trundle resume --on {self._address}`")
         return f"To go on, {' or '.join(ways)}." if ways else "Ctrl-C ends the drive."
 
     def _listen(self) -> str:

@@ -15,7 +15,7 @@ from trundle_host.settings import Settings
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
-RouteFile = Annotated[
+RouteArgument = Annotated[
     Path,
     Argument(metavar="ROUTE", help="A route as JSON, CSV or YAML, or a layout as LIF or GeoJSON."),
 ]

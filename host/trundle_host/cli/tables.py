@@ -54,7 +54,8 @@ def print_corners(corners: Sequence[Corner], entered: Sequence[str] = ()) -> Non
         rows = [row(corner) for corner in corners]
         for cells, when in zip(rows, entered, strict=False):
             cells.insert(2, when)
-        headings[2:2] = ["entered"] * bool(entered)
+        if entered:
+            headings.insert(2, "entered")
         terminal.print_table(headings, rows, right=range(2, len(headings) - 1))
 
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
 
-Progress = AbstractContextManager[Callable[[float], None]]
+ProgressBar = AbstractContextManager[Callable[[float], None]]
 
 _log = logging.getLogger("trundle")
 
@@ -22,7 +22,7 @@ class Listener:
     def warn(self, text: str) -> None:
         _log.warning(safe(text))
 
-    def progress(self, description: str, total: float | None) -> Progress:
+    def progress(self, description: str, total: float | None) -> ProgressBar:
         return nullcontext(lambda done: None)
 
     def ask(self, question: str) -> str:
@@ -75,7 +75,7 @@ def warn(text: str) -> None:
     _listener().warn(text)
 
 
-def progress(description: str, total: float | None = None) -> Progress:
+def progress(description: str, total: float | None = None) -> ProgressBar:
     """Use it in a `with`, and call the result with the amount done."""
     return _listener().progress(description, total)
 

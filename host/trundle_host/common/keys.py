@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from trundle_host.common.text import number, quote, suggest
+from trundle_host.errors import TrundleError
 
 
 @lru_cache(maxsize=1024)  # a large file has the same few keys a million times
@@ -58,6 +59,24 @@ class Model(BaseModel):
     @classmethod
     def hint(cls, key: str) -> str:
         return suggest(key, cls.model_fields) or f"; the keys are {', '.join(cls.model_fields)}"
+
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+def checked(model: type[AnyModel], keys: Any, place: str) -> AnyModel:
+    """Make a model from a user's keys. A bad value raises a TrundleError that names `place`."""
+    try:
+        return model.model_validate(keys)
+    except ValidationError as error:
+        raise refusal(error, place) from None
+
+
+def refusal(error: ValidationError, place: str) -> TrundleError:
+    """The first problem as one line: the place, the keys that lead to it, and the cause."""
+    keys, cause = first_problem(error)
+    name = ".".join(str(key)[:40] for key in keys)
+    return TrundleError(": ".join(filter(None, (place, name, cause))))
 
 
 def key_error(key: str, cause: str) -> PydanticCustomError:

@@ -11,8 +11,8 @@ _MOST_LISTED = 12
 
 def listed(names: Sequence[object]) -> str:
     """Users' names, few enough for one line."""
-    more = len(names) - _MOST_LISTED
-    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {more:,} more" * (more > 0)
+    shown, more = ", ".join(map(quote, names[:_MOST_LISTED])), len(names) - _MOST_LISTED
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _folded(name: str) -> str:

@@ -158,3 +158,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     with_unit = [name for name in by_folded if name.startswith(folded + "_")]
     near = difflib.get_close_matches(folded, by_folded, 1) or with_unit
     return f"; did you mean {quote(by_folded[near[0]])}?" if near else ""
+
+
+def plural(count: int, noun: str, ending: str = "s") -> str:
+    """For example "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{ending}"

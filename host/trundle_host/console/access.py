@@ -8,9 +8,9 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from trundle_host.common.ports import LOOPBACK
 from trundle_host.errors import TrundleError, cause_of
 
-LOOPBACK = "127.0.0.1"
 _LOOPBACK_NAMES = {LOOPBACK, "localhost", "::1"}
 
 

@@ -3,16 +3,14 @@
 import json
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from trundle_host.common import feedback
+from trundle_host.common.json_type import Json
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import replacing
 from trundle_host.layouts import Layout, read_layout
 from trundle_host.layouts.layout import format_of, keep_comments
 from trundle_host.settings import Settings
-
-Json = dict[str, Any]
 
 # A page gets these as text, because JavaScript would round a large whole number in them.
 _SEALED = ("source", "actions")

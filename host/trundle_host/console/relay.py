@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 
 from trundle_host.client.remote import rpc
 from trundle_host.client.remote.address import Address
-from trundle_host.client.remote.rpc import Json, RpcError
+from trundle_host.client.remote.rpc import RpcError
+from trundle_host.common.json_type import Json
 from trundle_host.errors import LinkError, TrundleError
 
 _RETRY_S = 0.5

@@ -13,9 +13,10 @@ from websockets.asyncio.server import ServerConnection, serve
 from trundle_host.client.remote import rpc
 from trundle_host.client.remote.address import Address
 from trundle_host.common.closing import Closing
+from trundle_host.common.ports import cannot_listen
 from trundle_host.console.access import Access
-from trundle_host.console.desk import Desk
-from trundle_host.console.visitor import Visitor
+from trundle_host.console.methods import ConsoleMethods
+from trundle_host.console.page_connection import PageConnection
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.ui import web
 
@@ -50,7 +51,7 @@ def listen(access: Access, port: int) -> socket.socket:
         listener = socket.create_server((access.host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise TrundleError(f"port {port}: already in use; choose another with --port") from None
+            raise cannot_listen(port, error) from None
         raise TrundleError(f"{access.host}: cannot listen there: {cause_of(error)}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -58,13 +59,18 @@ def listen(access: Access, port: int) -> socket.socket:
 
 class Console(Closing):
     def __init__(
-        self, listener: socket.socket, access: Access, desk: Desk, service: Address
+        self, listener: socket.socket, access: Access, methods: ConsoleMethods, service: Address
     ) -> None:
-        if len(rpc.encode(desk.floor_meta)) > rpc.LARGEST_BYTES - 1024:
+        if len(rpc.encode(methods.floor_meta)) > rpc.LARGEST_BYTES - 1024:
             raise TrundleError("the map is too detailed to send to a service; use larger cells")
         self.port: int = listener.getsockname()[1]
         self.url = access.url(self.port, access.secret)
-        self._listener, self._access, self._desk, self._service = listener, access, desk, service
+        self._listener, self._access, self._methods, self._service = (
+            listener,
+            access,
+            methods,
+            service,
+        )
         # Anyone may fetch the page, so it holds nothing about the robot or the site.
         self._page = web.page("Console", "console/console.html", _STYLES, _SCRIPTS, rpc.VERSION)
         self._loop = asyncio.new_event_loop()
@@ -83,7 +89,7 @@ class Console(Closing):
 
     async def _serve(self) -> None:
         async with serve(
-            self._visit,
+            self._serve_page,
             sock=self._listener,
             ssl=self._access.tls,
             process_request=self._answer,
@@ -96,8 +102,8 @@ class Console(Closing):
         ):
             await self._closing.wait()
 
-    async def _visit(self, connection: ServerConnection) -> None:
-        await Visitor(connection, self._access, self._desk, self._service).serve()
+    async def _serve_page(self, connection: ServerConnection) -> None:
+        await PageConnection(connection, self._access, self._methods, self._service).serve()
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the request become a WebSocket."""

@@ -10,6 +10,7 @@ from trundle.estimate.odometry import count_step
 from trundle.fixed import LARGEST
 from trundle_host.client import Faulted, Robot, State
 from trundle_host.doctor.controller import finer_count_m
+from trundle_host.model.reckoning import changed
 
 NUDGE_M_S = 0.1
 NUDGE_S = 1.0
@@ -21,23 +22,21 @@ _STARTED_COUNTS = 4
 _JOG_EVERY_S = 0.02
 _SETTLE_S = 0.5
 
-Counts = tuple[int, int]  # by encoder input, as they are wired
+InputCounts = tuple[int, int]  # by encoder input, as they are wired
 
 
-def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> Counts:
+def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> InputCounts:
     robot.begin(config, mode=MODE_OBSERVE)
     return _counted(listen(robot, _SETTLE_S, after=turn), config)
 
 
-def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float | None]:
+def nudged(robot: Robot, config: Config, output: int) -> tuple[InputCounts, float | None]:
     """What the encoders count when that output is sent a positive speed, and the counts it asked.
 
     Bare motors are sent a low duty instead, which asks for no number of counts.
     The guard stays on. It cuts the nudge short if the wiring is wrong, by when enough is known.
     """
-    plain = Config(config.values())
-    plain.motor_sign_left = plain.motor_sign_right = 1
-    plain.swap_motors = 0
+    plain = changed(config, motor_sign_left=1, motor_sign_right=1, swap_motors=0)
     if config.wheel_loop:
         return _powered(robot, plain, output), None
     track_m = config.track_um / 1e6
@@ -50,42 +49,45 @@ def nudged(robot: Robot, config: Config, output: int) -> tuple[Counts, float | N
 
     def nudge() -> None:
         until_s = robot.now() + NUDGE_S
-        with suppress(Faulted):
-            while robot.now() < until_s:
-                robot.jog(speed_m_s / 2, towards * speed_m_s / track_m)
-                robot.sleep(_JOG_EVERY_S)
-            robot.cancel()
-        robot.wait_for_rest()
+        while robot.now() < until_s:
+            robot.jog(speed_m_s / 2, towards * speed_m_s / track_m)
+            robot.sleep(_JOG_EVERY_S)
 
-    robot.begin(plain)
-    robot.clear()
-    states = listen(robot, _SETTLE_S, after=nudge)
-    robot.clear()
+    states = _record_motion(robot, plain, nudge)
     asked_m = sum(state.v_m_s + towards * state.w_rad_s * track_m / 2 for state in states)
     return _counted(states, config), asked_m * config.period_us / 1e6 / finer_count_m(config)
 
 
-def _powered(robot: Robot, plain: Config, output: int) -> Counts:
+def _powered(robot: Robot, plain: Config, output: int) -> InputCounts:
     """The duty rises only until an encoder counts, and then stays for the length of a nudge."""
 
     def nudge() -> None:
         first, duty = robot.state, 0.0
         started_s = raised_s = robot.now()
+        while (now_s := robot.now()) < raised_s + NUDGE_S:
+            counts = _counted([first, robot.state], plain)
+            if duty < MOST_DUTY and max(map(abs, counts)) < _STARTED_COUNTS:
+                duty, raised_s = min(_DUTY_PER_S * (now_s - started_s), MOST_DUTY), now_s
+            robot.jog_duties(*((0, duty) if output else (duty, 0)))
+            robot.sleep(_JOG_EVERY_S)
+
+    return _counted(_record_motion(robot, plain, nudge), plain)
+
+
+def _record_motion(robot: Robot, config: Config, move: Callable[[], None]) -> list[State]:
+    """Every tick of `move`, and of the braking after it. A fault only cuts the motion short."""
+
+    def move_and_stop() -> None:
         with suppress(Faulted):
-            while (now_s := robot.now()) < raised_s + NUDGE_S:
-                counts = _counted([first, robot.state], plain)
-                if duty < MOST_DUTY and max(map(abs, counts)) < _STARTED_COUNTS:
-                    duty, raised_s = min(_DUTY_PER_S * (now_s - started_s), MOST_DUTY), now_s
-                robot.jog_duties(*((0, duty) if output else (duty, 0)))
-                robot.sleep(_JOG_EVERY_S)
+            move()
             robot.cancel()
         robot.wait_for_rest()
 
-    robot.begin(plain)
+    robot.begin(config)
     robot.clear()
-    states = listen(robot, _SETTLE_S, after=nudge)
+    states = listen(robot, _SETTLE_S, after=move_and_stop)
     robot.clear()
-    return _counted(states, plain)
+    return states
 
 
 def listen(
@@ -101,7 +103,7 @@ def listen(
     return states
 
 
-def _counted(states: list[State], config: Config) -> Counts:
+def _counted(states: list[State], config: Config) -> InputCounts:
     first, second = (
         sum(
             count_step(new.counts[index], old.counts[index], config.counter_modulus, LARGEST)

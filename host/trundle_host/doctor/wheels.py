@@ -7,7 +7,7 @@ from trundle.config import Config
 from trundle_host.client import Robot
 from trundle_host.doctor.controller import HOLDS_ITS_WHEELS
 from trundle_host.doctor.findings import SIDES, Findings
-from trundle_host.doctor.probe import Counts, nudged, turned_by_hand
+from trundle_host.doctor.probe import InputCounts, nudged, turned_by_hand
 
 _TREMOR_COUNTS = 2
 _CLEARLY = 4  # times the other input's counts
@@ -87,7 +87,7 @@ class Wheels:
         side = 0 if self._inputs[0].which == counter.which else 1
         return Match(side, counter.sign * self._inputs[side].sign)
 
-    def _one_of(self, counts: Counts, when: str) -> Match | None:
+    def _one_of(self, counts: InputCounts, when: str) -> Match | None:
         less, more = sorted(map(abs, counts))
         if more <= _TREMOR_COUNTS:
             self._findings.problem(

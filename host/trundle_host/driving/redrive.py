@@ -10,7 +10,7 @@ from trundle_host.client.connect import begin
 from trundle_host.driving.simulation import Outcome
 from trundle_host.errors import TrundleError
 from trundle_host.log import Log
-from trundle_host.log.orders import Change, Order
+from trundle_host.log.recorded_routes import Change, RecordedRoute
 from trundle_host.log.summary import RunSummary
 from trundle_host.model.floor import Floor
 from trundle_host.settings import Settings, load_settings
@@ -65,7 +65,7 @@ def notes_on(log: Log, summary: RunSummary, settings: Settings) -> Iterator[str]
 
 def redrive(
     log: Log,
-    orders: Sequence[Order],
+    routes: Sequence[RecordedRoute],
     settings: Settings,
     output: Path,
     on: str | None = None,
@@ -75,15 +75,15 @@ def redrive(
     """Until the last route has ended, or a fault stops the robot.
 
     log       what is driven again
-    orders    its routes
+    routes    its routes
     settings  for the new run
     output    the new log
     on        where the firmware runs
     on_note   told when the robot has to be carried to the start of a route
     on_done   told how many routes have ended
     """
-    start, places = orders[0].start, [node for order in orders for node in order.all_nodes]
-    limited = any(o.speed_m_s < math.inf or o.changes for o in orders)
+    start, places = routes[0].start, [node for route in routes for node in route.all_nodes]
+    limited = any(each.speed_m_s < math.inf or each.changes for each in routes)
     floor = Floor.from_meta(log.meta.floor) if log.meta.floor else None
     title = f"{log.meta.title or log.path.name}, driven again"
     with connect(on, settings, start=start, take_over=False) as robot:
@@ -95,12 +95,12 @@ def redrive(
         robot.use_map(None)  # the nodes carry what the map allowed already
         started_s, arrived = robot.monotonic(), None
         try:
-            for number, order in enumerate(orders, 1):
-                if _carry(robot, order.start):
+            for number, route in enumerate(routes, 1):
+                if _put_at(robot, route.start):
                     on_note(f"the robot is carried to where route {number} began in the log")
                 if limited:  # a command takes a tick, so none is sent without need
-                    _limit(robot, order.speed_m_s)
-                _drive(robot, order, 1 / settings.loop.rate_hz)
+                    _limit(robot, route.speed_m_s)
+                _drive(robot, route, 1 / settings.loop.rate_hz)
                 arrived = robot.wait()
                 on_done(number)
         except Faulted as error:
@@ -108,7 +108,7 @@ def redrive(
         return Outcome(robot.where, arrived, (), robot.monotonic() - started_s)
 
 
-def _carry(robot: Robot, to: Pose) -> bool:
+def _put_at(robot: Robot, to: Pose) -> bool:
     """In the log it may have been jogged there, or have stopped short with a fault."""
     here = robot.state.pose
     turn_rad = math.remainder(to.heading_rad - here.heading_rad, math.tau)
@@ -122,9 +122,9 @@ def _carry(robot: Robot, to: Pose) -> bool:
     return True
 
 
-def _drive(robot: Robot, order: Order, period_s: float) -> None:
-    robot.follow(order.nodes, join="first")  # the log holds only the nodes from where it joined
-    for change in order.changes:
+def _drive(robot: Robot, route: RecordedRoute, period_s: float) -> None:
+    robot.follow(route.nodes, join="first")  # the log holds only the nodes from where it joined
+    for change in route.changes:
         while not change.milestone.is_reached(robot.state.last_index, robot.state.pose):
             try:
                 robot.wait(period_s)

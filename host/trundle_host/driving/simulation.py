@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trundle_host.client import Arrived, Event, Faulted, Node, Pose, Robot, connect
 from trundle_host.client.connect import begin
 from trundle_host.common import feedback
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, located
 from trundle_host.model.floor import Floor
 from trundle_host.route.join import approach_m
 from trundle_host.route.select import select, simplified
@@ -89,14 +89,13 @@ def check_route(
     Returns how far the robot has to drive off the graph, to get onto it.
     """
     config = settings.config()
-    try:
+    with located(path):
         chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
         nodes = [node for _, node in chosen]
         start = start or default_start(nodes)
         origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
         require_nodes(nodes, 0, Node(*start[:2], "start"), config, origin_m)
-    except TrundleError as error:
-        raise TrundleError(f"{path}: {error}") from None
+
     return approach_m(nodes, start)
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import TypeAdapter, ValidationError
 
 from trundle_host.common import feedback
-from trundle_host.common.keys import first_problem
-from trundle_host.errors import TrundleError
+from trundle_host.common.keys import refusal
+from trundle_host.errors import TrundleError, located
 from trundle_host.files.export.layout_text import layout_text
 from trundle_host.files.outputs import replacing
 from trundle_host.files.readers.json_text import has_comments
@@ -74,9 +74,9 @@ class Layout(LayoutData):
         settings  the robot's
         floor     a map to check against
         """
-        from trundle_host.layouts.problems import Survey  # SciPy is slow to import
+        from trundle_host.layouts.problems import LayoutSurvey  # SciPy is slow to import
 
-        return Survey(self, (settings or Settings()).config(), floor).problems()
+        return LayoutSurvey(self, (settings or Settings()).config(), floor).problems()
 
     def save(self, path: Path | str) -> None:
         """Write it as GeoJSON if the name ends in .geojson, and as LIF if in .json or .lif.
@@ -111,15 +111,12 @@ class Layout(LayoutData):
         try:
             layout = cls(**vars(_adapter().validate_python(data)))
         except ValidationError as error:
-            keys, cause = first_problem(error)
-            raise TrundleError(f"the layout: {'.'.join(map(str, keys))}: {cause}") from None
+            raise refusal(error, "the layout") from None
         layout.require_whole()
         for edge in layout.edges:
-            try:
-                if edge.edge.curve:
+            if edge.edge.curve:
+                with located(f"{layout.name}: {edge}"):
                     edge.edge.curve.require_sound()
-            except TrundleError as error:
-                raise TrundleError(f"{layout.name}: {edge}: {error}") from None
         return layout
 
 

@@ -22,9 +22,10 @@ from trundle_host.route.select import select
 from trundle_host.wire.direct_core import DirectCore
 
 _MARGIN_M = 0.01
+_HARMLESS_STOPS = ("asked", "reversal", "slower")  # These reasons are no fault of the layout.
 
 
-class Trial(NamedTuple):
+class PlannerResult(NamedTuple):
     """What the planner made of a little route."""
 
     verdict: str  # why it cannot be driven as it is drawn, or nothing
@@ -32,22 +33,26 @@ class Trial(NamedTuple):
     outline: tuple[Point, ...] = ()  # the path round that corner, measured from the node
 
 
-Trials = dict[tuple[Node, ...], Trial]
+PlannerResults = dict[tuple[Node, ...], PlannerResult]
 
 
-class Survey:
+class LayoutSurvey:
     """Each edge and each corner is planned as a little route, by the code that plans any route."""
 
     def __init__(
-        self, layout: LayoutData, config: Config, floor: Floor | None, known: Trials | None = None
+        self,
+        layout: LayoutData,
+        config: Config,
+        floor: Floor | None,
+        known: PlannerResults | None = None,
     ) -> None:
         """`known` is the `trials` of an earlier survey, with the same settings and map."""
         layout.require_whole()
         self._layout, self._config, self._floor = layout, config, floor
         self._known = known or {}
         # `problems` fills these in.
-        self.trials: Trials = {}
-        self.corners: dict[tuple[str, str, str], Trial] = {}
+        self.trials: PlannerResults = {}
+        self.corners: dict[tuple[str, str, str], PlannerResult] = {}
 
     def problems(self) -> list[Problem]:
         layout = self._layout
@@ -90,7 +95,7 @@ class Survey:
                 message = f"corner {' → '.join(map(quote, ids))}: {cause}"
                 yield Problem("corner", ids, message, node.x, node.y)
 
-    def _trial(self, route: list[Node]) -> Trial:
+    def _trial(self, route: list[Node]) -> PlannerResult:
         # Without a map, only the shape matters, and most layouts repeat a few shapes.
         x, y = route[0].x, route[0].y
         shape = tuple(replace(n, x=round(n.x - x, 6), y=round(n.y - y, 6), id="") for n in route)
@@ -102,23 +107,22 @@ class Survey:
             try:
                 trial, key = self._planned(route), keys[-1]
             except TrundleError as error:  # Its message may name the nodes.
-                trial, key = Trial(str(error).partition(": ")[2] or str(error)), keys[0]
+                trial, key = PlannerResult(str(error).partition(": ")[2] or str(error)), keys[0]
         self.trials[key] = trial
         return trial
 
-    def _planned(self, route: list[Node]) -> Trial:
+    def _planned(self, route: list[Node]) -> PlannerResult:
         nodes = [node for _, node in select(route, None, self._config, floor=self._floor)]
         planner = DirectCore.previewing(nodes, None, self._config)
         events = planner.plan()
         if len(route) == 2:
-            return Trial("")
+            return PlannerResult("")
         corners = [
             Corner.from_event(event.words, "")
             for event in events
             if event.code == codes.EVENT_CORNER
         ]
-        stops = [c for c in corners if c.kind == "stop" and c.reason not in ("asked", "reversal")]
-        stops = [corner for corner in stops if corner.reason != "slower"]
+        stops = [c for c in corners if c.kind == "stop" and c.reason not in _HARMLESS_STOPS]
         verdict = f"no arc fits, so the robot stops and turns: {stops[0].why}" if stops else ""
         middle = route[1]
         own = [corner for corner in corners if nodes[corner.index].id == middle.id]
@@ -127,12 +131,14 @@ class Survey:
         outline = [(x - middle.x, y - middle.y) for arc in arcs for x, y in arc.outline()]
         reach_m = max(own[-1].tangent_m, 2 * own[-1].chord_lead_m) + _MARGIN_M if own else 0
         near = tuple(point for point in outline if math.hypot(*point) <= reach_m)
-        return Trial(verdict, own[-1] if own else None, near)
+        return PlannerResult(verdict, own[-1] if own else None, near)
 
     def _stations(self, drivable: list[LayoutEdge]) -> Iterator[Problem]:
         """A station must be reached from the main part of its level, and lead back to it."""
         layout = self._layout
-        for level in {layout.levels.get(each.nodes[0]) for each in layout.stations.values()}:
+        for level in dict.fromkeys(
+            layout.levels.get(each.nodes[0]) for each in layout.stations.values()
+        ):
             nodes = {
                 id: node for id, node in layout.nodes.items() if layout.levels.get(id) == level
             }
@@ -146,8 +152,9 @@ class Survey:
                 if station.nodes[0] not in nodes:
                     continue
                 node, entries = nodes[station.nodes[0]], reached.intersection(station.nodes)
-                causes = ["cannot be reached"] * (not entries)
-                causes += ["cannot be left"] * leads_back.isdisjoint(entries or station.nodes)
+                causes = [] if entries else ["cannot be reached"]
+                if leads_back.isdisjoint(entries or station.nodes):
+                    causes.append("cannot be left")
                 causes = causes or list(self._turning(name, entries, edges))
                 for cause in causes:
                     message = f"station {quote(name)}: {cause}"

@@ -21,16 +21,17 @@ _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
 def in_order(chunk: Chunk) -> list[Message]:
     """The commands that were accepted and the events, as the core met them."""
     refused = {event.tick for event in chunk.events if event.code == codes.EVENT_REFUSED}
-    messages = [(entry, False) for entry in chunk.commands if entry.tick not in refused]
-    messages += [(entry, True) for entry in chunk.events]
-    return sorted(messages, key=lambda item: (item[0].tick, item[1]))
+    messages = [Message(entry, False) for entry in chunk.commands if entry.tick not in refused]
+    messages += [Message(entry, True) for entry in chunk.events]
+    return sorted(messages, key=lambda message: (message.entry.tick, message.from_core))
 
 
 class Carry:
     """Give it every chunk that is written. `entries()` is then `Meta.carried` for a new file."""
 
     def __init__(self) -> None:
-        self._latest: dict[tuple[int, bool], Message] = {}  # of those where only the last counts
+        # Of some kinds only the last message counts. The key is its code and `from_core`.
+        self._latest: dict[tuple[int, bool], Message] = {}
         self._route: list[Message] = []
         self._fixes: list[Message] = []
         self._faults = self._serial = 0
@@ -48,27 +49,27 @@ class Carry:
         self.note_tick(chunk.ticks[-1])
 
     def note(self, entry: Entry, is_event: bool) -> None:
-        message = entry, is_event
-        if (entry.code, is_event) == (codes.ROUTE, False):
+        message = Message(entry, is_event)
+        if message.is_command(codes.ROUTE):
             self.forget_route()
             self._route.append(message)
-        elif not is_event and entry.code in (codes.DOCK, codes.UNDOCK):
+        elif message.is_command(codes.DOCK, codes.UNDOCK):
             self.forget_route()
-        elif not is_event and entry.code in _SETS_OFF:
+        elif message.is_command(*_SETS_OFF):
             if not self._set_off:
                 self._route.append(message)
             self._set_off = True
-        elif entry.code in (_OF_ITS_PATH if is_event else _OF_A_ROUTE):
+        elif message.is_command(*_OF_A_ROUTE) or message.is_event(*_OF_ITS_PATH):
             self._route.append(message)
-        elif (entry.code, is_event) == (codes.EVENT_FIX, True):
+        elif message.is_event(codes.EVENT_FIX):
             self._fixes = [*self._fixes[1 - _FIXES :], message]
-        elif entry.code in ((codes.EVENT_PASSED,) if is_event else _LASTING):
+        elif message.is_command(*_LASTING) or message.is_event(codes.EVENT_PASSED):
             self._latest[entry.code, is_event] = message
 
     def latest_command(self, code: int) -> Entry | None:
         """Of a command whose effect lasts, such as a limit."""
         message = self._latest.get((code, False))
-        return message[0] if message else None
+        return message.entry if message else None
 
     def note_tick(self, tick: "np.void | Mapping[str, int]") -> None:
         self._faults, self._serial = int(tick["faults"]), int(tick["segment"])
@@ -81,22 +82,25 @@ class Carry:
 
     def forget_path(self) -> None:
         """For when the board may have planned it again, unseen."""
-        self._route = [message for message in self._route if not _is_segment(message)]
+        self._route = [
+            message for message in self._route if not message.is_event(codes.EVENT_SEGMENT)
+        ]
 
     def entries(self) -> list[dict[str, Any]]:
         """As plain JSON. Of a route that never ends, it keeps only the part near the robot."""
         self._forget_what_is_behind()
         route = self._route if self._on_route else []
         messages = [*route, *self._fixes]
-        for entry, is_event in self._latest.values():
-            if (entry.code, is_event) == (codes.BEGIN, False):
+        for message in self._latest.values():
+            entry, is_event = message
+            if message.is_command(codes.BEGIN):
                 first = self._faults & codes.FIRST_FAULTS
                 entry = replace(entry, words=entry.words | {"faults": first})
                 if more := self._faults & ~first:
                     restore = Entry.command(entry.tick, codes.RESTORE_LATCHES, [more, 0, 0])
-                    messages.append((restore, False))
+                    messages.append(Message(restore, False))
             if route or not is_event:
-                messages.append((entry, is_event))
+                messages.append(Message(entry, is_event))
         return [{**vars(entry), "event": is_event} for entry, is_event in messages]
 
     def _forget_what_is_behind(self) -> None:
@@ -104,7 +108,7 @@ class Carry:
         behind = [e.words for e, _ in self._route if e.words.get("serial", oldest) < oldest]
         first_node = behind[-1]["node"] if behind else 0
         self._route = [
-            (entry, is_event)
+            Message(entry, is_event)
             for entry, is_event in self._route
             if entry.words.get("serial", oldest) >= oldest
             and entry.words.get("index", entry.words.get("node", first_node)) >= first_node - 1
@@ -120,7 +124,8 @@ def parse_carried(meta: Meta) -> list[Message]:
         words = {name: int(word) for name, word in item["words"].items()}
         words = (EVENTS if is_event else COMMANDS).completed(code, words)
         tick = min(int(item["tick"]), meta.first_tick - 1)
-        messages.append((Entry(tick, code, str(item["name"]), words, str(item["label"])), is_event))
+        entry = Entry(tick, code, str(item["name"]), words, str(item["label"]))
+        messages.append(Message(entry, is_event))
     return messages
 
 
@@ -130,13 +135,12 @@ def missed(chunk: Chunk) -> list[Message]:
     That is what happened in the hole, and the path, which is now known to have outlasted it.
     """
     began, last = chunk.first_tick - chunk.lost, chunk.first_tick - 1
-    news = [each for each in chunk.carried if each[0].tick >= began or _is_segment(each)]
-    if not any((entry.code, is_event) == (codes.ROUTE, False) for entry, is_event in news):
-        # It would say that the nodes behind the robot belong to some earlier file.
-        news = [each for each in news if (each[0].code, each[1]) != (codes.EVENT_PASSED, True)]
-    return [(replace(entry, tick=last), is_event) for entry, is_event in news]
-
-
-def _is_segment(message: Message) -> bool:
-    entry, is_event = message
-    return is_event and entry.code == codes.EVENT_SEGMENT
+    news = [
+        each
+        for each in chunk.carried
+        if each.entry.tick >= began or each.is_event(codes.EVENT_SEGMENT)
+    ]
+    if not any(each.is_command(codes.ROUTE) for each in news):
+        # This event would say that the nodes behind the robot belong to some earlier file.
+        news = [each for each in news if not each.is_event(codes.EVENT_PASSED)]
+    return [each.at_tick(last) for each in news]

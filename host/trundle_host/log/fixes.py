@@ -11,7 +11,7 @@ from trundle_host.model.entries import FIX_STATUSES
 from trundle_host.model.reckoning import Floats
 
 
-class Fix(NamedTuple):
+class FixResult(NamedTuple):
     t_s: float
     tick: int
     status: str
@@ -21,10 +21,10 @@ class Fix(NamedTuple):
     residual_rad: float
 
 
-_WIDTH = len(Fix._fields)
+_WIDTH = len(FixResult._fields)
 
 
-class Fixes:
+class FixResults:
     def __init__(self) -> None:
         self._values = array("d")
         self._forgotten = 0
@@ -32,22 +32,22 @@ class Fixes:
     def __len__(self) -> int:
         return self._forgotten + len(self._values) // _WIDTH
 
-    def __iter__(self) -> Iterator[Fix]:
+    def __iter__(self) -> Iterator[FixResult]:
         return self.since(0)
 
     def append(self, *fields: float) -> None:
-        """The fields of a `Fix`, with the status as its code."""
+        """The fields of a `FixResult`, with the status as its code."""
         self._values.extend(fields)
 
     def forget(self) -> None:
         """Keep only the count of those so far, for a reader that has no more use for them."""
         self._forgotten, self._values = len(self), array("d")
 
-    def since(self, count: int) -> Iterator[Fix]:
+    def since(self, count: int) -> Iterator[FixResult]:
         """All but the first `count`."""
         for at in range(max(count - self._forgotten, 0) * _WIDTH, len(self._values), _WIDTH):
             t_s, tick, status, *rest = self._values[at : at + _WIDTH]
-            yield Fix(t_s, int(tick), FIX_STATUSES.get(int(status), "unknown"), *rest)
+            yield FixResult(t_s, int(tick), FIX_STATUSES.get(int(status), "unknown"), *rest)
 
     def places(self, accepted: bool) -> Floats:
         """Rows of x and y, of the fixes that were accepted or of all the others."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,21 @@ OUTPUTS = layouts.OUTPUTS.split()
 # tick_us is how long the tick before took, I/O included; 0 where time is simulated in steps.
 TICK = np.dtype([(name, "<i4") for name in (*INPUTS, *OUTPUTS, "tick_us")])
 
-Message = tuple[Entry, bool]  # with True for an event, and False for a command
+
+class Message(NamedTuple):
+    """A command or an event. The two are numbered apart, so a code alone does not say which."""
+
+    entry: Entry
+    from_core: bool  # It is True for an event, and False for a command.
+
+    def is_command(self, *wanted: int) -> bool:
+        return not self.from_core and self.entry.code in wanted
+
+    def is_event(self, *wanted: int) -> bool:
+        return self.from_core and self.entry.code in wanted
+
+    def at_tick(self, tick: int) -> Self:
+        return self._replace(entry=replace(self.entry, tick=tick))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """JSON schemas of a log's topics. Viewers offer only the fields that a schema names."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from trundle import codes, layouts
+from trundle_host.common.json_type import Json
 from trundle_host.log import model
-
-Json = dict[str, Any]
 
 BOOLEAN, INTEGER, NUMBER, STRING = (
     {"type": kind} for kind in ("boolean", "integer", "number", "string")

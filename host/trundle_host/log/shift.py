@@ -57,7 +57,9 @@ class Shift(Log):
         before = self._runs[last.run]
         period_s = run.config.period_us / 1e6
         after_s = _time_between(before, run, last, first)
-        first.gap = _gap_between(before, run, last, after_s) or gaps.UNKNOWN * bool(first.lost)
+        first.gap = _gap_between(before, run, last, after_s)
+        if first.lost and not first.gap:
+            first.gap = gaps.UNKNOWN
         has_hole = first.gap not in ("", gaps.SEPARATE)
         first.lost = max(round(after_s / period_s) - 1, 1) if has_hole else 0
         return max(after_s, period_s * (1 + has_hole))
@@ -110,6 +112,6 @@ def _moved(chunk: Chunk, ticks: int, later_s: float) -> Chunk:
         commands=[moved(entry) for entry in chunk.commands],
         events=[moved(entry) for entry in chunk.events],
         statuses=[moved(status) for status in chunk.statuses],
-        carried=[(moved(entry), is_event) for entry, is_event in chunk.carried],
+        carried=[message.at_tick(message.entry.tick + ticks) for message in chunk.carried],
         unix_zero_s=None if chunk.unix_zero_s is None else chunk.unix_zero_s - later_s,
     )

@@ -12,11 +12,18 @@ from trundle import codes, layouts
 from trundle_host.log import Chunk, Entry, Log, gaps
 from trundle_host.log.carry import in_order
 from trundle_host.log.dockings import Dockings
-from trundle_host.log.fixes import Fixes
+from trundle_host.log.fixes import FixResults
 from trundle_host.log.signals import Signals
 from trundle_host.log.time_use import TimeUse
 from trundle_host.log.trips import TripTracker, Visit
-from trundle_host.model.entries import COMMAND_NAMES, FAULTS, drift_names, fault_names
+from trundle_host.model.entries import (
+    COMMAND_NAMES,
+    FAULTS,
+    WARNINGS,
+    drift_names,
+    fault_names,
+    speed_cap_m_s,
+)
 from trundle_host.model.learnt import Learnt
 from trundle_host.model.node_words import place_of
 from trundle_host.model.route import ORIGIN, Point
@@ -24,7 +31,6 @@ from trundle_host.model.route import ORIGIN, Point
 EARLIEST_UNIX_S = 1e9  # 2001; no log's own clock runs that long
 
 _REFUSALS = layouts.names("REFUSED_")
-_WARNINGS = layouts.names("WARNING_")
 _PINS = {codes.PROTECTIVE_PIN: "protective input opened", codes.SLOW_PIN: "warning field broken"}
 _REMARKABLE = {
     codes.PAUSE: "paused",
@@ -70,7 +76,7 @@ class RunSummary:
         self.warnings: list[Moment] = []
         self.remarks: list[Moment] = []
         self.holes: list[Hole] = []
-        self.fixes = Fixes()
+        self.fixes = FixResults()
         self.time_use = TimeUse()
         self.dockings = Dockings()
         self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
@@ -103,11 +109,11 @@ class RunSummary:
         config = self._log.run_of(chunk).config
         if chunk.lost or not self.ticks:
             self.dockings.catch_up(chunk, config)
-        known, told = len(self.faults), in_order(chunk)
+        known, messages = len(self.faults), in_order(chunk)
         self._note_bits(chunk, at)
         fixes = {entry.tick: entry for entry in chunk.commands if entry.code == codes.FIX}
         faults = self.faults[known:][::-1]
-        for entry, is_event in told:
+        for entry, is_event in messages:
             while faults and faults[-1].tick < entry.tick:
                 self._stop_trip(faults.pop())
             t_s = chunk.time_of(entry)
@@ -124,7 +130,7 @@ class RunSummary:
                 self._event(entry, t_s, at)
         while faults:
             self._stop_trip(faults.pop())
-        commands = [entry for entry, is_event in (*chunk.carried, *told) if not is_event]
+        commands = [entry for entry, is_event in (*chunk.carried, *messages) if not is_event]
         self.time_use.add(chunk, commands, self._log.run_of(chunk).config)
         self.remarks.sort()
         self._tracker.follow(chunk.ticks["segment"], at)
@@ -187,8 +193,7 @@ class RunSummary:
         elif entry.code == codes.BEGIN:
             self.mode = entry.words["mode"]
         elif entry.code == codes.LIMIT_SPEED:
-            word = entry.words["speed_um_s"]
-            self.speed_limits.append((entry.tick, math.inf if word == codes.UNSET else word / 1e6))
+            self.speed_limits.append((entry.tick, speed_cap_m_s(entry)))
         self._tracker.command(entry, t_s)
 
     def _event(self, entry: Entry, t_s: float, at: Signals) -> None:
@@ -233,15 +238,16 @@ class RunSummary:
     def _note_bits(self, chunk: Chunk, at: Signals) -> None:
         """From the ticks, not the events, so that a fault raised inside a hole still shows."""
         if not self.ticks:
-            for entry, is_event in (*chunk.carried, *in_order(chunk)):
-                if (entry.code, is_event) == (codes.BEGIN, False):
-                    self._bits.setdefault("faults", entry.words["faults"] & codes.FIRST_FAULTS)
+            for message in (*chunk.carried, *in_order(chunk)):
+                if message.is_command(codes.BEGIN):
+                    latched = message.entry.words["faults"] & codes.FIRST_FAULTS
+                    self._bits.setdefault("faults", latched)
+            for message in chunk.carried:
+                if message.is_command(codes.RESTORE_LATCHES):
+                    latched = message.entry.words["faults"]
+                    self._bits["faults"] = self._bits.get("faults", 0) | latched
         # A new core is given some of the old one's faults only in its second tick.
-        restored = [each for each in chunk.commands if each.code == codes.RESTORE_LATCHES]
-        inherited = {each.tick for each in restored}
-        for entry, is_event in () if self.ticks else chunk.carried:
-            if (entry.code, is_event) == (codes.RESTORE_LATCHES, False):
-                self._bits["faults"] = self._bits.get("faults", 0) | entry.words["faults"]
+        inherited = {each.tick for each in chunk.commands if each.code == codes.RESTORE_LATCHES}
         self.faults += [
             fault
             for fault in self._raised(chunk, at, "faults", FAULTS)
@@ -249,7 +255,7 @@ class RunSummary:
         ]
         self.latched = fault_names(self._bits["faults"])
         self.remarks += self._raised(chunk, at, "flags", _PINS)
-        for warning in self._raised(chunk, at, "warnings", _WARNINGS):
+        for warning in self._raised(chunk, at, "warnings", WARNINGS):
             self._warn(warning)
 
     def _raised(

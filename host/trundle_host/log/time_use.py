@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trundle import codes
 from trundle.config import Config
 from trundle_host.log import Chunk, Entry
-from trundle_host.model.entries import fault_names
+from trundle_host.model.entries import fault_names, speed_cap_m_s
 
 USES = ("driving", "slowed", "stopped", "waiting", "idle", "not_recorded")
 
@@ -79,9 +79,7 @@ class TimeUse:
 
         for entry in commands:
             if entry.code == codes.LIMIT_SPEED:
-                word = entry.words["speed_um_s"]
-                cap_m_s = math.inf if word == codes.UNSET else word / 1e6
-                self._set_cap(cap_m_s, t_s, entry.label or _UNNAMED)
+                self._set_cap(speed_cap_m_s(entry), t_s, entry.label or _UNNAMED)
         before = self._spent
         stoppers = askers(codes.EMERGENCY_STOP) if spent == _FAULT else askers(*_STOPS)
         # A pause by the program in command shows only in the state, as a route not yet begun does.
@@ -127,7 +125,7 @@ def _delay(spent: int, before: int, tick: np.void, t_s: float) -> Delay | None:
     if spent == _FAULT:
         return Delay("fault", ", ".join(fault_names(int(tick["faults"]))), t_s)
     if spent == _PAUSE:
-        return Delay("pause", "after the fault" * (before == _FAULT), t_s)
+        return Delay("pause", "after the fault" if before == _FAULT else "", t_s)
     if spent == _PROTECTIVE:
         return Delay("protective_stop", "", t_s)
     return Delay("hold", "", t_s, ["the route"]) if spent == _HOLD else None

@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 
 from trundle_host.errors import TrundleError
 from trundle_host.model.curve import Curve
-
-Places = NDArray[np.complex128]
+from trundle_host.model.reckoning import Places
 
 END_GAP_M = 0.05  # A curve that misses a node by more than this is not that edge's curve.
 _TRACE_M = 2e-5

@@ -1,5 +1,6 @@
 """The core's commands, events and faults, by name."""
 
+import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,12 @@ from trundle import codes, layouts
 from trundle.codes import UNSET
 from trundle.estimate import drift
 from trundle.generated.settings import DEFAULTS, FIELDS
+from trundle_host.model.units import from_micro
 
 EVENT_NAMES = layouts.names("EVENT_")
 FAULTS = layouts.names("FAULT_")
 FIX_STATUSES = layouts.names("FIX_")
 SIGHTING_STATUSES = FIX_STATUSES | layouts.names("SIGHTING_")
-DOCK_STAGES = layouts.names("DOCK_")
 COMMAND_NAMES = layouts.COMMAND_NAMES
 STATES = layouts.names("STATE_")
 WARNINGS = layouts.names("WARNING_")
@@ -90,6 +91,12 @@ class WordTable:
 COMMANDS = WordTable(layouts.COMMANDS, layouts.REQUIRED_COMMAND_WORDS)
 COMMANDS.defaults[codes.BEGIN] = dict(zip(FIELDS.split(), DEFAULTS, strict=True))
 EVENTS = WordTable(layouts.EVENTS, layouts.REQUIRED_EVENT_WORDS)
+
+
+def speed_cap_m_s(limit_speed: Entry) -> float:
+    """The cap that a LIMIT_SPEED command sets. It is infinite if the command lifts the cap."""
+    cap_m_s = from_micro(limit_speed.words["speed_um_s"])
+    return math.inf if cap_m_s is None else cap_m_s
 
 
 def events_in(outbox: bytes, tick: int) -> Iterator[Entry]:

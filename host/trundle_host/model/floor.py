@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from trundle_host.errors import TrundleError
+from trundle_host.model.reckoning import Places
 from trundle_host.model.route import Pose
-
-Places = NDArray[np.complex128]  # x + iy
 
 MOST_CELLS = 100_000_000
 _FORMAT = 1

@@ -1,10 +1,10 @@
 """A site's nodes, one-way edges and stations."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
@@ -12,6 +12,7 @@ from trundle_host.model.polyline import place
 from trundle_host.model.route import Edge, Node, Point
 
 Turns = Literal["both", "none", "ccw", "cw"]
+TURNS: tuple[Turns, ...] = get_args(Turns)
 
 
 @dataclass(slots=True)
@@ -141,8 +142,10 @@ class LayoutData:
 
     def require_whole(self) -> None:
         """Raises if an edge or a station names a node that is not there, as after an edit."""
-        for owner, name in self._missing_nodes():
-            raise TrundleError(f"{self.name}: {owner}: there is no node {quote(name)}")
+        for edge in self.edges:
+            self._require_nodes(edge, (edge.start, edge.end))
+        for name, station in self.stations.items():
+            self._require_nodes(f"station {quote(name)}", station.nodes)
         for name, node in self.nodes.items():
             if node.id != name:
                 raise TrundleError(f"{self.name}: node {quote(name)} has the id {quote(node.id)}")
@@ -150,15 +153,10 @@ class LayoutData:
             if not station.nodes:
                 raise TrundleError(f"{self.name}: station {quote(name)} has no node")
 
-    def _missing_nodes(self) -> Iterator[tuple[object, str]]:
-        def missing(owner: object, names: Iterable[str]) -> Sequence[tuple[object, str]]:
-            return [(owner, name) for name in names if name not in self.nodes]
-
-        for edge in self.edges:
-            if edge.start not in self.nodes or edge.end not in self.nodes:
-                yield from missing(edge, (edge.start, edge.end))
-        for name, station in self.stations.items():
-            yield from missing(f"station {quote(name)}", station.nodes)
+    def _require_nodes(self, owner: object, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.nodes:
+                raise TrundleError(f"{self.name}: {owner}: there is no node {quote(name)}")
 
 
 def edge_problem(layout: LayoutData, edge: LayoutEdge, cause: str) -> Problem:

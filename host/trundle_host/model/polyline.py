@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from trundle.config import Config
-from trundle_host.model.route import Node
+from trundle_host.model.route import Node, Pose
 
 Selection = list[tuple[int, Node]]  # the nodes to send, each with its index among those given
 
@@ -16,6 +16,12 @@ SAME_PLACE_M = 1e-4
 
 def place(node: Node) -> complex:
     return complex(node.x, node.y)
+
+
+def seen_from(pose: Pose, viewer: Pose) -> Pose:
+    """The pose in the frame of `viewer`: x is ahead of it, and y to its left."""
+    way = complex(pose.x_m - viewer.x_m, pose.y_m - viewer.y_m) * cmath.rect(1, -viewer.heading_rad)
+    return Pose(way.real, way.imag, math.remainder(pose.heading_rad - viewer.heading_rad, math.tau))
 
 
 def moved(node: Node, to: complex) -> Node:

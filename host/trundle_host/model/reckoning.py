@@ -9,6 +9,7 @@ from trundle.fixed import LARGEST
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
+Places = NDArray[np.complex128]  # Each is x + iy.
 Poses = Floats  # x_m, y_m and heading_rad along the last axis
 
 IMPOSSIBLE_M_S = 12  # twice the fastest wheel that can be configured
@@ -59,3 +60,9 @@ def compose(origin: Poses, step: Poses) -> Poses:
 
 def inverse(pose: Poses) -> Poses:
     return compose(pose * [0, 0, -1], pose * [-1, -1, 0])
+
+
+def spans_of(flags: NDArray[np.bool_]) -> list[slice]:
+    """Each run of consecutive flags that are set."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [slice(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]

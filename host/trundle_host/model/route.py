@@ -61,6 +61,11 @@ class Node(NodeFields):
         return self == Node(self.x, self.y, self.id, edge=self.edge)
 
 
+def name_of(node: Node, index: int) -> str:
+    """The name for messages. A node that has no id is known by its index."""
+    return node.id or str(index)
+
+
 def turn_limit_rad_s(nodes: Mapping[int, Node], index: int) -> float:
     """The lower limit of the two edges that meet at a node; infinite if neither has one."""
     edges = [nodes[each].edge for each in (index, max(index, 0) + 1) if each in nodes]

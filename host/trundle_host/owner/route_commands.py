@@ -15,7 +15,7 @@ from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint, with_load
 from trundle_host.model.given_route import GivenRoute
 from trundle_host.model.polyline import Selection, moved, place
-from trundle_host.model.route import Node, Point, Pose
+from trundle_host.model.route import Node, Point, Pose, name_of
 from trundle_host.model.route_state import BRANCH_ID, Passing, RouteState
 from trundle_host.owner.caller import Caller
 from trundle_host.owner.events import Outlook, State
@@ -27,7 +27,6 @@ from trundle_host.wire.errors import Refused
 from trundle_host.wire.words import (
     footprint_command,
     load_footprint,
-    name_of,
     pose_words,
     require_nodes,
     to_micro,

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,14 +11,14 @@ import numpy as np
 from trundle.config import Config
 from trundle_host.errors import TrundleError
 from trundle_host.model import polyline
+from trundle_host.model.bisection import bisect_limit
 from trundle_host.model.corner_room import CornerRoom
 from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.polyline import direction, place
-from trundle_host.model.route import Node
+from trundle_host.model.route import Node, name_of
 from trundle_host.model.segments import Segment
 from trundle_host.route.sweep import FAR_M, Gap, Move, gap
-from trundle_host.wire.words import name_of
 
 _POINT = Footprint()
 _ROUNDING_M = 1e-5
@@ -113,6 +113,11 @@ class Clearances:
             move = Move(start, cmath.phase(course), length_m, turn_rad, node.edge.reverse)
             return gap(self._floor, footprint, move, self._margin_m + FAR_M / 3)
 
+        def limit_m(clear_m: float, blocked_m: float) -> float:
+            return bisect_limit(
+                lambda radius_m: self._is_clear(gap_at(radius_m)), clear_m, blocked_m, _BISECTIONS
+            )
+
         # Neighbouring arcs overlap, so that nothing can hide between two of them.
         inwards_m = widest_m * (1 / math.cos(turn_rad / 2) - 1)
         steps = math.ceil(2 * inwards_m / max(footprint.half_width_m, self._floor.resolution_m))
@@ -123,23 +128,14 @@ class Clearances:
             if self._is_clear(found):
                 spare_m = min(spare_m, found.distance_m - self._margin_m)
                 if least_m == math.inf and radius_m:
-                    least_m, spare_m = self._limit_m(gap_at, radius_m, smaller_m), 0
+                    least_m, spare_m = limit_m(radius_m, smaller_m), 0
                 least_m = min(least_m, radius_m)
             elif least_m < math.inf:
-                most_m, spare_m = self._limit_m(gap_at, smaller_m, radius_m), 0
+                most_m, spare_m = limit_m(smaller_m, radius_m), 0
                 break
         if least_m == math.inf:
             return CornerRoom(widest_m + 0.001, 0, 0)
         return CornerRoom(*(round(max(part, 0), 6) for part in (least_m, most_m, spare_m)))
-
-    def _limit_m(self, gap_at: Callable[[float], Gap], clear_m: float, blocked_m: float) -> float:
-        for _ in range(_BISECTIONS):
-            middle_m = (clear_m + blocked_m) / 2
-            if self._is_clear(gap_at(middle_m)):
-                clear_m = middle_m
-            else:
-                blocked_m = middle_m
-        return clear_m
 
     def _is_clear(self, found: Gap) -> bool:
         return found.distance_m > max(self._margin_m - _ROUNDING_M, 0)

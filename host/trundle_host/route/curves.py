@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from trundle_host.errors import TrundleError
+from trundle_host.errors import located
 from trundle_host.model.polyline import Selection, place
-from trundle_host.model.route import Node, added_id
-from trundle_host.wire.words import name_of
+from trundle_host.model.route import Node, added_id, name_of
 
 
 def with_bends(selection: Selection, before: Node | None = None, first_index: int = 0) -> Selection:
@@ -22,10 +21,8 @@ def with_bends(selection: Selection, before: Node | None = None, first_index: in
 
             name = name_of(node, first_index + index)
             node = replace(node, edge=replace(node.edge, curve=None))
-            try:
+            with located(f"the edge to node {name}"):
                 found = bends(curve, place(before), place(node)) if before else ()
-            except TrundleError as error:
-                raise TrundleError(f"the edge to node {name}: {error}") from None
             result += [
                 (
                     index - 1,

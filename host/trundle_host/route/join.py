@@ -22,7 +22,7 @@ from trundle_host.model.polyline import (
     off_m,
     place,
 )
-from trundle_host.model.route import Node, Pose
+from trundle_host.model.route import Node, Pose, name_of
 
 ON_EDGE_M = 0.15
 AT_NODE_M = TINY_LEG_UM / 1e6
@@ -83,7 +83,7 @@ def edge_under(nodes: Sequence[Node], pose: Pose, config: Config, under_way: boo
     if abs(here - place(nodes[work])) <= ON_EDGE_M:
         return work
     raise TrundleError(
-        f"the robot stands beyond node {quote(nodes[work].id or str(work))}, whose work it would "
+        f"the robot stands beyond node {quote(name_of(nodes[work], work))}, whose work it would "
         f"skip, and {from_start_m:.3f} m from the first node; send only the nodes that are left, "
         "or a route back to the first"
     )

@@ -9,13 +9,12 @@ from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.polyline import Selection
-from trundle_host.model.route import Node, Pose
+from trundle_host.model.route import Node, Pose, name_of
 from trundle_host.model.segments import path_of
 from trundle_host.route.curves import with_bends
 from trundle_host.route.join import edge_under, joined
 from trundle_host.route.speed_zones import with_slowed_approach, with_zones
 from trundle_host.wire.direct_core import DirectCore
-from trundle_host.wire.words import name_of
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor

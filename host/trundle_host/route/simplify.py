@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from trundle.config import Config
 from trundle_host.model.polyline import Selection, direction, place, turn_rad
+from trundle_host.model.reckoning import Places
 from trundle_host.model.route import Node
-
-Places = NDArray[np.complex128]
 
 _LONG_RUN = 4096  # points; a longer run is split near its middle, or a zigzag would take n² steps
 _RADIUS_STEP = 0.9

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from trundle.config import Config
 from trundle_host.model.polyline import Selection, asked_radius_m, place
-from trundle_host.model.route import Edge, Node, Pose, added_id
+from trundle_host.model.route import Edge, Node, Pose, added_id, name_of
 from trundle_host.route.join import approach_end
-from trundle_host.wire.words import name_of
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor

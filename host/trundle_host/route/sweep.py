@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle_host.model.floor import Floor, Places
+from trundle_host.model.floor import Floor
 from trundle_host.model.footprint import Footprint
+from trundle_host.model.reckoning import Places
 
 FAR_M = 1.5  # no gap is measured beyond this
 _SPACING_M = 0.01  # of the points that stand for a cell's outline

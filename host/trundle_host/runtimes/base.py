@@ -9,8 +9,8 @@ from trundle_host.model.route import Pose
 
 if TYPE_CHECKING:
     from trundle_host.sim import Controller
-    from trundle_host.sim.localiser import SimulatedFix
     from trundle_host.sim.marker import MarkerSensor
+    from trundle_host.sim.sensing import SimulatedFix
 
 SIMULATED = ("cpython", "native", "unix", "wasm", "pico-emu")
 CPYTHON = f"CPython {platform.python_version()}"

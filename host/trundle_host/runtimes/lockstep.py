@@ -9,8 +9,9 @@ from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim import Controller, Plant, make_controller, taking_frames
 from trundle_host.sim.gyro import SimulatedGyro
-from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
+from trundle_host.sim.localiser import SimulatedLocaliser
 from trundle_host.sim.marker import MarkerSensor
+from trundle_host.sim.sensing import SimulatedFix
 
 _TRUTH_TICKS = 1024  # more than a board's ring can hold back
 

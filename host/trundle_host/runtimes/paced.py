@@ -7,7 +7,7 @@ from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 
 if TYPE_CHECKING:
-    from trundle_host.sim.localiser import SimulatedFix
+    from trundle_host.sim.sensing import SimulatedFix
 
 
 class SelfRunning(Runtime):

@@ -8,8 +8,9 @@ from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import Runtime
 from trundle_host.settings import Settings
 from trundle_host.sim.emulator import find_image
-from trundle_host.sim.localiser import SimulatedFix, SimulatedLocaliser
+from trundle_host.sim.localiser import SimulatedLocaliser
 from trundle_host.sim.marker import MarkerSensor
+from trundle_host.sim.sensing import SimulatedFix
 
 _SLICE_US = 1000  # a USB frame
 _START_S = 10

@@ -22,9 +22,11 @@ from websockets.typing import Origin, Subprotocol
 
 from trundle_host.client import Robot
 from trundle_host.common.closing import Closing
+from trundle_host.common.json_type import Json
+from trundle_host.common.ports import LOOPBACK
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.files.viewers import foxglove
-from trundle_host.log.schemas import BOOLEAN, NUMBER, STRING, Json, array_of, object_of
+from trundle_host.log.schemas import BOOLEAN, NUMBER, STRING, array_of, object_of
 from trundle_host.model.route import Pose
 from trundle_host.owner.events import Fault, State
 
@@ -70,7 +72,7 @@ class FoxgloveStream(Closing):
         try:
             self._server = serve(
                 self._serve,
-                "127.0.0.1",
+                LOOPBACK,
                 port,
                 origins=[*allowed, *map(Origin, _ORIGINS)],
                 subprotocols=_SUBPROTOCOLS,
@@ -80,7 +82,7 @@ class FoxgloveStream(Closing):
             )
         except OSError as error:
             raise TrundleError(f"--foxglove {port}: {cause_of(error)}") from None
-        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        self.url = f"ws://{LOOPBACK}:{self._server.socket.getsockname()[1]}"
         self._thread = threading.Thread(
             target=self._server.serve_forever, name="trundle foxglove", daemon=True
         )

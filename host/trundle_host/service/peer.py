@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import Any, Protocol, cast
 
 from trundle_host.client.remote import rpc
-from trundle_host.client.remote.rpc import Json, RpcError, RpcRequest
+from trundle_host.client.remote.rpc import RpcError, RpcRequest
 from trundle_host.common import feedback
 from trundle_host.common.escaping import safe
+from trundle_host.common.json_type import Json
 from trundle_host.common.text import quote
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.owner.caller import Caller

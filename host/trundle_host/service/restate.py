@@ -30,7 +30,7 @@ def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
             logged.on_event(entry)
         else:
             logged.on_command(entry)
-    if any((entry.code, is_event) == (codes.REPLACE, False) for entry, is_event in carry.route):
+    if any(message.is_command(codes.REPLACE) for message in carry.route):
         carry.forget_path()  # The board plans a changed route later, perhaps in the lost ticks.
     if not _goes_on(logged, route, bool(carry.route)):
         logged = RouteState(route.origin_m)

@@ -10,7 +10,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, LogWriter, Meta, gaps
 from trundle_host.log.carry import Carry
 from trundle_host.service.folder import Folder
-from trundle_host.service.shadow import Shadow
+from trundle_host.service.shadow import ShadowCore
 
 _RETRY_S = 5.0
 _CHECKPOINT_SHARE = 0.4  # of a file, at most
@@ -37,7 +37,7 @@ class SeriesWriter:
         self._on_failure = on_failure
         self._carry = carry
         self._writer: LogWriter | None = None
-        self._shadow = Shadow(meta, config.period_us / 1e6)
+        self._shadow = ShadowCore(meta, config.period_us / 1e6)
         self._part, self._gap = meta.part, meta.gap
         self._opened_s = 0.0
         self._chunks = self._size = self._head_bytes = 0

@@ -16,7 +16,7 @@ _MOST_LOAD = 0.25  # of one processor
 _MOST_BEHIND_S = 2.0  # of processor time beyond that
 
 
-class Shadow:
+class ShadowCore:
     """It starts with a run's first tick, and ends for good at a hole or at any difference."""
 
     def __init__(self, meta: Meta, period_s: float) -> None:

@@ -46,7 +46,7 @@ def _known_driver(name: str) -> str:
 
 
 # fmt: off
-class Robot(Model):
+class RobotSection(Model):
     kit: Annotated[Literal["none", "xrp", "xrp_beta", "3pi_2040"], Word] = choice(
         "none", "That [kit's](bare-motors.md#kits) sizes, wiring and limits become the defaults")
     track_m: Number = setting(
@@ -96,7 +96,7 @@ class Robot(Model):
         Slot(43, "min_wheel_um_s"))
 
 
-class Limits(Model):
+class LimitsSection(Model):
     speed_m_s: Number = setting(
         1.0, 0.001, 3, "Top speed, forwards or backwards", Slot(13, "speed_um_s"))
     accel_m_s2: Number = setting(
@@ -124,7 +124,7 @@ class Limits(Model):
         Slot(55, "jerk_um_s3"), unset="unlimited")
 
 
-class Corner(Model):
+class CornerSection(Model):
     """A route may set the radius and the fallback for each node, and the clearance for each edge.
     [Corners](corners.md) explains the decisions.
     """
@@ -144,7 +144,7 @@ class Corner(Model):
         "auto", "What happens where the arc does not fit", Slot(25, "fallback"))
 
 
-class Loop(Model):
+class LoopSection(Model):
     rate_hz: Number = setting(
         100, 20, 1000, "The board and both links must keep up with it",
         Slot(26, "period_us", lambda rate_hz: round(1e6 / rate_hz), _rate_hz))
@@ -155,7 +155,7 @@ class Loop(Model):
         Slot(27, "queue_nodes"), unit="nodes")
 
 
-class Safety(Model):
+class SafetySection(Model):
     """Each time must be at least two ticks. [Safety](safety.md) gives the reactions."""
 
     host_timeout_s: Number = setting(
@@ -192,7 +192,7 @@ class Safety(Model):
         Slot(62, "auto_resume_ms"), unset="never")
 
 
-class History(Model):
+class HistorySection(Model):
     recent_poses: Whole = setting(
         512, 2, 100_000, "Poses kept, one for each tick. They take RAM on the board",
         Slot(34, "recent_poses"), unit="poses")
@@ -206,7 +206,7 @@ class History(Model):
         1.0, 0.01, 7, "Likewise for its heading", Slot(37, "trail_error_urad"))
 
 
-class Fixes(Model):
+class FixesSection(Model):
     """[Fixes and the gyro](estimation.md) explains the filter."""
 
     sigma_m: Number | None = setting(
@@ -237,7 +237,7 @@ class Fixes(Model):
         5.0, 0.01, 180, "Likewise for the heading", Slot(42, "drift_urad_per_turn"))
 
 
-class Goal(Model):
+class GoalSection(Model):
     """A robot that comes to rest outside these tolerances raises the fault `goal_missed`."""
 
     tolerance_m: Number | None = setting(
@@ -250,7 +250,7 @@ class Goal(Model):
         0, 0, 10, "How often it may back up and try again", Slot(49, "goal_retries"))
 
 
-class Dock(Model):
+class DockSection(Model):
     """[Docking](docking.md) explains the manoeuvre."""
 
     speed_m_s: Number = setting(
@@ -276,7 +276,7 @@ class Dock(Model):
         Slot(70, "dock_blind_um"))
 
 
-class Gyro(Model):
+class GyroSection(Model):
     """On a board the driver changes only by `trundle flash`."""
 
     driver: Annotated[Literal["none", "bno085", "mpu6050", "lsm6dso"], Word] = choice(
@@ -284,7 +284,7 @@ class Gyro(Model):
     sign: Sign = choice(1, "-1 if its angle falls when the robot turns left", Slot(51, "gyro_sign"))
 
 
-class Motor(Model):
+class MotorSection(Model):
     """On a board these change only by `trundle flash`.
     [Motor controllers](drivers.md) has the details.
     """
@@ -318,7 +318,7 @@ class Motor(Model):
         return given | {key: value for key, value in defaults.items() if given.get(key, "") == ""}
 
 
-class Pwm(Model):
+class PwmSection(Model):
     """The model of [bare motors](bare-motors.md), in shares of full duty. `trundle tune` measures
     all of these, and the gains of the wheel loop follow from them.
     """
@@ -338,7 +338,7 @@ class Pwm(Model):
         0.0, -10, 10, "The duty for each m/s² of the other wheel", Slot(78, "kx_ppm"), unit="s²/m")
 
 
-class Sim(Model):
+class SimSection(Model):
     """These describe the simulated robot alone. The defaults make it ideal, and sizes that differ
     from `robot` make its odometry drift. [The simulator](simulator.md) has examples.
     """
@@ -413,17 +413,17 @@ class Sim(Model):
 
 
 class Sections(Model):
-    robot: Robot = Field(default_factory=Robot)
-    limits: Limits = Field(default_factory=Limits)
-    corner: Corner = Field(default_factory=Corner)
-    loop: Loop = Field(default_factory=Loop)
-    safety: Safety = Field(default_factory=Safety)
-    history: History = Field(default_factory=History)
-    fixes: Fixes = Field(default_factory=Fixes)
-    goal: Goal = Field(default_factory=Goal)
-    dock: Dock = Field(default_factory=Dock)
-    gyro: Gyro = Field(default_factory=Gyro)
-    motor: Motor = Field(default_factory=Motor)
-    pwm: Pwm = Field(default_factory=Pwm)
-    sim: Sim = Field(default_factory=Sim)
+    robot: RobotSection = Field(default_factory=RobotSection)
+    limits: LimitsSection = Field(default_factory=LimitsSection)
+    corner: CornerSection = Field(default_factory=CornerSection)
+    loop: LoopSection = Field(default_factory=LoopSection)
+    safety: SafetySection = Field(default_factory=SafetySection)
+    history: HistorySection = Field(default_factory=HistorySection)
+    fixes: FixesSection = Field(default_factory=FixesSection)
+    goal: GoalSection = Field(default_factory=GoalSection)
+    dock: DockSection = Field(default_factory=DockSection)
+    gyro: GyroSection = Field(default_factory=GyroSection)
+    motor: MotorSection = Field(default_factory=MotorSection)
+    pwm: PwmSection = Field(default_factory=PwmSection)
+    sim: SimSection = Field(default_factory=SimSection)
 # fmt: on

@@ -1,4 +1,4 @@
-"""Where the firmware's files are, in a checkout or in an installed wheel."""
+"""Where the firmware's files and the examples are, in a checkout or in an installed wheel."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import trundle
 from trundle.stored import Stored
 from trundle_host.settings import Settings
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 _PACKAGED = Path(__file__).resolve().parents[1] / "firmware"
 
 

@@ -29,7 +29,7 @@ class Controller(ABC):
         self._timed_out = False
         self._zero = (0, 0)
         self._unread = bytearray()
-        self._owed: list[Callable[[], bytes]] = []
+        self._pending_replies: list[Callable[[], bytes]] = []
 
     @property
     def pose(self) -> Pose:
@@ -68,8 +68,8 @@ class Controller(ABC):
 
     def reply(self) -> bytes:
         """The answers to all that was received, with the counts as they are now."""
-        data = b"".join([answer() for answer in self._owed])
-        self._owed.clear()
+        data = b"".join([answer() for answer in self._pending_replies])
+        self._pending_replies.clear()
         return data
 
     def restart(self) -> None:
@@ -78,7 +78,7 @@ class Controller(ABC):
         self.timeout_us = 0
         self._zero = self.robot.counts
         self._unread.clear()
-        self._owed.clear()
+        self._pending_replies.clear()
 
     @abstractmethod
     def _parse(self, unread: bytearray) -> int:
@@ -87,7 +87,7 @@ class Controller(ABC):
     def _heard(self, answer: Callable[[], bytes]) -> None:
         self._heard_us = self.robot.time_us
         self._timed_out = False
-        self._owed.append(answer)
+        self._pending_replies.append(answer)
 
     def _drive(self, first_counts_s: float, second_counts_s: float) -> None:
         self.speeds = (first_counts_s, second_counts_s)

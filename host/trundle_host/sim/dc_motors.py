@@ -24,7 +24,7 @@ _PASSES = 4  # of the solver for friction and the gears' contact, in each step
 
 
 @dataclass(slots=True)
-class Motor:
+class DcMotor:
     wheel: Wheel
     stall_n: float  # at the nominal voltage
     free_m_s: float
@@ -48,7 +48,7 @@ class DcRobot(SimulatedRobot):
         radius_m = self.left.metres_per_count * settings.robot.counts_per_rev / math.tau
         free_rad_s = sim.free_rpm * math.tau / 60
         self.motors = [
-            Motor(
+            DcMotor(
                 wheel,
                 sim.stall_nm / radius_m * (1 + mismatch),
                 free_rad_s * radius_m * (1 + mismatch),
@@ -86,7 +86,7 @@ class DcRobot(SimulatedRobot):
             self._resolve(right, left, dt_s)
         return self._move(left, dt_s), self._move(right, dt_s)
 
-    def _accelerate(self, motor: Motor, dt_s: float) -> None:
+    def _accelerate(self, motor: DcMotor, dt_s: float) -> None:
         share = motor.duty * self.battery_v / self._sim.motor_v - motor.speed_m_s / motor.free_m_s
         motor.current_a = share * self._stall_a * motor.duty
         motor.grip_ns = motor.friction_n * dt_s * (1 if motor.speed_m_s else _STICTION)
@@ -96,7 +96,7 @@ class DcRobot(SimulatedRobot):
         motor.speed_m_s += share * motor.stall_n * dt_s / damped_kg
         motor.body_m_s -= _within(motor.body_m_s, _ROLLING_M_S2 * dt_s)
 
-    def _resolve(self, motor: Motor, other: Motor, dt_s: float) -> None:
+    def _resolve(self, motor: DcMotor, other: DcMotor, dt_s: float) -> None:
         """Correct the impulses that keep the gears within their play, and then that of friction."""
         if motor.wheel.forced_m_s is not None:
             motor.speed_m_s = motor.body_m_s = motor.wheel.forced_m_s
@@ -114,7 +114,7 @@ class DcRobot(SimulatedRobot):
         motor.friction_ns = _within(momentum_ns, motor.grip_ns)
         motor.speed_m_s = (momentum_ns - motor.friction_ns) / self._rotor_kg
 
-    def _move(self, motor: Motor, dt_s: float) -> float:
+    def _move(self, motor: DcMotor, dt_s: float) -> float:
         wheel = motor.wheel
         if wheel.grip:
             motor.play_m += (motor.speed_m_s - motor.body_m_s) * dt_s

@@ -93,7 +93,7 @@ class HoverboardController(Controller):
         self._loops += 1
         if self._loops % 2 == 0:
             frame = self._feedback()
-            self._owed.append(lambda: frame)
+            self._pending_replies.append(lambda: frame)
 
     def _mix(self, steer: int, speed: int) -> tuple[float, float]:
         left_rpm, right_rpm = math.floor(speed + steer / 2), math.floor(speed - steer / 2)

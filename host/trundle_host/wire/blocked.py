@@ -7,8 +7,8 @@ from trundle.config import Config
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
 from trundle_host.model.footprint import Footprint
-from trundle_host.model.route import Node
-from trundle_host.wire.words import name_of
+from trundle_host.model.route import Node, name_of
+from trundle_host.model.units import from_micro
 
 
 def why_blocked(nodes: Sequence[Node], events: Sequence[Entry], config: Config) -> str:
@@ -25,7 +25,7 @@ def why_blocked(nodes: Sequence[Node], events: Sequence[Entry], config: Config) 
         return f"node {name}: {needs}, which the node forbids"
     if not all(edge.turn_on_spot for edge in edges):
         return f"node {name}: {needs}, which an edge there forbids"
-    default_m = None if config.clearance_um == codes.UNSET else config.clearance_um / 1e6
+    default_m = from_micro(config.clearance_um)
     stated_m = [edge.clearance_m or default_m for edge in edges]
     free_m = max(min(filter(None, stated_m), default=0), node.free_radius_m or 0)
     circle_m = Footprint.of(config).turning_m + config.margin_um / 1e6

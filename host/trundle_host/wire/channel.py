@@ -4,7 +4,7 @@ import struct
 
 from trundle.link import wire
 from trundle_host.errors import LinkError
-from trundle_host.wire.records import OWN_LAYOUT, Layout, is_whole, words_of
+from trundle_host.wire.records import OWN_LAYOUT, RecordLayout, is_whole, words_of
 
 _END = bytes([wire.END])
 _LONGEST_FRAME = 1 << 16
@@ -51,7 +51,7 @@ class Channel:
             if not is_whole(record):
                 raise LinkError(f"{self._where}: the board's stream is garbled; reset the board")
             if record[2] == wire.RECORD_LAYOUT:
-                self.layout = Layout(*words_of(record[wire.RECORD_HEAD_SIZE :])[:2])
+                self.layout = RecordLayout(*words_of(record[wire.RECORD_HEAD_SIZE :])[:2])
             else:
                 records.append(record)
             at += size

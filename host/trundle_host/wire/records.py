@@ -27,7 +27,7 @@ _LEAST_WORDS = {wire.RECORD_HOLE: 1, wire.RECORD_REPLY: 1, wire.RECORD_STATUS: l
 _EVENT_WORDS = layouts.REQUIRED_EVENT_WORDS
 
 
-class Layout(NamedTuple):
+class RecordLayout(NamedTuple):
     """How much of the tables a board has, which may be older or newer than the host."""
 
     tick_size: int = wire.TICK_SIZE
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
         return record[: min(theirs, ours)].ljust(ours, b"\0") + record[theirs:]
 
 
-OWN_LAYOUT = Layout()
+OWN_LAYOUT = RecordLayout()
 
 
 def is_whole(record: bytes) -> bool:

@@ -96,7 +96,7 @@ class Session:
         self._start(now_s)
         self._waiting: deque[Request] = deque()
         self._stops: deque[Request] = deque()
-        self._flying: list[Request] = []
+        self._in_flight: list[Request] = []
         self._rewound_at = -1
         self._relayed = self._beat_due = False
         self._heard_s = self._taken_s = now_s
@@ -145,7 +145,7 @@ class Session:
 
     @property
     def idle(self) -> bool:
-        return not (self._flying or self._waiting or self._stops)
+        return not (self._in_flight or self._waiting or self._stops)
 
     def ask(self, request: Request) -> Request:
         self.submit(request)
@@ -175,9 +175,9 @@ class Session:
         if self._beat_due:
             self._beat_due = False
             data += seal(wire.BEAT, channel.offset)
-        if self._launch() or now_s - self._asked_s > retry_s + self._patience_s():
+        if self._start_next_request() or now_s - self._asked_s > retry_s + self._patience_s():
             self._asked_s = now_s
-            request = self._flying[-1]
+            request = self._in_flight[-1]
             data += seal(request.kind, channel.offset, bytes([request.sequence]) + request.body)
         # A board that has missed a tick may be waiting for an acknowledgement that was lost.
         is_quiet = now_s - max(self._heard_s, self._sent_s) > 0.9 * self.period_s * slowness
@@ -222,25 +222,25 @@ class Session:
 
     def _patience_s(self) -> float:
         """A board takes longer over a long command, such as BEGIN."""
-        if not self._flying:
+        if not self._in_flight:
             return math.inf
-        return min(len(self._flying[-1].body), 256) * _BYTE_S * self.clock.slowness
+        return min(len(self._in_flight[-1].body), 256) * _BYTE_S * self.clock.slowness
 
-    def _launch(self) -> bool:
+    def _start_next_request(self) -> bool:
         """Whether a new request has been put in flight."""
-        if self._stops and not (self._flying and self._flying[-1].is_stop):
+        if self._stops and not (self._in_flight and self._in_flight[-1].is_stop):
             request = self._stops.popleft()
-        elif self._waiting and not self._flying:
+        elif self._waiting and not self._in_flight:
             request = self._waiting.popleft()
         else:
             return False
         request.sequence = self._sequence = (self._sequence + 1) & 0xFF
-        self._flying.append(request)
+        self._in_flight.append(request)
         return True
 
     def _handle(self, record: bytes, now_s: float) -> None:
         kind = record[2]
-        request = self._land(record[3]) if kind in _ANSWERS else None
+        request = self._answered_request(record[3]) if kind in _ANSWERS else None
         if kind in records.TICK_KINDS:
             if not self.replaying:
                 self.clock.observe(records.stamp_of(record), now_s)
@@ -269,12 +269,12 @@ class Session:
                 request.on_accept()
         self.on_record(record, request)
 
-    def _land(self, sequence: int) -> Request | None:
+    def _answered_request(self, sequence: int) -> Request | None:
         """Answers come in order, so a request that a stop has overtaken never got there."""
-        for index, request in enumerate(self._flying):
+        for index, request in enumerate(self._in_flight):
             if request.sequence == sequence:
-                self._waiting.extendleft(reversed(self._flying[:index]))
-                del self._flying[: index + 1]
+                self._waiting.extendleft(reversed(self._in_flight[:index]))
+                del self._in_flight[: index + 1]
                 return request
         return None
 

@@ -12,7 +12,7 @@ from trundle.planning.speeds import GENTLEST_UM_S2, gentlest_brake_um_s2
 from trundle.source_names import source_word
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
-from trundle_host.model.route import Node, Point, Pose
+from trundle_host.model.route import Node, Point, Pose, name_of
 
 HEALTHY = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD  # a tick's flags
 
@@ -167,10 +167,6 @@ def fix_words(
         except ValueError as error:
             raise TrundleError(f"a fix's {error}") from None
     return words
-
-
-def name_of(node: Node, index: int) -> str:
-    return node.id or str(index)
 
 
 def node_words(node: Node, index: int, origin_m: Point, more: bool = False) -> list[int]:

@@ -15,8 +15,9 @@ from ros_peer import Peer, grid_path, place, stamped_pose
 from support.masters import OpenTcs
 from support.peers import trundle_process
 from support.vda5050 import act, at, order, status
-from trundle_host.bridges.vda5050.fleet import EXAMPLES, local_broker
+from trundle_host.bridges.vda5050.fleet import local_broker
 from trundle_host.client import connect
+from trundle_host.settings.sources import EXAMPLES
 
 PATIENT = [f"--set=safety.{name}_s=2" for name in ("host_timeout", "motor_timeout", "overrun")]
 logs, *ros_arguments = sys.argv[1:]

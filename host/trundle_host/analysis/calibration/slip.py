@@ -1,6 +1,6 @@
 """Finds where the wheels slipped, so that the sizes are fitted to the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from scipy.stats import median_abs_deviation
 from trundle_host.analysis.calibration.runs import FEWEST_POSES, MeasuredRun
 from trundle_host.analysis.calibration.wheels import Sizes, fit_hops, hop_misses, hop_stride
 from trundle_host.errors import TrundleError
-from trundle_host.model.reckoning import Floats, metres_per_count
+from trundle_host.model.reckoning import Floats, metres_per_count, spans_of
 
 _SIGMAS = 6
 _LEAST_M = 0.025  # less slip than this in one place hardly changes the sizes
@@ -30,7 +30,7 @@ def without_slip(
         parts = [
             run.part(rows)
             for run, flags in zip(runs, slipping, strict=True)
-            for rows in _spans(~flags)
+            for rows in spans_of(~flags)
             if rows.stop - rows.start >= FEWEST_POSES
         ]
         if sum(len(part.known) for part in parts) < _LEAST_KEPT * sum(map(len, slipping)):
@@ -44,7 +44,7 @@ def without_slip(
     return parts, [
         (float(run.t_s[rows][0]), float(run.t_s[rows][-1]))
         for run, flags in zip(runs, slipping, strict=True)
-        for rows in _spans(flags)
+        for rows in spans_of(flags)
     ]
 
 
@@ -79,8 +79,3 @@ def _gains_m(run: MeasuredRun, sizes: Sizes) -> Floats:
     faster_m_s = change(speeds_m_s).reshape(-1, 1)
     (offset_s,) = np.linalg.lstsq(faster_m_s, change(errors_m).ravel(), rcond=None)[0]
     return change(errors_m - offset_s * speeds_m_s)
-
-
-def _spans(flags: NDArray[np.bool_]) -> Iterator[slice]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return map(slice, edges[::2], edges[1::2])

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from trundle_host.analysis.check.results import Result
-from trundle_host.analysis.check.signs import Episode, Signs
+from trundle_host.analysis.check.symptoms import Episode, Symptoms
 from trundle_host.log.summary import Moment, RunSummary
 from trundle_host.model.faults import advice_for
 
@@ -67,36 +67,36 @@ _OVER_A_LIMIT = Cause(
 )
 
 
-def explained(result: Result, summary: RunSummary, signs: Signs) -> Result:
+def explained(result: Result, summary: RunSummary, symptoms: Symptoms) -> Result:
     """A failure with its cause. It then begins when that cause did, if the log shows that."""
     if result.status != "fail":
         return result
     broken_s = next(t_s for t_s in (result.began_s, result.t_s, 0.0) if t_s is not None)
     fault = next((each for each in summary.faults if each.tick == result.tick), None)
     if fault and result.rule in ("faults", "arrival", "progress", "tick_interval"):
-        cause = _of_fault(fault, summary, signs)
+        cause = _of_fault(fault, summary, symptoms)
     elif result.rule == "faults":
         cause = Cause(*advice_for(summary.latched[0])[:2])
     else:
-        cause = _of_rule(result, broken_s, signs)
+        cause = _of_rule(result, broken_s, symptoms)
     result = replace(result, cause=cause.text, next_step=cause.next_step, broken_s=broken_s)
     if cause.episode and cause.episode.began_s < broken_s:
         return replace(result, began_s=cause.episode.began_s, began_m=cause.episode.began_m)
     return replace(result, began_s=broken_s)
 
 
-def _of_rule(result: Result, broken_s: float, signs: Signs) -> Cause:
+def _of_rule(result: Result, broken_s: float, symptoms: Symptoms) -> Cause:
     rule = result.rule
     if rule == "arrival" and result.worst is None:
         return _UNFINISHED
-    found = _parting(broken_s, signs) if rule in _BY_THE_TRUTH else None
-    found = found or (_straying(broken_s, signs) if rule in _BY_PLACE else None)
-    if rule == "progress" and (stall := signs.stalled.between(broken_s, result.t_s or broken_s)):
+    found = _parting(broken_s, symptoms) if rule in _BY_THE_TRUTH else None
+    found = found or (_straying(broken_s, symptoms) if rule in _BY_PLACE else None)
+    if rule == "progress" and (stall := symptoms.stalled.between(broken_s, result.t_s or broken_s)):
         return Cause(*advice_for("encoder_frozen")[:2], stall)
     return found or _USUAL.get(rule, _OVER_A_LIMIT)
 
 
-def _of_fault(fault: Moment, summary: RunSummary, signs: Signs) -> Cause:
+def _of_fault(fault: Moment, summary: RunSummary, symptoms: Symptoms) -> Cause:
     name, t_s = fault.text, fault.t_s
     meaning, next_step, _ = advice_for(name)
     episode = None
@@ -104,32 +104,32 @@ def _of_fault(fault: Moment, summary: RunSummary, signs: Signs) -> Cause:
         silence_s = summary.fault_details.get((fault.tick, name), 0) / 1e6
         episode = Episode(round(t_s - silence_s, 6), summary.places[fault.tick], t_s)
     elif name in _BY_FIXES:
-        episode = signs.slipping.between(t_s - _LATER_S, t_s)
-        episode = episode or signs.refused.between(t_s - _LATER_S, t_s)
+        episode = symptoms.slipping.between(t_s - _LATER_S, t_s)
+        episode = episode or symptoms.refused.between(t_s - _LATER_S, t_s)
     elif name in ("encoder_frozen", "no_progress"):
-        episode = signs.stalled.between(t_s - _LATER_S, t_s)
-    elif name in ("path_error", "clearance") and (straying := _straying(t_s, signs)):
+        episode = symptoms.stalled.between(t_s - _LATER_S, t_s)
+    elif name in ("path_error", "clearance") and (straying := _straying(t_s, symptoms)):
         return straying._replace(next_step=f"{straying.next_step}; then clear and resume")
     return Cause(meaning, next_step, episode)
 
 
-def _parting(t_s: float, signs: Signs) -> Cause | None:
+def _parting(t_s: float, symptoms: Symptoms) -> Cause | None:
     """Why the robot was not where it believed itself to be."""
-    if not (drift := signs.drifting.between(t_s, t_s)):
+    if not (drift := symptoms.drifting.between(t_s, t_s)):
         return None
-    if blocked := signs.blocked.between(drift.began_s, t_s):
+    if blocked := symptoms.blocked.between(drift.began_s, t_s):
         return Cause(
             "the robot was blocked and its wheels spun, so it believed that it had driven on",
             "look for the obstacle there and give the route a map; a localiser would notice this",
             blocked,
         )
-    if slip := signs.slipping.between(drift.began_s, t_s):
+    if slip := symptoms.slipping.between(drift.began_s, t_s):
         return Cause(
             "the wheels slipped, so the robot believed that it had gone further than it had",
             "look at the floor there, or lower the accelerations; a localiser would correct this",
             slip,
         )
-    if jump := signs.jumps.between(drift.began_s, drift.began_s):
+    if jump := symptoms.jumps.between(drift.began_s, drift.began_s):
         return Cause(
             "a fix or a new pose moved the estimate away from where the robot was",
             "check the pose that was set, and the localiser's stamps, mount and σ",
@@ -142,11 +142,11 @@ def _parting(t_s: float, signs: Signs) -> Cause | None:
     )
 
 
-def _straying(t_s: float, signs: Signs) -> Cause | None:
+def _straying(t_s: float, symptoms: Symptoms) -> Cause | None:
     """Why the robot left its path by its own estimate."""
-    if not (stray := signs.straying.between(t_s - _LATER_S / 10, t_s)):
+    if not (stray := symptoms.straying.between(t_s - _LATER_S / 10, t_s)):
         return None
-    if jump := signs.jumps.between(stray.began_s, t_s):
+    if jump := symptoms.jumps.between(stray.began_s, t_s):
         return Cause(
             f"a fix or a new pose moved the estimate by {jump.peak * 1e3:.0f} mm or more at once",
             "find out whether the localiser jumped, or odometry had drifted before it",

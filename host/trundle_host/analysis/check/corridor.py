@@ -6,16 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.check.geometry import to_line
-from trundle_host.analysis.check.results import Result, Status
+from trundle_host.analysis.check.results import Result, RuleStatus
 from trundle_host.common.text import quote
 from trundle_host.log import Log
 from trundle_host.log.trips import Trip
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point
+from trundle_host.model.units import from_micro
 
 Edges = list[tuple[Node, Node]]
 
@@ -57,7 +57,7 @@ def room(points: Floats, edges: Edges, config: Config) -> tuple[Floats, Floats]:
     `points` must have headings too. The distance is NaN where the nearest edge states no
     clearance, or a map has measured the corner.
     """
-    default_m = None if config.clearance_um == codes.UNSET else config.clearance_um / 1e6
+    default_m = from_micro(config.clearance_um)
     clearances_m = [None if b.edge.off_graph else b.edge.clearance_m or default_m for _, b in edges]
     if not any(clearances_m) or any(b.edge.entry for _, b in edges):
         return np.full(points.shape[:-1], np.nan), np.zeros(points.shape[:-1])
@@ -88,13 +88,12 @@ def room(points: Floats, edges: Edges, config: Config) -> tuple[Floats, Floats]:
 def approach(trips: Sequence[Trip], log: Log) -> Iterator[Result]:
     """How far the robot drove off the graph, to get onto a route or across to another."""
     # The first core had no such limit, so its logs hold no setting for it.
-    has_limit = log.config.max_approach_um != codes.UNSET and log.meta.core_revision > 1
-    most_m = log.config.max_approach_um / 1e6 if has_limit else None
+    most_m = from_micro(log.config.max_approach_um) if log.meta.core_revision > 1 else None
     results = []
     for trip in trips:
         for off_m, allowed, why in _ways_off_the_graph(trip):
             limit_m = None if allowed else most_m
-            status: Status = (
+            status: RuleStatus = (
                 "fail" if limit_m is not None and off_m > limit_m + _SAME_PLACE_M else "pass"
             )
             detail = f"{off_m:.3f} m off the graph, {why}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trundle import codes
-from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.following import FollowedSegments
 from trundle_host.analysis.check.results import Result
 from trundle_host.log import Log, gaps
 from trundle_host.log.summary import RunSummary
@@ -31,7 +31,7 @@ def ends_in_motion(log: Log, summary: RunSummary) -> bool:
 
 
 def qualify(
-    result: Result, log: Log, summary: RunSummary, following: Following, has_truth: bool
+    result: Result, log: Log, summary: RunSummary, following: FollowedSegments, has_truth: bool
 ) -> Result:
     """What is left of a rule's result, given what the log does not show."""
     if result.status == "fail" or result.rule == "record":
@@ -58,7 +58,7 @@ def qualify(
 
 
 def _unseen(
-    rule: str, log: Log, summary: RunSummary, following: Following, has_truth: bool
+    rule: str, log: Log, summary: RunSummary, following: FollowedSegments, has_truth: bool
 ) -> Iterator[tuple[float, str]]:
     """From when a rule could not be judged, and the rest of the sentence that says so."""
     holes = [hole for hole in summary.holes if rule != "arrival" or hole.gap not in _UNATTENDED]

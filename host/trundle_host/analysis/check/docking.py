@@ -13,6 +13,7 @@ from trundle_host.log import Chunk, Log
 from trundle_host.log.dockings import Docking
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
+from trundle_host.model.units import from_micro
 
 _TOLERANCE_M = 0.01
 _ROUNDING_M = 2e-6
@@ -49,9 +50,7 @@ def _outcomes(log: Log, summary: RunSummary) -> Iterator[Result]:
 
 
 def _by_its_error(docking: Docking, error_m: float, config: Config) -> Result:
-    limit_m = config.dock_tolerance_um / 1e6
-    if config.dock_tolerance_um == codes.UNSET:
-        limit_m = _TOLERANCE_M + max(count_sizes_m(config))
+    limit_m = from_micro(config.dock_tolerance_um) or _TOLERANCE_M + max(count_sizes_m(config))
     kept = error_m <= limit_m + _ROUNDING_M
     detail = f"{amount(error_m, 'm')} {'of' if kept else 'is over'} {amount(limit_m, 'm')}"
     if docking.error_rad is not None:

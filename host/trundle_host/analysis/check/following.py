@@ -10,7 +10,7 @@ from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import PlannedSegment
 
 
-class Following:
+class FollowedSegments:
     def __init__(self, summary: RunSummary) -> None:
         self._summary = summary
         # Of the latest chunk: the runs of ticks that follow one version of one segment.

@@ -58,7 +58,7 @@ def _blocked_boxes(floor: Floor, points: Floats, reach: float) -> NDArray[np.obj
     return np.append(shapely.box(columns[::2], rows, columns[1::2], rows + 1), outside)
 
 
-class Touching:
+class FootprintRule:
     """It judges the true pose where the log has that, and else the robot's own.
 
     A dock is meant to be touched, so the ways into it and out of it are not judged.

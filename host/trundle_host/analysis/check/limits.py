@@ -24,8 +24,8 @@ def count_sizes_m(config: Config) -> tuple[float, float]:
     return config.diameter_left_nm * per_nm, config.diameter_right_nm * per_nm
 
 
-class Limits:
-    def __init__(self, config: Config, lowered: LoweredLimits | None = None) -> None:
+class LimitRules:
+    def __init__(self, config: Config, lowered: LoweredLimits) -> None:
         self._config = config
         self._lowered = lowered
         self._gained = (math.nan, 0.0)  # the acceleration and the length of the tick before
@@ -63,12 +63,7 @@ class Limits:
         unless_cut_s = np.where(cut, np.nan, step_s)
 
         self._judge("speed", at, np.abs(v), config.speed_um_s)
-        lowered = self._lowered
-        accel, brake, lateral = (
-            (lowered.accel, lowered.brake, lowered.lateral)
-            if lowered
-            else (config.accel_um_s2, config.brake_um_s2, config.lateral_um_s2)
-        )
+        accel, brake, lateral = self._lowered.accel, self._lowered.brake, self._lowered.lateral
         self._judge("acceleration", at, np.abs(v) - kept, accel, step_s)
         brakes = np.where(hard, config.hard_brake_um_s2, brake)
         self._judge("braking", at, np.abs(v_before) - kept, brakes, unless_cut_s)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from trundle import codes
-from trundle_host.log import Chunk, Entry, Log
+from trundle_host.log import Chunk, Log
 from trundle_host.log.carry import in_order
+from trundle_host.log.model import Message
 from trundle_host.model.footprint import Footprint
 
 _NAMES = ("accel_um_s2", "brake_um_s2", "lateral_um_s2")
@@ -26,13 +27,13 @@ class LoweredLimits:
 
     def add(self, chunk: Chunk) -> None:
         self._footprints, self._rows = {0: self.footprint_at(self._rows)}, len(chunk)
-        for entry, is_event in chunk.carried:
-            self._note(entry, is_event, 0)
+        for message in chunk.carried:
+            self._note(message, 0)
         limits = np.tile(np.array(self._now, float), (len(chunk), 1))
         if any(entry.code in _CHANGES for entry in chunk.commands):
-            for entry, is_event in in_order(chunk):
-                row = entry.tick - chunk.first_tick
-                if self._note(entry, is_event, row):
+            for message in in_order(chunk):
+                row = message.entry.tick - chunk.first_tick
+                if self._note(message, row):
                     limits[row:] = self._now
         self.accel, self.brake, self.lateral = limits.T
 
@@ -45,11 +46,12 @@ class LoweredLimits:
         for (first, footprint), end in zip(self._footprints.items(), ends, strict=True):
             yield slice(first, end), footprint
 
-    def _note(self, entry: Entry, is_event: bool, row: int) -> bool:
+    def _note(self, message: Message, row: int) -> bool:
         """True if the limits on acceleration have changed."""
-        if not is_event and entry.code == codes.SET_FOOTPRINT:
+        entry = message.entry
+        if message.is_command(codes.SET_FOOTPRINT):
             self._footprints[row] = Footprint.of_load(entry.words) or self._own
-        if is_event or entry.code != codes.LIMIT_ACCELERATION:
+        if not message.is_command(codes.LIMIT_ACCELERATION):
             return False
         asked = (entry.words.get(name, codes.UNSET) for name in _NAMES)
         self._now = [

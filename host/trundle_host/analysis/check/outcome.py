@@ -12,6 +12,7 @@ from trundle_host.common.text import quote
 from trundle_host.log import Chunk, Log
 from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip, Visit
+from trundle_host.model.units import from_micro
 
 _HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
 
@@ -76,8 +77,7 @@ class Arrivals:
         config, limit_m, allowance_m = self._terms[visit.tick]
         limit_deg = limit_m * _HEADING_DEG_PER_M
         if not self._given:
-            stated_m = None if config.goal_um == codes.UNSET else config.goal_um / 1e6
-            limit_m = visit.node.tolerance_m or stated_m or limit_m
+            limit_m = visit.node.tolerance_m or from_micro(config.goal_um) or limit_m
             if config.goal_urad != codes.UNSET:
                 limit_deg = math.degrees(config.goal_urad / 1e6)
         errors = [visit.errors(pose) for pose in (visit.pose, visit.truth) if pose]
@@ -124,7 +124,9 @@ def record(log: Log, summary: RunSummary) -> Result:
     v_m_s, w_rad_s = summary.end_velocity
     moving = f"the log ends in motion, at {v_m_s:.2f} m/s and {w_rad_s:.2f} rad/s"
     if not log.complete:
-        detail = "the recorder was cut off" + f", and {moving}" * ends_in_motion(log, summary)
+        detail = "the recorder was cut off"
+        if ends_in_motion(log, summary):
+            detail += f", and {moving}"
         return _failure("record", detail, summary, *end)
     if not ends_in_motion(log, summary):
         return Result("record", "pass", f"{summary.ticks} ticks, none lost")

@@ -12,7 +12,7 @@ import numpy as np
 
 from trundle import codes
 from trundle.config import Config
-from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.following import FollowedSegments
 from trundle_host.analysis.check.geometry import along_segment
 from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
@@ -31,9 +31,13 @@ _MOST_SKIPPED = 64
 _FORGIVEN_US = -(10**12)  # more than any delay
 
 
-class Progress:
+class ProgressRule:
     def __init__(
-        self, config: Config, summary: RunSummary, following: Following, lowered: LoweredLimits
+        self,
+        config: Config,
+        summary: RunSummary,
+        following: FollowedSegments,
+        lowered: LoweredLimits,
     ) -> None:
         self._config = config
         self._lowered = lowered

@@ -11,7 +11,7 @@ from trundle_host.log.signals import Signals
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Point
 
-Status = Literal["pass", "fail", "not checked"]
+RuleStatus = Literal["pass", "fail", "not checked"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Result:
     """
 
     rule: str
-    status: Status
+    status: RuleStatus
     detail: str
     worst: float | None = None
     limit: float | None = None
@@ -120,6 +120,6 @@ class Gauge:
             detail = f"{amount(worst, self._unit)} is over {amount(limit, self._unit)}, on {ticks}"
         else:
             detail = f"{amount(worst, self._unit)} of {amount(limit, self._unit)}"
-        status: Status = "fail" if self._over else "pass"
+        status: RuleStatus = "fail" if self._over else "pass"
         began = self._first_s, self._first_m
         return Result(self.rule, status, detail, worst, limit, self._unit, t_s, tick, *began)

@@ -10,10 +10,10 @@ import numpy as np
 from trundle_host.analysis.check import docking, outcome
 from trundle_host.analysis.check.causes import explained
 from trundle_host.analysis.check.coverage import qualify
-from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.following import FollowedSegments
 from trundle_host.analysis.check.results import Result, worst_of
 from trundle_host.analysis.check.run_rules import RunDriven, RunRules
-from trundle_host.analysis.check.signs import Signs
+from trundle_host.analysis.check.symptoms import Symptoms
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
@@ -31,9 +31,9 @@ class Review:
     def __init__(self, log: Log, tolerance_m: float | None = None) -> None:
         self.log = log
         self.summary = summary = RunSummary(log)
-        self.following = Following(summary)
+        self.following = FollowedSegments(summary)
         self.tick_times_us = (0, 0, 0)  # how many were measured, their sum, and the longest
-        self._signs = Signs()
+        self._symptoms = Symptoms()
         self._has_truth = True  # at every tick so far
         self._tolerance_m = tolerance_m
         self._arrivals = outcome.Arrivals(log, summary, given=tolerance_m is not None)
@@ -67,7 +67,7 @@ class Review:
         self.following.add(chunk)
         self._rules.add(chunk, signals)
         self._arrivals.add(chunk, self.tracking)
-        self._signs.add(chunk, signals, self.tracking, "measured_mm_s" in run.columns)
+        self._symptoms.add(chunk, signals, self.tracking, "measured_mm_s" in run.columns)
         self._has_truth &= not np.isnan(signals.truth).any()
         took_us, (count, total_us, longest_us) = chunk.ticks["tick_us"], self.tick_times_us
         self.tick_times_us = (
@@ -83,7 +83,7 @@ class Review:
         results.sort(key=lambda result: _AFTER_THE_REST.get(result.rule, 0))
         results += [outcome.faults(self.summary), outcome.record(self.log, self.summary)]
         seen = self.log, self.summary, self.following, self._has_truth
-        return [explained(qualify(each, *seen), self.summary, self._signs) for each in results]
+        return [explained(qualify(each, *seen), self.summary, self._symptoms) for each in results]
 
     @property
     def failures(self) -> list[Result]:

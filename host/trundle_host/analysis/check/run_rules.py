@@ -5,11 +5,11 @@ from typing import NamedTuple
 from trundle import codes
 from trundle_host.analysis.check import corridor
 from trundle_host.analysis.check.docking import DockSpeed
-from trundle_host.analysis.check.following import Following
-from trundle_host.analysis.check.footprint import Touching
-from trundle_host.analysis.check.limits import Limits, count_sizes_m
+from trundle_host.analysis.check.following import FollowedSegments
+from trundle_host.analysis.check.footprint import FootprintRule
+from trundle_host.analysis.check.limits import LimitRules, count_sizes_m
 from trundle_host.analysis.check.lowered import LoweredLimits
-from trundle_host.analysis.check.progress import Progress
+from trundle_host.analysis.check.progress import ProgressRule
 from trundle_host.analysis.check.results import Result, Rule
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.log import Chunk, Log
@@ -31,7 +31,7 @@ class RunRules:
     """Make it before the summary has the run's first chunk, and give it each chunk after."""
 
     def __init__(
-        self, log: Log, summary: RunSummary, following: Following, tolerance_m: float | None
+        self, log: Log, summary: RunSummary, following: FollowedSegments, tolerance_m: float | None
     ) -> None:
         if tolerance_m is None:
             tolerance_m = REAL_TOLERANCE_M if log.meta.real_drive else SIMULATED_TOLERANCE_M
@@ -41,14 +41,14 @@ class RunRules:
         self.tracking = Tracking(log, following, tolerance_m, self._lowered)
         self._summary = summary
         self._first_trip = len(summary.trips)
-        self._limits = Limits(log.config, self._lowered)
+        self._limits = LimitRules(log.config, self._lowered)
         self._rules: list[Rule] = [
             self.tracking,
-            Progress(log.config, summary, following, self._lowered),
+            ProgressRule(log.config, summary, following, self._lowered),
             DockSpeed(log.config),
         ]
         if log.meta.floor is not None:
-            self._rules.insert(1, Touching(Floor.from_meta(log.meta.floor), self._lowered))
+            self._rules.insert(1, FootprintRule(Floor.from_meta(log.meta.floor), self._lowered))
 
     @property
     def driven(self) -> RunDriven:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trundle_host.analysis.check import corridor
 from trundle_host.analysis.check.allowance import FixAllowance
-from trundle_host.analysis.check.following import Following
+from trundle_host.analysis.check.following import FollowedSegments
 from trundle_host.analysis.check.geometry import to_segment
 from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
@@ -24,7 +24,7 @@ class Tracking:
     """Only the path around the followed segment counts, since a route may cross itself."""
 
     def __init__(
-        self, log: Log, following: Following, tolerance_m: float, lowered: LoweredLimits
+        self, log: Log, following: FollowedSegments, tolerance_m: float, lowered: LoweredLimits
     ) -> None:
         self._lowered = lowered
         self._config = log.config

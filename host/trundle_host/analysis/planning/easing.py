@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from trundle_host.model.bisection import bisect_limit
+
 
 class Ramps(NamedTuple):
     top: float  # m/s
@@ -63,9 +65,4 @@ def eased_ramps(
 
 
 def _highest(fits: Callable[[float], bool], low: float, high: float) -> float:
-    if fits(high):
-        return high
-    for _ in range(30):
-        middle = (low + high) / 2
-        low, high = (middle, high) if fits(middle) else (low, middle)
-    return low
+    return high if fits(high) else bisect_limit(fits, low, high, steps=30)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trundle import codes
 from trundle.estimate import drift
+from trundle_host.common.text import plural
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.model.entries import FIX_STATUSES, WARNINGS
@@ -29,7 +30,7 @@ class ReplaySummary:
     def __str__(self) -> str:
         x_m, y_m, heading_rad = self.end
         lines = [
-            f"Replayed {self.ticks:,} row{'s' * (self.ticks > 1)} on {self.where}.",
+            f"Replayed {plural(self.ticks, 'row')} on {self.where}.",
             f"Ends at x {x_m:.4f} m, y {y_m:.4f} m, heading {np.degrees(heading_rad):.3f}°.",
         ]
         if self.errors_m:
@@ -43,14 +44,14 @@ class ReplaySummary:
         ]:
             lines.append(f"Fixes: {', '.join(statuses)}.")
         for name, rows in (+self.warned).items():
-            lines.append(f"Warning: {name}, in {rows:,} row{'s' * (rows > 1)}.")
+            lines.append(f"Warning: {name}, in {plural(rows, 'row')}.")
         if self.drift:
             warning = self.drift["warning"]
             lines.append(
                 f"Drift: {self.drift['um_per_m'] / 1e3:.1f} mm a metre"
-                f"{' (too much)' * bool(warning & drift.PER_METRE)}, "
+                f"{' (too much)' if warning & drift.PER_METRE else ''}, "
                 f"{np.degrees(self.drift['urad_per_turn'] / 1e6):.2f}° a turn"
-                f"{' (too much)' * bool(warning & drift.PER_TURN)}."
+                f"{' (too much)' if warning & drift.PER_TURN else ''}."
             )
         return "\n".join(lines)
 

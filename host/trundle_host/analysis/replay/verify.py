@@ -13,6 +13,7 @@ from trundle import codes
 from trundle.config import FIELDS, Config
 from trundle_host.analysis.replay.player import play_from_checkpoint
 from trundle_host.analysis.replay.rerun import rerun_in
+from trundle_host.common.text import plural
 from trundle_host.log import Chunk, Log, LogWriter
 from trundle_host.log.model import OUTPUTS
 from trundle_host.log.reader import NoRun
@@ -79,8 +80,8 @@ class Verdict:
             )
         if self.changed:
             yield f"Replayed with other settings: {', '.join(self.changed)}."
-        if count := self.overruled_fixes:
-            fixes = f"{count:,} fix{'es' * (count > 1)}"
+        if self.overruled_fixes:
+            fixes = plural(self.overruled_fixes, "fix", "es")
             yield f"These stand in for the weight or σ that {fixes} stated."
         if self.differences:
             first = self.in_order()[0]
@@ -116,11 +117,8 @@ def verify(
                     f"{log.path}: cannot be replayed with other settings without the file in "
                     "which its run began"
                 )
-            where, revision, rerun = (
-                CPYTHON,
-                codes.CORE_REVISION,
-                partial(play_from_checkpoint, log),
-            )
+            where, revision = CPYTHON, codes.CORE_REVISION
+            rerun = partial(play_from_checkpoint, log)
         else:
             session = Session(stack.enter_context(open_runtime(on)))
             where, revision = session.runtime.where, session.greet().words["core_revision"]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trundle_host.bridges.command import UNDER_WAY, Command
+from trundle_host.bridges.command import UNDER_WAY, CommandHolder
 from trundle_host.bridges.ros2.collision_monitor import CollisionMonitor
 from trundle_host.bridges.ros2.speed_cap import SpeedCap
 from trundle_host.client import Faulted, LinkError, Node, Refused, Robot, State, TrundleError
@@ -22,21 +22,21 @@ _FARTHEST_M = 1e9  # A path that will be refused must still fit the feedback's f
 _LINGER_S = 0.5  # The command is kept this long after a velocity, as the next one usually follows.
 
 
-class Outcome(NamedTuple):
+class PathResult(NamedTuple):
     arrived: bool
     error_code: int = NO_ERROR
     text: str = ""
 
 
 @dataclass(eq=False)
-class Trip:
+class PathRequest:
     """One path: a goal of the action, or else a message on the topic."""
 
     nodes: Sequence[Node]
     is_goal: bool = False
-    outcome: Outcome | None = None
+    outcome: PathResult | None = None
 
-    def end(self, outcome: Outcome) -> None:
+    def end(self, outcome: PathResult) -> None:
         self.outcome = self.outcome or outcome
 
 
@@ -49,27 +49,29 @@ class Driver:
     def __init__(
         self, robot: Robot, simplify_m: float, monitor: CollisionMonitor | None = None
     ) -> None:
-        self.trip: Trip | None = None  # the latest, which is wanted until it has an outcome
+        self.request: PathRequest | None = (
+            None  # the latest, which is wanted until it has an outcome
+        )
         self.speed_cap = SpeedCap(robot)
-        self.command = Command(robot)
+        self.command = CommandHolder(robot)
         self.wake = threading.Event()  # It is set when `step` has something new to do.
         self._robot = robot
         self._simplify_m = simplify_m or None
         self._monitor = monitor
         self._lock = threading.RLock()
-        self._on_board: Trip | None = None  # whose route must be cancelled if it ends early
+        self._on_board: PathRequest | None = None  # whose route must be cancelled if it ends early
         self._velocity: tuple[float, float] | None = None
         self._jogged_s = -math.inf
         self._refuses_topic = False
 
     @property
     def has_path(self) -> bool:
-        return self.trip is not None and self.trip.outcome is None
+        return self.request is not None and self.request.outcome is None
 
-    def offer(self, nodes: Sequence[Node], is_goal: bool = False) -> Trip:
+    def offer(self, nodes: Sequence[Node], is_goal: bool = False) -> PathRequest:
         """Drive these nodes in place of the present path."""
         with self._lock:
-            latest = self.trip
+            latest = self.request
             if latest and not is_goal:
                 if self._refuses_topic:
                     raise TrundleError(
@@ -80,21 +82,21 @@ class Driver:
                 if latest.outcome and latest.outcome.arrived and latest.nodes == nodes:
                     return latest
             self.stop("a new path has replaced it")
-            self.trip, self._velocity = Trip(nodes, is_goal), None
-            return self.trip
+            self.request, self._velocity = PathRequest(nodes, is_goal), None
+            return self.request
 
     def stop(self, why: str, error_code: int = NO_ERROR) -> None:
         """End the present path, if there is one."""
         with self._lock:
-            if self.trip:
-                self.trip.end(Outcome(False, error_code, why))
+            if self.request:
+                self.request.end(PathResult(False, error_code, why))
         self.wake.set()
 
     def forget_path(self) -> None:
         """As `stop`. Any path may follow, even the same one."""
         with self._lock:
             self.stop("an empty path has cancelled it", UNKNOWN)
-            self.trip = None
+            self.request = None
             self.allow_paths()
 
     def allow_paths(self) -> None:
@@ -120,22 +122,22 @@ class Driver:
                 )
         self.wake.set()
 
-    def distance_left_m(self, trip: Trip, state: State) -> float:
+    def distance_left_m(self, request: PathRequest, state: State) -> float:
         """Along the route once the board has it, and until then in a straight line."""
-        if trip is self._on_board and state.distance_left_m is not None:
+        if request is self._on_board and state.distance_left_m is not None:
             return state.distance_left_m
-        goal = trip.nodes[-1]
+        goal = request.nodes[-1]
         distance_m = math.dist(state.pose[:2], (goal.x, goal.y))
         return distance_m if distance_m < _FARTHEST_M else _FARTHEST_M
 
     def step(self) -> None:
         """If it raises, the path has ended with that cause, and the robot is braking."""
         with self._lock:
-            trip = self.trip if self.has_path else None
+            request = self.request if self.has_path else None
             velocity, self._velocity = self._velocity, None
         try:
-            if trip:
-                self._drive(trip)
+            if request:
+                self._drive(request)
             else:
                 self._cancel()
                 if self._monitor:
@@ -144,8 +146,8 @@ class Driver:
                     self._jog(*velocity)
             self._release_when_idle()
         except TrundleError as error:
-            if trip:
-                trip.end(Outcome(False, _error_code(error), str(error)))
+            if request:
+                request.end(PathResult(False, _error_code(error), str(error)))
                 with suppress(LinkError):  # The next step tries again.
                     self._cancel()
             raise
@@ -158,53 +160,55 @@ class Driver:
                 self._robot.cancel()
             self.speed_cap.restore()
 
-    def _drive(self, trip: Trip) -> None:
+    def _drive(self, request: PathRequest) -> None:
         robot, monitor = self._robot, self._monitor
         state = robot.state
-        if trip.is_goal and state.faults:
+        if request.is_goal and state.faults:
             raise Faulted(state.faults)
         if monitor and monitor.is_out_of_patience(state):
-            trip.end(Outcome(False, NO_PROGRESS, "the collision monitor does not let it drive"))
+            request.end(
+                PathResult(False, NO_PROGRESS, "the collision monitor does not let it drive")
+            )
         # A route that waits for `resume` must stay on the board, or it would no longer wait.
         waits = state.faults or (self._on_board and state.activity == "paused")
         if monitor and not (monitor.allows_driving or waits):
             self._cancel()  # The same path, sent again, goes on from where the robot has got to.
             return
         self.speed_cap.apply(monitor.speed_m_s if monitor else None)
-        if trip is not self._on_board:
-            self._give(trip, state)
+        if request is not self._on_board:
+            self._give(request, state)
         elif not state.faults:
-            self._watch(trip)
+            self._watch(request)
 
-    def _give(self, trip: Trip, state: State) -> None:
+    def _give(self, request: PathRequest, state: State) -> None:
         robot = self._robot
         if self._on_board and not state.faults:
             with suppress(TrundleError):  # The robot cannot change to that path without a stop.
-                robot.reroute(trip.nodes, simplify_m=self._simplify_m)
-                self._on_board = trip
+                robot.reroute(request.nodes, simplify_m=self._simplify_m)
+                self._on_board = request
                 return
         if self._on_board or state.activity == "jogging":
             robot.cancel()
             self._on_board = None
         elif state.at_rest or state.activity in UNDER_WAY:
             # If another program drives, the refusal names it. A robot that brakes is waited for.
-            self._on_board = trip  # The board may take it even if the link then fails.
+            self._on_board = request  # The board may take it even if the link then fails.
             # After a fault it waits for `resume`, so that clearing sets nothing in motion.
-            robot.follow(trip.nodes, go=not state.faults, simplify_m=self._simplify_m)
+            robot.follow(request.nodes, go=not state.faults, simplify_m=self._simplify_m)
 
-    def _watch(self, trip: Trip) -> None:
+    def _watch(self, request: PathRequest) -> None:
         try:
             arrival = self._robot.wait(0)
         except (TimeoutError, Faulted):
             return
         except TrundleError as error:  # The fault is not the path's.
-            trip.end(Outcome(False, UNKNOWN, str(error)))
+            request.end(PathResult(False, UNKNOWN, str(error)))
             raise
         self._on_board = None
         if arrival is None:
-            trip.end(Outcome(False, UNKNOWN, "something else has dropped the robot's route"))
+            request.end(PathResult(False, UNKNOWN, "something else has dropped the robot's route"))
         else:
-            trip.end(Outcome(True))
+            request.end(PathResult(True))
 
     def _cancel(self) -> None:
         if self._on_board:

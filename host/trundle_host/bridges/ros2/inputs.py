@@ -12,8 +12,8 @@ from rclpy.node import Node as RosNode
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
 
-from trundle_host.bridges.ros2.complaints import Complaints
 from trundle_host.bridges.ros2.driver import INVALID_PATH, Driver
+from trundle_host.bridges.ros2.input_warnings import InputWarnings
 from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.bridges.ros2.paths import nodes_of, require_map, yaw_of
 from trundle_host.client import Pose, Robot, TrundleError
@@ -38,7 +38,7 @@ class Inputs:
         settings: Settings,
         parameters: Parameters,
         driver: Driver,
-        complaints: Complaints,
+        warnings: InputWarnings,
     ) -> None:
         self._node = node
         self._robot = robot
@@ -46,7 +46,7 @@ class Inputs:
         self._config = settings.config()
         self._parameters = parameters
         self._driver = driver
-        self._complaints = complaints
+        self._warnings = warnings
         self._cmd_vel = self._subscribe(Twist, "cmd_vel", self._on_cmd_vel, _LATEST)
         self._subscribe(Path, "path", self._on_path, 1)
         self._subscribe(PoseWithCovarianceStamped, "fix", self._on_fix, _FIXES)
@@ -61,7 +61,7 @@ class Inputs:
 
     def _subscribe(self, kind: Any, topic: str, take: Callable[[Any], None], qos: Any) -> Any:
         def on_message(message: Any) -> None:
-            with self._complaints.about(topic):
+            with self._warnings.about(topic):
                 take(message)
 
         return self._node.create_subscription(kind, topic, on_message, qos)
@@ -72,7 +72,7 @@ class Inputs:
         kinds = {_TWISTS[each.topic_type] for each in publishers if each.topic_type in _TWISTS}
         if len(kinds) > 1:
             heard = self._cmd_vel.msg_type.__name__
-            self._complaints.add("cmd_vel", f"it has publishers of both types; only {heard} counts")
+            self._warnings.add("cmd_vel", f"it has publishers of both types; only {heard} counts")
         elif kinds and self._cmd_vel.msg_type not in kinds:
             self._node.destroy_subscription(self._cmd_vel)
             self._cmd_vel = self._subscribe(kinds.pop(), "cmd_vel", self._on_cmd_vel, _LATEST)
@@ -86,7 +86,7 @@ class Inputs:
             if age_s > self._dead_man_s:
                 raise TrundleError(f"it is {age_s:.2f} s old, more than safety.jog_timeout_s")
         if twist.linear.y:
-            self._complaints.add("cmd_vel", "linear.y is ignored: the robot cannot move sideways")
+            self._warnings.add("cmd_vel", "linear.y is ignored: the robot cannot move sideways")
         self._driver.take_velocity(v_m_s, w_rad_s)
 
     def _on_path(self, message: Path) -> None:

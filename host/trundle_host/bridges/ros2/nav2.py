@@ -9,8 +9,8 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.node import Node as RosNode
 from rclpy.task import Future
 
-from trundle_host.bridges.ros2.complaints import Complaints
-from trundle_host.bridges.ros2.driver import INVALID_PATH, Driver, Outcome, Trip
+from trundle_host.bridges.ros2.driver import INVALID_PATH, Driver, PathRequest, PathResult
+from trundle_host.bridges.ros2.input_warnings import InputWarnings
 from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.bridges.ros2.paths import nodes_of
 from trundle_host.client import Robot, TrundleError
@@ -21,7 +21,7 @@ _FEEDBACK_S = 0.05
 
 class _Goal(NamedTuple):
     handle: Any
-    trip: Trip
+    request: PathRequest
     ended: Any  # a Future of rclpy
 
 
@@ -35,14 +35,14 @@ class ControllerServer:
         settings: Settings,
         parameters: Parameters,
         driver: Driver,
-        complaints: Complaints,
+        warnings: InputWarnings,
     ) -> None:
         self._node = node
         self._robot = robot
         self._top_m_s = settings.limits.speed_m_s
         self._parameters = parameters
         self._driver = driver
-        self._complaints = complaints
+        self._warnings = warnings
         self.goals: dict[bytes, _Goal] = {}  # those whose result has not been given, by their id
         self._server = ActionServer(
             node,
@@ -59,21 +59,23 @@ class ControllerServer:
         """Even a bad goal is accepted, since only a result can say what is wrong with it."""
         try:
             nodes = nodes_of(handle.request.path, self._robot, self._parameters)
-            trip = self._driver.offer(nodes, is_goal=True)
+            request = self._driver.offer(nodes, is_goal=True)
         except TrundleError as error:
             self._driver.stop("a new path has replaced it")
-            trip = Trip((), True, Outcome(False, INVALID_PATH, f"the path is refused: {error}"))
-        self.goals[_id_of(handle)] = _Goal(handle, trip, Future(executor=self._node.executor))
+            request = PathRequest(
+                (), True, PathResult(False, INVALID_PATH, f"the path is refused: {error}")
+            )
+        self.goals[_id_of(handle)] = _Goal(handle, request, Future(executor=self._node.executor))
         handle.execute()
 
     def _on_cancel(self, handle: Any) -> Any:
         goal = self.goals.get(_id_of(handle))
-        if goal and goal.trip is self._driver.trip:
+        if goal and goal.request is self._driver.request:
             self._driver.stop("it was cancelled")
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: Any) -> Any:
-        outcome: Outcome = await self.goals[_id_of(handle)].ended
+        outcome: PathResult = await self.goals[_id_of(handle)].ended
         del self.goals[_id_of(handle)]
         if outcome.arrived:
             handle.succeed()
@@ -82,32 +84,32 @@ class ControllerServer:
         else:
             handle.abort()
         if outcome.error_code:
-            self._complaints.add("follow_path", outcome.text)
+            self._warnings.add("follow_path", outcome.text)
         result = FollowPath.Result(error_code=outcome.error_code)
         if hasattr(result, "error_msg"):  # The first releases of Jazzy lack it.
             result.error_msg = outcome.text
         return result
 
     def _report(self) -> None:
-        for handle, trip, ended in list(self.goals.values()):
-            if trip.outcome is None:
-                with self._complaints.about("follow_path"):
-                    handle.publish_feedback(self._feedback(trip))
+        for handle, request, ended in list(self.goals.values()):
+            if request.outcome is None:
+                with self._warnings.about("follow_path"):
+                    handle.publish_feedback(self._feedback(request))
             elif not ended.done():
-                ended.set_result(trip.outcome)
+                ended.set_result(request.outcome)
 
-    def _feedback(self, trip: Trip) -> Any:
+    def _feedback(self, request: PathRequest) -> Any:
         state, feedback = self._robot.state, FollowPath.Feedback()
         # Later releases of Nav2 nest these two fields.
         fields = getattr(feedback, "tracking_feedback", feedback)
         fields.speed = abs(state.measured_v_m_s)
-        fields.distance_to_goal = self._driver.distance_left_m(trip, state)
+        fields.distance_to_goal = self._driver.distance_left_m(request, state)
         return feedback
 
     def _on_speed_limit(self, message: Any) -> None:
         limit = message.speed_limit
         if not 0 <= limit < math.inf:
-            self._complaints.add("speed_limit", f"{limit:g} is no speed, so the last limit stays")
+            self._warnings.add("speed_limit", f"{limit:g} is no speed, so the last limit stays")
             return
         limit_m_s = self._top_m_s * limit / 100 if message.percentage else limit
         self._driver.speed_cap.asked_m_s = limit_m_s or None  # In Nav2, zero lifts the limit.

@@ -14,8 +14,8 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from trundle_host.bridges.ros2.collision_monitor import CollisionMonitor
-from trundle_host.bridges.ros2.complaints import Complaints
 from trundle_host.bridges.ros2.driver import Driver
+from trundle_host.bridges.ros2.input_warnings import InputWarnings
 from trundle_host.bridges.ros2.inputs import Inputs
 from trundle_host.bridges.ros2.outputs import Outputs
 from trundle_host.bridges.ros2.parameters import Parameters
@@ -51,20 +51,20 @@ def spin(node: Node, parameters: Parameters, robot: Robot, settings: Settings) -
     """Until KeyboardInterrupt. Driving and odometry have threads, so that neither delays a stop."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    complaints = Complaints(node.get_logger().warning)
+    warnings = InputWarnings(node.get_logger().warning)
     monitor = None
     if parameters.collision_monitor:
         monitor = CollisionMonitor(robot, settings, parameters.patience_s)
     driver = Driver(robot, parameters.simplify_m, monitor)
-    outputs = Outputs(node, robot, parameters, complaints)
+    outputs = Outputs(node, robot, parameters, warnings)
     if monitor:
         outputs.ask_monitor(monitor, driver)
-    Inputs(node, robot, settings, parameters, driver, complaints)
+    Inputs(node, robot, settings, parameters, driver, warnings)
     server = None
     if find_spec("nav2_msgs"):
         from trundle_host.bridges.ros2.nav2 import ControllerServer
 
-        server = ControllerServer(node, robot, settings, parameters, driver, complaints)
+        server = ControllerServer(node, robot, settings, parameters, driver, warnings)
     else:
         node.get_logger().info("nav2_msgs is not installed: no follow_path, and no speed_limit")
     ended = threading.Event()
@@ -74,7 +74,7 @@ def spin(node: Node, parameters: Parameters, robot: Robot, settings: Settings) -
         while not ended.is_set():
             driver.wake.wait(_STEP_S)
             driver.wake.clear()
-            with complaints.about("path" if driver.has_path else "cmd_vel"):
+            with warnings.about("path" if driver.has_path else "cmd_vel"):
                 driver.step()
         driver.close()
 

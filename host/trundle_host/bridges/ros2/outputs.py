@@ -12,8 +12,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import BatteryState, JointState
 
 from trundle_host.bridges.ros2.collision_monitor import CollisionMonitor
-from trundle_host.bridges.ros2.complaints import Complaints
 from trundle_host.bridges.ros2.driver import Driver
+from trundle_host.bridges.ros2.input_warnings import InputWarnings
 from trundle_host.bridges.ros2.parameters import Parameters
 from trundle_host.bridges.ros2.wheels import WheelAngles
 from trundle_host.client import Robot, State, TrundleError
@@ -29,12 +29,12 @@ _HEALTH = ("battery_v", "motor_errors", "motor_warnings", "overruns", "lost_tick
 
 class Outputs:
     def __init__(
-        self, node: Node, robot: Robot, parameters: Parameters, complaints: Complaints
+        self, node: Node, robot: Robot, parameters: Parameters, warnings: InputWarnings
     ) -> None:
         self._node = node
         self._robot = robot
         self._parameters = parameters
-        self._complaints = complaints
+        self._warnings = warnings
         frames = FrameNames(parameters.map_frame, parameters.odom_frame, parameters.base_frame)
         self._messages = RosMessages(_class_of, frames)
         self._odom = node.create_publisher(Odometry, "odom", _DEPTH)
@@ -83,7 +83,7 @@ class Outputs:
 
         def ask() -> None:
             if driver.has_path:
-                with self._complaints.about("cmd_vel_nav"):
+                with self._warnings.about("cmd_vel_nav"):
                     question = monitor.question(self._robot.state)
                     message = self._messages.velocity(round(self._robot.now() * 1e9), *question)
                     publisher.publish(message if stamped else message.twist)
@@ -119,7 +119,7 @@ class Outputs:
             parts = {"motion": motion, "board": self._diagnose_board()}
         except TrundleError as error:
             parts = {"board": Diagnosis("ERROR", str(error), {})}
-        refused = self._complaints.recent()
+        refused = self._warnings.recent()
         parts["inputs"] = Diagnosis(
             "WARN" if refused else "OK", ", ".join(refused) or "OK", dict(refused)
         )

@@ -13,10 +13,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from trundle_host.bridges.vda5050.errors import BadOrder, Json
+from trundle_host.bridges.vda5050.errors import BadOrder
 from trundle_host.bridges.vda5050.messages import Action, first_cause
 from trundle_host.client import Robot, TrundleError
 from trundle_host.common.file_uses import note_input
+from trundle_host.common.json_type import Json
 
 Scope = Literal["instant", "node", "edge"]
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Json = dict[str, Any]
+from trundle_host.common.json_type import Json
 
 _LONGEST_TEXT = 300  # an error quotes its cause, and is sent again with every state
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from trundle_host.bridges.vda5050 import messages
 from trundle_host.bridges.vda5050.actions import ActionType
-from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.profile import Profile
+from trundle_host.common.json_type import Json
 from trundle_host.model import curve
 from trundle_host.model.footprint import Footprint
 from trundle_host.settings import Settings

@@ -8,18 +8,17 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from trundle_host.bridges.vda5050.broker import PASSWORD, USER, Broker
 from trundle_host.client import Node
-from trundle_host.errors import TrundleError, cause_of
+from trundle_host.common.ports import LOOPBACK, cannot_listen
+from trundle_host.errors import TrundleError
+from trundle_host.settings.sources import EXAMPLES
 
 MANUFACTURER = "trundle"
-EXAMPLES = Path(str(files("trundle_host"))) / "examples"
 
-_HOST = "127.0.0.1"
 _PATIENCE_S = 30.0
 
 
@@ -36,19 +35,18 @@ def local_broker(
     if (program := find_mosquitto()) is None:
         raise TrundleError("the broker is not installed; its package is called mosquitto")
     try:
-        with socket.create_server((_HOST, port)) as trial:
+        with socket.create_server((LOOPBACK, port)) as trial:
             port = trial.getsockname()[1]
     except OSError as error:
-        cause = cause_of(error).partition(" (")[0]
-        raise TrundleError(f"port {port}: {cause}; choose another with --port") from None
+        raise cannot_listen(port, error) from None
     with TemporaryDirectory() as folder:
         path = Path(folder, "mosquitto.conf")
         path.write_text(
-            f"log_type error\nset_tcp_nodelay true\nlistener {port} {_HOST}\n{config}\n"
+            f"log_type error\nset_tcp_nodelay true\nlistener {port} {LOOPBACK}\n{config}\n"
         )
         with _running([program, "-c", str(path)]) as process:
             _await_listener(port, process)
-            yield Broker(_HOST, port), process
+            yield Broker(LOOPBACK, port), process
 
 
 @contextmanager
@@ -86,7 +84,7 @@ def _running(command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
 def _await_listener(port: int, process: subprocess.Popen[bytes]) -> None:
     end_s = time.monotonic() + _PATIENCE_S
     while process.poll() is None and time.monotonic() < end_s:
-        with suppress(ConnectionError), socket.create_connection((_HOST, port)):
+        with suppress(ConnectionError), socket.create_connection((LOOPBACK, port)):
             return
         time.sleep(0.02)
     raise TrundleError("mosquitto did not start")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from trundle_host.bridges.vda5050.actions import ActionType, action
 from trundle_host.bridges.vda5050.errors import NoOrderToCancel
-from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.messages import Angle, Id
 from trundle_host.bridges.vda5050.orders import Orders
+from trundle_host.bridges.vda5050.pauses import Pauses, is_stopped
 from trundle_host.bridges.vda5050.schedule import Schedule
 from trundle_host.client import Pose, Robot, State, TrundleError
 
@@ -23,7 +23,7 @@ class Controls:
 
     robot: Robot
     orders: Orders
-    holds: Holds
+    pauses: Pauses
     schedule: Schedule
     send_factsheet: Callable[[], None]
     send_state: Callable[[], None]
@@ -33,14 +33,14 @@ class Controls:
 @action("startPause", scopes=["instant"])
 def start_pause(controls: Controls) -> Done:
     """Brake along the path, and keep the order."""
-    controls.holds.pause()
+    controls.pauses.pause()
     return lambda state: is_stopped(state) or not state.held
 
 
 @action("stopPause", scopes=["instant"])
 def stop_pause(controls: Controls) -> Done:
     """Go on after a pause. It does not end a protective stop."""
-    controls.holds.end_pause()
+    controls.pauses.end_pause()
     return None
 
 
@@ -95,7 +95,7 @@ def factsheet_request(controls: Controls) -> Done:
 @action("releaseStop", scopes=["instant"])
 def release_stop(controls: Controls, stops: int | None = None) -> Done:
     """End a protective stop whose input is clear again. A pause stays."""
-    controls.holds.end_protective_stop(stops)
+    controls.pauses.end_protective_stop(stops)
     return None
 
 

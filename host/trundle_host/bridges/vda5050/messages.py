@@ -14,7 +14,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json
 
-from trundle_host.bridges.vda5050.errors import Json, Malformed
+from trundle_host.bridges.vda5050.errors import Malformed
+from trundle_host.common.json_type import Json
 
 MOST_BYTES = 1_000_000
 MOST_NODES = 1000
@@ -149,7 +150,7 @@ class InstantActions(Header):
     )
 
 
-Message = TypeVar("Message", Order, InstantActions)
+Incoming = TypeVar("Incoming", Order, InstantActions)
 
 
 def decode(payload: bytes) -> Json:
@@ -164,7 +165,7 @@ def decode(payload: bytes) -> Json:
     return data
 
 
-def parse(kind: type[Message], data: Json, manufacturer: str, serial: str, major: int) -> Message:
+def parse(kind: type[Incoming], data: Json, manufacturer: str, serial: str, major: int) -> Incoming:
     try:
         message = kind.model_validate(data)
     except ValidationError as error:

@@ -11,6 +11,7 @@ from trundle_host.bridges.vda5050.actions import Cancelled
 from trundle_host.bridges.vda5050.schedule import Task
 from trundle_host.client import Pose, Robot, State, TrundleError
 from trundle_host.client.backend import Backend
+from trundle_host.model.polyline import seen_from
 from trundle_host.owner.table import Command, P, T
 from trundle_host.route.join import AT_NODE_M, limit_approach
 
@@ -59,12 +60,12 @@ class Moves:
         if self.left_from is None:
             return False
         # Odometry never jumps, whatever fixes have come meanwhile.
-        away = _place(state.odometry) - _place(self.left_from.odometry)
-        ahead_m = (away * cmath.rect(1, -state.odometry.heading_rad)).real
+        back = seen_from(self.left_from.odometry, state.odometry)
+        ahead_m, away_m = -back.x_m, math.hypot(back.x_m, back.y_m)
         if abs(ahead_m) <= AT_NODE_M:
             return False
         assert self._robot.config is not None
-        limit_approach(abs(away), self._robot.config, "the place that the action drove from is")
+        limit_approach(away_m, self._robot.config, "the place that the action drove from is")
         # A docked robot knows best which way leads out.
         self._robot.undock(abs(ahead_m), reverse=None if state.dock == "docked" else ahead_m > 0)
         return True
@@ -120,18 +121,12 @@ class _Guarded:
 
 def _before_docking(state: State, x_m: float, y_m: float) -> State | None:
     """For a robot that was docked before this program began: level with an order's first node."""
-    ahead_m = (
-        (_place(state.pose) - complex(x_m, y_m)) * cmath.rect(1, -state.pose.heading_rad)
-    ).real
+    ahead_m = -seen_from(Pose(x_m, y_m, 0), state.pose).x_m
     if state.dock != "docked" or abs(ahead_m) <= AT_NODE_M:
         return None
 
     def behind(pose: Pose) -> Pose:
-        place = _place(pose) - cmath.rect(ahead_m, pose.heading_rad)
+        place = complex(pose.x_m, pose.y_m) - cmath.rect(ahead_m, pose.heading_rad)
         return Pose(place.real, place.imag, pose.heading_rad)
 
     return replace(state, pose=behind(state.pose), odometry=behind(state.odometry))
-
-
-def _place(pose: Pose) -> complex:
-    return complex(pose.x_m, pose.y_m)

@@ -16,13 +16,13 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from trundle_host.bridges.vda5050.broker import Broker
-from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.factsheet import STEP_S
 from trundle_host.bridges.vda5050.messages import MOST_BYTES
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.vehicle import Vehicle
 from trundle_host.common import feedback
 from trundle_host.common.closing import Closing
+from trundle_host.common.json_type import Json
 from trundle_host.errors import TrundleError, cause_of
 
 _KEEP_ALIVE_S = 10  # a broker sends the last will after one and a half of these

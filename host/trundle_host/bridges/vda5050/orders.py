@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from trundle_host.bridges.command import UNDER_WAY
 from trundle_host.bridges.vda5050.actions import Scope
+from trundle_host.bridges.vda5050.active_order import ActiveOrder, route_of
 from trundle_host.bridges.vda5050.errors import (
     BadOrder,
     BadUpdate,
@@ -11,7 +12,6 @@ from trundle_host.bridges.vda5050.errors import (
     Unavailable,
     Unsupported,
 )
-from trundle_host.bridges.vda5050.journey import Journey, route_of
 from trundle_host.bridges.vda5050.messages import MOST_NODES, Action, Order
 from trundle_host.bridges.vda5050.moves import Moves
 from trundle_host.bridges.vda5050.profile import Profile
@@ -30,9 +30,11 @@ class Orders:
         self.update_id = 0
         self.last_node = "", 0  # its nodeId and sequenceId
         self.map_id = profile.map_id
-        self.journey: Journey | None = None  # None once the order can have no update
+        self.active_order: ActiveOrder | None = None  # None once the order can have no update
         self.cancelling = False
-        self.moves = Moves(robot, lambda: bool(self.journey and self.journey.is_between_nodes))
+        self.moves = Moves(
+            robot, lambda: bool(self.active_order and self.active_order.is_between_nodes)
+        )
         self._latest: Order | None = None
         self._major = profile.major
         self._robot = robot
@@ -43,7 +45,7 @@ class Orders:
     @property
     def busy(self) -> bool:
         """Whether an order is being carried out, or waits for an update."""
-        if self.cancelling or self.moves.mover or (self.journey and self.journey.ahead):
+        if self.cancelling or self.moves.mover or (self.active_order and self.active_order.ahead):
             return True
         return any(not task.instant for task in self._schedule.active)
 
@@ -67,7 +69,7 @@ class Orders:
 
     def forget_place(self) -> None:
         """The robot is no longer where the last order has left it, so that can have no update."""
-        self.journey = self.moves.left_from = None
+        self.active_order = self.moves.left_from = None
 
     def cancel(self, why: str) -> None:
         """The nodes stay in the state until the robot stands and the actions have ended."""
@@ -118,40 +120,42 @@ class Orders:
         self._schedule.add(new)
         self.moves.note_start(state, first.target.x, first.target.y)
         waypoints = [first, *onward]
-        self.journey = Journey(self._robot, self._geometry, self._schedule, self.moves, waypoints)
+        self.active_order = ActiveOrder(
+            self._robot, self._geometry, self._schedule, self.moves, waypoints
+        )
         self._adopt_map(waypoints)
 
     def _update(self, order: Order) -> None:
-        journey = self.journey
+        active_order = self.active_order
         if order.order_update_id < self.update_id:
             raise BadUpdate(
                 f"the vehicle has update {self.update_id} already", "OUTDATED_ORDER_UPDATE"
             )
-        if journey is None or self.cancelling:
+        if active_order is None or self.cancelling:
             raise BadUpdate(
                 "the order was cancelled, or the robot has been moved since; send a new one",
                 "ORDER_UPDATE_FOLLOWING_CANCEL",
             )
-        end, first = journey.decision_point, order.nodes[0]
+        end, first = active_order.decision_point, order.nodes[0]
         if (first.node_id, first.sequence_id) != (end.node.node_id, end.node.sequence_id):
             raise BadUpdate(
                 f"an update starts at the base's last node: {end.node.node_id}, "
                 f"sequenceId {end.node.sequence_id}",
                 nodeId=first.node_id,
             )
-        if len(journey.base) + len(order.edges) > MOST_NODES:
+        if len(active_order.base) + len(order.edges) > MOST_NODES:
             raise BadOrder(f"the vehicle holds at most {MOST_NODES} nodes", "INSUFFICIENT_MEMORY")
         repeated, more = self._sort_actions(first.actions, end.node_tasks)
         onward = self._waypoints(order, end)
         if onward and end.edge is None:
             pose = self.moves.start_for(self._robot.state, end.target.x, end.target.y)
             self._geometry.check_start(end, onward[0], pose)
-        old, new = _tasks_of(journey.horizon), more + _tasks_of(onward)
+        old, new = _tasks_of(active_order.horizon), more + _tasks_of(onward)
         self._require_new_ids(old, new)
         self._schedule.remove(old)
         self._schedule.add(new)
         self._schedule.tasks |= repeated
-        journey.stitch(more, onward)
+        active_order.stitch(more, onward)
         self._adopt_map(onward)
 
     def _sort_actions(

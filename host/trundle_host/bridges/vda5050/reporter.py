@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 
 from trundle_host.bridges.vda5050 import reports, version3
 from trundle_host.bridges.vda5050.actions import Equipment
-from trundle_host.bridges.vda5050.errors import Error, Json
+from trundle_host.bridges.vda5050.errors import Error
 from trundle_host.bridges.vda5050.factsheet import STATE_S, VISUALIZATION_S
-from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.orders import Orders
+from trundle_host.bridges.vda5050.pauses import Pauses, is_stopped
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Schedule
 from trundle_host.client import Robot, State
+from trundle_host.common.json_type import Json
 from trundle_host.settings import Settings
 
 _ANSWER_S = 2.0  # the time that a master gets to answer newBaseRequest before the robot brakes
@@ -26,7 +27,7 @@ class Reporter:
         publish: Callable[[str, Json], None],
         orders: Orders,
         schedule: Schedule,
-        holds: Holds,
+        pauses: Pauses,
         equipment: Equipment,
     ) -> None:
         self._robot = robot
@@ -35,7 +36,7 @@ class Reporter:
         self._publish = publish
         self._orders = orders
         self._schedule = schedule
-        self._holds = holds
+        self._pauses = pauses
         self._equipment = equipment
         self._is_version_3 = profile.major == 3
         self._driving = False
@@ -64,7 +65,7 @@ class Reporter:
     def send_state(self, state: State, errors: Sequence[Error]) -> None:
         """Unless nothing but the motion and the battery has changed."""
         orders, health, tasks = self._orders, self._robot.health, self._schedule.tasks
-        protective = self._holds.is_protective(state)
+        protective = self._pauses.is_protective(state)
         battery = reports.battery(health, self._equipment, self._profile)
         errors = [
             *errors,
@@ -74,18 +75,18 @@ class Reporter:
         reach_m = speed_m_s**2 / (2 * self._brake_m_s2) + speed_m_s * _ANSWER_S
         # It stays true over the instant of rest between a turn and a line.
         self._driving = not is_stopped(state) and bool(self._driving or speed_m_s or state.w_rad_s)
-        journey = None if orders.cancelling else orders.journey
+        active_order = None if orders.cancelling else orders.active_order
         message: Json = {
             "driving": self._driving,
-            "paused": self._holds.is_paused(state),
-            "newBaseRequest": bool(journey and journey.base_ends_within(reach_m, state)),
+            "paused": self._pauses.is_paused(state),
+            "newBaseRequest": bool(active_order and active_order.base_ends_within(reach_m, state)),
             "operatingMode": "MANUAL" if orders.is_driven_by_another(state) else "AUTOMATIC",
             "safetyState": reports.safety(state, protective),
         }
         if self._equipment.loads is not None:
             message["loads"] = list(self._equipment.loads)
         statuses = [(name, task.status) for name, task in tasks.items()]
-        ahead = orders.journey and len(orders.journey.ahead)
+        ahead = orders.active_order and len(orders.active_order.ahead)
         progress = orders.order_id, orders.update_id, orders.last_node, ahead
         news = message, errors, statuses, progress, state.stops, self._equipment.charging
         if news == self._last:

@@ -5,10 +5,11 @@ import math
 from pydantic.alias_generators import to_camel
 
 from trundle_host.bridges.vda5050.actions import Equipment
-from trundle_host.bridges.vda5050.errors import Error, Json, error
+from trundle_host.bridges.vda5050.errors import Error, error
 from trundle_host.bridges.vda5050.orders import Orders
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.client import Health, State
+from trundle_host.common.json_type import Json
 from trundle_host.model.faults import advice_for
 
 _UNMEASURED_PERCENT = 80.0  # the standard's figure for a battery that is merely "good"
@@ -30,7 +31,7 @@ def motion(state: State, map_id: str, pose_known: bool) -> Json:
 
 
 def progress(orders: Orders) -> Json:
-    ahead = orders.journey.ahead if orders.journey else ()
+    ahead = orders.active_order.ahead if orders.active_order else ()
     edges = [each.edge for each in ahead if each.edge]
     return {
         "orderId": orders.order_id,

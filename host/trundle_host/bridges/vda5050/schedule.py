@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from trundle_host.bridges.vda5050.actions import ActionContext, Cancelled, describe
-from trundle_host.bridges.vda5050.errors import Json
 from trundle_host.bridges.vda5050.messages import Action
+from trundle_host.common.json_type import Json
 
 CANCELLED = "cancelled"  # the result of an action that has obeyed a cancel
 

@@ -3,13 +3,12 @@
 from collections import Counter, deque
 from collections.abc import Callable
 
-from trundle_host.bridges.command import Command
+from trundle_host.bridges.command import CommandHolder
 from trundle_host.bridges.vda5050 import messages
 from trundle_host.bridges.vda5050.actions import ActionContext, Equipment
 from trundle_host.bridges.vda5050.errors import (
     REFUSALS,
     Error,
-    Json,
     Malformed,
     NoOrderToCancel,
     Rejected,
@@ -18,16 +17,17 @@ from trundle_host.bridges.vda5050.errors import (
     error,
 )
 from trundle_host.bridges.vda5050.factsheet import factsheet
-from trundle_host.bridges.vda5050.holds import Holds, is_stopped
 from trundle_host.bridges.vda5050.instant import REPEATABLE, Controls, built_in
 from trundle_host.bridges.vda5050.messages import Action, InstantActions, Order
 from trundle_host.bridges.vda5050.moves import has_task
 from trundle_host.bridges.vda5050.orders import Orders
+from trundle_host.bridges.vda5050.pauses import Pauses, is_stopped
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.reporter import Reporter
 from trundle_host.bridges.vda5050.schedule import CANCELLED, Schedule, Task
 from trundle_host.client import LinkError, Refused, Robot, State, TrundleError
 from trundle_host.common import feedback
+from trundle_host.common.json_type import Json
 from trundle_host.settings import Settings
 
 _KEPT_ERRORS = 16
@@ -59,8 +59,8 @@ class Vehicle:
         self._schedule = Schedule(self._new_context, self._on_end)
         self._orders = Orders(robot, settings, profile, self._schedule)
         self._moves = self._orders.moves
-        self._holds = Holds(robot)
-        self._command = Command(robot)
+        self._pauses = Pauses(robot)
+        self._command = CommandHolder(robot)
         self._reporter = Reporter(
             robot,
             settings,
@@ -68,7 +68,7 @@ class Vehicle:
             publish,
             self._orders,
             self._schedule,
-            self._holds,
+            self._pauses,
             self.equipment,
         )
         self._factsheet = factsheet(settings, profile, [*self._built_in.values(), *profile.actions])
@@ -76,7 +76,7 @@ class Vehicle:
         self._controls = Controls(
             robot,
             self._orders,
-            self._holds,
+            self._pauses,
             self._schedule,
             self.announce,
             self._reporter.repeat_state,
@@ -120,7 +120,7 @@ class Vehicle:
             self._link_error = None
         except LinkError as cause:
             self._link_error = error("robotUnreachable", str(cause), "FATAL")
-            self._holds.forget()
+            self._pauses.forget()
             self._schedule.step(standing=False, paused=True)
         self._reporter.step(self._state, self._own_errors())
 
@@ -143,7 +143,7 @@ class Vehicle:
                 cause = f"another action has the actionId {action.action_id}"
                 self._note(Malformed(cause).as_error(topic="instantActions"))
                 return
-            is_paused = action.action_type == "startPause" and self._holds.is_paused(self._state)
+            is_paused = action.action_type == "startPause" and self._pauses.is_paused(self._state)
             if is_paused or action.action_type not in REPEATABLE:
                 return
         task = Task(action, instant=True)
@@ -173,24 +173,24 @@ class Vehicle:
         state = self._state = self._robot.state
         if not self._robot.connected:
             raise LinkError(f"{self._robot.where}: the link is down")
-        if state.faults and orders.busy and not self._holds.is_paused(state):
-            self._holds.pause()  # so that clearing the fault sets nothing in motion
-        if self._moves.mover and orders.journey:
-            orders.journey.leave_route()
+        if state.faults and orders.busy and not self._pauses.is_paused(state):
+            self._pauses.pause()  # so that clearing the fault sets nothing in motion
+        if self._moves.mover and orders.active_order:
+            orders.active_order.leave_route()
         if orders.is_driven_by_another(state):
             orders.forget_place()
-        while orders.journey and (waypoint := orders.journey.traverse(state)):
+        while orders.active_order and (waypoint := orders.active_order.traverse(state)):
             orders.last_node = waypoint.node.node_id, waypoint.node.sequence_id
-            if orders.journey.ahead:
+            if orders.active_order.ahead:
                 # At once, as a master looks for each node in a state of its own.
                 self._reporter.send_state(state, self._own_errors())
-        halted = state.faults or self._holds.is_paused(state) or self._holds.is_protective(state)
+        halted = state.faults or self._pauses.is_paused(state) or self._pauses.is_protective(state)
         schedule.step(standing=is_stopped(state), paused=bool(halted))
         self._moves.step(state)
         if orders.cancelling:
             self._cancel(state)
         try:
-            self._holds.step(state, schedule.blocks_driving and not self._moves.mover)
+            self._pauses.step(state, schedule.blocks_driving and not self._moves.mover)
         except LinkError:
             raise
         except TrundleError as cause:  # why the client had stopped the robot; it is raised once
@@ -205,13 +205,13 @@ class Vehicle:
 
     def _drive(self, state: State) -> None:
         orders = self._orders
-        if orders.journey is None or orders.cancelling or self._moves.mover:
+        if orders.active_order is None or orders.cancelling or self._moves.mover:
             return
         try:
-            if orders.journey.is_lost(state):
+            if orders.active_order.is_lost(state):
                 raise TrundleError("something else has dropped the robot's route")
             if not (state.held or state.faults):
-                orders.journey.feed(state)
+                orders.active_order.feed(state)
         except LinkError:
             raise
         except TrundleError as cause:
@@ -234,15 +234,15 @@ class Vehicle:
                 has_stopped = True
         if has_stopped and not self._schedule.active:
             self._orders.cancelling = False
-            self._orders.journey = None
+            self._orders.active_order = None
 
     def _new_context(self, task: Task) -> ActionContext:
         return ActionContext(self._moves.robot_for(task), self.equipment, task.cancelled)
 
     def _on_end(self, task: Task) -> None:
         has_moved = task is self._moves.mover
-        if has_moved and self._orders.journey:
-            self._orders.journey.leave_route()
+        if has_moved and self._orders.active_order:
+            self._orders.active_order.leave_route()
         if has_moved and task.status == "FINISHED":
             if task.cancelled.is_set():  # A cancel ends `wait` too, without an exception.
                 task.end("FAILED", CANCELLED)

@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from trundle_host.bridges.vda5050.errors import Error, Json
+from trundle_host.bridges.vda5050.errors import Error
+from trundle_host.common.json_type import Json
 
 _KEYS = {
     "agvPosition": "mobileRobotPosition",
@@ -90,8 +91,6 @@ def _error(entry: Error) -> Error:
     kind = entry.kind_in_3 or _ERROR_TYPES.get(entry.kind) or to_snake(entry.kind).upper()
     description, references = entry.description, dict(entry.references)
     if (field := str(references.get("field"))) in _FIELDS:
-        description, references["field"] = (
-            description.replace(field, _FIELDS[field]),
-            _FIELDS[field],
-        )
+        description = description.replace(field, _FIELDS[field])
+        references["field"] = _FIELDS[field]
     return Error(kind, description, "CRITICAL" if kind in _CRITICAL else entry.level, references)

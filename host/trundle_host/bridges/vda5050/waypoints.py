@@ -13,6 +13,7 @@ from trundle_host.bridges.vda5050.messages import OrderEdge, OrderNode, Position
 from trundle_host.bridges.vda5050.profile import Profile
 from trundle_host.bridges.vda5050.schedule import Task
 from trundle_host.client import Curve, Edge, Node, Pose, TrundleError
+from trundle_host.model.curve_fit import trace
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.polyline import off_m, place
 from trundle_host.model.reckoning import metres_per_count
@@ -169,10 +170,8 @@ class Geometry:
         slack_rad = max(abs(position.allowed_deviation_theta or 0), least_rad)
         heading_deg = None
         if position.theta is not None and _between(position.theta, facing_rad) > slack_rad:
-            facing_rad, heading_deg = (
-                position.theta,
-                math.degrees(math.remainder(position.theta, math.tau)),
-            )
+            facing_rad = position.theta
+            heading_deg = math.degrees(math.remainder(position.theta, math.tau))
         target = Node(
             position.x,
             position.y,
@@ -234,8 +233,6 @@ def _shape(edge: OrderEdge, start: complex, end: complex) -> tuple[Curve | None,
     """The edge's curve, if it has one, and points along it. An edge of no length has no points."""
     line = [start, end]
     if edge.trajectory is not None:
-        from trundle_host.model.curve_fit import trace  # NumPy is slow to import
-
         try:
             curve = Curve.from_trajectory(edge.trajectory)
             traced = trace(curve, start, end).tolist()
@@ -243,7 +240,7 @@ def _shape(edge: OrderEdge, start: complex, end: complex) -> tuple[Curve | None,
             raise Malformed(f"trajectory: {cause}", edgeId=edge.edge_id) from None
         if len(traced) > 2:
             return curve, traced
-    has_length = math.hypot((end - start).real, (end - start).imag) > _NO_LENGTH_M
+    has_length = abs(end - start) > _NO_LENGTH_M
     return None, line if has_length else []
 
 

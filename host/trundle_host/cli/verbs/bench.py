@@ -24,7 +24,7 @@ def run(
     long: Annotated[
         bool, Option("--long", help="Drive the tenfold route on a board or the emulator too.")
     ] = False,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Time Trundle's whole loop, compiled and interpreted, beside floats and pure pursuit.
 

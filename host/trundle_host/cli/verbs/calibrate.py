@@ -9,6 +9,7 @@ from typer import Argument, Option
 from trundle_host.analysis.calibration.logs import Calibration, calibrate
 from trundle_host.analysis.calibration.umbmark import fit_square
 from trundle_host.cli import options, terminal
+from trundle_host.common.text import plural
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import Point
 
@@ -30,7 +31,7 @@ def run(
     ccw: Annotated[
         list[str] | None, Option(metavar="X,Y", help=_END.format("counter-clockwise"))
     ] = None,
-    json: options.Json = False,
+    json: options.AsJson = False,
 ) -> None:
     """Fit the track and both wheel diameters, and print the lines for robot.toml.
 
@@ -61,7 +62,7 @@ def run(
     for name, value in values.items():
         terminal.say(f"{name} = {value}")
     terminal.say()
-    terminal.say(f"# Error of odometry alone, over {fit.runs} run{'s' * (fit.runs > 1)}:")
+    terminal.say(f"# Error of odometry alone, over {plural(fit.runs, 'run')}:")
     for label, error in (("before:", fit.before), ("after: ", fit.after)):
         terminal.say(
             f"#   {label} {error.rms_m * 1e3:6.1f} mm RMS, "
@@ -81,8 +82,9 @@ def run(
 def _warn_of(result: Calibration) -> None:
     if slips_s := result.slips_s:
         times = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in slips_s[:_SLIPS_NAMED])
-        more = f" and {len(slips_s) - _SLIPS_NAMED} more" * (len(slips_s) > _SLIPS_NAMED)
-        terminal.warn(f"Left out, as the wheels slip or the poses jump there: {times}{more}.")
+        if len(slips_s) > _SLIPS_NAMED:
+            times += f" and {len(slips_s) - _SLIPS_NAMED} more"
+        terminal.warn(f"Left out, as the wheels slip or the poses jump there: {times}.")
     if result.gyro and result.gyro.scale < 0:
         terminal.warn("The gyro turns the opposite way to the robot: change gyro.sign.")
     if result.wheels.after.rms_m > max(0.8 * result.wheels.before.rms_m, _SLIGHT_M):

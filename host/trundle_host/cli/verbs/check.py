@@ -6,7 +6,7 @@ from trundle_host.ui.report import incident
 
 
 def run(
-    log: options.LogFile, as_json: options.Json = False, tolerance: options.Tolerance = None
+    log: options.LogFile, as_json: options.AsJson = False, tolerance: options.Tolerance = None
 ) -> int:
     """Judge a log: limits on every tick, path error, clearance, arrival, timing and faults.
 

@@ -15,7 +15,7 @@ from trundle_host.ui.report.of_log import LogReport
 def run(
     first: Annotated[Path, Argument(metavar="A", help="A log (.mcap), or a folder of logs.")],
     second: Annotated[Path, Argument(metavar="B", help="The run to set beside it.")],
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     html: options.Html = None,
     tolerance: options.Tolerance = None,
     salvage: options.Salvage = False,

@@ -20,9 +20,9 @@ from trundle_host.log import open_log
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import find_unix, find_wasm, has_terminals
 from trundle_host.settings import load_settings
+from trundle_host.settings.sources import EXAMPLES
 from trundle_host.ui.report.of_log import LogReport
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 FLAWS = (
     "sim.diameter_left_m=0.0997",
     *("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005", "sim.gyro_bias_dps=0.05"),

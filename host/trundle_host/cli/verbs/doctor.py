@@ -21,7 +21,7 @@ _IN_USE = ("driving", "turning", "paused", "jogging", "cancelling", "docking", "
 
 @options.grouped
 def run(
-    on: Annotated[str, Option("--on", metavar="PORT", help="The board's port, or a simulation.")],
+    on: options.BoardPort,
     setup: options.SettingsOptions,
     by_eye: Annotated[
         bool,

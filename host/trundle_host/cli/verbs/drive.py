@@ -13,7 +13,7 @@ from trundle_host.cli import options, tables, terminal
 from trundle_host.cli.live import attach, require_no_faults, state_line
 from trundle_host.cli.localiser import STANDARD, Fixes, OdometryOut, fix_sources, taking_fixes
 from trundle_host.cli.resume_prompt import ResumePrompt
-from trundle_host.cli.route_options import RouteFile, RouteOptions
+from trundle_host.cli.route_options import RouteArgument, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.common.escaping import safe
@@ -31,7 +31,7 @@ _LAST_LINES_S = 1.0  # how long a slow reader of odometry may hold up the exit
 
 @options.grouped
 def run(
-    file: RouteFile,
+    file: RouteArgument,
     output: options.Output,
     setup: options.RobotOptions,
     routing: RouteOptions,

@@ -12,6 +12,7 @@ from trundle.fixed import LARGEST
 from trundle_host.cli import options, terminal
 from trundle_host.client import connect
 from trundle_host.client.history import BoardHistory, BoardTrack
+from trundle_host.common.text import plural
 from trundle_host.errors import TrundleError
 from trundle_host.files.export.tables import tum_line
 from trundle_host.files.outputs import guard_output, replacing
@@ -70,7 +71,7 @@ def _odometry(history: BoardHistory, on_map: bool) -> tuple[list[str], str]:
     span_s = np.ptp(table[:, 0]) if samples else 0
     held = f"{len(samples) - frames} recent poses and {frames} key frames, over {span_s:.1f} s."
     if tracks := len(history.tracks()):
-        held += f" The board also holds {tracks} track{'s' * (tracks > 1)}: see --track."
+        held += f" The board also holds {plural(tracks, 'track')}: see --track."
     return [tum_line(*row) for row in table.tolist()], held
 
 

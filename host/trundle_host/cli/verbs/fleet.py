@@ -14,12 +14,7 @@ from typer import Argument, Option
 
 from trundle_host.bridges.vda5050 import Profile
 from trundle_host.bridges.vda5050.actions import load_actions
-from trundle_host.bridges.vda5050.fleet import (
-    EXAMPLES,
-    MANUFACTURER,
-    local_broker,
-    simulated_vehicles,
-)
+from trundle_host.bridges.vda5050.fleet import MANUFACTURER, local_broker, simulated_vehicles
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import termination_as_interrupt
 from trundle_host.cli.verbs.vda5050 import Protocol, require_mqtt
@@ -27,6 +22,7 @@ from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.layouts import read_layout
 from trundle_host.runtimes import SIMULATED
+from trundle_host.settings.sources import EXAMPLES
 
 if TYPE_CHECKING:
     from trundle_host.bench.fleet import Tally

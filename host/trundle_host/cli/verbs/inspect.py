@@ -41,7 +41,7 @@ def run(
         float | None,
         Option("--max-gap", metavar="SECONDS", help="For --at: the widest gap to interpolate."),
     ] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     html: options.Html = None,
     tolerance: options.Tolerance = None,
     salvage: options.Salvage = False,
@@ -106,7 +106,8 @@ def _print_troubles(review: Review) -> None:
         terminal.say()
         terminal.say(
             f"{each.kind.capitalize()} {each.name} at {wording.moment(each.t_s, each.unix_s)}, "
-            f"near {wording.place((each.x_m, each.y_m))}" + f": {each.detail}" * bool(each.detail),
+            f"near {wording.place((each.x_m, each.y_m))}"
+            + (f": {each.detail}" if each.detail else ""),
             style="bold red" if each.kind == "fault" else "yellow",
         )
         if each.name not in explained:
@@ -123,7 +124,8 @@ def _time_s(text: str, file: Path) -> float:
     try:
         if "-" in text[:5]:
             return datetime.fromisoformat(text).timestamp()
-        clock = time.fromisoformat(text.zfill(len(text) + (text.find(":") == 1)))
+        has_short_hour = text.find(":") == 1
+        clock = time.fromisoformat(f"0{text}" if has_short_hour else text)
     except (ValueError, OverflowError, OSError):
         forms = "seconds, Unix time, 14:03:20 or 2026-03-01T14:03:20"
         raise TrundleError(f"--at {quote(text)}: write it as {forms}") from None

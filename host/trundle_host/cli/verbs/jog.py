@@ -115,5 +115,5 @@ def _jog(robot: Robot, new_keys: Callable[[], str | None], stick: Stick, every_s
                     raise
             moving = velocity is not None
             state = robot.state
-            live.update(state_line(state) + "; R resumes" * bool(state.held), refresh=True)
+            live.update(state_line(state) + ("; R resumes" if state.held else ""), refresh=True)
             robot.sleep(every_s)

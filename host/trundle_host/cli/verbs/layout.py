@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.cli.route_options import SiteOptions
+from trundle_host.common.text import plural
 from trundle_host.files.outputs import guard_output
 from trundle_host.layouts import read_layout
 
@@ -26,7 +27,7 @@ def run(
             help="Convert it: to GeoJSON for a name in .geojson, or to LIF for .json or .lif.",
         ),
     ] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     html: options.Html = None,
     force: options.Force = False,
 ) -> int:
@@ -51,7 +52,7 @@ def run(
         terminal.print_json(counts | {"problems": [asdict(problem) for problem in problems]})
         return int(bool(problems))
     counts["problems"] = len(problems)
-    tally = (f"{n:,} {kind.removesuffix('s') if n == 1 else kind}" for kind, n in counts.items())
+    tally = (plural(count, kind.removesuffix("s")) for kind, count in counts.items())
     terminal.say(f"{file}: {', '.join(tally)}", "bold")
     for problem in problems:
         terminal.say(problem.message, "red")

@@ -23,7 +23,7 @@ _SCREEN_EVERY_S = 0.1
 _PIPE_EVERY_S = 0.5
 
 
-def run(on: options.On = None, seconds: Seconds = None, as_json: options.Json = False) -> int:
+def run(on: options.On = None, seconds: Seconds = None, as_json: options.AsJson = False) -> int:
     """Show what the robot is doing, where it is going and why, until Ctrl-C. It only watches.
 
     Exit status 1 means that the board has no usable configuration.

@@ -5,18 +5,18 @@ from functools import partial
 from trundle_host.analysis.planning.hint import simplifying_hint
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.cli import options, tables, terminal
-from trundle_host.cli.route_options import RouteFile, RouteOptions
-from trundle_host.errors import TrundleError
+from trundle_host.cli.route_options import RouteArgument, RouteOptions
+from trundle_host.errors import located
 from trundle_host.files.outputs import guard_output
 from trundle_host.ui.report.wording import duration
 
 
 @options.grouped
 def run(
-    file: RouteFile,
+    file: RouteArgument,
     setup: options.RobotOptions,
     routing: RouteOptions,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     html: options.Html = None,
     force: options.Force = False,
 ) -> None:
@@ -27,12 +27,9 @@ def run(
     planned = partial(
         plan_route, route.nodes, settings, setup.pose, join=routing.join, floor=route.floor
     )
-    try:
-        with terminal.progress(f"Planning {len(route.nodes)} nodes"):
-            plan = planned(simplify_m=simplify_m)
-            hint = None if simplify_m else simplifying_hint(plan, planned)
-    except TrundleError as error:
-        raise TrundleError(f"{file}: {error}") from None
+    with located(file), terminal.progress(f"Planning {len(route.nodes)} nodes"):
+        plan = planned(simplify_m=simplify_m)
+        hint = None if simplify_m else simplifying_hint(plan, planned)
     if setup.on:  # the route is valid, so what fails now is not the file's fault
         plan = planned(setup.on, simplify_m=simplify_m)
 

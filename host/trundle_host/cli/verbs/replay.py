@@ -68,7 +68,7 @@ def run(
     file: File,
     setup: options.RobotOptions,
     output: options.OptionalOutput = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     columns: Columns = None,
     deltas: Deltas = False,
     time_unit: TimeUnit = None,
@@ -155,7 +155,7 @@ def _replay_runs(
         )
         if not as_json:
             if len(files) > 1 or len(runs) > 1:
-                terminal.say(files[0] + f" to {files[-1]}" * (len(files) > 1) + ":")
+                terminal.say(f"{files[0]} to {files[-1]}:" if len(files) > 1 else f"{files[0]}:")
             _show(verdict)
     if as_json:
         several = {"identical": not status, "runs": results, "not_replayed": not_replayed}

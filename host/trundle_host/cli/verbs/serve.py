@@ -1,7 +1,5 @@
 """`trundle serve`."""
 
-import os
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +8,12 @@ from typer import Option
 
 from trundle_host.cli import options, terminal
 from trundle_host.cli.live import require_on, termination_as_interrupt
-from trundle_host.client.connect import own
+from trundle_host.cli.options import is_simulated
+from trundle_host.cli.serving import owned_board, quick_thread_switches, usual_address
 from trundle_host.client.remote.address import Address
 from trundle_host.common.escaping import safe
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
-from trundle_host.runtimes import SIMULATED, open_runtime
-from trundle_host.runtimes.paced import Paced
 from trundle_host.service.folder import Folder, Rotation
 from trundle_host.service.server import Server
 from trundle_host.service.service import Service
@@ -44,7 +41,6 @@ FoxgloveOrigins = Annotated[
     Option("--foxglove-origin", metavar="URL", help="Another web page that may watch. Repeatable."),
 ]
 
-_SWITCH_S = 0.001  # the longest that a client's long route keeps the link's thread waiting
 _USUAL = Rotation()
 
 
@@ -67,30 +63,20 @@ def run(
     """
     on, pose = require_on(setup), setup.pose
     rotation = _rotation(file_mb, file_minutes, keep_mb)
-    simulated = on.lower() in SIMULATED
-    address = _address(listen, f"{on}-{os.getpid()}" if simulated else on)
-    settings = setup.settings() if simulated or setup.robot_file else None
-    if foxglove is not None:
-        from trundle_host.service.foxglove import FoxgloveStream
+    address = usual_address(on) if listen is None else _parse_address(listen)
+    if is_simulated(on):
+        pose = pose or ORIGIN
     folder = Folder(logs, rotation)
-
     with suppress(KeyboardInterrupt), termination_as_interrupt(), ExitStack() as stack:
-        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(_SWITCH_S)
-        runtime = stack.enter_context(open_runtime(on, settings, pose or ORIGIN))
-        if simulated:
-            runtime, pose = Paced(runtime), pose or ORIGIN
-        owner = own(runtime, reopen=not simulated, relay=True)
-        stack.callback(owner.link.close)
-        flashed = owner.link.session.flashed
-        if setup.overrides and not settings:
-            settings = setup.settings(base=flashed)
-        config = settings.config_on(None if simulated else flashed) if settings else None
+        stack.enter_context(quick_thread_switches())
+        owner, config = stack.enter_context(owned_board(on, setup, pose))
         address.require_free()
         service = stack.enter_context(Service(owner, folder, config, pose))
         stack.enter_context(Server(owner, address))
-        notes = [f"Serving {runtime.where}, and recording in {logs}."]
+        notes = [f"Serving {service.robot.where}, and recording in {logs}."]
         if foxglove is not None:
+            from trundle_host.service.foxglove import FoxgloveStream  # Most services need none.
+
             stream = stack.enter_context(
                 FoxgloveStream(service.robot, foxglove, foxglove_origin or ())
             )
@@ -113,8 +99,8 @@ def _rotation(file_mb: float, file_minutes: float, keep_mb: float) -> Rotation:
     return Rotation(file_mb * 1e6, file_minutes * 60, keep_mb * 1e6)
 
 
-def _address(listen: str | None, name: str) -> Address:
-    address = Address.named(name) if listen is None else Address.parse(listen)
+def _parse_address(listen: str) -> Address:
+    address = Address.parse(listen)
     if address is None:
         raise TrundleError(f"--listen {listen}: write it as unix:PATH or loopback:PATH")
     return address

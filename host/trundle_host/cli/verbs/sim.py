@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 from trundle_host.cli import options, tables, terminal
-from trundle_host.cli.again import drive_again
 from trundle_host.cli.route_options import RouteOptions
+from trundle_host.cli.sim_log import drive_again
 from trundle_host.client import Event, NodePassed
 from trundle_host.common.text import suggest
 from trundle_host.driving.simulation import check_route, simulate

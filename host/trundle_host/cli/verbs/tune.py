@@ -15,7 +15,7 @@ from trundle_host.errors import TrundleError
 
 @options.grouped
 def run(
-    on: Annotated[str, Option("--on", metavar="PORT", help="The board's port, or a simulation.")],
+    on: options.BoardPort,
     setup: options.SettingsOptions,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before the robot moves.")] = False,
 ) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from trundle.codes import UNSET
 from trundle.link import queries
 from trundle.poses.frames import Frames
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
@@ -17,6 +16,7 @@ from trundle_host.client.history.stores import LONG_AGO_S, POSE_WORDS, BoardTrac
 from trundle_host.errors import TrundleError
 from trundle_host.model.entries import drift_names
 from trundle_host.model.route import Pose
+from trundle_host.model.units import from_micro
 
 _ON_THE_MAP = ("map", "odom")
 _KEY_FRAME_WORDS = 6
@@ -52,7 +52,7 @@ class BoardHistory(Store):
 
     def __init__(self, link: Queryable) -> None:
         super().__init__(QueryClient(link), queries.ODOMETRY)
-        self._hung: set[str] = set()
+        self._in_frames: set[str] = set()
 
     @cached_property
     def frames(self) -> Frames:
@@ -85,11 +85,11 @@ class BoardHistory(Store):
 
     def poses_now(self) -> tuple[Pose, Pose]:
         """The robot in the odometry frame and on the map, at one tick."""
-        words = self._asker.ask(queries.SUMMARY)[1]
+        words = self._client.ask(queries.SUMMARY)[1]
         return self._planar(words[:3]), self._planar(words[3:6])
 
     def drift(self) -> DriftEstimate:
-        um_per_m, urad_per_turn, warning = self._asker.ask(queries.SUMMARY)[1][6:9]
+        um_per_m, urad_per_turn, warning = self._client.ask(queries.SUMMARY)[1][6:9]
         names = drift_names(warning)
         return DriftEstimate(um_per_m / 1e6, urad_per_turn / 1e6, names)
 
@@ -105,26 +105,30 @@ class BoardHistory(Store):
         if not (0 < capacity <= queries.MOST_TRACK_POSES and 0 <= gap_s <= 1000):
             raise ValueError(f"a track holds 1 to {queries.MOST_TRACK_POSES} poses, ≤ 1000 s apart")
         self._check_parent(name, parent)
-        _, (number,) = self._asker.ask(queries.OPEN, capacity, round(gap_s * 1e6), *_spelled(name))
+        _, (number,) = self._client.ask(
+            queries.OPEN, capacity, round(gap_s * 1e6), *_name_words(name)
+        )
         return self._opened(number, name, parent)
 
     def tracks(self) -> list[BoardTrack]:
         """Those that the board holds, in the order that they were made."""
-        count = self._asker.ask(queries.DESCRIBE, self._number)[1][5]
-        return [BoardTrack(self._asker, number) for number in range(count)]
+        count = self._client.ask(queries.DESCRIBE, self._number)[1][5]
+        return [BoardTrack(self._client, number) for number in range(count)]
 
     def find_track(self, name: str, *, parent: str | None = None) -> BoardTrack | None:
         """As `track`, but it makes none. Only at rest."""
         self._check_parent(name, parent)
         # The board looks for the name before it finds that no track can have a capacity of 0.
-        _, found = self._asker.ask(queries.OPEN, 0, 0, *_spelled(name), expected=queries.MALFORMED)
+        _, found = self._client.ask(
+            queries.OPEN, 0, 0, *_name_words(name), expected=queries.MALFORMED
+        )
         return self._opened(found[0], name, parent) if found else None
 
     def travel(self, from_s: float, to_s: float) -> Travel:
         """Path length and speed. Only at rest, and with ulab."""
         if not to_s > from_s:
             raise ValueError("a stretch must end after it begins")
-        (stamp_us, lap), end = self._asker.moment(from_s), self._asker.moment(to_s)
+        (stamp_us, lap), end = self._client.moment(from_s), self._client.moment(to_s)
         length_um = top_um_s = 0
         while (lap, stamp_us) < end[::-1]:
             span_us, piece_um, speed_um_s = self._piece(queries.MEASURE, stamp_us, lap, *end)
@@ -137,7 +141,7 @@ class BoardHistory(Store):
         if not (1e-6 <= step_s <= 1000 and to_s >= from_s):
             raise ValueError("a stretch must run forwards, in steps of 1 µs to 1000 s")
         step_us = round(step_s * 1e6)
-        first_us, first_lap = self._asker.moment(from_s)
+        first_us, first_lap = self._client.moment(from_s)
         count = round((to_s - from_s) * 1e6) // step_us + 1
         poses: list[Pose] = []
         while len(poses) < count:
@@ -149,8 +153,8 @@ class BoardHistory(Store):
 
     def fit_drift(self) -> DriftFit:
         """Only at rest, and with ulab."""
-        words = self._asker.ask(queries.FIT_DRIFT)[1]
-        return DriftFit(*(None if word == UNSET else word / 1e6 for word in words))
+        words = self._client.ask(queries.FIT_DRIFT)[1]
+        return DriftFit(*map(from_micro, words))
 
     def _key_frames(self) -> Iterator[Lookup]:
         for record in self._pages((queries.FRAMES,), _KEY_FRAME_WORDS, LONG_AGO_S, None):
@@ -159,29 +163,29 @@ class BoardHistory(Store):
     def _check_parent(self, name: str, parent: str | None) -> None:
         if parent is not None:
             self.frames.check_parent(name, parent)
-            if name in self.frames.sources and name not in self._hung:
+            if name in self.frames.sources and name not in self._in_frames:
                 raise ValueError(f"{name!r} is a frame already, and not a track of the board")
 
     def _opened(self, number: int, name: str, parent: str | None) -> BoardTrack:
-        if name in self._hung and name in self.frames.sources:
+        if name in self._in_frames and name in self.frames.sources:
             parent = self.frames.parents[name]
             self.frames.remove(name)  # a new drive may have given it another number
-        track = BoardTrack(self._asker, number)
+        track = BoardTrack(self._client, number)
         if parent is not None:
-            self._asker.ask(queries.SET_RELATIVE, number, int(parent not in _ON_THE_MAP))
+            self._client.ask(queries.SET_RELATIVE, number, int(parent not in _ON_THE_MAP))
             self.frames.hang(name, parent, OnBoard(track))
-            self._hung.add(name)
+            self._in_frames.add(name)
         return track
 
     def _piece(self, code: int, *words: int) -> Sequence[int]:
-        status, body = self._asker.ask(code, *words)
+        status, body = self._client.ask(code, *words)
         if status > INTERPOLATED:
-            t_s = self._asker.seconds(words[0], words[1])
+            t_s = self._client.seconds(words[0], words[1])
             raise TrundleError(f"history: no pose at or after {t_s:.3f} s: {STATUS_NAMES[status]}")
         return body
 
     def _planar(self, words: Sequence[int]) -> Pose:
-        x_m, y_m = self._asker.link.origin_m
+        x_m, y_m = self._client.link.origin_m
         return Pose(x_m + words[0] / 1e6, y_m + words[1] / 1e6, words[2] / 1e6)
 
     def _unpacked(self, record: Sequence[int]) -> Sequence[int]:
@@ -191,7 +195,7 @@ class BoardHistory(Store):
         return [getattr(pose, name) for name in POSE_WORDS]
 
 
-def _spelled(name: str) -> list[int]:
+def _name_words(name: str) -> list[int]:
     data, most = name.encode(), 3 * queries.NAME_WORDS
     if not 0 < len(data) <= most or b"\0" in data:
         raise ValueError(f"a track's name takes 1 to {most} bytes")

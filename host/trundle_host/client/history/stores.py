@@ -18,25 +18,25 @@ LONG_AGO_S = -1e10
 class Store:
     """The queries that odometry and tracks share. They work while the robot drives."""
 
-    def __init__(self, asker: QueryClient, number: int) -> None:
-        self._asker = asker
+    def __init__(self, client: QueryClient, number: int) -> None:
+        self._client = client
         self._number = number
 
     def __iter__(self) -> Iterator[Lookup]:
         return iter(self.between(to_s=self.latest().t_s))
 
     def __len__(self) -> int:
-        return self._asker.ask(queries.DESCRIBE, self._number)[1][0]
+        return self._client.ask(queries.DESCRIBE, self._number)[1][0]
 
     @property
     def refused(self) -> int:
         """How many poses it did not take."""
-        return self._asker.ask(queries.DESCRIBE, self._number)[1][2]
+        return self._client.ask(queries.DESCRIBE, self._number)[1][2]
 
     @property
     def gap_s(self) -> float:
         """Samples further apart have no pose between them."""
-        return self._asker.ask(queries.DESCRIBE, self._number)[1][3] / 1e6
+        return self._client.ask(queries.DESCRIBE, self._number)[1][3] / 1e6
 
     def oldest(self) -> Lookup:
         """The first pose that a lookup can find."""
@@ -48,30 +48,32 @@ class Store:
     def get(self, index: int) -> Lookup:
         """A sample by index: 0 is the oldest, -1 the newest."""
         index = max(-LARGEST, min(index, LARGEST))
-        return self._lookup(*self._asker.ask(queries.GET, self._number, index))
+        return self._lookup(*self._client.ask(queries.GET, self._number, index))
 
     def at(self, t_s: float) -> Lookup:
-        return self._lookup(*self._asker.ask(queries.AT, self._number, *self._asker.moment(t_s)))
+        return self._lookup(*self._client.ask(queries.AT, self._number, *self._client.moment(t_s)))
 
     def motion(self, from_s: float, to_s: float) -> Lookup:
         """The pose at `to_s` as seen from the pose at `from_s`."""
-        moments = (*self._asker.moment(from_s), *self._asker.moment(to_s))
-        return self._lookup(*self._asker.ask(queries.MOTION, self._number, *moments), relative=True)
+        moments = (*self._client.moment(from_s), *self._client.moment(to_s))
+        return self._lookup(
+            *self._client.ask(queries.MOTION, self._number, *moments), relative=True
+        )
 
     def between(self, from_s: float = LONG_AGO_S, to_s: float | None = None) -> list[Lookup]:
         """The samples from one time to another: by default, all up to now."""
-        asker = self._asker
-        width = asker.ask(queries.DESCRIBE, self._number)[1][4]
+        client = self._client
+        width = client.ask(queries.DESCRIBE, self._number)[1][4]
         records = self._pages((queries.PAGE, self._number), width, from_s, to_s)
         return [self._lookup(0, self._unpacked(record)) for record in records]
 
     def _pages(
         self, request: tuple[int, ...], width: int, from_s: float, to_s: float | None
     ) -> Iterator[Sequence[int]]:
-        asker = self._asker
-        after: Sequence[int] = asker.moment(from_s - 1e-6)
-        last = asker.moment(asker.now_s if to_s is None else to_s)[::-1]
-        while page := asker.ask(*request, *after)[1]:
+        client = self._client
+        after: Sequence[int] = client.moment(from_s - 1e-6)
+        last = client.moment(client.now_s if to_s is None else to_s)[::-1]
+        while page := client.ask(*request, *after)[1]:
             for start in range(0, len(page), width):
                 after = page[start : start + 2]
                 if (after[1], after[0]) > last:
@@ -84,17 +86,17 @@ class Store:
     def _lookup(self, status: int, words: Sequence[int], relative: bool = False) -> Lookup:
         pose = BoardPose()
         vars(pose).update(zip(POSE_WORDS, words, strict=False))
-        t_s = self._asker.seconds(pose.stamp_us, pose.lap) if status <= INTERPOLATED else None
+        t_s = self._client.seconds(pose.stamp_us, pose.lap) if status <= INTERPOLATED else None
         return Lookup.of(status, pose, t_s, (0, 0, 0) if relative else self._origin_m())
 
     def _origin_m(self) -> tuple[float, float, float]:
-        x_m, y_m = self._asker.link.origin_m
+        x_m, y_m = self._client.link.origin_m
         return (x_m, y_m, 0.0) if (x_m or y_m) and self._is_on_map else (0.0, 0.0, 0.0)
 
     @cached_property
     def _is_on_map(self) -> bool:
         """Its positions are in `map` or `odom`, and so count from the board's origin."""
-        return not any(self._asker.ask(queries.DESCRIBE, self._number)[1][6:7])
+        return not any(self._client.ask(queries.DESCRIBE, self._number)[1][6:7])
 
 
 class BoardTrack(Store):
@@ -120,11 +122,11 @@ class BoardTrack(Store):
         position_m = si.finite(position_m, 3, "a position")
         local_m = [a - b for a, b in zip(position_m, self._origin_m(), strict=True)]
         words = si.pose_words(local_m, quaternion_xyzw, euler_rad, matrix)
-        moment = self._asker.moment(t_s)
-        return self._asker.ask(queries.PUSH, self._number, *moment, *words)[0] == queries.OK
+        moment = self._client.moment(t_s)
+        return self._client.ask(queries.PUSH, self._number, *moment, *words)[0] == queries.OK
 
     def purge(self, age_s: float) -> None:
         """Forget what is older than this."""
-        self._asker.ask(queries.SUMMARY)
-        moment = self._asker.moment(self._asker.now_s - age_s - 1e-6)
-        self._asker.ask(queries.FORGET, self._number, *moment)
+        self._client.ask(queries.SUMMARY)
+        moment = self._client.moment(self._client.now_s - age_s - 1e-6)
+        self._client.ask(queries.FORGET, self._number, *moment)

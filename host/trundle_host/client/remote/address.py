@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from trundle_host.common.ports import LOOPBACK
 from trundle_host.errors import LinkError, TrundleError, cause_of
 from trundle_host.runtimes.base import SERVICE_SCHEMES
 
-_LOOPBACK = "127.0.0.1"
 _TIMEOUT_S = 5.0
 _LONGEST_NAME = 32  # a socket's whole path may have about 100 bytes
 _LARGEST_KEY_FILE = 1024
@@ -56,7 +56,7 @@ class Address:
         try:
             if self.scheme == "loopback":
                 port, secret = self._read_key()
-                connection = socket.create_connection((_LOOPBACK, port), _TIMEOUT_S)
+                connection = socket.create_connection((LOOPBACK, port), _TIMEOUT_S)
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 return connection, secret
             with ExitStack() as unless_done:
@@ -94,7 +94,7 @@ class Address:
                     self.path.chmod(0o600)  # nobody can connect before `listen`
                     listener.listen()
                 else:
-                    listener = unless_done.enter_context(socket.create_server((_LOOPBACK, 0)))
+                    listener = unless_done.enter_context(socket.create_server((LOOPBACK, 0)))
                     secret = secrets.token_hex(32)
                     key = {"port": listener.getsockname()[1], "secret": secret}
                     file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

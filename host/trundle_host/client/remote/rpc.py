@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create
 from pydantic.alias_generators import to_snake
 from pydantic_core import from_json, to_json
 
+from trundle_host.common.json_type import Json
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.owner.events import Faulted
 from trundle_host.owner.feed import Record, Update
@@ -37,8 +38,6 @@ _EXCEPTIONS: dict[int, type[TrundleError]] = {
 }
 _CODES = {kind: code for code, kind in _EXCEPTIONS.items()}
 _EXCEPTION_DATA = ("code", "faults", "traceback")
-
-Json = dict[str, Any]
 
 
 class RpcError(Exception):

@@ -8,9 +8,10 @@ from typing import Any
 
 from trundle_host.client.backend import program_name
 from trundle_host.client.remote import rpc
-from trundle_host.client.remote.rpc import Json, RpcError
+from trundle_host.client.remote.rpc import RpcError
 from trundle_host.client.remote.transport import Transport
 from trundle_host.common import feedback
+from trundle_host.common.json_type import Json
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.owner.commands import RobotCommands
 from trundle_host.owner.events import Fault

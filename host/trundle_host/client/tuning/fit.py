@@ -12,7 +12,7 @@ import numpy as np
 from trundle.config import Config
 from trundle.fixed import wrap_diff
 from trundle.motion.servo import CRUISING_PPM
-from trundle_host.client.tuning.run import LIFTED, Leg, TuningFailed
+from trundle_host.client.tuning.run import LIFTED, TuningFailed, TuningLeg
 from trundle_host.model.reckoning import Floats
 
 _WINDOW_S = 0.2
@@ -28,7 +28,7 @@ _ROTOR_S = 0.04
 _UNEVEN = "the motors did not answer evenly; was the robot lifted, blocked or pushed on its way?"
 
 
-def fit_motors(legs: Sequence[Leg], config: Config) -> dict[str, float]:
+def fit_motors(legs: Sequence[TuningLeg], config: Config) -> dict[str, float]:
     """The settings of `pwm`. Raises TuningFailed if the run does not show a robot on a floor."""
     turn_share = _turn_share(legs, config)
     if turn_share is not None and turn_share < _LEAST_TURN:
@@ -65,7 +65,7 @@ def top_speed_m_s(tuned: Mapping[str, float]) -> float:
     )
 
 
-def _windows(leg: Leg, wheel: int, period_s: float) -> Floats:
+def _windows(leg: TuningLeg, wheel: int, period_s: float) -> Floats:
     """A row for each window: the terms of the model, and then the duty.
 
     Turning on the spot has a friction term of its own, since tyres and castors scrub.
@@ -97,7 +97,7 @@ def _extra_inertia(rows: Floats, model: Floats) -> float:
     return float(misfits @ accelerations / (accelerations @ accelerations))
 
 
-def _turn_share(legs: Sequence[Leg], config: Config) -> float | None:
+def _turn_share(legs: Sequence[TuningLeg], config: Config) -> float | None:
     """The least share of a turn on the spot that the gyro saw, or None without a gyro."""
     shares = []
     for leg in legs:

@@ -46,7 +46,7 @@ class TuningFailed(TrundleError):
 
 
 @dataclass
-class Leg:
+class TuningLeg:
     """A row for each tick. Pairs are for the real left and right wheel, and positive forwards."""
 
     senses: tuple[int, int]
@@ -56,7 +56,7 @@ class Leg:
     gyro_urad: list[int | None] = field(default_factory=list)
 
 
-class Run:
+class TuningRun:
     def __init__(
         self, config: Config, start: State, give: Callable[[float, float], list[State]]
     ) -> None:
@@ -68,7 +68,7 @@ class Run:
         self.started_m = _STARTED_M + 2 * float(np.abs(self._count_m).max())
         self._travel_m = np.zeros(2)
 
-    def drive(self) -> list[Leg]:
+    def drive(self) -> list[TuningLeg]:
         """Raises TuningFailed. The caller stops the motors."""
         self._rest()
         low, high = self._find_duties()
@@ -83,7 +83,7 @@ class Run:
 
     def _find_duties(self) -> tuple[float, float]:
         """The duty that starts both wheels, and the one that gives the run's top speed."""
-        leg, duty, low = Leg((1, 1)), 0.0, None
+        leg, duty, low = TuningLeg((1, 1)), 0.0, None
         while (
             low is None
             or duty < low + _LEAST_SPAN
@@ -102,8 +102,8 @@ class Run:
         self._ease_off(leg.senses, duty)
         return low, duty
 
-    def _drive_leg(self, senses: tuple[int, int], low: float, high: float) -> Leg:
-        leg, time_s = Leg(senses), 0.0
+    def _drive_leg(self, senses: tuple[int, int], low: float, high: float) -> TuningLeg:
+        leg, time_s = TuningLeg(senses), 0.0
         while time_s < _LEG_S[-1]:
             share = float(np.interp(time_s, _LEG_S, _LEG_SHARES))
             time_s = self._step(leg, low + (high - low) * share)
@@ -114,32 +114,32 @@ class Run:
         return leg
 
     def _ease_off(self, senses: tuple[int, int], duty: float) -> None:
-        leg, time_s = Leg(senses), 0.0
+        leg, time_s = TuningLeg(senses), 0.0
         while time_s < _REST_S:
             time_s = self._step(leg, duty * (1 - time_s / _REST_S))
         self._rest()
 
     def _rest(self) -> None:
-        leg = Leg((1, 1))
+        leg = TuningLeg((1, 1))
         while (time_s := self._step(leg, 0)) < _REST_S or self._lately_m(
             leg
         ).max() > self.started_m:
             if time_s > 10 * _REST_S:
                 raise TuningFailed("the robot does not come to rest; is the floor level?")
 
-    def _lately_m(self, leg: Leg) -> Floats:
+    def _lately_m(self, leg: TuningLeg) -> Floats:
         """How far each wheel has gone in the last moments."""
         first = int(np.searchsorted(leg.times_s, leg.times_s[-1] - _STALL_S))
         return np.abs(leg.travels_m[-1] - leg.travels_m[first])
 
-    def _require_motion(self, leg: Leg, least_duty: float) -> None:
+    def _require_motion(self, leg: TuningLeg, least_duty: float) -> None:
         first = int(np.searchsorted(leg.times_s, leg.times_s[-1] - _STALL_S))
         if first and np.abs(leg.duties[first:]).min() >= least_duty:
             moved_m = self._lately_m(leg)
             if moved_m.min() < self.started_m:
                 raise TuningFailed(f"the {_SIDES[moved_m.argmin()]} wheel {_BLOCKED}")
 
-    def _step(self, leg: Leg, duty: float) -> float:
+    def _step(self, leg: TuningLeg, duty: float) -> float:
         """Give both wheels this duty in the leg's senses. Returns how long the leg has lasted."""
         for state in self._give(duty * leg.senses[0], duty * leg.senses[1]):
             self.require_undisturbed(state)
@@ -156,7 +156,7 @@ class Run:
         if away_m + max(_STOPPING_M, _STOPPING_S * abs(state.measured_v_m_s)) > FLOOR_M:
             raise TuningFailed(f"the robot would go further than {FLOOR_M:g} m; check its sizes")
 
-    def _record(self, leg: Leg, state: State) -> None:
+    def _record(self, leg: TuningLeg, state: State) -> None:
         config = self._config
         steps = [
             count_step(new & LARGEST, old & LARGEST, config.counter_modulus, LARGEST)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from trundle.config import Config
 from trundle_host.client.tuning.fit import fit_motors
-from trundle_host.client.tuning.run import Run
+from trundle_host.client.tuning.run import TuningRun
 from trundle_host.errors import TrundleError
 from trundle_host.owner.events import Faulted, State
 from trundle_host.settings.conversion import CORE_ROWS
@@ -33,7 +33,7 @@ def tune(
         return ticks
 
     jog_duties(0, 0)  # A robot that may not move says why, before anything is measured.
-    run = Run(config, next(states), give)
+    run = TuningRun(config, next(states), give)
     try:
         legs = run.drive()
     finally:

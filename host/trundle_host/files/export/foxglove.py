@@ -6,10 +6,16 @@ from typing import BinaryIO
 
 from mcap.writer import Writer
 
-from trundle_host.files.export.timeline import Item, LoggedFix, LoggedState, PlannedPath, Timeline
+from trundle_host.common.json_type import Json
+from trundle_host.files.export.timeline import (
+    LoggedFix,
+    LoggedState,
+    PlannedPath,
+    Timeline,
+    TimelineItem,
+)
 from trundle_host.files.viewers import foxglove
 from trundle_host.log import Chunk, Log
-from trundle_host.log.schemas import Json
 
 _POSES = ("/pose", "/odom", "/truth", "/fix", "/fix_refused")
 _PLOTS = ("/speed", "/turn_rate", "/measured_speed", "/measured_turn_rate", "/path_error")
@@ -50,7 +56,7 @@ def write_mcap(log: Log, chunks: Iterable[Chunk], file: BinaryIO) -> int:
     return summary.ticks
 
 
-def _messages(item: Item) -> Iterator[tuple[str, Json]]:
+def _messages(item: TimelineItem) -> Iterator[tuple[str, Json]]:
     match item:
         case LoggedState():
             yield "/pose", foxglove.pose_in_frame(item.time_ns, item.pose)

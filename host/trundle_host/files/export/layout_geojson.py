@@ -4,8 +4,9 @@ from collections import defaultdict
 from itertools import count
 from typing import Any
 
+from trundle_host.common.json_type import Json
 from trundle_host.common.keys import key_name
-from trundle_host.files.export.layout_keys import Json, by_source, changed, present, stated
+from trundle_host.files.export.layout_keys import by_source, changed, present, stated
 from trundle_host.files.readers.features import NESTS, Feature
 from trundle_host.files.readers.json_text import parse_embedded
 from trundle_host.files.readers.nodes import node_id
@@ -122,8 +123,8 @@ def _changed(item: Json, read: Feature, old: tuple[Json, Json], new: tuple[Json,
     keys = changed(old[0], new[0])
     if "station" in read.keys and not {"station", *WORK}.isdisjoint(keys):
         keys += ["station", *WORK]  # The station's work may have stood among the point's keys.
-    if "speed_m_s" in keys:
-        keys += ["cost", "overridable"] * (old[0].get("cost") != read.keys.get("cost"))
+    if "speed_m_s" in keys and old[0].get("cost") != read.keys.get("cost"):
+        keys += ["cost", "overridable"]  # The cost came from the speed limit that is replaced.
     if keys:
         where = spelt.get("properties", "properties")
         gone = {*keys, *(other for key in keys for other in _ALSO.get(key, ()))}

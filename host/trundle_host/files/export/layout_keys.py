@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any
 
+from trundle_host.common.json_type import Json
 from trundle_host.model.layout import LayoutEdge
-
-Json = dict[str, Any]
 
 
 def stated(value: Any, *without: str) -> Json:

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
+from trundle_host.common.json_type import Json
 from trundle_host.common.text import number
-from trundle_host.files.export.layout_keys import Json, by_source, patch, present, stated
+from trundle_host.files.export.layout_keys import by_source, patch, present, stated
+from trundle_host.files.readers.json_object import folded_key
 from trundle_host.files.readers.lif import EDGE_PROPERTIES, NODE_PROPERTIES
-from trundle_host.files.readers.lif_values import folded_key
 from trundle_host.files.readers.nodes import node_id
 from trundle_host.model.layout import LayoutData, LayoutEdge
 

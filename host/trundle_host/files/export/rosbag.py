@@ -12,13 +12,13 @@ from typing import Final
 from trundle_host.errors import TrundleError
 from trundle_host.files.bags import message_types
 from trundle_host.files.export.timeline import (
-    Item,
     Jog,
     LoggedFix,
     LoggedState,
     PlannedPath,
     SetPose,
     Timeline,
+    TimelineItem,
 )
 from trundle_host.files.outputs import guard_output
 from trundle_host.files.viewers import ros
@@ -69,8 +69,8 @@ def _refuse_to_destroy(out: Path) -> None:
 
 
 def _topics(
-    messages: ros.RosMessages, items: Iterable[Item]
-) -> Iterator[tuple[str, int, ros.Message]]:
+    messages: ros.RosMessages, items: Iterable[TimelineItem]
+) -> Iterator[tuple[str, int, ros.AnyMessage]]:
     """Each message, after its topic and the time at which the node would have had it."""
     condition, diagnosed_ns = None, 0
     for item in items:

@@ -37,10 +37,13 @@ def write_csv(
     measured: bool = False,
 ) -> int:
     """Returns the number of rows. Without `labels`, every cell is a number or empty."""
-    columns = _COLUMNS + _TRUTH * truth
-    file.write(
-        ",".join(columns + ["state", "node"] * labels + [*_MEASURED, *_FIX] * measured) + "\n"
-    )
+    columns = _COLUMNS + _TRUTH if truth else _COLUMNS
+    headings = list(columns)
+    if labels:
+        headings += ["state", "node"]
+    if measured:
+        headings += [*_MEASURED, *_FIX]
+    file.write(",".join(headings) + "\n")
     form = ",".join(["%.6f"] * len(columns))
     summary, written, node = RunSummary(log), 0, ""
     for chunk in chunks:

@@ -64,7 +64,7 @@ class PlannedPath(NamedTuple):
     poses: list[Pose]
 
 
-Item = LoggedState | LoggedFix | SetPose | Jog | PlannedPath
+TimelineItem = LoggedState | LoggedFix | SetPose | Jog | PlannedPath
 
 
 class Timeline:
@@ -76,7 +76,7 @@ class Timeline:
         self._run = 0
         self._before = np.empty((0, 4))  # the time and the odometry of the latest tick
 
-    def items(self, chunks: Iterable[Chunk]) -> Iterator[Item]:
+    def items(self, chunks: Iterable[Chunk]) -> Iterator[TimelineItem]:
         """In order of time. The paths come last, as they are complete only when the log ends."""
         for chunk in chunks:
             self.summary.add(chunk)

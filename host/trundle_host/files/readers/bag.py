@@ -10,6 +10,7 @@ import numpy as np
 
 from trundle_host.common import feedback
 from trundle_host.common.keys import key_name
+from trundle_host.common.names import listed
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers import bag_wheels
@@ -17,10 +18,9 @@ from trundle_host.files.readers.bag_gyro import read_gyro
 from trundle_host.files.readers.bag_topics import Bag, TopicSamples, open_bag
 from trundle_host.files.readers.counters import counts_of, radii_m
 from trundle_host.files.readers.encoders import EncoderRun
-from trundle_host.files.readers.notes import listed
 from trundle_host.model.fixes import NO_HEADING_SIGMA_RAD
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, heading_of
-from trundle_host.settings.sections import Robot
+from trundle_host.settings.sections import RobotSection
 
 Joints = dict[tuple[str, str], TopicSamples]  # by topic and name
 
@@ -31,7 +31,7 @@ _LARGEST = 1e9
 
 
 def read_bag(
-    path: Path, robot: Robot, joints: str | None = None, imu: str | None = None
+    path: Path, robot: RobotSection, joints: str | None = None, imu: str | None = None
 ) -> EncoderRun:
     """The run in a bag, with a row for each state of the left wheel.
 
@@ -71,15 +71,14 @@ def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floa
         frames = [frame for _, frame in found]
         raise TrundleError(f"{path}: {topic}: needs poses in one frame, and has {listed(frames)}")
     ((t_us, rows),) = found.values()
-    quaternions = rows[:, 2:6] / np.linalg.norm(rows[:, 2:6], axis=1, keepdims=True)
-    poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
+    poses = _planar_poses(rows)
     sigma_m, sigma_rad = np.sqrt(np.maximum(rows[:, 6:], 0)).T
     poses[sigma_rad >= NO_HEADING_SIGMA_RAD, 2] = np.nan
     return t_us / 1e6, poses, sigma_m, sigma_rad
 
 
 def _travel_of_joints(
-    bag: Bag, robot: Robot, joints: str | None
+    bag: Bag, robot: RobotSection, joints: str | None
 ) -> tuple[Counts, Floats, list[str]]:
     """The left wheel's times, both wheels' travel at those, and their names."""
     if not (topics := bag.topics("JointState")):
@@ -96,7 +95,7 @@ def _travel_of_joints(
     return t_us, (angles_rad - angles_rad[0]) * radii_m(robot), names
 
 
-def _travel_of_odometry(bag: Bag, robot: Robot) -> tuple[Counts, Floats]:
+def _travel_of_odometry(bag: Bag, robot: RobotSection) -> tuple[Counts, Floats]:
     """Of several topics, the shortest name is taken: a filter's output has a longer one."""
     topic = min(bag.topics("Odometry"), key=lambda name: ("wheel" not in name, len(name)))
     found = bag.read([topic], _pose_rows)
@@ -104,13 +103,22 @@ def _travel_of_odometry(bag: Bag, robot: Robot) -> tuple[Counts, Floats]:
         raise TrundleError(f"{bag.path}: {topic}: needs poses in one frame")
     bag.notes.add(f"has no JointState, so the wheels' travel was worked out from {quote(topic)}")
     ((t_us, rows),) = found.values()
+    return t_us, bag_wheels.travel_of_poses(_planar_poses(rows), robot.track_m)
+
+
+def _planar_poses(rows: Floats) -> Floats:
+    """Rows of x, y and heading, from the rows that `_pose_rows` gives."""
     quaternions = rows[:, 2:6] / np.linalg.norm(rows[:, 2:6], axis=1, keepdims=True)
-    poses = np.column_stack([rows[:, :2], heading_of(quaternions)])
-    return t_us, bag_wheels.travel_of_poses(poses, robot.track_m)
+    return np.column_stack([rows[:, :2], heading_of(quaternions)])
 
 
 def _cross_checked(
-    bag: Bag, t_us: Counts, travel_m: Floats, gyro: Floats | None, robot: Robot, names: list[str]
+    bag: Bag,
+    t_us: Counts,
+    travel_m: Floats,
+    gyro: Floats | None,
+    robot: RobotSection,
+    names: list[str],
 ) -> Floats | None:
     """The gyro's rates in rad/s. Raises if it shows that a wheel counts backwards."""
     if gyro is None:
@@ -147,7 +155,13 @@ def _pose_rows(message: Any) -> Iterator[tuple[str, list[float]]]:
     pose = getattr(message.pose, "pose", message.pose)
     covariance = getattr(message.pose, "covariance", np.zeros(36)).tolist()
     rotation = [getattr(pose.orientation, axis) for axis in "xyzw"]
-    row = [pose.position.x, pose.position.y, *rotation, max(covariance[0:8:7]), covariance[35]]
+    row = [
+        pose.position.x,
+        pose.position.y,
+        *rotation,
+        max(covariance[0], covariance[7]),
+        covariance[35],
+    ]
     if not all(abs(value) < _LARGEST for value in row[:6]) or math.hypot(*rotation) < 1e-6:
         raise ValueError("a fix is not a pose")
     yield message.header.frame_id.lstrip("/"), row

@@ -10,8 +10,8 @@ from mcap.writer import CompressionType, Writer
 from trundle_host.errors import TrundleError
 from trundle_host.files.bags import storage_files
 from trundle_host.files.readers.notes import Notes
+from trundle_host.log.container import is_closed
 
-_MCAP_END = b"\x89MCAP0\r\n"
 _LARGEST_RECORD = 1 << 29
 
 
@@ -34,8 +34,7 @@ def readable_paths(path: Path, scratch: Path, notes: Notes) -> list[Path]:
 
 def _has_footer(file: Path) -> bool:
     with file.open("rb") as data:
-        data.seek(max(file.stat().st_size - len(_MCAP_END), 1))
-        return data.read() == _MCAP_END
+        return is_closed(data)
 
 
 def _copy_messages(source: Path, target: Path) -> int:

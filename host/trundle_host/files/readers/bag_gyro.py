@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from trundle_host.common.names import listed
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.bag_topics import Bag
 from trundle_host.files.readers.encoders import FASTEST_RAD_S
-from trundle_host.files.readers.notes import listed
 from trundle_host.model.reckoning import Counts, Floats
 
 _GRAVITY_M_S2 = 7, 13  # a mean acceleration in this range is gravity

@@ -12,11 +12,12 @@ import numpy as np
 
 from trundle_host.common import feedback
 from trundle_host.common.file_uses import note_input
+from trundle_host.common.names import listed
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.bags import files_of_bag, message_types
 from trundle_host.files.readers.bag_files import readable_paths
-from trundle_host.files.readers.notes import Notes, listed
+from trundle_host.files.readers.notes import Notes
 from trundle_host.model.reckoning import Counts, Floats
 
 if TYPE_CHECKING:

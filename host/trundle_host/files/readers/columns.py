@@ -11,7 +11,7 @@ from trundle_host.common.keys import key_name
 Units = Mapping[str, float]
 
 
-def spelled(words: str, scale: float) -> dict[str, float]:
+def same_scale(words: str, scale: float) -> dict[str, float]:
     return dict.fromkeys(words.split(), scale)
 
 
@@ -33,15 +33,15 @@ METRES: Units = {
 }
 RADIANS: Units = {
     "": 1,
-    **spelled("rad rads radian radians", 1),
-    **spelled("deg degs degree degrees", math.pi / 180),
+    **same_scale("rad rads radian radians", 1),
+    **same_scale("deg degs degree degrees", math.pi / 180),
 }
 SECONDS: Units = {
     "": 1,
-    **spelled("s sec secs second seconds", 1),
-    **spelled("ms msec millisecond milliseconds", 1e-3),
-    **spelled("us usec microsecond microseconds", 1e-6),
-    **spelled("ns nsec nanosecond nanoseconds", 1e-9),
+    **same_scale("s sec secs second seconds", 1),
+    **same_scale("ms msec millisecond milliseconds", 1e-3),
+    **same_scale("us usec microsecond microseconds", 1e-6),
+    **same_scale("ns nsec nanosecond nanoseconds", 1e-9),
 }
 
 

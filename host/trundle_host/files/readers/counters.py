@@ -6,23 +6,23 @@ import numpy as np
 
 from trundle_host.files.readers.table import Table
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats
-from trundle_host.settings.sections import Robot
+from trundle_host.settings.sections import RobotSection
 
 LONGEST_STEP_S = 2
 _WIDEST_STEP = 1 << 30
 
 
-def counts_per_metre(robot: Robot) -> Floats:
+def counts_per_metre(robot: RobotSection) -> Floats:
     """For the left wheel and the right, with their signs."""
     signs = np.array([robot.encoder_sign_left, robot.encoder_sign_right])
     return np.asarray(signs * robot.counts_per_rev / (2 * np.pi * radii_m(robot)), float)
 
 
-def radii_m(robot: Robot) -> Floats:
+def radii_m(robot: RobotSection) -> Floats:
     return np.array([robot.diameter_left_m / 2, robot.diameter_right_m / 2])
 
 
-def counts_of(travel_m: Floats, robot: Robot) -> Counts:
+def counts_of(travel_m: Floats, robot: RobotSection) -> Counts:
     """Rows of the left wheel's travel and the right's, positive ahead, as the board is wired."""
     counts = np.rint(travel_m * counts_per_metre(robot)).astype(np.int64)
     return counts[:, ::-1] if robot.swap_encoders else counts
@@ -39,7 +39,7 @@ def unwrap(
     counter: Counts | None,
     t_us: Counts,
     lines: Counts,
-    robot: Robot,
+    robot: RobotSection,
 ) -> Counts:
     """Each row's motion, with the counter's wraps taken out. Any other jump is refused."""
     if not len(steps):

@@ -7,17 +7,17 @@ import numpy as np
 
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
-from trundle_host.files.readers.columns import METRES, RADIANS, Column, per_second, spelled
+from trundle_host.files.readers.columns import METRES, RADIANS, Column, per_second, same_scale
 from trundle_host.files.readers.counters import radii_m
 from trundle_host.files.readers.stamps import TIME
 from trundle_host.files.readers.table import Table
 from trundle_host.model.reckoning import Floats
-from trundle_host.settings.sections import Robot
+from trundle_host.settings.sections import RobotSection
 
 SIDES = ("left", "right")
 TRUTH = ("true_x", "true_y", "true_heading")
 
-_COUNTS = {"": 1, **spelled("counts ticks pulses", 1)}
+_COUNTS = {"": 1, **same_scale("counts ticks pulses", 1)}
 _RATES = {"": 1, "radps": 1, "dps": RADIANS["deg"], **per_second(RADIANS)}
 
 
@@ -66,7 +66,7 @@ def holds_changes(table: Table) -> bool:
     return "delta" in word or word.endswith("_d") or (word[0] == "d" and "dist" not in word)
 
 
-def travel_per_unit_m(table: Table, robot: Robot) -> Floats | None:
+def travel_per_unit_m(table: Table, robot: RobotSection) -> Floats | None:
     """For each wheel, if the columns hold lengths or angles. None if they hold counts."""
     units = [table.found[side].unit for side in SIDES]
     if all(unit in _COUNTS for unit in units):

@@ -21,7 +21,7 @@ from trundle_host.files.readers.encoder_columns import (
 from trundle_host.files.readers.stamps import REPLACED, TIME_UNITS, Stamps
 from trundle_host.files.readers.table import Table
 from trundle_host.model.reckoning import Counts, Floats
-from trundle_host.settings.sections import Robot
+from trundle_host.settings.sections import RobotSection
 
 LIMIT_BYTES = 512 * MEGABYTE
 FASTEST_RAD_S = 35  # 2000°/s, where gyros end
@@ -46,7 +46,7 @@ class EncoderRun:
 
 def read_encoder_csv(
     path: Path,
-    robot: Robot,
+    robot: RobotSection,
     columns: str | None = None,
     deltas: bool = False,
     time_unit: str | None = None,
@@ -147,7 +147,12 @@ def _rate(table: Table, cells: list[str]) -> float:
 
 
 def _counts(
-    table: Table, raw: Counts | Floats, deltas: bool, t_us: Counts, lines: Counts, robot: Robot
+    table: Table,
+    raw: Counts | Floats,
+    deltas: bool,
+    t_us: Counts,
+    lines: Counts,
+    robot: RobotSection,
 ) -> Counts:
     """Both wheels' counts since the first row."""
     if deltas:
@@ -169,7 +174,7 @@ def _counts(
     return counts
 
 
-def _note_other_units(table: Table, run: EncoderRun, robot: Robot) -> None:
+def _note_other_units(table: Table, run: EncoderRun, robot: RobotSection) -> None:
     """A column that names no unit is in SI units, and the wheels can tell if that is far out."""
     wheels = [run.right, run.left] if robot.swap_encoders else [run.left, run.right]
     travel_m = np.transpose(wheels) / counts_per_metre(robot)

@@ -47,8 +47,9 @@ class Feature:
         given = parse_embedded(given) or given if isinstance(given, str) else given
         if isinstance(given, dict):
             return [str(folded(each).get("type", name)) for name, each in given.items()]
-        each_one = given if isinstance(given, list) else [given] * bool(given)
-        return [str(folded(each).get("type", each)) for each in each_one]
+        if not isinstance(given, list):
+            given = [given] if given else []
+        return [str(folded(each).get("type", each)) for each in given]
 
     def ignored(self, used: Collection[str]) -> list[str]:
         """Each key that has no effect, for a message."""

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from trundle_host.common.names import listed
 from trundle_host.common.text import quote, suggest
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, located
 from trundle_host.files.readers.drawn_lines import NEAR_M, drawn_curve, drawn_points
 from trundle_host.files.readers.features import Feature
+from trundle_host.files.readers.json_object import JsonObject
 from trundle_host.files.readers.json_text import parse_embedded
-from trundle_host.files.readers.lif_values import Item
 from trundle_host.files.readers.nodes import (
     MOST_NODES,
     EdgeKeys,
@@ -19,9 +20,9 @@ from trundle_host.files.readers.nodes import (
     make_node,
     node_id,
 )
-from trundle_host.files.readers.notes import Notes, listed
+from trundle_host.files.readers.notes import Notes
 from trundle_host.files.readers.stations import WORK, make_station
-from trundle_host.model.layout import LayoutData, LayoutEdge
+from trundle_host.model.layout import TURNS, LayoutData, LayoutEdge
 from trundle_host.model.route import Edge, Node
 
 _MOST_FEATURES = 5 * MOST_NODES
@@ -31,7 +32,6 @@ _NODE_KEYS = set(NodeKeys.model_fields) - {"x", "y", "edge"}
 _SPEED_LIMITS = ("abs_speed_limit", "speed_limit")
 _OF_A_LAYOUT = ("trundle_id", "station", "visit_heading_deg", "level", "actions")
 _RULES = ("turns_at_start", "turns_at_end", "turns_between", "loaded", "unloaded")
-_TURNS = ("both", "none", "ccw", "cw")
 _POINT_KEYS = {*_NODE_KEYS, "frame", "operations", *_OF_A_LAYOUT}
 _LINE_KEYS = {*EdgeKeys.model_fields, *_SPEED_LIMITS, "id", "startid", "endid", "operations"}
 _PLAIN_LINE = {"id", "startid", "endid"}
@@ -87,7 +87,7 @@ class GraphReader:
         node = make_node(ours | {"x": coordinates[0], "y": coordinates[1]}, feature.place, "")
         if not node.id:
             raise feature.error("the point has no id")
-        own_id, texts = node.id, Item(feature.keys, feature.place)
+        own_id, texts = node.id, JsonObject(feature.keys, feature.place)
         if len(feature.keys) > len(_PLAIN_POINT):
             node = replace(node, id=texts.text("trundle_id") or own_id)
             node = self._add_stations(feature, node)
@@ -119,10 +119,11 @@ class GraphReader:
             known = self.layout.stations.setdefault(name or node.id, station)
             if replace(known, nodes=[]) != station:
                 raise feature.error(f"station: another point gives {quote(name)} other work")
-            known.nodes += [node.id] * (node.id not in known.nodes)
+            if node.id not in known.nodes:
+                known.nodes.append(node.id)
         return node
 
-    def _add_rest(self, keys: Item, name: str) -> None:
+    def _add_rest(self, keys: JsonObject, name: str) -> None:
         """What a layout from LIF brings along."""
         if (heading_deg := keys.number("visit_heading_deg")) is not None:
             self.layout.headings_deg[name] = heading_deg
@@ -153,10 +154,8 @@ class GraphReader:
             self.notes.add("ignored, as it leads back to its own node", str(edge))
             return
         if not edge.edge.curve and len(points := drawn_points(feature.coordinates)) > 2:
-            try:
+            with located(feature.place):
                 curve, moved_m = drawn_curve(points, start, end)
-            except TrundleError as error:
-                raise feature.error(error) from None
             edge.edge = replace(edge.edge, curve=curve)
             if moved_m > NEAR_M:
                 self.notes.add("the ends of its drawn line were moved onto its nodes", str(edge))
@@ -184,8 +183,8 @@ class GraphReader:
         if "operations" in feature.keys and (remark := _remark_on_operations(feature, str(edge))):
             edge.remarks += (remark,)
         if not feature.keys.keys().isdisjoint((*_RULES, "trundle_id")):
-            keys = Item(feature.keys, feature.place)
-            turns: list[Any] = [keys.word(key, _TURNS) for key in _RULES[:2]]
+            keys = JsonObject(feature.keys, feature.place)
+            turns: list[Any] = [keys.word(key, TURNS) for key in _RULES[:2]]
             edge.id = keys.text("trundle_id") or edge.id
             edge.turns_at_start, edge.turns_at_end = turns
             edge.turns_between, edge.loaded, edge.unloaded = map(keys.flag, _RULES[2:])
@@ -230,7 +229,8 @@ def _limits_of(feature: Feature, top_speed_m_s: float) -> tuple[Edge, float]:
     edge = make_edge({k: feature.keys.get(k) for k in EdgeKeys.model_fields}, feature.place)
     # Nav2's own limits: in m/s, and in percent of the top speed. Zero means none.
     absolute_m_s, percent = (max(feature.number(key), 0) for key in _SPEED_LIMITS)
-    absolute_m_s *= absolute_m_s != edge.speed_m_s  # A saved layout states it in both ways.
+    if absolute_m_s == edge.speed_m_s:  # A saved layout states the one limit in both ways.
+        absolute_m_s = 0
     limits = filter(None, (absolute_m_s, percent * top_speed_m_s / 100))
     speeds = [edge.speed_m_s, *(min(max(limit, 0.001), top_speed_m_s) for limit in limits)]
     return replace(edge, speed_m_s=min(filter(None, speeds), default=None)), percent

@@ -8,20 +8,19 @@ from typing import Any
 
 from trundle_host.common.names import find_node, listed
 from trundle_host.common.text import quote, suggest
-from trundle_host.errors import TrundleError
-from trundle_host.files.readers.lif_values import Item
+from trundle_host.errors import TrundleError, located
+from trundle_host.files.readers.json_object import JsonObject
 from trundle_host.files.readers.nodes import MOST_EDGES, MOST_NODES, make_edge, make_node
 from trundle_host.files.readers.notes import Notes
 from trundle_host.files.readers.stations import make_station
 from trundle_host.model.curve import Curve
-from trundle_host.model.layout import LayoutData, LayoutEdge, edge_problem
+from trundle_host.model.layout import TURNS, LayoutData, LayoutEdge, edge_problem
 from trundle_host.model.polyline import place
 from trundle_host.model.ways.turns import heading_deg
 
 NODE_PROPERTIES = "vehicleTypeNodeProperties"
 EDGE_PROPERTIES = "vehicleTypeEdgeProperties"
 
-_TURNS = ("both", "none", "ccw", "cw")
 _ALONG_DEG = 1  # An orientation such as 3.14 is meant to lie along the edge.
 # The keys that are used, or that have no bearing on how the robot drives.
 _KNOWN = {
@@ -54,7 +53,7 @@ class LifReader:
         self._ignored: dict[tuple[str, str], None] = {}
         self._all_nodes: set[str] = set()  # those of other vehicles and levels too
         self._limits: dict[str, tuple[LayoutEdge, float, bool]] = {}  # by how an edge states them
-        self._top = self._known(Item(data, str(path)), "the file")
+        self._top = self._known(JsonObject(data, str(path)), "the file")
         self._parts = [self._known(part, "layouts") for part in self._top.items("layouts")]
         for key, most in (("nodes", MOST_NODES), ("edges", MOST_EDGES), ("stations", MOST_NODES)):
             if sum(len(part.values(key)) for part in self._parts) > most:
@@ -72,10 +71,10 @@ class LifReader:
             self._add_station(item)
         self._note_ignored()
 
-    def _each(self, key: str) -> Iterator[Item]:
+    def _each(self, key: str) -> Iterator[JsonObject]:
         return (self._known(item, key) for part in self._parts for item in part.items(key))
 
-    def _known(self, item: Item, kind: str) -> Item:
+    def _known(self, item: JsonObject, kind: str) -> JsonObject:
         for key in item.unknown(_KNOWN[kind]):
             self._ignored[kind, key] = None
         return item
@@ -86,7 +85,7 @@ class LifReader:
                 hint = suggest(keys[0], known)
                 self.notes.add(f"ignored these keys of {kind}: {listed(keys)}{hint}")
 
-    def _chosen_type(self, nodes: list[Item], wanted: str | None) -> str:
+    def _chosen_type(self, nodes: list[JsonObject], wanted: str | None) -> str:
         each = (own.id("vehicleTypeId") for node in nodes for own in node.items(NODE_PROPERTIES))
         self._types = types = list(dict.fromkeys(each))
         if wanted is not None and types:
@@ -95,10 +94,10 @@ class LifReader:
             raise self._top.error(f"is for the vehicle types {listed(types)}; add --vehicle-type")
         return types[0] if types else ""
 
-    def _ours(self, item: Item, key: str) -> Item | None:
+    def _ours(self, item: JsonObject, key: str) -> JsonObject | None:
         """This vehicle's properties. A file that names no vehicle at all is for any."""
         if not self.vehicle_type:
-            return next(item.items(key), None) or Item({}, key, item)
+            return next(item.items(key), None) or JsonObject({}, key, item)
         if not item.values(key):
             self.notes.add(f"left out what has no {key}, as no vehicle may use it")
         found = [own for own in item.items(key) if own.id("vehicleTypeId") == self.vehicle_type]
@@ -109,7 +108,7 @@ class LifReader:
             raise item.error(f"{key}: has {quote(self.vehicle_type)} twice")
         return found[0] if found else None
 
-    def _add_node(self, item: Item, layout_id: str, level: str | None) -> None:
+    def _add_node(self, item: JsonObject, layout_id: str, level: str | None) -> None:
         name, layout = self._known(item, "nodes").id("nodeId"), self.layout
         if name in self._all_nodes:
             raise item.error(f"another node already has the id {quote(name)}")
@@ -131,7 +130,7 @@ class LifReader:
             layout.actions[name] = actions
             layout.remarks[name] = _required_actions(own, f"node {quote(name)}")
 
-    def _add_edge(self, item: Item, index: int) -> None:
+    def _add_edge(self, item: JsonObject, index: int) -> None:
         layout, ends = self.layout, (item.id("startNodeId"), item.id("endNodeId"))
         for key, name in zip(("startNodeId", "endNodeId"), ends, strict=True):
             if name not in self._all_nodes:
@@ -143,10 +142,19 @@ class LifReader:
         if (stated := repr(own.value)) not in self._limits:
             self._limits[stated] = self._read_limits(self._known(own, "edges' properties"))
         like, orientation_deg, is_global = self._limits[stated]
+        # This is several times faster than `replace`, and a layout may have 800,000 edges.
         edge = LayoutEdge(
-            *ends, like.edge, item.text("edgeId"), like.cost, like.turns_at_start,
-            like.turns_at_end, like.turns_between, like.loaded, like.unloaded, (), index,
-        )  # fmt: skip
+            *ends,
+            edge=like.edge,
+            id=item.text("edgeId"),
+            cost=like.cost,
+            turns_at_start=like.turns_at_start,
+            turns_at_end=like.turns_at_end,
+            turns_between=like.turns_between,
+            loaded=like.loaded,
+            unloaded=like.unloaded,
+            source_index=index,
+        )
         if own.get("actions"):
             edge.remarks = tuple(_required_actions(own, str(edge)))
         if cause := self._orient(edge, orientation_deg, is_global) or self._misfit(edge):
@@ -154,7 +162,7 @@ class LifReader:
         else:
             layout.edges.append(edge)
 
-    def _read_limits(self, own: Item) -> tuple[LayoutEdge, float, bool]:
+    def _read_limits(self, own: JsonObject) -> tuple[LayoutEdge, float, bool]:
         """An edge with no ends, its orientation, and whether that is on the map."""
         extras = dict(own.item("trundle").value)
         cost = own.item("trundle").number("cost")
@@ -163,15 +171,13 @@ class LifReader:
         edge = make_edge(extras | speeds, own.place)
         if own.get("trajectory") is not None:
             trajectory = self._known(own.item("trajectory"), "trajectories")
-            try:
+            with located(trajectory.place):
                 edge = replace(edge, curve=Curve.from_trajectory(trajectory.value))
-            except TrundleError as error:
-                raise trajectory.error(error) from None
             for point in trajectory.items("controlPoints"):
                 self._known(point, "control points")
         load = self._known(own.item("loadRestriction"), "load restrictions")
         turns: list[Any] = [
-            own.word(f"rotationAt{end}NodeAllowed", _TURNS) for end in ("Start", "End")
+            own.word(f"rotationAt{end}NodeAllowed", TURNS) for end in ("Start", "End")
         ]
         flags = own.flag("rotationAllowed"), load.flag("loaded"), load.flag("unloaded")
         orientation = own.number("vehicleOrientation")
@@ -207,10 +213,10 @@ class LifReader:
             return str(error)
         return ""
 
-    def _add_station(self, item: Item) -> None:
+    def _add_station(self, item: JsonObject) -> None:
         name = item.id("stationId")
         key = "interactionNodeIds"
-        nodes = [Item({key: each}, name, item).id(key) for each in item.values(key)]
+        nodes = [JsonObject({key: each}, name, item).id(key) for each in item.values(key)]
         for missing in set(nodes) - self._all_nodes:
             raise item.error(f"{key}: there is no node {quote(missing)}")
         if name in self.layout.stations:
@@ -222,7 +228,7 @@ class LifReader:
             self.layout.stations[name] = make_station(keys, nodes, item.place)[1]
 
 
-def _required_actions(own: Item, owner: str) -> list[str]:
+def _required_actions(own: JsonObject, owner: str) -> list[str]:
     required = [
         action.text("actionType")
         for action in own.items("actions")

@@ -4,10 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field, ValidationError
@@ -16,17 +15,20 @@ from trundle_host.common import feedback
 from trundle_host.common.keys import Flag, Model, Number, Word, first_problem, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_bytes, read_text, suggest
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers.nodes import Coordinate
+from trundle_host.files.readers.yaml_text import parse_yaml
 from trundle_host.model.floor import Floor, opened_image
 from trundle_host.model.floor_layers import overlaid, resampled
+from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Pose
 
 _LARGEST_YAML = 64 * 1024
 _LARGEST_IMAGE = 512 * MEGABYTE
 _NO_YAW_RAD = 1e-6
+_GREYS = np.arange(256)
 _UNKNOWN_GREY = 205  # what ROS saves a cell as that it has never seen
 
 Share = Annotated[Number, Field(ge=0, le=1)]
-Coordinate = Annotated[Number, Field(ge=-1e8, le=1e8)]
 
 
 class MapKeys(Model):
@@ -37,6 +39,11 @@ class MapKeys(Model):
     occupied_thresh: Share
     free_thresh: Share
     mode: Annotated[Literal["trinary", "scale", "raw"], Word] = "trinary"
+
+    @property
+    def occupancy(self) -> Floats:
+        """The occupancy, from 0 to 1, that each of the 256 greys stands for."""
+        return (_GREYS if self.negate else 255 - _GREYS) / 255
 
 
 def read_map(
@@ -65,10 +72,8 @@ def _read_slowing(path: Path, floor: Floor) -> NDArray[np.uint8]:
     if keys.mode == "trinary" or keys.occupied_thresh <= keys.free_thresh:
         raise TrundleError(f"{path}: a speed mask has mode: scale, and thresholds such as 0 and 1")
     grey, opaque = _read_image(path, keys)
-    levels = np.arange(256)
-    occupancy = (levels if keys.negate else 255 - levels) / 255
-    scaled = 100 * (occupancy - keys.free_thresh) / (keys.occupied_thresh - keys.free_thresh)
-    percent = levels if keys.mode == "raw" else np.rint(scaled.clip(0, 100))
+    scaled = 100 * (keys.occupancy - keys.free_thresh) / (keys.occupied_thresh - keys.free_thresh)
+    percent = _GREYS if keys.mode == "raw" else np.rint(scaled.clip(0, 100))
     # In Nav2 a limit of zero is no limit, so the walls that a mask was drawn over slow nothing.
     slowed = np.where(percent < 100, percent, 0).astype(np.uint8)[grey] * opaque
     if not slowed.any():
@@ -92,11 +97,9 @@ def _read_image(path: Path, keys: MapKeys) -> tuple[NDArray[np.uint8], NDArray[n
 def _read_floor(path: Path) -> Floor:
     keys = _read_keys(path)
     grey, opaque = _read_image(path, keys)
-    levels = np.arange(256)
-    occupancy = (levels if keys.negate else 255 - levels) / 255
-    is_free = (occupancy < keys.free_thresh) & (occupancy <= keys.occupied_thresh)
+    is_free = (keys.occupancy < keys.free_thresh) & (keys.occupancy <= keys.occupied_thresh)
     if keys.mode == "raw":
-        is_free = levels == 0
+        is_free = _GREYS == 0
     free = is_free[grey] & opaque
     if not free.any():
         raise TrundleError(f"{path}: no cell is free; look at negate, mode and free_thresh")
@@ -111,14 +114,7 @@ def _read_floor(path: Path) -> Floor:
 def _read_keys(path: Path) -> MapKeys:
     if path.suffix.casefold() in (".pgm", ".png", ".bmp"):
         raise TrundleError(f"{path}: is an image; give the map's YAML file, which names it")
-    try:
-        # Every value stays text, so that a number reads as in the other files that people write.
-        given: Any = yaml.load(read_text(path, _LARGEST_YAML).expandtabs(1), yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise TrundleError(f"{path}: line {line}: not YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise TrundleError(f"{path}: is not YAML") from None
+    given = parse_yaml(path, read_text(path, _LARGEST_YAML).expandtabs(1))
     if not isinstance(given, dict):
         raise TrundleError(f"{path}: is not a map; that has image, resolution, origin and so on")
     known = {key: value for key, value in given.items() if key_name(key) in MapKeys.model_fields}

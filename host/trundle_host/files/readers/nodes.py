@@ -10,13 +10,12 @@ from pydantic import (
     Field,
     PlainValidator,
     TypeAdapter,
-    ValidationError,
     WrapValidator,
     create_model,
 )
 
 from trundle import layouts
-from trundle_host.common.keys import Flag, Model, Number, Word, first_problem
+from trundle_host.common.keys import Flag, Model, Number, Word, checked
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.curve import Curve
@@ -100,10 +99,7 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
     if type(keys) is dict and keys.keys() == _PLACE_KEYS and _is_place(keys["x"], keys["y"]):
         with suppress(ValueError):  # Nearly all the nodes of a large layout are only this.
             return Node(float(keys["x"]), float(keys["y"]), node_id(keys["id"]) or default_id)
-    try:
-        node = NodeKeys.model_validate(keys)
-    except ValidationError as error:
-        raise _refusal(error, place) from None
+    node = checked(NodeKeys, keys, place)
     edge = Edge(**vars(node.edge)) if node.edge else _PLAIN_EDGE
     fields: dict[str, Any] = vars(node) | {"id": node.id or default_id, "edge": edge}
     return Node(**fields)
@@ -114,13 +110,4 @@ def _is_place(*parts: Any) -> bool:
 
 
 def make_edge(keys: Any, place: str) -> Edge:
-    try:
-        return Edge(**vars(EdgeKeys.model_validate(keys)))
-    except ValidationError as error:
-        raise _refusal(error, place) from None
-
-
-def _refusal(error: ValidationError, place: str) -> TrundleError:
-    keys, cause = first_problem(error)
-    name = ".".join(str(key)[:40] for key in keys)
-    return TrundleError(": ".join(filter(None, (place, name, cause))))
+    return Edge(**vars(checked(EdgeKeys, keys, place)))

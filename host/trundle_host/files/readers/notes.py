@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from trundle_host.common.names import listed as listed
-
 
 class Notes:
     def __init__(self, path: Path) -> None:

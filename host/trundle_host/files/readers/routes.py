@@ -150,7 +150,7 @@ def layout_of(path: Path, data: Any, source: Source) -> tuple[LayoutData, list[s
         source = source._replace(vehicle_type=lif.vehicle_type or None)
         if layout.left_out:
             more = len(layout.left_out) - 1
-            rest = f"; and {more:,} more, which `trundle layout` lists" * bool(more)
+            rest = f"; and {more:,} more, which `trundle layout` lists" if more else ""
             notes.add(f"left out the {layout.left_out[0].message}{rest}")
     else:
         top = _top(data)

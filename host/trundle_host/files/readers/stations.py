@@ -2,10 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import BeforeValidator
 
-from trundle_host.common.keys import Model, first_problem
-from trundle_host.errors import TrundleError
+from trundle_host.common.keys import Model, checked
 from trundle_host.files.readers.nodes import make_node, node_id
 from trundle_host.model.layout import Station
 
@@ -24,10 +23,6 @@ class _StationKeys(Model):
 
 def make_station(keys: Any, nodes: list[str], place: str) -> tuple[str, Station]:
     """Its id, and the station."""
-    try:
-        given = _StationKeys.model_validate(keys)
-    except ValidationError as error:
-        where, cause = first_problem(error)
-        raise TrundleError(": ".join([place, *map(str, where), cause])) from None
+    given = checked(_StationKeys, keys, place)
     work = make_node({key: getattr(given, key) for key in WORK} | {"x": 0, "y": 0}, place, "")
     return given.id, Station(nodes, given.name, *(getattr(work, key) for key in WORK))

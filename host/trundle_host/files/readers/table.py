@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
+from trundle_host.common.names import listed
 from trundle_host.common.text import plain_number, quote, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.cells import (
@@ -16,11 +17,10 @@ from trundle_host.files.readers.cells import (
     shows_decimal_comma,
 )
 from trundle_host.files.readers.columns import header_word
-from trundle_host.files.readers.layout import TableLayout
-from trundle_host.files.readers.notes import listed
+from trundle_host.files.readers.table_header import TableHeader
 
 
-class Table(TableLayout):
+class Table(TableHeader):
     """Once the rows are read, `notes` holds every guess and all that was left out."""
 
     _has_line_end = True
@@ -147,4 +147,5 @@ class Table(TableLayout):
             if at not in taken
         ]
         if names:
-            self.notes.add(f"ignored column{'s' * (len(names) > 1)} {listed(names)}")
+            noun = "column" if len(names) == 1 else "columns"
+            self.notes.add(f"ignored {noun} {listed(names)}")

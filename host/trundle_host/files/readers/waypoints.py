@@ -13,6 +13,7 @@ from trundle_host.common.text import MEGABYTE, number, quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.nodes import NodeKeys, make_node
 from trundle_host.files.readers.notes import Notes
+from trundle_host.files.readers.yaml_text import parse_yaml
 from trundle_host.model.route import Node
 
 LIMIT_BYTES = 4 * MEGABYTE
@@ -56,7 +57,9 @@ def read_waypoints(path: Path, text: str, notes: list[str]) -> list[Node]:
         if "name" in keys:
             keys.setdefault("id", keys.pop("name"))
         for key in [key for key in keys if key not in NodeKeys.model_fields]:
-            if not re.fullmatch(r"-?0\.?0*", str(value := keys.pop(key))[:20]) or key != "z":
+            value = keys.pop(key)
+            is_zero_height = key == "z" and re.fullmatch(r"-?0\.?0*", str(value)[:20])
+            if not is_zero_height:
                 noted.add(
                     f"ignored the key {quote(key)}", f"waypoint {quote(name)}, {quote(value)}"
                 )
@@ -66,7 +69,7 @@ def read_waypoints(path: Path, text: str, notes: list[str]) -> list[Node]:
 
 
 class _Loader(yaml.BaseLoader):
-    """Every value stays text, so that a number reads as in the other files that people write."""
+    """Refuses repeated keys and nested aliases."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         made = super().construct_mapping(node, deep)
@@ -88,13 +91,7 @@ class _Loader(yaml.BaseLoader):
 def _load(path: Path, text: str) -> Any:
     if len(text) > LIMIT_BYTES:
         raise TrundleError(f"{path}: YAML is limited to {LIMIT_BYTES // MEGABYTE} MB; use a CSV")
-    try:
-        return yaml.load(text.rstrip("\x1a").expandtabs(2), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise TrundleError(f"{path}: line {line}: not YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise TrundleError(f"{path}: is not YAML") from None
+    return parse_yaml(path, text.rstrip("\x1a").expandtabs(2), _Loader)
 
 
 def _flat(item: Any, depth: int = 0) -> dict[str, Any]:

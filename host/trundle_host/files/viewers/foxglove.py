@@ -6,8 +6,9 @@ They are JSON, so that scripts can read them too and an export does not need Fox
 import math
 from collections.abc import Iterable
 
+from trundle_host.common.json_type import Json
 from trundle_host.files.viewers.odometry_frame import odometry_frame
-from trundle_host.log.schemas import INTEGER, NUMBER, STRING, Json, array_of, object_of
+from trundle_host.log.schemas import INTEGER, NUMBER, STRING, array_of, object_of
 from trundle_host.model.faults import advice_for
 from trundle_host.model.route import Pose
 

@@ -15,7 +15,7 @@ DIAGNOSTICS_PERIOD_S = 1.0
 
 _OFF_THE_FLOOR_VARIANCE = 1e-6  # of z, roll and pitch
 
-Message = Any
+AnyMessage = Any
 
 
 class RobotState(Protocol):
@@ -83,7 +83,7 @@ class RosMessages:
         state: RobotState,
         pose_variances: Sequence[float] = ODOMETRY_VARIANCES,
         twist_variances: Sequence[float] = ODOMETRY_VARIANCES,
-    ) -> Message:
+    ) -> AnyMessage:
         twist = self._twist(state.measured_v_m_s, state.measured_w_rad_s)
         return self._class_of("nav_msgs", "Odometry")(
             header=self.header(time_ns, self._frames.odom),
@@ -94,7 +94,7 @@ class RosMessages:
             ),
         )
 
-    def estimate(self, time_ns: int, pose: Pose, sigma_m: float, sigma_rad: float) -> Message:
+    def estimate(self, time_ns: int, pose: Pose, sigma_m: float, sigma_rad: float) -> AnyMessage:
         """A pose on the map, with its uncertainty."""
         return self._geometry(
             "PoseWithCovarianceStamped",
@@ -104,7 +104,7 @@ class RosMessages:
 
     def tf(
         self, time_ns: int, state: RobotState, map_to_odom: bool = True, odom_to_base: bool = True
-    ) -> Message:
+    ) -> AnyMessage:
         frames, transforms = self._frames, []
         if map_to_odom:
             origin = odometry_frame(state.pose, state.odometry)
@@ -113,18 +113,18 @@ class RosMessages:
             transforms.append(self._transform(time_ns, frames.odom, frames.base, state.odometry))
         return self._class_of("tf2_msgs", "TFMessage")(transforms=transforms)
 
-    def velocity(self, time_ns: int, v_m_s: float, w_rad_s: float) -> Message:
+    def velocity(self, time_ns: int, v_m_s: float, w_rad_s: float) -> AnyMessage:
         header = self.header(time_ns, self._frames.base)
         return self._geometry("TwistStamped", header=header, twist=self._twist(v_m_s, w_rad_s))
 
-    def path(self, time_ns: int, poses: Iterable[Pose]) -> Message:
+    def path(self, time_ns: int, poses: Iterable[Pose]) -> AnyMessage:
         header = self.header(time_ns, self._frames.map)
         stamped = [self._geometry("PoseStamped", header=header, pose=self._pose(p)) for p in poses]
         return self._class_of("nav_msgs", "Path")(header=header, poses=stamped)
 
     def diagnostics(
         self, time_ns: int, node: str, hardware_id: str, parts: Mapping[str, Diagnosis]
-    ) -> Message:
+    ) -> AnyMessage:
         array, status, pair = (
             self._class_of("diagnostic_msgs", name)
             for name in ("DiagnosticArray", "DiagnosticStatus", "KeyValue")
@@ -141,23 +141,23 @@ class RosMessages:
         ]
         return array(header=self.header(time_ns, ""), status=statuses)
 
-    def _geometry(self, name: str, **fields: object) -> Message:
+    def _geometry(self, name: str, **fields: object) -> AnyMessage:
         return self._class_of("geometry_msgs", name)(**fields)
 
-    def header(self, time_ns: int, frame: str) -> Message:
+    def header(self, time_ns: int, frame: str) -> AnyMessage:
         sec, nanosec = divmod(time_ns, 10**9)
         stamp = self._class_of("builtin_interfaces", "Time")(sec=sec, nanosec=nanosec)
         return self._class_of("std_msgs", "Header")(stamp=stamp, frame_id=frame)
 
-    def _uncertain_pose(self, pose: Pose, variances: Sequence[float]) -> Message:
+    def _uncertain_pose(self, pose: Pose, variances: Sequence[float]) -> AnyMessage:
         covariance = _covariance(variances)
         return self._geometry("PoseWithCovariance", pose=self._pose(pose), covariance=covariance)
 
-    def _pose(self, pose: Pose) -> Message:
+    def _pose(self, pose: Pose) -> AnyMessage:
         position = self._xyz("Point", pose.x_m, pose.y_m)
         return self._geometry("Pose", position=position, orientation=self._rotation(pose))
 
-    def _transform(self, time_ns: int, parent: str, child: str, pose: Pose) -> Message:
+    def _transform(self, time_ns: int, parent: str, child: str, pose: Pose) -> AnyMessage:
         shift = self._xyz("Vector3", pose.x_m, pose.y_m)
         return self._geometry(
             "TransformStamped",
@@ -166,15 +166,15 @@ class RosMessages:
             transform=self._geometry("Transform", translation=shift, rotation=self._rotation(pose)),
         )
 
-    def _twist(self, v_m_s: float, w_rad_s: float) -> Message:
+    def _twist(self, v_m_s: float, w_rad_s: float) -> AnyMessage:
         linear, angular = self._xyz("Vector3", x=v_m_s), self._xyz("Vector3", z=w_rad_s)
         return self._geometry("Twist", linear=linear, angular=angular)
 
-    def _rotation(self, pose: Pose) -> Message:
+    def _rotation(self, pose: Pose) -> AnyMessage:
         z, w = math.sin(pose.heading_rad / 2), math.cos(pose.heading_rad / 2)
         return self._geometry("Quaternion", x=0.0, y=0.0, z=z, w=w)
 
-    def _xyz(self, name: str, x: float = 0, y: float = 0, z: float = 0) -> Message:
+    def _xyz(self, name: str, x: float = 0, y: float = 0, z: float = 0) -> AnyMessage:
         """rclpy refuses an int where a message has a float."""
         return self._geometry(name, x=float(x), y=float(y), z=float(z))
 

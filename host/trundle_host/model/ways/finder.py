@@ -72,8 +72,10 @@ class WayFinder:
             name = names[find_node(names, name, f"{layout.name}: {option}")]
         if name in layout.nodes and name not in layout.stations:
             return _Stop(f"node {quote(name)}", [name])
-        ids = [name] * (name in layout.stations)
-        ids = ids or [id for id, station in layout.stations.items() if station.name == name]
+        if name in layout.stations:
+            ids = [name]
+        else:
+            ids = [id for id, station in layout.stations.items() if station.name == name]
         if len(ids) > 1:
             raise TrundleError(f"{layout.name}: {option}: {quote(name)} names {listed(ids)}")
         return _Stop(

@@ -6,7 +6,7 @@ from typing import Any
 from trundle.fixed import LARGEST, wrap_diff
 from trundle.hardware.rp2 import Rp2Board
 from trundle_host.model.route import Pose
-from trundle_host.settings.sections import Motor
+from trundle_host.settings.sections import MotorSection
 from trundle_host.sim import Controller
 from trundle_host.sim.emulator.chip import Chip, OnDemandPio
 from trundle_host.sim.emulator.motor_wires import BridgeWires, UartWires
@@ -42,7 +42,9 @@ class EncoderPins:
 class Wires:
     """Encoders, closed stop switches, and the motors."""
 
-    def __init__(self, chip: Chip, board: type[Rp2Board], controller: Controller, motor: Motor):
+    def __init__(
+        self, chip: Chip, board: type[Rp2Board], controller: Controller, motor: MotorSection
+    ):
         self._chip = chip
         self._controller = controller
         self._started_us = chip.time_us

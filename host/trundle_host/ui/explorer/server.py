@@ -1,6 +1,5 @@
 """Serves the explorer's page and its answers, on loopback. It reads and writes no file."""
 
-import errno
 import json
 import sys
 from dataclasses import asdict
@@ -9,6 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
+from trundle_host.common.ports import LOOPBACK, cannot_listen
 from trundle_host.errors import TrundleError
 from trundle_host.model.footprint import Footprint
 from trundle_host.runtimes import CPYTHON
@@ -17,8 +17,6 @@ from trundle_host.ui import web
 from trundle_host.ui.explorer.diagram import diagram
 from trundle_host.ui.explorer.runs import runs
 from trundle_host.ui.explorer.scene import Scene, controls
-
-LOOPBACK = "127.0.0.1"
 
 # Apart, because a plan takes a small part of the time of a drive, and a slider should not wait.
 _ANSWERS = {"/diagram": diagram, "/runs": runs}
@@ -34,8 +32,7 @@ class Explorer(ThreadingTCPServer):
         try:
             super().__init__((LOOPBACK, port), _Handler)
         except OSError as error:
-            cause = "already in use" if error.errno == errno.EADDRINUSE else error.strerror
-            raise TrundleError(f"port {port}: {cause}; choose another with --port") from None
+            raise cannot_listen(port, error) from None
 
     @property
     def url(self) -> str:

@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from trundle import codes, layouts
+from trundle import layouts
 from trundle.config import Config
 from trundle_host.common.escaping import safe
+from trundle_host.common.json_type import Json
 from trundle_host.files.outputs import replacing
 from trundle_host.model.corners import Corner
 from trundle_host.model.floor import Floor
@@ -20,11 +20,10 @@ from trundle_host.model.footprint import Footprint
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Node, Point
 from trundle_host.model.segments import Segment
+from trundle_host.model.units import from_micro
 from trundle_host.ui import web
 from trundle_host.ui.report import wording
 from trundle_host.ui.report.table import ReportTable
-
-Json = dict[str, Any]
 
 _AS_THEY_ARE = ("kind", "title", "facts", "verdict", "began_s", "marks", "holes")
 _SCRIPTS = ("dom.js", "pen.js", "map.js", "charts.js", "tables.js", "report.js")
@@ -55,7 +54,7 @@ def floor_plan(
     floor: Json | None = None,
 ) -> Json:
     """Whatever is driven lap after lap is drawn once. `floor` is a map, as a log holds it."""
-    default_m = None if config.clearance_um == codes.UNSET else config.clearance_um / 1e6
+    default_m = from_micro(config.clearance_um)
     edges = [pair for route in routes for pair in pairwise(route)]
     lines = {((a.x, a.y), (b.x, b.y)) for a, b in edges}
     clearances = {

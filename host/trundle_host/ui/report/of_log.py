@@ -8,13 +8,14 @@ import numpy as np
 
 from trundle import codes
 from trundle_host.analysis.check import Review
+from trundle_host.common.json_type import Json
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.model.fixes import sigmas_m_of
 from trundle_host.model.reckoning import Floats, wrapped
 from trundle_host.ui.report import document, incident, time_use, wording
-from trundle_host.ui.report.document import Json, chart
+from trundle_host.ui.report.document import chart
 from trundle_host.ui.report.envelope import Envelope
 from trundle_host.ui.report.summary import details, facts, title
 from trundle_host.ui.report.table import ReportTable

@@ -10,6 +10,7 @@ from trundle import codes
 from trundle.config import Config
 from trundle_host.analysis.planning.plan import Plan
 from trundle_host.analysis.planning.segments import SpeedProfile
+from trundle_host.common.json_type import Json
 from trundle_host.model.segments import Segment
 from trundle_host.ui.report import document, incident, wording
 from trundle_host.ui.report.envelope import MOST_SAMPLES
@@ -21,7 +22,7 @@ def write_plan_report(
     config: Config,
     title: str,
     out: Path,
-    floor: document.Json | None = None,
+    floor: Json | None = None,
 ) -> None:
     """`floor` is the map to draw underneath, as a log holds it."""
     step_s = max(0.02, plan.duration_s / MOST_SAMPLES)

@@ -227,4 +227,6 @@ def _learnt_lines(learnt: Learnt, has_fixes: bool) -> list[tuple[str, str]]:
 
 def _moments(moments: Sequence[Moment], summary: RunSummary) -> str:
     shown = [f"{m.text} at {wording.moment(m.t_s, summary.unix_s(m.t_s))}" for m in moments[:_MOST]]
-    return ", ".join(shown + [f"and {len(moments) - _MOST} more"] * (len(moments) > _MOST))
+    if len(moments) > _MOST:
+        shown.append(f"and {len(moments) - _MOST} more")
+    return ", ".join(shown)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from trundle_host.common.text import plural
 from trundle_host.model.corners import Corner
 from trundle_host.model.route import Point
 
@@ -65,7 +66,7 @@ def counted(counts: Counter[str]) -> str:
 def corner_tally(corners: Sequence[Corner]) -> str:
     counts = Counter(corner.kind for corner in corners)
     kinds = [kind for kind in ("arc", "chord", "stop") if counts[kind]]
-    return ", ".join(f"{counts[k]} {k}{'s' * (counts[k] > 1)}" for k in kinds) or "no corners"
+    return ", ".join(plural(counts[kind], kind) for kind in kinds) or "no corners"
 
 
 def verdict(results: Sequence["Result"]) -> str:

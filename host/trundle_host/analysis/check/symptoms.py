@@ -11,7 +11,7 @@ from trundle import codes
 from trundle_host.analysis.check.tracking import Tracking
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
-from trundle_host.model.reckoning import Floats, wrapped
+from trundle_host.model.reckoning import Floats, spans_of, wrapped
 from trundle_host.model.route import Point
 
 _ONSET = 0.1  # An error has begun once it is this share of what is allowed,
@@ -41,15 +41,14 @@ class Episodes:
         self._open: Episode | None = None
 
     def add(self, at: Signals, holds: NDArray[np.bool_], values: Floats) -> None:
-        edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).tolist()
         if not holds[0]:
             self._close()
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
-            self._open = self._open or Episode(float(at.t_s[start]), at.place(start), 0.0)
-            self._open.ended_s = float(at.t_s[end - 1])
-            self._open.peak = max(self._open.peak, float(values[start:end].max()))
-            self._open.total += float(values[start:end].sum())
-            if end < len(holds):
+        for rows in spans_of(holds):
+            self._open = self._open or Episode(float(at.t_s[rows.start]), at.place(rows.start), 0.0)
+            self._open.ended_s = float(at.t_s[rows.stop - 1])
+            self._open.peak = max(self._open.peak, float(values[rows].max()))
+            self._open.total += float(values[rows].sum())
+            if rows.stop < len(holds):
                 self._close()
 
     def between(self, from_s: float, to_s: float) -> Episode | None:
@@ -70,7 +69,7 @@ class Episodes:
         self._open = None
 
 
-class Signs:
+class Symptoms:
     def __init__(self) -> None:
         self.straying = Episodes(least_peak=_TELLING)  # the estimate leaves the path
         self.drifting = Episodes(least_peak=_TELLING)  # the estimate leaves the truth

@@ -21,7 +21,7 @@ _SAMPLE_LINES = 300
 _MARKED_NAME = re.compile(r"\s*(#+|%+|//)[^\s#%]")
 
 
-class TableLayout:
+class TableHeader:
     """Judged by the first lines. `found` is empty if there is no header of known words."""
 
     def __init__(

@@ -16,7 +16,7 @@ from trundle_host.client import Node, Robot, State
 from trundle_host.route.join import AT_NODE_M
 
 
-class Journey:
+class ActiveOrder:
     def __init__(
         self,
         robot: Robot,

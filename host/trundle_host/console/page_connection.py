@@ -10,33 +10,34 @@ from websockets.asyncio.server import ServerConnection
 
 from trundle_host.client.remote import rpc
 from trundle_host.client.remote.address import Address
-from trundle_host.client.remote.rpc import Json, RpcError, RpcRequest
+from trundle_host.client.remote.rpc import RpcError, RpcRequest
+from trundle_host.common.json_type import Json
 from trundle_host.common.text import quote
 from trundle_host.console.access import Access
-from trundle_host.console.desk import Desk
+from trundle_host.console.methods import ConsoleMethods
 from trundle_host.console.relay import Relay
 from trundle_host.errors import LinkError
 
 _GREETING_S = 5.0
 # What a page sent before a longer silence is dropped with its connection, and never carried out.
 _SILENCE_S = 2.0
-_DESK_PREFIX = "console."
-_DESK_METHODS = {
-    _DESK_PREFIX + name: method
-    for name, method in inspect.getmembers(Desk, inspect.isfunction)
+_CONSOLE_PREFIX = "console."
+_CONSOLE_METHODS = {
+    _CONSOLE_PREFIX + name: method
+    for name, method in inspect.getmembers(ConsoleMethods, inspect.isfunction)
     if not name.startswith("_")
 }
 
 
-class Visitor:
+class PageConnection:
     def __init__(
-        self, socket: ServerConnection, access: Access, desk: Desk, service: Address
+        self, socket: ServerConnection, access: Access, methods: ConsoleMethods, service: Address
     ) -> None:
         self._socket = socket
         self._access = access
-        self._desk = desk
+        self._methods = methods
         name = f"the console at {socket.remote_address[0]}"
-        self._relay = Relay(service, name, desk.floor_meta, self._send)
+        self._relay = Relay(service, name, methods.floor_meta, self._send)
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def serve(self) -> None:
@@ -71,22 +72,22 @@ class Visitor:
         try:
             message = rpc.decode(text)
             request = rpc.validated(RpcRequest, message, "request", rpc.INVALID_REQUEST)
-            if request.method.startswith(_DESK_PREFIX):
-                self._start(self._ask_desk(request))
+            if request.method.startswith(_CONSOLE_PREFIX):
+                self._start(self._call_method(request))
             else:
                 await self._relay.send(message)
         except RpcError as error:
             await self._respond(rpc.id_of(message), error=error.as_json())
 
-    async def _ask_desk(self, request: RpcRequest) -> None:
+    async def _call_method(self, request: RpcRequest) -> None:
         await self._respond(request.id, **await asyncio.to_thread(self._outcome, request))
 
     def _outcome(self, request: RpcRequest) -> Json:
         try:
-            if (method := _DESK_METHODS.get(request.method)) is None:
+            if (method := _CONSOLE_METHODS.get(request.method)) is None:
                 raise RpcError(rpc.METHOD_NOT_FOUND, f"there is no method {quote(request.method)}")
             params = rpc.signature_of(method).load_params(dict(request.params))
-            return {"result": method(self._desk, **params)}
+            return {"result": method(self._methods, **params)}
         except RpcError as error:
             return {"error": error.as_json()}
         except Exception as error:  # Whatever a page sends, the console goes on.

@@ -16,6 +16,7 @@ from trundle_host.log.carry import in_order
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip
+from trundle_host.model.entries import speed_cap_m_s
 from trundle_host.model.route import Node, Point, Pose
 
 _KEPT = (
@@ -51,7 +52,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Order:
+class RecordedRoute:
     """A route as it was in the end. What was replaced before it was driven is left out."""
 
     start: Pose
@@ -70,7 +71,7 @@ class _PlacedCommand(NamedTuple):
     entry: Entry
 
 
-def orders_in(log: Log) -> tuple[list[Order], RunSummary]:
+def recorded_routes(log: Log) -> tuple[list[RecordedRoute], RunSummary]:
     """Each route that the robot set off on."""
     summary = RunSummary(log)
     commands: list[_PlacedCommand] = []
@@ -88,16 +89,18 @@ def orders_in(log: Log) -> tuple[list[Order], RunSummary]:
                 if not is_event and entry.code in _KEPT
             ]
             done(log.position)
-    orders = []
+    routes = []
     times_s = [each.t_s for each in commands]
     starts = [bisect_right(times_s, trip.started_s - 1e-9) for trip in summary.trips]
     for trip, start, end in zip(summary.trips, starts, [*starts[1:], len(commands)], strict=False):
         if trip.route.set_off and trip.route.nodes and first:
-            orders.append(_order(trip, commands[start:end], first, summary))
-    return orders, summary
+            routes.append(_recorded_route(trip, commands[start:end], first, summary))
+    return routes, summary
 
 
-def _order(trip: Trip, commands: list[_PlacedCommand], first: Pose, summary: RunSummary) -> Order:
+def _recorded_route(
+    trip: Trip, commands: list[_PlacedCommand], first: Pose, summary: RunSummary
+) -> RecordedRoute:
     """A route that an earlier file began is taken up at the edge that the robot is on."""
     lowest = max(trip.passed_before, min(trip.route.nodes))
     nodes = [_unattended(node) for index, node in trip.route.nodes.items() if index >= lowest]
@@ -116,7 +119,9 @@ def _order(trip: Trip, commands: list[_PlacedCommand], first: Pose, summary: Run
     began_here = bool(commands) and commands[0].entry.code == codes.ROUTE
     went_tick = went.entry.tick if went and began_here else summary.start_tick
     limits = [limit for tick, limit in summary.speed_limits if tick <= went_tick]
-    order = Order(went.pose if went and began_here else first, nodes, [math.inf, *limits][-1])
+    route = RecordedRoute(
+        went.pose if went and began_here else first, nodes, [math.inf, *limits][-1]
+    )
 
     batches: dict[int, _PlacedCommand] = {}  # the first node of each extension, by its index
     others: list[tuple[_PlacedCommand, Change]] = []
@@ -131,16 +136,15 @@ def _order(trip: Trip, commands: list[_PlacedCommand], first: Pose, summary: Run
             batches = {index: sent for index, sent in batches.items() if index <= words["after"]}
             promised = False
         elif code == codes.LIMIT_SPEED and each.entry.tick > went_tick:
-            limit = math.inf if words["speed_um_s"] == codes.UNSET else words["speed_um_s"] / 1e6
-            others.append((each, Change(milestone(each), speed_m_s=limit)))
+            others.append((each, Change(milestone(each), speed_m_s=speed_cap_m_s(each.entry))))
         elif code == codes.CANCEL and not (trip.fault or trip.arrival):
             others.append((each, Change(milestone(each))))
             break
     for index, each in sorted(batches.items(), reverse=True):
-        others.append((each, Change(milestone(each), order.nodes[index - lowest :])))
-        order.nodes = order.nodes[: index - lowest]
-    order.changes = [change for _, change in sorted(others, key=lambda pair: pair[0].entry.tick)]
-    return order
+        others.append((each, Change(milestone(each), route.nodes[index - lowest :])))
+        route.nodes = route.nodes[: index - lowest]
+    route.changes = [change for _, change in sorted(others, key=lambda pair: pair[0].entry.tick)]
+    return route
 
 
 def _unattended(node: Node) -> Node:

@@ -16,12 +16,12 @@ def folded_key(key: str) -> str:
     return key_name(key).replace("_", "")
 
 
-class Item:
+class JsonObject:
     """Keys are asked for in LIF's own spelling."""
 
     __slots__ = ("_keys", "_name", "_parent", "value")
 
-    def __init__(self, value: Any, name: str, parent: "Item | None" = None) -> None:
+    def __init__(self, value: Any, name: str, parent: "JsonObject | None" = None) -> None:
         self.value, self._name, self._parent = value, name, parent
         if not isinstance(value, dict):
             raise self.error(f"must hold keys and values, not {quote(value)}")
@@ -45,12 +45,12 @@ class Item:
     def unknown(self, known: frozenset[str]) -> tuple[str, ...]:
         return _unknown(tuple(self.value), known)
 
-    def item(self, key: str) -> "Item":
-        return Item(self.get(key) or {}, key, self)
+    def item(self, key: str) -> "JsonObject":
+        return JsonObject(self.get(key) or {}, key, self)
 
-    def items(self, key: str) -> Iterator["Item"]:
+    def items(self, key: str) -> Iterator["JsonObject"]:
         for index, value in enumerate(self.values(key)):
-            yield Item(value, f"{key}[{index}]", self)
+            yield JsonObject(value, f"{key}[{index}]", self)
 
     def values(self, key: str) -> list[Any]:
         found = self.get(key)

@@ -14,7 +14,7 @@ from trundle_host.ui.situation import situation_of
 from trundle_host.wire.direct_core import DirectCore
 
 
-class Lookout:
+class RouteWatcher:
     """Its robot only watches, so nothing that is asked here counts as a commander's heartbeat."""
 
     def __init__(self, robot: Robot) -> None:

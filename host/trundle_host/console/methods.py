@@ -1,25 +1,23 @@
 """What a page may ask of the console itself. Nothing here moves the robot.
 
-Each public method of `Desk` is offered as `console.NAME`, beside the service's own table.
+Each public method of `ConsoleMethods` is offered as `console.NAME`, beside the service's own table.
 """
 
 import threading
 from dataclasses import asdict
-from typing import Any
 
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.client import Robot
 from trundle_host.common import feedback
+from trundle_host.common.json_type import Json
 from trundle_host.console.layout_file import LayoutFile, layout_from_page
-from trundle_host.console.lookout import Lookout, outline_of, running_config
-from trundle_host.layouts.problems import Survey, Trials
+from trundle_host.console.route_watcher import RouteWatcher, outline_of, running_config
+from trundle_host.layouts.problems import LayoutSurvey, PlannerResults
 from trundle_host.model.floor import Floor
 from trundle_host.settings import Settings, load_settings
 
-Json = dict[str, Any]
 
-
-class Desk:
+class ConsoleMethods:
     """Its methods run in threads of their own, so that none keeps a stop waiting."""
 
     def __init__(self, robot: Robot, name: str, floor: Floor | None, file: LayoutFile) -> None:
@@ -28,16 +26,19 @@ class Desk:
         self._name = name
         self._floor = floor
         self._file = file
-        self._lookout = Lookout(robot)
+        self._route_watcher = RouteWatcher(robot)
         self._surveying = threading.Lock()
-        self._trials: tuple[list[int], Trials] = [], {}  # with the settings that they are of
+        self._trials: tuple[list[int], PlannerResults] = (
+            [],
+            {},
+        )  # with the settings that they are of
         self.floor_meta = floor.as_meta() if floor else None
 
     def site(self) -> Json:
         return {"robot": self._name, "floor": self.floor_meta}
 
     def view(self, known_path: int = -1) -> Json:
-        return self._lookout.view(known_path)
+        return self._route_watcher.view(known_path)
 
     def way(self, layout: Json, to: str) -> Json:
         """The nodes for `follow`, and the path and the time that the firmware plans for them."""
@@ -59,7 +60,7 @@ class Desk:
         with self._surveying, feedback.collecting():
             settings, trials = self._trials
             known = trials if settings == config.values() else None
-            survey = Survey(drawn, config, self._floor, known)
+            survey = LayoutSurvey(drawn, config, self._floor, known)
             problems = survey.problems()
             self._trials = config.values(), survey.trials
         corners = [

@@ -18,7 +18,7 @@ def is_stopped(state: State) -> bool:
     return state.at_rest and still
 
 
-class Holds:
+class Pauses:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._resume_at: int | None = None  # nobody wants the robot held at this count any more

@@ -10,7 +10,7 @@ from trundle_host.common.escaping import safe
 _KEPT_S = 5.0
 
 
-class Complaints:
+class InputWarnings:
     """A topic that repeats a bad message at 20 Hz is still logged only once in five seconds."""
 
     def __init__(self, log: Callable[[str], object]) -> None:
