@@ -178,6 +178,21 @@ def test_an_action_that_may_not_move_the_robot_raises(rig):
     assert "SOFT or HARD" in none and "between two nodes" in between
 
 
+@pytest.mark.parametrize(
+    "move", [lambda robot: robot.jog_duties(0.5, 0.5), lambda robot: robot.begin()]
+)
+def test_an_action_that_does_not_block_cannot_power_bare_motors_or_take_over(move):
+    @action()
+    def push(context):
+        move(context.robot)
+
+    with Rig("robot.kit=xrp", actions=[push]) as rig:
+        pushing = act("push", "NONE")
+        rig.send(order([at(0, 0, [pushing])]))
+        assert until_ended(rig, pushing) == "FAILED" and rig.stands_still()
+        assert "SOFT or HARD" in rig.state["errors"][0]["errorDescription"]
+
+
 def test_an_order_gets_no_update_once_something_else_has_driven_the_robot(rig):
     rig.send(order(LINE[:2]))
     rig.finish()

@@ -15,10 +15,11 @@ from trundle_host.model.polyline import seen_from
 from trundle_host.owner.table import Command, P, T
 from trundle_host.route.join import AT_NODE_M, limit_approach
 
-# The commands that set the robot off, or that drop the route of the order.
+# An action needs permission for each of these commands.
 _MOVING = frozenset(
-    ("follow", "reroute", "extend", "replace", "cancel", "jog", "dock", "undock", "set_pose")
+    ("follow", "reroute", "extend", "replace", "jog", "jog_duties", "dock", "undock")
 )
+_DROPPING_THE_ROUTE = frozenset(("cancel", "set_pose", "begin"))
 
 
 def has_task(state: State) -> bool:
@@ -114,7 +115,7 @@ class _Guarded:
         self._permit = permit
 
     def call(self, command: Command[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if command.__name__ in _MOVING:
+        if command.__name__ in _MOVING | _DROPPING_THE_ROUTE:
             self._permit()
         return self._backend.call(command, *args, **kwargs)
 
