@@ -160,6 +160,21 @@ def test_the_collision_monitor_passes_slows_and_stops_a_goal(robot):
     assert trip.outcome.error_code == NO_PROGRESS and robot.health.speed_limit_m_s is None
 
 
+@pytest.mark.parametrize("load_m", [None, 0.6])
+def test_the_collision_monitor_slows_a_turn_on_the_spot(robot, load_m):
+    robot.set_footprint(load_m)
+    rig = Rig(robot, monitored=True)
+    rig.answer = lambda *asked: asked
+    rig.driver.offer([Node(0, 0, heading_deg=179)], is_goal=True)
+    until_s = robot.now() + 2
+    while robot.state.w_rad_s < 1.2 and robot.now() < until_s:
+        rig.run(0.05)
+    assert robot.state.w_rad_s >= 1.2, "an answer that allows all is no limit"
+    rig.answer = lambda v, w: (v, min(w, 0.3))
+    rig.run(1)
+    assert robot.state.w_rad_s == pytest.approx(0.3, abs=0.03)
+
+
 def test_a_speed_limit_never_lifts_that_of_another_program(rig):
     rig.robot.limit_speed(0.4)
     for asked_m_s, top_m_s in (0.8, 0.4), (0.2, 0.2), (None, 0.4):

@@ -6,9 +6,12 @@ The node tells it how the robot wants to move, and drives a path only while answ
 import math
 
 from trundle_host.client import Robot, State
+from trundle_host.model.footprint import Footprint
 from trundle_host.settings import Settings
 
-_LEAD_S = 0.3  # It asks for the speed that it could have this much later, so an echo is no limit.
+# The node asks for the speed that the robot could have this much later. So an answer that repeats
+# the question does not keep the robot from gaining speed.
+_LEAD_S = 0.3
 _SPEED_STEP_M_S = 0.01
 
 
@@ -18,6 +21,10 @@ class CollisionMonitor:
         self._robot = robot
         self._top_m_s = settings.limits.speed_m_s
         self._lead_m_s = settings.limits.accel_m_s2 * _LEAD_S
+        self._top_rad_s = settings.limits.turn_rad_s
+        self._lead_rad_s = settings.limits.turn_accel_rad_s2 * _LEAD_S
+        self._own_footprint = Footprint.of(settings.config())
+        self._half_track_m = settings.robot.track_m / 2
         self._timeout_s = settings.safety.jog_timeout_s
         self._patience_s = patience_s
         self.restart()
@@ -31,16 +38,18 @@ class CollisionMonitor:
     def question(self, state: State) -> tuple[float, float]:
         """The speed and the turn rate to publish. Both zero would come back as a stop."""
         if state.w_rad_s and not state.v_m_s:
-            return 0.0, state.w_rad_s
+            rate_rad_s = min(abs(state.w_rad_s) + self._lead_rad_s, self._top_rad_s)
+            return 0.0, math.copysign(rate_rad_s, state.w_rad_s)
         speed_m_s = min(abs(state.v_m_s) + self._lead_m_s, self._top_m_s)
         return math.copysign(speed_m_s, state.v_m_s), state.w_rad_s
 
     def take_answer(self, v_m_s: float, w_rad_s: float) -> None:
         allows = (v_m_s or w_rad_s) and math.isfinite(v_m_s + w_rad_s)
         self._allowed_until_s = self._robot.monotonic() + self._timeout_s if allows else -math.inf
-        if allows and v_m_s:
-            # Few different limits make few commands. A very low one is kept as it is.
-            self.speed_m_s = round(abs(v_m_s) / _SPEED_STEP_M_S) * _SPEED_STEP_M_S or abs(v_m_s)
+        if allows:
+            speed_m_s = abs(v_m_s) or abs(w_rad_s) * self._turning_m()
+            # Rounding saves a command for each small change. A very low limit is kept as it is.
+            self.speed_m_s = round(speed_m_s / _SPEED_STEP_M_S) * _SPEED_STEP_M_S or speed_m_s
 
     @property
     def allows_driving(self) -> bool:
@@ -56,3 +65,8 @@ class CollisionMonitor:
             self._waits_since_s = state.monotonic_s
         since_s = self._waits_since_s
         return since_s is not None and state.monotonic_s - since_s > self._patience_s
+
+    def _turning_m(self) -> float:
+        """In a turn on the spot, a speed limit applies this far from the middle of the axle."""
+        footprint = self._robot.health.footprint or self._own_footprint
+        return max(footprint.turning_m, self._half_track_m)
