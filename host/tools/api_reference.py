@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 from trundle_host.settings.sources import firmware_dir
@@ -29,21 +30,29 @@ PUBLIC = {
 
 _HEAD = """# Python API
 
-This page is made from the docstrings by `make generate`. The guides are [the client](client.md),
-[routes](routes.md), [the libraries](guide-libraries.md),
-[frames](frames.md) and [a program on the board](program.md).
+`make generate` writes this page from the docstrings. Python's `help`, as in `help(Robot.follow)`,
+describes every argument and field. Units are SI unless a name says otherwise.
 """
+_FIRST = ("connect", "Robot", "State", "read_layout")
+# These are listed with all their arguments or fields, because no other page describes them.
+_IN_FULL = ("connect", "State", "smooth", "PoseHistory")
+# Few programs need these members, so the page only names them.
+_RARE = re.compile(
+    r"\.(require_\w+|check_parent|begin|query|host_s|board_us|runtime|(default_)?config|origin_m"
+    r"|all_knots|is_added|is_plain|has_work|stops|lines|outline|moving)$|Segment\."
+)
 _INTERNAL = ("of", "from_event", "crossing", "turn_to_face")
 _PROPERTY = (property, cached_property)
 # In a docstring, an argument's line is its names, two spaces and what it means.
 _ARGUMENT = re.compile(r"^(\w+(?:, \w+)*) {2,}(\S.*(?:\n {2,}\S.*)*)", re.MULTILINE)
-_FIELD = re.compile(r"^    (\w+): ([^=#\n]+?)(?: = [^#\n]+?)?(?:  # (.*))?$", re.MULTILINE)
+_FIELD = re.compile(r"^    (\w+): [^=#\n]+?(?: = [^#\n]+?)?(?:  # (.*))?$", re.MULTILINE)
 
 
 def members(module: str) -> Iterator[tuple[str, Any]]:
     """Each public class and function, and each class's public methods and properties."""
     loaded = import_module(module)
-    for name in PUBLIC[module].split() or loaded.__all__:
+    names = PUBLIC[module].split() or loaded.__all__
+    for name in dict.fromkeys([*(each for each in _FIRST if each in names), *names]):
         thing = getattr(loaded, name)
         if not (inspect.isclass(thing) or inspect.isfunction(thing)):
             continue
@@ -66,8 +75,9 @@ def page() -> str:
     parts = [_HEAD]
     for module in PUBLIC:
         parts.append(f"## {module}\n")
-        parts += [_entry(name, thing) for name, thing in members(module)]
-    return "\n".join(parts)
+        for owner, found in groupby(members(module), lambda each: each[0].partition(".")[0]):
+            parts.append(_section(owner, list(found)))
+    return re.sub(r"\n+(?=#)", "\n\n", "\n".join(parts)) + "\n"
 
 
 def _is_code(member: Any) -> bool:
@@ -88,18 +98,34 @@ def description(thing: Any) -> str:
     return "\n\n".join(inspect.cleandoc(text) for text in texts if text)
 
 
+def _section(owner: str, found: list[tuple[str, Any]]) -> str:
+    """A function, or a class with its members below it."""
+    rare = [f"`{name.partition('.')[2]}`" for name, _ in found if _RARE.search(name)]
+    head, *rest = [_entry(name, thing) for name, thing in found if not _RARE.search(name)]
+    details = _details(found[0][1])
+    if owner in _IN_FULL:
+        rest = [f"`{key}`{': ' * bool(note)}{note}" for key, note in details] + rest
+    elif details and not arguments(found[0][1]):
+        head += " Fields: " + ", ".join(f"`{key}`" for key, _ in details) + "."
+    rest += [f"Also {', '.join(rare)}."] * bool(rare)
+    return "\n  - ".join([f"- {head}", *rest])
+
+
 def _entry(name: str, thing: Any) -> str:
+    """The signature, and the first paragraph of the docstring."""
+    name = name.rpartition(".")[2]
     bare = [each.replace(annotation=each.empty) for each in arguments(thing)]
     if bare or (inspect.isroutine(thing) and not isinstance(thing, _PROPERTY)):
-        name += re.sub(r"=Edge\(.*?\)", "=Edge()", str(inspect.Signature(bare)))
-    text = description(thing)
-    text = _ARGUMENT.sub(lambda row: f"- `{row[1]}`: {' '.join(row[2].split())}", text)
-    if inspect.isclass(thing) and not bare:
-        text += "\n"
-        for key, kind, note in _FIELD.findall(inspect.getsource(thing).split("    def ")[0]):
-            text += f"\n- `{key}: {kind}`{': ' * bool(note)}{note}"
-    level = "####" if "." in name.partition("(")[0] else "###"
-    return f"{level} `{name}`\n\n{text.strip()}\n"
+        name += re.sub(r"=(Edge|Pose)\(.*?\)", r"=\1()", str(inspect.Signature(bare)))
+    return f"`{name}`: " + " ".join(description(thing).partition("\n\n")[0].split())
+
+
+def _details(thing: Any) -> list[tuple[str, str]]:
+    """Its arguments or its fields, each with its meaning."""
+    rows = _ARGUMENT.findall(description(thing))
+    if inspect.isclass(thing) and not rows:
+        rows = _FIELD.findall(inspect.getsource(thing).split("    def ")[0])
+    return [(key, " ".join(note.split())) for key, note in rows]
 
 
 if __name__ == "__main__":

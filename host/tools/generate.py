@@ -173,7 +173,7 @@ def _reference(page: str) -> str:
     for name, section in Settings():
         about = inspect.cleandoc(vars(type(section)).get("__doc__") or "")
         rows = [_row(row) for row in ROWS if row.name.startswith(f"{name}.")]
-        table = ["| setting | unit | default | range | meaning |", "|---|---|---|---|---|", *rows]
+        table = ["| setting | default | range | meaning |", "|---|---|---|---|", *rows]
         parts += [f"## {name}", *[about] * bool(about), "\n".join(table)]
     return "\n\n".join(parts) + "\n"
 
@@ -186,8 +186,8 @@ def _row(row: Row) -> str:
     span = declared.span or " or ".join(map(shown, row.choices)).lower()
     default = declared.unset if row.default is None else shown(row.default).lower()
     span = span or f"{shown(declared.least)} to {shown(declared.most)}"
-    cells = f"`{row.name}`", declared.unit_of(row.name), default, span, declared.meaning
-    return ("| " + " | ".join(cells) + " |").replace("|  |", "| |")
+    cells = f"`{row.name}`", default, span, declared.meaning
+    return "| " + " | ".join(cells) + " |"
 
 
 def _word_list(page: str) -> str:

@@ -18,7 +18,7 @@ from trundle_host.settings import Settings, load_settings
 from trundle_host.settings.sources import config_file
 from trundle_host.sim import make_controller
 
-MANUAL = Path(__file__).parents[2] / "docs" / "client.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "program.md"
 
 
 class Board(MemoryBoard):
@@ -64,7 +64,7 @@ def test_the_program_in_the_manual_drives_its_route(tmp_path, monkeypatch):
     (program,) = [
         code
         for code in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
-        if "trundle_board" in code
+        if "robot.drive(" in code
     ]
     board = Board(tmp_path)
     monkeypatch.setitem(sys.modules, "trundle_board", types.SimpleNamespace(Board=lambda: board))

@@ -11,7 +11,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings, load_settings
 
 DOCUMENTED = re.findall(
-    r"^\| `([\w.]+)` \|[^|]*\| ([^|]+) \| ?([^|]*?) \|",
+    r"^\| `([\w.]+)` \| ([^|]+) \| ?([^|]*?) \|",
     (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8"),
     re.MULTILINE,
 )

@@ -12,7 +12,7 @@ import pytest
 from support.manual import Manual, make_examples
 from trundle.config import FIELDS
 from trundle_host.client import FixJudged, Pose, connect
-from trundle_host.settings import Settings, load_settings
+from trundle_host.settings import load_settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = Manual(
@@ -103,17 +103,6 @@ def test_the_localiser_gives_fixes_and_ends_with_the_robot():
 
         names["localise"](robot, SimpleNamespace(update=update))
     assert {event.status for event in events if isinstance(event, FixJudged)} == {"accepted"}
-
-
-def test_each_setting_has_the_unit_in_its_name():
-    units = {
-        **{"_m_per_m": "m/m", "_deg_per_turn": "°/turn", "_m_s2": "m/s²", "_m_s": "m/s"},
-        **{"_rad_s2": "rad/s²", "_rad_s": "rad/s", "_m": "m", "_s": "s", "_deg": "°", "_hz": "Hz"},
-    }
-    listed = dict(re.findall(r"^\| `([\w.]+)` \|([^|]*)\|", PAGES["docs/settings.md"], re.M))
-    for name in Settings.names():
-        if suffix := next((suffix for suffix in units if name.endswith(suffix)), None):
-            assert listed[name].strip() == units[suffix], name
 
 
 def test_the_protocol_lists_the_configuration_in_order():

@@ -85,7 +85,7 @@ class Robot(Closing):
         self._call(RouteCommands.reroute, as_nodes(nodes), simplify_m)
 
     def check(self, nodes: Nodes, *, simplify_m: float | None = None) -> None:
-        """Raise what `follow` would, were the robot on the first node. Nothing changes.
+        """Raise if `follow` would refuse these nodes from the first one. Nothing changes.
 
         nodes, simplify_m  as for `follow`
         """
@@ -93,7 +93,7 @@ class Robot(Closing):
         self._call(RouteCommands.check, as_nodes(nodes), simplify_m)
 
     def use_map(self, floor: Floor | None) -> None:
-        """Take the clearances of all that is sent from now on from `floor`. None ends that."""
+        """Take the clearances of all later routes from the map `floor`. None ends that."""
         self._call(RouteCommands.use_map, None if floor is None else floor.as_meta())
 
     def extend(self, nodes: Nodes) -> None:
@@ -102,7 +102,7 @@ class Robot(Closing):
         self._call(RouteCommands.extend, as_nodes(nodes))
 
     def replace(self, after: int | str, nodes: Nodes) -> None:
-        """Swap all that lies beyond a node.
+        """Replace all nodes beyond `after`, which is a node's index or its id.
 
         after  that node's index, or its id as text
         nodes  what follows it from now on; may be empty
@@ -169,7 +169,7 @@ class Robot(Closing):
         self._call(RobotCommands.emergency_stop)
 
     def resume(self, stops: int | None = None) -> None:
-        """Go on after a pause, a protective stop or a cleared fault. With none, as `release`.
+        """Go on after a pause, a protective stop or a cleared fault. Otherwise, `release`.
 
         stops  `State.stops` when the decision to go on was made; by default, now. The call is
                refused if another stop has come since
@@ -458,7 +458,7 @@ class Robot(Closing):
         self._until(lambda: False, seconds)
 
     def wait(self, timeout_s: float | None = None) -> Arrived | None:
-        """Until the route, the docking or the undocking has ended; None if it was cancelled.
+        """Wait for the end of the route or the docking. Returns `Arrived`, or None if cancelled.
 
         Raises Faulted, or TimeoutError after `timeout_s`. A stop that holds is not an end.
         """
@@ -481,7 +481,7 @@ class Robot(Closing):
         return arrival
 
     def wait_for_rest(self) -> None:
-        """Until the robot commands no motion. It does not ask it to stop."""
+        """Wait until the robot commands no motion. It does not ask it to stop."""
         self._until(lambda: (tick := self._feed.ready_tick) and tick.state.at_rest)
 
     def events(self) -> Iterator[Event]:

@@ -46,7 +46,7 @@ _TROUBLES = {
 
 @dataclass(frozen=True)
 class State:
-    """One tick."""
+    """The robot's state in one tick."""
 
     time_s: float
     activity: str  # idle, driving, turning, arrived, paused, protective_stop, docking, fault…
@@ -137,7 +137,7 @@ def _named(bits: int, names: Mapping[int, str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Health:
-    """The board's own account, renewed every second."""
+    """The board's status, renewed every second."""
 
     board: str
     core_revision: int
@@ -207,7 +207,7 @@ class Health:
 
 @dataclass(frozen=True)
 class Outlook:
-    """Where the robot is going, and on whose word."""
+    """Where the robot is going, and who commands it."""
 
     passed: Node | None = None  # the last node passed; it and `ahead` are as the board gets them
     ahead: tuple[Node, ...] = ()  # the next 100 at most, with the points that curves and maps add
@@ -230,7 +230,7 @@ class NodePassed:
 
 @dataclass(frozen=True)
 class CornerDecided:
-    """A later one for the same node, after a replacement, supersedes it."""
+    """A corner has been planned. A later event for the same node supersedes this one."""
 
     time_s: float
     corner: Corner
@@ -248,7 +248,7 @@ class Arrived:
 
 @dataclass(frozen=True)
 class Fault:
-    """A fault has latched. docs/safety.md lists the names."""
+    """A fault has latched."""
 
     time_s: float
     name: str

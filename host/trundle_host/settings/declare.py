@@ -12,20 +12,6 @@ from trundle.fixed import ONE_Q
 Values = Mapping[str, Any]  # by `section.key`
 
 _URAD_PER_DEG = math.radians(1e6)
-_UNITS = {
-    "_m_per_m": "m/m",
-    "_deg_per_turn": "°/turn",
-    "_m_s3": "m/s³",
-    "_m_s2": "m/s²",
-    "_m_s": "m/s",
-    "_rad_s2": "rad/s²",
-    "_rad_s": "rad/s",
-    "_deg_s": "°/s",
-    "_deg": "°",
-    "_hz": "Hz",
-    "_m": "m",
-    "_s": "s",
-}
 _SCALES = dict.fromkeys(("um", "urad", "us", "ppm"), 1e6) | {
     "nm": 1e9,
     "ms": 1e3,
@@ -59,13 +45,9 @@ class Declaration:
     least: float | None
     most: float | None
     slot: Slot | None  # None for a setting that the core does not use
-    unit: str
     unset: str  # what a default of None means, in words
     follows: Callable[[Values], float] | None  # such a default, where the host works it out
     span: str  # the range in words, where `least` and `most` do not say it all
-
-    def unit_of(self, key: str) -> str:
-        return self.unit or next((unit for end, unit in _UNITS.items() if key.endswith(end)), "")
 
 
 def setting(
@@ -75,14 +57,13 @@ def setting(
     meaning: str,
     slot: Slot | None = None,
     *,
-    unit: str = "",
     unset: str = "",
     follows: Callable[[Values], float] | None = None,
     span: str = "",
 ) -> Any:
     """A field of a section. The default of a new one must mean what earlier releases did."""
     field = Field(default=default, ge=least, le=most, description=meaning)
-    field.metadata.append(Declaration(meaning, least, most, slot, unit, unset, follows, span))
+    field.metadata.append(Declaration(meaning, least, most, slot, unset, follows, span))
     return field
 
 

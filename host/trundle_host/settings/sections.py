@@ -52,18 +52,18 @@ class RobotSection(Model):
     track_m: Number = setting(
         0.30, 0.03, 3, "Distance between the wheels' contact points", Slot(0, "track_um"))
     diameter_left_m: Number = setting(
-        0.10, 0.005, 1, "Rolling diameter; `trundle calibrate` fits it and the track",
+        0.10, 0.005, 1, "The left wheel's rolling diameter",
         Slot(1, "diameter_left_nm"))
     diameter_right_m: Number = setting(
         0.10, 0.005, 1, "Likewise for the right wheel", Slot(2, "diameter_right_nm"))
     counts_per_rev: Number = setting(
         4096, 1, 1_000_000,
-        "For one turn of the wheel; need not be whole. One count must be 1 µm to 10 mm of travel",
-        Slot(3, "counts_per_1000_revs"), unit="counts")
+        "Counts in one turn of the wheel. One count must be 1 µm to 10 mm of travel",
+        Slot(3, "counts_per_1000_revs"))
     counter_modulus: Whole = setting(
         0, 0, 2**64, "Where the counters wrap, such as 65536. 0 serves counters of 30 bits or more",
         Slot(4, "counter_modulus", _modulus_word, bounds=(0, LARGEST)),
-        unit="counts", span="0, 16 to 2³⁰, or a larger power of two")
+        span="0, 16 to 2³⁰, or a larger power of two")
     encoder_sign_left: Sign = choice(
         1, "-1 if the count falls when the wheel rolls ahead", Slot(5, "encoder_sign_left"))
     encoder_sign_right: Sign = choice(
@@ -87,12 +87,11 @@ class RobotSection(Model):
         None, 0.01, 20, "Its whole width. Give all three, or none", Slot(54, "width_um"),
         unset="the circle")
     motor_lag_s: Number = setting(
-        0.06, 0, 0.5, "How late the wheels answer a command; commands are sent this much earlier",
+        0.06, 0, 0.5, "How late the wheels answer a command",
         Slot(12, "motor_lag_us"))
     min_wheel_speed_m_s: Number = setting(
         0.0, 0, 0.5,
-        "The slowest that the drive turns a wheel. Slower commands are sent as pulses of this "
-        "speed. A wheel that stalls gets such pulses even if this is 0",
+        "The drive's [dead band](corners.md#dead-bands): its slowest wheel speed",
         Slot(43, "min_wheel_um_s"))
 
 
@@ -100,37 +99,35 @@ class LimitsSection(Model):
     speed_m_s: Number = setting(
         1.0, 0.001, 3, "Top speed, forwards or backwards", Slot(13, "speed_um_s"))
     accel_m_s2: Number = setting(
-        0.5, 0.01, 50, "Gaining speed, in reverse too", Slot(14, "accel_um_s2"))
+        0.5, 0.01, 50, "Acceleration, in either direction", Slot(14, "accel_um_s2"))
     brake_m_s2: Number = setting(
-        0.5, 0.01, 50, "Losing speed. Stopping from top speed may take at most 400 m",
+        0.5, 0.01, 50, "Deceleration. Stopping from top speed may take at most 400 m",
         Slot(15, "brake_um_s2"))
     hard_brake_m_s2: Number | None = setting(
-        None, 0.01, 50, "In a protective stop; at least `brake_m_s2`", Slot(16, "hard_brake_um_s2"),
+        None, 0.01, 50, "Deceleration in a protective stop; at least `brake_m_s2`",
+        Slot(16, "hard_brake_um_s2"),
         unset="2 × `brake_m_s2`, at most 50",
         follows=lambda given: min(2 * given["limits.brake_m_s2"], 50))
     lateral_m_s2: Number = setting(
-        0.5, 0.01, 50, "Speed × turn rate; sets the speed on an arc", Slot(17, "lateral_um_s2"))
+        0.5, 0.01, 50, "Sideways acceleration: speed × turn rate", Slot(17, "lateral_um_s2"))
     turn_rad_s: Number = setting(
-        2.0, 0.01, 20, "On an arc, and on the spot", Slot(18, "turn_urad_s"))
+        2.0, 0.01, 20, "Top turn rate", Slot(18, "turn_urad_s"))
     turn_accel_rad_s2: Number = setting(
         4.0, 0.05, 100, "How fast the turn rate may change", Slot(19, "turn_accel_urad_s2"))
     wheel_speed_m_s: Number = setting(
-        1.3, 0.001, 6, "Of the faster wheel. Raise it along with `speed_m_s`",
+        1.3, 0.001, 6, "Top speed of a wheel. Raise it along with `speed_m_s`",
         Slot(20, "wheel_speed_um_s"))
     jerk_m_s3: Number | None = setting(
         None, 0.05, 1000,
-        "How fast the acceleration may change, except in a protective or emergency stop. At least "
-        "(`loop.rate_hz` / 1000)²",
+        "How fast the acceleration may change; at least (`loop.rate_hz` / 1000)²",
         Slot(55, "jerk_um_s3"), unset="unlimited")
 
 
 class CornerSection(Model):
-    """A route may set the radius and the fallback for each node, and the clearance for each edge.
-    [Corners](corners.md) explains the decisions.
-    """
+    """A route may override these for each [corner](corners.md)."""
 
     radius_m: Number = setting(
-        0.5, 0.001, 100, "Of the arc that rounds a corner", Slot(21, "radius_um"))
+        0.5, 0.001, 100, "The radius of a corner's arc", Slot(21, "radius_um"))
     min_radius_m: Number | None = setting(
         None, 0.001, 100, "The smallest arc that the fallback `auto` may use",
         Slot(22, "min_radius_um"),
@@ -146,13 +143,12 @@ class CornerSection(Model):
 
 class LoopSection(Model):
     rate_hz: Number = setting(
-        100, 20, 1000, "The board and both links must keep up with it",
+        100, 20, 1000, "Ticks a second",
         Slot(26, "period_us", lambda rate_hz: round(1e6 / rate_hz), _rate_hz))
     queue_nodes: Whole = setting(
         32, 4, 1024,
-        "Held on the board. Longer routes stream through; the robot slows where these span less "
-        "than its braking distance",
-        Slot(27, "queue_nodes"), unit="nodes")
+        "How many nodes the board holds at a time",
+        Slot(27, "queue_nodes"))
 
 
 class SafetySection(Model):
@@ -187,18 +183,17 @@ class SafetySection(Model):
         Slot(61, "warning_speed_um_s"))
     auto_resume_s: Number | None = setting(
         None, 0.1, 600,
-        "After a stop by the protective input alone, the robot goes on by itself once that input "
-        "has been closed for this long",
+        "How long the protective input must be closed before its stop ends by itself",
         Slot(62, "auto_resume_ms"), unset="never")
 
 
 class HistorySection(Model):
     recent_poses: Whole = setting(
-        512, 2, 100_000, "Poses kept, one for each tick. They take RAM on the board",
-        Slot(34, "recent_poses"), unit="poses")
+        512, 2, 100_000, "How many ticks' poses the board keeps",
+        Slot(34, "recent_poses"))
     trail_bytes: Whole = setting(
         16_384, 512, 1 << 20, "RAM for the trail: the key frames of the last minutes",
-        Slot(35, "trail_bytes"), unit="bytes")
+        Slot(35, "trail_bytes"))
     trail_error_m: Number = setting(
         0.01, 0.0001, 0.15, "How far the trail may lie from the poses that it replaces",
         Slot(36, "trail_error_um"))
@@ -218,7 +213,7 @@ class FixesSection(Model):
         None, 0, 1, "In place of the filter: the share of its residual that each fix corrects",
         Slot(46, "fix_weight_q"), unset="the filter")
     mount_x_m: Number = setting(
-        0.0, -10, 10, "How far ahead of the axle's middle the point is whose pose the fixes give",
+        0.0, -10, 10, "How far the localiser's sensor is ahead of the axle",
         Slot(58, "mount_x_um"))
     mount_y_m: Number = setting(
         0.0, -10, 10, "How far to the left it is", Slot(59, "mount_y_um"))
@@ -229,8 +224,7 @@ class FixesSection(Model):
         Slot(38, "gate_um"))
     gate_deg: Number = setting(20.0, 0.1, 180, "Likewise for its heading", Slot(39, "gate_urad"))
     outlier_run: Whole = setting(
-        5, 1, 1000, "This many outliers in a row that agree are a fault", Slot(40, "outlier_run"),
-        unit="fixes")
+        5, 1, 1000, "This many outliers in a row that agree are a fault", Slot(40, "outlier_run"))
     drift_m_per_m: Number = setting(
         0.02, 0.0001, 1, "More drift than this raises a warning", Slot(41, "drift_um_per_m"))
     drift_deg_per_turn: Number = setting(
@@ -256,7 +250,7 @@ class DockSection(Model):
     speed_m_s: Number = setting(
         0.25, 0.01, 1, "Top speed into a dock and out of it", Slot(63, "dock_speed_um_s"))
     mount_x_m: Number = setting(
-        0.0, -10, 10, "How far ahead of the axle's middle the sensor is that sees the marker",
+        0.0, -10, 10, "How far the docking sensor is ahead of the axle",
         Slot(64, "sensor_x_um"))
     mount_y_m: Number = setting(0.0, -10, 10, "How far to the left it is", Slot(65, "sensor_y_um"))
     mount_deg: Number = setting(
@@ -295,15 +289,13 @@ class MotorSection(Model):
              lambda word: "pwm" if word else "trundle", bounds=(0, 1)),
         span=" or ".join(DRIVERS))
     baud: Whole = setting(
-        115_200, 2400, 4_000_000, "One too slow for `loop.rate_hz` is refused", unit="baud")
+        115_200, 2400, 4_000_000, "The baud rate of the controller's UART")
     address: Whole = setting(
         0x80, 1, 0x87,
-        "A RoboClaw's, from 128 (`0x80` may be written). A ZLAC8015D's is below that, and 1 unless "
-        "it is given")
+        "The controller's address. A ZLAC8015D's is below 128, and by default 1")
     counts_from: Annotated[Literal["pins", "controller"], Word] = choice(
         "pins",
-        "Where the encoders are wired. For `zlac8015d` and `hoverboard` it is `controller` unless "
-        "it is given")
+        "Where the encoders are wired. `zlac8015d` and `hoverboard` default to `controller`")
     bridge: Annotated[Literal["direction_pwm", "two_pwm"], Word] = choice(
         "direction_pwm", "For `pwm`: the [two inputs](bare-motors.md#wiring) of each H-bridge")
 
@@ -325,29 +317,27 @@ class PwmSection(Model):
 
     ks_left: Number = setting(0.0, 0, 0.6, "The duty that friction takes", Slot(72, "ks_left_ppm"))
     kv_left: Number | None = setting(
-        None, 0.02, 50, "The duty for each m/s", Slot(73, "kv_left_ppm"), unit="s/m",
+        None, 0.02, 50, "The duty for each m/s", Slot(73, "kv_left_ppm"),
         unset="untuned")
     ka_left: Number = setting(
-        0.0, 0, 10, "The duty for each m/s²", Slot(74, "ka_left_ppm"), unit="s²/m")
+        0.0, 0, 10, "The duty for each m/s²", Slot(74, "ka_left_ppm"))
     ks_right: Number = setting(
         0.0, 0, 0.6, "Likewise for the right wheel", Slot(75, "ks_right_ppm"))
     kv_right: Number | None = setting(
-        None, 0.02, 50, "Likewise", Slot(76, "kv_right_ppm"), unit="s/m", unset="untuned")
-    ka_right: Number = setting(0.0, 0, 10, "Likewise", Slot(77, "ka_right_ppm"), unit="s²/m")
+        None, 0.02, 50, "Likewise", Slot(76, "kv_right_ppm"), unset="untuned")
+    ka_right: Number = setting(0.0, 0, 10, "Likewise", Slot(77, "ka_right_ppm"))
     kx: Number = setting(
-        0.0, -10, 10, "The duty for each m/s² of the other wheel", Slot(78, "kx_ppm"), unit="s²/m")
+        0.0, -10, 10, "The duty for each m/s² of the other wheel", Slot(78, "kx_ppm"))
 
 
 class SimSection(Model):
-    """These describe the simulated robot alone. The defaults make it ideal, and sizes that differ
-    from `robot` make its odometry drift. [The simulator](simulator.md) has examples.
-    """
+    """These give [the simulated robot](simulator.md) its flaws. The firmware never sees them."""
 
     wheel_lag_s: Number = setting(0.05, 0, 2, "Time constant of the wheels' first-order lag")
     wheel_integral_s: Number | None = setting(
         None, 0.01, 100, "Makes the drive second-order: a PI speed loop with this integral time",
         unset="first-order")
-    command_delay_s: Number = setting(0.01, 0, 2, "Before a command reaches the wheels")
+    command_delay_s: Number = setting(0.01, 0, 2, "The delay before a command reaches the wheels")
     track_m: Number | None = setting(None, 0.03, 3, "The true track", unset="as in `robot`")
     diameter_left_m: Number | None = setting(
         None, 0.005, 1, "The true diameter", unset="as in `robot`")
@@ -363,30 +353,29 @@ class SimSection(Model):
         None, -1e9, 1e9, "A wall across the map at this x. The wheels spin against it",
         unset="no wall")
     mass_kg: Number = setting(
-        5.0, 0.01, 2000, "With its load. This and the next nine are for `pwm` alone", unit="kg")
-    motor_v: Number = setting(12.0, 1, 60, "The voltage of the motors' figures", unit="V")
+        5.0, 0.01, 2000, "The loaded mass. This and the next nine apply only to `pwm`")
+    motor_v: Number = setting(12.0, 1, 60, "The motors' rated voltage")
     battery_share: Number = setting(1.0, 0, 1.5, "The battery's voltage, as a share of that")
-    battery_ohm: Number = setting(0.15, 0, 10, "The battery's resistance", unit="Ω")
-    free_rpm: Number = setting(178, 1, 10_000, "A wheel's speed with no load", unit="rpm")
-    stall_nm: Number = setting(1.6, 0.001, 10_000, "The stall torque at a wheel", unit="N·m")
+    battery_ohm: Number = setting(0.15, 0, 10, "The battery's resistance")
+    free_rpm: Number = setting(178, 1, 10_000, "A wheel's speed with no load")
+    stall_nm: Number = setting(1.6, 0.001, 10_000, "The stall torque at a wheel")
     friction_nm: Number = setting(
-        0.11, 0, 1000, "Friction at a wheel. Stiction is 1.6 times as much", unit="N·m")
+        0.11, 0, 1000, "Friction at a wheel. Stiction is 1.6 times as much")
     rotor_kg_m2: Number = setting(
-        0.0025, 1e-7, 100, "A rotor's inertia, as seen at the wheel", unit="kg·m²")
+        0.0025, 1e-7, 100, "A rotor's inertia, as seen at the wheel")
     backlash_deg: Number = setting(1.5, 0, 30, "The play between a motor and its wheel")
     motor_mismatch: Number = setting(
         0.05, -0.2, 0.2, "The left motor is stronger by this share, and the right one weaker")
     gyro_noise_dps_rthz: Number = setting(
-        0, 0, 10, "The gyro's noise density. There is a gyro unless `gyro.driver` is none",
-        unit="°/s/√Hz")
-    gyro_bias_dps: Number = setting(0, -100, 100, "What it reads at rest", unit="°/s")
+        0, 0, 10, "The gyro's noise, in °/s/√Hz. Set `gyro.driver` to get a gyro")
+    gyro_bias_dps: Number = setting(0, -100, 100, "What it reads at rest, in °/s")
     gyro_scale_error: Number = setting(0, -1, 1, "0.005 reads 0.5% too much")
-    gyro_range_dps: Number = setting(2000, 0.1, 10_000, "Where it saturates", unit="°/s")
+    gyro_range_dps: Number = setting(2000, 0.1, 10_000, "Where it saturates")
     gyro_reversed: Flag = choice(False, "Its sign is the opposite of `gyro.sign`")
     gyro_silent_from_s: Number | None = setting(
         None, 0, 1e6, "When it stops answering", unset="never")
     fix_rate_hz: Number | None = setting(
-        None, 0.01, 50, "Of a localiser that sends fixes of the true pose", unset="no localiser")
+        None, 0.01, 50, "How often a localiser sends a fix", unset="no localiser")
     fix_delay_s: Number = setting(0, 0, 60, "How late each fix arrives")
     fix_sigma_m: Number = setting(0, 0, 10, "The standard deviation of a fix's x, and of its y")
     fix_sigma_deg: Number = setting(0, 0, 90, "Likewise for its heading")
@@ -401,12 +390,12 @@ class SimSection(Model):
     marker_deg: Number = setting(0, -360, 360, "The marker's heading on the map")
     marker_view_deg: Number = setting(
         35, 1, 180, "The sensor sees a marker up to this far to either side")
-    marker_range_m: Number = setting(4, 0.01, 10, "And up to this far away")
-    marker_rate_hz: Number = setting(15, 0.1, 50, "Of its sightings")
+    marker_range_m: Number = setting(4, 0.01, 10, "The sensor's range")
+    marker_rate_hz: Number = setting(15, 0.1, 50, "Sightings a second")
     marker_delay_s: Number = setting(0.08, 0, 60, "How late each sighting arrives")
     marker_sigma_share: Number = setting(
         0, 0, 0.5, "The standard deviation of a sighting's x and y, as a share of the range")
-    marker_sigma_deg: Number = setting(0, 0, 90, "That of its heading")
+    marker_sigma_deg: Number = setting(0, 0, 90, "Likewise for its heading")
     marker_correlation_s: Number = setting(
         0, 0, 1000, "Half of the variance wanders with this time constant")
     seed: Whole = setting(0, 0, 2**32, "Chooses the noise of the gyro, the fixes and the marker")
