@@ -14,7 +14,7 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
-(ON_THE_HOST,), (ON_A_BOARD,) = examples("history.md"), examples("history-reference.md")
+ON_THE_HOST, ON_A_BOARD = examples("history.md")
 
 
 def test_the_client_example():

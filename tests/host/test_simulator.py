@@ -2,6 +2,7 @@
 
 import math
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -136,21 +137,16 @@ def test_a_controllers_counts_are_a_tick_old_as_on_a_board(sim, source, age_tick
     assert run.ticks["left"][age_ticks:] * COUNT_M == pytest.approx(truth_m, abs=0.001)
 
 
-def example(index):
-    """Runs a program of docs/simulator.md, and returns its variables."""
-    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[index], variables := {})
-    return variables
-
-
 def test_the_manuals_rigid_robot_arrives():
     pytest.importorskip("mujoco", reason="MuJoCo is not installed")
-    assert example(0)["plant"].pose[:2] == pytest.approx((2, 1), abs=0.025)
+    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert names["plant"].pose[:2] == pytest.approx((2, 1), abs=0.025)
 
 
 def test_the_manuals_plant_is_driven_recorded_and_feeds_the_gyro(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cart = example(1)["plant"]
+    cart = runpy.run_module("trundle_host.examples.plant", run_name="__main__")["plant"]
     run = whole(tmp_path / "cart.mcap")
     assert cart.pose[:2] == pytest.approx((3, 2), abs=0.01)
     assert run.truth[-1] == pytest.approx(cart.pose, abs=1e-5)

@@ -11,7 +11,7 @@ GUIDES = {
     "corners": "docs/guide-libraries.md#Smooth a path",
     "poses": "docs/guide-libraries.md#Keep a history",
     "frames": "docs/frames.md",
-    "history": "docs/history-reference.md",
+    "history": "docs/history.md",
 }
 
 

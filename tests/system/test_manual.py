@@ -79,16 +79,6 @@ def test_the_readme_drives_and_its_log_is_read(desk, capsys):
     assert "'arrived'" in capsys.readouterr().out
 
 
-def test_the_guide_to_layouts_drives_its_mission(desk, capsys):
-    exec(blocks("docs/layouts.md", "python")[0], {})
-    assert "node='B'" in capsys.readouterr().out
-
-
-def test_the_guide_to_docking_docks(capsys):
-    exec(blocks("docs/docking.md", "python")[0], {})
-    assert "node='dock'" in capsys.readouterr().out
-
-
 def test_the_localiser_gives_fixes_and_ends_with_the_robot():
     (program,) = [code for code in blocks("docs/client.md", "python") if "localise" in code]
     names, events = {}, []

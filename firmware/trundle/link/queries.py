@@ -2,7 +2,7 @@
 
 A request is its code and the words named beside it. Every reply begins with a status, which is a
 lookup's or one of those below, and the board's time as a stamp and a lap. A store is ODOMETRY or a
-track's number. Each answer takes a bounded time; docs/history.md gives the replies.
+track's number. Each answer takes a bounded time; docs/protocol.md gives the replies.
 """
 
 from array import array
