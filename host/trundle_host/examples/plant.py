@@ -4,7 +4,7 @@ import binascii
 import math
 import struct
 
-from trundle_host.client import Node, connect
+from trundle_host.client import Node, Pose, connect
 from trundle_host.settings import load_settings
 
 COUNT_M = math.pi * 0.1 / 4096
@@ -13,7 +13,7 @@ COUNT_M = math.pi * 0.1 / 4096
 class Cart:
     """Wheels with no lag at all, behind Trundle's own motor frame."""
 
-    pose, yaw_rate_rad_s = (2.0, 1.0, 0.0), 0.0
+    pose, yaw_rate_rad_s = Pose(2.0, 1.0, 0.0), 0.0
     speeds: tuple[int, ...] = (0, 0)
     counts = (0.0, 0.0)
 
@@ -25,7 +25,7 @@ class Cart:
         self.yaw_rate_rad_s = (right - left) * COUNT_M / 0.3
         step_m = (left + right) / 2 * COUNT_M * dt_s
         heading += self.yaw_rate_rad_s * dt_s
-        self.pose = (x + step_m * math.cos(heading), y + step_m * math.sin(heading), heading)
+        self.pose = Pose(x + step_m * math.cos(heading), y + step_m * math.sin(heading), heading)
         counts = (int(count) % 2**32 for count in self.counts)
         reply = struct.pack(">BBIIHHH", 0x5A, 1, *counts, 0, 0, 24_000)
         return reply + binascii.crc_hqx(reply, 0).to_bytes(2, "big")
