@@ -86,12 +86,11 @@ class ComparedRun:
 
     def settings(self) -> dict[str, Any]:
         log = self.review.main_run.log
-        words = {row.name: (row, getattr(log.config, row.slot.name)) for row in CORE_ROWS}
-        return {
-            "core revision": log.meta.core_revision,
-            **{n: None if w == codes.UNSET else row.from_word(w) for n, (row, w) in words.items()},
-            **{f"sim.{key}": value for key, value in log.meta.sim.items()},
-        }
+        settings: dict[str, Any] = {"core revision": log.meta.core_revision}
+        for row in CORE_ROWS:
+            word = getattr(log.config, row.slot.name)
+            settings[row.name] = None if word == codes.UNSET else row.from_word(word)
+        return settings | {f"sim.{key}": value for key, value in log.meta.sim.items()}
 
     def corners(self) -> Iterator[tuple[Node, CornerTaken]]:
         for trip in self.review.summary.trips:
@@ -155,7 +154,7 @@ class Comparison:
 def _paired(
     first: Iterable[tuple[Node, Item]], second: Iterable[tuple[Node, Item]]
 ) -> list[tuple[Item | None, Item | None]]:
-    """By place, and then by which time the robot comes there."""
+    """Pair the items of two runs by their place, and by how often the robot has been there."""
 
     def keyed(items: Iterable[tuple[Node, Item]]) -> dict[tuple[Point, int], Item]:
         seen: Counter[Point] = Counter()

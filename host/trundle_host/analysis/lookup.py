@@ -144,7 +144,10 @@ def _rows(log: Log) -> Iterator[tuple[Chunk, Floats]]:
 
 
 def _between(rows: Floats, t_s: float, max_gap_s: float) -> Lookup:
-    """Load a track with the rows on either side, so that files of any length and extent fit."""
+    """Interpolate between the two rows around a time.
+
+    Only those are loaded into the firmware's track, so that files of any length and extent fit.
+    """
     if not len(rows):
         return Lookup("empty", t_s)
     later = int(np.searchsorted(rows[:, 0], t_s))

@@ -14,8 +14,10 @@ _BATCH = 20_000
 
 
 class PathPoints:
-    """A shift drives the same aisles again and again. So when the points become too many, only
-    one is kept in each small square of the floor, and the squares grow until the points fit.
+    """The points of a path, in bounded memory.
+
+    A shift drives the same aisles again and again. So when the points become too many, only one is
+    kept in each small square of the floor, and the squares grow until the points fit.
     """
 
     def __init__(self) -> None:
@@ -29,7 +31,7 @@ class PathPoints:
         return len(self._points)
 
     def add(self, positions: Floats) -> None:
-        """Rows of x and y that follow each other."""
+        """Add consecutive positions, as rows of x and y."""
         points = positions[:, 0] + 1j * positions[:, 1]
         along_m = np.cumsum(np.abs(np.diff(points, prepend=points[:1])))
         if not self.count:  # until it moves, its path is the last place at which it stood

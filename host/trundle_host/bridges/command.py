@@ -7,7 +7,7 @@ UNDER_WAY = ("driving", "turning", "docking", "undocking")
 
 
 class CommandHolder:
-    """The client takes the command with any call that needs it. This gives it up again."""
+    """Any call that needs the command takes it. This gives it up again once the robot is idle."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot

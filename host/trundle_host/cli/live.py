@@ -88,7 +88,7 @@ def state_line(state: State) -> str:
 
 
 def termination_as_interrupt() -> AbstractContextManager[object]:
-    """So that a service manager's stop also brakes the robot and closes the log.
+    """Make a service manager's stop brake the robot and close the log, as Ctrl-C does.
 
     A shell starts a background job with SIGINT ignored, and a robot must not ignore it.
     """

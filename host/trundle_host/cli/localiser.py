@@ -74,7 +74,7 @@ def taking_fixes(
 
 
 class OdometryOut(threading.Thread):
-    """In a thread, so that a reader that is slow or absent never holds up the robot."""
+    """Writes in a thread, so that a slow or absent reader never holds up the robot."""
 
     def __init__(self, robot: Robot, target: str) -> None:
         super().__init__(daemon=True)

@@ -56,7 +56,10 @@ class ResumePrompt(Closing):
         return f"To go on, {' or '.join(ways)}." if ways else "Ctrl-C ends the drive."
 
     def _listen(self) -> str:
-        """This process has the port, so it must pass the resume on."""
+        """Returns where `trundle resume` can reach the robot.
+
+        If this process has the port, it serves it.
+        """
         robot = self._robot
         if not isinstance(robot.backend, LocalBackend):
             return robot.where

@@ -9,9 +9,9 @@ from types import FrameType
 
 @contextmanager
 def as_interrupts(*names: str, even_if_ignored: bool = False) -> Iterator[list[int]]:
-    """So that every `finally` runs. Gives a list that gets the number of each signal that comes.
+    """Raise KeyboardInterrupt for these signals, so that every `finally` runs.
 
-    A signal that this system does not have is left out.
+    The list that it gives gets each signal's number. A signal that this system lacks is skipped.
     """
     received: list[int] = []
 

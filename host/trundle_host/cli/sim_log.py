@@ -12,7 +12,7 @@ from trundle_host.log.recorded_routes import recorded_routes
 
 
 def drive_again(path: Path, output: Path | None, setup: RobotOptions, force: bool) -> int:
-    """The exit status: 1 if a fault stopped the robot."""
+    """Drive a log's routes again. Returns the exit status, which is 1 after a fault."""
 
     def note(text: str) -> None:
         terminal.warn(f"{path}: {text}")

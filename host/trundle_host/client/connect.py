@@ -104,7 +104,7 @@ def begin(
     edges: Sequence[Sequence[float]] = (),
     floor: Floor | None = None,
 ) -> None:
-    """Take over a robot that was connected without."""
+    """Take over a robot that was connected with `take_over=False`."""
     places = [(node.x, node.y) for node in as_nodes(around)]
     origin_m: Point | None = None
     if start is not None:

@@ -1,1 +1,1 @@
-"""What every layer needs, and that knows nothing of robots."""
+"""Helpers that every layer needs. They know nothing of robots."""

@@ -1,4 +1,4 @@
-"""Keeps users' text from being obeyed by whatever shows it."""
+"""Keeps a terminal from obeying control characters in users' text."""
 
 import unicodedata
 

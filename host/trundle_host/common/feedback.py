@@ -14,7 +14,7 @@ _log = logging.getLogger("trundle")
 
 
 class Listener:
-    """For a program that imports Trundle: text goes to the `trundle` logger."""
+    """The default listener, for a program that imports Trundle. It uses the `trundle` logger."""
 
     def say(self, text: str, style: str | None = None) -> None:
         _log.info(safe(text))
@@ -47,7 +47,7 @@ def _listener() -> Listener:
 
 @contextmanager
 def collecting() -> Iterator[list[str]]:
-    """Gives the warnings of this thread alone, for a job whose user is not at the terminal."""
+    """Collect this thread's warnings in a list, for a job whose user is not at the terminal."""
     collector = _Collector()
     token = _collector.set(collector)
     try:
@@ -66,12 +66,12 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def say(text: str, style: str | None = None) -> None:
-    """A step that has been taken."""
+    """Tell the user of a step that has been taken."""
     _listener().say(text, style)
 
 
 def warn(text: str) -> None:
-    """A guess that was made, or something that was left out."""
+    """Tell the user of a guess that was made, or of something that was left out."""
     _listener().warn(text)
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from trundle_host.errors import TrundleError
 
-Identity = tuple[int, int] | Path  # a device and an inode, or the place of a file still to be made
+# A file is known by its device and inode, or by its path if it does not exist yet.
+Identity = tuple[int, int] | Path
 
 
 @dataclass
@@ -27,7 +28,10 @@ _uses: ContextVar[_Uses] = ContextVar("uses")
 
 @contextmanager
 def one_command() -> Iterator[None]:
-    """Outside this nothing is kept, as a program may well write a file that it once read."""
+    """Track the files of one command.
+
+    Outside this block nothing is tracked, since a program may well write a file that it once read.
+    """
     token = _uses.set(_Uses())
     try:
         yield
@@ -44,7 +48,7 @@ def note_input(path: Path) -> None:
 
 
 def note_output(path: Path) -> None:
-    """Every input must have been noted by the time that the output is opened."""
+    """Raise if the command also reads this file. Note every input before opening the output."""
     uses, identity = _uses.get(_Uses()), _identity(path)
     if identity in uses.inputs:
         raise _also_an_input(path)
@@ -55,13 +59,16 @@ def note_output(path: Path) -> None:
 
 
 def _identity(path: Path) -> Identity | None:
-    """None for a pipe or a device, which writing does not destroy."""
+    """What tells this file from all others.
+
+    It is None for a pipe or a device, since writing does not destroy those.
+    """
     try:
         status = path.stat()
     except FileNotFoundError:
         return path.resolve()
     except OSError:
-        return None  # whoever opens it will say what is wrong
+        return None  # Whoever opens the file will say what is wrong.
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 

@@ -11,7 +11,7 @@ from trundle_host.common.text import number, quote, suggest
 from trundle_host.errors import TrundleError
 
 
-@lru_cache(maxsize=1024)  # a large file has the same few keys a million times
+@lru_cache(maxsize=1024)  # A large file has the same few keys a million times.
 def key_name(key: str) -> str:
     """One spelling for `Track_M`, `track-m`, `trackM` and `Track m`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.strip())
@@ -80,7 +80,7 @@ def refusal(error: ValidationError, place: str) -> TrundleError:
 
 
 def key_error(key: str, cause: str) -> PydanticCustomError:
-    """An error that a model's own validator lays at one of its keys."""
+    """The error for a model's own validator to raise when one of its keys is wrong."""
     return PydanticCustomError("key", "{cause}", {"key": key, "cause": cause})
 
 

@@ -10,11 +10,15 @@ from pathlib import Path
 
 from trundle_host.errors import TrundleError
 
-_BEYOND_THE_END = 1 << 40  # a lock on Windows also keeps readers from the bytes that it covers
+# On Windows a lock keeps readers from the bytes that it covers, so it covers none that exist.
+_BEYOND_THE_END = 1 << 40
 
 
 def lock(descriptor: int) -> bool:
-    """False if somebody else holds the lock. A file system that has no locks refuses nobody."""
+    """Take the lock, or return False if somebody else holds it.
+
+    On a file system that has no locks it always succeeds.
+    """
     with suppress(OSError):
         try:
             _lock(descriptor)
@@ -25,7 +29,7 @@ def lock(descriptor: int) -> bool:
 
 def is_locked(path: Path) -> bool:
     with suppress(OSError):
-        if path.is_file():  # opening a pipe would wait for its writer
+        if path.is_file():  # Opening a pipe would wait for its writer.
             with path.open("rb") as file:
                 return not lock(file.fileno())
     return False

@@ -10,18 +10,18 @@ _MOST_LISTED = 12
 
 
 def listed(names: Sequence[object]) -> str:
-    """Users' names, few enough for one line."""
+    """Quote the first few names, so that they fit on one line."""
     shown, more = ", ".join(map(quote, names[:_MOST_LISTED])), len(names) - _MOST_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _folded(name: str) -> str:
-    """The same for names that look the same, such as one with a no-break space."""
+    """Names that look the same give the same result, such as one with a no-break space."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def find_node(names: Sequence[str], wanted: str, place: str, kind: str = "node") -> int:
-    """The first node with this id, in another letter case if none has it exactly."""
+    """The index of the first node with this id. Letter case is ignored if none matches exactly."""
     wanted = wanted.strip()
     if wanted in names:
         return names.index(wanted)

@@ -1,6 +1,6 @@
 """MicroPython's raw REPL over any byte pipe.
 
-Not by way of mpremote, which would take a byte of the telemetry for the end of the output.
+It does not use mpremote, which would take a byte of the telemetry for the end of the output.
 """
 
 from collections.abc import Callable

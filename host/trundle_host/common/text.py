@@ -1,4 +1,4 @@
-"""From a file's bytes to its text, and from a piece of text to a number."""
+"""Decodes a file's bytes into text, and parses numbers as people write them."""
 
 import difflib
 import io
@@ -34,7 +34,7 @@ _LONGEST_QUOTE = 40
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
     with _opened(path, limit_bytes) as file:
-        data = file.read(limit_bytes + 1)  # a pipe states no size
+        data = file.read(limit_bytes + 1)  # A pipe states no size, so the read is limited too.
     _check_size(path, len(data), limit_bytes)
     return data
 
@@ -50,13 +50,16 @@ def read_text(path: Path, limit_bytes: int) -> str:
 
 
 def lines_of(text: io.TextIOWrapper) -> Iterator[str]:
-    """A line that is too long comes in pieces, of which the first is over `LONGEST_LINE`."""
+    """Iterate over the lines.
+
+    One that is too long comes in pieces, and the first piece is longer than `LONGEST_LINE`.
+    """
     return iter(partial(text.readline, LONGEST_LINE + 1), "")
 
 
 @contextmanager
 def read_lines(path: Path, limit_bytes: int, note: Note = feedback.warn) -> Iterator[Iterator[str]]:
-    """The lines of a file of numbers that may be long, with a progress bar."""
+    """Stream the lines of a long file of numbers, and show a progress bar."""
     with (
         _opened(path, limit_bytes) as file,
         feedback.progress(f"Reading {path.name}", path.stat().st_size or None) as done,
@@ -92,7 +95,7 @@ def _check_size(path: Path, size: int, limit_bytes: int) -> None:
 
 
 def _encoding(path: Path, data: bytes, note: Note) -> str:
-    import chardet  # slow to import, and most programs read no file
+    import chardet  # It is slow to import, and most programs read no file.
 
     # A power cut leaves zeros at the end of a file. A few may be part of a wide character.
     data = data[: (len(data.rstrip(b"\0")) + 3) // 4 * 4] or data
@@ -112,7 +115,7 @@ def _encoding(path: Path, data: bytes, note: Note) -> str:
 
 
 def plain_number(text: str, decimal_comma: bool | None = None) -> str:
-    """`text` as Python writes numbers. `decimal_comma` is None where the file does not tell.
+    """Rewrite a number in Python's notation. `decimal_comma` is None if the file's mark is unknown.
 
     Raises ValueError with the cause, for the caller to add the place.
     """
@@ -146,7 +149,7 @@ def quote(value: object) -> str:
     """A user's value, short enough for a one-line message."""
     try:
         text = str(value)
-    except (ValueError, RecursionError):  # thousands of digits, or of brackets
+    except (ValueError, RecursionError):  # The value has thousands of digits or of brackets.
         text = "…"
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
 

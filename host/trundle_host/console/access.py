@@ -22,7 +22,8 @@ class Access:
     ) -> None:
         self.host = host.strip("[]").lower()
         self.secret = secrets.token_urlsafe(24)
-        # It works once. A browser's command line, which others can read, gets this and no secret.
+        # The ticket works once. It goes on the browser's command line, which other users can read,
+        # in place of the secret.
         self.ticket: str | None = secrets.token_urlsafe(24)
         is_loopback = self.host == "localhost"
         with suppress(ValueError):
@@ -46,7 +47,7 @@ class Access:
         return f"{self._scheme}://{host}:{port}/#{secret}"
 
     def knows_host(self, header: str) -> bool:
-        """Another name means that some other site has had its own name point here."""
+        """Whether the Host header is ours. Any other name means DNS rebinding by another site."""
         try:
             return "@" not in header and urlsplit(f"//{header}").hostname in self._names
         except ValueError:

@@ -52,7 +52,10 @@ class LayoutFile:
         }
 
     def save(self, layout: Layout, revision: str) -> str:
-        """`revision` is that of the file as the page last knew it. Returns the new one."""
+        """Save the layout, and return the file's new revision.
+
+        `revision` is the one that the page last read.
+        """
         if self._path is None or not self.writable:
             raise TrundleError("the console was given no layout file; download the layout instead")
         # A name in .json may hold either format, and converting would lose the unknown keys.

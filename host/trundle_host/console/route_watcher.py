@@ -15,7 +15,7 @@ from trundle_host.wire.direct_core import DirectCore
 
 
 class RouteWatcher:
-    """Its robot only watches, so nothing that is asked here counts as a commander's heartbeat."""
+    """Its robot only watches, so no call here counts as the heartbeat of a commander."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -25,7 +25,7 @@ class RouteWatcher:
         self._path_number = 0
 
     def view(self, known_path: int) -> dict[str, Any]:
-        """The path is left out for a page that has it, as the number `known_path` shows."""
+        """What the page shows. The path is left out if `known_path` says that the page has it."""
         with self._lock:
             robot = self._robot
             outlook, config = robot.outlook(), running_config(robot)

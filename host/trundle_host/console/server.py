@@ -45,7 +45,7 @@ _log.addHandler(logging.NullHandler())
 
 
 def listen(access: Access, port: int) -> socket.socket:
-    """It comes first, so that a port in use is noticed before the robot is touched."""
+    """Open the port. Do that first, so that a port in use is noticed before the robot is used."""
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
     try:
         listener = socket.create_server((access.host, port), family=family)

@@ -9,12 +9,13 @@ from trundle_host.client import Health, Robot
 from trundle_host.doctor.findings import Findings
 from trundle_host.model.reckoning import metres_per_count
 
-HOLDS_ITS_WHEELS = ("zlac8015d", "hoverboard")  # against a hand, even when told to stand
+# These drives hold their wheels against a hand, even when they are told to stand.
+HOLDS_ITS_WHEELS = ("zlac8015d", "hoverboard")
 
 _MOST_MISSES = 0.05
 _LEAST_BATTERY_V = 3.0
 _HOVERBOARD_FRAME_US = 10_200
-_REPORTED_S = 2.0  # for a driver to ask again, and for the board's next status
+_REPORTED_S = 2.0  # This is enough for a driver to ask again, and for the board's next status.
 
 _WIRES = {
     None: "that TX and RX cross, and motor.driver, motor.baud and motor.address",
@@ -97,7 +98,10 @@ def examine_setup(health: Health, findings: Findings) -> bool:
 
 
 def examine_feedback(robot: Robot, findings: Findings) -> bool:
-    """Once both wheels have been turned by hand. Returns whether the motors are safe to try."""
+    """Call it once both wheels have been turned by hand.
+
+    Returns whether the motors are safe to try.
+    """
 
     def lacks_counts() -> bool:
         health = robot.health

@@ -10,9 +10,7 @@ SIDES = ("left", "right")
 @dataclass
 class Findings:
     problems: list[str] = field(default_factory=list)
-    corrections: dict[str, str] = field(
-        default_factory=dict
-    )  # keys of [robot], and their TOML values
+    corrections: dict[str, str] = field(default_factory=dict)  # TOML values, by key of [robot]
     gyro_sign: int | None = None  # the right one, if the settings have the other
 
     def fine(self, text: str) -> None:

@@ -30,7 +30,7 @@ class User:
 
 
 class SimulatedHand(User):
-    """Nobody can reach a simulated wheel."""
+    """Turns the wheels of a simulated robot, which no person can reach."""
 
     def __init__(self, robot: Robot, left: Wheel, right: Wheel, counts_per_rev: float) -> None:
         self._robot = robot

@@ -31,10 +31,10 @@ def turned_by_hand(robot: Robot, config: Config, turn: Callable[[], None]) -> In
 
 
 def nudged(robot: Robot, config: Config, output: int) -> tuple[InputCounts, float | None]:
-    """What the encoders count when that output is sent a positive speed, and the counts it asked.
+    """Drive one motor output forwards. Returns what the encoders counted, and the counts asked for.
 
     Bare motors are sent a low duty instead, which asks for no number of counts.
-    The guard stays on. It cuts the nudge short if the wiring is wrong, by when enough is known.
+    The guard stays on. If the wiring is wrong it cuts the nudge short, but by then enough is known.
     """
     plain = changed(config, motor_sign_left=1, motor_sign_right=1, swap_motors=0)
     if config.wheel_loop:

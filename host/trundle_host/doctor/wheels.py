@@ -11,7 +11,7 @@ from trundle_host.doctor.probe import InputCounts, nudged, turned_by_hand
 
 _TREMOR_COUNTS = 2
 _CLEARLY = 4  # times the other input's counts
-_TOLERANCE = 1.4  # a ratio: past a careless hand, short of the 2 and 4 of an edge-counting mistake
+_TOLERANCE = 1.4  # A careless hand stays within this ratio. Counting the wrong edges gives 2 or 4.
 
 
 class Match(NamedTuple):
@@ -101,7 +101,7 @@ class Wheels:
         return Match(which, 1 if counts[which] > 0 else -1)
 
     def _judge(self, part: str, by_side: dict[int, Match]) -> bool:
-        """Hold the encoders or the motors against the settings."""
+        """Compare what was found of the encoders or the motors with the settings."""
         findings = self._findings
         if len(by_side) < len(SIDES):
             return False

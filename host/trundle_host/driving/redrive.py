@@ -50,7 +50,7 @@ def settings_for(log: Log, robot_file: Path | None, overrides: Sequence[str]) ->
 
 
 def notes_on(log: Log, summary: RunSummary, settings: Settings) -> Iterator[str]:
-    """Where the new run cannot be like the recorded one."""
+    """Say in which ways the new run cannot be like the recorded one."""
     if not log.meta.sim:
         yield "the log does not say how its robot slips or lags; it is ideal unless you set sim.*"
     if summary.fixes and settings.sim.fix_rate_hz is None:
@@ -109,7 +109,11 @@ def redrive(
 
 
 def _put_at(robot: Robot, to: Pose) -> bool:
-    """In the log it may have been jogged there, or have stopped short with a fault."""
+    """Carry the simulated robot to a route's start, unless it is near.
+
+    Returns whether it did. In the log it may have been jogged there, or have stopped short with a
+    fault.
+    """
     here = robot.state.pose
     turn_rad = math.remainder(to.heading_rad - here.heading_rad, math.tau)
     if math.dist(here[:2], to[:2]) < _NEAR_M and abs(turn_rad) < _NEAR_RAD:

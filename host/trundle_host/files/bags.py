@@ -15,7 +15,7 @@ _STORAGES = (".db3", ".mcap")
 
 
 def is_bag(path: Path) -> bool:
-    """A ROS 1 bag, a ROS 2 bag's folder, or one of the files in that."""
+    """Whether this is a ROS 1 bag, a ROS 2 bag's folder, or one of the files in such a folder."""
     if path.is_dir():
         return (path / "metadata.yaml").is_file() or bool(storage_files(path))
     if path.suffix == ".mcap" and path.is_file():
@@ -25,12 +25,12 @@ def is_bag(path: Path) -> bool:
 
 
 def storage_files(folder: Path) -> list[Path]:
-    """Those that hold a ROS 2 bag's messages."""
+    """The files that hold a ROS 2 bag's messages."""
     return sorted(file for file in folder.iterdir() if file.suffix in _STORAGES and is_bag(file))
 
 
 def files_of_bag(path: Path) -> list[Path]:
-    """One file of a ROS 2 bag is of little use without the others in its folder."""
+    """Every file that belongs to the bag, even if only one file of its folder was named."""
     folder = path if path.is_dir() else path.parent
     return (
         list(folder.iterdir()) if path == folder or (folder / "metadata.yaml").is_file() else [path]
@@ -38,7 +38,7 @@ def files_of_bag(path: Path) -> list[Path]:
 
 
 def message_types() -> "Typestore":
-    """Those of ROS 2. The few that Trundle uses are the same in every release of it."""
+    """The message types of ROS 2. The few that Trundle uses are the same in every release."""
     if find_spec("rosbags") is None:
         raise TrundleError("ROS bags need the rosbags package: pip install rosbags")
     from rosbags.typesys import Stores, get_typestore

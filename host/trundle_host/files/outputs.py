@@ -62,7 +62,7 @@ def replacing(out: Path) -> Iterator[Path]:
 
 @contextmanager
 def _reserved(out: Path) -> Iterator[None]:
-    """`out` may not exist until it is whole, so a hidden file holds the lock for it."""
+    """Lock `out` through a hidden file, since `out` itself may not exist until it is whole."""
     marker = _hidden(out, "lock")
     is_ours = True
     try:
@@ -78,6 +78,9 @@ def _reserved(out: Path) -> Iterator[None]:
 
 
 def _hidden(out: Path, kind: str) -> Path:
-    """The same for every command, so the next one also removes what a power cut has left."""
+    """The name of a hidden file beside `out`.
+
+    Every command uses the same name, so the next one removes what a power cut has left.
+    """
     target = out.resolve()
     return target.with_name(f".trundle-{zlib.crc32(bytes(Path(target.name))):08x}.{kind}")

@@ -37,7 +37,7 @@ PlannerResults = dict[tuple[Node, ...], PlannerResult]
 
 
 class LayoutSurvey:
-    """Each edge and each corner is planned as a little route, by the code that plans any route."""
+    """Plans each edge and each corner as a short route, with the code that plans any route."""
 
     def __init__(
         self,
@@ -96,6 +96,7 @@ class LayoutSurvey:
                 yield Problem("corner", ids, message, node.x, node.y)
 
     def _trial(self, route: list[Node]) -> PlannerResult:
+        """Plan a short route, unless the result is already known."""
         # Without a map, only the shape matters, and most layouts repeat a few shapes.
         x, y = route[0].x, route[0].y
         shape = tuple(replace(n, x=round(n.x - x, 6), y=round(n.y - y, 6), id="") for n in route)
@@ -161,7 +162,7 @@ class LayoutSurvey:
                     yield Problem("station", (name,), message, node.x, node.y)
 
     def _turning(self, name: str, entries: set[str], edges: list[LayoutEdge]) -> Iterator[str]:
-        """Nothing, if by some pair of edges the robot can stop there, face its way and go on."""
+        """Yield the cause if no pair of edges lets the robot stop at a station, turn and go on."""
         layout, station, cause = self._layout, self._layout.stations[name], ""
         for arriving in (edge for edge in edges if edge.end in entries):
             for leaving in (edge for edge in edges if edge.start == arriving.end):

@@ -1,4 +1,4 @@
-"""What a file needs of the files before it, where a long run is recorded in several."""
+"""The state that each file of a long recording takes over from the files before it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,16 +10,16 @@ from trundle import codes
 from trundle_host.log.model import Chunk, Message, Meta
 from trundle_host.model.entries import COMMANDS, EVENTS, Entry
 
-_SEGMENTS_BEHIND = 256  # more than a check looks back along the path
+_SEGMENTS_BEHIND = 256  # This is more than `check` ever looks back along the path.
 _FIXES = 32
 _OF_A_ROUTE = {codes.NODE, codes.REPLACE, codes.CANCEL}
-_SETS_OFF = {codes.RESUME, codes.GO}  # only a route's first one tells anything
+_SETS_OFF = {codes.RESUME, codes.GO}  # Only the first of these in each route matters.
 _LASTING = {codes.BEGIN, codes.LIMIT_SPEED, codes.LIMIT_ACCELERATION, codes.SET_FOOTPRINT}
 _OF_ITS_PATH = {codes.EVENT_CORNER, codes.EVENT_SEGMENT}
 
 
 def in_order(chunk: Chunk) -> list[Message]:
-    """The commands that were accepted and the events, as the core met them."""
+    """The accepted commands and the events of a chunk, in the order in which they happened."""
     refused = {event.tick for event in chunk.events if event.code == codes.EVENT_REFUSED}
     messages = [Message(entry, False) for entry in chunk.commands if entry.tick not in refused]
     messages += [Message(entry, True) for entry in chunk.events]
@@ -27,7 +27,10 @@ def in_order(chunk: Chunk) -> list[Message]:
 
 
 class Carry:
-    """Give it every chunk that is written. `entries()` is then `Meta.carried` for a new file."""
+    """Keeps the commands and events that still matter, such as the route in progress.
+
+    Give it every chunk that is written. `entries()` is then `Meta.carried` for a new file.
+    """
 
     def __init__(self) -> None:
         # Of some kinds only the last message counts. The key is its code and `from_core`.
@@ -67,7 +70,7 @@ class Carry:
             self._latest[entry.code, is_event] = message
 
     def latest_command(self, code: int) -> Entry | None:
-        """Of a command whose effect lasts, such as a limit."""
+        """The last command of a kind whose effect lasts, such as a limit."""
         message = self._latest.get((code, False))
         return message.entry if message else None
 
@@ -81,13 +84,13 @@ class Carry:
         self._latest.pop((codes.EVENT_PASSED, True), None)
 
     def forget_path(self) -> None:
-        """For when the board may have planned it again, unseen."""
+        """Drop the planned path, for when the board may have planned it again unrecorded."""
         self._route = [
             message for message in self._route if not message.is_event(codes.EVENT_SEGMENT)
         ]
 
     def entries(self) -> list[dict[str, Any]]:
-        """As plain JSON. Of a route that never ends, it keeps only the part near the robot."""
+        """The messages as plain JSON. Of a long route, only the part near the robot is kept."""
         self._forget_what_is_behind()
         route = self._route if self._on_route else []
         messages = [*route, *self._fixes]
@@ -130,9 +133,9 @@ def parse_carried(meta: Meta) -> list[Message]:
 
 
 def missed(chunk: Chunk) -> list[Message]:
-    """Of all that a file carries, what is news to a reader who has only missed the hole before it.
+    """The carried messages that a reader needs after a hole, if it has read the files before that.
 
-    That is what happened in the hole, and the path, which is now known to have outlasted it.
+    Those are the messages from within the hole, and the path, which has evidently outlasted it.
     """
     began, last = chunk.first_tick - chunk.lost, chunk.first_tick - 1
     news = [

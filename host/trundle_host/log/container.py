@@ -13,7 +13,8 @@ from mcap.records import Channel, Chunk, Message
 from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
-LARGEST_CHUNK = 64 << 20  # bytes, packed or not; a recorder's are a few thousand
+# The limit in bytes holds before and after unpacking. A real chunk has a few thousand.
+LARGEST_CHUNK = 64 << 20
 
 _RECORD = struct.Struct("<BQ")
 _COMPRESSION = b"\x04\x00\x00\x00zstd"
@@ -45,7 +46,11 @@ def is_closed(file: BinaryIO) -> bool:
 
 
 def batches(file: BinaryIO) -> Iterator[Batch | Damage]:
-    """What cannot be read is `Damage` if a valid chunk follows it, and otherwise the end."""
+    """Read the chunks in order.
+
+    A part that cannot be read is `Damage` if a valid chunk follows it, and otherwise it is taken
+    for a cut-off end.
+    """
     topics: dict[int, str] = {}
     size = file.seek(0, io.SEEK_END)
     offset: int | None = len(MCAP0_MAGIC)
@@ -78,12 +83,12 @@ def _chunk_at(file: BinaryIO, offset: int) -> list[object] | None:
         if body.tell() != length or not _is_bounded(chunk):
             return None
         return list(breakup_chunk(chunk, validate_crc=True))
-    except Exception:  # the library and its decompressors each have errors of their own
+    except Exception:  # The library and each decompressor have errors of their own.
         return None
 
 
 def _is_bounded(chunk: Chunk) -> bool:
-    """A zstd frame states a size of its own, which the decompressor would allocate."""
+    """Whether it is safe to unpack. The decompressor would allocate any size that zstd states."""
     if chunk.compression == "zstd" and zstandard.frame_content_size(chunk.data) > LARGEST_CHUNK:
         return False
     return chunk.compression in ("zstd", "") and chunk.uncompressed_size <= LARGEST_CHUNK

@@ -20,14 +20,18 @@ class Docking:
     outcome: str = "unfinished"  # or arrived, or cancelled
     ended_s: float | None = None
     tick: int | None = None  # of its end
-    error_m: float | None = None  # by the robot's own reckoning, once it has arrived
+    error_m: float | None = None  # This is the robot's own estimate, once it has arrived.
     error_rad: float | None = None
-    fault: str | None = None  # the last that stopped it, unless it then arrived
+    # This is the last fault that stopped it, unless it arrived after that.
+    fault: str | None = None
     sightings: Counter[str] = field(default_factory=Counter)
 
 
 class Dockings:
-    """Give it the accepted commands, the events and the faults in order, and then their chunk."""
+    """Collects the dockings of a log.
+
+    Give it the accepted commands, the events and the faults in order.
+    """
 
     def __init__(self) -> None:
         self.all: list[Docking] = []
@@ -59,13 +63,18 @@ class Dockings:
             current.fault = name
 
     def catch_up(self, chunk: Chunk, config: Config) -> None:
-        """Before a chunk that follows a hole or another file: its first tick says what is held."""
+        """Call it before a chunk that follows a hole or begins a file.
+
+        A docking may have begun or ended unrecorded, and the chunk's first tick shows that.
+        """
         first, t_s = chunk.ticks[0], float(chunk.t_s[0])
         current, kind = self.current, _STAGES.get(int(first["dock"]))
-        told = any(each.tick == chunk.first_tick for each in (*chunk.commands, *chunk.events))
+        has_message = any(
+            each.tick == chunk.first_tick for each in (*chunk.commands, *chunk.events)
+        )
         if kind and not current:
             self._begin(kind, t_s, config)
-        elif current and not told and first["dock"] in (codes.DOCK_DOCKED, codes.DOCK_LEFT):
+        elif current and not has_message and first["dock"] in (codes.DOCK_DOCKED, codes.DOCK_LEFT):
             self._arrive(current, t_s, chunk.first_tick, first["to_next_um"] / 1e6)
 
     def _begin(self, kind: str, t_s: float, config: Config) -> None:

@@ -36,21 +36,21 @@ class FixResults:
         return self.since(0)
 
     def append(self, *fields: float) -> None:
-        """The fields of a `FixResult`, with the status as its code."""
+        """Add the fields of a `FixResult`, with the status as its code."""
         self._values.extend(fields)
 
     def forget(self) -> None:
-        """Keep only the count of those so far, for a reader that has no more use for them."""
+        """Free the fixes so far, and keep only their count."""
         self._forgotten, self._values = len(self), array("d")
 
     def since(self, count: int) -> Iterator[FixResult]:
-        """All but the first `count`."""
+        """Iterate over the fixes after the first `count`."""
         for at in range(max(count - self._forgotten, 0) * _WIDTH, len(self._values), _WIDTH):
             t_s, tick, status, *rest = self._values[at : at + _WIDTH]
             yield FixResult(t_s, int(tick), FIX_STATUSES.get(int(status), "unknown"), *rest)
 
     def places(self, accepted: bool) -> Floats:
-        """Rows of x and y, of the fixes that were accepted or of all the others."""
+        """Rows of x and y, either of the accepted fixes or of all the others."""
         table = np.asarray(self._values).reshape(-1, _WIDTH)
         places: Floats = table[(table[:, 2] == codes.FIX_ACCEPTED) == accepted, 3:5]
         return places

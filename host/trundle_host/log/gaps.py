@@ -10,7 +10,7 @@ DISK = "disk"
 # The reader finds these.
 MISSING = "missing"
 UNKNOWN = "unknown"
-SEPARATE = "separate"  # two logs that were recorded each by itself; no ticks count as lost
+SEPARATE = "separate"  # The two logs were recorded separately, so no ticks count as lost.
 
 _TEXTS = {
     SERVICE: "nothing was recorded while the service was not running",
@@ -24,7 +24,7 @@ _CLOCKS_AGREE_S = 60.0
 
 
 def describe(gap: str, lost: int) -> str:
-    """A hole with no `gap` is inside a file, or its file does not say what caused it."""
+    """A hole in words. `gap` is empty for a hole inside a file, or one of unknown cause."""
     if not gap:
         return f"{lost} ticks are lost"
     return _TEXTS.get(gap, "nothing was recorded between two runs")
@@ -33,7 +33,7 @@ def describe(gap: str, lost: int) -> str:
 def elapsed_s(from_us: int, to_us: int, by_wall_clock_s: float | None) -> float:
     """The time between two stamps of one board's clock, which wraps every 17.9 minutes.
 
-    The wall clock only counts the wraps. If it has been set meanwhile, none is assumed.
+    The wall clock serves only to count the wraps. If it was set meanwhile, no wrap is assumed.
     """
     least_s = ((to_us - from_us) & LARGEST) / 1e6
     if by_wall_clock_s is None:

@@ -26,6 +26,14 @@ OUTPUTS = layouts.OUTPUTS.split()
 TICK = np.dtype([(name, "<i4") for name in (*INPUTS, *OUTPUTS, "tick_us")])
 
 
+class Moment(NamedTuple):
+    """Something that happened at one tick, such as a fault."""
+
+    t_s: float
+    tick: int
+    text: str
+
+
 class Message(NamedTuple):
     """A command or an event. The two are numbered apart, so a code alone does not say which."""
 
@@ -55,7 +63,7 @@ class Meta:
     floor: dict[str, Any] | None = None  # the occupancy map that the route was planned on
     sim: dict[str, Any] = field(default_factory=dict)  # the `sim` settings of a simulated run
     # A run that is recorded in several files:
-    series: str = ""  # the same in each of them, and in no other
+    series: str = ""  # This is the same in all files of the run, and differs from run to run.
     part: int = 0
     first_tick: int = 0
     carried: Sequence[dict[str, Any]] = ()  # the commands and events of the route in progress
@@ -90,13 +98,14 @@ class Chunk:
     lost: int = 0  # the hole before it: how many ticks are missing just before `first_tick`
     # Only a chunk that was read has these:
     gap: str = ""  # what caused that hole, if it lies between two files; see `gaps.py`
-    carried: list[Message] = field(default_factory=list)  # from before it, and in no earlier chunk
+    # These messages are older than the chunk, but no earlier chunk had them.
+    carried: list[Message] = field(default_factory=list)
     unix_zero_s: float | None = None  # the wall clock at `t_s` 0, by this chunk's own file
-    run: int = 0  # in a shift, which of its runs this is of
+    run: int = 0  # In a shift, this is the index of the chunk's run.
 
     @classmethod
     def blank(cls, first_tick: int, count: int) -> Self:
-        """All zeros, for inputs to be filled in."""
+        """A chunk of zeros, whose inputs the caller fills in."""
         return cls(first_tick, np.zeros(count), np.zeros(count, TICK))
 
     def __len__(self) -> int:
@@ -111,7 +120,7 @@ class Chunk:
 
 
 def join(chunks: Sequence[Chunk]) -> Chunk:
-    """One chunk of several that follow each other with no hole."""
+    """Join chunks that follow each other with no hole."""
     if len(chunks) == 1:
         return chunks[0]
     truth = None

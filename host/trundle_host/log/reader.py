@@ -51,7 +51,7 @@ def open_log(path: Path | str, *, salvage: bool = False) -> "Log":
 
 
 def is_log(path: Path) -> bool:
-    """By its name or its first bytes, so that a damaged log is not taken for something else."""
+    """Judge by the name or the first bytes, so that a damaged log still counts as a log."""
     if path.suffix.lower() == ".mcap":
         return True
     if not path.is_file():
@@ -96,7 +96,7 @@ class Log:
         return self.runs[chunk.run]
 
     def carried(self) -> list[Message]:
-        """What the files before this one handed on. Each has a tick before this file's first."""
+        """The messages that earlier files handed on. Their ticks are before this file's first."""
         try:
             return parse_carried(self.meta)
         except _MALFORMED:
@@ -138,7 +138,7 @@ class Log:
         with self._open() as file:
             for batch in container.batches(file):
                 self.position = batch.offset
-                # Messages are numbered, which shows up a chunk that has gone whole.
+                # Messages are numbered, which shows when a whole chunk is missing.
                 if isinstance(batch, Damage) or not batch.messages:
                     self._damaged(batch.offset, next_tick)
                     continue
@@ -206,7 +206,10 @@ def _entry(document: dict[str, Any], table: WordTable) -> Entry:
 
 
 def _is_typed(document: dict[str, Any]) -> bool:
-    """Of a command, an event or a status: a checksum does not say that Trundle wrote it."""
+    """Whether a command, an event or a status has the right types.
+
+    A valid checksum does not show that Trundle wrote it.
+    """
     words = [document.get("code", 0), *document["words"].values()]
     return (
         type(document["tick"]) is int

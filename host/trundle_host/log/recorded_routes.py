@@ -1,4 +1,4 @@
-"""What a log's robot was told to do, by where it was and not by when.
+"""The routes that a log's robot was given, in a form in which they can be driven again.
 
 A robot with other settings comes to each place at another time. So an extension, a speed limit or a
 cancel is tied to the place on the route where the recorded robot got it.
@@ -31,7 +31,11 @@ _KEPT = (
 
 
 class Milestone(NamedTuple):
-    """A place on a route: after a node, and so near to the next. Without a next, the arrival."""
+    """A place on a route.
+
+    It lies after the node `passed`, and `distance_m` short of the point `towards`. Without that
+    point, it stands for the arrival.
+    """
 
     passed: int
     towards: Point | None
@@ -44,7 +48,11 @@ class Milestone(NamedTuple):
 
 
 class Change(NamedTuple):
-    """More nodes, a new speed limit (infinite to lift it), or with neither a cancel."""
+    """An order that came during the drive.
+
+    It has more nodes, or a new speed limit, which is infinite to lift the limit. With neither, it
+    is a cancel.
+    """
 
     milestone: Milestone
     nodes: list[Node] | None = None
@@ -53,7 +61,7 @@ class Change(NamedTuple):
 
 @dataclass
 class RecordedRoute:
-    """A route as it was in the end. What was replaced before it was driven is left out."""
+    """A route in its final form. Nodes that were replaced before they were driven are left out."""
 
     start: Pose
     nodes: list[Node]
@@ -72,7 +80,7 @@ class _PlacedCommand(NamedTuple):
 
 
 def recorded_routes(log: Log) -> tuple[list[RecordedRoute], RunSummary]:
-    """Each route that the robot set off on."""
+    """Each route that the robot set off on, and the log's summary."""
     summary = RunSummary(log)
     commands: list[_PlacedCommand] = []
     first: Pose | None = None
@@ -148,5 +156,5 @@ def _recorded_route(
 
 
 def _unattended(node: Node) -> Node:
-    """Nobody is there to end a hold."""
+    """Turn a hold into a plain stop, since nobody is there to release it."""
     return replace(node, hold=False, stop=True) if node.hold else node

@@ -18,14 +18,17 @@ _MOST_NOTES = 5
 
 
 class Series(Log):
-    """It has the first part's settings and the last part's path. A missing part is a hole."""
+    """The files of one run, as one log.
+
+    It has the first part's settings and the last part's path. A missing part reads as a hole.
+    """
 
     def __init__(self, parts: Sequence[Log]) -> None:
         vars(self).update(vars(parts[0]))
         self.parts = parts
         for part in parts:
             note_input(part.path)
-        # A copy of the whole is not one of the parts.
+        # A log that is written from this one is whole, and so belongs to no series.
         self.meta = replace(self.meta, series="", series_number=0)
         self.path = parts[-1].path
         self.size = sum(part.size for part in parts)
@@ -81,13 +84,16 @@ def open_runs(paths: Iterable[Path], *, salvage: bool = False) -> list[Series]:
 
 
 def _age(run: Series) -> tuple[int, float, Path]:
-    """A service numbers its series, because a clock may be wrong. Other logs have only that."""
+    """The key to sort runs by.
+
+    A service numbers its series, because a clock may be wrong. Other logs have only the clock.
+    """
     first = run.parts[0]
     return first.meta.series_number, first.meta.started_unix_s or 0, first.path
 
 
 def _logs_in(folder: Path, salvage: bool) -> list[Log]:
-    """A file with no run in it, such as a power cut leaves, costs the others nothing."""
+    """Open every log in a folder. A file with no run in it, as after a power cut, is skipped."""
     logs, skipped = [], []
     for file in _files_in(folder):
         try:
@@ -107,7 +113,7 @@ def _logs_in(folder: Path, salvage: bool) -> list[Log]:
 
 def _readable_logs_in(folder: Path, salvage: bool) -> Iterator[Log]:
     for file in _files_in(folder):
-        with suppress(TrundleError):  # one that is needed shows as a hole
+        with suppress(TrundleError):  # If such a file was needed, it shows as a hole.
             yield open_log(file, salvage=salvage)
 
 

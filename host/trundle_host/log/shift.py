@@ -1,6 +1,6 @@
 """All the runs in a folder, read as one log.
 
-Each run is that of one core, and counts its ticks and its time from zero. Here both go on from
+Each run has a fresh core, and counts its ticks and its time from zero. Here both go on from
 run to run. Each run keeps its own settings and origin: see `Log.run_of`.
 """
 
@@ -53,7 +53,10 @@ class Shift(Log):
             self.continued = run.continued
 
     def _join(self, last: Chunk, first: Chunk, run: Series) -> float:
-        """Mark the hole between two runs, if there is one. Returns the time from tick to tick."""
+        """Mark the hole between two runs, if there is one.
+
+        Returns the time from the last tick of one to the first tick of the next.
+        """
         before = self._runs[last.run]
         period_s = run.config.period_us / 1e6
         after_s = _time_between(before, run, last, first)
@@ -66,14 +69,17 @@ class Shift(Log):
 
 
 def open_shift(path: Path, *, salvage: bool = False) -> Log:
-    """One file by itself, or all the logs of a folder as one."""
+    """Open one file by itself, or all the logs of a folder as one."""
     if not path.is_dir():
         return open_log(path, salvage=salvage)
     return Shift(path, open_runs([path], salvage=salvage))
 
 
 def _time_between(before: Series, run: Series, last: Chunk, first: Chunk) -> float:
-    """By the board's clock if it ran on, and otherwise by the wall clock."""
+    """The time between two runs.
+
+    It comes from the board's clock unless the board was reset, and then from the wall clock.
+    """
     wall_s = None
     if last.unix_zero_s is not None and first.unix_zero_s is not None:
         wall_s = float(first.unix_zero_s + first.t_s[0] - last.unix_zero_s - last.t_s[-1])
@@ -83,7 +89,7 @@ def _time_between(before: Series, run: Series, last: Chunk, first: Chunk) -> flo
 
 
 def _gap_between(before: Series, run: Series, last: Chunk, after_s: float) -> str:
-    """Nothing, where a fresh core took over from one tick to the next."""
+    """Why nothing was recorded between two runs. It is empty if no tick was lost."""
     old, new = before.parts[-1].meta, run.parts[0].meta
     if not (old.series and new.series):
         at_rest = not (last.ticks["v_um_s"][-1] or last.ticks["w_urad_s"][-1])

@@ -34,7 +34,7 @@ class Signals:
         return Pose(round(x_m, 6), round(y_m, 6), heading_rad), truth
 
     def place(self, row: int) -> Point:
-        """Where the robot was at one tick: truly, if that is known."""
+        """Where the robot was at one tick. This is the true position if that is known."""
         pose, truth = self.poses(row)
         x_m, y_m, _ = truth or pose
         return round(x_m, 4), round(y_m, 4)

@@ -13,6 +13,7 @@ from trundle_host.log import Chunk, Entry, Log, gaps
 from trundle_host.log.carry import in_order
 from trundle_host.log.dockings import Dockings
 from trundle_host.log.fixes import FixResults
+from trundle_host.log.model import Moment
 from trundle_host.log.signals import Signals
 from trundle_host.log.time_use import TimeUse
 from trundle_host.log.trips import TripTracker, Visit
@@ -28,7 +29,8 @@ from trundle_host.model.learnt import Learnt
 from trundle_host.model.node_words import place_of
 from trundle_host.model.route import ORIGIN, Point
 
-EARLIEST_UNIX_S = 1e9  # 2001; no log's own clock runs that long
+# This is in 2001. A later time is Unix time, since no log's own clock runs that long.
+EARLIEST_UNIX_S = 1e9
 
 _REFUSALS = layouts.names("REFUSED_")
 _PINS = {codes.PROTECTIVE_PIN: "protective input opened", codes.SLOW_PIN: "warning field broken"}
@@ -44,12 +46,6 @@ _REMARKABLE = {
 }
 
 
-class Moment(NamedTuple):
-    t_s: float
-    tick: int
-    text: str
-
-
 class Hole(NamedTuple):
     began_s: float  # the last tick before it
     ended_s: float
@@ -59,7 +55,7 @@ class Hole(NamedTuple):
 
 
 class RunSummary:
-    """Give it every chunk of the log, in order."""
+    """Gathers what happened. Give it every chunk of the log, in order."""
 
     def __init__(self, log: Log) -> None:
         self.origin_m = log.meta.origin_m
@@ -79,14 +75,15 @@ class RunSummary:
         self.fixes = FixResults()
         self.time_use = TimeUse()
         self.dockings = Dockings()
-        self.speed_limits: list[tuple[int, float]] = []  # from which tick; infinite once lifted
+        # Each speed cap is listed with its first tick. A lifted cap is infinite.
+        self.speed_limits: list[tuple[int, float]] = []
         self.drift: dict[str, int] = {}
         self.learnt: Learnt | None = None
         self.refusals: Counter[str] = Counter()
         self.board: dict[str, int] = {}
         self._log = log
         self._run = 0
-        self._clocks: list[tuple[float, float]] = []  # from which time, the wall clock at 0 s
+        self._clocks: list[tuple[float, float]] = []  # See `clock_steps`.
         self._tracker = TripTracker(self.origin_m)
         self.trips, self.laid = self._tracker.trips, self._tracker.laid
         self._cleared = -1  # the tick at which faults were last cleared
@@ -144,12 +141,13 @@ class RunSummary:
     def unix_s(self, t_s: float) -> float | None:
         """The wall clock at a time of the log. A simulation has none."""
         if not self._clocks:
-            return t_s if self.start_s > EARLIEST_UNIX_S else None  # as a recording may be stamped
+            # It was replayed from a recording.
+            return t_s if self.start_s > EARLIEST_UNIX_S else None
         later = bisect_right(self._clocks, (t_s, math.inf))
         return round(self._clocks[max(later - 1, 0)][1] + t_s, 6)
 
     def clock_steps(self) -> list[tuple[float, float]]:
-        """From which time on the wall clock at 0 s is what. Each file states its own."""
+        """Pairs of a log time and the Unix time of 0 s from then on. Each file states its own."""
         if not self._clocks:
             return [] if self.unix_s(0) is None else [(self.start_s, 0.0)]
         return self._clocks
@@ -228,15 +226,15 @@ class RunSummary:
         self.remarks.append(warning._replace(text=f"warning {warning.text}"))
 
     def _stop_trip(self, fault: Moment) -> None:
-        """Of faults that are latched together, the first is the one that stopped the robot."""
+        """Note a fault on the route that it stopped. If several are latched, the first counts."""
         self.dockings.fault(fault.text)
         trip = self._tracker.current
         if trip and trip.outcome == "unfinished":
-            latched = trip.fault and trip.fault[1] > self._cleared
+            latched = trip.fault and trip.fault.tick > self._cleared
             trip.fault = trip.fault if latched else fault
 
     def _note_bits(self, chunk: Chunk, at: Signals) -> None:
-        """From the ticks, not the events, so that a fault raised inside a hole still shows."""
+        """Find the faults and warnings in the ticks. Events would miss those raised in a hole."""
         if not self.ticks:
             for message in (*chunk.carried, *in_order(chunk)):
                 if message.is_command(codes.BEGIN):
@@ -261,6 +259,7 @@ class RunSummary:
     def _raised(
         self, chunk: Chunk, at: Signals, column: str, names: Mapping[int, str]
     ) -> Iterator[Moment]:
+        """Each moment at which one of a column's bits became set."""
         bits = chunk.ticks[column] & sum(names)
         raised = bits & ~np.concatenate(([self._bits.get(column, 0)], bits[:-1]))
         self._bits[column] = int(bits[-1])

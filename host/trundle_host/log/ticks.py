@@ -47,7 +47,11 @@ def encode(chunk: Chunk) -> bytes:
 
 
 def decode(message: bytes, stored: np.dtype[np.void], log_format: int) -> Chunk:
-    """`stored` is a row as this log has it. Raises ValueError or `struct.error`."""
+    """Decode one message.
+
+    `stored` is the type of a row in this log. A damaged message raises ValueError or
+    `struct.error`.
+    """
     read = _read_format_1 if log_format == 1 else _read
     chunk = read(bytearray(message), stored)
     if not len(chunk) or len(chunk) != len(chunk.t_s) or not np.isfinite(chunk.t_s).all():

@@ -34,7 +34,7 @@ class Delay:
 
 
 class TimeUse:
-    """Give it each chunk in order, with the commands that the board accepted in it."""
+    """Adds up the time. Give it each chunk in order, with the commands that the board accepted."""
 
     def __init__(self) -> None:
         self.seconds = dict.fromkeys(USES, 0.0)
@@ -82,7 +82,8 @@ class TimeUse:
                 self._set_cap(speed_cap_m_s(entry), t_s, entry.label or _UNNAMED)
         before = self._spent
         stoppers = askers(codes.EMERGENCY_STOP) if spent == _FAULT else askers(*_STOPS)
-        # A pause by the program in command shows only in the state, as a route not yet begun does.
+        # A pause by the program in command shows only in the state, where it looks like a route
+        # that has not begun.
         if spent == _READY and (stoppers or _USE_OF[before] == "stopped"):
             spent = _PAUSE
         if spent != before:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle import codes
+from trundle_host.log.model import Moment
 from trundle_host.log.signals import Signals
 from trundle_host.model.corners import Corner
 from trundle_host.model.entries import Entry
@@ -16,7 +17,7 @@ from trundle_host.model.route import Node, Point, Pose
 from trundle_host.model.route_state import RouteState
 from trundle_host.model.segments import Segment
 
-_MOST_SKIPPED = 64  # segments that the followed one may move on by, between two ticks
+_MOST_SKIPPED = 64  # Between two ticks, the robot may move on by this many segments.
 
 
 class Arrival(NamedTuple):
@@ -32,14 +33,14 @@ class Visit:
 
     index: int
     node: Node
-    arrived: bool  # the board reported it, and so had waited for the wheels to settle
+    arrived: bool  # The board reported an arrival, so it had waited for the wheels to settle.
     t_s: float
     tick: int
     pose: Pose
     truth: Pose | None
 
     def errors(self, pose: Pose) -> tuple[float, float | None]:
-        """The distance in metres, and the heading less the node's in degrees, if it has one."""
+        """How far a pose is from the node in metres, and from the node's heading in degrees."""
         wanted_deg = self.node.heading_deg
         off_deg = None if wanted_deg is None else math.degrees(pose.heading_rad) - wanted_deg
         distance_m = math.dist(pose[:2], (self.node.x, self.node.y))
@@ -60,17 +61,17 @@ class Trip:
     followed_s: dict[int, float] = field(default_factory=dict)  # when each segment began, by serial
     began_with_one_node: bool = False
     passed_before: int = -1  # the last node that was passed in an earlier file
-    fault: tuple[float, int, str] | None = None  # time, tick and name of the last that stopped it
+    fault: Moment | None = None  # This is the last fault that stopped it.
     broken_off: tuple[float, int] | None = None  # time and tick, if its run ended before it did
 
     @property
     def arrival(self) -> Arrival | None:
-        """At the end of the route as it is now."""
+        """The arrival at the route's present end. An extension makes it None again."""
         return self.last_arrival if self.route.arrived and not self.route.more_promised else None
 
     @property
     def arrived_earlier(self) -> bool:
-        """In an earlier file. The board passes its last node only by arriving there."""
+        """Whether it arrived in an earlier file. The last node is passed only by arriving."""
         return 0 <= self.route.end <= self.passed_before and not self.route.more_promised
 
     @property
@@ -83,11 +84,11 @@ class Trip:
 
     @property
     def given_nodes(self) -> list[Node]:
-        """Without the points that the host added, as along a curve."""
+        """The nodes without the points that the host added, such as those along a curve."""
         return [node for node in self.route.nodes.values() if not node.is_added]
 
     def inner_corners(self) -> list[Corner]:
-        """In order. A node that repeats the one before has no event, and is straight."""
+        """The corners in order. A node that repeats the one before it counts as straight."""
         reached = max([*self.corners, *self.passed_s], default=0)
         return [
             self.corners.get(index) or Corner(node.id, index)
@@ -185,7 +186,7 @@ class TripTracker:
         trip.last_arrival = Arrival(t_s, at.first_tick + row, *at.poses(row))
 
     def follow(self, serials: NDArray[np.int32], at: Signals) -> None:
-        """After a chunk's commands and events: what only its ticks show."""
+        """Note what only the ticks show. Call it after the chunk's commands and events."""
         for row in np.flatnonzero(np.diff(serials, prepend=self._serial)):
             before, self._serial = self._serial, int(serials[row])
             if self._serial in self.laid:
@@ -215,7 +216,7 @@ class TripTracker:
 
 
 def _settle(visit: Visit, at: Signals) -> bool:
-    """Take the pose that the robot has while it is stopped there. False once it drives on.
+    """Update a visit with the pose at which the robot stands. Returns False once it drives on.
 
     The wheels lag, so the last tick is the best. With a heading, it is the last before the robot
     turns away from it again.

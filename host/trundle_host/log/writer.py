@@ -16,7 +16,8 @@ from trundle_host.log import model, ticks
 from trundle_host.log.model import Chunk, Meta
 from trundle_host.log.schemas import SCHEMAS
 
-_NEVER = 1 << 62  # MCAP chunks end where `write` ends, so each holds whole ticks
+# The library must never end a chunk by itself. `write` does that, so that each holds whole ticks.
+_NEVER = 1 << 62
 
 
 class LogWriter(Closing):
@@ -59,7 +60,7 @@ class LogWriter(Closing):
 
     @property
     def size(self) -> int:
-        """In bytes, so far."""
+        """The number of bytes written so far."""
         return self._file.tell()
 
     def fileno(self) -> int:
@@ -100,7 +101,7 @@ class LogWriter(Closing):
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """After a failure or Ctrl-C nothing more is written, so it ends as a cut-off log does."""
+        """After a failure or Ctrl-C nothing more is written, so the file reads as cut off."""
         try:
             yield
         except BaseException as error:
@@ -112,7 +113,7 @@ class LogWriter(Closing):
 
 
 def _open_alone(path: Path) -> BinaryIO:
-    """An earlier file is emptied only once it is certain that nobody is writing it."""
+    """Open and lock the file. It is emptied only once it is certain that nobody else writes it."""
     file = path.open("ab")
     if path.is_file():
         if not lock(file.fileno()):
@@ -128,5 +129,5 @@ def _compact(value: object) -> str:
 
 
 def _open_mcap(file: BinaryIO) -> Any:
-    """As Any, since half of the writer's methods have no types."""
+    """The result is typed as Any, since half of the writer's methods have no types."""
     return Writer(file, chunk_size=_NEVER, index_types=IndexType.CHUNK | IndexType.MESSAGE)

@@ -1,4 +1,4 @@
-"""What a map leaves for a corner."""
+"""The room that a map leaves for a corner."""
 
 from typing import NamedTuple
 
@@ -7,5 +7,5 @@ class CornerRoom(NamedTuple):
     """The arcs that a map has room for at one corner."""
 
     least_radius_m: float
-    most_radius_m: float  # below the least where there is room for none
-    spare_m: float  # the free floor beside any of them, beyond the margin
+    most_radius_m: float  # It is less than the least radius if no arc fits.
+    spare_m: float  # Beside any of these arcs, this much floor is free beyond the margin.

@@ -8,7 +8,10 @@ from trundle_host.model.route import Point
 
 @dataclass(frozen=True)
 class Corner(records.Corner):
-    """Radius, tangent and room are those laid for an arc, else those that were asked."""
+    """For an arc, the radius, tangent and room are those that were laid.
+
+    For any other kind, they are those that were asked for.
+    """
 
     node: str  # its id
     index: int  # its place in the route

@@ -39,7 +39,7 @@ class Curve:
 
     @classmethod
     def from_trajectory(cls, trajectory: Any) -> Self:
-        """From the `trajectory` of LIF or VDA 5050, or a list of [x, y]. Raises if it is unsound.
+        """From the `trajectory` of LIF or VDA 5050, or a list of [x, y]. Raises if it is not valid.
 
         trajectory  as parsed JSON
         """
@@ -118,7 +118,7 @@ class Curve:
 
 
 def _keys(value: Any, known: tuple[str, ...]) -> dict[str, Any]:
-    """Both standards allow other keys beside the known ones."""
+    """Pick out the known keys. Both standards allow others beside them."""
     if not isinstance(value, Mapping):
         raise TrundleError(f"the curve needs keys and values, not {quote(value)}")
     keys = {key_name(key): item for key, item in value.items() if item is not None}

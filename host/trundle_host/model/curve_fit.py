@@ -159,7 +159,7 @@ def _thinned(line: Places, tolerance_m: float) -> Places:
 
 
 def _kept_lines(line: Places) -> list[int]:
-    """By the index of the point at which each begins. Each reaches as far on as it may."""
+    """Choose as few of the short lines as possible, and return the index at which each begins."""
     kept, last = [0], len(line) - 2
     while kept[-1] < last:
         first, reach, step = kept[-1], kept[-1] + 1, 16
@@ -170,7 +170,8 @@ def _kept_lines(line: Places) -> list[int]:
             else:
                 step //= 2
         kept.append(reach)
-    if len(kept) > 2:  # What is left for the last corner may be tiny, so the last two share.
+    # Very little may be left for the last corner, so the last two corners share what remains.
+    if len(kept) > 2:
         first = kept[-3]
         along_m = np.abs(np.diff(line[first:])).cumsum()
         middle = first + int(np.searchsorted(along_m, along_m[-1] / 2))
@@ -181,7 +182,10 @@ def _kept_lines(line: Places) -> list[int]:
 
 
 def _meeting(line: Places, first: int, last: int) -> complex:
-    """Where one line, extended, meets a later one. NaN if that is not between them."""
+    """The point where one line, extended, meets a later one.
+
+    It is NaN if that point does not lie between them.
+    """
     if last == first + 1:
         return complex(line[last])
     leaving, arriving = line[first + 1] - line[first], line[last + 1] - line[last]
@@ -210,7 +214,7 @@ def _arc(corner: complex, course: complex, turn_rad: float, radius_m: float) -> 
 
 
 def _gaps_m(places: Places, line: Places) -> NDArray[np.float64]:
-    """From each place to the nearest point of a line."""
+    """The distance from each place to the nearest point of a line."""
     steps, offsets = np.diff(line), places[:, np.newaxis] - line[:-1]
     shares = np.clip((offsets / steps).real, 0, 1)
     return np.asarray(np.abs(offsets - shares * steps).min(axis=1))

@@ -52,7 +52,8 @@ class Entry:
     code: int
     name: str
     words: dict[str, int]
-    label: str = ""  # of a NODE command: the node's id. Of a stop or the like: who asked for it
+    # For a NODE command this is the node's id. For a stop or the like, it says who asked.
+    label: str = ""
 
     @classmethod
     def command(cls, tick: int, code: int, values: Sequence[int] = (), label: str = "") -> Self:
@@ -65,12 +66,13 @@ class Entry:
 
 
 class WordTable:
-    """The words of each command, or of each event. One that was left out takes its default."""
+    """Names the words of each command, or of each event. A missing word takes its default."""
 
     def __init__(self, words: dict[int, str], required: dict[int, int]) -> None:
         self._names = {code: row.split() for code, row in words.items()}
         self.required = required
-        self.defaults: dict[int, dict[str, int]] = {}  # where they are not UNSET
+        # Only the defaults other than UNSET are listed.
+        self.defaults: dict[int, dict[str, int]] = {}
 
     def named(self, code: int, values: Sequence[int]) -> dict[str, int]:
         names = self._names.get(code, [])
@@ -79,7 +81,11 @@ class WordTable:
         return words if len(words) < self.required.get(code, 0) else self.completed(code, words)
 
     def completed(self, code: int, words: dict[str, int]) -> dict[str, int]:
-        """In the table's order, less newer versions' words. A required one raises KeyError."""
+        """Put the words in the table's order, and fill in defaults.
+
+        Words that only a newer version knows are dropped. A missing word that is required raises
+        KeyError.
+        """
         required, defaults = self.required.get(code, 0), self.defaults.get(code, {})
         known = {
             name: words[name] if index < required or name in words else defaults.get(name, UNSET)

@@ -133,12 +133,12 @@ _UNKNOWN = Advice("this version of Trundle does not know it", "upgrade Trundle o
 
 
 def advice_for(name: str) -> Advice:
-    """For a fault or a warning, by its name."""
+    """Look up the advice for a fault or a warning."""
     return FAULT_ADVICE.get(name) or WARNING_ADVICE.get(name) or _UNKNOWN
 
 
 def detail_of(name: str, word: int) -> str:
-    """The word that comes with a fault, as a phrase. Empty where it has none."""
+    """Put into words the number that comes with a fault. It is empty for a fault without one."""
     if name.startswith("encoder_") or name == "uncommanded_motion":
         return {1: "the left wheel", 2: "the right wheel"}.get(word, "")
     if name in ("host_silent", "motor_silent", "overrun", "marker_not_seen", "marker_lost"):

@@ -16,20 +16,20 @@ _OLD_LIMIT = 0xFFFF  # The σ in the logs of earlier cores stopped here.
 
 
 def axle_poses(fixes: Poses, config: Config) -> Poses:
-    """Where the robot is, when its localiser's sensor has these poses."""
+    """Convert poses of the localiser's sensor into poses of the middle of the axle."""
     mount = np.array([config.mount_x_um, config.mount_y_um, config.mount_urad]) / 1e6
     return compose(fixes, inverse(mount)) if mount.any() else fixes
 
 
 def sigma_m_of(sigma_100um: int) -> float:
-    """The σ that a tick's field stands for."""
+    """Decode the position's σ from a tick. Large values are stored in coarser steps."""
     if FINE_SIGMAS < sigma_100um < _OLD_LIMIT:
         sigma_100um = FINE_SIGMAS + (sigma_100um - FINE_SIGMAS) * COARSE_SIGMA_STEP
     return sigma_100um / 1e4
 
 
 def sigmas_m_of(sigma_100um: ArrayLike) -> Floats:
-    """Likewise for a column of ticks."""
+    """As `sigma_m_of`, for a whole column of ticks."""
     words = np.asarray(sigma_100um)
     sigmas_m: Floats = words / 1e4
     coarse = words > FINE_SIGMAS

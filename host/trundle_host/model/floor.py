@@ -24,7 +24,7 @@ _IMAGE_FORMATS = ("PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF")
 
 @dataclass(frozen=True, eq=False)
 class Floor:
-    """Whatever lies outside the map is blocked too.
+    """A grid of cells that are free or blocked. Whatever lies outside the map is blocked too.
 
     blocked       by row and column; row 0 is the bottom of the image
     resolution_m  the side of a cell
@@ -40,7 +40,7 @@ class Floor:
     slowed: NDArray[np.uint8] | None = None
 
     def to_grid(self, places: Places) -> Places:
-        """From metres on the map to column + i·row, in cells."""
+        """Convert metres on the map to column + i·row, in cells."""
         return (places - complex(*self.origin[:2])) / self._cell
 
     def from_grid(self, cells: Places) -> Places:
@@ -57,7 +57,7 @@ class Floor:
         return blocked
 
     def slowed_at(self, places: Places) -> NDArray[np.uint8]:
-        """A place beyond the map counts as the nearest cell of its rim."""
+        """The speed mask's value at each place. Beyond the map, the nearest cell counts."""
         assert self.slowed is not None
         cells, (height, width) = self.to_grid(places), self.slowed.shape
         rows, columns = np.clip(cells.imag, 0, height - 1), np.clip(cells.real, 0, width - 1)
@@ -73,7 +73,8 @@ class Floor:
             np.clip([part.min() - reach, part.max() + reach], 0, size).astype(int)
             for part, size in zip((cells.imag, cells.real), self.blocked.shape, strict=True)
         )
-        # The padding is the map's own rim, or else lies beyond the reach.
+        # The padding counts as blocked. That is right at the map's rim, and anywhere else it lies
+        # beyond the reach.
         free = np.pad(~self.blocked[bottom:top, left:right], 2)
         beside_free = free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:]
         rows, columns = np.nonzero(beside_free & ~free[1:-1, 1:-1])
@@ -84,7 +85,7 @@ class Floor:
         return self.from_grid(columns[real] + 0.5 + 1j * (rows[real] + 0.5))
 
     def as_meta(self) -> dict[str, Any]:
-        """As plain JSON, for a log or a page. The image is a PNG, white where the floor is free."""
+        """The map as plain JSON, for a log or a page. Its PNG is white where the floor is free."""
         speeds = {} if self.slowed is None else {"slowed_png": _png(self.slowed)}
         return {
             "format": _FORMAT,
@@ -132,10 +133,11 @@ def _png(cells: NDArray[Any]) -> str:
 
 @contextmanager
 def opened_image(data: bytes, what: str) -> Iterator[Image.Image]:
-    """Its size is checked before any of it is decoded."""
+    """Open an image, and check its size before any of it is decoded."""
     too_large = f"more than the limit of {MOST_CELLS:,} cells; crop it, or use larger cells"
     try:
-        with warnings.catch_warnings(action="ignore"):  # of its size, or of tags that are unused
+        # Pillow warns of large images and of unused tags.
+        with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS)
             if image.width * image.height > MOST_CELLS:
                 raise TrundleError(f"{what}: {image.width} × {image.height} is {too_large}")

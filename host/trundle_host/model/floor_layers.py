@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from trundle_host.model.floor import Floor
 
 _ROWS_AT_ONCE = 256
-# Just inside each corner of a cell, and its centre.
+# A cell is sampled just inside each of its corners, and at its centre.
 _PROBES = (0.001 + 0.001j, 0.999 + 0.001j, 0.001 + 0.999j, 0.999 + 0.999j, 0.5 + 0.5j)
 
 
 def overlaid(floors: Sequence[Floor]) -> Floor:
-    """On the finest of their grids. A cell is blocked if any of them blocks a part of it."""
+    """Combine the maps on the finest of their grids.
+
+    A cell is blocked if any of them blocks a part of it.
+    """
     base = min(floors, key=lambda floor: floor.resolution_m)
     layers = [resampled(each.blocked.view(np.uint8), each, base, outside=1) for each in floors]
     name = " + ".join(floor.name for floor in floors)

@@ -14,7 +14,7 @@ LOAD_WORDS = ("footprint_um", "front_um", "back_um", "width_um")
 
 @dataclass(frozen=True)
 class Footprint:
-    """A rectangle about the middle of the axle, or else a circle. The other's sizes are zero."""
+    """A rectangle or a circle about the middle of the axle. The sizes of the other shape are 0."""
 
     front_m: float = 0.0
     back_m: float = 0.0
@@ -37,7 +37,7 @@ class Footprint:
         )
 
     def words(self) -> list[int]:
-        """Those of SET_FOOTPRINT."""
+        """The words of the SET_FOOTPRINT command."""
         if not self.is_rectangle:
             return [round(self.radius_m * 1e6), UNSET, UNSET, UNSET]
         return [UNSET, *(round(size * 1e6) for size in (self.front_m, self.back_m, self.width_m))]
@@ -48,7 +48,7 @@ class Footprint:
 
     @property
     def half_width_m(self) -> float:
-        """What it needs on each side of a line."""
+        """The room that it needs on each side of a straight line."""
         return self.width_m / 2 + self.radius_m
 
     @property
@@ -58,13 +58,13 @@ class Footprint:
 
     @property
     def corners(self) -> list[complex]:
-        """Forward + i·left, counter-clockwise. For a circle, all four are its centre."""
+        """The corners as forward + i·left, counter-clockwise. For a circle, all are its centre."""
         front, back, side = self.front_m, -self.back_m, self.width_m / 2
         return [front - side * 1j, front + side * 1j, back + side * 1j, back - side * 1j]
 
 
 def with_load(config: Config, load: Footprint | None) -> Config:
-    """The settings of a robot whose own footprint is that of its load."""
+    """A copy of the settings, with the load's footprint in place of the robot's own."""
     if load is None:
         return config
     loaded = copy(config)

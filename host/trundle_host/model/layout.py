@@ -114,7 +114,7 @@ class LayoutData:
     source: Source | None = field(default=None, compare=False, repr=False)
 
     def length_m(self, edge: LayoutEdge) -> float:
-        """Along its curve, if it has one.
+        """The length of an edge, along its curve if it has one.
 
         edge  one of `edges`
         """

@@ -1,4 +1,4 @@
-"""A node on the map, from the words of its NODE command."""
+"""Decodes the words of a NODE command into a node on the map."""
 
 from collections.abc import Mapping
 from typing import Any

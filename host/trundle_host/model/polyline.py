@@ -25,12 +25,12 @@ def seen_from(pose: Pose, viewer: Pose) -> Pose:
 
 
 def moved(node: Node, to: complex) -> Node:
-    """A plain node with the same name and edge."""
+    """A node at another place, with the same id and edge. It asks for no stop or other work."""
     return Node(to.real, to.imag, node.id, edge=node.edge)
 
 
 def direction(start: complex, end: complex) -> complex:
-    """A unit vector, or zero between places that are the same."""
+    """The unit vector from one place to another, or zero if they are the same place."""
     length_m = abs(end - start)
     return (end - start) / length_m if length_m > SAME_PLACE_M else 0j
 
@@ -46,11 +46,12 @@ def nearest(point: complex, start: complex, end: complex) -> complex:
 
 
 def off_m(point: complex, start: complex, end: complex) -> float:
+    """The distance from a point to an edge."""
     return abs(point - nearest(point, start, end))
 
 
 def turn_rad(nodes: Sequence[Node], index: int) -> float:
-    """The turn at a node. Zero where no arc is laid: at an end, a stop or a reversal."""
+    """The signed turn at a node. It is zero at an end, a stop or a reversal, which get no arc."""
     if not 0 < index < len(nodes) - 1:
         return 0.0
     before, node, after = nodes[index - 1 : index + 2]

@@ -16,13 +16,18 @@ IMPOSSIBLE_M_S = 12  # twice the fastest wheel that can be configured
 
 
 def changed(config: Config, **fields: int) -> Config:
+    """A copy of the settings with these fields changed."""
     copy = Config(config.values())
     vars(copy).update(fields)
     return copy
 
 
 def reckon(config: Config, left: Counts, right: Counts) -> Poses:
-    """The pose at each pair of unwrapped counts, from (0, 0, 0). Nothing in it wraps."""
+    """Dead reckoning from (0, 0, 0).
+
+    It gives the pose at each pair of counts. The counts must be unwrapped, and the poses do not
+    wrap either.
+    """
     odometry = Odometry(changed(config, counter_modulus=0))
     poses = []
     for counts in zip((left & LARGEST).tolist(), (right & LARGEST).tolist(), strict=True):
@@ -34,7 +39,7 @@ def reckon(config: Config, left: Counts, right: Counts) -> Poses:
 
 
 def metres_per_count(config: Config) -> Floats:
-    """For the left wheel and the right, with their signs."""
+    """The travel of one count on the left wheel and on the right, with the encoders' signs."""
     diameters_nm = np.array([config.diameter_left_nm, config.diameter_right_nm], float)
     signs = [config.encoder_sign_left, config.encoder_sign_right]
     return np.asarray(diameters_nm * signs * np.pi / config.counts_per_1000_revs / 1e6, float)
@@ -45,7 +50,7 @@ def wrapped(angle_rad: Floats) -> Floats:
 
 
 def heading_of(quaternion_xyzw: ArrayLike) -> Floats:
-    """The turn about z, of one unit quaternion or of rows of them."""
+    """The rotation about z of a unit quaternion, or of each row of quaternions."""
     x, y, z, w = np.transpose(quaternion_xyzw)
     return np.asarray(np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z)))
 

@@ -15,7 +15,10 @@ _ADDED = "(on the way to "
 
 
 def added_id(next_node: str) -> str:
-    """For a point that the host adds within an edge. The id is all that a log keeps of that."""
+    """The id of a point that the host adds within an edge.
+
+    A log can recognise such a point only by this id.
+    """
     return f"{_ADDED}{next_node})"
 
 

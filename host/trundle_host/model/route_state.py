@@ -21,24 +21,29 @@ from trundle_host.model.polyline import Selection, along_m, moved, nearest, plac
 from trundle_host.model.route import Edge, Node, Point, is_added
 
 BRANCH_ID = "branch"  # of a node that is put in to get from one route onto another
-KEPT_BEHIND = 256  # passed slots; older ones may be forgotten, so that a route can go on for ever
+# This many passed slots are kept. Older ones are forgotten, so that a route can go on for ever.
+KEPT_BEHIND = 256
 
 _SAME_NODE_M = 0.025
 
 
 class Leg(NamedTuple):
-    """What one slot stands for: the nodes that were left out before it, and then its own."""
+    """The stretch of the given route that one slot stands for.
+
+    It holds the nodes that simplifying left out before the slot, and then the slot's own node.
+    """
 
     first_index: int
     given: tuple[Node, ...]
     end: complex  # where the board is sent
     along_m: float  # of that place, from the start of the route
-    within: Edge | None = None  # If it ends at an added point: the given edge that this lies on,
-    within_m: float = 0.0  # and how far along it.
+    # A leg that ends at an added point lies within a given edge, and ends this far along it.
+    within: Edge | None = None
+    within_m: float = 0.0
 
     @property
     def edge(self) -> Edge:
-        """As it was given, less its curve."""
+        """The edge as it was given, without its curve."""
         return self.within or replace(self.given[-1].edge, curve=None)
 
     @property
@@ -63,7 +68,7 @@ class Progress(NamedTuple):
 
 
 class RouteState:
-    """Give it each command that the board accepts, and each event.
+    """Follows a route's progress. Give it each command that the board accepts, and each event.
 
     Whoever sends the route also puts its nodes in beforehand, with `extend`.
     """
@@ -74,8 +79,9 @@ class RouteState:
         """`first` is the slot of the first node to come, and by default its index too."""
         index = (first if first_index is None else first_index) - 1
         self.origin_m = origin_m
-        self.given: GivenRoute | None = None  # known to whoever sends it
-        self.nodes: dict[int, Node] = {}  # by slot, as the board gets them; a hole may lose some
+        self.given: GivenRoute | None = None  # Only the sender knows this.
+        # These are the nodes that the board gets, by slot. A hole in a log may have lost some.
+        self.nodes: dict[int, Node] = {}
         self.legs = {first - 1: Leg(index, (Node(*start),), complex(*start), 0.0)}
         self.end = first - 1  # the last slot
         self.sent = first - 1  # the last slot that the board has accepted
@@ -96,7 +102,7 @@ class RouteState:
         """Whether the board was promised nodes that nobody here has."""
         return self.more_promised and self.all_sent
 
-    # What changes it.
+    # These methods change the state.
 
     def on_command(self, entry: Entry) -> None:
         words = entry.words
@@ -115,7 +121,7 @@ class RouteState:
                 self.cancelled = True
 
     def on_event(self, entry: Entry) -> list[Passing]:
-        """Returns the nodes that are passed by it."""
+        """Take an event, and return the nodes that the robot has just passed."""
         if entry.code == codes.EVENT_PASSED:
             return self.pass_slot(entry.words["last"])
         if entry.code == codes.EVENT_ARRIVED:
@@ -123,7 +129,7 @@ class RouteState:
         return []
 
     def on_tick(self, tick: Mapping[str, int], period_s: float) -> list[Passing]:
-        """Take the board's progress along its leg. Returns the nodes that are passed by it."""
+        """Take the progress of one tick, and return the nodes that the robot has just passed."""
         passings = []
         self.to_next_m = tick["to_next_um"] / 1e6
         if tick["at_node"] == codes.AT_NODE_WAIT:
@@ -140,7 +146,7 @@ class RouteState:
         return passings
 
     def extend(self, given: Sequence[Node], selection: Selection | None = None) -> None:
-        """Add nodes to the end. The board is to get those of `selection`, or else all."""
+        """Add nodes to the end. The board gets only those in `selection`, if there is one."""
         first_index = self.leg(self.end).last_index + 1
         at = 0
         for position, node in enumerate(given) if selection is None else selection:
@@ -149,7 +155,8 @@ class RouteState:
             if node.is_added and position + 1 < len(given):
                 leg = _within_edge(leg, before, given[position + 1])
             self.legs[self.end] = leg._replace(along_m=before.along_m + abs(leg.end - before.end))
-            # A log knows only slots, so a node with no id takes its index along as one.
+            # A log records only slots. So a node without an id gets its index as its id, wherever
+            # the two numbers differ.
             misleads = not node.id and leg.last_index != self.end
             self.nodes[self.end] = replace(node, id=str(leg.last_index)) if misleads else node
             at = position + 1
@@ -161,7 +168,10 @@ class RouteState:
         self.sent = slot
 
     def end_at(self, slot: int, point: Point | None = None) -> None:
-        """Drop all beyond a slot. With `point`, its node moves there and asks for nothing."""
+        """Drop everything after a slot.
+
+        With `point`, the slot's node moves there and loses its work.
+        """
         slot = max(slot, -1)
         for held in (self.nodes, self.legs):
             while held and next(reversed(held)) > slot:
@@ -206,10 +216,13 @@ class RouteState:
             while held and (oldest := next(iter(held))) < self.passed - KEPT_BEHIND:
                 del held[oldest]
 
-    # What it tells.
+    # These methods only read it.
 
     def leg(self, slot: int) -> Leg:
-        """A slot that is not known gets a leg of no length, so that the others can be measured."""
+        """The leg of a slot.
+
+        An unknown slot gets a leg of no length, so that distances still add up.
+        """
         if slot in self.legs:
             return self.legs[slot]
         nearest = self.legs[next(iter(self.legs) if slot < self.end else reversed(self.legs))]
@@ -228,7 +241,7 @@ class RouteState:
         return [node for leg in legs for node in leg.given[max(done - leg.first_index, 0) :]]
 
     def without_map(self, first: int, last: int) -> list[Node]:
-        """The nodes in these slots, where the board gets them, less the numbers from a map."""
+        """The nodes that the board gets in these slots, without the clearances from a map."""
         pairs = [(self.nodes[s], self.legs[s]) for s in range(first, last + 1) if s in self.nodes]
         return [
             replace(
@@ -247,9 +260,9 @@ class RouteState:
         )
 
     def find(self, node: int | str) -> tuple[int, int] | None:
-        """A node's slot and index. An id means its next visit, or else its last.
+        """A node's slot and index. An id that occurs twice means its next visit, or else its last.
 
-        None for an index that was passed long ago.
+        It is None for an index that was passed so long ago that it has been forgotten.
         """
         known = [
             (slot, index, each.id)
@@ -293,7 +306,7 @@ class RouteState:
         return Progress(index, last_node, next_node, left_m, max(driven_m - edge_m, 0.0))
 
     def progress_m(self) -> float:
-        """How far the robot is along the board's leg, or else along the first, that it joins."""
+        """How far the robot is along its leg. Before it has set off, how far along it will join."""
         return self._way_onto_the_route()[1] if self.passed < 0 else self._driven_m()
 
     def _has_passed_a_wait(self) -> bool:
@@ -301,7 +314,7 @@ class RouteState:
         return self.passed in self.nodes and bool(self.nodes[self.passed].wait_s)
 
     def _name_of(self, index: int) -> str:
-        """Of a node ahead. A route that was taken up again begins with one that is passed."""
+        """The name of a node ahead. A route that was taken up again begins with a passed node."""
         legs = (self.leg(slot) for slot in range(self.passed + 1, self.end + 1))
         return next((leg.name(index) for leg in legs if index <= leg.last_index), str(index))
 

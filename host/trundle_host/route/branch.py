@@ -23,15 +23,18 @@ from trundle_host.route.select import continued, simplified
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
 
-_AGREE_M = 0.01  # paths this near are the same, unless they are simplified by more
-_SENDING_S = 0.35  # for the first new nodes to reach the board and be planned
+# Paths that are this near count as the same. A larger `simplify_m` takes its place.
+_AGREE_M = 0.01
+_SENDING_S = 0.35  # The first new nodes take this long to reach the board and be planned.
 _MERGE_M = 0.3
-_MERGE_SLOPE = 4  # metres ahead for each metre aside
+_MERGE_SLOPE = 4  # A merge goes this many metres ahead for each metre aside.
 _SAME_M = 0.001
 _RETRY_M = 0.25
 
 
 class Branch(NamedTuple):
+    """One way to leave the old route for the new one."""
+
     after: int  # the last node to keep, by its position among those held
     point: Point | None  # where that node moves to, along its own edge
     first: int  # the first of the new nodes that the old route does not stand in for
@@ -51,7 +54,7 @@ def branches(
     floor: "Floor | None" = None,
     under_way: bool = False,
 ) -> Iterator[Branch]:
-    """Ways onto the new nodes, each later than the one before. The last is never too late.
+    """Yield places to change to the new nodes, from the soonest on. The last is always in time.
 
     held        the last node that the robot has passed, or None, and then the rest of its route:
                 where the board has them, but with their edges as they were given
@@ -71,10 +74,10 @@ def branches(
     search = _Search(old, new, first, here, progress_m, config, simplify_m, floor, limited)
 
     def numbered(found: Branch) -> Branch:
-        """By positions in `held` and in `nodes`, where the search knows only `old` and `new`."""
+        """Convert positions in `old` and `new` to positions in `held` and `nodes`."""
         ends = chosen[found.first - 1][0], chosen[found.first][0]
         beyond = _first_beyond(nodes, *ends, place(found.origin))
-        beyond += new[found.first].is_added  # which has the index of the node before it
+        beyond += new[found.first].is_added  # An added point has the index of the node before it.
         selection = [
             (chosen[at][0] if at >= found.first else beyond - 1, node)
             for at, node in found.selection
@@ -100,7 +103,7 @@ def branches(
 
 
 def _first_beyond(nodes: Sequence[Node], start: int, end: int, point: complex) -> int:
-    """Among the nodes that were left out of an edge, or else its end."""
+    """The first node past `point` among those left out between `start` and `end`, or `end`."""
     ends = place(nodes[start]), place(nodes[end])
     ahead = (
         i for i in range(start + 1, end) if along_m(place(nodes[i]), *ends) > along_m(point, *ends)
@@ -109,6 +112,8 @@ def _first_beyond(nodes: Sequence[Node], start: int, end: int, point: complex) -
 
 
 class _Search:
+    """Compares the old route with the new one. A mark is a distance along the old route."""
+
     def __init__(
         self,
         old: list[Node],
@@ -130,7 +135,7 @@ class _Search:
         self._robot_m = progress_m
 
     def branch(self, ahead_m: float) -> Branch:
-        """No sooner than this far ahead of the robot."""
+        """The best place to leave the old route that is at least this far ahead of the robot."""
         old, soonest_m = self._old, self._robot_m + ahead_m
         after = bisect_left(self._marks_m, soonest_m)
         if after == len(old):
@@ -144,7 +149,7 @@ class _Search:
         return self._follow(after, index, soonest_m)
 
     def leave_stop(self, ahead_m: float, coming: int) -> Branch | None:
-        """The robot will stand at a stop that both routes share, so they may part there at once.
+        """Leave at a near stop that both routes share, since the robot will stand there anyway.
 
         `coming` is the first of the old nodes that it has not passed.
         """
@@ -218,7 +223,7 @@ class _Search:
         return next(ahead, last)
 
     def _leave(self, after: int, point: complex | None, index: int) -> Branch:
-        """From an old node, or a point on its edge, onto the new edge that arrives at `index`."""
+        """Leave at an old node, or a point on its edge, for the new edge that ends at `index`."""
         new, first = self._new, index
         origin = self._old[after] if point is None else moved(self._old[after], point)
         start = place(origin)
@@ -304,4 +309,5 @@ class _Search:
 
 
 def _asks(node: Node) -> bool:
+    """Whether a node asks for anything beyond a radius."""
     return node.stops or not node.turn_on_spot or node.fallback is not None

@@ -64,7 +64,7 @@ class Clearances:
             passed = segment.node
 
     def _with_free_radius(self, nodes: Sequence[Node], index: int) -> Node:
-        """It is no more than the node states, or else than either of its edges states."""
+        """Add the free radius from the map. It never exceeds what the node or its edges state."""
         node = nodes[index]
         if not self._footprint.is_rectangle:
             return node
@@ -97,7 +97,10 @@ class Clearances:
         return min(round(clearance_m, 6), stated_m)
 
     def _room(self, nodes: Sequence[Node], index: int) -> CornerRoom | None:
-        """The first span of radii that are all clear. None where the edges' clearance will do."""
+        """The first range of radii whose arcs are all clear.
+
+        It is None where the edges' clearance is plainly enough.
+        """
         before, node, after = nodes[index - 1 : index + 2]
         turn_rad, footprint = polyline.turn_rad(nodes, index), self._footprint
         tan, course = math.tan(abs(turn_rad) / 2), direction(place(before), place(node))

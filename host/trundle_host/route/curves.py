@@ -9,7 +9,7 @@ from trundle_host.model.route import Node, added_id, name_of
 
 
 def with_bends(selection: Selection, before: Node | None = None, first_index: int = 0) -> Selection:
-    """No node of the result has a curve. An added point has the index of the node before it.
+    """Replace each curve by added corners. An added point has the index of the node before it.
 
     before       the node from which the first edge comes, if that edge is to be driven
     first_index  of the first node, for the names of those that have no id

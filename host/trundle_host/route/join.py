@@ -1,4 +1,4 @@
-"""On which edge a robot comes onto a route. How it gets onto that edge is the board's decision."""
+"""Decides on which edge a robot joins a route. The board decides how it gets onto that edge."""
 
 import cmath
 import math
@@ -28,7 +28,8 @@ ON_EDGE_M = 0.15
 AT_NODE_M = TINY_LEG_UM / 1e6
 
 _NEAR_START_M = 1.0  # A robot this near to the first node of a mission may begin it.
-_FACING_RAD = math.radians(60)  # halfway round a right angle it faces along both edges
+# Halfway round a right angle, the robot counts as facing along both edges.
+_FACING_RAD = math.radians(60)
 _ON_ROUTE_M = 0.005
 _MERGE_M = 0.25
 
@@ -60,7 +61,7 @@ def joined(
 
 
 def edge_under(nodes: Sequence[Node], pose: Pose, config: Config, under_way: bool = False) -> int:
-    """The index of the node at which the robot's edge begins. 0 if it stands on none.
+    """The index of the node at which the robot's edge begins, or 0 if it stands on no edge.
 
     It is never beyond a node with work to do. `under_way` says that the robot is known to have been
     on the first edge, and so has not just been given this route.
@@ -109,7 +110,10 @@ def approach_end(nodes: Sequence[Node], pose: Pose) -> complex:
 
 
 def approach_m(nodes: Sequence[Node], pose: Pose) -> float:
-    """How far the robot drives off the graph, to get onto the route."""
+    """How far the robot must drive off the graph.
+
+    That is to the first edge, or to the first node if that node has work to do.
+    """
     return abs(approach_end(nodes, pose) - complex(*pose[:2]))
 
 
@@ -139,7 +143,10 @@ def _most_approach_m(config: Config) -> float:
 def _first_visit(
     nodes: Sequence[Node], edges: range, pose: Pose, config: Config, reach_m: float, facing: bool
 ) -> int | None:
-    """The nearest of the edges that first pass under the robot, within `reach_m` of route."""
+    """Where the route first passes under the robot: the nearest edge there, or None.
+
+    Only the first `reach_m` of the route count.
+    """
     here = complex(*pose[:2])
     best, least_m = None, math.inf
     for index in edges:
@@ -160,6 +167,7 @@ def _first_visit(
 
 
 def _from_edge(selection: Selection, first: int, pose: Pose) -> Selection:
+    """The selection from the edge `first` on. A robot beside that edge merges onto it gently."""
     route = [node for _, node in selection]
     start = first, route[first]
     if first and not route[first].has_work:
@@ -192,7 +200,7 @@ def _stands_on(nodes: Sequence[Node], index: int, here: complex, config: Config)
 
 
 def _cut_m(nodes: Sequence[Node], index: int, from_apex_m: float, config: Config) -> float:
-    """How far a node's arc is from the edge there, for a robot that was stopped in the corner."""
+    """How far a node's arc lies from the edge, for a robot that was stopped within the corner."""
     tangent_m = polyline.longest_tangent_m(nodes, index, config)
     if not 0 <= from_apex_m < tangent_m:
         return 0.0

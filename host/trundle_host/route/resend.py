@@ -20,7 +20,9 @@ class Remainder(NamedTuple):
 def remainder(
     route: RouteState | None, nodes: Sequence[Node], pose: Pose, config: Config, driving: bool
 ) -> Remainder | None:
-    """None if they are a new route, or if the robot is no longer where that route left it.
+    """What is left to drive, if these nodes are the route that the robot is on.
+
+    It is None for a new route, or if the robot is no longer where that route left it.
 
     route    the latest, whether or not the board still holds it
     driving  the board is still driving that route

@@ -70,7 +70,7 @@ def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:
 def continued(
     kept: Sequence[Node], selection: Selection, config: Config, floor: "Floor | None"
 ) -> Selection:
-    """The last of the kept nodes, and then those that follow it.
+    """Fit nodes that continue a route. The result starts with the last of the kept nodes.
 
     The last kept edge is fitted too, for the corner between.
     """
@@ -91,11 +91,11 @@ def simplified(nodes: Sequence[Node], simplify_m: float | None, config: Config) 
 def fitted(
     selection: Selection, pose: Pose | None, config: Config, floor: "Floor | None"
 ) -> Selection:
-    """With the map's numbers in its nodes, once the firmware's planner has found a way for them."""
+    """Add the map's clearances, and raise unless the firmware's planner finds a way along them."""
     if not (floor or Footprint.of(config).is_rectangle) and all(
         node.turn_on_spot and node.edge.turn_on_spot for _, node in selection
     ):
-        return selection  # it can always stop and turn
+        return selection  # A round robot can always stop and turn.
     # A node with no id goes by its index among those given, in what is raised here too.
     route = [replace(node, id=name_of(node, index)) for index, node in selection]
     if floor is not None:

@@ -13,7 +13,8 @@ from trundle_host.model.polyline import Selection, direction, place, turn_rad
 from trundle_host.model.reckoning import Places
 from trundle_host.model.route import Node
 
-_LONG_RUN = 4096  # points; a longer run is split near its middle, or a zigzag would take n² steps
+# A run with more points is split near its middle, or a zigzag would take n² steps.
+_LONG_RUN = 4096
 _RADIUS_STEP = 0.9
 _SMALLEST_RADIUS_M = 0.001
 
@@ -43,7 +44,7 @@ def simplify(nodes: Sequence[Node], tolerance_m: float, config: Config) -> Selec
 
 
 def _errors_m(run: Places) -> NDArray[np.float64]:
-    """How far each point is from the line between the ends, for a robot that never turns back."""
+    """How far each point is from the line between the ends. Going backwards counts too."""
     length_m = abs(run[-1] - run[0])
     local = (run - run[0]) * (direction(run[0], run[-1]) or 1).conjugate()
     off_m = np.abs(local - np.clip(local.real, 0, length_m))
@@ -66,7 +67,10 @@ def _split(run: Places, tolerance_m: float) -> list[int]:
 
 
 def _worst(errors_m: NDArray[np.float64]) -> int:
-    """Among equals the middle one, so that a regular pattern is halved."""
+    """The index of the largest error.
+
+    Among many equals it is the middle one, so that a regular pattern is halved.
+    """
     worst = np.flatnonzero(errors_m >= errors_m.max() - 1e-9)
     return int(worst[len(worst) // 2] if len(worst) > _LONG_RUN // 64 else worst[0])
 
@@ -91,7 +95,7 @@ def _prune(run: Places, vertices: list[int], tolerance_m: float) -> list[int]:
 
 
 def _narrowed(node: Node, run: Places) -> Node:
-    """The clearance was stated beside the old edges, and the new one lies a little off them."""
+    """The clearance was stated for the old edges, so lower it by how far the new one strays."""
     if node.edge.clearance_m is None or len(run) < 3:
         return node
     clearance_m = max(round(node.edge.clearance_m - float(_errors_m(run).max()), 6), 0)
@@ -125,7 +129,7 @@ def _radii_m(
 
 
 def _off_arc_m(points: Places, radius_m: float, turn: float) -> float:
-    """The furthest of the points beside a left turn at the origin, which is entered along x."""
+    """How far the furthest point is from an arc that turns left at the origin, coming along x."""
     if radius_m < _SMALLEST_RADIUS_M:
         return 0.0
     spokes = (points - complex(-radius_m * math.tan(turn / 2), radius_m)) * 1j

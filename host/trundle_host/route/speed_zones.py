@@ -30,9 +30,9 @@ def with_zones(
         earlier = result[-1][0] if result else index - (not node.is_added)
         parts = _parts(before, node, floor, config) if before else []
         name = node.id if node.is_added else added_id(name_of(node, index))
-        for number, (end, slowed) in enumerate(parts, 1 - len(parts)):
+        for number, (end, slowed) in enumerate(parts, 1):
             edge = _slowed(node.edge, slowed, config)
-            if number:
+            if number < len(parts):
                 result.append((earlier, Node(end.real, end.imag, name, edge=edge)))
             else:
                 node = replace(node, edge=edge)

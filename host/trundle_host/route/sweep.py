@@ -36,7 +36,7 @@ class Gap(NamedTuple):
 
 
 def gap(floor: Floor, footprint: Footprint, move: Move, far_m: float = FAR_M) -> Gap:
-    """Between all the floor that the robot covers in a move, and the nearest blocked cell."""
+    """The least distance between the floor that the robot sweeps in a move and any blocked cell."""
     track = move.at(np.linspace(0, 1, 17 if move.turn_rad else 2))
     if floor.is_blocked(track[:1])[0]:
         return Gap(0.0, move.start)

@@ -40,7 +40,7 @@ class Archive:
         return self._recording.is_recording or self._mid_run
 
     def start_mid_run(self) -> None:
-        """For a core that must not be disturbed. What follows can be checked, but not replayed.
+        """Record a core that must not be restarted. The log can be checked, but not replayed.
 
         If the folder's last series is of this core, it goes on after a hole.
         """

@@ -15,8 +15,9 @@ from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import Log, Meta, open_log
 
 _OWN_NAME = re.compile(r"trundle-\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}-\d{4,}\.mcap")
-_FILES_AT_LEAST = 4  # within the cap, so that deleting one never loses most of the record
-_UNNUMBERED = (0, 0)  # before all others, in the order of their names
+# At least this many files fit within the cap, so that deleting one never loses most of the record.
+_FILES_AT_LEAST = 4
+_UNNUMBERED = (0, 0)  # Files without a number count as the oldest, in the order of their names.
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ class Folder:
         self._series_number = max(self._ages.values(), default=_UNNUMBERED)[0] or int(time.time())
 
     def new_series_number(self) -> int:
-        """It never waits for the disk."""
+        """The number for the next series. It never waits for the disk."""
         self._series_number += 1
         return self._series_number
 
     def newest_logs(self) -> Iterator[Log]:
-        """From the newest back, without those that cannot be opened."""
+        """The logs from the newest back, without those that cannot be opened."""
         with self._lock:
             files = self._oldest_first()
         for file in reversed(files):
@@ -61,7 +62,7 @@ class Folder:
                 yield open_log(file, salvage=True)
 
     def new_file(self, meta: Meta) -> Path:
-        """Makes room for it."""
+        """Choose the path of the next file, and delete old files to make room for it."""
         with self._lock:
             self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
             stamp = datetime.fromtimestamp(self._last_ms // 1000, UTC)

@@ -146,7 +146,7 @@ class FoxgloveStream(Closing):
 
 
 def _listen(viewer: ServerConnection, subscriptions: dict[str, int]) -> None:
-    """Take a viewer's requests until the next messages are due. One that is unsound is ignored."""
+    """Take a viewer's requests until the next messages are due. A malformed one is ignored."""
     topics = dict(enumerate(_TOPICS))
     end_s = time.monotonic() + _EVERY_S
     while (left_s := end_s - time.monotonic()) > 0:

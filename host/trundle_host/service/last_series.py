@@ -20,7 +20,7 @@ class LastSeries:
 
     @classmethod
     def of_core(cls, folder: Folder, boot_id: int, cores: int) -> Self | None:
-        """None if the folder ends with some other core."""
+        """The folder's last series, or None if that is of some other core."""
 
         def is_of_core(log: Log) -> bool:
             return (log.meta.boot_id, log.meta.cores) == (boot_id, cores)

@@ -22,9 +22,9 @@ MOST_CLIENTS = 64
 
 _GREETING_S = 5.0
 _GREETING_BYTES = 4096
-_BEHIND_BYTES = 64 << 10  # a client with this much unread gets no ticks until it has caught up
-_LOST_BYTES = 4 << 20  # and with this much it is dropped
-_MOST_CALLS = 32  # at once from one client, and as many stops
+_BEHIND_BYTES = 64 << 10  # A client with this much unread gets no ticks until it has caught up.
+_LOST_BYTES = 4 << 20  # A client with this much unread is dropped.
+_MOST_CALLS = 32  # One client may have this many calls waiting, and as many stops beside them.
 _MOST_MISTAKES = 100
 _SILENCE_SLACK_S = 0.5
 _LONGEST_NAME = 80
@@ -81,7 +81,10 @@ class Peer(asyncio.Protocol):
                 self._refuse(error, None, self._respond)
 
     def send(self, line: bytes) -> None:
-        """It never waits. A tick that was left out goes first, as a response may depend on it."""
+        """Send without waiting.
+
+        A tick that was left out goes first, as a response may depend on it.
+        """
         transport = self._transport
         if transport.get_write_buffer_size() > _LOST_BYTES:
             feedback.warn(f"{self.caller.name} has stopped reading, and was disconnected")
@@ -235,7 +238,10 @@ class Peer(asyncio.Protocol):
             self._turn_away(rpc.encode(response))
 
     def _turn_away(self, reason: bytes) -> None:
-        """It is read from for a while yet, as closing on unread bytes could lose the reason."""
+        """Send the reason and stop serving.
+
+        Reading goes on for a while, since closing with unread bytes could lose the reason.
+        """
         self.send(reason)
         self._leave()
         self._turned_away, self._heard_s = True, self._hub.now()

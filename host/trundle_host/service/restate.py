@@ -21,7 +21,7 @@ _LIMITS = {  # the status words that each command sets
 
 
 def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
-    """Whatever `carry` lacks of the board's `route` is put in as if it had come at `tick`."""
+    """Add to `carry` what it lacks of the board's `route`, as if that had come at `tick`."""
     if route is None:
         return carry.forget_route()
     logged = RouteState(route.origin_m)
@@ -49,7 +49,7 @@ def restate_route(carry: Carry, route: RouteState | None, tick: int) -> None:
 
 
 def restate_limits(carry: Carry, status: Mapping[str, int], tick: int) -> None:
-    """Likewise for the limits that a program has lowered or lifted."""
+    """Add to `carry` the limits that a program has lowered or lifted unrecorded."""
     for code, names in _LIMITS.items():
         words = [status.get(name, codes.UNSET) for name in names]
         logged = carry.latest_command(code)
@@ -58,6 +58,7 @@ def restate_limits(carry: Carry, status: Mapping[str, int], tick: int) -> None:
 
 
 def _goes_on(logged: RouteState, route: RouteState, has_begun: bool) -> bool:
+    """Whether the board's route is the logged one, perhaps further on."""
     shared = logged.nodes.keys() & route.nodes.keys()
     if logged.sent > route.sent or logged.passed > route.passed:
         return False

@@ -13,13 +13,16 @@ from trundle_host.service.folder import Folder
 from trundle_host.service.shadow import ShadowCore
 
 _RETRY_S = 5.0
-_CHECKPOINT_SHARE = 0.4  # of a file, at most
-_SUMMARY_BYTES = 6500  # that closing a file adds, at most
-_INDEX_BYTES = 120  # and this for each of its chunks
+_CHECKPOINT_SHARE = 0.4  # A checkpoint may take this share of a file.
+_SUMMARY_BYTES = 6500  # Closing a file adds at most this many bytes.
+_INDEX_BYTES = 120  # It also adds this many for each chunk.
 
 
 class SeriesWriter:
-    """One run of one core, in as many files as it takes. A failure is a hole, not an end."""
+    """Writes one run in as many files as it takes.
+
+    After a failure it leaves a hole and tries again.
+    """
 
     def __init__(
         self,

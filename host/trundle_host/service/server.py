@@ -34,7 +34,10 @@ class Server(Closing):
             self._thread.join()
 
     def _in_loop(self, job: Job) -> None:
-        """From any thread. Jobs share a wake-up, since each one costs the link a system call."""
+        """Queue a job from any thread.
+
+        Jobs share a wake-up, since each costs the link a system call.
+        """
         self._jobs.append(job)
         if not self._woken:
             self._woken = True

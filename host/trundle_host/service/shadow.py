@@ -13,7 +13,7 @@ from trundle_host.common import feedback
 from trundle_host.log import Chunk, Meta
 
 _MOST_LOAD = 0.25  # of one processor
-_MOST_BEHIND_S = 2.0  # of processor time beyond that
+_MOST_BEHIND_S = 2.0  # It gives up once it has used this much processor time beyond that share.
 
 
 class ShadowCore:

@@ -21,7 +21,8 @@ from trundle_host.settings.motor_link import check_motor_link
 from trundle_host.settings.sections import COUNTER_WRAP
 
 LONGEST_BRAKING_M = 400
-RINGS = {"recent_poses": "history", "trail_bytes": "history", "queue_nodes": "loop"}  # and sections
+# These buffers take RAM on the board. Each key is listed with its section.
+RINGS = {"recent_poses": "history", "trail_bytes": "history", "queue_nodes": "loop"}
 _MOTOR_UNKNOWN = "the motor link is not among the settings of a log or a board"
 
 
@@ -128,7 +129,7 @@ class Settings(sections.Sections):
         return config
 
     def unset_rings(self) -> list[str]:
-        """The keys of the sizes that take RAM and are left to Trundle."""
+        """The keys of the buffer sizes that the user has not set, and that Trundle may lower."""
         return [key for key in RINGS if key not in getattr(self, RINGS[key]).model_fields_set]
 
     @classmethod
@@ -233,7 +234,7 @@ def _line_of(name: str, text: str) -> str:
 
 
 def _value(word: str) -> object:
-    """What follows `=`: as in TOML, but words need no quotes."""
+    """Parse the value of a `--set` as TOML does, except that a word needs no quotes."""
     try:
         return tomllib.loads(f"value = {word}")["value"]
     except (ValueError, RecursionError):

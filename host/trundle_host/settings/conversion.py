@@ -67,11 +67,11 @@ CORE_ROWS = sorted((row for row in ROWS if row.declared.slot), key=lambda row: r
 
 
 def to_words(values: Values) -> list[int]:
-    return [
-        row.to_word(follows(values) if value is None and follows else value)
-        for row in CORE_ROWS
-        for value, follows in [(values[row.name], row.declared.follows)]
-    ]
+    words = []
+    for row in CORE_ROWS:
+        value, follows = values[row.name], row.declared.follows
+        words.append(row.to_word(follows(values) if value is None and follows else value))
+    return words
 
 
 def to_config(values: Values) -> Config:
@@ -79,7 +79,11 @@ def to_config(values: Values) -> Config:
 
 
 def from_config(config: Config) -> dict[str, Any]:
-    """Leaves out a derived default, so that it goes on following the setting that it came from."""
+    """The settings that give these words.
+
+    A default that is derived from another setting is left out, so that it goes on following that
+    setting.
+    """
     words = {row.name: getattr(config, row.slot.name) for row in CORE_ROWS}
     values = {
         row.name: row.from_word(words[row.name])

@@ -1,4 +1,4 @@
-"""What a row of the settings table can say."""
+"""How a setting is declared: its range, its meaning, and its place among the core's words."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -31,7 +31,8 @@ class Slot:
     name: str
     to_word: Callable[[Any], int] | None = None
     from_word: Callable[[int], Any] | None = None
-    bounds: tuple[int, int] | None = None  # where the setting's own do not give them
+    # These are given only where the setting's own range does not give them.
+    bounds: tuple[int, int] | None = None
 
     def scale(self, key: str) -> float:
         if "_deg" in key:
@@ -46,7 +47,8 @@ class Declaration:
     most: float | None
     slot: Slot | None  # None for a setting that the core does not use
     unset: str  # what a default of None means, in words
-    follows: Callable[[Values], float] | None  # such a default, where the host works it out
+    # This works out a default of None from the other settings.
+    follows: Callable[[Values], float] | None
     span: str  # the range in words, where `least` and `most` do not say it all
 
 

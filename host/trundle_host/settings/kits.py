@@ -1,4 +1,4 @@
-"""The defaults that `robot.kit` gives. Those of `sim` are estimates, and the rest the makers'."""
+"""The defaults that `robot.kit` gives. The `sim` values are estimates; the rest are the makers'."""
 
 from typing import Any
 
@@ -62,7 +62,7 @@ KITS = {
 
 
 def with_kit_defaults(tables: Any) -> Any:
-    """Tables by section, with their kit's value for each key that they leave out or empty."""
+    """Fill in the kit's value for each key that the user has left out or left empty."""
     robot = tables.get("robot") if isinstance(tables, dict) else None
     name = str(robot.get("kit")).strip().lower() if isinstance(robot, dict) else ""
     for section, defaults in KITS.get(name, {}).items():

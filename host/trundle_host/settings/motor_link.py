@@ -10,7 +10,7 @@ _SLOWEST_LOOP_HZ = 20
 
 
 def check_motor_link(settings: Sections) -> None:
-    """Raises the error of the key that must change."""
+    """Raise an error that names the key to change, if the controller cannot do it."""
     motor, rate_hz = settings.motor, settings.loop.rate_hz
     driver = driver_class(motor.driver)
     if driver.BAUDS and motor.baud not in driver.BAUDS:

@@ -28,18 +28,17 @@ _CONTROLLERS: dict[str, type[Controller]] = {
 
 
 def make_robot(settings: Settings, start: Pose) -> SimulatedRobot:
-    """One that takes what the core sends with these settings: duties or speeds."""
+    """A robot that takes what the core sends with these settings, which is duties or speeds."""
     return (DcRobot if settings.motor.driver == "pwm" else SimulatedRobot)(settings, start)
 
 
 def taking_frames(plant: Plant, settings: Settings) -> FramePlant:
-    """A user's plant, as the motor port of a simulated board needs it."""
+    """Wrap a user's plant, if need be, so that it takes the frames of a simulated motor port."""
     name = settings.motor.driver
     if name == "pwm" and hasattr(plant, "drive"):
         return BridgedPlant(cast(DutyPlant, plant))
-    if (name == "pwm" and not isinstance(plant, BridgeController)) or not hasattr(
-        plant, "exchange"
-    ):
+    lacks_duties = name == "pwm" and not isinstance(plant, BridgeController)
+    if lacks_duties or not hasattr(plant, "exchange"):
         method = "drive" if name == "pwm" else "exchange"
         raise TrundleError(f"a plant for motor.driver = {name} needs the method `{method}`")
     return cast(FramePlant, plant)

@@ -11,7 +11,7 @@ from trundle_host.sim.trundle import COMMAND, REPLY, TrundleController
 
 
 class BridgeController(TrundleController):
-    """Its stop on silence stands for the board's watchdog."""
+    """It stops when no duties come, which stands for the board's watchdog."""
 
     def advance(self, dt_us: int) -> None:
         super().advance(dt_us)
@@ -20,7 +20,7 @@ class BridgeController(TrundleController):
 
 
 class BridgedPlant:
-    """A user's plant that takes duties, as one that takes frames."""
+    """Lets a user's plant that takes duties be driven by frames."""
 
     def __init__(self, plant: DutyPlant) -> None:
         self._plant = plant

@@ -40,7 +40,7 @@ class Controller(ABC):
         return self.robot.yaw_rate_rad_s
 
     def exchange(self, data: bytes, dt_us: int) -> bytes:
-        """One lock step: given what a tick wrote and its length, what the next tick reads.
+        """Take what a tick wrote, let the tick's time pass, and return what the next tick reads.
 
         A real controller answers at once, so its counts are a tick old when the board reads them.
         Where the encoders are on the board's pins, a fresh answer stands in for those.

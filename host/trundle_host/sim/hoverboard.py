@@ -1,6 +1,6 @@
 """A hoverboard's mainboard with hoverboard-firmware-hack-FOC, at its defaults for a UART.
 
-Its filter lags by 50 ms, on top of `sim.wheel_lag_s`. Where the real one would coast, this brakes.
+Its filter lags by 50 ms, on top of `sim.wheel_lag_s`. It brakes where the real one would coast.
 """
 
 import math
@@ -64,7 +64,7 @@ class HoverboardController(Controller):
     def _power_up(self) -> None:
         self.timeout_us = _SILENCE_US
         self._enabled = False
-        self._command = [0, 0]  # steer and speed, as these three
+        self._command = [0, 0]  # This and the next two hold the steer and the speed.
         self._ramped = [0, 0]
         self._filtered = [0.0, 0.0]
 
@@ -78,7 +78,7 @@ class HoverboardController(Controller):
         return len(unread)
 
     def _turn_motors(self, first_counts_s: float, second_counts_s: float) -> None:
-        """Its loop does that, through the filter."""
+        """Do nothing here, since `_loop` turns the motors through the filter."""
 
     def _loop(self) -> None:
         if self.robot.time_us - self._heard_us >= self.timeout_us:

@@ -12,7 +12,7 @@ _JUMP_LASTS_S = 0.3
 
 
 class SimulatedLocaliser:
-    """As `sim.fix_*` describe it. The same `sim.seed` gives the same errors, whatever the drive."""
+    """The settings `sim.fix_*` describe it. One `sim.seed` always gives the same errors."""
 
     def __init__(self, settings: Settings) -> None:
         sim = self._sim = settings.sim

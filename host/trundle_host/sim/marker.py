@@ -11,7 +11,7 @@ from trundle_host.sim.sensing import Noise, Sampling, SimulatedFix
 
 
 class MarkerSensor:
-    """As `sim.marker_*` describe it, mounted as `dock.mount_*` say.
+    """The settings `sim.marker_*` describe it, and `dock.mount_*` say where it is mounted.
 
     `marker` is the marker's pose on the map. Assign to it to move the marker, or None to hide it.
     """

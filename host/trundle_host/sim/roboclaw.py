@@ -42,7 +42,8 @@ class RoboClawController(Controller):
         smallest_count_m = min(robot.left.metres_per_count, robot.right.metres_per_count)
         top_counts_s = round(1.25 * settings.limits.wheel_speed_m_s / smallest_count_m)
         self.loops = (SpeedLoop(top_counts_s), SpeedLoop(top_counts_s))
-        self.knows_timeout = True  # older firmware does not, and is taken to drop what follows it
+        # Older firmware lacks that command, and is assumed to drop whatever follows it.
+        self.knows_timeout = True
         self._last_byte_us = 0
 
     def receive(self, data: bytes) -> None:

@@ -28,7 +28,7 @@ def _crc_table() -> list[int]:
 _CRC_TABLE = _crc_table()
 
 
-def _sealed(data: bytes) -> bytes:
+def _with_crc(data: bytes) -> bytes:
     crc = 0xFFFF
     for byte in data:
         crc = crc >> 8 ^ _CRC_TABLE[crc & 0xFF ^ byte]
@@ -36,7 +36,7 @@ def _sealed(data: bytes) -> bytes:
 
 
 class Zlac8015dController(Controller):
-    """Its ramps are kept but not obeyed. Delete a key of `registers` to make an older drive."""
+    """It stores its ramps but ignores them. Delete one of `registers` to get an older drive."""
 
     def __init__(self, robot: SimulatedRobot, settings: Settings) -> None:
         super().__init__(robot, settings)
@@ -83,7 +83,7 @@ class Zlac8015dController(Controller):
             return 0
         self._deaf = True
         frame = bytes(unread)
-        if frame[0] == self.address and frame == _sealed(frame[: size - 2]):
+        if frame[0] == self.address and frame == _with_crc(frame[: size - 2]):
             self._obey(frame)
         return len(unread)
 
@@ -96,7 +96,7 @@ class Zlac8015dController(Controller):
             values = dict(enumerate(unpack(f">{len(data) // 2}H", data), first))
             if values.keys() <= self.registers.keys():
                 self._write(values)
-                self._heard(partial(_sealed, frame[:6]))
+                self._heard(partial(_with_crc, frame[:6]))
             else:
                 self._heard(partial(self._refusal, function, _NO_SUCH_REGISTER))
         else:
@@ -128,7 +128,7 @@ class Zlac8015dController(Controller):
         if not all(register in known for register in wanted):
             return self._refusal(_READ, _NO_SUCH_REGISTER)
         data = pack(f">{len(wanted)}H", *(known[register] for register in wanted))
-        return _sealed(bytes((self.address, _READ, len(data))) + data)
+        return _with_crc(bytes((self.address, _READ, len(data))) + data)
 
     def _refusal(self, function: int, code: int) -> bytes:
-        return _sealed(bytes((self.address, function | 0x80, code)))
+        return _with_crc(bytes((self.address, function | 0x80, code)))

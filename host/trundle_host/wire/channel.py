@@ -1,4 +1,7 @@
-"""Frames in, records out: the board's stream, put back in order and acknowledged."""
+"""Turns the board's frames into records.
+
+It puts the stream in order, and tracks what to acknowledge.
+"""
 
 import struct
 
@@ -12,6 +15,7 @@ _KEPT_NOISE = 4096
 
 
 def seal(kind: int, offset: int, body: bytes = b"", version: int = wire.VERSION) -> bytes:
+    """Encode a frame for the board, with its checksum and its delimiters."""
     frame = bytearray(struct.pack("<BH", version << 4 | kind, offset) + body + bytes(wire.CRC_SIZE))
     out = bytearray(2 * len(frame) + 2)
     return bytes(out[: wire.encode(frame, len(frame) - wire.CRC_SIZE, out)])
@@ -26,7 +30,8 @@ class Channel:
         self.stranger = False  # the board does not know this session
         self.crash: str | None = None  # the traceback with which its loop ended
         self.bad_frames = 0
-        self.noise = b""  # the latest bytes that were no frame, such as a REPL's
+        # These are the latest bytes that were not a frame, such as a REPL's output.
+        self.noise = b""
         self.layout = OWN_LAYOUT
         self._partial = b""
         self._stream = bytearray()

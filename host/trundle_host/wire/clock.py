@@ -1,4 +1,4 @@
-"""The board's wrapping clock, laid beside the host's."""
+"""Converts between the board's clock, which wraps, and the host's."""
 
 import math
 from collections import deque
@@ -7,17 +7,21 @@ from trundle.fixed import LARGEST
 
 WRAP_US = LARGEST + 1
 
-_WINDOW_S = 4.0  # crystals that differ by 100 ppm part by 0.4 ms in this time
+_WINDOW_S = 4.0  # In this time, crystals that differ by 100 ppm drift apart by 0.4 ms.
 _SLOWNESS_AFTER_S = 0.02
 
 
 class BoardClock:
-    """A record can only arrive late, so the quickest of the recent ones shows the offset best."""
+    """Estimates the offset between the two clocks.
+
+    A record can only arrive late, so the quickest of the recent ones shows the offset best.
+    """
 
     def __init__(self) -> None:
         self.board_us = 0  # of the latest tick, unwrapped
         self.slowness = 1.0  # host seconds for each of the board's: large for an emulator
-        self._least_ratio = math.inf  # the least, so that a backlog does not pass for slowness
+        # The least ratio counts, so that a backlog is not taken for a slow board.
+        self._least_ratio = math.inf
         self._skipped_us = 0
         self._first: tuple[float, float] | None = None
         self._offset_s = 0.0
@@ -43,14 +47,14 @@ class BoardClock:
             self.slowness = max(1.0, self._least_ratio)
 
     def skip(self, span_s: float) -> None:
-        """About this long went unreported, which may be more than the stamps can show."""
+        """Note that about this much time went unreported. It may be more than one wrap."""
         self._skipped_us += round(span_s * 1e6)
 
     def stamp_us(self, host_s: float) -> int:
         return round((host_s - self._offset_s) * 1e6) % WRAP_US
 
     def host_s(self, stamp_us: int) -> float:
-        """For a stamp within nine minutes of the latest tick."""
+        """The host's time of a stamp, which must be within nine minutes of the latest tick."""
         return _nearest(stamp_us, self.board_us) / 1e6 + self._offset_s
 
 

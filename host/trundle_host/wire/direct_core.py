@@ -15,7 +15,7 @@ from trundle_host.wire.blocked import why_blocked
 from trundle_host.wire.sender import Sender
 from trundle_host.wire.words import default_start, origin_for, pose_words, require_nodes
 
-_QUIET_TICKS = 10_000  # with no event, after which the planner is taken to be stuck
+_QUIET_TICKS = 10_000  # After this many ticks without an event, the planner is taken to be stuck.
 
 
 class DirectCore:
@@ -35,7 +35,7 @@ class DirectCore:
 
     @classmethod
     def previewing(cls, nodes: Sequence[Node], start: Pose | None, config: Config) -> Self:
-        """One that plans and does not drive. By default the robot starts on the first node."""
+        """A core that plans and does not drive. By default the robot starts on the first node."""
         start = start or default_start(nodes)
         origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
         return cls(nodes, start, config, origin_m, codes.MODE_PREVIEW)

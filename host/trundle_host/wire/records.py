@@ -28,13 +28,16 @@ _EVENT_WORDS = layouts.REQUIRED_EVENT_WORDS
 
 
 class RecordLayout(NamedTuple):
-    """How much of the tables a board has, which may be older or newer than the host."""
+    """The sizes of a board's records. Its firmware may be older or newer than the host."""
 
     tick_size: int = wire.TICK_SIZE
     status_count: int = len(_STATUS)
 
     def convert(self, record: bytes) -> bytes:
-        """Into the host's own layout: fields that it lacks are 0, and unknown ones are skipped."""
+        """Convert a record to the host's layout.
+
+        Missing fields are 0, and unknown ones are dropped.
+        """
         if record[2] in TICK_KINDS:
             theirs, ours = self.tick_size, wire.TICK_SIZE
         elif record[2] == wire.RECORD_STATUS:
@@ -50,7 +53,7 @@ OWN_LAYOUT = RecordLayout()
 
 
 def is_whole(record: bytes) -> bool:
-    """Whether it holds all that its kind promises, which every function below relies on."""
+    """Whether a record is as long as its kind requires. Every function below relies on that."""
     size = len(record)
     if size < wire.RECORD_HEAD_SIZE:
         return False

@@ -28,10 +28,10 @@ RESET_CAUSES = {
 }
 
 _HELLO_EVERY_S = 0.25
-_RETRY_S = 0.03  # and two ticks
+_RETRY_S = 0.03  # A request is sent again after this time plus two ticks.
 _AWAY_S = 2.0
 _BYTE_S = 0.0015
-_HEARTBEATS = 6  # in each host timeout, so that several in a row can be lost
+_HEARTBEATS = 6  # This many are sent in each host timeout, so that several in a row can be lost.
 _STOPS = (codes.EMERGENCY_STOP, codes.PROTECTIVE_STOP, codes.HOLD)
 _ANSWERS = (wire.RECORD_ANSWER, wire.RECORD_REPLY)
 
@@ -76,7 +76,7 @@ class Request:
 
 
 class Session:
-    """`submit` may be called from any thread; all else belongs to the one that pumps."""
+    """`submit` may be called from any thread. All else belongs to the thread that calls `pump`."""
 
     status: Status  # the latest, once greeted
     _answered: bool  # the board has begun its greeting
@@ -108,7 +108,7 @@ class Session:
         return self.status
 
     def adopt(self, config: Config) -> None:
-        """Keep up with a board that runs with these settings."""
+        """Set the session's timing for a board that runs with these settings."""
         self.period_s = config.period_us / 1e6
         self.heartbeat_s = heartbeat_s(config)
 
@@ -128,7 +128,7 @@ class Session:
         self._beat_due = self._relayed
 
     def config_words(self, config: Config) -> list[int]:
-        """For BEGIN. Raises for a setting in use that this board's firmware does not have."""
+        """The settings as words of BEGIN. Raises if one in use is unknown to this firmware."""
         values = config.values()
         for index in range(self._known_fields, len(values)):
             if values[index] != DEFAULTS[index]:
@@ -157,7 +157,7 @@ class Session:
         self.take(self.runtime.exchange(self.outgoing()))
 
     def outgoing(self) -> bytes:
-        """What is due to be sent now."""
+        """The bytes that are due to be sent now."""
         now_s = self.runtime.now()
         channel = self.channel
         slowness = self.clock.slowness
@@ -183,7 +183,8 @@ class Session:
         is_quiet = now_s - max(self._heard_s, self._sent_s) > 0.9 * self.period_s * slowness
         is_due = channel.urgent or (is_quiet and now_s - self._heard_s < retry_s)
         if not data and (is_due or now_s - self._sent_s >= self.heartbeat_s * slowness):
-            data = seal(wire.ACK, channel.offset)[1:]  # a board pays for each byte that it reads
+            # The first delimiter is left out, since every byte costs the board time.
+            data = seal(wire.ACK, channel.offset)[1:]
         if data:
             self._sent_s = now_s
             channel.urgent = False
@@ -192,7 +193,7 @@ class Session:
     def take(self, data: bytes) -> None:
         now_s = self.runtime.now()
         if now_s - self._taken_s > _AWAY_S:
-            self._heard_s = now_s  # it was the host that did not listen
+            self._heard_s = now_s  # The host was not listening, so this silence is not the board's.
         self._taken_s = now_s
         before, answered = self.channel.offset, self._answered
         for record in self.channel.receive(data) if data else ():
@@ -221,13 +222,13 @@ class Session:
         self._answered = False
 
     def _patience_s(self) -> float:
-        """A board takes longer over a long command, such as BEGIN."""
+        """The extra time to wait for an answer. A long command such as BEGIN takes longer."""
         if not self._in_flight:
             return math.inf
         return min(len(self._in_flight[-1].body), 256) * _BYTE_S * self.clock.slowness
 
     def _start_next_request(self) -> bool:
-        """Whether a new request has been put in flight."""
+        """Put the next request in flight if one may go now, and return whether one did."""
         if self._stops and not (self._in_flight and self._in_flight[-1].is_stop):
             request = self._stops.popleft()
         elif self._waiting and not self._in_flight:
@@ -270,7 +271,11 @@ class Session:
         self.on_record(record, request)
 
     def _answered_request(self, sequence: int) -> Request | None:
-        """Answers come in order, so a request that a stop has overtaken never got there."""
+        """The request that an answer belongs to.
+
+        Answers come in order, so an earlier request that is still in flight was lost, and is queued
+        again.
+        """
         for index, request in enumerate(self._in_flight):
             if request.sequence == sequence:
                 self._waiting.extendleft(reversed(self._in_flight[:index]))

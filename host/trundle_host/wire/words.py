@@ -107,7 +107,7 @@ def load_footprint(
     back_m: float | None,
     width_m: float | None,
 ) -> Footprint | None:
-    """The footprint with these sizes, and the robot's own for the sides that are None."""
+    """Check a load's sizes, and make its footprint. A side that is None is the robot's own."""
     own = Footprint.of(config)
 
     def size(given: float | None, name: str, least: float, most: float) -> float:

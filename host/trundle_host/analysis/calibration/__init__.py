@@ -1,1 +1,1 @@
-"""Fitting the track, the wheel diameters and the motor lag, as docs/calibration.md tells."""
+"""Fits the track, the wheel diameters and the motor lag. See docs/calibration.md."""

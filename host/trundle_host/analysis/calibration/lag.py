@@ -9,14 +9,15 @@ from trundle_host.analysis.calibration.runs import WheelLog
 from trundle_host.model.reckoning import Floats, metres_per_count
 
 _LONGEST_S = 0.5
-_WINDOW_S = 0.5  # speeds are compared over this, in which a gradual lag looks like a plain delay
+# Speeds are compared over this time, in which a gradual lag looks like a plain delay.
+_WINDOW_S = 0.5
 _MOST_TICKS = 200_000  # of a stretch
-_LEAST_EXPLAINED = 0.8  # of the wheels' motion, by the commands
+_LEAST_EXPLAINED = 0.8  # The commands must explain this share of the wheels' motion.
 _LEAST_CHANGE_M_S = 0.02
 
 
 def fit_lag(recordings: Sequence[WheelLog]) -> float | None:
-    """The delay that best lays the commanded speeds on the measured. None if they cannot tell."""
+    """The delay that best matches the commanded speeds to the measured ones, if they show one."""
     wheels: list[tuple[Floats, Floats, Floats]] = []  # times, commanded travel, windows' ends
     measured = []
     for recording in recordings:

@@ -69,7 +69,10 @@ def _fit_sizes(paths: Sequence[Path], recordings: Sequence[WheelLog]) -> Calibra
 
 
 def _with_mean_diameter_kept(fit: Fit, runs: Sequence[MeasuredRun]) -> Fit:
-    """Distances came from the wheels themselves. Scaling all three sizes changes no heading."""
+    """Scale the sizes back to the old mean diameter.
+
+    A gyro cannot show that, and scaling all three sizes changes no heading.
+    """
     scale = sum(Sizes.of(runs[0].config)[1:]) / sum(fit.sizes[1:])
     sizes = Sizes(*(size_m * scale for size_m in fit.sizes))
     return replace(fit, sizes=sizes, after=errors(runs, sizes))

@@ -16,9 +16,11 @@ from trundle_host.log import Log
 from trundle_host.model.fixes import axle_poses
 from trundle_host.model.reckoning import IMPOSSIBLE_M_S, Counts, Floats, Poses, metres_per_count
 
-_STEP_M = 0.02  # of wheel travel: short enough to be one arc, and far fewer than ticks
-_TURN_M = 0.5  # a radian counts as this much more of it, as a turn that starts within a step errs
-_LONGEST_M = 30  # of wheel travel in a run; beyond it slip swamps the wheels' sizes
+# A step of this much wheel travel is short enough to be one arc, yet spans many ticks.
+_STEP_M = 0.02
+# A radian counts as this much more travel, since a turn that starts within a step causes an error.
+_TURN_M = 0.5
+_LONGEST_M = 30  # Longer runs are split, since slip would swamp the error of the wheels' sizes.
 FEWEST_POSES = 3
 
 
@@ -31,11 +33,11 @@ class MeasuredRun:
     right: Counts
     known: Counts
     poses: Poses
-    noisy: bool  # fixes, of which no single one can be trusted as the start or the end
+    noisy: bool  # The poses are fixes, so no single one can be trusted as the start or the end.
     t_s: Floats = field(default_factory=lambda: np.empty(0))  # of the known poses
 
     def part(self, rows: slice) -> "MeasuredRun":
-        """From and to these known poses."""
+        """The part of the run that spans these known poses."""
         known = self.known[rows]
         steps = slice(known[0], known[-1] + 1)
         counts = self.left[steps], self.right[steps]
@@ -72,7 +74,7 @@ class WheelLog:
                 yield slice(first, end)
 
     def known_poses(self) -> Floats:
-        """The truth if there is any, and else the fixes, in rows like theirs."""
+        """Rows of time, x, y and heading: the truth if the log has it, and else the fixes."""
         if self.truth is None:
             return self.fixes
         return np.column_stack((self.t_s, self.truth))[np.isfinite(self.truth[:, 0])]
@@ -112,7 +114,7 @@ class WheelLog:
 
 
 def _thinned(travel_m: Floats) -> NDArray[np.bool_]:
-    """The first, the last, and one for each step of travel."""
+    """Mark the rows to keep: the first, the last, and one for each step of travel."""
     keep = np.diff(travel_m // _STEP_M, prepend=-1) > 0
     keep[-1:] = True
     return keep

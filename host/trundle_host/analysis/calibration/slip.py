@@ -15,8 +15,9 @@ from trundle_host.model.reckoning import Floats, metres_per_count, spans_of
 _SIGMAS = 6
 _LEAST_M = 0.025  # less slip than this in one place hardly changes the sizes
 _LEAST_COUNTS = 4
-_SMOOTHED_POSES = 15  # slip stays, while noise and a glitch in the poses pass
-_PASSES = 3  # slip bends the first fit, against which it is then looked for
+# An error from slip lasts, so a median over this many poses removes only noise and glitches.
+_SMOOTHED_POSES = 15
+_PASSES = 3  # Slip distorts the fit that it is found with, so the search is repeated.
 _LEAST_KEPT = 0.5
 
 
@@ -64,7 +65,7 @@ def _slipping(runs: Sequence[MeasuredRun], sizes: Sizes) -> list[NDArray[np.bool
 
 
 def _gains_m(run: MeasuredRun, sizes: Sizes) -> Floats:
-    """The error in distance and in turning that odometry gains over a hop from each pose."""
+    """The error in distance and in turning that odometry gains in a short motion from each pose."""
     errors_m = np.cumsum(np.vstack(([0, 0], hop_misses(run, sizes, stride=1)[:, [0, 2]])), axis=0)
     wheels_m = np.column_stack((run.left, run.right))[run.known] * metres_per_count(run.config)
     left_m_s, right_m_s = np.gradient(wheels_m, run.t_s, axis=0).T

@@ -18,7 +18,7 @@ _COUNT_UM = 2  # of the counts that stand for a perfect square
 def fit_square(
     config: Config, side_m: float, clockwise: Sequence[Point], anticlockwise: Sequence[Point]
 ) -> Fit:
-    """Each point is where a run really ended: ahead of its start, and to the left.
+    """Fit the sizes to where each square really ended: ahead of its start, and to the left.
 
     A closed square ends in the same place at any scale, so the mean diameter stays as it is.
     """

@@ -22,9 +22,10 @@ from trundle_host.model.reckoning import (
 )
 
 _MOST_STEPS = 30_000  # more adds time, and no accuracy that a floor allows
-_NUDGE = 2e-4  # of a size, for derivatives: well above the integers' rounding
+_NUDGE = 2e-4  # Derivatives use this share of a size, which is well above the integers' rounding.
 _FURTHEST = 3.0  # a fit may scale a size by this, either way
-_LEAST_VARIETY = 0.05  # metres or radians, RMS, of motion that is not along one line or circle
+# A fit needs this much motion, RMS in metres or radians, that is not along one line or circle.
+_LEAST_VARIETY = 0.05
 _LARGEST_STANDARD_ERROR = 0.01
 _HOP_STEPS = 12
 
@@ -53,7 +54,7 @@ class Sizes(NamedTuple):
 
 
 class Errors(NamedTuple):
-    """Of odometry alone, against the known positions."""
+    """The errors of odometry alone, against the known positions."""
 
     rms_m: float
     worst_end_m: float
@@ -68,7 +69,7 @@ class Fit:
 
 
 def usable(runs: Sequence[MeasuredRun], source: str) -> Sequence[MeasuredRun]:
-    """An even sample of very many runs. Raises for those that cannot give the sizes."""
+    """Thin out very many runs evenly. Raises if the runs cannot show the sizes."""
     every = -(-sum(len(run.left) for run in runs) // _MOST_STEPS)
     runs = runs[:: max(every, 1)]
     _refuse_one_motion(runs, source)
@@ -88,7 +89,7 @@ def fit_hops(runs: Sequence[MeasuredRun]) -> Sizes:
 
 
 def fit_wheels(runs: Sequence[MeasuredRun], source: str) -> Fit:
-    """`source` names the data in a refusal."""
+    """Fit the three sizes. `source` names the data in an error."""
     runs = usable(runs, source)
     nominal = Sizes.of(runs[0].config)
     scales, standard_error = solve(
@@ -110,7 +111,10 @@ def fit_wheels(runs: Sequence[MeasuredRun], source: str) -> Fit:
 
 
 def solve(misses: Callable[[Floats], Floats], guess: Floats) -> tuple[Floats, float]:
-    """The logarithms of scales with the least squared misses, and their largest standard error."""
+    """Minimise the squared misses.
+
+    Returns the logarithms of the scales, and their largest standard error.
+    """
     last: dict[bytes, Floats] = {}
 
     def remembered(scales: Floats) -> Floats:
@@ -132,7 +136,7 @@ def solve(misses: Callable[[Floats], Floats], guess: Floats) -> tuple[Floats, fl
 
 
 def errors(runs: Sequence[MeasuredRun], sizes: Sizes | None) -> Errors:
-    """With these sizes, or with those that each run was configured with."""
+    """Odometry's errors with these sizes, or with None those that each run was configured with."""
     misses_m = [np.hypot(*_misses(run, sizes).T) for run in runs]
     return Errors(
         float(np.sqrt(np.mean(np.concatenate(misses_m) ** 2))),
@@ -159,7 +163,7 @@ def _hops(run: MeasuredRun, sizes: Sizes | None, stride: int) -> tuple[Poses, Po
 
 
 def hop_misses(run: MeasuredRun, sizes: Sizes, stride: int) -> Floats:
-    """Ahead, to the left and in turning, which is measured across the track."""
+    """Odometry's error in each short motion: ahead, to the left, and the turn times the track."""
     ours, theirs = _hops(run, sizes, stride)
     return np.asarray((ours - theirs) * [1, 1, run.config.track_um / 1e6])
 
@@ -178,7 +182,7 @@ def _misses(run: MeasuredRun, sizes: Sizes | None) -> Floats:
 
 
 def _weighted(misses: Sequence[Floats], runs: Sequence[MeasuredRun]) -> Floats:
-    """A true end counts as much as its whole run, as that is where a robot has to dock."""
+    """Join the misses. A true end pose weighs as much as its whole run, since robots dock there."""
     ends = [
         np.sqrt(len(miss)) * miss[-1:]
         for miss, run in zip(misses, runs, strict=True)

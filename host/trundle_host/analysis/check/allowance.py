@@ -1,4 +1,4 @@
-"""How much further from its path the robot may be, for what its fixes have done and not known."""
+"""How much further from its path the robot may be just after a fix has moved its estimate."""
 
 import math
 
@@ -21,7 +21,8 @@ class FixAllowance:
     def __init__(self, log: Log) -> None:
         self.distance_m = 0.0  # by the wheels, so far
         self._last_odometry: Floats | None = None
-        # Each recent fix: the distance up to which it counts, and its size.
+        # For each recent fix, this holds the odometer's reading up to which it counts, and its
+        # size.
         self._steps = [
             (_SETTLES_M, _size_m(entry))
             for entry, is_event in log.carried()

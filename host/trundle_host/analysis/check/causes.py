@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from trundle_host.analysis.check.results import Result
 from trundle_host.analysis.check.symptoms import Episode, Symptoms
-from trundle_host.log.summary import Moment, RunSummary
+from trundle_host.log.model import Moment
+from trundle_host.log.summary import RunSummary
 from trundle_host.model.faults import advice_for
 
 _LATER_S = 1.0  # The board may take this long to judge what has already happened.
@@ -68,7 +69,7 @@ _OVER_A_LIMIT = Cause(
 
 
 def explained(result: Result, summary: RunSummary, symptoms: Symptoms) -> Result:
-    """A failure with its cause. It then begins when that cause did, if the log shows that."""
+    """Add the likely cause to a failure, and the time at which that began if the log shows it."""
     if result.status != "fail":
         return result
     broken_s = next(t_s for t_s in (result.began_s, result.t_s, 0.0) if t_s is not None)
@@ -89,8 +90,8 @@ def _of_rule(result: Result, broken_s: float, symptoms: Symptoms) -> Cause:
     rule = result.rule
     if rule == "arrival" and result.worst is None:
         return _UNFINISHED
-    found = _parting(broken_s, symptoms) if rule in _BY_THE_TRUTH else None
-    found = found or (_straying(broken_s, symptoms) if rule in _BY_PLACE else None)
+    found = _estimate_error(broken_s, symptoms) if rule in _BY_THE_TRUTH else None
+    found = found or (_path_error(broken_s, symptoms) if rule in _BY_PLACE else None)
     if rule == "progress" and (stall := symptoms.stalled.between(broken_s, result.t_s or broken_s)):
         return Cause(*advice_for("encoder_frozen")[:2], stall)
     return found or _USUAL.get(rule, _OVER_A_LIMIT)
@@ -108,12 +109,12 @@ def _of_fault(fault: Moment, summary: RunSummary, symptoms: Symptoms) -> Cause:
         episode = episode or symptoms.refused.between(t_s - _LATER_S, t_s)
     elif name in ("encoder_frozen", "no_progress"):
         episode = symptoms.stalled.between(t_s - _LATER_S, t_s)
-    elif name in ("path_error", "clearance") and (straying := _straying(t_s, symptoms)):
+    elif name in ("path_error", "clearance") and (straying := _path_error(t_s, symptoms)):
         return straying._replace(next_step=f"{straying.next_step}; then clear and resume")
     return Cause(meaning, next_step, episode)
 
 
-def _parting(t_s: float, symptoms: Symptoms) -> Cause | None:
+def _estimate_error(t_s: float, symptoms: Symptoms) -> Cause | None:
     """Why the robot was not where it believed itself to be."""
     if not (drift := symptoms.drifting.between(t_s, t_s)):
         return None
@@ -142,7 +143,7 @@ def _parting(t_s: float, symptoms: Symptoms) -> Cause | None:
     )
 
 
-def _straying(t_s: float, symptoms: Symptoms) -> Cause | None:
+def _path_error(t_s: float, symptoms: Symptoms) -> Cause | None:
     """Why the robot left its path by its own estimate."""
     if not (stray := symptoms.straying.between(t_s - _LATER_S / 10, t_s)):
         return None

@@ -25,7 +25,7 @@ _SIDE_POINTS = 9
 
 
 def edges_along(trip: Trip, first: int, last: int, beyond: int) -> Edges:
-    """From node `first` to node `last`, and `beyond` more. A repeated node makes no edge."""
+    """The edges from node `first` to node `last`, and `beyond` more. A repeated node adds none."""
     edges = []
     for index, a, b in _legs(trip, max(first, 0)):
         if index > last:
@@ -104,7 +104,7 @@ def approach(trips: Sequence[Trip], log: Log) -> Iterator[Result]:
 
 
 def _ways_off_the_graph(trip: Trip) -> Iterator[tuple[float, bool, str]]:
-    """Each one's length, whether it is exempt from the limit, and what it was for."""
+    """Yield each way's length, whether it is exempt from the limit, and what it was for."""
     nodes = trip.route.nodes
     if not (trip.route.set_off and trip.segments):
         return
@@ -125,7 +125,7 @@ def _ways_off_the_graph(trip: Trip) -> Iterator[tuple[float, bool, str]]:
 
 
 def _outline(poses: Floats, footprint: Footprint) -> Floats:
-    """Points of the robot, on a new axis before the last."""
+    """Points on the robot's outline at each pose. They lie along a new axis before the last."""
     if not footprint.is_rectangle:
         return poses[..., np.newaxis, :2]
     along_m = np.append(np.linspace(-footprint.back_m, footprint.front_m, _SIDE_POINTS), 0)
@@ -135,7 +135,10 @@ def _outline(poses: Floats, footprint: Footprint) -> Floats:
 
 
 def _extended(a: Node, b: Node, by_m: float) -> tuple[Point, Point]:
-    """A robot that stands on a node reaches beyond it, so that floor is taken to be free too."""
+    """Lengthen an edge at both ends.
+
+    A robot on a node reaches beyond it, so that floor is free too.
+    """
     share = by_m / math.hypot(b.x - a.x, b.y - a.y)
     dx_m, dy_m = (b.x - a.x) * share, (b.y - a.y) * share
     return (a.x - dx_m, a.y - dy_m), (b.x + dx_m, b.y + dy_m)

@@ -26,14 +26,17 @@ _UNATTENDED = {gaps.SERVICE, gaps.RESET}
 
 
 def ends_in_motion(log: Log, summary: RunSummary) -> bool:
-    """Not so for a file that the next one carries on."""
+    """Whether the robot still moves at the end of the log, and no next file carries on."""
     return summary.mode == codes.MODE_DRIVE and any(summary.end_velocity) and not log.continued
 
 
 def qualify(
     result: Result, log: Log, summary: RunSummary, following: FollowedSegments, has_truth: bool
 ) -> Result:
-    """What is left of a rule's result, given what the log does not show."""
+    """Weaken a pass to "not checked" where the log shows too little.
+
+    Turn it into a failure where the board itself reported a fault.
+    """
     if result.status == "fail" or result.rule == "record":
         return result
     for fault in summary.faults:

@@ -13,13 +13,14 @@ from trundle_host.log.trips import PlannedSegment
 class FollowedSegments:
     def __init__(self, summary: RunSummary) -> None:
         self._summary = summary
-        # Of the latest chunk: the runs of ticks that follow one version of one segment.
+        # These are the runs of ticks in the latest chunk that follow one version of one segment.
         self.stretches: list[tuple[slice, PlannedSegment]] = []
-        self.blind = np.empty(0, bool)  # likewise: ticks on a segment that the log does not show
+        # This marks the latest chunk's ticks whose segment is not in the log.
+        self.blind = np.empty(0, bool)
         self.blind_until_s: float | None = None  # the last such tick so far
 
     def add(self, chunk: Chunk) -> None:
-        """After the summary has had the chunk."""
+        """Call it after the summary has had the chunk."""
         serials = chunk.ticks["segment"]
         cuts = {0, len(chunk), *(np.flatnonzero(np.diff(serials)) + 1).tolist()}
         for event in chunk.events:

@@ -23,7 +23,7 @@ _BATCH = 256  # poses that share one window of the map
 
 
 def gaps_m(poses: Floats, footprint: Footprint, floor: Floor) -> Floats:
-    """From the footprint at each pose to the nearest blocked cell: 0 if they touch, at most 1 m."""
+    """The distance from the footprint at each pose to the nearest blocked cell, up to 1 m."""
     result_m = np.full(len(poses), _FAR_M)
     for first in range(0, len(poses), _BATCH):
         x_m, y_m, heading_rad = poses[first : first + _BATCH].T
@@ -44,7 +44,7 @@ def gaps_m(poses: Floats, footprint: Footprint, floor: Floor) -> Floats:
 
 
 def _blocked_boxes(floor: Floor, points: Floats, reach: float) -> NDArray[np.object_]:
-    """Near some points, in cells: a box for each run of blocked cells, and four round the map."""
+    """Boxes, in cells, for each run of blocked cells near the points, and for the map's outside."""
     height, width = floor.blocked.shape
     left, bottom = np.clip(points.min(axis=0) - reach, 0, (width, height)).astype(int)
     right, top = np.clip(points.max(axis=0) + reach + 1, 0, (width, height)).astype(int)
@@ -59,7 +59,7 @@ def _blocked_boxes(floor: Floor, points: Floats, reach: float) -> NDArray[np.obj
 
 
 class FootprintRule:
-    """It judges the true pose where the log has that, and else the robot's own.
+    """Judges the true pose where the log has it, and otherwise the estimate.
 
     A dock is meant to be touched, so the ways into it and out of it are not judged.
     """

@@ -1,4 +1,4 @@
-"""Distances from many points to a line or an arc, in floats that owe nothing to the firmware."""
+"""Distances from many points to a line or an arc. It shares no arithmetic with the firmware."""
 
 import math
 

@@ -112,7 +112,9 @@ class LimitRules:
         self._gauges["jerk"].add(at, jerk, limit, uneven / over_s + _RELATIVE_ROUNDING * limit)
 
     def _fastest_wheel(self, chunk: Chunk, at: Signals) -> Floats:
-        """By the command, and by the counts a second sent to the motors, less their rounding."""
+        """The faster wheel's speed, by the command or by what the motors were sent, if that is
+        more.
+        """
         fastest: Floats = np.abs(at.v_m_s) + np.abs(at.w_rad_s) * self._config.track_um / 2e6
         if self._config.wheel_loop:
             return fastest  # Bare motors are sent duties.

@@ -15,7 +15,7 @@ _CHANGES = (codes.LIMIT_ACCELERATION, codes.SET_FOOTPRINT)
 
 
 class LoweredLimits:
-    """Of the latest chunk, in the core's units: `accel`, `brake` and `lateral`."""
+    """`accel`, `brake` and `lateral` have the limit at each tick of the latest chunk, in µm/s²."""
 
     def __init__(self, log: Log) -> None:
         self._configured: list[int] = [getattr(log.config, name) for name in _NAMES]

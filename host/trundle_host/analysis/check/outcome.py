@@ -14,7 +14,7 @@ from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip, Visit
 from trundle_host.model.units import from_micro
 
-_HEADING_DEG_PER_M = 80  # 2° goes with 25 mm
+_HEADING_DEG_PER_M = 80  # A tolerance of 25 mm allows a heading error of 2°.
 
 
 class Arrivals:

@@ -1,4 +1,4 @@
-"""The rule that the robot gets on: while it is told to drive, at half the planned pace or more.
+"""The rule that a robot which is told to drive keeps at least half the planned pace.
 
 Each tick spends its time, and each step along the path earns twice the time that the plan gives
 it. What is spent and not earned is a delay. Time that is gained is not kept, so a quick hour does
@@ -113,7 +113,7 @@ class ProgressRule:
         self._allowed_s = _GRACE_S + ramps_s + _LAGS_TO_SETTLE * config.motor_lag_us / 1e6
 
     def _asked_wait_s(self, laid: PlannedSegment, standing_s: Floats) -> Floats:
-        """How much of each tick's standing a node has asked for."""
+        """How much of each tick's standing time is a wait that the node asks for."""
         node = laid.trip.route.nodes.get(laid.segment.node)
         wait_s = (node.wait_s or 0) if node else 0
         waited_s = np.minimum(self._waited_s + np.cumsum(np.append(0, standing_s)), wait_s)
@@ -161,7 +161,10 @@ class ProgressRule:
         return earned_s
 
     def _top_rad_s(self, laid: PlannedSegment, top_m_s: Floats) -> Floats:
-        """On the spot, where a speed cap holds for the footprint's furthest corner."""
+        """The top rate of a turn on the spot.
+
+        A speed cap holds for the footprint's furthest corner.
+        """
         edge_rad_s = turn_limit_rad_s(laid.trip.route.nodes, laid.segment.node)
         return np.minimum(top_m_s / self._turning_m, min(self._spin_rad_s, edge_rad_s))
 

@@ -49,7 +49,7 @@ class Rule(Protocol):
 
 
 def worst_of(*groups: Iterable[Result]) -> list[Result]:
-    """One result a rule: its first failure, or else the one that came nearest to failing."""
+    """Keep one result for each rule: its first failure, or else the one nearest to failing."""
     by_rule: dict[str, Result] = {}
     for group in groups:
         for result in group:
@@ -66,7 +66,7 @@ def _severity(result: Result) -> tuple[int, float]:
 
 
 def amount(value: float, unit: str) -> str:
-    """As a person would read it."""
+    """Format a value in the unit that a person would read, such as millimetres."""
     if unit == "m":
         return f"{value * 1e3:.1f} mm"
     if unit == "s":
@@ -96,7 +96,7 @@ class Gauge:
     def add(
         self, at: Signals, values: Floats, limit: Floats | float, slack: Floats | float = 0.0
     ) -> None:
-        """A value a tick; NaN is not judged. `slack` forgives the core's rounding."""
+        """Judge a value for each tick, unless it is NaN. `slack` allows for rounding."""
         excess = np.nan_to_num(values - limit - slack, nan=-np.inf, neginf=-np.inf)
         if self._by_share:
             excess = excess / limit

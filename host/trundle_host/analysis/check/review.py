@@ -26,7 +26,7 @@ _AFTER_THE_REST = {"arrival": 1, "docking": 2, "approach": 3, "tick_interval": 4
 
 
 class Review:
-    """`tracking` is that of the latest chunk's run."""
+    """Give it each chunk of a log. `tracking` belongs to the run of the latest chunk."""
 
     def __init__(self, log: Log, tolerance_m: float | None = None) -> None:
         self.log = log
@@ -51,7 +51,7 @@ class Review:
 
     @property
     def main_run(self) -> RunDriven:
-        """The one that went furthest. It stands for a shift where one set of settings must."""
+        """The run that went furthest. Its settings stand for those of a whole shift."""
         return max(self.runs, key=lambda run: run.distance_m)
 
     @property
@@ -104,7 +104,7 @@ def check_log(
     salvage: bool = False,
     watch: Callable[[Review, Chunk, Signals], None] | None = None,
 ) -> Review:
-    """Of a log, or of a folder as one shift. `watch` sees each chunk once it has been judged."""
+    """Judge a log, or a folder as one shift. `watch` sees each chunk once it has been judged."""
     if tolerance_m is not None and not 0 < tolerance_m <= 100:
         raise TrundleError(f"--tolerance {tolerance_m:g}: must be above 0 and at most 100 metres")
     log = open_shift(path, salvage=salvage)

@@ -28,7 +28,7 @@ class RunDriven(NamedTuple):
 
 
 class RunRules:
-    """Make it before the summary has the run's first chunk, and give it each chunk after."""
+    """Make it before the summary gets the run's first chunk, and feed it after the summary."""
 
     def __init__(
         self, log: Log, summary: RunSummary, following: FollowedSegments, tolerance_m: float | None

@@ -14,8 +14,8 @@ from trundle_host.log.signals import Signals
 from trundle_host.model.reckoning import Floats, spans_of, wrapped
 from trundle_host.model.route import Point
 
-_ONSET = 0.1  # An error has begun once it is this share of what is allowed,
-_TELLING = 0.5  # and may explain a failure once it has been this share.
+_ONSET = 0.1  # An error has begun once it is this share of what is allowed.
+_SIGNIFICANT = 0.5  # An error may explain a failure once it has reached this share.
 _LEVER_M = 0.5  # A wrong heading counts as the error that it makes over this distance.
 _MOVING_M_S = 0.05
 _SLIPPING = 0.2  # The share of the wheels' travel that is lost.
@@ -33,7 +33,7 @@ class Episode:
 
 
 class Episodes:
-    """The stretches of time in which something held. Only the telling ones are kept."""
+    """The stretches of time in which a condition held. Those that are too slight are dropped."""
 
     def __init__(self, least_peak: float = 0.0, least_total: float = 0.0) -> None:
         self._least = least_peak, least_total
@@ -52,27 +52,27 @@ class Episodes:
                 self._close()
 
     def between(self, from_s: float, to_s: float) -> Episode | None:
-        """The first that held at any time between these."""
+        """The first episode that overlaps these times."""
         return next((e for e in self._all() if e.began_s <= to_s and e.ended_s >= from_s), None)
 
     def _all(self) -> Iterator[Episode]:
         yield from self._kept
-        if self._open and self._is_telling(self._open):
+        if self._open and self._is_significant(self._open):
             yield self._open
 
-    def _is_telling(self, episode: Episode) -> bool:
+    def _is_significant(self, episode: Episode) -> bool:
         return episode.peak >= self._least[0] and episode.total >= self._least[1]
 
     def _close(self) -> None:
-        if self._open and self._is_telling(self._open):
+        if self._open and self._is_significant(self._open):
             self._kept.append(self._open)
         self._open = None
 
 
 class Symptoms:
     def __init__(self) -> None:
-        self.straying = Episodes(least_peak=_TELLING)  # the estimate leaves the path
-        self.drifting = Episodes(least_peak=_TELLING)  # the estimate leaves the truth
+        self.straying = Episodes(least_peak=_SIGNIFICANT)  # the estimate leaves the path
+        self.drifting = Episodes(least_peak=_SIGNIFICANT)  # the estimate leaves the truth
         self.slipping = Episodes(least_total=0.01)  # the wheels go further than the robot, in m
         self.blocked = Episodes(least_total=0.01)  # and the robot does not move at all
         self.stalled = Episodes(least_total=_STALLED_S)  # the wheels do not answer, in s
@@ -101,7 +101,7 @@ class Symptoms:
         self.slipping.add(at, is_rolling & (lost_m > _SLIPPING * wheels_m), lost_m)
         self.blocked.add(at, is_rolling & (true_m == 0), lost_m)
         jump_m = estimate_m - wheels_m
-        self.jumps.add(at, jump_m > _TELLING * tracking.tolerance_m, jump_m)
+        self.jumps.add(at, jump_m > _SIGNIFICANT * tracking.tolerance_m, jump_m)
 
         if has_speeds:
             is_slow = abs(ticks["measured_mm_s"]) / 1e3 < _STALLED * abs(at.v_m_s)

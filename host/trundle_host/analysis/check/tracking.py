@@ -17,7 +17,8 @@ from trundle_host.log.trips import PlannedSegment
 from trundle_host.model.footprint import Footprint, with_load
 from trundle_host.model.reckoning import Floats
 
-_BEHIND_M = 0.25  # how much path, beyond the lead, still counts behind the followed point
+# This much path behind the robot still counts, beyond what the motors' lag accounts for.
+_BEHIND_M = 0.25
 
 
 class Tracking:
@@ -37,7 +38,8 @@ class Tracking:
         self._last_blind_s = -math.inf
         self.allowed_m: Floats = np.empty(0)  # for each tick of the last chunk
         self.errors_m: Floats = np.empty((2, 0))  # likewise: of the pose, and of the truth
-        by_share = log.meta.core_revision > 1  # an older log keeps the figures that it always had
+        # A log of the first core keeps the figures that it was first given.
+        by_share = log.meta.core_revision > 1
         self._path = Gauge("path_error", "m", "no route was driven", by_share)
         self._true_path = Gauge(
             "true_path_error", "m", "the true pose on a route is not known", by_share
@@ -85,7 +87,9 @@ class Tracking:
         return [gauge.result() for gauge in gauges]
 
     def _trails_unknown_path(self, at: Signals) -> NDArray[np.bool_]:
-        """The board leaves a segment before the robot does, and a hole may hide that segment."""
+        """The ticks at which the robot, which lags, may still be on a segment that a hole has
+        hidden.
+        """
         blind_s = np.where(self._following.blind, at.t_s, self._last_blind_s)
         blind_s = np.maximum.accumulate(blind_s)
         self._last_blind_s = float(blind_s[-1])
@@ -116,10 +120,12 @@ class Tracking:
         return before.segment.node if before and before.trip is laid.trip else 0
 
     def _top_speed(self, laid: PlannedSegment) -> float:
-        """That of the fastest edge under the segment, as it may lead from one to another."""
+        """The speed limit of the fastest edge under the segment, which may span several edges."""
         segment, trip = laid.segment, laid.trip
         ends_on_node = corridor.is_at(trip, segment.node, segment.point(1))
-        edges = corridor.edges_along(trip, self._node_before(laid), segment.node, not ends_on_node)
+        edges = corridor.edges_along(
+            trip, self._node_before(laid), segment.node, 0 if ends_on_node else 1
+        )
         return max((node.edge.speed_m_s or math.inf for _, node in edges), default=math.inf)
 
     def _room(

@@ -10,7 +10,7 @@ from trundle_host.analysis.planning.segments import SpeedProfile
 from trundle_host.model.route import Node
 from trundle_host.model.segments import Segment
 
-_NEAR = 0.97  # a plan leaves a little of each limit to the feedback
+_NEAR = 0.97  # A plan leaves a little of each limit for the feedback to use.
 
 
 def binding_limit(

@@ -21,7 +21,10 @@ class Ramps(NamedTuple):
 def eased_ramps(
     lengths_m: Sequence[float], ramps: Sequence[Ramps], caps: Sequence[float], jerk: float
 ) -> list[Ramps]:
-    """For each segment. `caps` are the top speeds at the start of each, and at the end."""
+    """The equivalent constant ramps for each segment.
+
+    `caps` has the top speed at the start of each segment, and at the end of the last.
+    """
     if not ramps:
         return []
 

@@ -14,7 +14,7 @@ _WORTHWHILE = 0.9
 
 
 def simplifying_hint(plan: Plan, planned: Callable[..., Plan]) -> str | None:
-    """`planned(simplify_m=…)` plans the same route again."""
+    """Advise --simplify if that saves time. `planned(simplify_m=…)` plans the route again."""
     short = sum(math.hypot(b.x - a.x, b.y - a.y) < _DENSE_M for a, b in pairwise(plan.nodes))
     if short < _FEWEST_EDGES:
         return None

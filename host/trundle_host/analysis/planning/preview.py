@@ -20,7 +20,7 @@ class Preview(NamedTuple):
 def preview(
     nodes: Sequence[Node], settings: Settings, start: Pose | None = None, on: str | None = None
 ) -> Preview:
-    """With `on`, the commands that planned it here are played there, and its events are taken."""
+    """Plan in this process. With `on`, replay the same commands there, and take its events."""
     planner = DirectCore.previewing(nodes, start, settings.config())
     events, origin_m = planner.plan(), planner.origin_m
     if on is None or on == "cpython":

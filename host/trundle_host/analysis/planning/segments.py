@@ -11,8 +11,8 @@ from trundle_host.analysis.planning.easing import Ramps, eased_ramps
 from trundle_host.model.route import Node, turn_limit_rad_s
 from trundle_host.model.segments import Segment
 
-_UNPLANNED_NODES = 3  # of those that the board holds
-_TICKS_A_NODE = 2  # to plan it, beside one for each segment
+_UNPLANNED_NODES = 3  # This many of the nodes that the board holds are not yet planned.
+_TICKS_A_NODE = 2  # Planning a node takes these ticks, and one more for each segment.
 _SHORTEST_SPAN_M = 0.01
 
 
@@ -93,7 +93,10 @@ def speed_profiles(
 def _streamed_tops(
     segments: Sequence[Segment], nodes: Sequence[Node], config: Config, brake: float
 ) -> list[float]:
-    """On a dense path the robot must be able to stop within the nodes that are planned."""
+    """Each segment's top speed.
+
+    On a dense path, the robot must be able to stop within the nodes that the board has planned.
+    """
     marks_m = [0.0, *accumulate(math.hypot(b.x - a.x, b.y - a.y) for a, b in pairwise(nodes))]
     held = config.queue_nodes - _UNPLANNED_NODES
     tops = []

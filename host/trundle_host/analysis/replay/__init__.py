@@ -1,1 +1,1 @@
-"""Recorded inputs through the firmware again."""
+"""Runs recorded inputs through the firmware again."""

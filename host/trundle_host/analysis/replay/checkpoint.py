@@ -23,7 +23,7 @@ _PLAIN = (int, str, type(None))
 
 
 def checkpoint_of(core: Core) -> dict[str, Any]:
-    """Its `state` is compressed, as every reader of a folder holds that of each file."""
+    """The core's state. It is compressed, since a reader of a folder holds one for each file."""
     objects = _objects_of(core)
     places = {id(each): place for place, each in enumerate(objects)}
 
@@ -40,7 +40,11 @@ def checkpoint_of(core: Core) -> dict[str, Any]:
 
 
 def core_from(checkpoint: Mapping[str, Any], config: Config) -> Core:
-    """The checkpoint must be of this version and this core revision. Damage raises anything."""
+    """Rebuild a core.
+
+    The checkpoint must be of this version and this core revision. Damaged data may raise any
+    exception.
+    """
     packed = base64.b64decode(checkpoint["state"])
     rows = json.loads(zlib.decompressobj().decompress(packed, _LARGEST_BYTES))
     fresh = Core(config, codes.MODE_DRIVE, 0, 0, 0, 0)

@@ -52,9 +52,10 @@ def replay_run(
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
 ) -> ReplaySummary:
-    """A row is a tick. Without `start` the run is placed by its truth, else by its first fixes.
+    """Replay each row as one tick, and write the log.
 
-    Each of a list of fixes is a source of its own.
+    Without `start`, the run is placed by its truth, or else by its first fixes. In a list of fixes,
+    each item is a source of its own.
     """
     sources = [] if fixes is None else fixes if isinstance(fixes, list) else [fixes]
     if not 0 <= fix_delay_s <= 500:
@@ -68,7 +69,8 @@ def replay_run(
     ]
 
     first = np.array(start) if start else _find_start(run, config, timed)
-    origin_m = np.rint(first) * [1, 1, 0] * (np.abs(first[:2]).max() > _NEAR_M)
+    is_far_out = np.abs(first[:2]).max() > _NEAR_M
+    origin_m = np.rint(first) * [1, 1, 0] if is_far_out else np.zeros(3)
     board_us = np.cumsum(np.minimum(np.diff(run.t_us, prepend=0), _LONGEST_STEP_US))
     begin = [codes.MODE_OBSERVE, *_words(first - origin_m), 0, *config.values()]
     commands = {0: Entry.command(0, codes.BEGIN, begin)}
@@ -131,7 +133,7 @@ def _config_for(run: EncoderRun, settings: Settings, path: Path) -> Config:
 
 
 def _find_start(run: EncoderRun, config: Config, timed: list[tuple[Counts, GivenFixes]]) -> Poses:
-    """Reckon back from the first true pose, or from the most central of the first few fixes."""
+    """Work back by odometry from the first true pose, or the most central of the first fixes."""
     if run.truth is not None:
         rows = np.flatnonzero(np.isfinite(run.truth[:, 0]))[:1]
         known = run.truth[rows]

@@ -17,7 +17,7 @@ _SIGMAS_RAD = 2e-5, 3.14
 
 
 class GivenFixes(NamedTuple):
-    """In order of time, on the counts' clock. A heading may be NaN.
+    """Fixes in order of time, on the counts' clock. A heading may be NaN.
 
     A σ that is NaN or 0 is not stated.
     """
@@ -47,7 +47,7 @@ def read_fixes(path: Path) -> GivenFixes:
 
 
 def within(fixes: GivenFixes, run: EncoderRun, source: Path) -> tuple[Counts, GivenFixes]:
-    """Those that lie in the run's time, and their µs since its start."""
+    """Keep the fixes that lie within the run's time. Also returns their µs since its start."""
     t_us = np.rint((fixes.t_s - run.start_s) * 1e6)
     inside = (t_us >= 0) & (t_us <= run.t_us[-1])
     if len(inside) and not inside.any():

@@ -1,4 +1,4 @@
-"""Plays recorded inputs through a core in this process, whose state can be kept and taken up."""
+"""Plays recorded inputs through a core in this process, so that it can start from a checkpoint."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -74,7 +74,7 @@ def rerun_in(session: Session, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
 
 def _pack(chunk: Chunk) -> tuple[bytes, NDArray[np.int64]]:
-    """The inputs as they go on the wire, and the offset at which each tick starts or all end."""
+    """The inputs as they go on the wire, and the offset of each tick and of the end."""
     rows = np.zeros(len(chunk), _INPUT)
     for name in INPUTS:
         rows[name] = chunk.ticks[name]

@@ -23,7 +23,8 @@ from trundle_host.wire.session import Session
 
 _SLICE_TICKS = 5000
 
-# What a fix may state for itself, and would then hide a changed setting with.
+# A fix may state these words itself. They are cleared where the setting has been changed, or the
+# change would have no effect.
 _OVERRULED = {
     "fix_weight_q": ("weight_q",),
     "fix_sigma_um": ("weight_q", "sigma_um"),
@@ -33,7 +34,7 @@ _OVERRULED = {
 
 @dataclass
 class Difference:
-    """In one output, or in one word of one kind of event: `corner.radius_um`."""
+    """How one output differs, or one word of one kind of event, such as `corner.radius_um`."""
 
     field: str
     tick: int  # of the first
@@ -60,7 +61,7 @@ class Verdict:
 
     @property
     def identical(self) -> bool:
-        """Over the whole log, with nothing left unverified."""
+        """Whether the whole log was verified, and nothing differs."""
         return not self.differences and not self.hole_ticks
 
     def in_order(self) -> list[Difference]:

@@ -50,7 +50,7 @@ class Driver:
         self, robot: Robot, simplify_m: float, monitor: CollisionMonitor | None = None
     ) -> None:
         self.request: PathRequest | None = (
-            None  # the latest, which is wanted until it has an outcome
+            None  # The latest request is wanted until it has an outcome.
         )
         self.speed_cap = SpeedCap(robot)
         self.command = CommandHolder(robot)
@@ -59,7 +59,8 @@ class Driver:
         self._simplify_m = simplify_m or None
         self._monitor = monitor
         self._lock = threading.RLock()
-        self._on_board: PathRequest | None = None  # whose route must be cancelled if it ends early
+        # The board holds this request's route, which must be cancelled if the request ends early.
+        self._on_board: PathRequest | None = None
         self._velocity: tuple[float, float] | None = None
         self._jogged_s = -math.inf
         self._refuses_topic = False
@@ -93,7 +94,7 @@ class Driver:
         self.wake.set()
 
     def forget_path(self) -> None:
-        """As `stop`. Any path may follow, even the same one."""
+        """As `stop`, but any path may follow, even the same one."""
         with self._lock:
             self.stop("an empty path has cancelled it", UNKNOWN)
             self.request = None
@@ -123,7 +124,7 @@ class Driver:
         self.wake.set()
 
     def distance_left_m(self, request: PathRequest, state: State) -> float:
-        """Along the route once the board has it, and until then in a straight line."""
+        """The distance along the route once the board has it, and until then in a straight line."""
         if request is self._on_board and state.distance_left_m is not None:
             return state.distance_left_m
         goal = request.nodes[-1]
@@ -131,7 +132,10 @@ class Driver:
         return distance_m if distance_m < _FARTHEST_M else _FARTHEST_M
 
     def step(self) -> None:
-        """If it raises, the path has ended with that cause, and the robot is braking."""
+        """Do what is wanted now.
+
+        If it raises, the path has ended with that cause, and the robot brakes.
+        """
         with self._lock:
             request = self.request if self.has_path else None
             velocity, self._velocity = self._velocity, None

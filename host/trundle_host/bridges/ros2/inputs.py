@@ -163,7 +163,7 @@ def _stamp_s(message: Any) -> float:
 
 
 def _sigmas(covariance: Any) -> tuple[float | None, float | None]:
-    """Along the position's worst direction, and of the heading. Zeros mean that none is stated."""
+    """The σ of the position in its worst direction, and of the heading. Zeros give None."""
     xx, xy, yy, yaw = (float(covariance[at]) for at in (0, 1, 7, 35))
     if not math.isfinite(xx + xy + yy + yaw) or min(xx, yy, yaw) < 0:
         raise TrundleError("its covariance is negative or not a number")

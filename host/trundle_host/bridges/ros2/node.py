@@ -31,7 +31,7 @@ _FAREWELL_S = 0.3
 
 @contextmanager
 def open_node(ros_arguments: Sequence[str]) -> Iterator[tuple[Node, Parameters]]:
-    """Comes before the robot is taken over, so that a mistyped argument costs nothing."""
+    """Start ROS. Do that before the robot is taken over, so that a typing error costs nothing."""
     words = ["trundle", *ros_arguments]
     try:
         # Signals stay ours: the robot has to brake before anything is shut down.
@@ -48,7 +48,10 @@ def open_node(ros_arguments: Sequence[str]) -> Iterator[tuple[Node, Parameters]]
 
 
 def spin(node: Node, parameters: Parameters, robot: Robot, settings: Settings) -> None:
-    """Until KeyboardInterrupt. Driving and odometry have threads, so that neither delays a stop."""
+    """Run until KeyboardInterrupt.
+
+    Driving and odometry have threads, so that neither delays a stop.
+    """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     warnings = InputWarnings(node.get_logger().warning)

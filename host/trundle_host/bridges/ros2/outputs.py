@@ -24,6 +24,7 @@ _DEPTH = 10
 _TF_DEPTH = 100
 _ASK_S = 0.05
 _BATTERY_S = 1.0
+_UNMEASURED = ("temperature", "current", "charge", "capacity", "design_capacity", "percentage")
 _HEALTH = ("battery_v", "motor_errors", "motor_warnings", "overruns", "lost_ticks", "bad_frames")
 
 
@@ -94,18 +95,13 @@ class Outputs:
         """Only the voltage is measured. In this message, NaN stands for what is not."""
         volts = self._robot.health.battery_v
         if volts is not None and self._robot.connected:
-            unknown = (
-                "temperature",
-                "current",
-                "charge",
-                "capacity",
-                "design_capacity",
-                "percentage",
-            )
             header = self._messages.header(round(self._robot.now() * 1e9), "")
             self._battery.publish(
                 BatteryState(
-                    header=header, voltage=volts, present=True, **dict.fromkeys(unknown, math.nan)
+                    header=header,
+                    voltage=volts,
+                    present=True,
+                    **dict.fromkeys(_UNMEASURED, math.nan),
                 )
             )
 

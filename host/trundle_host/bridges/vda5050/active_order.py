@@ -1,7 +1,7 @@
 """An accepted order on its way: what the robot has been given, and which nodes it has traversed.
 
 The robot holds the base only up to the next node where it has to stand. So it waits for an action
-as it waits for a release: at the end of its route. No stop is made for that, and none is ended.
+at the end of its route, just as it waits for a release. That needs no pause, and so no resume.
 """
 
 from collections import deque
@@ -33,7 +33,8 @@ class ActiveOrder:
         self._moves = moves
         self._backing = False  # The robot is on its way back from where an action has left it.
         self._sent = 0  # how many of `ahead` the robot holds
-        self._route_nodes = 0  # how many its route has had, to number the next
+        # This counts the nodes of the robot's route so far, to number the next one.
+        self._route_nodes = 0
         self._entered = False  # the next edge's actions have been triggered
 
     @property
@@ -55,7 +56,7 @@ class ActiveOrder:
         return bool(self._sent) or self._backing
 
     def leave_route(self) -> None:
-        """An action has taken the robot, so the order goes on with a new route."""
+        """Note that an action has moved the robot, so the order must go on with a new route."""
         self._route_nodes = 0
 
     def is_lost(self, state: State) -> bool:
@@ -168,7 +169,7 @@ class ActiveOrder:
 
 
 def route_of(geometry: Geometry, waypoints: Sequence[Waypoint]) -> list[Node]:
-    """The nodes that lead on from the first waypoint, which has had its heading."""
+    """The route through these waypoints. The first has no heading, as the robot has had that."""
     # Only the last has a tolerance: the robot would wait for its wheels to settle at any other.
     nodes = [
         replace(at.target, radius_m=geometry.radius_m(at, after), tolerance_m=None)

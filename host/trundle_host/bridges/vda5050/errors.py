@@ -18,9 +18,9 @@ class Error(NamedTuple):
 
     @property
     def identity(self) -> object:
-        """It stays the same when a master sends a refused message again.
+        """A key that stays the same when a master sends a refused message again.
 
-        The headerId does not, and nor does a measured number in the description.
+        So it leaves out the headerId, and any measured number in the description.
         """
         references = {key: str(value) for key, value in self.references.items()}
         references.pop("headerId", None)

@@ -119,7 +119,7 @@ def clear_instant_actions(controls: Controls) -> Done:
 
 
 def built_in(major: int) -> dict[str, ActionType]:
-    """Those of one version of the standard, by name."""
+    """The instant actions of one major version of the standard, by name."""
     kinds = [start_pause, stop_pause, cancel_order, state_request, factsheet_request]
     if major == 2:
         kinds.append(init_position)

@@ -193,10 +193,9 @@ def _check_graph(order: Order) -> None:
     if not nodes[0].released:
         raise Malformed("the first node is not released", nodeId=nodes[0].node_id)
     for edge, (start, end) in zip(edges, pairwise(nodes), strict=True):
-        if edge.start_node_id not in (None, start.node_id) or edge.end_node_id not in (
-            None,
-            end.node_id,
-        ):
+        starts_there = edge.start_node_id in (None, start.node_id)
+        ends_there = edge.end_node_id in (None, end.node_id)
+        if not (starts_there and ends_there):
             cause = f"the edge must lead from {start.node_id} to {end.node_id}"
         elif not start.sequence_id + 1 == edge.sequence_id == end.sequence_id - 1:
             cause = "sequenceId must rise by one from node to edge to node"

@@ -30,7 +30,8 @@ def has_task(state: State) -> bool:
 class Moves:
     def __init__(self, robot: Robot, is_between_nodes: Callable[[], bool]) -> None:
         self.mover: Task | None = None  # the action that has the robot now
-        self.left_from: State | None = None  # until the robot is back: how it stood before
+        # This is how the robot stood before an action moved it, until it is back there.
+        self.left_from: State | None = None
         self._robot = robot
         self._is_between_nodes = is_between_nodes
         self._lock = threading.Lock()
@@ -46,7 +47,7 @@ class Moves:
         return not state.at_rest or (has_task(state) and bool(state.distance_left_m or state.dock))
 
     def step(self, state: State) -> None:
-        """No move outlasts its action."""
+        """Cancel a move whose action has ended."""
         if self.mover and self.mover.ended:
             if not self.is_unfinished():
                 self.mover = None
@@ -86,7 +87,7 @@ class Moves:
         return state.dock == "docked" and not (self.left_from or _before_docking(state, x_m, y_m))
 
     def _permit(self, task: Task) -> None:
-        """It runs in the action's thread."""
+        """Raise unless this action may move the robot now. It runs in the action's thread."""
         with self._lock:
             if task.ended or task.cancelled.is_set():
                 raise Cancelled
@@ -121,7 +122,10 @@ class _Guarded:
 
 
 def _before_docking(state: State, x_m: float, y_m: float) -> State | None:
-    """For a robot that was docked before this program began: level with an order's first node."""
+    """The state that a docked robot had when it was level with an order's first node.
+
+    This is for a robot that docked before this program began.
+    """
     ahead_m = -seen_from(Pose(x_m, y_m, 0), state.pose).x_m
     if state.dock != "docked" or abs(ahead_m) <= AT_NODE_M:
         return None

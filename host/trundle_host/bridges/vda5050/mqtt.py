@@ -80,7 +80,7 @@ class BrokerConnection(Closing):
         client.on_message = self._on_message
 
     def publish(self, topic: str, message: Json) -> None:
-        """Without a broker it is dropped: the next state says it all again."""
+        """While the broker is away a message is dropped, since the next state says it all again."""
         if self._client.is_connected():
             payload = self._encode(topic, message)
             self._client.publish(self._profile.topic(topic), payload, retain=topic == "factsheet")

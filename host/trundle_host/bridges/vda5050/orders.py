@@ -54,7 +54,10 @@ class Orders:
         return not self.busy and state.activity in (*UNDER_WAY, "jogging")
 
     def take(self, order: Order) -> bool:
-        """False for a repeat, which is ignored. If it raises, nothing has changed."""
+        """Take an order or an update.
+
+        It returns False for a repeat. If it raises, nothing has changed.
+        """
         if order.order_id != self.order_id:
             self._start(order, self._robot.state)
         elif order.order_update_id == self.update_id:
@@ -72,7 +75,10 @@ class Orders:
         self.active_order = self.moves.left_from = None
 
     def cancel(self, why: str) -> None:
-        """The nodes stay in the state until the robot stands and the actions have ended."""
+        """Begin to cancel.
+
+        The nodes stay in the state until the robot stands and the actions have ended.
+        """
         self.cancelling = True
         tasks = self._schedule.tasks.values()
         self._schedule.cancel([task for task in tasks if not task.ended], why)
@@ -186,7 +192,10 @@ class Orders:
             feedback.warn(f"No map was named, so the robot is taken to be on {map_id}.")
 
     def _waypoints(self, order: Order, first: Waypoint) -> list[Waypoint]:
-        """Those after the first. The horizon is checked too, so that the master learns early."""
+        """The waypoints after the first.
+
+        The horizon is checked too, so that the master learns early.
+        """
         if order.zone_set_id:
             raise Unsupported("zoneSetId: the vehicle has no zones", field="zoneSetId")
         waypoints = [first]

@@ -1,7 +1,7 @@
 """The vehicle's pauses, among the stops that others make.
 
-The board has one resume for all that holds it, and refuses it if a stop has come since the count
-that it carries. So each wish to go on is kept as the count of stops that it was an answer to.
+The board has a single resume that ends every stop. A resume carries a count of stops, and the board
+refuses it if another stop has come since. So a request to go on is kept as the count at that time.
 """
 
 from contextlib import suppress
@@ -21,8 +21,9 @@ def is_stopped(state: State) -> bool:
 class Pauses:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._resume_at: int | None = None  # nobody wants the robot held at this count any more
-        self._released_at: int | None = None  # nor the protective stop, but a pause remains
+        self._resume_at: int | None = None  # At this count of stops, the robot may go on.
+        # At this count, the protective stop was released, but a pause remains.
+        self._released_at: int | None = None
 
     def is_paused(self, state: State) -> bool:
         paused = "pause" in state.held or (state.activity == "paused" and not state.held)
@@ -68,5 +69,5 @@ class Pauses:
             self.forget()
 
     def forget(self) -> None:
-        """Drop the wishes to go on, as when the link has failed since they were made."""
+        """Drop the requests to go on, for example when the link has failed since they were made."""
         self._resume_at = self._released_at = None

@@ -63,7 +63,7 @@ class Reporter:
             )
 
     def send_state(self, state: State, errors: Sequence[Error]) -> None:
-        """Unless nothing but the motion and the battery has changed."""
+        """Send the state, unless only the motion and the battery have changed."""
         orders, health, tasks = self._orders, self._robot.health, self._schedule.tasks
         protective = self._pauses.is_protective(state)
         battery = reports.battery(health, self._equipment, self._profile)

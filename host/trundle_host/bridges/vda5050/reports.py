@@ -66,7 +66,7 @@ def safety(state: State, protective: bool) -> Json:
 
 
 def robot_errors(state: State, health: Health, protective: bool, charge: float) -> list[Error]:
-    """These last as long as their cause."""
+    """The errors that come from the robot itself. Each lasts as long as its cause."""
     count = {"stops": state.stops}  # lets a master say which stop it means to end
     errors = [
         error(to_camel(name), advice_for(name).text, "FATAL", **count) for name in state.faults

@@ -10,7 +10,8 @@ from trundle_host.common.json_type import Json
 
 CANCELLED = "cancelled"  # the result of an action that has obeyed a cancel
 
-_KEPT_INSTANT = 200  # the states of ended instant actions, while no new order clears them
+# This many ended instant actions stay in the state while no new order clears them.
+_KEPT_INSTANT = 200
 
 
 @dataclass(eq=False)
@@ -66,7 +67,8 @@ class Schedule:
     def __init__(
         self, new_context: Callable[[Task], ActionContext], on_end: Callable[[Task], None]
     ) -> None:
-        self.tasks: dict[str, Task] = {}  # all that the state lists, by actionId; one may have two
+        # These are all the tasks that the state lists, by actionId. One task may have two ids.
+        self.tasks: dict[str, Task] = {}
         self._new_context = new_context
         self._on_end = on_end
         self._due: list[Task] = []
@@ -74,7 +76,7 @@ class Schedule:
 
     @property
     def active(self) -> list[Task]:
-        """Those that are running, or wait only for their turn."""
+        """The tasks that are running, or that wait only for their turn."""
         return [*(worker.task for worker in self._workers), *self._due]
 
     @property

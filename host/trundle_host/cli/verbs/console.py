@@ -90,7 +90,7 @@ def run(
 
 
 def _serve(on: str, setup: options.RobotOptions, start: Pose | None, stack: ExitStack) -> Address:
-    """A port or a simulated robot gets a service of its own, so that pages are clients of one."""
+    """Start a service for a port or a simulated robot, since each page is the client of one."""
     address = usual_address(on)
     if address.is_served():
         raise TrundleError(f"{on}: a service has this port; use --on {address}")

@@ -85,7 +85,7 @@ def _track(history: BoardHistory, name: str) -> tuple[list[str], str]:
 
 
 def _find(history: BoardHistory, name: str) -> BoardTrack:
-    """The board does not tell the names, and looks one up only at rest: so numbers serve too."""
+    """Find a track by its number or its name. The board looks up a name only at rest."""
     tracks = history.tracks()
     found = {str(number): track for number, track in enumerate(tracks)}.get(name)
     if found is None:

@@ -58,7 +58,7 @@ def run(
 
 
 class Stick:
-    """Turns key presses into a velocity that lapses."""
+    """Turns key presses into a velocity, which ends soon after the last press."""
 
     def __init__(self, speed_m_s: float, turn_rad_s: float) -> None:
         self._speed_m_s = speed_m_s

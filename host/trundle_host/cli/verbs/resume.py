@@ -25,7 +25,7 @@ def run(on: options.On = None) -> int:
 
 
 def _served(on: str | None) -> str | None:
-    """A program that has the port open may be listening for this very verb."""
+    """The address of a program that has this port open and listens, or else the port itself."""
     if on is None or on.lower() in SIMULATED or Address.parse(on):
         return on
     address = Address.named(on)

@@ -112,7 +112,7 @@ class BoardHistory(Store):
 
     def tracks(self) -> list[BoardTrack]:
         """Those that the board holds, in the order that they were made."""
-        count = self._client.ask(queries.DESCRIBE, self._number)[1][5]
+        count = self._describe().tracks
         return [BoardTrack(self._client, number) for number in range(count)]
 
     def find_track(self, name: str, *, parent: str | None = None) -> BoardTrack | None:

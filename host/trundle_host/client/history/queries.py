@@ -17,12 +17,12 @@ _REFUSALS = {
     queries.NO_TRACK: "the board no longer has that track: a new drive begins without tracks",
 }
 _CLOCK_SLACK_S = 0.001
-_FRESH_S = 10  # crystals that differ by 100 ppm use up that slack in this time
+_FRESH_S = 10  # In this time, crystals that differ by 100 ppm use up that slack.
 _FURTHEST_S = 1e9
 
 
 class Queryable(Protocol):
-    """What this needs of the client."""
+    """The part of a `Robot` that queries need."""
 
     @property
     def origin_m(self) -> tuple[float, float]: ...
@@ -43,7 +43,8 @@ class QueryClient:
         if status in _REFUSALS and status != expected:
             raise TrundleError(f"history: {_REFUSALS[status]}")
         zero_s = self.link.host_s(stamp_us) - (lap * LAP_US + stamp_us) / 1e6
-        # Not at every wobble of the clock map, so that a sample's time finds that sample again.
+        # Small changes of the clocks' offset are ignored, so that a sample's time finds that sample
+        # again.
         if abs(zero_s - self.zero_s) > _CLOCK_SLACK_S:
             self.zero_s = round(zero_s, 6)
         self.now_s = self.seconds(stamp_us, lap)
@@ -51,6 +52,7 @@ class QueryClient:
         return status, body
 
     def moment(self, t_s: float) -> tuple[int, int]:
+        """Convert a time on the host's clock to the board's stamp and lap."""
         if not math.isfinite(t_s):
             raise ValueError("a time must be a finite number of seconds")
         if time.monotonic() - self._asked_s > _FRESH_S:

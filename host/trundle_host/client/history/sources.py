@@ -32,7 +32,10 @@ class OnBoard(Source):
 
 
 class Correction(Source):
-    """`odom` in `map`. The board keeps only the present one, which is its best for the past too."""
+    """The pose of `odom` in `map`.
+
+    The board keeps only the present one, so that serves for all times.
+    """
 
     fixed = True
 

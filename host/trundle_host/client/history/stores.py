@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from trundle.fixed import LARGEST
 from trundle.link import queries
@@ -15,6 +16,18 @@ POSE_WORDS = ("stamp_us", "lap", "x_um", "y_um", "z_um", "qx_q", "qy_q", "qz_q",
 LONG_AGO_S = -1e10
 
 
+class Description(NamedTuple):
+    """The board's answer to the query DESCRIBE."""
+
+    poses: int
+    capacity: int
+    refused: int
+    gap_us: int
+    record_words: int
+    tracks: int  # This counts all the tracks on the board.
+    relative: int = 0  # It is 1 for a track whose poses are not on the map.
+
+
 class Store:
     """The queries that odometry and tracks share. They work while the robot drives."""
 
@@ -26,17 +39,17 @@ class Store:
         return iter(self.between(to_s=self.latest().t_s))
 
     def __len__(self) -> int:
-        return self._client.ask(queries.DESCRIBE, self._number)[1][0]
+        return self._describe().poses
 
     @property
     def refused(self) -> int:
         """How many poses it did not take."""
-        return self._client.ask(queries.DESCRIBE, self._number)[1][2]
+        return self._describe().refused
 
     @property
     def gap_s(self) -> float:
         """Samples further apart have no pose between them."""
-        return self._client.ask(queries.DESCRIBE, self._number)[1][3] / 1e6
+        return self._describe().gap_us / 1e6
 
     def oldest(self) -> Lookup:
         """The first pose that a lookup can find."""
@@ -62,10 +75,13 @@ class Store:
 
     def between(self, from_s: float = LONG_AGO_S, to_s: float | None = None) -> list[Lookup]:
         """The samples from one time to another: by default, all up to now."""
-        client = self._client
-        width = client.ask(queries.DESCRIBE, self._number)[1][4]
+        width = self._describe().record_words
         records = self._pages((queries.PAGE, self._number), width, from_s, to_s)
         return [self._lookup(0, self._unpacked(record)) for record in records]
+
+    def _describe(self) -> Description:
+        _, words = self._client.ask(queries.DESCRIBE, self._number)
+        return Description(*words[: len(Description._fields)])
 
     def _pages(
         self, request: tuple[int, ...], width: int, from_s: float, to_s: float | None
@@ -96,7 +112,7 @@ class Store:
     @cached_property
     def _is_on_map(self) -> bool:
         """Its positions are in `map` or `odom`, and so count from the board's origin."""
-        return not any(self._client.ask(queries.DESCRIBE, self._number)[1][6:7])
+        return not self._describe().relative
 
 
 class BoardTrack(Store):

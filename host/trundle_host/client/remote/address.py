@@ -1,4 +1,4 @@
-"""Where a service listens. Either way, a file that only its user can open is the key.
+"""Where a service listens. In both forms, access needs a file that only its user can open.
 
 unix:PATH      a socket
 loopback:PATH  a file with a port on 127.0.0.1 and a secret, for systems without such sockets
@@ -52,7 +52,7 @@ class Address:
         return cls("loopback", _private_folder() / f"{stem}.key")
 
     def connect(self) -> tuple[socket.socket, str]:
-        """A connection, and the secret to greet with."""
+        """Returns a connection, and the secret to greet the service with."""
         try:
             if self.scheme == "loopback":
                 port, secret = self._read_key()
@@ -106,7 +106,7 @@ class Address:
             raise TrundleError(f"{self}: cannot listen there: {cause_of(error)}") from None
 
     def _remove_stale(self) -> None:
-        """What a service that was killed has left, and nothing else."""
+        """Remove the socket or key file that a killed service has left, but no other file."""
         if not self.path.exists():
             return
         self.require_free()

@@ -21,7 +21,8 @@ from trundle_host.owner.feed import Record, Update
 from trundle_host.wire.errors import Refused
 
 VERSION = 2
-LARGEST_BYTES = 2 << 20  # from a client. Parsing more would keep the link waiting for too long
+# This limits a client's message, since parsing more would keep the link waiting for too long.
+LARGEST_BYTES = 2 << 20
 UPGRADE_ADVICE = "install the same Trundle for the service and its clients, and restart them"
 
 PARSE_ERROR = -32700
@@ -148,7 +149,7 @@ def decode_notification(method: str, params: Json) -> Notification | None:
 
 
 def validated(kind: Any, value: object, what: str, code: int = INVALID_PARAMS) -> Any:
-    """`value` as a `kind`. The error names the first thing that is wrong, within `what`."""
+    """Check `value` as a `kind`. The error names the first thing within `what` that is wrong."""
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:

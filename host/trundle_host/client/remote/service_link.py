@@ -26,7 +26,11 @@ _HEARTBEAT = rpc.encode_notification(rpc.Heartbeat())
 
 
 class ServiceLink(Link):
-    """The `Backend` of a served robot. Only stops, the map and its memory are sent again."""
+    """The `Backend` of a served robot.
+
+    After a reconnection it sends again its unanswered stops, its map, and what it last knew of the
+    robot. It repeats no other call.
+    """
 
     def __init__(self, open_transport: Callable[[], Transport]) -> None:
         transport = open_transport()
@@ -72,7 +76,7 @@ class ServiceLink(Link):
         return loaded
 
     def stop_count(self) -> int:
-        """The service tells every client of a stop before it answers the one that asked."""
+        """The count is up to date, as the service tells all clients of a stop before it answers."""
         with self.lock:
             while self._receive(self._require_transport()):
                 pass
@@ -128,7 +132,7 @@ class ServiceLink(Link):
         return line
 
     def _require_transport(self) -> Transport:
-        """A call also goes to a service whose board is away, so that it can keep a stop."""
+        """Raise only if the service is gone. One that has lost its board can still keep a stop."""
         with self.lock:
             if self.transport is None or self._closed.is_set():
                 self.require_connected()

@@ -29,7 +29,7 @@ _UNEVEN = "the motors did not answer evenly; was the robot lifted, blocked or pu
 
 
 def fit_motors(legs: Sequence[TuningLeg], config: Config) -> dict[str, float]:
-    """The settings of `pwm`. Raises TuningFailed if the run does not show a robot on a floor."""
+    """Fit the settings of `pwm`. Raises TuningFailed unless the run shows a robot on a floor."""
     turn_share = _turn_share(legs, config)
     if turn_share is not None and turn_share < _LEAST_TURN:
         raise TuningFailed(LIFTED)
@@ -58,7 +58,7 @@ def fit_motors(legs: Sequence[TuningLeg], config: Config) -> dict[str, float]:
 
 
 def top_speed_m_s(tuned: Mapping[str, float]) -> float:
-    """What the weaker motor holds with the battery and the load of the run."""
+    """The speed that the weaker motor can hold, with the battery and the load of the run."""
     return min(
         (CRUISING_PPM / 1e6 - tuned[f"pwm.ks_{side}"]) / tuned[f"pwm.kv_{side}"]
         for side in ("left", "right")
@@ -81,9 +81,9 @@ def _windows(leg: TuningLeg, wheel: int, period_s: float) -> Floats:
     own, other = (rate_of(np.array(leg.travels_m)[:, each]) for each in (wheel, 1 - wheel))
     duties = np.array(leg.duties)[:-1, wheel]
     duty = rate_of(np.append(0, np.cumsum(duties * np.diff(times_s))))
-    sense = np.full_like(own, leg.senses[wheel])
-    scrub = sense * (leg.senses[0] != leg.senses[1])
-    signals = sense, scrub, own, np.gradient(own, period_s), np.gradient(other, period_s), duty
+    direction = np.full_like(own, leg.directions[wheel])
+    scrub = direction * (leg.directions[0] != leg.directions[1])
+    signals = direction, scrub, own, np.gradient(own, period_s), np.gradient(other, period_s), duty
     weights = np.bartlett(round(_WINDOW_S / period_s) + 2)
     return np.column_stack(
         [np.convolve(signal[1:-1], weights / weights.sum(), "valid") for signal in signals]
@@ -91,7 +91,7 @@ def _windows(leg: TuningLeg, wheel: int, period_s: float) -> Floats:
 
 
 def _extra_inertia(rows: Floats, model: Floats) -> float:
-    """What these windows alone would add to kA."""
+    """How much larger kA would be if it were fitted to these windows alone."""
     accelerations = rows[:, 3] - rows[:, 3].mean()
     misfits = rows[:, -1] - rows[:, :-1] @ model
     return float(misfits @ accelerations / (accelerations @ accelerations))
@@ -102,7 +102,7 @@ def _turn_share(legs: Sequence[TuningLeg], config: Config) -> float | None:
     shares = []
     for leg in legs:
         angles_urad = [angle for angle in leg.gyro_urad if angle is not None]
-        if leg.senses[0] != leg.senses[1] and 10 * len(angles_urad) > len(leg.gyro_urad):
+        if leg.directions[0] != leg.directions[1] and 10 * len(angles_urad) > len(leg.gyro_urad):
             turned_urad = sum(wrap_diff(new, old) for old, new in pairwise(angles_urad))
             rims_m = np.abs(leg.travels_m[-1] - leg.travels_m[0]).sum()
             shares.append(float(abs(turned_urad) / 1e6 * config.track_um / 1e6 / rims_m))

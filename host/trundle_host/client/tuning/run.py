@@ -47,9 +47,12 @@ class TuningFailed(TrundleError):
 
 @dataclass
 class TuningLeg:
-    """A row for each tick. Pairs are for the real left and right wheel, and positive forwards."""
+    """One stretch of the run, with a row for each tick.
 
-    senses: tuple[int, int]
+    Each pair is for the real left and right wheel, and is positive forwards.
+    """
+
+    directions: tuple[int, int]
     times_s: list[float] = field(default_factory=list)
     duties: list[Floats] = field(default_factory=list)  # from that tick until the next
     travels_m: list[Floats] = field(default_factory=list)
@@ -69,10 +72,10 @@ class TuningRun:
         self._travel_m = np.zeros(2)
 
     def drive(self) -> list[TuningLeg]:
-        """Raises TuningFailed. The caller stops the motors."""
+        """Drive all the legs, or raise TuningFailed. The caller must stop the motors."""
         self._rest()
         low, high = self._find_duties()
-        return [self._drive_leg(senses, low, high) for senses in _LEGS]
+        return [self._drive_leg(directions, low, high) for directions in _LEGS]
 
     def _top_m_s(self) -> float:
         config = self._config
@@ -99,31 +102,32 @@ class TuningRun:
                 low = duty
             elif duty > _MOST_TO_START or moved_m.max() > self._config.track_um / 1e6:
                 raise TuningFailed(f"the {_SIDES[moved_m.argmin()]} wheel {_BLOCKED}")
-        self._ease_off(leg.senses, duty)
+        self._ease_off(leg.directions, duty)
         return low, duty
 
-    def _drive_leg(self, senses: tuple[int, int], low: float, high: float) -> TuningLeg:
-        leg, time_s = TuningLeg(senses), 0.0
+    def _drive_leg(self, directions: tuple[int, int], low: float, high: float) -> TuningLeg:
+        leg, time_s = TuningLeg(directions), 0.0
         while time_s < _LEG_S[-1]:
             share = float(np.interp(time_s, _LEG_S, _LEG_SHARES))
             time_s = self._step(leg, low + (high - low) * share)
             self._require_motion(leg, (low + high) / 2)
             if abs(np.mean(leg.travels_m[-1] - leg.travels_m[0])) > _LONGEST_LEG_M:
                 break
-        self._ease_off(senses, low)
+        self._ease_off(directions, low)
         return leg
 
-    def _ease_off(self, senses: tuple[int, int], duty: float) -> None:
-        leg, time_s = TuningLeg(senses), 0.0
+    def _ease_off(self, directions: tuple[int, int], duty: float) -> None:
+        leg, time_s = TuningLeg(directions), 0.0
         while time_s < _REST_S:
             time_s = self._step(leg, duty * (1 - time_s / _REST_S))
         self._rest()
 
     def _rest(self) -> None:
         leg = TuningLeg((1, 1))
-        while (time_s := self._step(leg, 0)) < _REST_S or self._lately_m(
-            leg
-        ).max() > self.started_m:
+        while True:
+            time_s = self._step(leg, 0)
+            if time_s >= _REST_S and self._lately_m(leg).max() <= self.started_m:
+                return
             if time_s > 10 * _REST_S:
                 raise TuningFailed("the robot does not come to rest; is the floor level?")
 
@@ -140,8 +144,8 @@ class TuningRun:
                 raise TuningFailed(f"the {_SIDES[moved_m.argmin()]} wheel {_BLOCKED}")
 
     def _step(self, leg: TuningLeg, duty: float) -> float:
-        """Give both wheels this duty in the leg's senses. Returns how long the leg has lasted."""
-        for state in self._give(duty * leg.senses[0], duty * leg.senses[1]):
+        """Give both wheels this duty in the leg's directions. Returns the leg's time so far."""
+        for state in self._give(duty * leg.directions[0], duty * leg.directions[1]):
             self.require_undisturbed(state)
             self._record(leg, state)
         return leg.times_s[-1] - leg.times_s[0]

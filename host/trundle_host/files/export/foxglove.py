@@ -29,7 +29,7 @@ _TOPICS = {
 
 
 def write_mcap(log: Log, chunks: Iterable[Chunk], file: BinaryIO) -> int:
-    """Returns the number of ticks."""
+    """Write the file, and return the number of ticks."""
     timeline = Timeline(log)
     writer = Writer(file)
     writer.start(library="trundle")

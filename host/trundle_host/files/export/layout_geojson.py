@@ -19,7 +19,10 @@ _LARGEST_ID = 2**32 - 1
 
 
 def geojson_document(layout: LayoutData, was: LayoutData, document: Json | None) -> Json:
-    """`document` is the file that `was` is read from, if there is one."""
+    """Edit `document` so that it holds `layout`.
+
+    `was` is the layout that the document holds now. Without a document, a new one is made.
+    """
     document = document or {"type": "FeatureCollection", "features": []}
     key = next(key for key in document if key_name(key) == "features")
     read = [Feature(item, layout.name) for item in document[key]]
@@ -117,6 +120,7 @@ def _new(keys: Json, geometry: Json) -> Json:
 
 
 def _changed(item: Json, read: Feature, old: tuple[Json, Json], new: tuple[Json, Json]) -> Json:
+    """Write into a feature only what differs between its old and its new keys and geometry."""
     spelt = {key_name(key): key for key in item}
     if old[1] != new[1]:
         item[spelt.get("geometry", "geometry")] = new[1]

@@ -15,6 +15,7 @@ def stated(value: Any, *without: str) -> Json:
 
 
 def present(**keys: Any) -> Json:
+    """The keys whose values are not empty."""
     return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
 
 
@@ -39,7 +40,10 @@ def patch(target: Json, old: Json, new: Json, fold: Callable[[str], str]) -> Non
 def by_source(
     edges: Iterable[LayoutEdge], old: Iterable[LayoutEdge]
 ) -> tuple[dict[int | None, LayoutEdge], list[LayoutEdge]]:
-    """The edges that the file has, by their places in it; and the new ones, copies included."""
+    """Split edges into those from the file, by their index there, and new ones.
+
+    A copy of an edge counts as new.
+    """
     known = {edge.source_index for edge in old}
     kept: dict[int | None, LayoutEdge] = {}
     added = []

@@ -49,7 +49,10 @@ _SCHEMA = {
 
 
 def lif_document(layout: LayoutData, was: LayoutData, document: Json | None) -> Json:
-    """`document` is the file that `was` is read from, if there is one."""
+    """Edit `document` so that it holds `layout`.
+
+    `was` is the layout that the document holds now. Without a document, a new one is made.
+    """
     document = _conforming(document or {"layouts": [{}]})
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.00Z")
     meta = {"projectIdentification": "", "creator": "Trundle", "exportTimestamp": now}
@@ -69,7 +72,7 @@ def lif_document(layout: LayoutData, was: LayoutData, document: Json | None) -> 
 
 
 def _conforming(item: Json) -> Json:
-    """With the schema's keys in its spelling and types. Other keys stay just as they are."""
+    """Give the schema's keys their proper spelling and types. Other keys stay as they are."""
     result = {}
     for given, value in item.items():
         key, convert = _SCHEMA.get(folded_key(given), (given, None))
@@ -168,7 +171,10 @@ class _Editor:
         return bool(own.get("vehicleTypeId", self._type).strip() == self._type)
 
     def _change(self, item: Json, key: str, old: tuple[Json, Json], new: tuple[Json, Json]) -> Json:
-        """`old` and `new` are the item's own keys, and then this vehicle's properties."""
+        """Apply the differences between `old` and `new` to an item.
+
+        Each is a pair of the item's own keys and this vehicle's properties.
+        """
         patch(item, old[0], new[0], folded_key)
         own = next(filter(self._is_ours, item.setdefault(key, [])), None)
         if own is None:
@@ -178,14 +184,17 @@ class _Editor:
         return item
 
     def _remove(self, item: Json, key: str) -> None:
-        """It stays for other vehicles. If there are none, it is emptied, and dropped later."""
+        """Remove this vehicle's properties.
+
+        An item that has no others is emptied, and dropped later.
+        """
         item[key] = [own for own in item.get(key, []) if not self._is_ours(own)]
         if not item[key]:
             item.clear()
 
 
 def _complete(own: Json) -> None:
-    """Adds what the schema requires of an edge's properties, and a reader takes for granted."""
+    """Add the edge properties that the schema requires and that a reader can do without."""
     own.setdefault("rotationAllowed", True)
     if "loadRestriction" in own:
         own["loadRestriction"] = {"unloaded": True, "loaded": True} | own["loadRestriction"]

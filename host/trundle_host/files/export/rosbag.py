@@ -57,7 +57,7 @@ def write_bag(log: Log, chunks: Iterable[Chunk], out: Path) -> int:
 
 
 def _refuse_to_destroy(out: Path) -> None:
-    """An earlier export can be made again, but a recorded bag cannot."""
+    """Allow only an earlier export to be replaced, since a recorded bag cannot be made again."""
     if not out.parent.is_dir():
         raise TrundleError(f"{out}: there is no folder {out.parent}")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -71,7 +71,7 @@ def _refuse_to_destroy(out: Path) -> None:
 def _topics(
     messages: ros.RosMessages, items: Iterable[TimelineItem]
 ) -> Iterator[tuple[str, int, ros.AnyMessage]]:
-    """Each message, after its topic and the time at which the node would have had it."""
+    """Yield each topic, the time at which the node would have had the message, and the message."""
     condition, diagnosed_ns = None, 0
     for item in items:
         time_ns = item.time_ns

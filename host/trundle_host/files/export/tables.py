@@ -64,7 +64,7 @@ def write_csv(
 
 
 def wants_measured(log: Log) -> bool:
-    """A simulation with no fixes has the truth, and keeps the columns that it always had."""
+    """Whether a CSV gets the measured columns by default: for a real drive, or a run with fixes."""
     events = (event for chunk in log.chunks() for event in chunk.events)
     return "measured_mm_s" in log.columns and (
         log.meta.real_drive or any(event.code == codes.EVENT_FIX for event in events)
@@ -72,7 +72,7 @@ def wants_measured(log: Log) -> bool:
 
 
 def _measured(log: Log, chunk: Chunk) -> Floats:
-    """NaN for a field that the log lacks, and at a tick with no fix."""
+    """The measured columns. A cell is NaN if the log lacks its field, or the tick has no fix."""
     table = np.full((len(chunk), len(_MEASURED) + len(_FIX)), np.nan)
     for column, (field, per_unit) in enumerate(_MEASURED.values()):
         if field in log.columns:

@@ -68,7 +68,7 @@ TimelineItem = LoggedState | LoggedFix | SetPose | Jog | PlannedPath
 
 
 class Timeline:
-    """A real drive is on the wall clock, and any other run on the log's own."""
+    """Times are on the wall clock for a real drive, and on the log's own for any other run."""
 
     def __init__(self, log: Log) -> None:
         self.summary = RunSummary(log)
@@ -77,7 +77,7 @@ class Timeline:
         self._before = np.empty((0, 4))  # the time and the odometry of the latest tick
 
     def items(self, chunks: Iterable[Chunk]) -> Iterator[TimelineItem]:
-        """In order of time. The paths come last, as they are complete only when the log ends."""
+        """Yield the items in order of time. The paths come last, as only then are they complete."""
         for chunk in chunks:
             self.summary.add(chunk)
             if chunk.run != self._run:  # a fresh core has an odometry of its own
@@ -97,7 +97,7 @@ class Timeline:
             yield PlannedPath(self.time_ns(trip.started_s), poses)
 
     def time_ns(self, t_s: float) -> int:
-        """Never negative, as the clocks of MCAP and ROS start at zero."""
+        """Convert a time of the log. The result is never negative, as MCAP and ROS require."""
         start_s = self.summary.start_s
         started_s = self._log.meta.started_unix_s or max(start_s, 0)
         time_s = max(started_s + (t_s - start_s), 0)
@@ -129,7 +129,7 @@ class Timeline:
         )
 
     def _odometry(self, chunk: Chunk) -> tuple[Floats, Floats]:
-        """The poses, which wrap on the board but not here, and the measured speeds."""
+        """The odometry's poses, unwrapped, and the measured speeds."""
         words = [chunk.ticks[f"odom_{name}"] / 1e6 for name in ("x_um", "y_um", "heading_urad")]
         rows = np.column_stack([chunk.t_s, *words])
         rows = np.vstack([self._before if len(self._before) else rows[:1], rows])

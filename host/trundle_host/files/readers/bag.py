@@ -80,7 +80,7 @@ def read_bag_fixes(path: Path, topic: str) -> tuple[Floats, Floats, Floats, Floa
 def _travel_of_joints(
     bag: Bag, robot: RobotSection, joints: str | None
 ) -> tuple[Counts, Floats, list[str]]:
-    """The left wheel's times, both wheels' travel at those, and their names."""
+    """The left wheel's stamps, both wheels' travel at those stamps, and the joints' names."""
     if not (topics := bag.topics("JointState")):
         raise TrundleError(f"{bag.path}: has no JointState messages, so the wheels are unknown")
     found = bag.read(topics, _joint_rows)
@@ -96,7 +96,10 @@ def _travel_of_joints(
 
 
 def _travel_of_odometry(bag: Bag, robot: RobotSection) -> tuple[Counts, Floats]:
-    """Of several topics, the shortest name is taken: a filter's output has a longer one."""
+    """The wheels' travel, from odometry.
+
+    Of several topics the shortest name is taken, since a filter's output has a longer one.
+    """
     topic = min(bag.topics("Odometry"), key=lambda name: ("wheel" not in name, len(name)))
     found = bag.read([topic], _pose_rows)
     if len(found) != 1:
@@ -142,7 +145,7 @@ def _cross_checked(
 
 
 def _joint_rows(message: Any) -> Iterator[tuple[str, tuple[float, float]]]:
-    """The position and the velocity. Either list may be empty."""
+    """Each joint's position and velocity. A message may leave either list empty."""
     positions, velocities = (
         dict(zip(message.name, values.tolist(), strict=False))
         for values in (message.position, message.velocity)

@@ -1,4 +1,4 @@
-"""The files of a bag that the library can open, where its recorder did not end properly."""
+"""Recovers the files of a bag whose recorder did not end properly."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,10 @@ _LARGEST_RECORD = 1 << 29
 
 
 def readable_paths(path: Path, scratch: Path, notes: Notes) -> list[Path]:
-    """A file that was cut off is copied to `scratch` as far as it goes. It stays as it is."""
+    """Paths that the library can open.
+
+    A cut-off file is copied to `scratch` as far as it goes, and the original is left alone.
+    """
     files = storage_files(path) if path.is_dir() else [path]
     cut = [file for file in files if file.suffix == ".mcap" and not _has_footer(file)]
     if path.is_dir() and not (path / "metadata.yaml").is_file():
@@ -38,7 +41,7 @@ def _has_footer(file: Path) -> bool:
 
 
 def _copy_messages(source: Path, target: Path) -> int:
-    """Returns how many there are. Images, scans and maps are left out."""
+    """Copy the messages other than images, scans and maps, and return their number."""
     schemas: dict[int, int] = {}
     channels: dict[int, int] = {}
     count = 0
@@ -48,7 +51,8 @@ def _copy_messages(source: Path, target: Path) -> int:
         records = StreamReader(given, record_size_limit=_LARGEST_RECORD).records
         while True:
             record = None
-            with suppress(Exception):  # The parser and each decompressor have their own for a cut.
+            # The parser and each decompressor raise errors of their own at a cut.
+            with suppress(Exception):
                 record = next(records)
             match record:
                 case None:

@@ -14,12 +14,12 @@ from trundle_host.model.reckoning import Counts, Floats
 
 _GRAVITY_M_S2 = 7, 13  # a mean acceleration in this range is gravity
 _LEVEL = np.cos(np.radians(10))
-_LOST_AFTER = 5  # usual steps without a sample
+_LOST_AFTER = 5  # The gyro counts as silent after this many of its usual periods.
 _BURST_US = 50_000  # USB hands over samples in bursts, and some drivers stamp them as they come
 
 
 def read_gyro(bag: Bag, imu: str | None, t_us: Counts) -> Floats | None:
-    """For each time, the mean since the one before; NaN where the gyro was silent."""
+    """The mean turn rate from each time to the next. It is NaN where the gyro was silent."""
     topics = bag.topics("Imu")
     if imu == "none" or (imu is None and not topics):
         return None
@@ -54,7 +54,10 @@ def _imu_rows(message: Any) -> Iterator[tuple[str, list[float]]]:
 
 
 def _up(bag: Bag, topic: str, accelerations_m_s2: Floats) -> Floats:
-    """In the IMU's own axes: one in a camera, or upside down, does not turn about its z."""
+    """The direction of up in the IMU's own axes.
+
+    An IMU in a camera, or one mounted upside down, does not have the robot's turn about its z.
+    """
     up: Floats = np.median(accelerations_m_s2, axis=0)
     size = float(np.linalg.norm(up))
     if not _GRAVITY_M_S2[0] < size < _GRAVITY_M_S2[1] or up[2] > _LEVEL * size:

@@ -31,7 +31,7 @@ _STEP_BACK_US = 200_000
 
 
 class TopicSamples(NamedTuple):
-    """In order of time, and one for each stamp."""
+    """Rows of numbers in order of time, with one row for each stamp."""
 
     t_us: Counts
     values: Floats
@@ -65,12 +65,12 @@ class Bag:
         self._reader = reader
 
     def topics(self, *kinds: str) -> list[str]:
-        """Those that hold messages of these types, such as "Imu"."""
+        """The topics that hold messages of these types, such as "Imu"."""
         connections = (each for each in self._reader.connections if each.msgcount)
         return sorted({c.topic for c in connections if c.msgtype.rpartition("/")[2] in kinds})
 
     def topic(self, option: str, wanted: str, *kinds: str) -> str:
-        """The one that the user named, with or without its first slash."""
+        """Find the topic that the user named, with or without its first slash."""
         topics = {topic.lstrip("/"): topic for topic in self.topics(*kinds)}
         if (found := topics.get(wanted.lstrip("/"))) is None:
             known = list(topics.values())
@@ -81,7 +81,10 @@ class Bag:
         return found
 
     def read(self, topics: Sequence[str], extract: Extract) -> dict[tuple[str, str], TopicSamples]:
-        """By topic and series. The time is the header's, which says when it was measured."""
+        """Read these topics, keyed by topic and series.
+
+        Times come from the headers, which say when each value was measured.
+        """
         connections = [each for each in self._reader.connections if each.topic in topics]
         stamps: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("q"))
         values: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
@@ -124,6 +127,6 @@ class Bag:
 def _library_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # its three storages and their decompressors each have their own
+    except Exception as error:  # Each storage and decompressor has errors of its own.
         cause = " ".join(str(error).split())[:160] or type(error).__name__
         raise TrundleError(f"{path}: cannot read the bag: {cause}") from None

@@ -1,4 +1,4 @@
-"""What drivers do to a wheel's angle, and what the gyro can tell about the wheels."""
+"""Undoes what ROS drivers do to a wheel's angle, and checks the wheels against the gyro."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ _MUCH_BETTER = 0.25
 
 
 def foreign_zeros(angles_rad: Floats) -> NDArray[np.bool_]:
-    """The states of a second publisher that does not know the joint, and so says zero."""
+    """Mark the zeros from a second publisher, which does not know the joint's true angle."""
     zeros = angles_rad == 0
     others = np.flatnonzero(~zeros)
     before, after = angles_rad[others[:-1]], angles_rad[others[1:]]
@@ -26,7 +26,7 @@ def foreign_zeros(angles_rad: Floats) -> NDArray[np.bool_]:
 
 
 def unwrapped(angles_rad: Floats) -> tuple[Floats, int]:
-    """The smoothest reading of the angles, and after how many turns they wrap in it, or 0."""
+    """Unwrap the angles in the smoothest way. Also returns their period in turns, or 0 for none."""
     is_bounded = (
         np.ptp(angles_rad) < 2 * np.pi + 0.01 or np.abs(angles_rad).max() < 2 * np.pi + 0.01
     )
@@ -54,7 +54,7 @@ def travel_of_poses(poses: Floats, track_m: float) -> Floats:
 def compare_with_gyro(
     t_us: Counts, travel_m: Floats, gyro_rad_s: Floats, track_m: float
 ) -> tuple[bool, int | None]:
-    """Whether the gyro is in degrees, and which wheel counts backwards, if the other shows that."""
+    """Whether the gyro is in degrees, and which wheel counts backwards, if one does."""
     heard = ~np.isnan(gyro_rad_s[1:])
     half_seconds = (t_us[1:][heard] - t_us[0]) // 500_000
     _, windows = np.unique(half_seconds, return_inverse=True)

@@ -1,4 +1,4 @@
-"""From a table's lines to its cells, and what the look of a number tells."""
+"""Splits a table's lines into cells, and judges how its numbers are written."""
 
 import csv
 import re
@@ -14,13 +14,16 @@ MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 _LOOKS_NUMERIC = re.compile(r"'?[-+−]?[.,]?\d([\d.,'’ \u00a0\u202f]*[\d.])?([eE][-+]?\d+)?")
 _OPEN_QUOTE = re.compile(r'(?!#)(?:[^"]*+"[^"]*+")*+(?:[^"]*[,;\t])?"[^"]*+\Z')
-_ENOUGH_DECIMALS = 3  # a number that keeps these has lost nothing that matters
+_ENOUGH_DECIMALS = 3  # A number that keeps this many has lost nothing that matters.
 
 
 def numbered_lines(
     lines: Iterable[str], error: Callable[[str, int], Exception]
 ) -> Iterator[tuple[int, str]]:
-    """Those that are not blank, each with its line end if it has one. A quote may span lines."""
+    """Yield the lines that are not blank, with their numbers and line ends.
+
+    A quoted cell may span lines.
+    """
     numbered = enumerate(lines, 1)
     for line, text in numbered:
         is_open = '"' in text and bool(_OPEN_QUOTE.match(text))
@@ -54,7 +57,10 @@ def count_numbers(cells: Sequence[str]) -> int:
 
 
 def shows_decimal_comma(cells: Iterable[str]) -> set[bool]:
-    """What these numbers show, leaving out those whose mark may be a thousands separator."""
+    """True is in the result if a cell has a decimal comma, and False if one has a decimal point.
+
+    Cells whose mark may be a thousands separator do not count.
+    """
     return {
         (mark == ",") == (cell.count(mark) == 1)
         for cell in cells
@@ -64,10 +70,10 @@ def shows_decimal_comma(cells: Iterable[str]) -> set[bool]:
 
 
 def has_lost_digits(column: Sequence[str], decimal_comma: bool | None) -> bool:
-    """Whether the last of three numbers in a recording is only the start of one.
+    """Whether the last of three numbers in a column seems to be cut off.
 
-    Cut before its mark, it is a tenth or less of what the other two lead to. Cut after it, it has
-    fewer decimals than they have.
+    A number that is cut before its decimal mark is far smaller than the other two predict. One that
+    is cut after the mark has fewer decimals than they have.
     """
     try:
         first, second, last = (number(cell, decimal_comma) for cell in column)

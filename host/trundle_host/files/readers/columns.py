@@ -46,7 +46,7 @@ SECONDS: Units = {
 
 
 class Column(NamedTuple):
-    """The words for it, best first, and a factor for each unit that may follow them."""
+    """The words that name a column, best first, and a factor for each unit that may follow."""
 
     words: str
     units: Units = MappingProxyType({"": 1})
@@ -54,6 +54,8 @@ class Column(NamedTuple):
 
 
 class Found(NamedTuple):
+    """Where a column was found in a header, and how it was written there."""
+
     position: int
     scale: float = 1
     word: str = ""
@@ -75,7 +77,7 @@ class Vocabulary:
         return None
 
     def match(self, header: Sequence[str], strict: bool = False) -> dict[str, Found]:
-        """With `strict`, a word that comes twice raises ValueError with the second cell."""
+        """Find the columns of a header. With `strict`, a repeated word raises ValueError."""
         best: dict[str, Found] = {}
         for name, found in filter(None, map(self.find, header, range(len(header)))):
             rank = self.columns[name].words.split().index
@@ -86,7 +88,7 @@ class Vocabulary:
         return best
 
     def with_units(self, found: dict[str, Found], row: Sequence[str]) -> dict[str, Found] | None:
-        """None if `row` is not a row of units, or contradicts those in the header."""
+        """Apply a row of units. It is None if `row` is no such row, or contradicts the header."""
         united = dict(found)
         for name, column in found.items():
             units = self.columns[name].units
@@ -104,6 +106,6 @@ def of_a_pose(field: str) -> str:
 
 
 def header_word(cell: str) -> str:
-    """`rostopic echo -p` puts "field." before each name."""
+    """The plain form of a heading. It drops the "field." that `rostopic echo -p` adds."""
     text = cell[:80].removeprefix("field.").replace("µ", "u").replace("μ", "u").replace("°", " deg")
     return re.sub(r"[\W_]+", "_", key_name(text)).strip("_")

@@ -13,7 +13,7 @@ _WIDEST_STEP = 1 << 30
 
 
 def counts_per_metre(robot: RobotSection) -> Floats:
-    """For the left wheel and the right, with their signs."""
+    """The counts for one metre on the left wheel and on the right, with the encoders' signs."""
     signs = np.array([robot.encoder_sign_left, robot.encoder_sign_right])
     return np.asarray(signs * robot.counts_per_rev / (2 * np.pi * radii_m(robot)), float)
 
@@ -23,7 +23,7 @@ def radii_m(robot: RobotSection) -> Floats:
 
 
 def counts_of(travel_m: Floats, robot: RobotSection) -> Counts:
-    """Rows of the left wheel's travel and the right's, positive ahead, as the board is wired."""
+    """Convert rows of left and right travel, positive ahead, to counts as the board is wired."""
     counts = np.rint(travel_m * counts_per_metre(robot)).astype(np.int64)
     return counts[:, ::-1] if robot.swap_encoders else counts
 
@@ -53,7 +53,8 @@ def unwrap(
         span = int(counter.max()) - int(counter.min())
         across = np.abs(steps) > 0.75 * span
         usual = np.abs(steps[~across]).max(initial=0)
-        # A wrap crosses the whole span, which wheels may do only once, and no faster than usual.
+        # A wrap is a step across nearly the whole range of the counts. Once it is unwrapped, it
+        # must be about as small as the other steps.
         wraps = across.any() and span > 200 and (usual > 0 or (np.abs(steps) > reach).any())
         if wraps and not robot.counter_modulus:
             modulus = 1 << span.bit_length()

@@ -12,7 +12,7 @@ _FARTHEST_M = 1.0
 
 
 def drawn_points(coordinates: Any) -> list[Any]:
-    """Those of a LineString, or of all the parts of a MultiLineString."""
+    """The points of a LineString, or of all the parts of a MultiLineString."""
     if not isinstance(coordinates, list):
         return []
     is_multi = all(

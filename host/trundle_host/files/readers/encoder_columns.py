@@ -50,7 +50,7 @@ _REMEDY = "name the columns in order, as in --columns t,left,right"
 
 
 def open_table(path: Path, lines: Iterable[str], columns: str | None) -> Table:
-    """With its columns named."""
+    """Open the table, and find its columns from the header or from `--columns`."""
     table = Table(path, lines, _COLUMNS, _NEEDED)
     if columns is not None:
         _name_columns(table, [name.strip() for name in columns.replace(";", ",").split(",")])
@@ -62,12 +62,13 @@ def open_table(path: Path, lines: Iterable[str], columns: str | None) -> Table:
 
 
 def holds_changes(table: Table) -> bool:
+    """Whether the header says that each row is a change, as `delta_left` and `dleft` do."""
     word = table.found["left"].word
     return "delta" in word or word.endswith("_d") or (word[0] == "d" and "dist" not in word)
 
 
 def travel_per_unit_m(table: Table, robot: RobotSection) -> Floats | None:
-    """For each wheel, if the columns hold lengths or angles. None if they hold counts."""
+    """Each wheel's travel for one unit of its column. It is None if the columns hold counts."""
     units = [table.found[side].unit for side in SIDES]
     if all(unit in _COUNTS for unit in units):
         for side in SIDES:

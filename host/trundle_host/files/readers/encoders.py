@@ -96,7 +96,10 @@ def read_encoder_csv(
 def _read_rows(
     table: Table, per_unit_m: Floats | None, deltas: bool
 ) -> tuple[Stamps, Counts | Floats, Floats, Floats]:
-    """The wheels are in counts, or with `per_unit_m` in metres."""
+    """Read the stamps, the wheels, the truth and the gyro.
+
+    The wheels are in counts, or in metres if `per_unit_m` is given.
+    """
     stamps, counts = Stamps(table), array("q")
     travel, truth, gyro = array("d"), array("d"), array("d")
     true_columns = [(name, table.found[name].position) for name in TRUTH if name in table.found]
@@ -175,7 +178,7 @@ def _counts(
 
 
 def _note_other_units(table: Table, run: EncoderRun, robot: RobotSection) -> None:
-    """A column that names no unit is in SI units, and the wheels can tell if that is far out."""
+    """Note a column without a unit whose values the wheels show to be far from SI units."""
     wheels = [run.right, run.left] if robot.swap_encoders else [run.left, run.right]
     travel_m = np.transpose(wheels) / counts_per_metre(robot)
     turn_rad = np.ptp(travel_m[:, 1] - travel_m[:, 0]) / robot.track_m
@@ -196,7 +199,7 @@ def _note_other_units(table: Table, run: EncoderRun, robot: RobotSection) -> Non
 
 
 def _refuse_doubled_rows(table: Table, t_us: Counts, raw: Counts | Floats, lines: Counts) -> None:
-    """Changes under one stamp add up, unless the row may just have been written twice."""
+    """Refuse a row that seems to be written twice. Otherwise, changes with one stamp add up."""
     repeated = np.diff(t_us) == 0
     same = (raw[1:] == raw[:-1]).all(axis=1)
     doubled = repeated & same & raw[1:].any(axis=1)

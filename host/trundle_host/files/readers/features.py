@@ -15,7 +15,7 @@ _USUAL = {*_ENVELOPE, *NESTS, "coordinates", "frame", "startid", "endid", "cost"
 
 
 class Feature:
-    """`keys` are its properties, with those inside `metadata` and `edge` beside them."""
+    """One feature. `keys` holds its properties, and also those nested in `metadata` and `edge`."""
 
     def __init__(self, value: Any, place: str) -> None:
         self.place = place
@@ -32,7 +32,7 @@ class Feature:
         return TrundleError(f"{self.place}: {cause}")
 
     def number(self, key: str) -> float:
-        """Zero where it is left out."""
+        """The number under a key, or zero if the key is left out."""
         value = self.keys.get(key)
         try:
             return number(str(value)) if value else 0.0
@@ -76,7 +76,7 @@ class Feature:
 
 
 def folded(value: Any) -> dict[str, Any]:
-    """With each key in its one spelling. The result may be `value` itself."""
+    """A dict with each key in its standard spelling. The result may be `value` itself."""
     if not isinstance(value, dict):
         return {}
     if _USUAL.issuperset(value):

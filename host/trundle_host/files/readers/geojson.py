@@ -43,7 +43,7 @@ _LIMIT_KEYS = {*EdgeKeys.model_fields, *_SPEED_LIMITS}
 
 
 class GraphReader:
-    """Ids are trusted and the ends of lines are not: in real files they miss their nodes."""
+    """Joins lines to nodes by their ids, since the drawn ends in real files miss their nodes."""
 
     def __init__(self, path: Path, features: Any, top_speed_m_s: float) -> None:
         """It empties `features` as it reads them."""
@@ -105,7 +105,10 @@ class GraphReader:
         self._ignored["points"] |= dict.fromkeys(feature.ignored(_POINT_KEYS))
 
     def _add_stations(self, feature: Feature, node: Node) -> Node:
-        """Where `station` is only a name, the point's work is the station's and not the node's."""
+        """Add a point's stations, and return its node.
+
+        If `station` is only a name, the point's work moves from the node to the station.
+        """
         given = feature.keys.get("station", False)
         given = parse_embedded(given) or given if isinstance(given, str) else given
         if given is False:
@@ -124,7 +127,7 @@ class GraphReader:
         return node
 
     def _add_rest(self, keys: JsonObject, name: str) -> None:
-        """What a layout from LIF brings along."""
+        """Read the keys that a layout gets when it is converted from LIF."""
         if (heading_deg := keys.number("visit_heading_deg")) is not None:
             self.layout.headings_deg[name] = heading_deg
         if level := keys.text("level"):
@@ -133,7 +136,7 @@ class GraphReader:
             self.layout.actions[name] = actions
 
     def _check_frame(self, feature: Feature) -> None:
-        """Nav2 transforms each node into one frame, and here nothing tells how."""
+        """Refuse a mix of frames. Nav2 transforms them, but a file does not say how."""
         frame = str(feature.keys.get("frame", "")).strip(" /")
         self._frame = self._frame or frame
         if frame not in ("", self._frame):
@@ -190,7 +193,7 @@ class GraphReader:
             edge.turns_between, edge.loaded, edge.unloaded = map(keys.flag, _RULES[2:])
 
     def _read_cost(self, feature: Feature, edge: LayoutEdge) -> None:
-        """As Nav2's route server does, with its DistanceScorer."""
+        """Work out an edge's cost as Nav2's route server does with its DistanceScorer."""
         if (percent := feature.number("speed_limit")) > 0:
             edge.cost = min(self.layout.length_m(edge) / percent, _DEAREST)
         stated = feature.number("cost")

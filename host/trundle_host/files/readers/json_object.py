@@ -1,4 +1,4 @@
-"""One object of a LIF file, whose values may be numbers in strings and keys in any letter case."""
+"""One JSON object of a layout. Its numbers may be in strings, and its keys in any letter case."""
 
 import math
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ def folded_key(key: str) -> str:
 
 
 class JsonObject:
-    """Keys are asked for in LIF's own spelling."""
+    """Ask for a key in LIF's own spelling. An error names the place in the file."""
 
     __slots__ = ("_keys", "_name", "_parent", "value")
 
@@ -79,7 +79,7 @@ class JsonObject:
             raise self.error(f"{key}: {error}") from None
 
     def word(self, key: str, words: tuple[str, ...]) -> str:
-        """In lower case. The first of `words` is the default."""
+        """The value in lower case, which must be one of `words`. The first is the default."""
         found = self.get(key)
         word = words[0] if found is None else str(found).strip().casefold()
         if word not in words:
@@ -87,7 +87,7 @@ class JsonObject:
         return word
 
     def flag(self, key: str) -> bool:
-        """True where it is left out."""
+        """A boolean value, which is True if the key is left out."""
         return self.word(key, ("true", "false")) == "true"
 
 

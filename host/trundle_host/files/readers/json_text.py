@@ -22,7 +22,8 @@ class _TwoValues(Exception):
 
 
 class _Decoder(rapidjson.Decoder):
-    start_object: Any = list  # which then gets every pair, even one whose key is repeated
+    # With a list, `end_object` gets every pair, even one whose key is repeated.
+    start_object: Any = list
 
     def end_object(self, pairs: Any) -> dict[str, Any]:
         made = dict(pairs)
@@ -42,7 +43,7 @@ def has_comments(data: bytes) -> bool:
 
 
 def parse_json(path: Path, text: TextIOWrapper) -> Any:
-    """`text` is at its start and gets closed, and `path` is for messages."""
+    """Parse `text`, which must be at its start, and close it. `path` is only for messages."""
     # A value costs up to fifty times its text in memory, so they are counted before they are made.
     values = features = 0
     for piece in iter(partial(text.read, MEGABYTE), ""):
@@ -78,7 +79,7 @@ def parse_embedded(text: str) -> dict[str, Any] | None:
 
 
 def _placed(message: str, text: str) -> str:
-    """The parser gives an offset in bytes, and an editor wants a line."""
+    """Turn the parser's byte offset into a line and a column."""
     if (found := re.fullmatch(r"Parse error at offset (\d+): (.*?)\.?", message)) is None:
         return f"not JSON: {message}"
     at = int(found[1])
@@ -91,6 +92,7 @@ def _placed(message: str, text: str) -> str:
 def _limit_depth(data: Any) -> None:
     level = [data]
     for _ in range(DEEPEST + 1):
-        level = gc.get_referents(*level)  # all that these lists and objects hold, at C's speed
+        # This quickly gives all that these lists and objects hold.
+        level = gc.get_referents(*level)
     if any(isinstance(value, dict | list) for value in level):
         raise RecursionError

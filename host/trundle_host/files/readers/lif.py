@@ -1,4 +1,4 @@
-"""VDMA's Layout Interchange Format. What LIF has no word for stands under the key `trundle`."""
+"""Reads VDMA's Layout Interchange Format. Values that LIF has no key for are under `trundle`."""
 
 import math
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ _KNOWN = {
 
 
 class LifReader:
-    """It reads what the file gives for one type of vehicle."""
+    """Reads what the file gives for one type of vehicle."""
 
     def __init__(self, path: Path, data: Any, vehicle_type: str | None, level: str | None) -> None:
         self.layout = LayoutData(name=str(path))
@@ -75,6 +75,7 @@ class LifReader:
         return (self._known(item, key) for part in self._parts for item in part.items(key))
 
     def _known(self, item: JsonObject, kind: str) -> JsonObject:
+        """Note the item's unknown keys, and return the item."""
         for key in item.unknown(_KNOWN[kind]):
             self._ignored[kind, key] = None
         return item
@@ -95,7 +96,7 @@ class LifReader:
         return types[0] if types else ""
 
     def _ours(self, item: JsonObject, key: str) -> JsonObject | None:
-        """This vehicle's properties. A file that names no vehicle at all is for any."""
+        """This vehicle's properties of a node or an edge. A file that names no type suits any."""
         if not self.vehicle_type:
             return next(item.items(key), None) or JsonObject({}, key, item)
         if not item.values(key):
@@ -163,7 +164,7 @@ class LifReader:
             layout.edges.append(edge)
 
     def _read_limits(self, own: JsonObject) -> tuple[LayoutEdge, float, bool]:
-        """An edge with no ends, its orientation, and whether that is on the map."""
+        """Returns an edge without ends, its orientation in degrees, and whether that is global."""
         extras = dict(own.item("trundle").value)
         cost = own.item("trundle").number("cost")
         extras.pop("cost", None)
@@ -199,6 +200,7 @@ class LifReader:
         return ""
 
     def _misfit(self, edge: LayoutEdge) -> str:
+        """Why the edge cannot be driven. It is empty if it can."""
         layout, curve = self.layout, edge.edge.curve
         levels = layout.levels.get(edge.start), layout.levels.get(edge.end)
         if all(levels) and levels[0] != levels[1]:

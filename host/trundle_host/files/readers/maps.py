@@ -67,7 +67,7 @@ def read_map(
 
 
 def _read_slowing(path: Path, floor: Floor) -> NDArray[np.uint8]:
-    """As Nav2's speed filter does by default: the limit is 100% less the cell's occupancy."""
+    """Read a speed mask. As in Nav2's speed filter, the limit is 100% less the cell's occupancy."""
     keys = _read_keys(path)
     if keys.mode == "trinary" or keys.occupied_thresh <= keys.free_thresh:
         raise TrundleError(f"{path}: a speed mask has mode: scale, and thresholds such as 0 and 1")
@@ -84,8 +84,9 @@ def _read_slowing(path: Path, floor: Floor) -> NDArray[np.uint8]:
 
 def _read_image(path: Path, keys: MapKeys) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | bool]:
     picture = path.parent / os.path.expanduser(keys.image)
-    if not os.path.isfile(picture):  # which, unlike Path's, takes a name of any length
-        beside = path.parent / PureWindowsPath(keys.image).name  # which splits at both slashes
+    if not os.path.isfile(picture):  # Unlike `Path.is_file`, this takes a name of any length.
+        # A Windows path splits at both slashes.
+        beside = path.parent / PureWindowsPath(keys.image).name
         if not os.path.isfile(beside):
             raise TrundleError(f"{path}: image: there is no file {quote(str(picture))}")
         feedback.warn(f"{path}: image: there is no {quote(keys.image)}; read the one beside it")

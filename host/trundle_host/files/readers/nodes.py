@@ -44,7 +44,7 @@ def node_id(value: object) -> str:
 
 
 def _or_zero(value: object, in_range: Callable[[object], float]) -> float:
-    """A radius of zero is a stop."""
+    """Allow a radius of zero, which is a stop, beside those in the usual range."""
     return 0.0 if _NUMBER.validate_python(value) == 0 else in_range(value)
 
 
@@ -53,7 +53,7 @@ Coordinate = Annotated[Number, Field(ge=-_FARTHEST_M, le=_FARTHEST_M)]
 
 
 def _keys_of(owner: str) -> type[Model]:
-    """The rows of the table of keys that belong to the edge, or with "" to the node."""
+    """A model of the keys in `layouts.NODE_KEYS`. `owner` is "edge", or "" for the node's own."""
     fields: dict[str, Any] = {}
     for key, kind, _, allowed, _ in layouts.NODE_KEYS:
         prefix, _, name = key.rpartition(".")

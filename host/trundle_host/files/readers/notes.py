@@ -12,12 +12,12 @@ class Notes:
         self._counts: Counter[str] = Counter()
 
     def add(self, text: str, place: int | str = "", count: int = 1) -> None:
-        """A `place` that is a number is a line."""
+        """Add a note. If `place` is a number, it is a line of the file."""
         self._places.setdefault(text, place if isinstance(place, str) else f"line {place}")
         self._counts[text] += count
 
     def add_lines(self, text: str, lines: Collection[int]) -> None:
-        """Nothing, if there are no `lines`."""
+        """Add one note for all of these lines, if there are any."""
         if len(lines):
             self.add(text, min(lines), len(lines))
 

@@ -47,11 +47,12 @@ _LIKELY_HEADERS = {
 _NEEDED = ("x", "y")
 _REMEDY = "a route has x and y, in metres"
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|average):?", re.IGNORECASE)
-_MORE_THAN_TYPED = 20  # rows; people often leave a file that they type without a last line end
+# A file with fewer rows may be typed by hand, and people often leave out the last line end.
+_MORE_THAN_TYPED = 20
 
 
 def read_nodes(path: Path, lines: Iterable[str], notes: list[str]) -> list[Node]:
-    """Adds to `notes` what it guessed or ignored."""
+    """Read the nodes, and add to `notes` what was guessed or ignored."""
     table = Table(path, lines, _COLUMNS, _NEEDED)
     if table.found:
         table.refuse_misspelt()

@@ -143,7 +143,7 @@ def read_nodes_or_layout(
 
 @_without_collections()
 def layout_of(path: Path, data: Any, source: Source) -> tuple[LayoutData, list[str]]:
-    """From a file's parsed JSON, which it may empty. The notes on it come too."""
+    """Make a layout and its notes from a file's parsed JSON. It may empty `data`."""
     if source.format == "lif":
         lif = LifReader(path, data, source.vehicle_type, source.level)
         layout, notes = lif.layout, lif.notes
@@ -167,6 +167,7 @@ def _top(data: Any) -> dict[str, Any]:
 
 
 def _stretch(path: Path, nodes: list[Node], from_id: str | None, to_id: str | None) -> list[Node]:
+    """The part of a route from `from_id` to `to_id`."""
     if from_id is not None:
         nodes = nodes[find_node([node.id for node in nodes], from_id, f"{path}: --from") :]
         nodes[0] = replace(nodes[0], edge=Edge())

@@ -29,7 +29,7 @@ _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?) ?([ap]m)
 
 
 class Stamps:
-    """Keeps each stamp as its distance from the first: a float cannot hold Unix nanoseconds."""
+    """Keeps each stamp relative to the first, since a float cannot hold Unix nanoseconds."""
 
     def __init__(self, table: Table) -> None:
         self.lines = array("q")
@@ -105,7 +105,7 @@ def _step(since: NDArray[np.float64]) -> float:
 
 
 def _infer_unit(first: float, since: NDArray[np.float64], longest_step_s: float) -> str:
-    """Seconds where they make sense; else the largest unit that gives a usual sampling rate."""
+    """Take seconds where they make sense, or else the largest unit that gives a usual rate."""
     step = _step(since)
     possible = [unit for unit, scale in TIME_UNITS.items() if first * scale < _LATEST_S]
     if possible[0] == "s" and step <= longest_step_s:

@@ -22,7 +22,7 @@ class _StationKeys(Model):
 
 
 def make_station(keys: Any, nodes: list[str], place: str) -> tuple[str, Station]:
-    """Its id, and the station."""
+    """Check a station's keys, and return its id and the station."""
     given = checked(_StationKeys, keys, place)
     work = make_node({key: getattr(given, key) for key in WORK} | {"x": 0, "y": 0}, place, "")
     return given.id, Station(nodes, given.name, *(getattr(work, key) for key in WORK))

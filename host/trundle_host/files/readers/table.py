@@ -28,7 +28,10 @@ class Table(TableHeader):
 
     @cached_property
     def decimal_comma(self) -> bool | None:
-        """Only the columns of numbers are evidence: 1.1.1 may be a name. None if they give none."""
+        """Whether the file uses decimal commas, or None if nothing shows.
+
+        Only columns of numbers count, since 1.1.1 may be a name.
+        """
         cells = [row[at] for _, row in self._rows for at in self._numeric() if at < len(row)]
         if len(shown := shows_decimal_comma(cells)) == 1:
             return shown.pop()
@@ -39,7 +42,7 @@ class Table(TableHeader):
         return comma or None
 
     def rows(self) -> Iterator[list[str]]:
-        """Each row, as wide as the header or else the first row. `line` follows along."""
+        """Yield each row, padded to the table's width. Meanwhile `line` is that row's line."""
         width = len(self.header or self.first_row)
         self._note_ignored_columns(width)
         for line, text in chain(self._sample, self._rest):
@@ -59,7 +62,7 @@ class Table(TableHeader):
             yield cells + [""] * (width - len(cells))
 
     def recorded_rows(self, totals: Collection[str] = ()) -> Iterator[list[str]]:
-        """`rows`, less a last one in which the writer was cut off."""
+        """As `rows`, but without a last row in which the recorder was cut off."""
         latest: deque[list[str]] = deque(maxlen=3)
         held_line = 0
         for cells in self.rows():
@@ -74,7 +77,11 @@ class Table(TableHeader):
             yield latest[-1]
 
     def seems_cut_off(self, last_rows: Sequence[list[str]], totals: Collection[str] = ()) -> bool:
-        """After a line end, only the columns of `totals` run evenly enough to tell."""
+        """Whether the last number has lost digits.
+
+        If the row has its line end, only the columns in `totals` are judged, since only they change
+        evenly enough.
+        """
         if len(last_rows) < 3:
             return False
         at = max(index for index, cell in enumerate(last_rows[-1]) if cell)
@@ -110,7 +117,7 @@ class Table(TableHeader):
         self._named_by_user = len(names)
 
     def refuse_header(self, needed: Sequence[str], remedy: str) -> TrundleError:
-        """For a header that lacks a needed column, or for the lack of a header."""
+        """The error for a header that lacks a needed column, or for a missing header."""
         line, header = (self.line, self.header) if self.header else self.commented_header
         if not header:
             return self.error(f"there is no header; {remedy}")
@@ -121,7 +128,7 @@ class Table(TableHeader):
         return self.error(f"the header has no column {missing} ({hint}); {remedy}", line)
 
     def refuse_misspelt(self) -> None:
-        """Other columns are ignored, but not one that was nearly a known one."""
+        """Raise for a heading that is nearly a known one. Other unknown columns are ignored."""
         taken = {found.position for found in self.found.values()}
         free = [
             name for name in self.vocabulary.columns if name not in self.found and len(name) > 3

@@ -22,7 +22,7 @@ _MARKED_NAME = re.compile(r"\s*(#+|%+|//)[^\s#%]")
 
 
 class TableHeader:
-    """Judged by the first lines. `found` is empty if there is no header of known words."""
+    """Judges a table by its first lines. `found` is empty if no header has known words."""
 
     def __init__(
         self, path: Path, lines: Iterable[str], known: Mapping[str, Column], needed: Sequence[str]

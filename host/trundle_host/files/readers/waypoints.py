@@ -33,7 +33,7 @@ def is_yaml(path: Path, start: str) -> bool:
 
 
 def read_waypoints(path: Path, text: str, notes: list[str]) -> list[Node]:
-    """Adds to `notes` what it guessed or ignored."""
+    """Read the nodes, and add to `notes` what was guessed or ignored."""
     data, noted = _load(path, text), Notes(path)
     if isinstance(data, dict) and (lists := [key for key in data if key_name(key) in _LISTS]):
         if others := [key for key in data if key != lists[0]]:
@@ -95,7 +95,7 @@ def _load(path: Path, text: str) -> Any:
 
 
 def _flat(item: Any, depth: int = 0) -> dict[str, Any]:
-    """With what `pose` and `position` hold beside the other keys."""
+    """A waypoint's keys, with those nested in `pose` and `position` moved up beside the others."""
     if isinstance(item, list) and len(item) in (2, 3):
         return dict(zip(("x", "y", "z" if depth else "yaw"), item, strict=False))
     if not isinstance(item, dict) or depth > _DEEPEST:
@@ -111,7 +111,7 @@ def _flat(item: Any, depth: int = 0) -> dict[str, Any]:
 
 
 def _heading_deg(keys: dict[str, Any], notes: Notes) -> float | None:
-    """Takes it out of `keys`."""
+    """Remove the yaw or the orientation from `keys`, and return it as a heading."""
     for key in filter(keys.__contains__, _YAWS):
         notes.add(f"{key} was taken to be in radians")
         return _yaw_deg(number(str(keys.pop(key))))

@@ -175,12 +175,12 @@ class RosMessages:
         return self._geometry("Quaternion", x=0.0, y=0.0, z=z, w=w)
 
     def _xyz(self, name: str, x: float = 0, y: float = 0, z: float = 0) -> AnyMessage:
-        """rclpy refuses an int where a message has a float."""
+        """The values become floats, since rclpy refuses an int where a message has a float."""
         return self._geometry(name, x=float(x), y=float(y), z=float(z))
 
 
 def _covariance(variances: Sequence[float]) -> Any:
-    """From the variances of x, y and yaw. To ROS, a matrix of zeros means that none is known."""
+    """The matrix for the variances of x, y and yaw. To ROS, all zeros mean that none is known."""
     x, y, yaw = variances
     others = _OFF_THE_FLOOR_VARIANCE if any(variances) else 0.0
     return np.diag([x, y, others, others, others, yaw]).ravel()

@@ -1,4 +1,4 @@
-"""From the places that a mission names to the nodes of its route."""
+"""Finds the nodes of a route through a layout, given the places that a mission names."""
 
 import math
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ class WayFinder:
         return nodes
 
     def _stop(self, wanted: str | int, option: str) -> _Stop:
-        """A station's id comes first, then a node's, and then a station's name."""
+        """Look up a place. A station's id counts first, then a node's id, then a station's name."""
         layout, name = self._layout, str(wanted).strip()
         if name not in layout.stations and name not in layout.nodes:
             titles = [station.name for station in layout.stations.values() if station.name]
@@ -140,7 +140,7 @@ class WayFinder:
         return f"; among what was left out is the {left_out[0].message}" if left_out else ""
 
     def _from_pose(self, pose: Pose, goal: str, costs: list[float]) -> list[Walk]:
-        """From the node that the robot stands on, or else along the edges that are nearest."""
+        """The ways to begin: at a node that the robot stands on, or else along a nearest edge."""
         layout, levels = self._layout, self._layout.levels
         if not all(map(math.isfinite, pose)):
             raise TrundleError("the robot's pose is not a number")
@@ -177,6 +177,8 @@ class WayFinder:
         return walks
 
     def _compare(self, shortest: Walk, cheapest: Walk) -> None:
+        """Warn if Nav2's costs would choose another way than the shortest."""
+
         def cost(walk: Walk) -> float:
             length_m = self._layout.length_m
             return sum(length_m(each) if each.cost is None else each.cost for each in walk.edges)
@@ -223,6 +225,7 @@ class WayFinder:
 
 
 def _visited(node: Node, station: Station | None, headings: dict[str, float], hold: bool) -> Node:
+    """The node with the heading and the work that a visit to it asks for."""
     node = replace(node, heading_deg=headings.get(node.id, node.heading_deg))
     if station is None:
         return node

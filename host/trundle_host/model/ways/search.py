@@ -23,7 +23,8 @@ class Walk(NamedTuple):
 
 class Search:
     def __init__(self, layout: LayoutData, edges: list[LayoutEdge], costs: list[float]) -> None:
-        # Sorted, and in whole millionths, so that a tie does not hang on the file's order.
+        # The names are sorted and the costs rounded to millionths, so that the order in the file
+        # cannot decide a tie.
         self._names = sorted(layout.nodes)
         self._numbers = {name: at for at, name in enumerate(self._names)}
         self._edges, count = edges, len(self._names)

@@ -24,13 +24,16 @@ def may_turn(
     facing_deg: float | None = None,
     asked_deg: float | None = None,
 ) -> bool:
-    """Both edges must allow it. The board turns the short way, and half a turn counter-clockwise.
+    """Whether both edges allow the turn.
+
+    The board turns the short way, and makes a half turn counter-clockwise.
 
     facing_deg  the robot's heading, if it is known and no edge arrives
     asked_deg   the heading that the node asks for
     """
-    rules = {arriving.turns_at_end if arriving else "both"}
-    rules = (rules | {leaving.turns_at_start if leaving else "both"}) - {"both"}
+    at_end = arriving.turns_at_end if arriving else "both"
+    at_start = leaving.turns_at_start if leaving else "both"
+    rules = {at_end, at_start} - {"both"}
     if not rules:
         return True
     if arriving:

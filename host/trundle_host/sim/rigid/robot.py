@@ -15,7 +15,7 @@ _BREAKAWAY = 1.3  # the friction of a motor at rest, over that of one that turns
 _AT_REST_RAD_S = 0.01
 
 
-class Drive:
+class SpeedServo:
     """One motor's PI speed loop. It sees only whole counts."""
 
     def __init__(
@@ -78,7 +78,8 @@ class RigidRobot(SimulatedRobot):
         self.data = mujoco.MjData(self.model)
         self._steps = 0
         self._drives = [
-            Drive(design.motor, wheel, count_rad, name, self.data) for name, wheel in wheels.items()
+            SpeedServo(design.motor, wheel, count_rad, name, self.data)
+            for name, wheel in wheels.items()
         ]
         self._place, self._velocity = self.data.qpos.data, self.data.qvel.data
 

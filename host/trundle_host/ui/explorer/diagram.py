@@ -28,7 +28,7 @@ def plans_for(scene: Scene, settings: Settings) -> dict[Fallback, Plan]:
 
 
 def _planned(scene: Scene, settings: Settings) -> tuple[dict[Fallback, _Planned], float]:
-    """Under each fallback; and the speed that the robot truly has at the start."""
+    """The plan under each fallback, and the speed that the robot really has at the start."""
     if not scene.speed_m_s:
         return {
             fallback: _Planned(

@@ -29,11 +29,11 @@ class RunUp:
 
     @property
     def speed_m_s(self) -> float:
-        """Less than the scene's where the robot is already braking for the apex."""
+        """The speed at the start, which is below the scene's if the robot is already braking."""
         return float(self.trial.track.v_m_s[self.first])
 
     def path(self, scene: Scene) -> list[Point]:
-        """From the start on."""
+        """The planned path from the scene's start on."""
         points = [point for segment in self.trial.segments for point in segment.outline()]
         first = next(index for index, (x_m, _) in enumerate(points) if x_m > -scene.start_m)
         return [scene.start[:2], *points[first:]]

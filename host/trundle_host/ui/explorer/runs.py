@@ -23,7 +23,7 @@ _PHASES = {
 
 
 def runs(scene: Scene, settings: Settings) -> dict[str, Any]:
-    """From rest, fallbacks that plan the same path share one run."""
+    """Drive the scene under each fallback. From rest, those with the same path share one run."""
     period_us = settings.config().period_us
     stride = max(_SHORTEST_STEP_US // period_us, 1)
     by_path: dict[tuple[Segment, ...], dict[str, Any]] = {}
@@ -41,7 +41,7 @@ def runs(scene: Scene, settings: Settings) -> dict[str, Any]:
 
 
 def _described(trial: Trial, scene: Scene, kind: str, stride: int, first: int) -> dict[str, Any]:
-    """From the tick `first` on."""
+    """The run from the tick `first` on, as the page plays it."""
     motion = trial.track
     off_graph_m = motion.distance_m([(node.x, node.y) for node in scene.nodes])
     last = len(motion.t_s) - 1
@@ -61,7 +61,10 @@ def _described(trial: Trial, scene: Scene, kind: str, stride: int, first: int) -
 
 
 def _phases(trial: Trial, kind: str) -> list[str]:
-    """Lines and curves take turns in a corner, so counting the curves names every segment."""
+    """The phase at each tick.
+
+    Lines and curves alternate in a corner, so counting the curves names every segment.
+    """
     names = _PHASES[kind]
     by_serial = {}
     curves = 0

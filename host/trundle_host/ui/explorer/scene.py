@@ -39,7 +39,8 @@ class Scene(Model):
     radius_m: Number = _slider("radius_m", 2)
     leg_m: Number = _slider("leg_m", 4)  # l_out
     start_m: Number = _slider("start_m", _INCOMING_M)  # l_in: the robot starts this far short
-    speed_m_s: Annotated[Number, Field(ge=0)] = 0  # there; it then learns of the corner only there
+    # This is the speed at the start. A moving robot learns of the corner only there.
+    speed_m_s: Annotated[Number, Field(ge=0)] = 0
     fallback: Annotated[Fallback, Word] = "auto"
     clearance_m: Annotated[Number, Field(ge=0, le=100)] | None = None
 
@@ -102,7 +103,7 @@ def controls(settings: Settings) -> dict[str, Any]:
 
 
 def _too_fast(speed_m_s: float, settings: Settings) -> dict[str, float]:
-    """An arc for half the speed, and a start short of it, but too near to brake for it."""
+    """Case D: an arc for half the speed, and a start that is too near to brake for it."""
     limits = settings.limits
     radius_m = min(max(round(speed_m_s**2 / 4 / limits.lateral_m_s2 * 20) / 20, 0.2), 4)
     braking_m = 0.75 * speed_m_s**2 / (2 * limits.brake_m_s2)

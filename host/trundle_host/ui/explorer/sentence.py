@@ -6,7 +6,7 @@ from trundle_host.ui.explorer.scene import Scene
 
 
 def case_of(asked: Corner, room_m: float = -1) -> str | None:
-    """None where the clearance decides, or there is no corner to round.
+    """The case from A to D. It is None where the clearance decides, or there is no corner.
 
     `room_m` is the way from the start to the entry tangent.
     """
@@ -86,5 +86,5 @@ def _remedy(scene: Scene, chosen: Corner) -> str:
 
 
 def _metres(length_m: float) -> str:
-    """To the millimetre only where that shows, so that a near miss does not read as a tie."""
+    """Show millimetres unless they are zero, so that a near miss does not read as a tie."""
     return f"{length_m:.3f}".removesuffix("0") + "\u00a0m"

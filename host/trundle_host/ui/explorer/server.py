@@ -18,7 +18,8 @@ from trundle_host.ui.explorer.diagram import diagram
 from trundle_host.ui.explorer.runs import runs
 from trundle_host.ui.explorer.scene import Scene, controls
 
-# Apart, because a plan takes a small part of the time of a drive, and a slider should not wait.
+# These are separate requests, because a plan is much quicker than a drive, and a slider should not
+# wait.
 _ANSWERS = {"/diagram": diagram, "/runs": runs}
 
 

@@ -49,11 +49,13 @@ def chart(title: str, unit: str, digits: int, limit: float | None, *lines: Json 
 def floor_plan(
     graph: Iterable[Sequence[float]],
     routes: Sequence[Sequence[Node]],
-    segments: Iterable[Segment],
     config: Config,
     floor: Json | None = None,
 ) -> Json:
-    """Whatever is driven lap after lap is drawn once. `floor` is a map, as a log holds it."""
+    """What the page draws under the robot.
+
+    A repeated edge is drawn once. `floor` is a map, as a log holds it.
+    """
     default_m = from_micro(config.clearance_um)
     edges = [pair for route in routes for pair in pairwise(route)]
     lines = {((a.x, a.y), (b.x, b.y)) for a, b in edges}
@@ -66,7 +68,7 @@ def floor_plan(
         "routes": [[_route_point(node) for node in route] for route in routes if route],
         "clearances": [(edge, width_m) for edge, width_m in clearances if width_m],
         "floor": floor and Floor.from_meta(floor).as_meta(),
-        "planned": outlines(segments),
+        "planned": [],
         "walls_x_m": [],
         "undriven": [],
         "corners": [],

@@ -9,7 +9,7 @@ MOST_SAMPLES = 24_000
 
 
 class Envelope:
-    """Of each group of ticks it keeps the first row of `sampled` and the range of `measured`."""
+    """For each group of ticks, it keeps the first row of `sampled` and the range of `measured`."""
 
     def __init__(self) -> None:
         self.group_ticks = 1

@@ -96,7 +96,7 @@ def stops_table(summary: RunSummary) -> ReportTable:
 
 
 def failures(review: Review) -> list[Result]:
-    """In the order in which they began, so that a cause comes before what it led to."""
+    """The failures in the order in which they began, so that a cause comes before its effects."""
     return sorted(review.failures, key=lambda result: result.began_s or 0)
 
 

@@ -153,7 +153,7 @@ def write_comparison(comparison: Comparison, reports: Sequence[LogReport], out: 
 
 
 def _on(t_s: Floats, own_s: Floats, samples: Samples) -> Samples:
-    """At each of other times, the last sample by then. A run that has ended stays where it is."""
+    """Resample a run at other times, by its last sample so far. Once it has ended, it stays put."""
     rows = np.maximum(own_s.searchsorted(t_s, "right") - 1, 0)
     ended = np.where(t_s > own_s[-1], np.nan, 0)
     ranges = {

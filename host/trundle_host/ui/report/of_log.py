@@ -38,7 +38,7 @@ class Samples:
         return document.line(name, colour, *self.ranges[key], dots)
 
     def known(self, key: str, name: str, colour: str) -> Json | None:
-        """For a field that reads as zero in a log that lacks it."""
+        """As `line`, but None if the field is all zeros, as it is in a log that lacks it."""
         return self.line(key, name, colour) if np.nan_to_num(self.ranges[key]).any() else None
 
 
@@ -83,7 +83,10 @@ class LogReport:
         self._keys, self._last = list(values), sampled[-1]
 
     def samples(self, review: Review) -> Samples:
-        """With the very last tick, and a row of NaN in each hole so that no line crosses it."""
+        """The thinned run with its very last tick.
+
+        Each hole gets a row of NaN, so that no line crosses it.
+        """
         if self._last is None:
             raise TrundleError(f"{review.log.path}: holds no ticks to report on")
         sampled, low, high = self._envelope.arrays()
@@ -145,7 +148,7 @@ def floor_of(*reviews: Review) -> Json:
     routes = [list(trip.route.nodes.values()) for each in reviews for trip in each.summary.trips]
     floor = next(filter(None, (review.main_run.log.meta.floor for review in reviews)), None)
     walls = {review.main_run.log.meta.sim.get("wall_x_m") for review in reviews}
-    drawn = document.floor_plan(log.meta.graph_edges, routes, [], log.config, floor)
+    drawn = document.floor_plan(log.meta.graph_edges, routes, log.config, floor)
     return drawn | {"walls_x_m": [x_m for x_m in walls if isinstance(x_m, int | float)]}
 
 

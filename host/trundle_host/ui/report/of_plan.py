@@ -47,7 +47,7 @@ def write_plan_report(
         ("Lateral acceleration", "m/s²", config.lateral_um_s2, v * w),
         ("Faster wheel", "m/s", config.wheel_speed_um_s, abs(v) + abs(w) * config.track_um / 2e6),
     )
-    drawn = document.floor_plan(graph, [plan.nodes], [], config, floor)
+    drawn = document.floor_plan(graph, [plan.nodes], config, floor)
     drawn["corners"] = document.corner_marks(dict(enumerate(plan.nodes)), plan.corners, entered_s)
     facts = [
         ("Route", f"{first.id} → {last.id}, {len(plan.given_nodes)} nodes"),

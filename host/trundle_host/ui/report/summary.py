@@ -9,8 +9,9 @@ from typing import Any
 from trundle import codes
 from trundle_host.analysis.check import Review
 from trundle_host.log.dockings import Docking
+from trundle_host.log.model import Moment
 from trundle_host.log.shift import Shift
-from trundle_host.log.summary import Moment, RunSummary
+from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import drift_names
 from trundle_host.model.learnt import Learnt
@@ -176,7 +177,7 @@ def _trip_line(trip: Trip, summary: RunSummary) -> str:
         if truth and (off_m := math.dist(pose[:2], truth[:2])) > _ELSEWHERE_M:
             outcome += f" by its own estimate, but it was really {off_m:.2f} m from there"
     elif trip.fault:
-        outcome = f"stopped by the fault {trip.fault[2]}"
+        outcome = f"stopped by the fault {trip.fault.text}"
     return f"{ends}{len(nodes)} nodes: {outcome}"
 
 
@@ -211,7 +212,7 @@ def _fix_lines(summary: RunSummary) -> list[tuple[str, str]]:
 
 
 def _learnt_lines(learnt: Learnt, has_fixes: bool) -> list[tuple[str, str]]:
-    """A gyro alone shows how the wheels turn the robot, but not how large they are."""
+    """Without fixes there are no sizes, since a gyro cannot show how large the wheels are."""
     lines: list[tuple[str, str]] = []
     if has_fixes:
         lines += zip(("Learnt", "", ""), learnt.toml_lines(), strict=True)

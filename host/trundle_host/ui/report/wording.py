@@ -25,7 +25,7 @@ def seconds(t_s: float | None) -> str:
 
 
 def local_time(unix_s: float | None) -> datetime | None:
-    """In this computer's time zone. None for what no calendar holds."""
+    """A Unix time in this computer's time zone. It is None for a time beyond any calendar."""
     try:
         return None if unix_s is None else datetime.fromtimestamp(unix_s).astimezone()
     except (ValueError, OverflowError, OSError):
