@@ -1,10 +1,10 @@
 """The virtual board: MicroPython on a computer, with its ports on pseudo-terminals.
 
-    micropython unix.py CONFIG HOST MOTOR [CLOCK [GYRO]]
+    micropython unix.py CONFIG HOST MOTOR CLOCK [GYRO]
 
-Each port is a path, or the number of an open file. With a CLOCK the board runs in lock step:
-it makes a tick whenever the simulator says, and is told the time. With an empty CLOCK it keeps its
-own, and GYRO is the port of a BNO085, which stands in for either gyro.
+Each port is a path, or the number of an open file. With a CLOCK alone the board runs in lock step:
+it makes a tick whenever the simulator says, and is told the time. With a GYRO too it runs in real
+time, and tells the simulator the time. GYRO is the port of a BNO085, which stands for either gyro.
 """
 
 import select
@@ -12,7 +12,8 @@ import sys
 from array import array
 
 from trundle.board import RESET_POWER, BaseBoard
-from trundle.compat import TYPE_CHECKING
+from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import wrap_add, wrap_diff
 from trundle.loop import Loop
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
     from trundle.board import Gyro
     from trundle.drivers.base import Uart
+
+_LATEST_US = const(20_000)  # In real time, a sleep ends at most this late by the board's clock.
 
 
 def _open(port: str) -> "Any":
@@ -77,9 +80,8 @@ class Board(BaseBoard):
     ring_bytes = 32_768
     frame_bytes = 2048
 
-    def __init__(self, config_path: str, host: "Uart", motor: "Uart", gyro: str = "") -> None:
+    def __init__(self, config_path: str, host: "Uart", motor: "Uart") -> None:
         self.config_path = config_path
-        self._gyro_port = gyro
         self._host = host
         self._motor = motor
 
@@ -89,10 +91,54 @@ class Board(BaseBoard):
     def open_motor(self, baud: int) -> "Uart":
         return self._motor
 
+
+class RealTimeBoard(Board):
+    """Its clock stops while a busy computer keeps it or the simulator waiting, and then catches up.
+
+    The simulated robot goes by this clock, so such a wait never looks like a fault of the robot.
+    The board is its own motor port, as it hands the time to the simulator with each frame.
+    """
+
+    def __init__(self, config_path: str, host: str, motor: str, clock: str, gyro: str) -> None:
+        super().__init__(config_path, Port(host), self)
+        self._motor_port = Port(motor)
+        self._gyro_port = gyro
+        self._clock = _open(clock)
+        self._stamp = array("i", [0])
+        self._behind_us = 0
+
     def open_gyro(self, driver: str) -> "Gyro | None":
         from trundle.gyros import bno085
 
-        return bno085.Gyro(Port(self._gyro_port), self.now_us) if self._gyro_port else None
+        return bno085.Gyro(Port(self._gyro_port), self.now_us)
+
+    def now_us(self) -> int:
+        return wrap_add(BaseBoard.now_us(self), -self._behind_us)
+
+    def sleep_us(self, span_us: int) -> None:
+        wake_us = wrap_add(self.now_us(), span_us)
+        if span_us > self._behind_us:
+            BaseBoard.sleep_us(self, span_us - self._behind_us)
+        self._hold_clock(wrap_add(wake_us, _LATEST_US))
+
+    def any(self) -> int:
+        return self._motor_port.any()
+
+    def readinto(self, buffer: bytearray, size: int) -> int:
+        return self._motor_port.readinto(buffer, size)
+
+    def write(self, buffer: bytearray, size: int) -> int:
+        """Returns once the simulator has answered the frame."""
+        now_us = self._stamp[0] = self.now_us()
+        written = self._motor_port.write(buffer, size)
+        self._clock.write(self._stamp)
+        self._clock.readinto(self._stamp)
+        self._hold_clock(now_us)
+        return written
+
+    def _hold_clock(self, latest_us: int) -> None:
+        """Set the clock to the real time, or to `latest_us` if that is earlier."""
+        self._behind_us = max(wrap_diff(BaseBoard.now_us(self), latest_us), 0)
 
 
 class SteppedBoard(Board):
@@ -137,9 +183,9 @@ class SteppedBoard(Board):
         return True
 
 
-def main(config_path: str, host: str, motor: str, clock: str = "", gyro: str = "") -> None:
-    if not clock:
-        Loop(Board(config_path, Port(host), Port(motor), gyro)).run()
+def main(config_path: str, host: str, motor: str, clock: str, gyro: str = "") -> None:
+    if gyro:
+        Loop(RealTimeBoard(config_path, host, motor, clock, gyro)).run()
         return
     board = SteppedBoard(config_path, host, motor, clock)
     with Loop(board) as loop:

@@ -1,5 +1,6 @@
 """The live verbs, against MicroPython running in real time behind a serial port."""
 
+import ctypes
 import json
 import math
 import os
@@ -188,6 +189,22 @@ def test_ctrl_c_on_the_board_stops_the_motors_and_the_host_gets_the_traceback(bo
         # It may land anywhere, and under the heap lock MicroPython keeps only two frames.
         with pytest.raises(FirmwareStopped, match=r"KeyboardInterrupt \(\w+\.py:\d+ in \w+, from "):
             robot.wait()
+
+
+def test_a_computer_that_stalls_the_board_or_its_simulator_causes_no_fault():
+    """Only the host's silence is real, so only its timeout is longer than by default."""
+    require("unix")
+    settings = load_settings(None, ["limits.accel_m_s2=4", "safety.host_timeout_s=10"])
+    with VirtualBoard(settings) as board, connect(board.port, start=HOME) as robot:
+        robot.follow([(0, 0), (50, 0)])
+        until(lambda: board.controller.robot.v_m_s > 0.9)
+        board.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+        board.process.send_signal(signal.SIGCONT)
+        ctypes.PyDLL(None).usleep(500_000)  # It keeps the GIL, and so stalls the simulator.
+        passed_m = board.controller.robot.pose.x_m + 1
+        until(lambda: robot.state.faults or robot.state.pose.x_m > passed_m)
+        assert not robot.state.faults
 
 
 def test_an_unplugged_board_is_named_and_its_log_closed(board, tmp_path):

@@ -29,7 +29,8 @@ def main(*ports): pass
 class BoardProcess:
     """`host_path`, `motor_path` and `gyro_path` are its serial ports.
 
-    `clock` is an open file, for lock step. The gyro's readings then come with the time.
+    `clock` is an open file, on which the board and the simulator tell each other the time.
+    In lock step, the gyro's readings come with it.
     `program` is a main.py to run in place of the loop.
     """
 
@@ -37,7 +38,8 @@ class BoardProcess:
         self,
         kind: str,
         config: bytes | None,
-        clock: int | None = None,
+        clock: int,
+        real_time: bool = False,
         program: bytes | None = None,
     ) -> None:
         if not has_terminals():
@@ -52,10 +54,10 @@ class BoardProcess:
             self.host_path, host = open_terminal(stack)
             self.motor_path, motor = open_terminal(stack)
             self.gyro_path, gyro = open_terminal(stack)
-            files = [host, motor, None, gyro] if clock is None else [host, motor, clock]
+            files = [host, motor, clock, gyro] if real_time else [host, motor, clock]
             try:
                 for end in (host, motor, gyro):
-                    os.set_blocking(end, clock is not None)
+                    os.set_blocking(end, not real_time)
                 self._errors = folder / "errors.txt"
                 with self._errors.open("wb") as errors:
                     # In a session of its own, so that the user's Ctrl-C reaches only the host.
@@ -66,12 +68,12 @@ class BoardProcess:
                         stdin=subprocess.DEVNULL,
                         stdout=errors,
                         stderr=errors,
-                        pass_fds=[file for file in files if file is not None],
+                        pass_fds=files,
                         start_new_session=True,
                     )
             finally:
                 for end in (host, motor, gyro):
-                    if clock is None:
+                    if real_time:
                         stack.callback(os.close, end)  # a hang-up would lose its last words
                     else:
                         os.close(end)
@@ -144,8 +146,8 @@ def _stage(folder: Path, viper: bool) -> None:
             path.write_text(_VIPER.sub("", path.read_text("utf-8")), "utf-8")
 
 
-def _command(kind: str, files: Sequence[int | None], script: str = "unix.py") -> list[str]:
-    numbers = ["" if file is None else str(file) for file in files]
+def _command(kind: str, files: Sequence[int], script: str = "unix.py") -> list[str]:
+    numbers = [str(file) for file in files]
     if kind == "unix":
         program = find_unix()
         if program is None:

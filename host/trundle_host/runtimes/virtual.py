@@ -2,12 +2,14 @@
 
 import os
 import select
+import socket
+import struct
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import NoReturn
 
+from trundle.fixed import LARGEST
 from trundle_host.common.closing import Closing
 from trundle_host.model.route import ORIGIN, Pose
 from trundle_host.runtimes.base import Runtime
@@ -18,6 +20,9 @@ from trundle_host.settings.sources import config_file
 from trundle_host.sim import make_controller
 from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.gyro_chips import Bno085
+
+_STAMP = struct.Struct("=i")
+_COASTING_US = 20_000  # The step of a robot whose board has ended.
 
 
 class VirtualBoard(Closing):
@@ -30,7 +35,11 @@ class VirtualBoard(Closing):
         settings = settings or Settings()
         self.controller = make_controller(settings, start)
         self.gyro = None if settings.gyro.driver == "none" else Bno085(SimulatedGyro(settings))
-        self._board = BoardProcess("unix", config_file(settings), program=program)
+        self._clock, theirs = socket.socketpair()
+        with theirs:
+            self._board = BoardProcess(
+                "unix", config_file(settings), theirs.fileno(), real_time=True, program=program
+            )
         self.output = self._board.output
         self.process = self._board.process
         self.port = self._board.host_path
@@ -45,28 +54,37 @@ class VirtualBoard(Closing):
     def close(self) -> None:
         if not self._closed.is_set():
             self._closed.set()
+            self.process.kill()
             self._thread.join()
+            self._clock.close()
             os.close(self._motor)
             os.close(self._gyro_port)
             self._board.close()
 
     def _turn_wheels(self) -> None:
+        """The robot goes by the board's clock, which comes with each motor frame."""
+        last_us = None
+        with suppress(ConnectionError):
+            while stamp := self._clock.recv(_STAMP.size, socket.MSG_WAITALL):
+                (now_us,) = _STAMP.unpack(stamp)
+                self._advance(0 if last_us is None else (now_us - last_us) & LARGEST)
+                last_us = now_us
+                self._clock.sendall(stamp)
+        while not self._closed.wait(_COASTING_US / 1e6):
+            self._advance(_COASTING_US)
+
+    def _advance(self, dt_us: int) -> None:
+        """Let this time pass, and then answer what the board has sent."""
         controller = self.controller
-        started_s = time.monotonic()
-        while not self._closed.is_set():
-            ready = select.select([self._motor], [], [], 0.02)[0]
-            now_us = round((time.monotonic() - started_s) * 1e6)
-            dt_us = now_us - controller.robot.time_us
-            heading_rad = controller.robot.heading_rad
-            controller.advance(dt_us)
-            if self.gyro and dt_us:
-                rate_rad_s = (controller.robot.heading_rad - heading_rad) * 1e6 / dt_us
-                with suppress(BlockingIOError):
-                    os.write(self._gyro_port, self.gyro.advance(rate_rad_s, dt_us))
-            if ready:
-                controller.receive(os.read(self._motor, 4096))
-                with suppress(BlockingIOError):  # a board that has ended reads no replies
-                    os.write(self._motor, controller.reply())
+        heading_rad = controller.robot.heading_rad
+        controller.advance(dt_us)
+        if self.gyro and dt_us:
+            rate_rad_s = (controller.robot.heading_rad - heading_rad) * 1e6 / dt_us
+            with suppress(BlockingIOError):  # a board that has ended reads nothing
+                os.write(self._gyro_port, self.gyro.advance(rate_rad_s, dt_us))
+        with suppress(BlockingIOError):
+            controller.receive(os.read(self._motor, 4096))
+            os.write(self._motor, controller.reply())
 
 
 def run_behind_a_port(simulation: Runtime, on_port: Callable[[str], None]) -> NoReturn:

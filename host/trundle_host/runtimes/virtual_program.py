@@ -5,8 +5,7 @@ import sys
 import unix
 
 def Board():
-    config, host, motor, _, gyro = sys.argv[1:]
-    return unix.Board(config, unix.Port(host), unix.Port(motor), gyro)
+    return unix.RealTimeBoard(*sys.argv[1:])
 """
 
 # It has no pins. An output says when it changes, and an input reads as it is pulled.
