@@ -22,6 +22,7 @@ from trundle_host.wire.session import Request, Session
 EDGES = [0, 1, 2, 100, 101, 1000, 10**6, 3_141_593, 6_283_185, 10**8, 5 * 10**8, 2**29, WRAP - 1]
 _TICKS = 400
 _QUERY_WORDS = (0, 2, 3, 2, 5, 3, 1, 10, 3, 10, 4, 4, 0, 2, 1)
+_BARE_SHARE = 0.2
 _MEMORY = ("loop.queue_nodes", "history.recent_poses", "history.trail_bytes")
 
 
@@ -30,6 +31,7 @@ def any_settings(chance):
     share = chance.choice([0, 0.1, 0.4, 1])
     while True:
         overrides = ["motor.baud=4000000", f"corner.fallback={chance.choice(['auto', 'chord'])}"]
+        overrides += ["motor.driver=pwm"] * (chance.random() < _BARE_SHARE)
         for name, (least, most, kind) in RANGES.items():
             if chance.random() < share:
                 most = 4 * least if name in _MEMORY else most

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 _ROUNDING = 2e-6
+_REVERSED = "the speed changed sign without a stop"
 
 
 class Limits:
@@ -30,7 +31,6 @@ class Limits:
         """For each limit, what the step from one command to the next takes and what it may."""
         limits, gain = self.limits, abs(v) - abs(was_v)
         harder = self.hard_brake_m_s2 / limits.brake_m_s2 if hard else 1
-        assert np.all(v * was_v >= 0), "the speed changed sign without a stop"
         return {
             "speed": (abs(v), limits.speed_m_s),
             "accel": (gain, limits.accel_m_s2 * dt_s),
@@ -43,6 +43,7 @@ class Limits:
 
     def peaks(self, t_s, v, w):
         """The greatest share of each limit that a run's commands used."""
+        assert np.all(v[:-1] * v[1:] >= 0), _REVERSED
         uses = self.uses(v[:-1], w[:-1], v[1:], w[1:], np.diff(t_s))
         if jerk_m_s3 := getattr(self.limits, "jerk_m_s3", None):
             dt_s = np.diff(t_s)
@@ -56,5 +57,6 @@ class Limits:
         if cut:
             assert v == w == 0, "moves in an emergency stop"
             return
+        assert v * was[0] >= 0, _REVERSED
         for name, (used, allowed) in self.uses(*was, v, w, dt_s, hard).items():
             assert used <= allowed + _ROUNDING, f"{name}: from {was} to {v, w}"

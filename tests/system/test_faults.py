@@ -1,61 +1,34 @@
 """Seeded runs of the real loop and the real client through every kind of trouble."""
 
 import os
-from collections import Counter
+from functools import partial
 
 import pytest
 
 from support import faults
-from support.compiling import played_compiled
+from support.batch import Batch
 from support.scripts import MICROPYTHONS
 from support.taped import played_on
 from trundle import layouts
 
 FAULTS = set(layouts.names("FAULT_").values())
-COMPILED_EVERY = 10  # these runs are played again on the compiled tick
 
 
-def batch(seeds, compiled=False, bare_motors=False):
-    """Runs them all before it fails, so that one long batch shows every kind of failure."""
-    tally, failures, worst_share = Counter(), {}, 0.0
-    for seed in seeds:
-        try:
-            world = faults.run(seed, bare_motors)
-            if compiled and seed % COMPILED_EVERY == 0:
-                assert played_compiled(world) == world.digests(), "the compiled tick differs"
-                tally["compiled runs"] += 1
-        except Exception as error:
-            failures[seed] = error
-            print(f"seed {seed}: {error!r:.200}", flush=True)
-            continue
-        tally += world.tally + Counter(ticks=len(world.steps))
-        worst_share = max(worst_share, world.referee.worst_share)
-    print(f"{dict(sorted(tally.items()))}; the longest stop took {worst_share:.1%} of its bound")
-    if failures:
-        raise ExceptionGroup(f"seeds {list(failures)} failed", list(failures.values())[:5])
-    # A position loop stops a wheel sooner than the bound, which is for a lagging drive.
-    assert worst_share > (0.5 if bare_motors else 0.9), "no stop came near its bound"
-    return tally
+def batch(seeds, compiled):
+    done = Batch(partial(faults.play, compiled=compiled)).run(seeds)
+    for kind in ("a drive", "bare motors"):
+        assert done.peaks[kind] > 0.9, f"no stop with {kind} came near its bound"
+    return done.tally
 
 
 def test_a_quick_batch():
-    tally = batch(range(150))
+    tally = batch(range(120), compiled=False)
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
-    never = {name for name in FAULTS if name.startswith("marker_")}  # These robots do not dock.
-    assert FAULTS - set(tally) <= rare | never
+    rare |= {name for name in FAULTS if name.startswith("marker_")}
+    assert FAULTS - set(tally) <= rare
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
     assert tally["last trips that had to arrive"] >= 10
-
-
-@pytest.mark.parametrize("runs", [25, pytest.param(3000, marks=pytest.mark.soak)])
-def test_a_batch_with_bare_motors(runs):
-    tally = batch(range(runs), compiled=runs > 25, bare_motors=True)
-    assert {"encoder_frozen", "encoder_reversed", "emergency_stop"} <= set(tally)
-
-
-@pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])
-def test_one_bare_seed_goes_the_same_way_twice(seed):
-    assert faults.run(seed, True).steps == faults.run(seed, True).steps
+    assert min(tally["curves"], tally["runs of pwm"], tally["moving ticks of a docking"]) >= 10
 
 
 @pytest.mark.soak

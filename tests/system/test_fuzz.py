@@ -38,14 +38,15 @@ def test_nonsense_is_read_or_refused_in_one_line(tmp_path, target, count):
 
 @pytest.mark.parametrize("count", sizes(30, 3000))
 def test_nothing_that_a_host_sends_ends_the_loop_or_breaks_a_limit(count):
-    refusals, moving_ticks = set(), 0
-    for seed in range(count):
+    unmet, moving_ticks = set(layouts.names("REFUSED_")), 0
+    for seed in range(count + 100):
+        if seed >= count and not unmet:
+            break
         board = Fuzzer(seed).run()
-        refusals |= board.refusals
+        unmet -= board.refusals
         moving_ticks += board.moving_ticks
-    # Its boards have speed controllers, so none of them is untuned.
-    assert refusals >= set(layouts.names("REFUSED_")) - {codes.REFUSED_UNTUNED}
-    assert moving_ticks > 50 * count
+    assert not unmet
+    assert moving_ticks > 50 * seed
 
 
 @pytest.mark.parametrize("count", sizes(1, 100))

@@ -1,34 +1,20 @@
 """Seeded shifts on a map, through the real client and the real service, in simulated time."""
 
 import os
-from collections import Counter
 
 import pytest
 
 from support import shifts
+from support.batch import Batch
 from support.shifts import charging
 from support.shifts.incidents import INCIDENTS
-from support.shifts.referee import Breach
 from trundle_host.owner import takeover
 from trundle_host.owner.route_commands import RouteCommands
 from trundle_host.owner.route_file import RouteFile
 
 
 def batch(seeds):
-    """Runs them all before it fails, so that one long batch shows every kind of failure."""
-    tally, failures = Counter(), {}
-    for seed in seeds:
-        try:
-            shift = shifts.run(seed)
-        except (Exception, Breach) as error:
-            failures[seed] = error
-            print(f"seed {seed}: {error!r:.200}", flush=True)
-            continue
-        tally += shift.tally + Counter(shifts=1, seconds=round(shift.site.now()))
-    print(dict(sorted(tally.items())))
-    if failures:
-        raise BaseExceptionGroup(f"seeds {list(failures)} failed", list(failures.values())[:5])
-    return tally
+    return Batch(shifts.play).run(seeds).tally
 
 
 def test_a_quick_batch():
@@ -57,8 +43,9 @@ def test_check_knows_a_limit_that_was_lifted_as_the_service_died():
 
 
 @pytest.mark.soak
-def test_5_000_shifts():
-    batch(range(5000))
+@pytest.mark.parametrize("first", [0, 5000])
+def test_10_000_shifts_in_two_halves(first):
+    batch(range(first, first + 5000))
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])

@@ -11,8 +11,12 @@ from support.faults.world import BUSY_S, HostKilled
 from trundle.link import queries
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
 from trundle_host.client.backend import LocalBackend
-from trundle_host.model.route import Edge, Node
+from trundle_host.model.curve import Curve
+from trundle_host.model.route import Edge, Node, Pose
 from trundle_host.owner.owner import Owner
+
+_MARKER = Pose(0.3, 0, 0)  # as a docked robot sees it
+_CURVED_SHARE = 0.1
 
 # Nothing else may keep a mended robot from its goal. A stated weight overrules the filter.
 _HINDRANCES = (
@@ -163,8 +167,12 @@ class Operator:
         elif state.activity in ("driving", "turning"):
             stops = [self.stop, self.stop, robot.cancel, self.emergency_stop]
             action = choice([self.look] * 12 + changes * 2 + stops)
+        elif state.activity in ("docking", "undocking"):
+            stops = [self.stop, robot.cancel, self.emergency_stop]
+            action = choice([self.look] * 12 + [self.dock, self.limit, self.follow, *stops])
         else:
-            action = choice([self.follow] * 5 + [self.jog, self.extend, self.stop])
+            docks = [self.dock, self.dock, self.undock]
+            action = choice([self.follow] * 10 + [self.jog, self.extend, self.stop] * 2 + docks)
         action()
 
     def recover(self):
@@ -189,6 +197,21 @@ class Operator:
         for _ in range(self.chance.randint(1, 8)):
             self.robot.jog(v_m_s, w_rad_s)
             self.robot.sleep(0.1)
+
+    def dock(self):
+        """A robot at rest finds a new dock a little way ahead of it."""
+        chance, world = self.chance, self.world
+        if self.robot.state.at_rest:
+            x_m, y_m, heading_rad = world.robot.pose
+            way = complex(_MARKER.x_m + chance.uniform(0, 0.6), chance.gauss(0, 0.01))
+            place = complex(x_m, y_m) + way * cmath.rect(1, heading_rad)
+            world.marker_sensor.marker = Pose(place.real, place.imag, heading_rad)
+        self.robot.dock(_MARKER)
+        self.route = []
+
+    def undock(self):
+        self.robot.undock(self.chance.choice([0.05, 0.5]), reverse=self.chance.random() < 0.8)
+        self.route = []
 
     def follow(self):
         x_m, y_m, heading_rad = self.robot.state.pose
@@ -227,10 +250,20 @@ class Operator:
     def onward(self, node, course_rad, most=6, longest_m=2.0):
         chance = self.chance
         place, nodes = complex(node.x, node.y), []
-        edge = Edge(reverse=chance.random() < 0.1)
-        course_rad += math.pi * edge.reverse
+        reverse = chance.random() < 0.1
+        course_rad += math.pi * reverse
         for _ in range(chance.randint(1, most)):
-            place += cmath.rect(min(chance.choice([0.05, 0.3, 0.6, 1, 2]), longest_m), course_rad)
+            leg = cmath.rect(min(chance.choice([0.05, 0.3, 0.6, 1, 2]), longest_m), course_rad)
+            curve = self.curve(place, leg) if chance.random() < _CURVED_SHARE else None
+            place += leg
             course_rad += chance.choice([0.3, 1.6, 1.6, math.pi]) * chance.uniform(-1, 1)
+            edge = Edge(reverse=reverse, curve=curve)
             nodes.append(Node(place.real, place.imag, stop=chance.random() < 0.1, edge=edge))
         return nodes
+
+    def curve(self, start, leg):
+        """A cubic Bézier curve, which may be a bow or an S."""
+        self.world.tally["curves"] += 1
+        inner = [complex(share, self.chance.uniform(-0.3, 0.3)) for share in (1 / 3, 2 / 3)]
+        points = [start + leg * share for share in (0, *inner, 1)]
+        return Curve([(point.real, point.imag) for point in points], degree=3)

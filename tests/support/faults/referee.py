@@ -23,6 +23,7 @@ _UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "bo
 _WHEELS = {"frozen", "reversed", "jump", "push", "stop", "emergency_pin"} | _UNSTEADY
 _ASTRAY = _WHEELS | {"slip", "wall", "misled gyro"}
 _MISLEADING = {"reversed", "frozen", "jump", "slip"}
+_UNSEEN = _ASTRAY | {"marker_hidden", "marker_moved", "host_noise", "host_cut", "host_restart"}
 _CAUSES = {
     "host_silent": {"host_noise", "host_cut", "host_restart", "late_ticks"},
     "emergency_stop": {"emergency_pin", "stop"},
@@ -34,8 +35,11 @@ _CAUSES = {
     "path_error": _ASTRAY,
     "clearance": _ASTRAY | {"noisy fixes"},
     "slip": _ASTRAY,
-    "goal_missed": _ASTRAY | {"noisy fixes", "weighted stale fixes", "tight goal"},
+    "goal_missed": _ASTRAY | {"noisy fixes", "weighted stale fixes", "tight goal", "marker_moved"},
     "no_progress": _ASTRAY | {"unfiltered noise"},
+    "marker_not_seen": _UNSEEN,
+    "marker_lost": _UNSEEN,
+    "marker_jumped": _ASTRAY | {"marker_moved"},
     "route_blocked": {"narrow", "short approach"},
 }
 
@@ -49,7 +53,7 @@ class Referee:
         self.under_way = Counter()
         self.ended_s = {}  # by trouble, unless it lasts
         self.begin_afresh()
-        self.worst_share = 0.0  # of a stop's allowed distance
+        self.worst_shares = Counter()  # of a stop's allowed distance
         self.sent = {(0, 0)}
         self.time_s = self.host_s = self.motor_s = self.placed_s = 0.0
         self.stop = None
@@ -135,6 +139,7 @@ class Referee:
         if v or w:
             world.tally["moving ticks"] += 1
             world.tally["moving ticks that excuse a wheel"] += bool(self.excuses("wheel"))
+            world.tally["moving ticks of a docking"] += core.dock == codes.DOCK_ENTERING
         self.sent.add((core.left_counts_s, core.right_counts_s))
         assert self._was_sent(world.controller.speeds), "the motors took speeds never sent"
 
@@ -181,7 +186,7 @@ class Referee:
         core, pins = self.core, self.world.pins
         extended = accepted == codes.NODE and self.state == codes.STATE_ARRIVED
         self.paused = accepted == codes.HOLD or (self.paused and accepted != codes.RESUME)
-        if accepted in (codes.RESUME, codes.GO, codes.JOG) or extended:
+        if accepted in (codes.RESUME, codes.GO, codes.JOG, codes.DOCK, codes.UNDOCK) or extended:
             self.may_go = True
             self.protective &= accepted != codes.RESUME
         if accepted == codes.ROUTE and self._knows_its_pose():
@@ -248,4 +253,5 @@ class Referee:
         elif self.stop and self.stop.ends(dt_s):
             tally["stops from speed, motor link " + ("sound" if self.stop.sound else "harmed")] += 1
             if self.stop.sound:
-                self.worst_share = max(self.worst_share, self.stop.share)
+                kind = "bare motors" if self.config.wheel_loop else "a drive"
+                self.worst_shares[kind] = max(self.worst_shares[kind], self.stop.share)

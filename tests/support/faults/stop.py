@@ -35,7 +35,7 @@ class Stop:
         # Each wheel's speed is rounded to a count a second, or by a hub-motor drive to an rpm.
         self.rounding_m = robot.left.metres_per_count
         if settings.motor.driver == "pwm":
-            # The body has the play of its gears, and unequal motors end a turn unequally.
+            # The motors drive the body and then hold it back, so it crosses the gears' play.
             self.rounding_m += (
                 math.radians(settings.sim.backlash_deg) * settings.robot.diameter_left_m / 2
             )

@@ -12,6 +12,7 @@ from support.rig import reverse_encoder
 from support.taped import WRAP, TapedBoard
 from trundle import codes
 from trundle_host.errors import TrundleError
+from trundle_host.model.route import Pose
 from trundle_host.settings import load_settings
 
 BUSY_S = 3.0  # trouble starts within this time
@@ -33,12 +34,16 @@ _DRIVERS = (
     ("motor.driver=roboclaw", "motor.counts_from=controller"),
     ("motor.driver=zlac8015d", "motor.counts_from=controller"),
     ("motor.driver=hoverboard", "motor.counts_from=controller"),
+    ("motor.driver=pwm",),
 )
+# A stop may be longer by the gears' play. The robots that have none show that nothing else is.
+_GEARS = ((), ("sim.backlash_deg=0",))
 _GYRO = ("gyro.driver=mpu6050", "sim.gyro_noise_dps_rthz=0.005", "sim.gyro_bias_dps=0.5")
 _RECTANGLE = (
     *("robot.footprint_front_m=0.35", "robot.footprint_back_m=0.15"),
     *("robot.footprint_width_m=0.3", "corner.clearance_m=0.36"),  # too narrow for most turns
 )
+_EVERY_ROBOT = ("safety.max_blind_m=0.8", "dock.timeout_s=1")  # A run is long enough for these.
 # Each is had by one robot in four.
 _TRAITS = (
     (_GYRO, _GYRO, _GYRO, (*_GYRO, "sim.gyro_reversed=true")),
@@ -52,19 +57,21 @@ _TROUBLES = (
     *("host_cut", "motor_cut", "late_ticks", "slip", "frozen", "reversed", "jump", "push"),
     *("emergency_pin", "protective_pin", "host_restart", "controller_restart", "board_reset"),
     *("gyro_silent", "gyro_saturated"),
+    *("marker_hidden", "marker_moved"),
 )
 _OF_A_CONTROLLER = ("motor_noise", "motor_cut", "controller_restart")
 
 _settings = cache(lambda overrides: load_settings(None, overrides))
 
 
-def _some_robot(chance, bare_motors):
+def _some_robot(chance):
     """Not every driver can serve every robot, and the settings refuse those pairs."""
-    # The simulated motors are by default those of the rover.
-    driver = ("motor.driver=pwm", *tuning("rover")) if bare_motors else chance.choice(_DRIVERS)
+    driver = chance.choice(_DRIVERS)
+    if "motor.driver=pwm" in driver:  # The simulated motors are by default those of the rover.
+        driver += (*tuning("rover"), *chance.choice(_GEARS))
     traits = [each for kinds in _TRAITS if chance.random() < 0.25 for each in chance.choice(kinds)]
     while True:
-        overrides = (*chance.choice(_ROBOTS), *driver, *traits, "safety.max_blind_m=0.8")
+        overrides = (*chance.choice(_ROBOTS), *driver, *traits, *_EVERY_ROBOT)
         with suppress(TrundleError):
             overrides += (f"robot.motor_lag_s={_lag_s(_settings(overrides)):.3f}",)
             return overrides, _settings(overrides)
@@ -83,9 +90,9 @@ class HostKilled(BaseException):
 class World(TapedBoard):
     """Each trouble is a generator: it does its harm, yields how long that lasts, and undoes it."""
 
-    def __init__(self, chance, bare_motors=False):
+    def __init__(self, chance):
         self.chance = chance
-        self.overrides, settings = _some_robot(chance, bare_motors)
+        self.overrides, settings = _some_robot(chance)
         super().__init__(settings, WRAP - chance.randrange(1, round(BUSY_S * 1e6)))
         self.tally = Counter()
         for wheel in (self.robot.left, self.robot.right):
@@ -95,6 +102,7 @@ class World(TapedBoard):
         self._period_us = self.period_us
         self._lateness = 0.0
         self._kill = False
+        bare_motors = settings.motor.driver == "pwm"
         troubles = [name for name in _TROUBLES if not (bare_motors and name in _OF_A_CONTROLLER)]
         self.plan = sorted(
             (round(chance.uniform(0.1, BUSY_S), 3), chance.choice(troubles))
@@ -166,6 +174,17 @@ class World(TapedBoard):
 
     def gyro_saturated(self):
         return self._spoil([self.gyro], "range_rad_s", 0.2, 1.5)
+
+    def marker_hidden(self):
+        sensor = self.marker_sensor
+        marker, sensor.marker = sensor.marker, None
+        yield self.chance.uniform(0.1, 4)
+        sensor.marker = sensor.marker or marker
+
+    def marker_moved(self):
+        if marker := self.marker_sensor.marker:
+            self.marker_sensor.marker = Pose(*(self.chance.gauss(each, 0.15) for each in marker))
+        yield 0
 
     def reversed(self):
         wheel = self.chance.choice(self._wheels())

@@ -11,25 +11,21 @@ To add a disturbance, write a function in `incidents`.
 
 import random
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+from support.batch import unwarned
 from support.shifts.audit import audit
 from support.shifts.dispatcher import Dispatcher
 from support.shifts.incidents import INCIDENTS
 from support.shifts.referee import Breach
 from support.shifts.site import Site
-from trundle_host.common import feedback
-
-
-class _Deaf(feedback.Listener):
-    def warn(self, text):
-        """A shift is full of warnings, and none of them is judged."""
 
 
 def run(seed, incidents=INCIDENTS):
     """One shift, which raises where a promise is broken. Returns its dispatcher."""
     chance = random.Random(seed)
-    with tempfile.TemporaryDirectory() as folder, feedback.listening(_Deaf()):
+    with tempfile.TemporaryDirectory() as folder, unwarned():
         site = Site(Path(folder))
         dispatcher = Dispatcher(site, chance, incidents, has_layout=seed % 3 == 0)
         try:
@@ -45,3 +41,9 @@ def run(seed, incidents=INCIDENTS):
             )
             raise
     return dispatcher
+
+
+def play(seed):
+    """One shift of a batch."""
+    shift = run(seed)
+    return shift.tally + Counter(shifts=1, seconds=round(shift.site.now())), Counter()
