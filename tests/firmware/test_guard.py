@@ -138,6 +138,16 @@ def test_wheels_that_move_with_no_command():
     assert first_fault(rig, 0.25) == codes.FAULT_UNCOMMANDED_MOTION
 
 
+def test_a_small_push_does_not_become_a_fault_when_the_robot_sets_off():
+    rig = Rig()
+    for wheel in (rig.robot.left, rig.robot.right):
+        wheel.sensed_counts += 0.019 / wheel.metres_per_count
+        rig.wait(0.2)
+        wheel.sensed_counts += 0.019 / wheel.metres_per_count
+    rig.wait(1).follow([(0, 0), (2, 0)])
+    assert not rig.wait(1).core.faults
+
+
 @pytest.mark.parametrize(
     ("settings", "off_um", "fault"),
     [

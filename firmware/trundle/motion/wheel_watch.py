@@ -49,7 +49,8 @@ class WheelWatch:
         self._strayed_um += moved_um
 
         fault = 0
-        if larger_size(self._most_um, self._strayed_um) >= self.evidence_um:
+        # Commanded travel is no evidence, or it would add to a small push that came long before.
+        if max(self._most_um, abs(self._strayed_um) - self._most_um) >= self.evidence_um:
             if abs(self._strayed_um) > 4 * self._most_um:
                 fault = codes.FAULT_UNCOMMANDED_MOTION
             self._most_um = self._strayed_um = 0
