@@ -33,7 +33,7 @@ class UserClock:
             off_s = min(off_s, stamp_s - self._former_epoch_s - now_s, key=abs)
         if not abs(off_s) <= _FARTHEST_STAMP_S:
             raise TrundleError(
-                f"the stamp {stamp_s:.3f} is {abs(off_s):.0f} s from now; "
+                f"the stamp {stamp_s:.13g} is {abs(off_s):.10g} s from now; "
                 "stamps are in Unix seconds"
             )
         return now_s + off_s

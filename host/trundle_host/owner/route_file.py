@@ -1,10 +1,11 @@
 """Keeps a board's whole route, with its ids, for the next process that opens the same port.
 
 The board holds only the next few nodes, and no ids. The file is in this user's folder for running
-programs, and counts only until the board is reset. Its first line is the route. Each later line is
-the slot of a node that the robot has passed since, so that progress is cheap to keep.
+programs, and counts only until the board is reset. Its first line is a checksum and the route. Each
+later line is the slot of a node that the robot has passed since, so that progress is cheap to keep.
 """
 
+from binascii import crc32
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -49,7 +50,8 @@ class RouteFile:
             return None
         values = {name: getattr(route, name) for name in _ATTRIBUTES}
         saved = _Saved.model_construct(boot_id=boot_id, **values)
-        return saved.model_dump_json(warnings=False, fallback=float)
+        text = saved.model_dump_json(warnings=False, fallback=float)
+        return f"{crc32(text.encode())} {text}"
 
     def write(self, text: str) -> None:
         assert self._path is not None
@@ -73,11 +75,13 @@ class RouteFile:
             return None
         try:
             first, *slots = self._path.read_bytes().splitlines()
-            saved = _Saved.model_validate_json(first)
+            checksum, _, text = first.partition(b" ")
+            saved = _Saved.model_validate_json(text)
+            is_whole = int(checksum) == crc32(text)
             passed = max(map(int, slots), default=saved.passed)
         except (OSError, ValueError):
             return None
-        if saved.boot_id != boot_id:
+        if not is_whole or saved.boot_id != boot_id or passed > saved.end:
             return None
         route = RouteState(saved.origin_m)
         vars(route).update({name: getattr(saved, name) for name in _ATTRIBUTES})
