@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 
-from support.bare_motors import tuning
 from support.faults.line import Line
 from support.faults.referee import Referee
 from support.rig import reverse_encoder
@@ -27,6 +26,10 @@ _ROBOTS = (
     ("loop.rate_hz=20", "limits.speed_m_s=2", "limits.wheel_speed_m_s=2.1", *_BRISK),
     ("loop.rate_hz=25", "robot.counts_per_rev=360", "robot.motor_sign_left=-1", *_BRISK),
 )
+_TUNED = (  # What `trundle tune` gives for the simulated motors.
+    *("pwm.ks_left=0.0804", "pwm.kv_left=1.0325", "pwm.ka_left=0.0918", "pwm.kx=0.0213"),
+    *("pwm.ks_right=0.1171", "pwm.kv_right=1.1419", "pwm.ka_right=0.1015"),
+)
 _DRIVERS = (
     ("motor.driver=trundle",),
     ("motor.driver=trundle", "motor.counts_from=controller"),
@@ -34,7 +37,7 @@ _DRIVERS = (
     ("motor.driver=roboclaw", "motor.counts_from=controller"),
     ("motor.driver=zlac8015d", "motor.counts_from=controller"),
     ("motor.driver=hoverboard", "motor.counts_from=controller"),
-    ("motor.driver=pwm",),
+    ("motor.driver=pwm", *_TUNED),
 )
 # A stop may be longer by the gears' play. The robots that have none show that nothing else is.
 _GEARS = ((), ("sim.backlash_deg=0",))
@@ -67,8 +70,8 @@ _settings = cache(lambda overrides: load_settings(None, overrides))
 def _some_robot(chance):
     """Not every driver can serve every robot, and the settings refuse those pairs."""
     driver = chance.choice(_DRIVERS)
-    if "motor.driver=pwm" in driver:  # The simulated motors are by default those of the rover.
-        driver += (*tuning("rover"), *chance.choice(_GEARS))
+    if "motor.driver=pwm" in driver:
+        driver += chance.choice(_GEARS)
     traits = [each for kinds in _TRAITS if chance.random() < 0.25 for each in chance.choice(kinds)]
     while True:
         overrides = (*chance.choice(_ROBOTS), *driver, *traits, *_EVERY_ROBOT)
