@@ -27,8 +27,8 @@ from trundle_host.bridges.vda5050.profile import VERSIONS
 from trundle_host.client import Curve, Edge, Node, Pose, Robot, connect
 from trundle_host.client.backend import LocalBackend
 from trundle_host.client.remote import rpc
-from trundle_host.console.desk import Desk
 from trundle_host.console.layout_file import LayoutFile
+from trundle_host.console.methods import ConsoleMethods
 from trundle_host.errors import TrundleError
 from trundle_host.layouts import Layout, read_layout
 from trundle_host.log import LogWriter, open_log
@@ -188,25 +188,25 @@ def console_call(chance, folder):
     file = LayoutFile(folder / "edited.geojson")
     _site().save(folder / "edited.geojson")
     with connect(small_board(*_SMALL), start=HOME) as robot:
-        desk = Desk(robot, "robot", _floor(), file)
-        page = desk.read_layout()
+        console = ConsoleMethods(robot, "robot", _floor(), file)
+        page = console.read_layout()
         drawn = {"layout": page["layout"]}
         method, params = chance.choice(
             [
-                (Desk.way, drawn | {"to": "pick"}),
-                (Desk.survey, drawn),
+                (ConsoleMethods.way, drawn | {"to": "pick"}),
+                (ConsoleMethods.survey, drawn),
                 (
-                    Desk.save_layout,
+                    ConsoleMethods.save_layout,
                     drawn | {"sealed": page["sealed"], "revision": page["revision"]},
                 ),
-                (Desk.layout_text, drawn | {"sealed": page["sealed"], "format": "lif"}),
+                (ConsoleMethods.layout_text, drawn | {"sealed": page["sealed"], "format": "lif"}),
             ]
         )
         try:
-            _call(method, partial(method, desk), params, chance)
+            _call(method, partial(method, console), params, chance)
         finally:
             try:
-                desk.read_layout()
+                console.read_layout()
             except TrundleError as error:
                 raise AssertionError(f"the file is lost: {error}") from None
 

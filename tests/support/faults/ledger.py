@@ -57,9 +57,9 @@ class AuditedSession(Session):
         return super().submit(request)
 
     def _handle(self, record, now_s):
-        flying = list(self._flying)
+        in_flight = list(self._in_flight)
         super()._handle(record, now_s)
-        request = next((each for each in flying if each.answer is record), None)
+        request = next((each for each in in_flight if each.answer is record), None)
         if record[2] in (wire.RECORD_TICK, wire.RECORD_ANSWER):
             self.ledger.check_record(record, request)
         if request:
