@@ -21,6 +21,7 @@ from trundle_host.wire.session import Request, Session
 
 EDGES = [0, 1, 2, 100, 101, 1000, 10**6, 3_141_593, 6_283_185, 10**8, 5 * 10**8, 2**29, WRAP - 1]
 _TICKS = 400
+_MOST_DRAWS = 5000
 _QUERY_WORDS = (0, 2, 3, 2, 5, 3, 1, 10, 3, 10, 4, 4, 0, 2, 1)
 _BARE_SHARE = 0.2
 _MEMORY = ("loop.queue_nodes", "history.recent_poses", "history.trail_bytes")
@@ -29,7 +30,7 @@ _MEMORY = ("loop.queue_nodes", "history.recent_poses", "history.trail_bytes")
 def any_settings(chance):
     """Some keys at the ends of their ranges, or anywhere between."""
     share = chance.choice([0, 0.1, 0.4, 1])
-    while True:
+    for _ in range(_MOST_DRAWS):
         overrides = ["motor.baud=4000000", f"corner.fallback={chance.choice(['auto', 'chord'])}"]
         overrides += ["motor.driver=pwm"] * (chance.random() < _BARE_SHARE)
         for name, (least, most, kind) in RANGES.items():
@@ -39,19 +40,20 @@ def any_settings(chance):
                 overrides.append(f"{name}={kind(chance.choice([least, most, between]))}")
         with suppress(TrundleError):
             return load_settings(None, overrides), overrides
+    raise AssertionError(f"no settings are accepted, such as {overrides}")
 
 
 def _ranges():
     ranges = {}
-    for section, table in Settings.model_json_schema()["$defs"].items():
-        for key, field in table["properties"].items():
+    for section, table in Settings.model_fields.items():
+        for key, field in table.annotation.model_json_schema()["properties"].items():
             field = field.get("anyOf", [field])[0]
             least, most = (
                 field.get(a, field.get(b)) for a, b in (("minimum", "ge"), ("maximum", "le"))
             )
-            if most is not None and section not in ("Sim", "Motor"):
+            if most is not None and section not in ("sim", "motor"):
                 kind = int if field["type"] == "integer" else float
-                ranges[f"{section.lower()}.{key}"] = least, most, kind
+                ranges[f"{section}.{key}"] = least, most, kind
     return ranges
 
 
