@@ -47,6 +47,7 @@ from trundle_host.log.model import join
 from trundle_host.log.series import open_runs
 from trundle_host.owner.table import COMMANDS
 from trundle_host.service import peer
+from trundle_host.service.folder import Folder, Rotation
 
 BRISK = ("limits.accel_m_s2=2", "limits.brake_m_s2=2", "loop.rate_hz=50")
 FAR = [(0, 0), (400, 0)]
@@ -479,6 +480,12 @@ def test_ending_the_service_brakes_the_robot_and_closes_the_log(tmp_path):
     last = runs(tmp_path)[-1].ticks[-1]
     assert (last["v_um_s"], last["faults"]) == (0, 0)
     assert all(open_log(file).complete for file in tmp_path.iterdir())
+
+
+def test_two_services_cannot_share_a_folder(cli, tmp_path):
+    with Folder(tmp_path, Rotation()).claimed():
+        refusal = cli("serve", "--on", "cpython", "--logs", tmp_path).refusal()
+    assert "another service is recording there" in refusal
 
 
 def test_an_address_that_cannot_be_used_is_named_and_nothing_is_lost(served, cli, tmp_path):

@@ -1,16 +1,17 @@
 """A folder of logs that never outgrows its cap, and knows its oldest files without a clock."""
 
+import os
 import re
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from trundle_host.common.locks import is_locked
+from trundle_host.common.locks import is_locked, lock
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import Log, Meta, open_log
 
@@ -47,6 +48,17 @@ class Folder:
         # An empty folder counts on from the clock, so that its new files still come after those
         # that were moved out of it, if the two are put together again.
         self._series_number = max(self._ages.values(), default=_UNNUMBERED)[0] or int(time.time())
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other services out. Each would delete the other's files to stay within its cap."""
+        with ExitStack() as stack:
+            with suppress(PermissionError):  # Windows cannot open a folder, and so cannot lock it.
+                descriptor = os.open(self.path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                if not lock(descriptor):
+                    raise TrundleError(f"{self.path}: another service is recording there")
+            yield
 
     def new_series_number(self) -> int:
         """The number for the next series. It never waits for the disk."""

@@ -68,6 +68,7 @@ def run(
         pose = pose or ORIGIN
     folder = Folder(logs, rotation)
     with suppress(KeyboardInterrupt), termination_as_interrupt(), ExitStack() as stack:
+        stack.enter_context(folder.claimed())
         stack.enter_context(quick_thread_switches())
         owner, config = stack.enter_context(owned_board(on, setup, pose))
         address.require_free()
