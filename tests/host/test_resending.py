@@ -74,9 +74,9 @@ def test_at_a_hold_only_what_is_left_is_driven(again):
         else:
             give = robot.follow if again == "follow" else robot.reroute
             give(STATION[3:] if again == "the rest" else STATION)
-            robot.sleep(1)
-            assert robot.state.holding
-            robot.resume()
+        robot.sleep(1)
+        assert robot.state.holding
+        robot.resume()
         assert to_the_goal(robot)[0] == pytest.approx(2, abs=0.02)
         assert passed(robot) == [node.id for node in STATION]
 

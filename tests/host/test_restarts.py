@@ -108,6 +108,10 @@ def test_taking_over_says_that_it_drops_a_route_and_keeps_its_progress(service, 
         assert "dropped the robot's route to goal" in caplog.text
         assert "take_over=False" in caplog.text
         robot.follow(AT_A_HOLD)
+        robot.sleep(0.5)
+        assert robot.state.holding
+        assert robot.state.pose.x_m == pytest.approx(0.3, abs=0.005)
+        robot.release()
         assert robot.wait(20).node == "goal"
 
 

@@ -89,6 +89,7 @@ class RouteState:
         self.last_passing = Passing(str(index), index)
         self.to_next_m = math.inf  # along the leg to the next slot, as the board measures it
         self.waited_s: float | None = None  # at the node where the robot stands, if it waits
+        self.holding = False  # The hold of the last node passed has not been released.
         self.left_at = start  # where the robot last drove along it
         self.off_course = False  # The robot has been moved, or has found no way on.
         self.more_promised = self.set_off = self.cancelled = self.arrived = False
@@ -132,6 +133,7 @@ class RouteState:
         """Take the progress of one tick, and return the nodes that the robot has just passed."""
         passings = []
         self.to_next_m = tick["to_next_um"] / 1e6
+        self.holding = tick["at_node"] == codes.AT_NODE_HOLD
         if tick["at_node"] == codes.AT_NODE_WAIT:
             self.waited_s = (self.waited_s or 0) + period_s * (tick["state"] == codes.STATE_DRIVING)
         elif tick["v_um_s"] or tick["at_node"] == codes.AT_NODE_HOLD or self._has_passed_a_wait():

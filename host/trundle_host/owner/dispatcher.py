@@ -195,10 +195,10 @@ class Dispatcher:
                 round(math.remainder(pose[2] - facing_rad, math.tau) * 1e6),
             ]
             return self.on_event(Entry.event(0, codes.EVENT_ARRIVED, words), time_s)
-        was_waiting = route.waited_s is not None
+        was_waiting, was_holding = route.waited_s is not None, route.holding
         passings = route.on_tick(tick, period_s)
-        if was_waiting and route.waited_s is None:
-            self.save()  # The next owner must not repeat that wait.
+        if (was_waiting and route.waited_s is None) or was_holding != route.holding:
+            self.save()  # The next owner must neither repeat that work nor skip it.
         return _passings(passings, time_s)
 
     def on_hole(self) -> None:

@@ -219,6 +219,7 @@ class RouteCommands:
         left = self._remainder(given.nodes, given.simplify_m)
         config = with_load(caller.settings, load)
         route = self._new_route(given.nodes, left, state.pose, given.simplify_m, "auto", config)
+        route.holding = state.holding
         words = [codes.ROUTE, int(state.holding)]
         with self._dispatcher.changing():
             caller.ask(_FOOTPRINT, words, lambda: self._dispatcher.start(route))
@@ -243,7 +244,8 @@ class RouteCommands:
         if not self._caller.state.at_rest:
             raise self._caller.refused(what, codes.REFUSED_MOVING)
         self._caller.has_driven = True
-        words = [codes.ROUTE, 1] if hold else [codes.ROUTE]
+        route.holding = hold or (left is not None and left.holds)
+        words = [codes.ROUTE, 1] if route.holding else [codes.ROUTE]
         with self._dispatcher.changing():
             self._caller.ask(what, words, lambda: self._dispatcher.start(route))
         if go:

@@ -32,6 +32,7 @@ class _Saved(BaseModel, ser_json_inf_nan="constants", defer_build=True):
     passed: int
     last_passing: Passing
     waited_s: float | None
+    holding: bool
     left_at: Point
     off_course: bool
     arrived: bool
@@ -89,5 +90,7 @@ class RouteFile:
             route.pass_slot(passed)
             end = route.leg(passed).end
             route.left_at = end.real, end.imag
-            route.waited_s = 0.0  # If that node has a wait, none of it is known to be done.
+            # None of that node's work is known to be done.
+            route.waited_s = 0.0
+            route.holding = passed in route.nodes and route.nodes[passed].hold
         return route

@@ -15,6 +15,7 @@ from trundle_host.route.join import AT_NODE_M, ON_EDGE_M, approach_m, edge_under
 class Remainder(NamedTuple):
     passed: int  # the position, among the nodes given, of the last that the robot has passed
     nodes: list[Node]  # from that node on, less the work that is done
+    holds: bool = False  # The robot must first be released from that node's hold.
 
 
 def remainder(
@@ -56,7 +57,9 @@ def remainder(
     left = [behind, *ahead]
     path = as_corners(left)
     away_m = approach_m(path[edge_under(path, pose, config, under_way=True) :], pose)
-    return Remainder(passed, left) if driving or is_within_reach(away_m, config) else None
+    if not (driving or is_within_reach(away_m, config)):
+        return None
+    return Remainder(passed, left, route.holding and at_last and not behind.hold)
 
 
 def _waited_at(node: Node, waited_s: float) -> Node:

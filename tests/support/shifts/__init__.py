@@ -12,25 +12,45 @@ To add a disturbance, write a function in `incidents`.
 import random
 import tempfile
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
-from support.batch import unwarned
 from support.shifts.audit import audit
 from support.shifts.dispatcher import Dispatcher
 from support.shifts.incidents import INCIDENTS
 from support.shifts.referee import Breach
 from support.shifts.site import Site
+from trundle_host.common import feedback
+from trundle_host.service.shadow import ShadowCore
+
+
+class _Warnings(feedback.Listener):
+    """A shift is full of warnings. Only that of a replay which differs is judged."""
+
+    def __init__(self):
+        self.differences = []
+
+    def warn(self, text):
+        if "differs from the board" in text:
+            self.differences.append(text)
+
+
+def _replaying(seed):
+    """The service replays the compiled board in Python, which takes a fifth of a shift's time."""
+    return nullcontext() if seed % 8 == 0 else patch.object(ShadowCore, "follow", lambda *_: None)
 
 
 def run(seed, incidents=INCIDENTS):
     """One shift, which raises where a promise is broken. Returns its dispatcher."""
-    chance = random.Random(seed)
-    with tempfile.TemporaryDirectory() as folder, unwarned():
+    chance, warnings = random.Random(seed), _Warnings()
+    with tempfile.TemporaryDirectory() as folder, feedback.listening(warnings), _replaying(seed):
         site = Site(Path(folder))
         dispatcher = Dispatcher(site, chance, incidents, has_layout=seed % 3 == 0)
         try:
             with site:
                 dispatcher.work()
+            assert not warnings.differences, warnings.differences
             audit(site.logs, dispatcher)
         except (Exception, Breach) as error:
             error.add_note("\n".join(dispatcher.diary))

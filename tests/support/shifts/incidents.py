@@ -45,7 +45,7 @@ def cancel(shift):
     if not _may_be_a_new_lap(shift):
         shift.robot.cancel()
         shift.come_to_rest()
-        shift.referee.on_route_dropped()
+        shift.referee.allow_for_planning()
         shift.go_on()
 
 
@@ -145,7 +145,7 @@ def set_a_wrong_pose(shift):
     shift.sleep(0.4)
     shift.robot.set_pose(pose)
     shift.referee.on_resume()
-    shift.referee.on_route_dropped()
+    shift.referee.allow_for_planning()
     return shift.go_on()
 
 
@@ -225,7 +225,7 @@ def kill_client(shift, with_the_service=False):
     if shift.chance.random() < 0.5:
         shift.note("take over")
         shift.take_over(shift.chance.choice([shift.settings, None]))
-        shift.referee.on_route_dropped()
+        shift.referee.allow_for_planning()
     else:
         shift.robot.use_map(shift.floor)
     _go_on_unless_at_the_end_of_a_lap(shift)
@@ -251,7 +251,7 @@ def reset_board(shift):
     shift.reconnect()
     shift.referee.on_stop()
     shift.come_to_rest()
-    shift.referee.on_route_dropped()
+    shift.referee.allow_for_planning()
     with _refusal("pose"):
         shift.robot.follow(shift.route)
     shift.robot.set_pose(shift.site.body.pose)
@@ -278,7 +278,7 @@ def _be_busy_until(shift, kill):
         shift.note("while it cancels and sends again")
         shift.referee.allow_for_planning()  # The board may take a cancel that is never answered.
         shift.robot.cancel()
-        shift.referee.on_route_dropped()
+        shift.referee.allow_for_planning()
         shift.go_on()
     shift.sleep(1)
 

@@ -33,11 +33,11 @@ class Work:
         self.stood_s = 0.0  # on the node, facing its heading
         self.idled_s = 0.0  # the part of that in which nothing kept the robot there
         self.most_idle_s = (node.wait_s or 0) + _SETTLING_S
-        self.hold_seen = self.hold_ended = False
+        self.is_released = False
 
     def is_done(self, at_goal):
         node = self.node
-        if node.hold and not (self.hold_ended or at_goal):
+        if node.hold and not (self.is_released or at_goal):
             return False
         return self.stood_s > 0 and self.stood_s >= (node.wait_s or 0) - 0.1
 
@@ -99,14 +99,8 @@ class Referee:
         """The dispatcher finds the robot holding, and does the station's work."""
         work = self._work_here()
         assert work and work.node.hold, "it holds where no hold is due"
-        assert not work.hold_seen, f"it holds twice at {work.node.id}"
-        work.hold_seen = work.hold_ended = True
-
-    def on_route_dropped(self):
-        """A hold that had begun is over."""
-        if work := self._work_here():
-            work.hold_ended = True
-        self.allow_for_planning()
+        assert not work.is_released, f"it holds twice at {work.node.id}"
+        work.is_released = True
 
     def allow_for_planning(self):
         """A robot that gets a route at a station stands while that is planned, turning or not."""
