@@ -133,6 +133,7 @@ REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
 REFUSED_NO_POSE = const(14)
 REFUSED_NO_DOCK = const(15)  # it does not know on which side the dock is
 REFUSED_UNTUNED = const(16)
+REFUSED_DOCKED = const(17)
 
 # What became of a fix.
 FIX_ACCEPTED = const(0)

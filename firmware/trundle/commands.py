@@ -116,6 +116,8 @@ class Commands:
                 return codes.REFUSED_MOVING
             if not pilot.estimate.pose_known:
                 return codes.REFUSED_NO_POSE
+            if pilot.docker.stage == codes.DOCK_DOCKED:
+                return codes.REFUSED_DOCKED  # A route may begin with a turn on the spot.
             pilot.start_route(words[1] == 1)
             return ACCEPTED
         if code == codes.NODE:

@@ -288,8 +288,11 @@ def test_the_way_out_outlives_a_take_over_and_is_never_guessed():
         assert isinstance(robot.wait(30), Arrived)
     with connect(board, take_over=False) as robot:
         assert robot.wait(1).node == "dock"
+        assert math.isnan(robot.wait(1).error_rad)  # The board reported it to the first program.
     with connect(board) as robot:
         assert robot.state.dock == "docked"
+        with pytest.raises(Refused, match="call `undock`"):
+            robot.follow([(0, 1)])
         robot.undock(0.2)
         robot.wait(10)
         assert truth(robot).x_m == pytest.approx(-0.3, abs=0.003)

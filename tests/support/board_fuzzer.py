@@ -225,6 +225,7 @@ class Fuzzer(TapedBoard):
             codes.UNDOCK: [code, chance.choice([10**5, self.word()])],
             codes.SET_FOOTPRINT: [code, *(chance.choice([codes.UNSET, 10**6]) for _ in range(4))],
             codes.AUTO_RESUME: [code, self.word()],
+            codes.RESTORE_LATCHES: [code, 0, chance.randint(-1, 1), chance.randint(0, 1)],
             wire.SET_ORIGIN: [code, self.word(), self.word()],
         }.get(code, [code])
 

@@ -1,5 +1,6 @@
 """What the host knows of a way into a dock or out of it. All of it comes from the board's ticks."""
 
+import math
 from collections.abc import Mapping
 
 from trundle import codes
@@ -28,6 +29,6 @@ class DockWatch:
             self.arrival = None
         elif tick["state"] == codes.STATE_ARRIVED and self.arrival is None:
             # The board's own event fell into a hole, or came before this host did.
-            self.arrival = Arrived(time_s, _ENDS[stage], tick["to_next_um"] / 1e6, 0.0)
+            self.arrival = Arrived(time_s, _ENDS[stage], tick["to_next_um"] / 1e6, math.nan)
             return [self.arrival]
         return []

@@ -243,7 +243,7 @@ class Arrived:
     time_s: float
     node: str  # its id, or else its index; or "dock" or "undock"
     error_m: float  # by the robot's own reckoning
-    error_rad: float  # the robot's heading less the goal's, counter-clockwise
+    error_rad: float  # the robot's heading less the goal's; NaN if a dock's report was missed
 
 
 @dataclass(frozen=True)

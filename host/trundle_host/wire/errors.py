@@ -27,6 +27,7 @@ _REFUSALS = {
         "the robot has not docked since it last drove or was reset, so it does not know which way "
         "leads out; say so with `reverse=True` or `reverse=False`"
     ),
+    codes.REFUSED_DOCKED: "the robot is docked; call `undock`, or jog it out, first",
     codes.REFUSED_UNTUNED: "the motors have not been measured; run `trundle tune`",
     wire.REFUSED_OTHER_DRIVER: (
         'only one of these settings and the flashed ones has motor.driver = "pwm"; give the '
