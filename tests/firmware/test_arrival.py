@@ -46,6 +46,16 @@ def test_a_robot_that_rests_short_drives_on():
     assert judge.goal_error(rig)[0] < 0.002
 
 
+@pytest.mark.parametrize("beyond", [[], [Node(3, 3)]])
+def test_a_robot_that_is_beside_its_path_slows_down_to_get_back_on_it_before_a_stop(beyond):
+    brisk = "limits.speed_m_s=1.5", "limits.wheel_speed_m_s=2", "limits.accel_m_s2=2.5"
+    brisk += "limits.brake_m_s2=2.5", "limits.hard_brake_m_s2=3"
+    rig = Rig.driving([Node(0, 0), Node(3, 0, stop=True, tolerance_m=0.02), *beyond], *brisk)
+    shove(rig.until(lambda: rig.robot.x_m > 2.1), y_m=0.06)
+    assert abs(stopped(rig).robot.y_m) < 0.015
+    assert not rig.finish().events["fault"]
+
+
 @pytest.mark.parametrize("off", [{"x_m": 0.04}, {"y_m": 0.04}])
 def test_it_does_not_back_up_unless_it_may(off):
     rig = shove(stopped(Rig.driving(LINE)), **off)

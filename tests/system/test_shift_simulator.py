@@ -42,6 +42,18 @@ def test_check_knows_a_limit_that_was_lifted_as_the_service_died():
     assert batch([2023])["shifts"] == 1
 
 
+def test_a_robot_that_was_stopped_on_a_curve_still_meets_its_goal():
+    assert batch([204, 3657])["shifts"] == 2
+
+
+def test_a_hold_outlasts_a_cancel_in_which_the_service_dies():
+    assert batch([3345])["shifts"] == 1
+
+
+def test_a_hold_does_not_begin_while_the_wheels_still_turn_the_robot():
+    assert batch([5652])["shifts"] == 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 5000])
 def test_10_000_shifts_in_two_halves(first):

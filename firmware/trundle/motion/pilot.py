@@ -13,7 +13,7 @@ from trundle.codes import (
     STATE_JOGGING,
     STATE_PAUSED,
 )
-from trundle.compat import TYPE_CHECKING
+from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.generated import events
 from trundle.motion.dock_steering import DockSteering
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.estimate.record import Estimate
     from trundle.outbox import Outbox
+
+_TURNED_URAD = const(4000)  # Wheels that trail their turn by no more than this have finished it.
 
 
 class Pilot:
@@ -300,7 +302,9 @@ class Pilot:
         head = self.path.head
         node = self.route.find(head.node)
         if not at_end:
-            if not self.progress.caught_up(node):
+            # The steering may have been turning the robot until the moment that it stopped.
+            swerves = head.kind != codes.SEGMENT_SPIN and abs(self.lag.turn_urad) > _TURNED_URAD
+            if swerves or not self.progress.caught_up(node):
                 return True
             self.follower.cursor.passed = head.node
             self.planner.pass_nodes(head.node)

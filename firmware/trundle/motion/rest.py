@@ -23,7 +23,7 @@ class RestWatch:
         self._lag = lag
         # An encoder may flicker by one count, so a coarse one needs more time to show 20 mm/s.
         self._still_um = max(_STILL_UM, estimate.count_um)
-        self.still_us = _STILL_US + 2 * config.period_us + 50 * estimate.count_um
+        self._still_us = _STILL_US + 2 * config.period_us + 50 * estimate.count_um
         self.restart()
 
     def restart(self) -> None:
@@ -40,4 +40,4 @@ class RestWatch:
         self.rest_us = min(self.rest_us + dt_us, REST_TIMEOUT_US)
         if larger_size(self._left_um, self._right_um) > self._still_um:
             self._left_um = self._right_um = self.rest_us = 0
-        return self.rest_us >= self.still_us and self.waited_us > 3 * self._lag.lag_us
+        return self.rest_us >= self._still_us and self.waited_us > 3 * self._lag.lag_us

@@ -21,7 +21,7 @@ SETTLED = const(1)
 MISSED = const(2)
 
 _ALIGNED_URAD = const(4000)  # A heading that is further off than this gets one last turn.
-_FIXES_US = const(200_000)  # Noisy fixes need this much longer to show where the robot rests.
+_FIXES_US = const(330_000)  # Noisy fixes need this long to show where the robot rests.
 _MOST_CORRECTIONS = const(3)  # in each approach
 
 
@@ -59,7 +59,7 @@ class Settler:
             return SETTLING
         if measured and at_end and self._align():
             return SETTLING
-        if measured and estimate.jitter_um and rest.rest_us < rest.still_us + _FIXES_US:
+        if measured and estimate.jitter_um and rest.rest_us < _FIXES_US:
             return SETTLING
         self.error_um = self._arrival.error_um(node)
         if not measured:

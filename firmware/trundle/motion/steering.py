@@ -30,9 +30,8 @@ _LONGEST_REACH_MM = const(6000)
 _LONGEST_PREVIEW_MS = const(2000)
 _QUICKEST_MS = const(330)
 _SLOWEST_MS = const(700)
-_REACH_TIMES_ACCEL = const(
-    300_000
-)  # The shortest reach in mm, times the turn acceleration in mrad/s².
+# The shortest reach in mm, times the turn acceleration in mrad/s².
+_REACH_TIMES_ACCEL = const(300_000)
 
 
 @micropython.viper
@@ -86,6 +85,11 @@ class Steering:
             most_urad_s = self.top_urad_s // 2
             w_urad_s += clamp(self._feedback(speed_um_s, dt_us), -most_urad_s, most_urad_s)
         return w_urad_s
+
+    def closing_um_s(self, run_um: int) -> int:
+        """The top speed at which the feedback's reach is half of this run, or its shortest."""
+        reach_mm = max(run_um // 2000, self.reach_mm, _SHORTEST_REACH_MM)
+        return reach_mm * 500 // self.feedback_ms * 1000
 
     def _steer_model(self, speed_um_s: int, dt_us: int) -> int:
         """Returns the wanted turn rate. The model's own follows it as slowly as the limiter's."""

@@ -84,6 +84,15 @@ class Path:
     def ahead_um(self) -> int:
         return self.head.length_um - self.along_um + self.beyond_um
 
+    def to_stop_um(self) -> int:
+        """The way from the cursor to the next stop, or else to the end of the path."""
+        segment = self.head
+        way_um = segment.length_um - self.along_um
+        while segment is not self.tail and segment.next.entry_um:
+            segment = segment.next
+            way_um += segment.length_um
+        return way_um
+
     def has_room(self) -> bool:
         return self.tail.next is not self.head and self.ahead_um() <= HORIZON_UM
 
