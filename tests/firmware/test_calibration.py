@@ -29,17 +29,23 @@ def figures(case, drives):
 def test_wrong_wheels_and_imperfect_fixes(name, seeds, length_m):
     drives = [simulated_drive(seed, length_m) for seed in range(seeds)]
     figure_mm, within_two_sigmas = figures(CASES[name], drives)
-    assert figure_mm <= TARGETS_MM[name] * (1.25 if seeds == 1 else 1)  # A target is for a median.
-    # Errors last for metres, so one short drive holds few independent ones.
-    assert within_two_sigmas >= (0.8 if seeds == 1 else 0.9)
+    assert figure_mm <= TARGETS_MM[name]
+    assert within_two_sigmas >= 0.9
 
 
-@pytest.mark.parametrize(("name", "target_mm"), [("optiodom", 60), ("kobuki", 90)])
-@pytest.mark.parametrize("repeats", [1, pytest.param(8, marks=pytest.mark.soak)])
-def test_real_robots_drive_blind_on_what_they_have_learnt(public_data, name, target_mm, repeats):
+def test_a_jump_among_the_first_fixes_teaches_the_calibration_nothing():
+    case, drive = CASES["sparse"], simulated_drive(4)
+    assert case.figure_m(drive, by_trundle(drive, case.localiser.fixes(drive, 4))) < 0.035
+
+
+@pytest.mark.parametrize(
+    ("name", "target_mm"), [pytest.param("optiodom", 60, marks=pytest.mark.soak), ("kobuki", 90)]
+)
+def test_real_robots_drive_blind_on_what_they_have_learnt(public_data, name, target_mm):
+    """Each recording gets eight draws of the fixes' noise."""
     case = CASES[name]
-    figure_mm, within_two_sigmas = figures(case, case.recordings(public_data) * repeats)
-    assert figure_mm <= target_mm * (1.25 if repeats == 1 else 1)
+    figure_mm, within_two_sigmas = figures(case, case.recordings(public_data) * 8)
+    assert figure_mm <= target_mm
     assert within_two_sigmas >= 0.85
 
 

@@ -37,12 +37,13 @@ def localised(rig, count, noise_m=0.02, seed=1, **stated):
 
 
 @pytest.mark.parametrize("sigma_m", [0.005, 0.02, 0.1])
-def test_noise_is_learnt_and_averaged_away(sigma_m):
-    rig = localised(Rig().wait(0.1), 100, sigma_m)
+@pytest.mark.parametrize("seed", [1, 6])  # With 6, jumps among the first fixes hide their noise.
+def test_noise_is_learnt_and_averaged_away(sigma_m, seed):
+    rig = localised(Rig().wait(0.1), 100, sigma_m, seed)
     assert rig.core.estimator.fusion.sources.slots[0].watch.sigma_um() / 1e6 == pytest.approx(
         1.3 * sigma_m, rel=0.35
     )
-    assert error_m(rig) < max(sigma_m / 2, 0.003)
+    assert error_m(rig) < sigma_m / 2
     assert sigma_m / 10 < rig.wait(0.1).core.sigma_100um / 1e4 < sigma_m * 0.75
 
 

@@ -125,6 +125,14 @@ def test_a_jump_is_judged_by_the_measured_time(after_us, jumped):
     assert not estimator.odometry.jumped
 
 
+def test_the_travel_of_a_long_tick_may_come_in_the_next_one_but_no_later():
+    estimator, jumps = Estimator(config(), 0, 0, 0), []
+    for now_us, counts in (0, 0), (90_000, 130), (100_000, 1300), (110_000, 2470):
+        estimator.update(now_us, counts, counts)
+        jumps.append(estimator.odometry.jumped)
+    assert jumps == [False, False, False, True]
+
+
 def test_the_map_pose_is_smooth_where_the_odometry_frame_wraps():
     estimator = Estimator(config(), 499_000_000, 0, 0, False)
     estimator.set_pose(0, 0, 1_570_796)

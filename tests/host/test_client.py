@@ -177,8 +177,7 @@ def test_a_late_fix_from_another_thread_is_laid_at_its_own_time(robot):
     (fix,) = [event for event in robot.events() if isinstance(event, FixJudged)]
     assert (fix.status, fix.stamp_s) == ("accepted", pytest.approx(seen.time_s))
     assert fix.residual == pytest.approx((0.02, 0, 0), abs=1e-4)
-    # The rest of the way is stretched by the little that the fix has taught of the wheels.
-    assert robot.state.pose.x_m - robot.state.odometry.x_m == pytest.approx(0.02, abs=0.002)
+    assert robot.state.pose.x_m - robot.state.odometry.x_m == pytest.approx(0.02, abs=1e-4)
 
 
 @pytest.mark.parametrize(

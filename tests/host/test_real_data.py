@@ -20,8 +20,8 @@ def errors_m(log):
 def rms_m(cli, public_data, tmp_path):
     """Of an OptiOdom run, given the rows of its truth that `choose` picks as fixes."""
 
-    def replay(name, choose, *options):
-        path, log = optiodom.runs_of(public_data, name)[0], tmp_path / "run.mcap"
+    def replay(name, choose, *options, run=0):
+        path, log = optiodom.runs_of(public_data, name)[run], tmp_path / "run.mcap"
         fixes = optiodom.write_tum(tmp_path / "f.tum", *choose(optiodom.rows_of(path)[:, :4]).T)
         optiodom.replay(cli, public_data, path, log, "--fixes", fixes, "--fix-delay", 0.3, *options)
         return np.sqrt(np.mean(errors_m(log) ** 2))
@@ -72,15 +72,22 @@ def test_fixes_of_unstated_noise_do_as_well_as_wpilibs_defaults(rms_m, public_da
     assert error_m <= wpilib_m < 0.01
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_floor_tag_every_2_m_is_trusted(rms_m, name):
+def test_a_floor_tag_every_2_m_is_trusted(rms_m):
+    """What three tags teach of the wheels is partly noise, so a single run may lose a little."""
+
     def tags(rows):
         travel_m = np.cumsum(np.hypot(*np.diff(rows[:, 1:3], axis=0, prepend=rows[:1, 1:3]).T))
         return rows[np.diff(travel_m // 2, prepend=0) > 0]
 
-    filtered_m, believed_m = rms_m(name, tags), rms_m(name, tags, "--set", "fixes.weight=1")
-    print(name, filtered_m, believed_m)
-    assert filtered_m <= believed_m + 0.002
+    filtered_m = np.array([rms_m(name, tags) for name in NAMES])
+    believed_m = np.array([rms_m(name, tags, "--set", "fixes.weight=1") for name in NAMES])
+    print(filtered_m, believed_m)
+    assert filtered_m.sum() <= 0.9 * believed_m.sum()
+    assert all(filtered_m <= believed_m + 0.001)
+
+
+def test_exact_fixes_on_a_clock_that_is_a_quarter_second_off_are_not_taken_for_noisy(rms_m):
+    assert rms_m("free/030120210006", lambda rows: rows[::10], run=2) <= 0.01
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -86,7 +86,7 @@ class FloatFilter:
 
     @staticmethod
     def _wheels_variance(travel, turn):
-        return 0.004**2 * travel + 0.008**2 * abs(turn)
+        return 0.005**2 * travel + 0.012**2 * abs(turn)
 
     def widen(self, sigma_um, sigma_urad):
         self.p += np.diag([0] * 6 + [sigma_urad**2, sigma_um**2, sigma_um**2]) / 1e12

@@ -55,6 +55,13 @@ def test_a_gyro_steadies_the_loaded_hoverboard(route):
 
 
 @pytest.mark.parametrize("route", EVERY_ROUTE)
+def test_a_gyro_without_fixes_keeps_a_mir100_that_is_sent_off_at_once_on_its_path(route):
+    result = arriving(Setup.of("mir100", "loaded+gyro", route))
+    print(result)
+    assert max(result.true_path_m, result.goal_m) <= 0.035
+
+
+@pytest.mark.parametrize("route", EVERY_ROUTE)
 @pytest.mark.parametrize("robot", DESIGNS)
 def test_a_dead_band_that_it_was_not_told_of(robot, route):
     arriving(Setup.of(robot, "dead_band", route))
@@ -62,8 +69,8 @@ def test_a_dead_band_that_it_was_not_told_of(robot, route):
 
 @pytest.mark.parametrize("robot", DESIGNS)
 def test_a_noisy_localiser(robot):
-    """Most runs end within 30 mm. One may end 3σ of the fixes off, as their noise wanders."""
-    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.06
+    """A single run may end further off than the 30 mm that most do."""
+    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.04
 
 
 @pytest.mark.soak
@@ -76,7 +83,7 @@ def test_a_noisy_localiser_over_20_seeds(request, robot, case, route):
     arrival_m = sorted(result.arrival_m for result in results)[18]
     print(robot, case, route, f"19th: {goal_m * 1e3:.1f} mm, and {arrival_m * 1e3:.1f} on arrival")
     assert arrival_m <= 0.03
-    if (robot, case) == ("hoverboard", "localiser"):  # a miss that docs/benchmarks.md states
+    if (robot, case, route) == ("hoverboard", "localiser", "dock"):  # docs/benchmarks.md states it
         reason = "its speed loop shakes it backwards while it stands"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
     assert goal_m <= 0.03

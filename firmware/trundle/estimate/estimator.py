@@ -95,7 +95,8 @@ class Estimator:
         self.preserve = False  # keep the recent history as it is
         self.busy = False  # the last update did a job: a key frame, or a step of drift
         self._config = config
-        self._waited = False
+        self._waited = False  # The last tick had no counts.
+        self._long_step_us = 0  # The time between the last two counts, if it was unusually long.
         self._correction = Correction()
         self.fusion = Fusion(config, self.odometry, self._correction, self.estimate)
         self._gate = FixGate(config, self.fusion, self._correction, self.estimate)
@@ -135,14 +136,17 @@ class Estimator:
         self.now_us = now_us
         history = self.history
         odometry = self.odometry
-        if 0 <= step_us <= self._usual_us and not self._waited:
+        if 0 <= step_us <= self._usual_us and not (self._waited or self._long_step_us):
             odometry.update(left, right, self._usual_um)
         else:
             self.lap += step_us < 0
             self._waited = False
             words = history.words
             step_us = elapsed_us(words[history.newest], words[history.newest + 1], now_us, self.lap)
-            odometry.update(left, right, self._possible_um(max(step_us, self._usual_us)))
+            # Counts may be a tick old, so the travel of a long tick can come in the next one.
+            longest_us = max(max(step_us, self._long_step_us), self._usual_us)
+            self._long_step_us = step_us if step_us > self._usual_us else 0
+            odometry.update(left, right, self._possible_um(longest_us))
 
         x_um = odometry.x_um
         y_um = odometry.y_um

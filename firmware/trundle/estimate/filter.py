@@ -56,8 +56,8 @@ _BOUNDS = (50_000, 60_000, 200_000, 500_000, 30_000, 500_000)
 
 # The random walks of the pose, as the variance in µm² or µrad² for each µm or µrad of motion.
 _POSITION_WALK = const(25)  # 5 mm in the first metre
-_WHEELS_WALK_AHEAD = const(16)  # 4 mrad in the first metre
-_WHEELS_WALK_TURNING = const(64)  # 8 mrad in the first radian
+_WHEELS_WALK_AHEAD = const(25)  # 5 mrad in the first metre
+_WHEELS_WALK_TURNING = const(144)  # 12 mrad in the first radian
 _GYRO_WALK_TURNING = const(9)  # 3 mrad in the first radian
 
 _FINEST_URAD = const(50)

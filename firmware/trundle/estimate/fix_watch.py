@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from trundle.estimate.odometry import Odometry
     from trundle.poses.pose import Pose
 
-_LEARN_WITHIN_UM = const(500_000)  # fixes further apart show drift, and not noise
+LEARN_WITHIN_UM = const(500_000)  # Fixes that are further apart show drift, and not noise.
 _MEMORY = const(32)  # fixes
+_FIRST_MISSES = const(3)
+_EXACT_UM = const(1500)
 _SLIP_UM = const(120_000)
 _CLOSE_UM = const(300_000)  # fixes further apart must show slip twice, as one may be an outlier
 
@@ -106,6 +108,12 @@ class FixWatch:
     def knows_noise(self) -> bool:
         return self._noise_um.count > 0
 
+    def is_learning_noise(self) -> bool:
+        return self._noise_um.count <= _FIRST_MISSES
+
+    def is_noisy(self) -> bool:
+        return self._noise_um.mean > _EXACT_UM
+
     def sigma_um(self) -> int:
         """In the plane, the mean of the smaller of two misses is about σ."""
         return self._noise_um.mean
@@ -138,17 +146,28 @@ class FixWatch:
         self._turn_slip.add(mul_micro(turn_urad, track_um), 0, miss_um, 0, sigma_um)
 
     def learn_noise(
-        self, x_um: int, y_um: int, driven_um: int, turn_urad: int, usable: bool, has_heading: bool
+        self,
+        x_um: int,
+        y_um: int,
+        driven_um: int,
+        turn_urad: int,
+        skew_urad: int,
+        usable: bool,
+        has_heading: bool,
     ) -> None:
         """What the worst of odometry could explain is not taken for noise, and nor is slip."""
         both_usable = usable and self._was_usable
         self._was_usable = usable
-        if not both_usable or driven_um > _LEARN_WITHIN_UM:
+        if not both_usable or driven_um > LEARN_WITHIN_UM:
             self._noise_um.skip()
             self._noise_urad.skip()
             return
         if has_heading:
-            slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad
+            # Only a source that may be exact gets the benefit of the doubt. Behind the slack of a
+            # coarse encoder, a noisy one would be trusted several times too much.
+            slack_urad = 0
+            if not self.is_noisy():
+                slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad + skew_urad
             miss_urad = abs(self._miss_urad)
             self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
 

@@ -8,6 +8,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.correction import Correction, within
 from trundle.estimate.covariance import WIDEST_UM, combine
 from trundle.estimate.filter import between_um, moved_um
+from trundle.estimate.fix_watch import LEARN_WITHIN_UM
 from trundle.estimate.measurement import NOISIEST_UM
 from trundle.fixed import (
     MICRO,
@@ -43,9 +44,9 @@ _SUSPICIOUS_MEAN = const(1500)
 _SHIFTED_MEAN = const(2500)
 _CERTAIN_MEAN = const(3000)
 _FINEST = const(200)  # in µm and µrad. No σ is less.
-_EXACT_UM = const(1500)  # A source that scatters by less than these is exact.
-_EXACT_URAD = const(3000)
-_HIDDEN = const(5000)  # in µm and µrad. So much noise may hide behind the drift between fixes.
+_EXACT_URAD = const(3000)  # An exact source's headings scatter by less than this.
+_HIDDEN_UM = const(5000)  # So much noise may hide behind the drift between two fixes.
+_HIDDEN_URAD = const(9000)
 _HARMLESS_UM = const(20_000)  # A residual within these is never held back.
 _HARMLESS_URAD = const(35_000)
 _SETTLED = const(5)  # After so many fixes, a source is known well enough to hold one back.
@@ -116,7 +117,7 @@ class FixGate:
         moved = then.x_um != source.odometry.x_um or then.y_um != source.odometry.y_um
         moved = moved or then.heading_urad != source.odometry.heading_urad
         # A noisy source never gives the same value twice, unless it has stopped measuring it.
-        frozen = moved and source.fixes > 0 and source.watch.sigma_um() > _EXACT_UM
+        frozen = moved and source.fixes > 0 and source.watch.is_noisy()
         same_place = frozen and fix.x_um == source.x_um and fix.y_um == source.y_um
         same_heading = frozen and fix.heading_urad == source.heading_urad
         self._watch(fix, source, then, same_place, same_heading)
@@ -206,7 +207,10 @@ class FixGate:
             radius_um = max(self._config.gate_um, 2 * _SIGMAS * min(sigma_um, NOISIEST_UM))
             usable = not same_place and within(self.off_x_um, self.off_y_um, radius_um)
             has_heading = has_heading and abs(self.off_urad) <= self._config.gate_urad
-            watch.learn_noise(x_um, y_um, driven_um, abs(turn_urad), usable, has_heading)
+            # If the clocks differ, a change of the turn rate looks like an error of the heading.
+            apart_us = abs(fix.offset_us) + 2 * self._fusion.sigma_us
+            skew_urad = mul_micro(abs(fix.w_urad_s - source.w_urad_s), apart_us)
+            watch.learn_noise(x_um, y_um, driven_um, abs(turn_urad), skew_urad, usable, has_heading)
         else:
             source.accepted_odometer_um = self._odometer_um
         source.fixes = min(source.fixes + 1, _SETTLED + 1)
@@ -216,12 +220,13 @@ class FixGate:
         source.x_um = fix.x_um
         source.y_um = fix.y_um
         source.heading_urad = fix.heading_urad
+        source.w_urad_s = fix.w_urad_s
 
     def _choose_sigmas(self, fix: "Measurement", source: "Source") -> bool:
         """Returns whether the fix is exact."""
         watch = source.watch
         learns = fix.sigma_um == UNSET
-        exact = watch.sigma_um() <= _EXACT_UM if learns else fix.sigma_um <= _FINEST
+        exact = not watch.is_noisy() if learns else fix.sigma_um <= _FINEST
         if fix.heading_urad != UNSET and fix.sigma_urad == UNSET:
             exact = exact and watch.sigma_urad() <= _EXACT_URAD
         elif fix.heading_urad != UNSET:
@@ -229,23 +234,27 @@ class FixGate:
         self.noise_um = fix.sigma_um
         if learns:
             self.noise_um = min(watch.sigma_um(), NOISIEST_UM)
-            fix.sigma_um = combine(self.noise_um, _HIDDEN)
+            fix.sigma_um = max(self.noise_um, _HIDDEN_UM)
         self.noise_urad = fix.sigma_urad
         if fix.sigma_urad == UNSET:
             self.noise_urad = min(watch.sigma_urad(), PI_URAD)
-            fix.sigma_urad = combine(self.noise_urad, _HIDDEN)
+            fix.sigma_urad = max(self.noise_urad, _HIDDEN_URAD)
         source.sigma_um = fix.sigma_um = max(fix.sigma_um, _FINEST)
         fix.sigma_urad = max(fix.sigma_urad, _FINEST)
         fix.overstated = not learns and watch.knows_noise() and watch.sigma_um() < fix.sigma_um // 3
 
         fix.widen_um = fix.widen_urad = 0
-        if not self._trusts_pose:
-            fix.widen_um = self._config.gate_um // _SIGMAS
-            fix.widen_urad = self._config.gate_urad // _SIGMAS
-        elif learns and source.fixes <= _SETTLED:
+        is_untried = learns and not watch.knows_noise() and self._driven_um <= LEARN_WITHIN_UM
+        if is_untried or not self._trusts_pose:
+            # A pose that was set by hand may be off by as much as the gate, and so may a source
+            # whose noise is about to be seen. The fix moves the pose, and teaches nothing else.
+            sigmas = 1 if exact else _SIGMAS
+            fix.widen_um = self._config.gate_um // sigmas
+            fix.widen_urad = self._config.gate_urad // sigmas
+        elif learns and watch.is_learning_noise():
             # The first fixes were trusted before their noise was seen, so that trust is undone.
-            fix.widen_um = self.noise_um
-            fix.widen_urad = self.noise_urad
+            fix.widen_um = 3 * self.noise_um
+            fix.widen_urad = 3 * self.noise_urad
         elif source.fixes == 2 and 0 < self._since_us < MICRO:
             # The first fix was trusted as if it stood alone, but it is one of a quick series.
             fusion = self._fusion

@@ -26,7 +26,7 @@ class Source:
         # Its newest fix: odometry at the stamp, the axle's pose by the fix, and the fix as given.
         self.odometry = Pose()
         self.seen = Pose()
-        self.x_um = self.y_um = self.heading_urad = 0
+        self.x_um = self.y_um = self.heading_urad = self.w_urad_s = 0
         self.odometer_um = self.accepted_odometer_um = 0  # at that fix, and at the last accepted
         self.sigma_um = 0
         self.adopt(UNSET)
