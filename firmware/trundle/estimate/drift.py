@@ -1,7 +1,7 @@
 """How fast odometry goes wrong, as the accepted fixes show it.
 
-Fix is compared with fix over metres and half turns, never with the corrected pose, so neither the
-noise of one fix nor the weight given to it passes for drift.
+Each fix is compared with one that lies metres or half a turn back, and never with the corrected
+pose. So neither the noise of one fix nor the weight that it is given is mistaken for drift.
 
 Range budget: a stretch counts for at most 100 m and 10 m of error, and the running sums, which
 fade by a quarter with each stretch, for four times that.
@@ -23,22 +23,22 @@ PER_METRE = const(1)
 PER_TURN = const(2)
 
 _STORED = const(64)
-_APART_UM = const(250_000)  # a fix is stored once the robot has gone or turned this far
+_APART_UM = const(250_000)  # A fix is stored once the robot has gone or turned this far.
 _APART_URAD = const(250_000)
 _STRETCH_UM = const(2_000_000)
 _LONGEST_UM = const(100_000_000)
 _WORST_UM = const(10_000_000)
-_TURNING_RADIUS_M = const(2)  # on a wider curve, heading error is not put down to turning
+_TURNING_RADIUS_M = const(2)  # On a wider curve, an error of heading is not blamed on turning.
 
 
 class Drift:
     def __init__(self, config: "Config") -> None:
-        self.um_per_m = 0  # position error for each metre driven
-        self.urad_per_turn = 0  # positive when the robot turns more than odometry says
+        self.um_per_m = 0  # The error of position for each metre driven.
+        self.urad_per_turn = 0  # It is positive if the robot turns more than odometry says.
         self.warning = 0
         self.fixes = Ring(_STORED, FIX_HEADING + 1)
         self._config = config
-        self._reckoning = Correction()  # from the fix that began the stretch
+        self._reckoning = Correction()  # Dead reckoning from the fix that began the stretch.
         self._reckoned = Pose()
         self._apart_um = 0
         self._stretch_um = 0
@@ -93,7 +93,7 @@ class Drift:
     def measure(self, outbox: "Outbox", sigma_um: int = 0, sigma_urad: int = 0) -> None:
         """Close the stretch or the half turn that the newest stored fix completed, and report.
 
-        What fixes with these σ would show of perfect wheels is not drift.
+        The error that fixes with these σ would show even with perfect wheels is taken off.
         """
         if self._bend_urad >= PI_URAD:
             error_urad = self._error_urad - clamp(self._error_urad, -3 * sigma_urad, 3 * sigma_urad)

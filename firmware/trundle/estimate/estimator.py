@@ -49,14 +49,14 @@ if TYPE_CHECKING:
 _FURTHEST_FIX_UM = const(536_000_000)
 _BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
-_PUSHED_UM_S = const(2_000_000)  # a slow robot may still be pushed this fast
+_PUSHED_UM_S = const(2_000_000)  # Even a slow robot may be pushed this fast.
 _LONGEST_WAIT_US = const(60_000_000)
 _SPEED_SPAN_US = const(60_000)
 _FASTEST = const(30_000_000)  # in µm/s and in µrad/s
 _VAGUE = const(4)  # A fix whose σ is so many times `safety.max_sigma_m` is as bad as none.
-_SLIP_URAD = const(800_000)  # of the wheels' turn against the gyro's
+_SLIP_URAD = const(800_000)  # Wheels that have turned this much more or less than the gyro slip.
 
-# The work on drift that may be due.
+# The bits of `_due`, which is the work on drift that a fix has left for later ticks.
 _ADD = const(1)
 _MEASURE = const(2)
 
@@ -89,11 +89,11 @@ class Estimator:
         self._trail = Trail(config.trail_bytes, config.trail_error_um, config.trail_error_urad)
         self.history = History(config.recent_poses, gap_us(config), self._trail)
         self.drift = Drift(config)
-        self.tracks: list[Track] = []  # fed by the host or user code; no tick reads them
+        self.tracks: list[Track] = []  # The host or a program fills them. No tick reads them.
         self.now_us = 0
-        self.lap = 0  # wraps of the clock
-        self.preserve = False  # keep the recent history as it is
-        self.busy = False  # the last update did a job: a key frame, or a step of drift
+        self.lap = 0  # How often the clock has wrapped.
+        self.preserve = False  # After a fault, the recent poses are kept as they are.
+        self.busy = False  # The last update did a long job: a key frame, or a step of drift.
         self._config = config
         self._waited = False  # The last tick had no counts.
         self._long_step_us = 0  # The time between the last two counts, if it was unusually long.
@@ -102,9 +102,9 @@ class Estimator:
         self._gate = FixGate(config, self.fusion, self._correction, self.estimate)
         self._speedometer = Speedometer(self.estimate, config.period_us)
         self.marker = MarkerTracker(config, self.odometry, self.estimate.dock)
-        self._then = Pose()  # odometry at the last fix's stamp
+        self._then = Pose()  # Odometry's pose at the last fix's stamp.
         self._earlier = Pose()
-        self._seen_after_um = 0
+        self._between_fixes_um = 0  # The distance driven between the last two useful fixes.
         self._outbox: Outbox | None = None
         self._reject_jumps = reject_jumps
         self._usual_us = config.period_us + config.period_us // 4
@@ -121,7 +121,7 @@ class Estimator:
         self.estimate.needs_rest = gyro.rest_wanted_us > 0 and not self.estimate.expects_fixes
 
     def wait(self, now_us: int) -> None:
-        """A tick with no counts. The clock must be seen once a lap, or laps go missing."""
+        """A tick with no counts. The clock must still be read, or a wrap of it could be missed."""
         if now_us < self.now_us:
             self.lap += 1
         self.now_us = now_us
@@ -191,7 +191,7 @@ class Estimator:
         self._due = 0
         self.estimate.pose_known = True
         self.estimate.blind_um = 0
-        self._forget_evidence()
+        self._update_slip()
         self._correct()
 
     def restore(self, pose_known: bool, blind_um: int, sigma_um: int, sigma_urad: int) -> None:
@@ -224,12 +224,8 @@ class Estimator:
         if not expected:
             self.estimate.blind_um = 0
 
-    def _forget_evidence(self) -> None:
-        self.estimate.outliers = 0
-        self.forget_slip()
-
     def note_fault(self) -> None:
-        """Keep the poses that led to it."""
+        """Keep the poses that led to the fault."""
         self.preserve = True
 
     def note_clear(self) -> None:
@@ -239,7 +235,8 @@ class Estimator:
         """
         self.preserve = False
         self.odometry.gyro.forget_slip()
-        self._forget_evidence()
+        self.estimate.outliers = 0
+        self.forget_slip()
 
     def forget_slip(self) -> None:
         """Discard the fixes' evidence of slip."""
@@ -261,7 +258,7 @@ class Estimator:
         """The localiser's sensor was here at `stamp_us`. The heading may be UNSET."""
         estimate = self.estimate
         estimate.expects_fixes = True
-        if self._due & _ADD:  # the last fix's poses are about to be overwritten
+        if self._due & _ADD:  # The last fix's poses are about to be overwritten.
             self._add_to_drift()
         then = self._then
         status = self._recall(stamp_us, then)
@@ -304,7 +301,7 @@ class Estimator:
         estimate.jitter_um = min(fusion.sigma_um, gate.noise_um)
         estimate.jitter_urad = min(fusion.sigma_urad, gate.noise_urad)
         if gate.noise_um // _VAGUE <= config.largest_sigma_um():
-            self._seen_after_um = estimate.blind_um
+            self._between_fixes_um = estimate.blind_um
             estimate.blind_um = 0
             self._outbox = outbox
             self._due |= _ADD
@@ -362,7 +359,7 @@ class Estimator:
             self.estimate.slip_um = self._gate.slip_um
 
     def _work_on_drift(self) -> None:
-        """Left for the ticks after a fix, a step in each, as a fix is a tick's work by itself."""
+        """A fix takes a whole tick, so this work is done in the next ticks, one step in each."""
         if self._due & _MEASURE and self._outbox is not None:
             self.busy = True
             self._due &= ~_MEASURE
@@ -372,11 +369,15 @@ class Estimator:
 
     def _add_to_drift(self) -> None:
         self._due &= ~_ADD
-        if self.drift.add(self._then, self._gate.seen, self._seen_after_um):
+        if self.drift.add(self._then, self._gate.seen, self._between_fixes_um):
             self._due |= _MEASURE
 
     def _recall(self, stamp_us: int, pose: Pose) -> int:
-        """Odometry at a fix's stamp. The trail is too coarse, except while it alone is filled."""
+        """Look up odometry's pose at a fix's stamp.
+
+        The trail is too coarse for that. It is used only in a gap of the recent poses, which they
+        have while they are preserved after a fault.
+        """
         history = self.history
         lap = nearest_lap(stamp_us, self.now_us, self.lap)
         status = history.among_samples(stamp_us, lap, pose)

@@ -61,7 +61,7 @@ _WHEELS_WALK_TURNING = const(144)  # 12 mrad in the first radian
 _GYRO_WALK_TURNING = const(9)  # 3 mrad in the first radian
 
 _FINEST_URAD = const(50)
-_NEW_BIAS = const(700_000)  # 0.3°/s
+_NEW_BIAS = const(700_000)  # A rate at rest that changes by more than 0.3°/s is a new bias.
 
 
 def to_millionths(calibration: int) -> int:
@@ -84,12 +84,12 @@ class Filter:
     def __init__(self, config: "Config", count_urad: int) -> None:
         self.covariance = Covariance()
         self.calibration = array("i", [0] * HEADING)
-        self.pose = Pose()  # on the map
-        self.predicted = Pose()  # the result of `reckon` and `predict`
-        self.gyro_in_use = False  # It measured the last step.
+        self.pose = Pose()  # The pose on the map.
+        self.predicted = Pose()  # The result of `reckon` and `predict`.
+        self.gyro_in_use = False  # The gyro measured the last step.
         self._config = config
         self._count_urad = count_urad
-        self._odometry = Pose()  # at the same time as `pose`
+        self._odometry = Pose()  # Odometry's pose at the same time as `pose`.
         self._correction = Correction()
         self._first_sigmas = array("i", [from_millionths(each) for each in _FIRST_SIGMAS])
         self._bounds = array("i", [from_millionths(each) for each in _BOUNDS])
@@ -101,10 +101,10 @@ class Filter:
         # Odometry's motion in the present step, or in the last one that was reckoned.
         self._x_um = self._y_um = self._ahead_um = self._turn_urad = 0
         self._last_turn_urad = 0
-        self._wheels_share_q = ONE_Q  # of the step's turn; the rest is the gyro's
+        self._wheels_share_q = ONE_Q  # The wheels' share of the turn. The rest is the gyro's.
         self._turn_noise_urad = 0
         self._next_walk = WHEEL_SCALE
-        self._speed_x_um_s = self._speed_y_um_s = 0  # of the sensor, in the last prediction
+        self._speed_x_um_s = self._speed_y_um_s = 0  # The sensor's, in the last prediction.
 
     def place(self, odometry: Pose, correction: Correction) -> None:
         """Put the robot where `correction` says that it is when odometry reads so."""
@@ -135,7 +135,7 @@ class Filter:
         covariance.saturate()
 
     def reckon(self, odometry: Pose) -> None:
-        """Predict the pose at another time, from the calibrated odometry between then and ours."""
+        """Predict the pose at another time, from the calibrated odometry since our own."""
         self._measure_motion(odometry)
         if self.gyro_in_use:
             self._calibrate_motion(-mul(self.calibration[GYRO_SCALE], 4 * self._turn_urad))
@@ -164,7 +164,7 @@ class Filter:
         predicted.y_um = moved_um(predicted.y_um, y_um)
 
     def reckoned_um(self) -> int:
-        """How far that was."""
+        """The distance that the last `reckon` covered."""
         return combine(self._x_um, self._y_um)
 
     def drift_um(self, travel_um: int) -> int:
@@ -357,7 +357,7 @@ class Filter:
         self._correction.anchor(odometry.x_um, odometry.y_um, pose.x_um, pose.y_um, turn_urad)
 
     def _measure_motion(self, odometry: Pose) -> None:
-        """From our time to that of `odometry`, along the map's axes, as yet uncalibrated."""
+        """Find the uncalibrated motion from the filter's time to `odometry`, on the map's axes."""
         pose = self.pose
         predicted = self.predicted
         self._correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, predicted)
@@ -368,7 +368,7 @@ class Filter:
         self._ahead_um = between_um(dot(x_um, y_um, cos_q(chord_urad), sin_q(chord_urad)), 0)
 
     def _calibrate_motion(self, extra_urad: int) -> None:
-        """Stretch that motion by the wheel scale, and let it turn so much further."""
+        """Stretch the measured motion by the wheel scale, and add `extra_urad` to its turn."""
         predicted = self.predicted
         extra_urad = clamp(extra_urad, -PI_URAD, PI_URAD)
         scale_q = 4 * self.calibration[WHEEL_SCALE]

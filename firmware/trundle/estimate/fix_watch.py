@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from trundle.poses.pose import Pose
 
 LEARN_WITHIN_UM = const(500_000)  # Fixes that are further apart show drift, and not noise.
-_MEMORY = const(32)  # fixes
-_FIRST_MISSES = const(3)
-_EXACT_UM = const(1500)
+_MEMORY = const(32)  # The noise is a mean over so many fixes.
+_FIRST_MISSES = const(3)  # After so many, the noise is roughly known.
+_EXACT_UM = const(1500)  # A source that scatters by no more than this may be exact.
 _SLIP_UM = const(120_000)
-_CLOSE_UM = const(300_000)  # fixes further apart must show slip twice, as one may be an outlier
+_CLOSE_UM = const(300_000)  # Fixes further apart must show slip twice, as one may be an outlier.
 
 
 def _along_um(x_um: int, y_um: int, step_x_um: int, step_y_um: int, length_um: int) -> int:
@@ -65,7 +65,7 @@ class SlipWatch:
         self.restart()
 
     def restart(self) -> None:
-        self.slip_um = 0  # travel that did not move the robot, once that is certain
+        self.slip_um = 0  # The travel that did not move the robot, once that is certain.
         self._x_um = self._y_um = self._miss_x_um = self._miss_y_um = 0
         self._began = False
 
@@ -93,7 +93,7 @@ class SlipWatch:
 class FixWatch:
     def __init__(self, odometry: "Odometry", track_um: int) -> None:
         self._slip = SlipWatch()
-        self._turn_slip = SlipWatch()  # of one wheel's travel less the other's
+        self._turn_slip = SlipWatch()  # It watches the difference of the two wheels' travel.
         self._noise_um = Noise()
         self._noise_urad = Noise()
         self._odometry = odometry
@@ -115,11 +115,11 @@ class FixWatch:
         return self._noise_um.mean > _EXACT_UM
 
     def sigma_um(self) -> int:
-        """In the plane, the mean of the smaller of two misses is about σ."""
+        """For a position, the smaller of two misses is about σ on average."""
         return self._noise_um.mean
 
     def sigma_urad(self) -> int:
-        """On a line it is half of σ."""
+        """For a heading, the smaller of two misses is about half of σ on average."""
         return 2 * self._noise_urad.mean
 
     def slip_um(self) -> int:
@@ -130,7 +130,7 @@ class FixWatch:
         self._turn_slip.restart()
 
     def take(self, x_um: int, y_um: int, off_urad: int, last: "Pose", believed: "Pose") -> None:
-        """A fix's residual, the fix before it, and the pose that is now believed for that one."""
+        """Find a fix's miss: its residual, less the one that the `last` fix has by now."""
         self._miss_x_um = between_um(between_um(x_um, 0), between_um(last.x_um, believed.x_um))
         self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))
         self._miss_urad = wrap_angle(off_urad - last.heading_urad + believed.heading_urad)
@@ -155,7 +155,10 @@ class FixWatch:
         usable: bool,
         has_heading: bool,
     ) -> None:
-        """What the worst of odometry could explain is not taken for noise, and nor is slip."""
+        """Neither slip nor the part of a miss that poor odometry could explain is taken for noise.
+
+        `skew_urad` is the part of the heading's miss that an offset of the clocks could explain.
+        """
         both_usable = usable and self._was_usable
         self._was_usable = usable
         if not both_usable or driven_um > LEARN_WITHIN_UM:

@@ -57,7 +57,8 @@ class Fusion:
         self.sources = Sources(odometry, config.track_um)
         # These are the σ of the filter's own pose and time offset, as it last published them.
         self.sigma_um = self.sigma_urad = self.sigma_us = 0
-        self.informed = odometry.gyro.fitted  # Without it, the pose is odometry's to the last bit.
+        # Until a gyro or a fix has informed the filter, the pose is exactly that of odometry.
+        self.informed = odometry.gyro.fitted
         self.knows_bias = False
         self._odometry = odometry
         self._correction = correction
@@ -167,7 +168,7 @@ class Fusion:
     def _move(self) -> None:
         self.filter.move(self._step)
         self._job = _WALK
-        # The further the robot is from an exact fix, the more the filter knows better.
+        # With distance from an exact fix, the pose fades back to the filter's own.
         kept = max(_EXACT_FOR_UM - self._step.travel_um, 0)
         extra = self._extra
         extra.x_um = mul_micro(extra.x_um, kept)

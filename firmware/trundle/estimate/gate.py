@@ -89,7 +89,7 @@ class FixGate:
         self.restart(True)
 
     def restart(self, by_hand: bool) -> None:
-        """The pose was set. If that was by hand, the first fix may know better."""
+        """The pose was set. One that was set by hand may be less accurate than the next fix."""
         self._trusts_pose = not by_hand
         self._newest.lap = -1
         for source in self._fusion.sources.slots:
@@ -223,7 +223,7 @@ class FixGate:
         source.w_urad_s = fix.w_urad_s
 
     def _choose_sigmas(self, fix: "Measurement", source: "Source") -> bool:
-        """Returns whether the fix is exact."""
+        """Give the fix the σ that the filter is to use. Returns whether the fix is exact."""
         watch = source.watch
         learns = fix.sigma_um == UNSET
         exact = not watch.is_noisy() if learns else fix.sigma_um <= _FINEST
@@ -242,7 +242,14 @@ class FixGate:
         source.sigma_um = fix.sigma_um = max(fix.sigma_um, _FINEST)
         fix.sigma_urad = max(fix.sigma_urad, _FINEST)
         fix.overstated = not learns and watch.knows_noise() and watch.sigma_um() < fix.sigma_um // 3
+        self._choose_widening(fix, source, learns, exact)
+        return exact
 
+    def _choose_widening(
+        self, fix: "Measurement", source: "Source", learns: bool, exact: bool
+    ) -> None:
+        """Make the pose less certain before a source's first fixes. `learns`: no σ is stated."""
+        watch = source.watch
         fix.widen_um = fix.widen_urad = 0
         is_untried = learns and not watch.knows_noise() and self._driven_um <= LEARN_WITHIN_UM
         if is_untried or not self._trusts_pose:
@@ -261,7 +268,6 @@ class FixGate:
             if fix.sigma_um <= 2 * fusion.sigma_um:
                 fix.widen_um = 3 * fix.sigma_um
                 fix.widen_urad = 3 * min(fix.sigma_urad, fusion.sigma_urad)
-        return exact
 
     def _is_jump(self, source: "Source", weighted: bool) -> bool:
         gate_um = self._config.gate_um
@@ -308,7 +314,8 @@ class FixGate:
         spread_urad = combine(combine(spread_urad, fix.widen_urad), fix.sigma_urad)
         unlikely = combine(_sigmas(off_um, spread_um), _sigmas(off_urad, spread_urad)) > _UNLIKELY
 
-        # A residual that is not held back must still not teach the calibration.
+        # An unlikely fix that is not held back is taken as a shift, so that it moves the pose and
+        # does not teach the calibration.
         harmless = off_um <= _HARMLESS_UM and off_urad <= _HARMLESS_URAD
         shifted = unlikely
         if exact or source.fixes <= _SETTLED or (unlikely and harmless):

@@ -2,7 +2,7 @@
 
 This is odometry's use of it, which no fix may change, so it removes only the bias that it has seen
 at rest. The filter is told what was removed and added, and works from the raw readings. The sign is
-proved by the first turn: if it goes against the wheels before that, its heading is taken back.
+checked in the first turn. If the gyro goes against the wheels then, what it added is taken back.
 
 Range budget: a step is at most 3 rad and a bias 0.5 rad/s. Every sum fades, restarts or saturates.
 """
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 _LONGEST_URAD = const(3_000_000)
 _LARGEST_BIAS_URAD_S = const(500_000)
 _SILENT_US = const(150_000)
-_SATURATED_US = const(1_000_000)  # how long the warning lasts
+_SATURATED_US = const(1_000_000)  # The warning lasts this long.
 
-_BLOCK_US = const(250_000)  # of rest, over which the rate is averaged
-_BLOCKS = const(40)  # that the bias remembers
-_STEADY_URAD_S = const(15_000)  # a rate that changes by more is motion that the wheels cannot see
-_FAINT_URAD = const(200)  # less than this, before the first block, may be noise
+_BLOCK_US = const(250_000)  # At rest, the rate is averaged in blocks of this length.
+_BLOCKS = const(40)  # The bias is the mean of so many blocks.
+_STEADY_URAD_S = const(15_000)  # A larger change of rate is motion that the wheels cannot see.
+_FAINT_URAD = const(200)  # Before the first block, a smaller angle may be only noise.
 
 _FIRST_REST_US = const(1_000_000)  # This finds the bias of a cheap chip within 0.01°/s.
 _LONGEST_STEP_US = const(10_000_000)
@@ -45,12 +45,12 @@ class Bias:
     def __init__(self) -> None:
         self.urad_s = 0
         self.resting = True
-        self._blocks = 0  # in the mean
-        self._in_a_row = 1  # of rest: a robot that starts has no motion to settle from
+        self._blocks = 0  # How many blocks are in the mean.
+        self._in_a_row = 1  # Blocks of rest. A robot that has just started need not settle first.
         self._last_urad_s = self._sum_urad = self._sum_us = self._carried_nrad = 0
 
     def remove(self, step_urad: int, dt_us: int, still: bool) -> int:
-        """The turn in a step of the gyro's angle. `still`: no motion is commanded."""
+        """A step of the gyro's angle, less the bias. `still` says that no motion is commanded."""
         if still:
             self._learn(step_urad, dt_us)
         else:
@@ -70,7 +70,7 @@ class Bias:
             return
         urad_s = muldiv(self._sum_urad, MICRO, self._sum_us)
         urad_s = clamp(urad_s, -_LARGEST_BIAS_URAD_S, _LARGEST_BIAS_URAD_S)
-        if first:  # the robot may set off at any moment, so use what there is
+        if first:  # The robot may set off at any moment, so use the part of a block so far.
             self.urad_s = urad_s if abs(self._sum_urad) > _FAINT_URAD else 0
             if self._sum_us < _BLOCK_US:
                 return
@@ -93,29 +93,28 @@ class Gyro:
         self.bias = Bias()
         self.in_use = False
         self.warnings = 0
-        self.slip_urad = 0  # the wheels' turn less the gyro's, since they began to disagree
+        self.slip_urad = 0  # The wheels' turn less the gyro's, since they began to disagree.
         self._sign = config.gyro_sign
         self._count_urad = count_urad
         self._silent_us = max(_SILENT_US, 3 * config.period_us)
-        self._angle_urad = -1  # the last sample, or -1 if the next is not to be compared with it
+        self._angle_urad = -1  # The last sample, or -1 before the first.
         self._quiet_us = self._saturated_us = self._review_us = 0
         self._sampled = self._proved = False
-        self._still = True  # since the last sample
-        self._skip = False  # the wheels' turn in this tick came before the last sample
-        self._distrust = 0  # a warning
-        self._step_urad = 0  # the gyro's turn, and
-        self._wheels_urad = 0  # the wheels', that have not been compared yet
-        self._gyro_sum_urad = self._wheel_sum_urad = 0  # both fade
-        self._apart_urad = 0  # since the last review
-        self._unproved_urad = 0  # what it has added to the heading while its sign is not proved
+        self._still = True  # The robot has stood since the last sample.
+        self._skip = False  # The wheels' turn in this tick came before the last sample.
+        self._distrust = 0  # The warning that says why the gyro is not used, or 0.
+        self._step_urad = self._wheels_urad = 0  # The turns that have not been compared yet.
+        self._gyro_sum_urad = self._wheel_sum_urad = 0  # The recent turns. Both fade.
+        self._apart_urad = 0  # The wheels' turn less the gyro's, since the last review.
+        self._unproved_urad = 0  # What it has added to the heading before its sign was proved.
         self.rest_wanted_us = _FIRST_REST_US if self.fitted else 0
         self.begin_step()
 
     def begin_step(self) -> None:
         """Start the sums for the filter's next step."""
         self.measured_us = 0
-        self.removed_urad = 0  # from its readings
-        self.added_urad = 0  # to the wheels' turn
+        self.removed_urad = 0  # The bias that odometry has removed from the readings.
+        self.added_urad = 0  # What the gyro has added to the wheels' turn.
         self.rested = self.fitted
         self.interrupted = not self.in_use
 
@@ -134,8 +133,7 @@ class Gyro:
                 self._step_urad = self._wheels_urad = 0
                 self._skip = self.interrupted = True
             else:
-                step_urad = wrap_diff(angle_urad, self._angle_urad) * self._sign
-                step_urad = _limited(step_urad)
+                step_urad = _limited(wrap_diff(angle_urad, self._angle_urad) * self._sign)
                 turn_urad = self.bias.remove(step_urad, quiet_us, self._still)
                 self._step_urad = _limited(self._step_urad + turn_urad)
                 self.removed_urad = _limited(self.removed_urad + step_urad - turn_urad)
@@ -162,12 +160,11 @@ class Gyro:
         self.slip_urad = 0
 
     def turn(self, wheels_urad: int, moved: bool) -> int:
-        """The robot's turn, given the wheels'. Until the next sample, theirs stands in."""
+        """The robot's turn, given the wheels'. Between samples, it is the wheels' own."""
         self._still = self._still and not moved
         if not self._sampled:
             if not self._skip:
-                since_urad = self._wheels_urad + wheels_urad
-                self._wheels_urad = _limited(since_urad)
+                self._wheels_urad = _limited(self._wheels_urad + wheels_urad)
             self._skip = False
             return wheels_urad
         since_urad = _limited(self._wheels_urad + wheels_urad)
@@ -197,7 +194,7 @@ class Gyro:
         against = 2 * abs(gyro_urad + wheels_urad) < size_urad
         if against and size_urad > (_CERTAIN_URAD if self._proved else _AGAINST_URAD):
             self._distrust = codes.WARNING_GYRO_REVERSED
-            if self._proved:  # falsely, by a wheel that had a fault of its own
+            if self._proved:  # That proof was false, and came from a faulty encoder.
                 self._proved = False
                 self._unproved_urad = -self.slip_urad
         elif size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _HALF_WRAP = const(1 << 29)
 _HALF_Q = const(1 << 28)
 _WIDEST = const(1 << 28)
-_SLIGHT_TURN_URAD = const(130_000)  # below this, sinc(turn / 2) is 1 - turn² / 24 within 10^-6
+_SLIGHT_TURN_URAD = const(130_000)  # Below this, sinc(turn / 2) is 1 - turn² / 24 within 10^-6.
 _SINC_SCALE = const(5588)  # 24 × 10^12 / (4² × 2^28), for a quarter of the turn and a half in Q
 
 # The remainders that are carried.
@@ -36,7 +36,7 @@ _Y = const(5)
 def count_step(new: int, old: int, modulus: int, most: int) -> int:
     """How far a counter moved, the short way round its modulus (0 for 2^30), up to ±most."""
     step = new - old
-    if modulus <= _HALF_WRAP:  # a signed counter's negative values arrive as 2^30 less a little
+    if modulus <= _HALF_WRAP:  # A signed counter's negative values arrive as just under 2^30.
         if step >= _HALF_WRAP:
             step = step - _HALF_WRAP - _HALF_WRAP
         elif step < 0 - _HALF_WRAP:
@@ -74,11 +74,10 @@ class Odometry:
         self.x_um = x_um
         self.y_um = y_um
         self.heading_urad = wrap_angle(heading_urad)
-        self.left_um = 0  # each wheel's travel in the last update
-        self.right_um = 0
-        self.ahead_um = self.turn_urad = 0  # and the robot's
-        self.travel_um = 0  # the distance that this adds, without an encoder's flicker
-        self.moved = False  # a wheel has gone further than a flicker
+        self.left_um = self.right_um = 0  # Each wheel's travel in the last update.
+        self.ahead_um = self.turn_urad = 0  # The robot's motion in that update.
+        self.travel_um = 0  # The distance that it adds, without an encoder's flicker.
+        self.moved = False  # A wheel has gone further than a flicker.
         self.jumped = False
 
         counts = config.counts_per_1000_revs
@@ -130,7 +129,7 @@ class Odometry:
             return
         self._left_crept += left
         self._right_crept += right
-        moved = larger_size(self._left_crept, self._right_crept) > 1  # one count may be a flicker
+        moved = larger_size(self._left_crept, self._right_crept) > 1  # One count may be a flicker.
 
         # An arc's chord is its length × sinc(turn / 2), and points half way through its turn.
         turn_urad = _carry(kept, _TURN, (right_um - left_um) * self._turn_scale, self._turn_q)

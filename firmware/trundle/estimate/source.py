@@ -16,8 +16,8 @@ _MOST_SOURCES = const(4)
 _CORRELATED_US = const(2_000_000)  # Fixes that are closer in time share much of their error.
 _QUICKEST_US = const(20_000)
 _SLOWEST_US = const(10_000_000)
-_RATE_MEMORY = const(8)  # fixes
-_MEAN_US = const(250_000)  # the time constant of the mean residual
+_RATE_MEMORY = const(8)  # The interval is a mean over so many fixes.
+_MEAN_US = const(250_000)  # The time constant of the mean residual.
 
 
 class Source:
@@ -27,7 +27,8 @@ class Source:
         self.odometry = Pose()
         self.seen = Pose()
         self.x_um = self.y_um = self.heading_urad = self.w_urad_s = 0
-        self.odometer_um = self.accepted_odometer_um = 0  # at that fix, and at the last accepted
+        # The odometer's reading at that fix, and at the last one that was accepted.
+        self.odometer_um = self.accepted_odometer_um = 0
         self.sigma_um = 0
         self.adopt(UNSET)
 

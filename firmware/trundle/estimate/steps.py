@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trundle.estimate.odometry import Odometry
 
 STEP_US = const(95_000)  # A step ends in the first tick after this.
-CAPACITY = const(16)
+_CAPACITY = const(16)
 
 # How the robot moved in a step.
 STOOD = const(0)
@@ -37,7 +37,7 @@ class Step:
 class StepQueue:
     def __init__(self, odometry: "Odometry") -> None:
         self._odometry = odometry
-        self._words = array("i", [0] * (CAPACITY * _WIDTH))
+        self._words = array("i", [0] * (_CAPACITY * _WIDTH))
         self._travel_um = 0
         self.restart(0)
 
@@ -51,11 +51,11 @@ class StepQueue:
         if odometry.moved:
             self._motion = MOVED
             self._travel_um = min(self._travel_um + odometry.travel_um, WIDEST_UM)
-        if 0 <= wrap_diff(now_us, self._began_us) < STEP_US or self.count == CAPACITY:
+        if 0 <= wrap_diff(now_us, self._began_us) < STEP_US or self.count == _CAPACITY:
             return
         gyro = odometry.gyro
         words = self._words
-        at = (self._first + self.count) % CAPACITY * _WIDTH
+        at = (self._first + self.count) % _CAPACITY * _WIDTH
         words[at] = now_us
         words[at + 1] = odometry.x_um
         words[at + 2] = odometry.y_um
@@ -83,7 +83,7 @@ class StepQueue:
         step.gyro_us = words[at + 6]
         step.wheels_urad = words[at + 7]
         step.gyro_urad = words[at + 8]
-        self._first = (self._first + 1) % CAPACITY
+        self._first = (self._first + 1) % _CAPACITY
         self.count -= 1
 
     def _begin(self, now_us: int) -> None:

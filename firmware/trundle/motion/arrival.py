@@ -5,7 +5,6 @@ Range budget: the error is measured from a node within 500 m.
 
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.config import GOAL_TOLERANCE_UM
 from trundle.fixed import clamp, hypot
 
 if TYPE_CHECKING:
@@ -27,15 +26,14 @@ class Arrival:
         self._route = route
         self._estimate = estimate
         self._configured = config.goal_um != UNSET
-        self._tolerance_um = config.goal_um
-        if not self._configured:
-            self._tolerance_um = GOAL_TOLERANCE_UM + estimate.count_um
         self._tolerance_urad = config.goal_urad
         if config.goal_urad == UNSET:
             self._tolerance_urad = _TOLERANCE_URAD + estimate.count_urad
 
     def tolerance_um(self, node: "QueuedNode") -> int:
-        return self._tolerance_um if node.tolerance_um == UNSET else node.tolerance_um
+        """The default is one encoder count more than the planner counts on."""
+        tolerance_um = self._route.tolerance_um(node.tolerance_um)
+        return tolerance_um + self._estimate.count_um if self._is_default(node) else tolerance_um
 
     def error_um(self, node: "QueuedNode") -> int:
         """The distance from the robot to the node."""
@@ -50,7 +48,7 @@ class Arrival:
     def judge(self, node: "QueuedNode", error_um: int, error_urad: int, at_end: bool) -> int:
         """The verdict on these errors. The heading counts only at the end of the path."""
         allowed_um = self.tolerance_um(node)
-        if not self._configured and node.tolerance_um == UNSET:
+        if self._is_default(node):
             # Noisy fixes move the estimate of a robot at rest, so the default tolerance grows with
             # their noise. A tolerance that the user has stated never grows.
             allowed_um += self._estimate.jitter_um
@@ -59,3 +57,6 @@ class Arrival:
         if at_end and node.heading_urad != UNSET and abs(error_urad) > self._tolerance_urad:
             return WRONG_HEADING
         return ARRIVED
+
+    def _is_default(self, node: "QueuedNode") -> bool:
+        return not self._configured and node.tolerance_um == UNSET

@@ -87,7 +87,7 @@ class Steering:
         return w_urad_s
 
     def closing_um_s(self, run_um: int) -> int:
-        """The top speed at which the feedback's reach is half of this run, or its shortest."""
+        """The speed at which the feedback's reach is half of `run_um`, or as short as it gets."""
         reach_mm = max(run_um // 2000, self.reach_mm, _SHORTEST_REACH_MM)
         return reach_mm * 500 // self.feedback_ms * 1000
 

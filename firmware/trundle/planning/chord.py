@@ -24,11 +24,10 @@ _SLOWEST_BLEND_UM_S = const(50_000)
 _SHARPEST_KINK_URAD = const(1_570_900)  # This is a right angle, plus a little for rounding.
 _TICKS_TO_LAY = const(5)  # The first blend is on the path this long after the kinks are placed.
 
-# The steps of `blend`. Each takes one tick.
+# The steps of `blend`, after which the result is verified. Each takes one tick.
 _SIZE = const(0)
 _PLACE = const(1)
 _ROUND = const(2)
-_VERIFY = const(3)
 
 
 def lead_um(radius_um: int, leg_um: int) -> int:
@@ -96,9 +95,14 @@ class Chord:
         self.step += 1
         if step == _SIZE:
             self._size(next_tangent_um)
-        elif not (
-            self._place() if step == _PLACE else self._round() if step == _ROUND else self._verify()
-        ):
+            return
+        if step == _PLACE:
+            succeeded = self._place()
+        elif step == _ROUND:
+            succeeded = self._round()
+        else:
+            succeeded = self._verify()
+        if not succeeded:
             self._retry()
 
     def _size(self, next_tangent_um: int) -> None:

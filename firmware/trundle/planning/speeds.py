@@ -61,9 +61,8 @@ class Speeds:
     def limit(self, accel_um_s2: int, brake_um_s2: int, lateral_um_s2: int) -> None:
         """Set the limits that a load may lower."""
         jerk = self.jerk
-        if (
-            jerk.most_change
-        ):  # Under a jerk limit, no ramp can reach a higher acceleration than this.
+        if jerk.most_change:
+            # Under a jerk limit, no ramp can reach a higher acceleration than this.
             steepest_um_s2 = max(sqrt_product(jerk.planned_um_s3, self.top_um_s), GENTLEST_UM_S2)
             accel_um_s2 = min(accel_um_s2, steepest_um_s2 + steepest_um_s2 // 16)
             brake_um_s2 = min(brake_um_s2, steepest_um_s2 + steepest_um_s2 // 16)

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from trundle.poses.ring import Ring
     from trundle.poses.trail import Trail
 
-_MOST_SAMPLES = const(64)  # in a piece, which bounds its memory and its time
+_MOST_SAMPLES = const(64)  # This bounds the memory and the time that one piece takes.
 _LONGEST_US = const(1 << 28)
-_SHORTEST_S = 0.001  # a speed is not taken over less
+_SHORTEST_S = 0.001  # A speed is never measured over a shorter time.
 _TURN = 2 * math.pi
 
 
@@ -165,7 +165,7 @@ def _recent(history: "History", rank: int, start: Pose, span_us: int) -> "tuple[
     history.get(last, pose)
     span_us = min(span_us, _since(start, pose))
     if history.spacing_us(rank) > history.gap_us:
-        return [], 1  # a step into the gap, to report it
+        return [], 1  # Step into the gap, so that it is reported.
     inside_us = (start.stamp_us + span_us - 1) & LARGEST
     end = history.rank(inside_us, start.lap + (inside_us < start.stamp_us))
     return views(history, rank, end), span_us
@@ -183,7 +183,7 @@ def _frames(trail: "Trail", start: Pose, span_us: int) -> "tuple[list[Any], int]
             return [frames], reached_us
         frames.extend(_record(pose))
         status = trail.after(pose.stamp_us, pose.lap, pose)
-    if status == GAP:  # end at the frame before it; from there, step into it to report it
+    if status == GAP:  # End before the gap. The next piece steps into it and reports it.
         frames = frames[:-POSE_WIDTH]
         span_us = reached_us or 1
     return [frames] if frames else [], span_us

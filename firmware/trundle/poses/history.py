@@ -15,7 +15,7 @@ from trundle.poses.swinging_door import extend
 if TYPE_CHECKING:
     from trundle.poses.trail import Trail
 
-_MISSED = (TOO_OLD, GAP)  # made here, as a tuple in a function would allocate
+_MISSED = (TOO_OLD, GAP)  # It is made here, because a tuple in a function would allocate.
 
 
 class History(PoseRing):
@@ -26,8 +26,9 @@ class History(PoseRing):
     ) -> None:
         super().__init__(max(capacity, 2), POSE_WIDTH, gap_us)
         self.trail = trail
-        self.preserve = False  # while set, only the newest slot is used, and the trail goes on
-        self._holding = False
+        # While this is set, each pose overwrites the newest slot, and only the trail grows.
+        self.preserve = False
+        self._holding = False  # The newest slot was claimed while `preserve` was set.
         self._staged = array("i", range(POSE_WIDTH))
 
     def push(
@@ -39,7 +40,8 @@ class History(PoseRing):
         """
         if lap is None:
             lap = self.lap_of(stamp_us)
-        staged = self._staged  # raises for whatever the ring itself would, but harmlessly
+        # A value that does not fit a word raises here, before the ring has been touched.
+        staged = self._staged
         staged[0] = stamp_us
         staged[LAP] = lap
         staged[X] = x_um
@@ -48,7 +50,7 @@ class History(PoseRing):
         words = self.words
         slot = self.newest
         is_later = self.count and (lap - words[slot + LAP] or stamp_us - words[slot]) > 0
-        # The trail is one sample behind, as only now can that one no longer be replaced.
+        # The trail gets the previous sample, which a later push can no longer replace.
         trail = self.trail
         if is_later and trail is not None and not extend(trail.line, words, slot, self.gap_us):
             trail.bend(words, slot, self.gap_us)
@@ -72,7 +74,7 @@ class History(PoseRing):
         status = self.among_samples(stamp_us, lap, pose)
         if status in _MISSED and self.trail is not None:
             status = self.on_trail(self.trail, stamp_us, lap, pose)
-        if status <= INTERPOLATED:  # only here, as a fix has no use for the quaternion
+        if status <= INTERPOLATED:  # This adds the quaternion, which fixes do not need.
             pose.place(pose.x_um, pose.y_um, wrap_angle(pose.heading_urad))
         return status
 

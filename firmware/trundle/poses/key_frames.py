@@ -46,9 +46,10 @@ class KeyFrames(Ring):
         # and a quaternion that misses by sin(a / 2) is turned by at most the angle a.
         self._slack = [muldiv(error_um, 100, 174)] * 3 + [sin_q(error_urad // 2) // 2] * 4
         self._quanta = [max(slack // 3, 1) for slack in self._slack]
-        self._key: list[int] = []  # the newest that is stored
-        self.end: list[int] = []  # where the line from it ends for now
-        self._doors: list[int] = []  # for each axis: rise and run of the upper, then of the lower
+        self._key: list[int] = []  # The newest key frame that is stored.
+        self.end: list[int] = []  # Where the line from that key frame ends for now.
+        # For each axis, the rise and the run of the upper door, and then of the lower one.
+        self._doors: list[int] = []
 
     @property
     def used_bytes(self) -> int:
@@ -68,7 +69,7 @@ class KeyFrames(Ring):
         if self._doors:
             self._store(end)
         if end and not after_gap:
-            self._extend(time_us, words)  # with no doors yet, it always can
+            self._extend(time_us, words)  # With no doors yet, this always succeeds.
         else:
             key = [_nearest(words[axis], self._quanta[axis]) for axis in range(_AXES)]
             key += [time_us, int(after_gap)]

@@ -1,4 +1,4 @@
-"""The one ring mechanism: stamped records in order of time, in storage that is made once.
+"""A ring of stamped records in order of time, in storage that is made once.
 
 Range budget: stamps are in 0..2^30 - 1 and laps are never negative, as viper on x64 reads a
 negative word wrongly. The other words of a record are only read from bytecode.
@@ -62,15 +62,15 @@ class Ring:
     def __init__(self, capacity: int, width: int) -> None:
         if capacity < 1:
             raise ValueError("a ring needs room for a record")
-        # From a range, as zeroed bytes would need the room twice over in a board's small heap.
+        # It is made from a range, because a list of zeros would double the need for heap.
         self.words = array("i", range(capacity * width))
         self.words[LAP] = 0
         self.size = capacity * width
         self.capacity = capacity
         self.width = width
         self.count = 0
-        self.newest = 0  # a slot
-        self.refused = 0  # records that were not taken
+        self.newest = 0  # The slot of the newest record.
+        self.refused = 0  # The number of records that were not taken.
 
     def claim(self, stamp_us: int, lap: int) -> int:
         """The slot to fill for this time: a new one, the newest again, or -1 for an older time."""
@@ -136,7 +136,7 @@ class PoseRing(Ring):
 
     def __init__(self, capacity: int, width: int, gap_us: int) -> None:
         super().__init__(capacity, width)
-        self.gap_us = min(gap_us, LARGEST - 1)  # samples further apart have no pose between them
+        self.gap_us = min(gap_us, LARGEST - 1)  # Samples further apart have no pose between them.
         self._start = Pose()
 
     def __len__(self) -> int:
@@ -218,7 +218,7 @@ class PoseRing(Ring):
     def _samples(
         self, stamp_us: int, lap: int, to_us: int, to_lap: int, shared: "Pose | None"
     ) -> "Iterator[Pose]":
-        # Found by time at every step, so that samples may be pushed meanwhile.
+        # Each sample is found by its time, so that others may be pushed meanwhile.
         pose = shared or Pose()
         while self.get(self.rank(stamp_us, lap), pose) == EXACT:
             stamp_us = pose.stamp_us

@@ -101,7 +101,7 @@ def _from_matrix(matrix: "Sequence[Sequence[float]]") -> "list[float]":
     )
     if not all(abs(error) < _SKEW for error in errors):
         raise ValueError("the matrix is not a rotation")
-    # Each of these is the quaternion times one of its own parts: take it for the largest.
+    # Each of these is the quaternion times one of its parts. The largest is the most precise.
     multiples = (
         [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
         [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],

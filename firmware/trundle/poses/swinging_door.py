@@ -24,12 +24,13 @@ LAP = const(1)
 X = const(2)
 Y = const(3)
 HEADING = const(4)
-SPAN = const(5)  # the time from the key frame to that sample
-KEY = const(4)  # added to X, Y or HEADING: the key frame's
-QUANTUM = const(7)  # likewise: the size of a quantum
-STEP = const(10)  # likewise: the last sample's quanta from the key frame, plus BIAS
-_TRIAL = const(13)  # likewise: those of a sample on trial
-_DOORS = const(18)  # for each of six, the value and the time that it passes through
+SPAN = const(5)  # The time from the key frame to that sample.
+# The next four are offsets, to which X, Y or HEADING is added.
+KEY = const(4)  # The key frame's pose.
+QUANTUM = const(7)  # The size of a quantum.
+STEP = const(10)  # The last sample's quanta from the key frame, plus BIAS.
+_TRIAL = const(13)  # The same for the sample that is being tested.
+_DOORS = const(18)  # Each of the six doors has the value and the time that it passes through.
 
 BIAS = const(1 << 15)  # keeps a count of quanta positive
 _FLICKER = const(2)  # quanta by which a standing robot's encoders may waver
@@ -44,7 +45,7 @@ def new_line(quantum_um: int, quantum_urad: int) -> "array[int]":
     line = array("i", [0] * (_DOORS + 12))
     line[QUANTUM + X] = line[QUANTUM + Y] = quantum_um
     line[QUANTUM + HEADING] = quantum_urad
-    line[LAP] = _LARGEST  # so that no first sample follows on from it
+    line[LAP] = _LARGEST  # So the first sample cannot extend the empty line.
     return line
 
 
@@ -129,7 +130,7 @@ def extend(state: object, records: object, slot: int, gap_us: int) -> bool:
             if room_high - SLACK * time_high + ((room_low - SLACK * time_low) >> 12) >= 0:
                 line[door] = value + SLACK + BIAS
                 line[door + 1] = span_us
-            value = 0 - value  # the door below is a door above, mirrored
+            value = 0 - value  # The door below is tested as a mirrored door above.
             door += 2
     for word in range(HEADING + 1):
         line[word] = words[slot + word]

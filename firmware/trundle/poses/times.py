@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 LAP_US = 1 << 30
 FURTHEST_S = 100_000_000_000
-_FIRST_LAP = 1 << 27  # of time 0: a ring's laps are never negative
+_FIRST_LAP = 1 << 27  # The lap of time 0. It is large because a ring's laps cannot be negative.
 _COARSEST_S = 0.01
 
 

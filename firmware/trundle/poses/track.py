@@ -28,7 +28,7 @@ class Track(PoseRing):
         super().__init__(capacity, _WIDTH, gap_us)
         self.name = name
         self.relative = False  # Its parent moves, so a host must not add the map's origin.
-        self.found = Pose()  # for the queries of a host, which must not allocate
+        self.found = Pose()  # It holds the answer to a host's query, which must not allocate.
         self._staged = array("i", range(_WIDTH))
 
     def push(
@@ -57,7 +57,7 @@ class Track(PoseRing):
         staged[_X] = x_um
         staged[_Y] = y_um
         staged[_Z] = z_um
-        # First to a length that `hypot` measures well, then to 1.
+        # Scale the quaternion to a length that `hypot` measures well, and then to 1.
         qx = muldiv(qx, ONE_Q // 2, largest)
         qy = muldiv(qy, ONE_Q // 2, largest)
         qz = muldiv(qz, ONE_Q // 2, largest)

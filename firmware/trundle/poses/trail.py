@@ -25,8 +25,10 @@ from trundle.poses.ring import HEADING, LAP, Ring, X, Y
 from trundle.poses.swinging_door import BIAS, KEY, LONGEST_US, QUANTUM, SLACK, SPAN
 
 _FRAMES = const(16)
-_COUNT = const(5)  # after a whole pose
-_TIMES = const(6)  # for each frame, twice its time since the first; plus 1 for a first after a gap
+# A block begins with a whole pose. Then come the number of its frames, and for each frame twice the
+# time since the first. The first frame has a 1 there if a gap precedes it.
+_COUNT = const(5)
+_TIMES = const(6)
 _WIDTH = const(_TIMES + _FRAMES)
 STEPS = const(3 * (_FRAMES - 1))
 BLOCK_BYTES = const(4 * _WIDTH + 2 * STEPS)
@@ -62,17 +64,17 @@ class Trail(Ring):
         self, size_bytes: int = 16_384, error_um: int = 10_000, error_urad: int = 17_453
     ) -> None:
         super().__init__(max(size_bytes // BLOCK_BYTES, 2), _WIDTH)
-        size = STEPS * self.capacity  # made as `words` is, wherever a range fits 16 bits
+        size = STEPS * self.capacity  # As for `words`, a range saves heap, if it fits 16 bits.
         self._steps = array("H", range(size)) if size <= 0xFFFF else array("H", [0] * size)
         # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
         self.line = swinging_door.new_line(
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),
             clamp(error_urad // (SLACK + 2), 1, 4096),
         )
-        self.bent = False  # set by each key frame, for a caller that budgets its ticks
+        self.bent = False  # Each key frame sets this, for a caller that budgets its ticks.
         self._standing = False
         self._next = Pose()
-        self._floor_us = 0  # all up to here is forgotten
+        self._floor_us = 0  # Everything up to this time is forgotten.
         self._floor_lap = -1
 
     def bend(self, records: "array[int]", slot: int, gap_us: int) -> None:
@@ -83,7 +85,7 @@ class Trail(Ring):
             self._keep_end()
             if swinging_door.extend(line, records, slot, gap_us):
                 return
-        # After a gap, or out of a step's reach.
+        # The sample follows a gap, or is too far for one step, so it opens a block.
         step_us = elapsed_us(line[0], line[LAP], records[slot], records[slot + LAP])
         for word in range(HEADING + 1):
             line[word] = records[slot + word]
@@ -154,7 +156,7 @@ class Trail(Ring):
         slot = self.newest
         frame = words[slot + _COUNT]
         standing = span_us > LONGEST_US // 2 and swinging_door.allows_standing(line)
-        if standing and self._standing:  # however long it stands, the robot uses one block
+        if standing and self._standing:  # However long the robot stands, it uses one block.
             words[slot] = line[0]
             words[slot + LAP] = line[LAP]
         elif standing or frame == _FRAMES:
@@ -168,7 +170,7 @@ class Trail(Ring):
         swinging_door.restart(line)
 
     def _open_block(self, source: int, gap: bool) -> None:
-        """At the last sample's time, with its pose (source 0) or the last key frame's (KEY)."""
+        """Open one at the last sample's time. `source` is 0 for its pose, or KEY for the key's."""
         line = self.line
         words = self.words
         slot = self.claim(line[0], line[LAP])
