@@ -9,8 +9,8 @@ from support.batch import Batch
 from support.shifts import charging
 from support.shifts.incidents import INCIDENTS
 from trundle_host.owner import takeover
-from trundle_host.owner.route_commands import RouteCommands
 from trundle_host.owner.route_file import RouteFile
+from trundle_host.owner.route_maker import RouteMaker
 
 
 def batch(seeds):
@@ -68,7 +68,7 @@ def test_one_seed_goes_the_same_way_twice(seed):
 @pytest.mark.parametrize(
     ("part", "name", "incident", "finding"),
     [
-        (RouteCommands, "_remainder", "cancel", "twice|beyond node"),
+        (RouteMaker, "remainder", "cancel", "twice|beyond node"),
         (RouteFile, "read", "kill_service", "twice|beyond node"),
         (takeover, "restore", "reset_board", "its limit is"),
     ],

@@ -13,16 +13,13 @@ class GivenRoute:
     """A *position* counts from the start of `nodes`, and an *index* along all of the route."""
 
     nodes: list[Node]
-    options: str  # what else decided the path: the simplifying and the map
+    # These two decided the path too.
+    simplify_m: float | None
+    map_digest: str  # It is empty if there was no map.
     passed: int = -1  # the position of the last node passed
     # After a reroute, the old route stands in for the nodes before this position.
     first: int = 0
     offset: int = 0  # from a position to its index, from `first` on
-
-    @property
-    def simplify_m(self) -> float | None:
-        given = self.options.partition(" ")[0]
-        return None if given == "None" else float(given)
 
     def on_passing(self, index: int, node: Node) -> None:
         if index - self.offset >= self.first:
@@ -74,12 +71,20 @@ class GivenRoute:
                 return at
         return None
 
-    def goes_on_as(self, nodes: Sequence[Node], passed: int, options: str) -> bool:
-        """Whether all that lies ahead is the same in `nodes`, after the position `passed`."""
-        ahead, own = list(nodes[passed + 1 :]), self.nodes[self.passed + 1 :]
-        if passed < 0 and ahead and own:  # The first node of a route has no edge of its own.
+    def goes_on_as(self, other: "GivenRoute") -> bool:
+        """Whether all that lies ahead on this route ends `other` too, and is planned alike.
+
+        `other` may count more nodes as ahead, since the robot may have just passed those.
+        """
+        own = self.nodes[self.passed + 1 :]
+        first = len(other.nodes) - len(own)
+        if first <= other.passed:
+            return False
+        ahead = other.nodes[first:]
+        if first == 0 and own:  # The first node of a route has no edge of its own.
             ahead[0], own[0] = replace(ahead[0], edge=Edge()), replace(own[0], edge=Edge())
-        return options == self.options and ahead == own
+        is_alike = (self.simplify_m, self.map_digest) == (other.simplify_m, other.map_digest)
+        return is_alike and ahead == own
 
     def _on_stand_in(self, node: Node) -> None:
         stood_in_for = range(self.passed + 1, self.first)

@@ -198,7 +198,7 @@ class RobotCommands:
             owner.stops.count += state.stops + 1
             if not owner.feed.board.run_open:
                 owner.before_reset = board
-            for code in stops_in(state):
+            for code in sorted(stops_in(state.held, state.faults)):
                 self._link.submit(owner.stops.request(code, RESTORED))
             if owner.feed.tick:
                 owner.watcher.publish(again=True)

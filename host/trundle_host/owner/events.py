@@ -9,7 +9,15 @@ from trundle.drivers import driver_class
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
-from trundle_host.model.entries import FAULTS, FIX_STATUSES, drift_names, fault_names  # noqa: F401
+from trundle_host.model.entries import (  # noqa: F401
+    FAULTS,
+    FIX_STATUSES,
+    bit_names,
+    drift_names,
+    fault_names,
+    held_names,
+    warning_names,
+)
 from trundle_host.model.fixes import sigma_m_of
 from trundle_host.model.footprint import Footprint
 from trundle_host.model.learnt import Learnt
@@ -24,8 +32,6 @@ _DRIVERS = {
     for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard", "pwm")
 }
 _PINS = sum(_STOP_INPUTS)
-_HELD = layouts.names("HELD_") | {codes.HELD_PROTECTIVE: "protective_stop"}
-_WARNINGS = layouts.names("WARNING_")
 _ABOUT_TO_MOVE = (
     codes.STATE_DRIVING,
     codes.STATE_TURNING,
@@ -102,7 +108,7 @@ class State:
         return cls(
             time_s,
             _STATES.get(tick["state"], "unknown"),
-            fault_names(tick["faults"]) if tick["faults"] else (),
+            fault_names(tick["faults"]),
             pose(tick["x_um"], tick["y_um"], tick["heading_urad"]),
             pose(*odometry_um, tick["odom_heading_urad"]),
             tick["v_um_s"] / 1e6,
@@ -110,16 +116,16 @@ class State:
             tick["path_error_um"] / 1e6,
             (tick["left"], tick["right"]),
             bool(tick["flags"] & codes.MOTOR_HEARD),
-            _named(tick["flags"] & _PINS, _STOP_INPUTS),
+            bit_names(tick["flags"] & _PINS, _STOP_INPUTS),
             tick["gyro_urad"] if tick["flags"] & codes.GYRO_HEARD else None,
-            _named(tick["held"], _HELD),
+            held_names(tick["held"]),
             stops,
             not (tick["v_um_s"] or tick["w_urad_s"] or tick["state"] in _ABOUT_TO_MOVE),
             tick["measured_mm_s"] / 1e3,
             tick["measured_mrad_s"] / 1e3,
             sigma_m_of(tick["sigma_100um"]),
             tick["sigma_100urad"] / 1e4,
-            _named(tick["warnings"], _WARNINGS),
+            warning_names(tick["warnings"]),
             *progress,
             tick["at_node"] == codes.AT_NODE_HOLD,
             monotonic_s,
@@ -129,10 +135,6 @@ class State:
             _DOCK_STAGES.get(tick["dock"]),
             (tick["left_counts_s"], tick["right_counts_s"]),
         )
-
-
-def _named(bits: int, names: Mapping[int, str]) -> tuple[str, ...]:
-    return tuple(name for bit, name in names.items() if bits & bit) if bits else ()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """The host's own record of the stops, so that none is lost with the link or with a reset."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from trundle import codes
-from trundle_host.owner.events import State
+from trundle_host.model.entries import fault_names, held_names
 from trundle_host.wire.session import Request
 
 RESTORED = "the host, which restored a stop"
@@ -15,7 +15,7 @@ class StopLedger:
         self.count = 0  # It starts as the board's, but never wraps or starts again.
         self.board_count = 0
         self._unanswered: Counter[int] = Counter()
-        self._holding: set[int] = set()
+        self._held = self._faults = 0  # the bits of the last tick
         self.asked_by: str | None = None  # who asked for the latest stop, while any holds
 
     def request(self, code: int, asker: str) -> Request:
@@ -47,34 +47,23 @@ class StopLedger:
     def on_tick(self, tick: Mapping[str, int]) -> None:
         self.count += (tick["stops"] - self.board_count) & codes.STOPS_MASK
         self.board_count = tick["stops"]
-        self._holding = _holding(tick)
-        if not self._holding:
+        self._held, self._faults = tick["held"], tick["faults"]
+        if not (self._held or self._faults & codes.FAULT_EMERGENCY_STOP):
             self.asked_by = None
 
     def restore(self, tick: Mapping[str, int]) -> list[Request]:
         """Given the first tick of a new connection, the stops that the board should hold too."""
-        missing = (self._holding - _holding(tick)) | set(+self._unanswered)
+        held, faults = self._held & ~tick["held"], self._faults & ~tick["faults"]
+        missing = stops_in(held_names(held), fault_names(faults)) | set(+self._unanswered)
         self._unanswered.clear()
         return [self.request(code, RESTORED) for code in sorted(missing)]
 
 
-def stops_in(state: State) -> list[int]:
-    """The commands that would bring about the stops of this state."""
+def stops_in(held: Collection[str], faults: Collection[str]) -> set[int]:
+    """The commands that would bring about these stops, which are named as in `State`."""
     stops = {
-        codes.HOLD: "pause" in state.held,
-        codes.PROTECTIVE_STOP: "protective_stop" in state.held,
-        codes.EMERGENCY_STOP: "emergency_stop" in state.faults,
-    }
-    return [code for code, holds in stops.items() if holds]
-
-
-def _holding(tick: Mapping[str, int]) -> set[int]:
-    """The commands that would bring about the stops of this tick."""
-    if not (tick["held"] or tick["faults"]):
-        return set()
-    stops = {
-        codes.HOLD: tick["held"] & ~codes.HELD_PROTECTIVE,
-        codes.PROTECTIVE_STOP: tick["held"] & codes.HELD_PROTECTIVE,
-        codes.EMERGENCY_STOP: tick["faults"] & codes.FAULT_EMERGENCY_STOP,
+        codes.HOLD: "pause" in held,
+        codes.PROTECTIVE_STOP: "protective_stop" in held,
+        codes.EMERGENCY_STOP: "emergency_stop" in faults,
     }
     return {code for code, holds in stops.items() if holds}
