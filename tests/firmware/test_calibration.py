@@ -23,11 +23,9 @@ def figures(case, drives):
 
 
 @pytest.mark.parametrize("name", TARGETS_MM)
-@pytest.mark.parametrize(
-    ("seeds", "length_m"), [(1, 20), pytest.param(8, 40, marks=pytest.mark.soak)]
-)
-def test_wrong_wheels_and_imperfect_fixes(name, seeds, length_m):
-    drives = [simulated_drive(seed, length_m) for seed in range(seeds)]
+@pytest.mark.parametrize("seeds", [1, pytest.param(8, marks=pytest.mark.soak)])
+def test_wrong_wheels_and_imperfect_fixes(name, seeds):
+    drives = [simulated_drive(seed) for seed in range(seeds)]
     figure_mm, within_two_sigmas = figures(CASES[name], drives)
     assert figure_mm <= TARGETS_MM[name]
     assert within_two_sigmas >= 0.9

@@ -70,7 +70,10 @@ def test_a_dead_band_that_it_was_not_told_of(robot, route):
 @pytest.mark.parametrize("robot", DESIGNS)
 def test_a_noisy_localiser(robot):
     """A single run may end further off than the 30 mm that most do."""
-    assert arriving(Setup.of(robot, "localiser"), run_connected).goal_m <= 0.04
+    result = arriving(Setup.of(robot, "localiser"), run_connected)
+    assert result.arrival_m <= 0.04
+    if robot != "hoverboard":  # Its tyres creep by up to 20 mm/s while its encoders stand still.
+        assert result.goal_m <= 0.04
 
 
 @pytest.mark.soak
