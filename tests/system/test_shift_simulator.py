@@ -54,6 +54,10 @@ def test_a_hold_does_not_begin_while_the_wheels_still_turn_the_robot():
     assert batch([5652])["shifts"] == 1
 
 
+def test_the_service_replays_a_markers_fault_as_the_board_raised_it():
+    assert batch([5816])["shifts"] == 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 5000])
 def test_10_000_shifts_in_two_halves(first):

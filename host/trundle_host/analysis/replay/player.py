@@ -44,7 +44,8 @@ def play(core: Core, chunk: Chunk) -> Chunk:
             events += events_in(bytes(core.outbox.data[: core.outbox.size]), tick)
     ticks = chunk.ticks.copy()
     for name, column in zip(OUTPUTS, np.array(outputs).T, strict=True):
-        ticks[name] = column.astype(WIRE_TICK[name])  # It wraps as it does on the wire.
+        # A value wraps as it does on the wire. The faults do not, as they have two fields there.
+        ticks[name] = column if name == "faults" else column.astype(WIRE_TICK[name])
     return replace(chunk, ticks=ticks, events=events, statuses=[])
 
 
