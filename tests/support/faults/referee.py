@@ -17,6 +17,8 @@ _LATE_S = 0.3  # and it allows a wheel this much more lag
 
 _AFTERMATH_S = 0.6  # After a trouble ends, a timeout or the guard's window may still be running.
 _PLACED_M = 0.01
+# The guard keeps what a trouble has shown of these, until a wheel has gone far enough to be judged.
+_BY_TRAVEL = ("encoder_frozen", "encoder_reversed", "wheel")
 
 # A fault needs one of these troubles, or it is a false alarm.
 _UNSTEADY = {"motor_noise", "motor_cut", "late_ticks", "controller_restart", "board_reset"}
@@ -52,6 +54,8 @@ class Referee:
         self.troubles = set()
         self.under_way = Counter()
         self.ended_s = {}  # by trouble, unless it lasts
+        self.judged_s = {}  # likewise, when both wheels had since gone `_EVIDENCE_M`
+        self.unjudged_m = {}  # what each still has to go until then
         self.begin_afresh()
         self.worst_shares = Counter()  # of a stop's allowed distance
         self.sent = {(0, 0)}
@@ -78,12 +82,14 @@ class Referee:
     def on_trouble(self, name):
         self.troubles.add(name)
         self.under_way[name] += 1
-        self.ended_s.pop(name, None)
+        for record in (self.ended_s, self.judged_s, self.unjudged_m):
+            record.pop(name, None)
 
     def on_mended(self, name):
         self.under_way[name] -= 1
         if not self.under_way[name]:
             self.ended_s[name] = self.time_s
+            self.unjudged_m[name] = [_EVIDENCE_M, _EVIDENCE_M]
 
     def excuses(self, fault):
         """The troubles that may cause this fault now.
@@ -93,7 +99,8 @@ class Referee:
         since_s = self.time_s - _AFTERMATH_S
         if _CAUSES.get(fault, _WHEELS) >= _ASTRAY:
             since_s = min(since_s, self.placed_s - _AFTERMATH_S)
-        lasting = {name for name in self.troubles if self.ended_s.get(name, math.inf) >= since_s}
+        ended_s = self.judged_s if fault in _BY_TRAVEL else self.ended_s
+        lasting = {name for name in self.troubles if ended_s.get(name, math.inf) >= since_s}
         return lasting & _CAUSES.get(fault, _WHEELS)
 
     def note_reset(self):
@@ -149,8 +156,19 @@ class Referee:
             self.sequence = world.loop.inbox.sequence
         if from_motor:
             self.motor_s = time_s
+        self._count_travel(dt_s, core.faults)
         self._demand_faults(core.faults, dt_s, (was_v or was_w) and (v or w))
         self._watch_stop(core.faults, was_v, dt_s)
+
+    def _count_travel(self, dt_s, faults):
+        """A fault ends the wait too, as clearing it makes the guard start again."""
+        robot = self.world.robot
+        for name, left_m in list(self.unjudged_m.items()):
+            for index, wheel in enumerate((robot.left, robot.right)):
+                left_m[index] -= abs(wheel.speed_counts_s) * wheel.metres_per_count * dt_s
+            if faults or max(left_m) <= 0:
+                self.judged_s[name] = self.time_s
+                del self.unjudged_m[name]
 
     def _was_sent(self, speeds):
         """The hub-motor drives take whole rpm, and one of them mixes the two wheels."""
