@@ -184,7 +184,8 @@ class LifReader:
         orientation = own.number("vehicleOrientation")
         is_global = own.word("orientationType", ("tangential", "global")) == "global"
         like = LayoutEdge("", "", edge, "", cost, turns[0], turns[1], *flags)
-        return like, math.degrees(orientation or 0), is_global and orientation is not None
+        orientation_deg = math.degrees(math.remainder(orientation or 0, math.tau))
+        return like, orientation_deg, is_global and orientation is not None
 
     def _orient(self, edge: LayoutEdge, orientation_deg: float, is_global: bool) -> str:
         """Sets whether it is driven backwards, or else says why it cannot be driven."""
