@@ -125,7 +125,10 @@ class Referee:
             self._meet(core)
         self.ledger.note_tick(now_us, core, command)
         accepted = command[0] if command and not refusal_in(core.outbox) else None
-        self._follow(accepted)
+        faults = core.faults
+        if accepted == codes.BEGIN:  # The later faults are handed over in the next tick.
+            faults |= self.faults & ~codes.FIRST_FAULTS
+        self._follow(accepted, faults)
 
         was_v, was_w = self.limits.v, self.limits.w
         v, w = core.v_um_s / 1e6, core.w_urad_s / 1e6
@@ -158,7 +161,7 @@ class Referee:
             self.motor_s = time_s
         self._count_travel(dt_s, core.faults)
         self._demand_faults(core.faults, dt_s, (was_v or was_w) and (v or w))
-        self._watch_stop(core.faults, was_v, dt_s)
+        self._watch_stop(faults, was_v, dt_s)
 
     def _count_travel(self, dt_s, faults):
         """A fault ends the wait too, as clearing it makes the guard start again."""
@@ -199,7 +202,7 @@ class Referee:
         self.unseen_m = [0.0, 0.0]  # each wheel's travel that its encoder has hidden or belied
         self.fastest_m_s = self.longest_s = 0.0
 
-    def _follow(self, accepted):
+    def _follow(self, accepted, faults):
         """Only a command lets the robot go, and only CLEAR ends a fault."""
         core, pins = self.core, self.world.pins
         extended = accepted == codes.NODE and self.state == codes.STATE_ARRIVED
@@ -212,11 +215,11 @@ class Referee:
         if accepted == codes.CLEAR:
             self.faults = 0
             self._forgive()
-        assert not self.faults & ~core.faults, "a fault went away by itself"
+        assert not self.faults & ~faults, "a fault went away by itself"
         self.protective |= accepted == codes.PROTECTIVE_STOP or bool(pins & codes.PROTECTIVE_PIN)
         if accepted == codes.EMERGENCY_STOP or pins & codes.EMERGENCY_PIN:
             assert core.faults & codes.FAULT_EMERGENCY_STOP, "an emergency stop was ignored"
-        stopped = core.faults or self.protective or self.paused
+        stopped = faults or self.protective or self.paused
         if stopped or accepted in (codes.PAUSE, codes.CANCEL, codes.ROUTE):
             self.may_go = False
         self.state = core.state
