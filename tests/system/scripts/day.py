@@ -58,13 +58,23 @@ class Plant:
         self.angle_urad = 0
         self.speeds = array("i", [0, 0])
         self.flipped = bytearray(8)
+        self.slips = True
+        self.left_ppm = self.right_ppm = 0  # Each wheel is this much larger than its setting.
+        self.noise = 0  # The largest error of a fix, in µm and in µrad.
+        self.drawn = 1
+
+    def error(self):
+        self.drawn = self.drawn * 75 % 65_537
+        return muldiv(self.drawn - 32_768, self.noise, 32_768)
 
     def roll(self):
         left_um, right_um = self.left.roll(), self.right.roll()
+        left_um = muldiv(left_um, 1_000_000 + self.left_ppm, 1_000_000)
+        right_um = muldiv(right_um, 1_000_000 + self.right_ppm, 1_000_000)
         turn_urad = muldiv(right_um - left_um, 1_000_000, self.track_um)
         course_urad = self.heading_urad + turn_urad // 2
         east_um = mul(left_um + right_um, cos_q(course_urad) // 2)
-        self.x_um += east_um - max(east_um, 0) // SLIP
+        self.x_um += east_um - (max(east_um, 0) // SLIP if self.slips else 0)
         self.y_um += mul(left_um + right_um, sin_q(course_urad) // 2)
         self.heading_urad = wrap_angle(self.heading_urad + turn_urad)
         self.angle_urad = wrap_add(self.angle_urad, turn_urad + GYRO_BIAS_URAD)
@@ -160,7 +170,8 @@ class Day:
             for index, word in enumerate(command):
                 self.host.words[index] = word
             self.host.send(wire.COMMAND, loop.stream.sent, len(command))
-            self.step()
+            for _ in range(4):  # A new core is first given what the old one knew.
+                self.step()
 
     def step(self):
         board = self.board
@@ -175,7 +186,8 @@ class Day:
             length = 6
             words[0], words[1] = codes.FIX, self.board.clock_us
             words[5] = UNSET if self.config.gyro_driver else ONE_Q  # the filter, or none
-            words[2], words[3], words[4] = robot.x_um, robot.y_um, robot.heading_urad
+            words[2], words[3] = robot.x_um + robot.error(), robot.y_um + robot.error()
+            words[4] = robot.heading_urad + robot.error()
         elif self.sent - self.passed < HELD_NODES:
             length = 10
             at = self.sent % len(LAP_X_M)
