@@ -10,6 +10,11 @@ import pytest
 from hypothesis import settings
 
 from trundle_host.cli import main
+from trundle_host.runtimes.cpython import InProcess
+from trundle_host.runtimes.native import Native
+
+# Each thread of NumPy's BLAS would spin in every process that a test starts, and reserve memory.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile("repeatable", derandomize=True, deadline=None)
@@ -52,6 +57,26 @@ def public_data():
     if not folder:
         pytest.skip("TRUNDLE_DATA does not name a folder with the public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled_tick(request):
+    """Tests of the host run `cpython` boards on the compiled tick, which takes half the time.
+
+    tests/compiler holds that both write the same bytes. Other modules may ask by a mark.
+    """
+    module = request.node
+    is_of_the_host = not {"host", "bridges"}.isdisjoint(module.nodeid.split("/"))
+    interpreted = InProcess.make_loop
+
+    def make_loop(board):
+        # Each other driver would need a build of its own.
+        return (Native.make_loop if board.motor_driver == "trundle" else interpreted)(board)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if is_of_the_host or module.get_closest_marker("compiled_tick"):
+            patch.setattr(InProcess, "make_loop", make_loop)
+        yield
 
 
 @pytest.fixture

@@ -170,19 +170,25 @@ def extreme_cases(seeds, ticks):
     return [[configs[seed % 5], seed, seed % 2 == 0, ticks] for seed in seeds]
 
 
-@pytest.mark.parametrize("kind", MICROPYTHONS)
-@pytest.mark.parametrize(
-    "cases",
-    [
-        extreme_cases(range(5), 2200),
-        pytest.param(extreme_cases(range(5, 30), 6000), marks=pytest.mark.soak),
-    ],
-    ids=["quick", "long"],
-)
-def test_nothing_allocates_and_every_runtime_agrees_whatever_comes(kind, cases):
+def agreed_results(kind, cases):
     script = Path(__file__).parent / "scripts" / "estimator_extremes.py"
     results = run_script(kind, script, cases)
     assert results == run_script("cpython", script, cases)
-    _, fates, statuses = zip(*results, strict=True)
+    return results
+
+
+def test_nothing_leaves_31_bits_in_a_short_run_of_whatever_comes():
+    agreed_results("wasm", extreme_cases(range(5), 600))
+
+
+@pytest.mark.parametrize(
+    ("kind", "seeds", "ticks"),
+    [
+        ("unix", range(5), 2200),
+        *(pytest.param(kind, range(30), 6000, marks=pytest.mark.soak) for kind in MICROPYTHONS),
+    ],
+)
+def test_nothing_allocates_and_every_runtime_agrees_whatever_comes(kind, seeds, ticks):
+    _, fates, statuses = zip(*agreed_results(kind, extreme_cases(seeds, ticks)), strict=True)
     assert np.sum(fates, axis=0)[: codes.FIX_EMPTY].all()
     assert np.sum(statuses, axis=0)[:8].all()

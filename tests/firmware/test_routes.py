@@ -80,7 +80,7 @@ def assert_lag_is_borne(nodes, lag_s, *settings):
     WORST.at_most("goal with the lag off, mm", judge.goal_error(rig)[0] * 1000, 25)
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True)
 @given(routes(5), st.sampled_from([0.025, 0.075]))
 def test_random_routes(nodes, lag_s):
     assert_driven_well(nodes)

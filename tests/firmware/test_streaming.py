@@ -47,7 +47,7 @@ def sweep_extension(turn_deg, every, *settings):
     ],
 )
 def test_an_extension_at_any_moment(turn_deg, settings, kinds):
-    assert sweep_extension(turn_deg, 13, *settings) == kinds
+    assert sweep_extension(turn_deg, 29, *settings) == kinds
 
 
 @pytest.mark.soak

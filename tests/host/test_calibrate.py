@@ -47,7 +47,7 @@ def record(cli, tmp_path):
         path, log = tmp_path / "run.csv", tmp_path / "run.mcap"
         rows = np.column_stack(list(columns.values()))
         np.savetxt(path, rows, "%.9g", ",", header=",".join(columns), comments="")
-        assert cli("replay", path, "--deltas", "-o", log, "--on", "cpython", *options).code == 0
+        assert cli("replay", path, "--deltas", "-o", log, "--on", "native", *options).code == 0
         return log
 
     return make

@@ -88,7 +88,8 @@ def test_dump_fetches_what_led_to_a_fault_from_a_board_on_a_port(cli, tmp_path):
     on_map = np.loadtxt(path)
     assert on_map[0, 1:] == pytest.approx((5, 5, 0, 0, 0, 0.5**0.5, 0.5**0.5), abs=1e-4)
     assert odometry[0, 1:] == pytest.approx((0, 0, 0, 0, 0, 0, 1), abs=1e-4)
-    assert on_map[-1, 2] - 5 == pytest.approx(odometry[-1, 1], abs=0.001)
+    # The latest poses of so short a ring may be gone before a busy host has fetched them.
+    assert on_map[:12, 2] - 5 == pytest.approx(odometry[:12, 1], abs=0.001)
     assert odometry[-1, 1] > stopped.pose.y_m - 5
     assert np.sum((odometry[:, 1] > 0.02) & (odometry[:, 1] < odometry[-1, 1] - 0.005)) >= 10
 

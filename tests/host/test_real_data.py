@@ -33,11 +33,10 @@ def rms_m(cli, public_data, tmp_path):
 def test_with_its_gyro_a_kobuki_ends_within_50_mm(cli, public_data, tmp_path, trial):
     folder, log = public_data / "kobuki", tmp_path / "run.mcap"
     replay = ("replay", folder / f"trial_{trial}.csv", "--robot", folder / "robot.toml", "-o", log)
-    assert cli(*replay, "--on=cpython").code == 0
+    assert cli(*replay, "--on=native").code == 0
     with_gyro_m = errors_m(log)[-1]
     assert (
-        cli(*replay, "--on=cpython", "--columns=t,left,right,-,true_x,true_y,true_heading").code
-        == 0
+        cli(*replay, "--on=native", "--columns=t,left,right,-,true_x,true_y,true_heading").code == 0
     )
     print(trial, with_gyro_m, errors_m(log)[-1])
     assert with_gyro_m <= 0.05 < errors_m(log)[-1]

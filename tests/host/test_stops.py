@@ -124,7 +124,8 @@ def test_a_stop_at_any_tick_of_another_threads_follow_holds(board, stop, ticks):
             gate.release()
         threads[1].start()
         time.sleep(0.002)
-        gate.release(1_000_000)
+        board.step = step
+        gate.release()
         for thread in threads:
             thread.join()
         robot.wait_for_rest()

@@ -2,14 +2,11 @@
 
 It opens no socket. It runs in tests/ as a process, to cap its memory:
 
-    python -m support.document_fuzzer TARGET FOLDER FIRST_SEED COUNT
+    python -m support.document_fuzzer FOLDER TARGET:FIRST_SEED:COUNT
 """
 
 import base64
 import json
-import logging
-import random
-import sys
 import tempfile
 import zlib
 from dataclasses import asdict, replace
@@ -19,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from support import vda5050
-from support.file_fuzzer import capped
+from support.file_fuzzer import main
 from support.links import HOME, small_board
 from support.vda5050 import act, at
 from trundle_host.analysis.replay.verify import verify
@@ -270,10 +267,5 @@ def checkpoint(chance, folder):
     verify(open_log(folder / "later.mcap"))
 
 
-_TARGETS = layout, order, service_call, console_call, saved_route, checkpoint
-TARGETS = {target.__name__: target for target in _TARGETS}
-
 if __name__ == "__main__":
-    name, folder, first_seed, count = sys.argv[1:]
-    logging.disable()
-    capped(lambda seed: TARGETS[name](random.Random(seed), Path(folder)), first_seed, count)
+    main(layout, order, service_call, console_call, saved_route, checkpoint)

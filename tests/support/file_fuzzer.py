@@ -1,6 +1,6 @@
-"""Feeds damaged files to the readers. Run as a process, so that its memory can be capped:
+"""Feeds damaged files to the readers. It runs in tests/ as a process, to cap its memory:
 
-python file_fuzzer.py FOLDER FIRST_SEED COUNT
+python -m support.file_fuzzer FOLDER text:FIRST_SEED:COUNT
 """
 
 import json
@@ -136,40 +136,47 @@ def out_of_time(*_):
     raise RuntimeError(f"took over {CPU_S_EACH} s")
 
 
-def capped(attempt, first_seed, count, named=""):
-    """Prints what became of `attempt(seed)`. A refusal must be short, and hold `named`."""
+def main(*targets):
+    """Prints a line of outcomes for each TARGET:FIRST_SEED:COUNT after the folder."""
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     signal.signal(signal.SIGVTALRM, out_of_time)
     warnings.simplefilter("error")
+    logging.disable()
+    folder, *asked = sys.argv[1:]
+    for name, first, count in (each.split(":") for each in asked):
+        (target,) = (each for each in targets if each.__name__ == name)
+        seeds = range(int(first), int(first) + int(count))
+        print(json.dumps(_outcomes(target, Path(folder), seeds)), flush=True)
+
+
+def _outcomes(target, folder, seeds):
     outcomes = {"read": 0, "refused": 0, "failed": []}
-    for seed in range(int(first_seed), int(first_seed) + int(count)):
+    for seed in seeds:
         signal.setitimer(signal.ITIMER_VIRTUAL, CPU_S_EACH)
         try:
-            attempt(seed)
+            target(random.Random(seed), folder)
             outcomes["read"] += 1
         except TrundleError as error:
             outcomes["refused"] += 1
-            if named not in str(error) or len(str(error)) > 500:
+            if len(str(error)) > 500:
                 outcomes["failed"].append(f"seed {seed}: a poor message: {str(error)[:200]}")
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}:{place.lineno}"
             outcomes["failed"].append(f"seed {seed}: {where}: {error!r:.200}")
-    print(json.dumps(outcomes))
+    return outcomes
 
 
-def main(folder, first_seed, count):
-    path = Path(folder, "fuzzed")
-    logging.disable()
-
-    def attempt(seed):
-        reader, sample = SAMPLES[seed % len(SAMPLES)]
-        path.write_bytes(damaged(sample, random.Random(seed)))
+def text(chance, folder):
+    reader, sample = chance.choice(SAMPLES)
+    (path := folder / "fuzzed").write_bytes(damaged(sample, chance))
+    try:
         reader(path)
-
-    capped(attempt, first_seed, count, str(path))
+    except TrundleError as error:
+        assert str(path) in str(error), f"the file is not named: {error}"
+        raise
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(text)

@@ -2,25 +2,21 @@
 
 Most of it is sound in form, so that it gets past checksums. It runs in tests/ as a process:
 
-    python -m support.format_fuzzer TARGET FOLDER FIRST_SEED COUNT
+    python -m support.format_fuzzer FOLDER TARGET:FIRST_SEED:COUNT
 """
 
 import io
-import logging
 import math
-import random
 import shutil
-import sys
 from binascii import crc32
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from support import parser_fuzzer
-from support.file_fuzzer import capped, damaged
+from support.file_fuzzer import damaged, main
 from support.parser_fuzzer import spoil_bytes
 from trundle.poses import archive, saving
 from trundle.poses.frames import Frames
@@ -167,9 +163,5 @@ def export(chance, folder):
         write_bag(log, log.chunks(), folder / "bag")
 
 
-TARGETS = {t.__name__: t for t in (bag, occupancy_map, saved_history, tum_on_a_board, export)}
-
 if __name__ == "__main__":
-    name, folder, first_seed, count = sys.argv[1:]
-    logging.disable()
-    capped(lambda seed: TARGETS[name](random.Random(seed), Path(folder)), first_seed, count)
+    main(bag, occupancy_map, saved_history, tum_on_a_board, export)

@@ -22,7 +22,7 @@ def rows_of(path):
 
 def replay(cli, public_data, path, log, *options):
     robot = public_data / "optiodom" / "robot.toml"
-    on = () if "--on" in options else ("--on", "cpython")
+    on = () if "--on" in options else ("--on", "native")
     fixed = ("--columns", COLUMNS, "--deltas", "--robot", robot, *on)
     result = cli("replay", path, "-o", log, *fixed, *options)
     assert result.code == 0, result

@@ -2,19 +2,16 @@
 
 Most of it comes with a sound checksum. It runs in tests/ as a process, to cap its memory:
 
-    python -m support.parser_fuzzer TARGET FOLDER FIRST_SEED COUNT
+    python -m support.parser_fuzzer FOLDER TARGET:FIRST_SEED:COUNT
 """
 
 import contextlib
 import io
 import json
-import random
-import sys
 from functools import cache
-from pathlib import Path
 
 from support import forgery
-from support.file_fuzzer import capped
+from support.file_fuzzer import main
 from support.links import CORNER, HOME, small_board
 from trundle import stored
 from trundle.link import wire
@@ -134,8 +131,5 @@ def log(chance, folder):
         raise TrundleError(errors.getvalue().splitlines()[-1])
 
 
-TARGETS = {target.__name__: target for target in (host_link, configuration, log)}
-
 if __name__ == "__main__":
-    name, folder, first_seed, count = sys.argv[1:]
-    capped(lambda seed: TARGETS[name](random.Random(seed), Path(folder)), first_seed, count)
+    main(host_link, configuration, log)

@@ -3,7 +3,7 @@
 Unlike the host's `DirectCore`, it checks no command beforehand, so that the core's refusals show.
 """
 
-import copy
+import pickle
 from collections import deque
 from types import SimpleNamespace
 
@@ -123,8 +123,7 @@ class Rig:
         """A copy for every few ticks, from where the robot passes `first_x` until it arrives."""
         self.until(lambda: self.robot.x_m >= first_x)
         while not self.events["arrived"]:
-            history = self.rows, self.inputs
-            yield copy.deepcopy(self, {id(each): list(each) for each in history})
+            yield pickle.loads(pickle.dumps(self))  # It is far quicker than `deepcopy`.
             self.wait(every / 100)
         yield self
 

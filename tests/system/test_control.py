@@ -16,6 +16,8 @@ from trundle_host.settings import load_settings
 from trundle_host.sim import SimulatedRobot
 from trundle_host.wire.words import pose_words
 
+pytestmark = pytest.mark.compiled_tick
+
 LINE = [(0, 0), (5, 0)]
 LARGE_COUNTS = ("sim.diameter_left_m=0.0971", "sim.diameter_right_m=0.0971")  # 3% too many
 

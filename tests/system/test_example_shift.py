@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from trundle_host.analysis.check import check_log
 from trundle_host.analysis.check.footprint import gaps_m
@@ -10,6 +11,8 @@ from trundle_host.examples import shift
 from trundle_host.files.readers.maps import read_map
 from trundle_host.layouts import read_layout
 from trundle_host.model.footprint import Footprint
+
+pytestmark = pytest.mark.compiled_tick
 
 
 def test_it_is_short():

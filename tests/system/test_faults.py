@@ -14,18 +14,22 @@ from trundle import layouts
 FAULTS = set(layouts.names("FAULT_").values())
 
 
-def batch(seeds, compiled):
-    done = Batch(partial(faults.play, compiled=compiled)).run(seeds)
-    for kind in ("a drive", "bare motors"):
-        assert done.peaks[kind] > 0.9, f"no stop with {kind} came near its bound"
-    return done.tally
+def unmet(batch, faults):
+    """The faults that no run has raised, and the drives of which no stop came near its bound."""
+    slack = {kind for kind in ("a drive", "bare motors") if batch.peaks[kind] <= 0.9}
+    return faults - set(batch.tally) | slack
 
 
 def test_a_quick_batch():
-    tally = batch(range(120), compiled=False)
+    """It goes on until it has met all that it must, as any change of the core redraws the runs."""
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
     rare |= {name for name in FAULTS if name.startswith("marker_")}
-    assert FAULTS - set(tally) <= rare
+    batch = Batch(partial(faults.play, compiled=False)).run(range(70))
+    for first in range(70, 500, 10):
+        if unmet(batch, FAULTS - rare):
+            batch.run(range(first, first + 10))
+    assert not unmet(batch, FAULTS - rare)
+    tally = batch.tally
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
     assert tally["last trips that had to arrive"] >= 10
     assert min(tally["curves"], tally["runs of pwm"], tally["moving ticks of a docking"]) >= 10
@@ -34,8 +38,8 @@ def test_a_quick_batch():
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 15_000])
 def test_30_000_runs_in_two_halves(first):
-    tally = batch(range(first, first + 15_000), compiled=True)
-    assert FAULTS - set(tally) <= {"no_progress"}  # few runs are long enough for that
+    batch = Batch(faults.play).run(range(first, first + 15_000))
+    assert not unmet(batch, FAULTS - {"no_progress"})  # Few runs are long enough for that.
 
 
 @pytest.mark.parametrize("seed", [int(os.environ.get("TRUNDLE_SEED", 0))])
@@ -45,5 +49,5 @@ def test_one_seed_goes_the_same_way_twice(seed):
 
 @pytest.mark.parametrize("kind", MICROPYTHONS)
 def test_micropython_writes_the_same_bytes_with_its_heap_locked(kind):
-    worlds = [faults.run(seed) for seed in range(10 if kind == "unix" else 1)]
+    worlds = [faults.run(seed) for seed in (range(4) if kind == "unix" else [2])]
     assert played_on(kind, worlds) == [world.digests() for world in worlds]

@@ -1,7 +1,6 @@
-"""Every parser but the file readers', fed nonsense under a cap on time and memory."""
+"""Every parser, fed nonsense under a cap on time and memory."""
 
 import json
-import os
 import struct
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from support import parser_fuzzer
 from support.board_fuzzer import Fuzzer
 from support.links import small_board
 from support.scripts import MICROPYTHONS
@@ -19,21 +17,48 @@ from trundle.link import wire
 from trundle_host.wire.channel import seal
 from trundle_host.wire.session import Request, Session
 
+# The number of seeds for each target of each fuzzer.
+QUICK = {
+    "file": {"text": 1000},
+    "format": {"bag": 12, "occupancy_map": 100, "saved_history": 60},
+    "parser": {"host_link": 100, "configuration": 100, "log": 100},
+    "document": {
+        "layout": 100,
+        **dict.fromkeys(["order", "service_call", "console_call", "saved_route", "checkpoint"], 25),
+    },
+}
+FULL = {
+    "file": {"text": 100_000},
+    "format": dict.fromkeys([*QUICK["format"], "tum_on_a_board"], 3000) | {"export": 500},
+    "parser": dict.fromkeys(QUICK["parser"], 10_000),
+    "document": dict.fromkeys(QUICK["document"], 5000),
+}
+
 
 def sizes(quick, full):
     return [quick, pytest.param(full, marks=pytest.mark.soak)]
 
 
-# These include the seeds that have found something: up to 322 on the link, and 418 in a log.
-@pytest.mark.parametrize("count", sizes(450, 10_000))
-@pytest.mark.parametrize("target", parser_fuzzer.TARGETS)
-def test_nonsense_is_read_or_refused_in_one_line(tmp_path, target, count):
-    command = [sys.executable, "-m", parser_fuzzer.__name__, target, tmp_path, "0", str(count)]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
-    output = subprocess.check_output(command, env=environment, cwd=Path(__file__).parents[1])
-    outcomes = json.loads(output)
-    assert outcomes["failed"] == []
-    assert min(outcomes["read"], outcomes["refused"]) > count / 50
+@pytest.mark.parametrize(
+    ("fuzzer", "counts"),
+    [
+        *QUICK.items(),
+        *(
+            pytest.param(fuzzer, {target: count}, marks=pytest.mark.soak, id=target)
+            for fuzzer, counts in FULL.items()
+            for target, count in counts.items()
+        ),
+    ],
+)
+def test_nonsense_is_read_or_refused_in_one_line(tmp_path, fuzzer, counts):
+    if fuzzer == "format":
+        pytest.importorskip("rosbags", reason="needs the bags extra")
+    asked = [f"{target}:0:{count}" for target, count in counts.items()]
+    command = [sys.executable, "-m", f"support.{fuzzer}_fuzzer", tmp_path, *asked]
+    lines = subprocess.check_output(command, cwd=Path(__file__).parents[1]).splitlines()
+    for (target, count), outcomes in zip(counts.items(), map(json.loads, lines), strict=True):
+        assert outcomes["failed"] == [], target
+        assert min(outcomes["read"], outcomes["refused"]) > count / 50, target
 
 
 @pytest.mark.parametrize("count", sizes(30, 3000))

@@ -143,13 +143,15 @@ def test_mistakes_get_one_line_and_cost_no_file(cli, route, log, monkeypatch):
     assert "on CPython" in cli("replay", log).out
 
 
-@pytest.mark.parametrize("replay_on", [["unix"], pytest.param(RUNTIMES, marks=pytest.mark.soak)])
-def test_the_warehouse_route_arrives_on_unix_passes_and_replays(
-    cli, public_data, tmp_path, replay_on
+@pytest.mark.parametrize(
+    ("drive_on", "replay_on"),
+    [("native", ["native"]), pytest.param("unix", RUNTIMES, marks=pytest.mark.soak)],
+)
+def test_the_warehouse_route_arrives_passes_and_replays(
+    cli, public_data, tmp_path, drive_on, replay_on
 ):
-    require("unix")
     graph, path = public_data / "nav2" / "warehouse_graph.geojson", tmp_path / "run.mcap"
-    assert cli("sim", graph, "--from", 0, "--to", 91, "--on", "unix", "-o", path).code == 0
+    assert cli("sim", graph, "--from", 0, "--to", 91, "--on", drive_on, "-o", path).code == 0
     assert cli("check", path).code == 0
     for on in replay_on:
         assert cli("replay", path, "--on", on).code == 0

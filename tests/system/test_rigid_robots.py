@@ -7,8 +7,10 @@ import pytest
 from benchmarks import rigid
 from benchmarks.rigid_runs import ROUTES, Setup, emergency_stop_m, run, run_connected
 from support.limits import Limits
-from support.scripts import MICROPYTHONS, require
+from support.scripts import require
 from trundle_host.sim.rigid import DESIGNS
+
+pytestmark = pytest.mark.compiled_tick
 
 pytest.importorskip("mujoco", reason="MuJoCo is not installed")
 
@@ -100,7 +102,7 @@ def test_a_wall_raises_a_fault(robot, seed):
     assert run(Setup.of(robot, "wall", seed=seed)).trial.faults
 
 
-@pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.parametrize("kind", ["unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_a_run_with_fixes_and_a_gyro_replays_bit_for_bit(cli, tmp_path, kind):
     require(kind)
     log = tmp_path / "run.mcap"
