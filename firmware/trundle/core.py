@@ -215,7 +215,7 @@ class Core:
             left, right = self.left.counts_s, self.right.counts_s
         else:  # The fields of the wheels' speeds carry their duties.
             if self.mode == MODE_DRIVE:
-                wheel_loop.turn(dt_us)
+                wheel_loop.turn(bool(self.faults or self.held & codes.HELD_PROTECTIVE), dt_us)
             left = wheel_loop.left_duty * self.config.motor_sign_left
             right = wheel_loop.right_duty * self.config.motor_sign_right
         if self.config.swap_motors:

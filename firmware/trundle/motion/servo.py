@@ -63,6 +63,14 @@ class Servo:
         self._error_um = self._rate_um_s = self._integral_ppm = self._assumed_um = 0
         self._rest_us = 0
 
+    def forget_shortfall(self) -> None:
+        """Let the feedback hold the wheel back, but not push it on."""
+        sense = clamp(self.speed_um_s, -1, 1)
+        if sense * self._error_um > 0:
+            self._error_um = 0
+        if sense * self._rate_um_s > 0:
+            self._rate_um_s = 0
+
     def measure(self, moved_um: int, counted: bool, dt_us: int) -> None:
         """Take in the tick that has gone by. Without counts, the wheel is taken to have kept up."""
         due_um = clamp(

@@ -68,8 +68,8 @@ class WheelLoop:
         fault = self._right_strain.judge(right_ppm, right_intent, estimate.right_um, dt_us)
         guard.trip(fault, RIGHT)
 
-    def turn(self, dt_us: int) -> None:
-        """Set the duties for the coming tick."""
+    def turn(self, must_stop: bool, dt_us: int) -> None:
+        """Set the duties for the coming tick. `must_stop` in a fault or a protective stop."""
         pilot = self._pilot
         guard = self._guard
         limiter = pilot.limiter
@@ -85,9 +85,9 @@ class WheelLoop:
             self._left.cut()
             self._right.cut()
         else:
-            self._follow(dt_us)
+            self._follow(must_stop, dt_us)
 
-    def _follow(self, dt_us: int) -> None:
+    def _follow(self, must_stop: bool, dt_us: int) -> None:
         limiter = self._pilot.limiter
         left = self._left
         right = self._right
@@ -95,6 +95,10 @@ class WheelLoop:
             # The counts cannot be trusted, so the robot brakes by the feed-forward alone.
             left.forget_error()
             right.forget_error()
+        elif must_stop:
+            # A wheel that seems to fall behind in a stop may have lost its encoder.
+            left.forget_shortfall()
+            right.forget_shortfall()
         left.aim(limiter.v_um_s - limiter.rim_um_s)
         right.aim(limiter.v_um_s + limiter.rim_um_s)
         if left.speed_um_s or right.speed_um_s:

@@ -34,15 +34,19 @@ class WheelWatch:
         self._most_um = 0  # The larger of the prompt and the late wheel's travel.
         self._strayed_um = 0  # The measured travel meanwhile.
 
-    def judge(self, prompt_um: int, window_us: int) -> int:
-        """End a window in which a prompt wheel would go `prompt_um`. Returns a fault, or 0."""
+    def judge(self, told_um: int, prompt_um: int, window_us: int) -> int:
+        """End a window in which a prompt wheel would go `prompt_um`. Returns a fault, or 0.
+
+        A wheel with no lag at all would go `told_um`. No more than that is demanded, because the
+        lag that is set or learnt may be too long.
+        """
         moved_um = clamp(self.moved_um, -_LONGEST_UM, _LONGEST_UM)
         self.moved_um = 0
         shortfall_um = clamp(self._shortfall_um + prompt_um, -10 * MICRO, 10 * MICRO)
         late_um = muldiv(shortfall_um, window_us // 1000, (window_us + _LATE_US) // 1000)
         self._shortfall_um = shortfall_um - late_um
-        if prompt_um and (prompt_um > 0) == (late_um > 0):
-            self._least_um += min(abs(prompt_um), abs(late_um))
+        if told_um and (told_um > 0) == (prompt_um > 0) == (late_um > 0):
+            self._least_um += min(abs(told_um), min(abs(prompt_um), abs(late_um)))
             followed_um = self._followed_um + (moved_um if prompt_um > 0 else -moved_um)
             self._followed_um = clamp(followed_um, -_LONGEST_UM, _LONGEST_UM)
         self._most_um += larger_size(prompt_um, late_um)
@@ -92,11 +96,13 @@ class WheelsWatch:
         """End a window. Travel that the known lag delays is not yet expected of the wheels."""
         lag = self._lag
         dt_us = window_us // ticks
-        ahead_um = mul_micro(self._speeds_um_s, dt_us) + self._lead_um - lag.ahead_um
-        rim_um = mul_micro(self._rims_um_s, dt_us)
-        rim_um += mul_micro(self._lead_urad - lag.turn_urad, self._limiter.half_track_um)
-        self.left_fault = self._left.judge(ahead_um - rim_um, window_us)
-        self.right_fault = self._right.judge(ahead_um + rim_um, window_us)
+        told_um = mul_micro(self._speeds_um_s, dt_us)
+        told_rim_um = mul_micro(self._rims_um_s, dt_us)
+        ahead_um = told_um + self._lead_um - lag.ahead_um
+        lead_urad = self._lead_urad - lag.turn_urad
+        rim_um = told_rim_um + mul_micro(lead_urad, self._limiter.half_track_um)
+        self.left_fault = self._left.judge(told_um - told_rim_um, ahead_um - rim_um, window_us)
+        self.right_fault = self._right.judge(told_um + told_rim_um, ahead_um + rim_um, window_us)
         self._start_window()
 
     def _start_window(self) -> None:
