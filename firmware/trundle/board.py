@@ -32,6 +32,11 @@ RESET_WATCHDOG = const(3)
 RESET_SOFT = const(4)
 RESET_SLEEP = const(5)
 
+# What starts each tick.
+TIMING_POLLED = const(0)
+TIMING_INTERRUPT = const(1)
+TIMING_WRONG_REGISTERS = const(2)  # It is polled, because the registers failed their check.
+
 DRIVEN_HANG_MS = const(250)  # A loop that hangs leaves bare motors powered for this long.
 NAP_US = const(2000)  # between two looks at a host's port that needs watching
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
@@ -45,6 +50,7 @@ class BaseBoard:
     name = "board"
     config_path = "trundle.cfg"
     reset_cause = RESET_UNKNOWN
+    timing = TIMING_POLLED  # This holds until the timer starts.
 
     window_bytes = 256  # what the host port takes without blocking while nobody reads it
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
@@ -82,6 +88,10 @@ class BaseBoard:
 
     def stop_pins(self) -> int:
         """EMERGENCY_PIN, PROTECTIVE_PIN and SLOW_PIN, for those inputs that are open."""
+        return 0
+
+    def battery_mv(self) -> int:
+        """0 where the board does not measure it. The motor controller's reading is then used."""
         return 0
 
     def show(self, lit: int) -> None:

@@ -5,13 +5,14 @@ docs/compiler.md describes both. This runs on a board, and on the host for `--on
 
 from array import array
 
-from trundle.compat import TYPE_CHECKING, const, micropython
+from trundle.compat import TYPE_CHECKING, const, micropython, unlock_heap
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
     Layout = tuple[str, str, str, tuple[int, ...]]  # a module, a class, its attributes, their codes
+    Site = tuple[str, int, int]  # a check's module, its line, and what it has found
 
 # The first argument of `enter`.
 ATTACH = const(0)
@@ -27,9 +28,7 @@ NOTHING = const(2)
 HIDDEN = const(3)
 FIRST_CLASS = const(128)
 
-# A check's site is its module, its line, and one of these.
-FILE_SHIFT = const(16)
-LINE_SHIFT = const(3)
+# What a check has found.
 BAD_INDEX = const(0)
 IS_NONE = const(1)
 ZERO_DIVISOR = const(2)
@@ -49,10 +48,14 @@ class Bridge:
     truth = staticmethod(bool)
     set_attribute = staticmethod(setattr)
 
-    def __init__(self, enter: "Any", layout: "Callable[[int], Layout]") -> None:
-        """`enter` is the code's only function, and `layout` gives that of a class by its number."""
+    def __init__(
+        self, enter: "Any", layout: "Callable[[int], Layout]", site: "Callable[[int], Site]"
+    ) -> None:
+        """`enter` is the code's only function. The others describe a class or a check by number."""
+        self._site = site
         self.enter = enter
         self.layout = layout
+        self.timed_loop: Any = None  # The root, while an interrupt makes its ticks.
         enter(ATTACH, self, bytearray, array)
 
     def root(self, methods: "Sequence[tuple[str, int]]") -> "Any":
@@ -73,9 +76,10 @@ class Bridge:
             members[name] = method(FIRST_METHOD + 1 + index, arguments)
         return type("Compiled", (View,), members)
 
-    def fail(self, module: str, site: int) -> None:
+    def fail(self, site: int) -> None:
         """Raises what the interpreter would have. The heap is left unlocked."""
-        _unlock()
+        unlock_heap()
+        module, line, error = self._site(site)
         kind, text = (
             (IndexError, "index out of range"),
             (AttributeError, "a value is None, or was never assigned"),
@@ -85,12 +89,11 @@ class Bridge:
             (TypeError, "interpreted code gave something other than a small int"),
             (OverflowError, "a result does not fit 32 bits"),
             (RuntimeError, "an exception was raised"),
-        )[site & 7]
-        line = (site & 0xFFFF) >> LINE_SHIFT
+        )[error]
         raise kind(f"{module.replace('.', '/')}.py, line {line}: {text}")
 
     def imported(self, module: str, name: str) -> object:
-        depth = _unlock()
+        depth = unlock_heap()
         try:
             found = __import__(module, None, None, ("",))
             for part in name.split("."):
@@ -99,6 +102,17 @@ class Bridge:
         finally:
             for _ in range(depth):
                 micropython.heap_lock()
+
+    def call_between_ticks(self, function: "Any", *given: object, **named: object) -> object:
+        """A tick must not change an object while one of its methods runs as bytecode."""
+        loop = self.timed_loop
+        if loop is None:
+            return function(*given, **named)
+        loop.hold()
+        try:
+            return function(*given, **named)
+        finally:
+            loop.release()
 
     def heap_is_full(self) -> None:
         raise MemoryError
@@ -129,43 +143,48 @@ class View:
     _bridge: Bridge
     _address: int
     _number: int
-    _attributes: "dict[str, tuple[int, int]]"  # the place and the code of each
-    _views: "dict[str, View]"
+    _attributes: "dict[str, int]"  # Of those that have been used: the place × 256 + the code.
+    _layout: "tuple[str, bytes] | None"  # All the names and their codes, once one has been used.
+    _views: "dict[str, View | None]"
 
     def __init__(self, bridge: Bridge, number: int, locate: "Callable[[], int]") -> None:
         # The collector sees a pointer in an array, but not in an int. So the array is made first.
         pointer = array("q", (0,))
         address = locate()
         pointer[0] = 2 * address
-        names = "_pointer", "_address", "_bridge", "_number", "_attributes", "_views"
-        for index, value in enumerate((pointer, address, bridge, number, {}, {})):
+        names = "_pointer", "_address", "_bridge", "_number", "_attributes", "_views", "_layout"
+        values: tuple[object, ...] = pointer, address, bridge, number, {}, {}, None
+        for index, value in enumerate(values):
             object.__setattr__(self, names[index], value)
 
     def __getattr__(self, name: str) -> "Any":
         # Kept small: MicroPython takes a frame of over 11 words from the heap, in about 1 ms.
         found = self._find(name)
-        if found is None:
+        if found < 0:
             return self._of_class(name)
-        if found[1] == HIDDEN:
+        if found & 0xFF == HIDDEN:
             raise AttributeError(name + " is hidden in compiled code")
-        value = self._peek(found[0], found[1])
-        if found[1] < FIRST_CLASS:
-            return value
-        if name not in self._views or self._views[name]._address != value:
-            self._views[name] = self._bridge.view(value, found[1] - FIRST_CLASS)  # type: ignore[assignment]
-        return self._views[name]
+        if found & 0xFF < FIRST_CLASS:
+            return self._peek(found)
+        return self._view(name, self._peek(found), found & 0xFF)
 
-    def _peek(self, place: int, code: int) -> "Any":
-        return self._bridge.enter(PEEK, self._address, place, code)
+    def _peek(self, found: int) -> "Any":
+        return self._bridge.enter(PEEK, self._address, found >> 8, found & 0xFF)
+
+    def _view(self, name: str, address: int, code: int) -> "View | None":
+        view = self._views.get(name)
+        if view is None or view._address != address:
+            view = self._views[name] = self._bridge.view(address, code - FIRST_CLASS)
+        return view
 
     def __setattr__(self, name: str, value: object) -> None:
         found = self._find(name)
-        if found is None and not self._number:  # a class that is derived from the root
+        if found < 0 and not self._number:  # a class that is derived from the root
             object.__setattr__(self, name, value)
-        elif found is not None and found[1] == OBJECT:
-            self._poke(found[0], OBJECT, value)
-        elif found is not None and found[1] == INT and _is_small(value):
-            self._poke(found[0], INT, value + 0)  # type: ignore[operator]  # a bool becomes an int
+        elif found & 0xFF == OBJECT:
+            self._poke(found >> 8, OBJECT, value)
+        elif found & 0xFF == INT and _is_small(value):
+            self._poke(found >> 8, INT, value + 0)  # type: ignore[operator]  # a bool becomes an int
         else:
             raise TypeError("compiled code cannot take this value for " + name)
 
@@ -187,15 +206,21 @@ class View:
         """For CPython's `super`."""
         return self._class() if self._number else type(self)
 
-    def _find(self, name: str) -> "tuple[int, int] | None":
-        if not self._attributes:
-            self._read_layout()
-        return self._attributes.get(name)
+    def _find(self, name: str) -> int:
+        """As `_attributes` has it, or -1 where the compiled object has no such attribute."""
+        if name not in self._attributes:
+            self._attributes[name] = self._look_up(name)
+        return self._attributes[name]
 
-    def _read_layout(self) -> None:
-        _, _, names, codes = self._bridge.layout(self._number)
-        for place, each in enumerate(names.split()):
-            self._attributes[each] = place, codes[place]
+    def _look_up(self, name: str) -> int:
+        layout = self._layout
+        if layout is None:
+            _, _, names, codes = self._bridge.layout(self._number)
+            layout = " " + names + " ", bytes(codes)
+            object.__setattr__(self, "_layout", layout)
+        at = layout[0].find(" " + name + " ")
+        place = layout[0][:at].count(" ")
+        return -1 if at < 0 else place << 8 | layout[1][place]
 
     def _class(self) -> "Any":
         module, name, _, _ = self._bridge.layout(self._number)
@@ -207,19 +232,11 @@ class View:
         member = getattr(self._class(), name)
         if not callable(member):
             return member
-        object.__setattr__(self, name, lambda *given, **named: member(self, *given, **named))
+        call = self._bridge.call_between_ticks
+        object.__setattr__(self, name, lambda *given, **named: call(member, self, *given, **named))
         return getattr(self, name)
 
 
 def _is_small(value: object) -> bool:
     """On MicroPython a bool is no int."""
     return isinstance(value, _WHOLE) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF
-
-
-def _unlock() -> int:
-    """Returns how many times the heap was locked."""
-    micropython.heap_lock()
-    depth = 0
-    while micropython.heap_unlock():
-        depth += 1
-    return depth

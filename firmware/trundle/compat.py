@@ -40,5 +40,24 @@ if TYPE_CHECKING or not ON_MICROPYTHON:
         def heap_unlock() -> int:
             return 0
 
+        schedule: "Callable[[Callable[[int], None], int], None]"  # Only a board has it.
+
 else:
     import micropython
+
+
+def forget(*modules: str) -> None:
+    """Let the collector free these modules, which a board keeps in RAM while they are listed."""
+    for name in modules:
+        package, _, module = name.rpartition(".")
+        del sys.modules[name]
+        delattr(sys.modules[package], module)
+
+
+def unlock_heap() -> int:
+    """After an exception, which may have left it locked. Returns how many times it was."""
+    micropython.heap_lock()
+    depth = 0
+    while micropython.heap_unlock():
+        depth += 1
+    return depth

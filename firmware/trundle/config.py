@@ -42,11 +42,9 @@ class Config(Fields):
         return [getattr(self, name) for name in FIELDS.split()]
 
 
-def config_from(named: "Mapping[str, int]") -> Config:
+def words_from(named: "Mapping[str, int]") -> "list[int]":
     """Raises KeyError for a missing setting that every release has had. Skips unknown ones."""
-    return Config(
-        [
-            named[name] if index < RELEASED_FIELDS or name in named else DEFAULTS[index]
-            for index, name in enumerate(FIELDS.split())
-        ]
-    )
+    return [
+        named[name] if index < RELEASED_FIELDS or name in named else DEFAULTS[index]
+        for index, name in enumerate(FIELDS.split())
+    ]

@@ -49,6 +49,8 @@ def larger_size(a: int, b: int) -> int:
 @micropython.viper
 def mul_micro(a: int, b: int) -> int:
     """a × b / 10^6, rounded down: speed × time, curvature × length. For |a|, |b| ≤ 10^9."""
+    if -0x8000 < a < 0x8000 and -0x8000 < b < 0x8000:  # One division will do, in place of four.
+        return a * b // MICRO
     a_high = a // 1000
     b_high = b // 1000
     a_low = a - a_high * 1000
@@ -166,6 +168,8 @@ def sqrt_product(a: int, b: int) -> int:
 @micropython.viper
 def wrap_angle(angle_urad: int) -> int:
     """The same direction, from just over -π up to π."""
+    if PI_URAD - TURN_URAD < angle_urad <= PI_URAD:  # LLVM turns the loops below into divisions.
+        return angle_urad
     while angle_urad > PI_URAD:
         angle_urad -= TURN_URAD
     while angle_urad <= PI_URAD - TURN_URAD:

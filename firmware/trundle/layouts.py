@@ -5,7 +5,7 @@ first release: they may be left out, and are then UNSET. The tick never imports 
 """
 
 from trundle import codes
-from trundle.compat import TYPE_CHECKING
+from trundle.compat import TYPE_CHECKING, const
 from trundle.config import FIELDS, RELEASED_FIELDS
 
 if TYPE_CHECKING:
@@ -15,19 +15,19 @@ _FIELDS = FIELDS.split()
 _CONFIG = " ".join(_FIELDS[:RELEASED_FIELDS]) + " | " + " ".join(_FIELDS[RELEASED_FIELDS:])
 
 # The kinds of a node's key.
-NUMBER = "number"  # sent in millionths, and refused outside its range
-LIMIT = "limit"  # likewise, but more than the most is as good as the most
-SECONDS = "seconds"  # sent in milliseconds
-DEGREES = "degrees"  # sent in microradians
-CHOICE = "choice"  # sent as its position among the choices
-FLAG = "flag"  # a bit of `flags`, which is set when the key differs from its default
-ROOM = "room"  # the three limits of a `CornerRoom`
+NUMBER = const(0)  # sent in millionths, and refused outside its range
+LIMIT = const(1)  # likewise, but more than the most is as good as the most
+SECONDS = const(2)  # sent in milliseconds
+DEGREES = const(3)  # sent in microradians
+CHOICE = const(4)  # sent as its position among the choices
+FLAG = const(5)  # a bit of `flags`, which is set when the key differs from its default
+ROOM = const(6)  # the three limits of a `CornerRoom`
 
 # The keys of a node, beside its place and its id. Those of the edge that arrives at it begin with
 # "edge.". A row has the key, its kind, its words or its flag, its range or choices or default,
 # and its meaning. Route files, the client, programs on the board and logs all go by this table.
 # fmt: off
-NODE_KEYS: "tuple[tuple[str, str, Any, Any, str], ...]" = (
+NODE_KEYS: "tuple[tuple[str, int, Any, Any, str], ...]" = (
     ("radius_m", NUMBER, "radius_um", (0, 100), "of the arc that rounds its corner; 0 is a stop"),
     ("fallback", CHOICE, "fallback", ("auto", "stop", "chord"),
      "what happens where that arc does not fit"),
@@ -167,7 +167,7 @@ STATUS = (
     "origin_x_m origin_y_m motor_status motor_warnings battery_mv top_counts_s "
     "bad_frames resends lost_ticks overruns worst_tick_us boot_id cores motor_driver motor_setup "
     "run_open expects_fixes speed_limit_um_s accel_um_s2 brake_um_s2 lateral_um_s2 "
-    "footprint_um front_um back_um width_um"
+    "footprint_um front_um back_um width_um timing"
 )
 
 

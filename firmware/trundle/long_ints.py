@@ -20,3 +20,12 @@ def count_parts(diameter_nm: int, counts_per_1000_revs: int, parts_per_um: int) 
     """The length of a count, in parts of a µm."""
     whole, fraction_q = um_per_count(diameter_nm, counts_per_1000_revs)
     return array("i", (parts_per_um * whole * fraction_q // ONE_Q,))[0]
+
+
+def gains_speed_in_a_tick(jerk_um_s3: int, period_us: int) -> bool:
+    """Whether that jerk gives at least 1 µm/s in one period."""
+    return jerk_um_s3 * period_us * period_us >= 10**12
+
+
+def stops_within_400_m(speed_um_s: int, brake_um_s2: int) -> bool:
+    return speed_um_s * speed_um_s <= 801_000_000 * brake_um_s2

@@ -2,13 +2,13 @@
 
 import sys
 
-from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, micropython
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, micropython, unlock_heap
 
 if TYPE_CHECKING:
     from trundle.loop_stages import LoopStages
 else:
     try:
-        from trundle.compiled import LoopStages  # `trundle flash` writes this module
+        from trundle.compiled import LoopStages
     except ImportError:
         from trundle.loop_stages import LoopStages
 
@@ -27,9 +27,19 @@ class Loop(LoopStages):
         wait, tick = self.wait, self.tick
         with self:
             self.start_watchdog()
+            if type(self) is Loop:  # A derived class may have a `wait` or a `tick` of its own.
+                self.start_timer()
             while True:  # never compiled: Ctrl-C gets in only between two bytecodes
                 wait()
                 tick()
+
+    def start_timer(self) -> None:
+        """Leave the ticks to an interrupt, where the board has one. `wait` then waits for them."""
+        use_timer = getattr(self, "use_timer", None)
+        if use_timer is not None and self.failure is None:
+            from trundle.hardware.tick_timer import TickTimer
+
+            use_timer(TickTimer(self, sys.modules["trundle.compiled"].code))
 
     def __enter__(self) -> "Loop":
         return self
@@ -38,9 +48,7 @@ class Loop(LoopStages):
         try:
             self.stop_motors()
         finally:
-            micropython.heap_lock()
-            while micropython.heap_unlock():
-                pass
+            unlock_heap()
             self.close(None if error is None else _traceback(error))
 
 

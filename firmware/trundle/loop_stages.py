@@ -5,9 +5,9 @@ This class and all that it reaches is what `trundle flash` compiles; see docs/co
 
 from array import array
 
-from trundle import setup, stored
+from trundle import setup
 from trundle.board import NAP_US
-from trundle.codes import COUNTS_VALID, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
+from trundle.codes import COUNTS_VALID, GYRO_HEARD, HOST_HEARD, MODE_DRIVE, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import Config
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
@@ -16,22 +16,28 @@ from trundle.link.health import BEAT_US, Health
 from trundle.link.inbox import NO_SESSION, Inbox
 from trundle.link.requests import Requests
 from trundle.link.stream import Stream
-from trundle.link.telemetry import UNASKED, Telemetry
+from trundle.link.telemetry import Telemetry
 from trundle.loop_state import LoopState
+from trundle.ranges import fits
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard, Encoders, Gyro
+    from trundle.drivers.base import BaseDriver
+    from trundle.mailbox import Mailbox
 
 _LISTEN_MARGIN_US = const(1000)  # an interpreted read of a console can take nearly this long
 _LONGEST_RECORDED_US = const(0xFFFF)
+_ALL_HEARD = COUNTS_VALID | MOTOR_HEARD | HOST_HEARD | GYRO_HEARD
 
 
 class LoopStages(LoopState):
+    """The polled loop: its owner calls `wait` and `tick` in turn, or a simulator calls `step`."""
+
     def __init__(self, board: "BaseBoard") -> None:
         super().__init__(board, wire.COMMAND_WORDS)
         # Looked up once: a board's methods are several base classes away.
-        self._clock = board.now_us
-        self._stop_pins = board.stop_pins
+        self._clock = self.io.now_us
+        self._stop_pins = self.io.stop_pins
         port = self.port = board.open_host()
         self._nap_us = int(board.longest_nap_us(port))
         self.stream = Stream(board, port)
@@ -42,7 +48,8 @@ class LoopStages(LoopState):
         self.encoders: Encoders | None = None
         self.gyro: Gyro | None = None
         self._beat_in_us = 0
-        self._served = False  # a request, in this tick
+        # The benchmark puts its own time, counts and gyro angle here. The motors then stand still.
+        self.bench_inputs = array("i", [-1, 0, 0, 0])
         self.failure = setup.failure_of(self._configure)  # why the robot can only stand
         self.health.note_start(setup.trouble_of(self.failure))
         self.keep_time()
@@ -76,46 +83,59 @@ class LoopStages(LoopState):
 
     def tick(self) -> None:
         micropython.heap_lock()
-        if self.read():
-            self.control()
-            self.write()
-        else:
-            self._stand()
+        self._started_us = self._clock()
+        served = self.serve()
+        self._drive()
+        # A tick that has served a request is long already, so the beat may wait for the next.
+        if self._beat_in_us <= (-self.period_us if served else 0) and self._beat():
+            self.health.report()
+        self.stream.send_burst()
+        self._note_duration()
         micropython.heap_unlock()
 
-    # The stages of a tick, in order. `control` is `LoopState`'s.
-
-    def read(self) -> bool:
-        """Serve the host's request, and read the robot. False if there is no core to drive it."""
-        self._started_us = self._clock()
-        self._served = self.inbox.request != 0
-        if not self.handover.is_done():
-            self.give_command(self.handover.take(self.command))
-        elif self._served:
-            self.requests.serve()
-        if self.core is None or self.replayer is not None:
+    def serve(self) -> bool:
+        """Serve the host's request, if one can be served. The heap must be locked."""
+        if not self._has_request():
             return False
-        self._sense()
+        self.requests.serve()
+        if self.replayer is not None:
+            self.io.feed_watchdog()  # A batch may take far longer than a period.
         return True
 
-    def write(self) -> None:
-        """The motor frame first, and then the tick's record."""
-        core = self.core
-        assert core is not None and self.driver is not None
-        self.driver.send(core.left_counts_s, core.right_counts_s)
-        if self.length:
-            self.requests.answer()
-        else:
-            self.telemetry.tick(self, UNASKED)
-        self._housekeeping()
+    def _has_request(self) -> bool:
+        """A request waits until the core has taken the command before it."""
+        return self.inbox.request != 0 and not self.length and self.handover.is_done()
 
-    def _sense(self) -> None:
-        driver = self.driver
-        assert driver is not None
-        now_us = self._started_us
-        if (now_us - self.now_us) & LARGEST > self.period_us * 3 // 2:
-            self.health.count_overrun()
-        self.now_us = now_us
+    def _drive(self) -> None:
+        """The part of a tick that cannot wait: read the robot, run the core, write the motors."""
+        self._beat_in_us = max(self._beat_in_us - self.period_us, -BEAT_US)
+        core, driver, program = self.core, self.driver, self.program
+        if core is None or driver is None or self.replayer is not None:
+            if driver is not None:
+                driver.poll()
+                driver.stop()
+            return
+        if not self.length and not self.handover.is_done():
+            self.give_command(self.handover.take(self.command))
+        elif not self.length and program is not None:
+            self.give_command(program.take(self.command))
+        self._read(driver)
+        benched = self.bench_inputs[0] >= 0
+        if benched:
+            self.give_inputs(_ALL_HEARD, self.bench_inputs)
+        self.control()
+        if benched:
+            driver.send(0, 0)
+            self.now_us = self._started_us
+        else:
+            driver.send(core.left_counts_s, core.right_counts_s)
+        if program is not None:
+            program.note_tick(core)
+        self.requests.record_tick()
+
+    def _read(self, driver: "BaseDriver") -> None:
+        self.health.note_interval((self._started_us - self.now_us) & LARGEST)
+        self.now_us = self._started_us
         encoders = self.encoders
         if encoders is None:
             flags = driver.poll()
@@ -131,22 +151,39 @@ class LoopStages(LoopState):
             flags |= gyro.poll()
             self.gyro_urad = gyro.angle_urad
         # A host that only watches cannot stand in for the one that has gone silent.
-        if (self.requests.in_command and self.inbox.take_heard()) or self.piloted:
+        if (self.requests.in_command and self.inbox.take_heard()) or self._is_program_alive():
             flags |= HOST_HEARD
         self.flags = flags | self._stop_pins()
 
-    def _housekeeping(self) -> None:
-        self._beat_in_us -= self.period_us
-        # A tick that has served a request is long already, so the beat may wait for the next.
-        if self._beat_in_us <= (-self.period_us if self._served else 0):
-            self._beat_in_us += BEAT_US
-            self.board.feed_watchdog()
-            self.health.beat()
-        self.stream.send_burst()
+    def _is_program_alive(self) -> bool:
+        """In this loop it is the program that makes the tick."""
+        return self.program is not None
+
+    def _beat(self) -> bool:
+        """The slow chores. Returns whether it is time for the status record."""
+        self._beat_in_us += BEAT_US
+        self.io.feed_watchdog()
+        return self.health.beat()
+
+    def _note_duration(self) -> None:
         if self.replayer is None:
             tick_us = (self._clock() - self._started_us) & LARGEST
             self.tick_us = min(tick_us, _LONGEST_RECORDED_US)
             self.health.note_tick(tick_us)
+
+    # For a program on the board.
+
+    def open_mailbox(self) -> "Mailbox":
+        """Needs the heap."""
+        from trundle.mailbox import Mailbox
+
+        self.program = mailbox = Mailbox()
+        return mailbox
+
+    def make_room_for_nodes(self, words: int) -> None:
+        """Needs the heap. Compiled code can read only the arrays that it has made itself."""
+        assert self.program is not None
+        self.program.nodes = array("i", [0] * words)
 
     # The start and the end of a run.
 
@@ -164,27 +201,25 @@ class LoopStages(LoopState):
 
     def close(self, last_words: "bytes | None") -> None:
         """Needs the heap."""
+        self.before_long_job()  # Bare motors go off, even if a second Ctrl-C cut their stop short.
         self.board.close()
         if last_words is not None and self.inbox.session != NO_SESSION:
             self.stream.send_last_words(bytes(last_words))
 
-    def _stand(self) -> None:
-        self.board.feed_watchdog()  # a replay's ticks may be far longer than its period
-        if self.driver is not None:
-            self.driver.poll()
-            self.driver.stop()
-        self._housekeeping()
-
     def _configure(self) -> None:
-        file = self.stored = stored.load(self.board.config_path)
-        config = Config(array("i", file.config.values()))
+        file = self.stored = setup.load_file(self.board.config_path)
+        config = Config(array("i", file.words))
+        self.flashed_period_us, self.has_wheel_loop = config.period_us, config.wheel_loop != 0
+        # With the wrong driver, speeds would be taken for duties.
+        if not fits(config) or (file.driver == "pwm") != self.has_wheel_loop:
+            setup.refuse_file()
         self.fit_driver(config)
         assert self.driver is not None
         self.driver.stop()
         if file.counts_from == "pins":
-            self.encoders = setup.open_encoders(self.board)
+            self.encoders = setup.open_encoders(self.io)
         if config.gyro_driver:
-            self.gyro = setup.open_gyro(self.board, config.gyro_driver)
+            self.gyro = setup.open_gyro(self.io, config.gyro_driver)
         self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)
         assert self.core is not None
         self.core.estimate.pose_known = False

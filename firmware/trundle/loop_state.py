@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.config import Config
     from trundle.drivers.base import BaseDriver, Uart
+    from trundle.mailbox import Mailbox
     from trundle.stored import Stored
 
     class Player(Protocol):
@@ -33,18 +34,22 @@ class LoopState:
 
     def __init__(self, board: "BaseBoard", command_words: int) -> None:
         self.board = board
+        self.io = setup.open_io(board)
+        self.timing = int(board.timing)
         self.core: Core | None = None
         self.driver: BaseDriver | None = None
         # The same, unless a program has put an object of its own in that one's place.
         self.flashed_driver: BaseDriver | None = None
         self.stored: Stored | None = None  # the board's file
+        self.flashed_period_us = 0  # These two are from that file.
+        self.has_wheel_loop = False
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
         self.handover = Handover()
         self._motor: Uart | None = None
         self._driver_period_us = self._driver_timeout_us = self._driver_counts = 0
         self.replayer: Player | None = None  # a log stands in for the board
-        self.piloted = False  # a program on the board stands in for the host
+        self.program: Mailbox | None = None  # a program on the board stands in for the host
         self.period_us = _DEFAULT_PERIOD_US
 
         # The inputs of the present tick.
@@ -95,7 +100,7 @@ class LoopState:
         """Whether the motor link can keep up with such ticks. Needs the heap."""
         file = self.stored
         assert file is not None
-        return period_us >= file.config.period_us or file.baud >= slowest_baud(
+        return period_us >= self.flashed_period_us or file.baud >= slowest_baud(
             file.driver, MICRO // period_us
         )
 
@@ -112,7 +117,7 @@ class LoopState:
         file = self.stored
         assert file is not None
         if self._motor is None:
-            self._motor = setup.open_motor(self.board, file)
+            self._motor = setup.open_motor(self.io, file)
         self.driver = self.flashed_driver = make_driver(
             file.driver, self._motor, period_us, timeout_us, file.address, counts
         )
@@ -151,6 +156,6 @@ class LoopState:
 
     def keep_time(self) -> None:
         """After a pause that was meant, and is no overrun."""
-        self.now_us = self._started_us = self.board.now_us()
+        self.now_us = self._started_us = self.io.now_us()
         self._due_us = wrap_add(self.now_us, self.period_us)
-        self.board.feed_watchdog()
+        self.io.feed_watchdog()

@@ -9,18 +9,17 @@ from trundle import codes, layouts
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import MICRO
+from trundle.generated.node_keys import KEYS, REQUIRED_WORDS, WORDS
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-_NAMES = layouts.COMMANDS[codes.NODE].split()
-
 
 def encode(index: int, x_um: int, y_um: int, keys: "Mapping[str, Any]", more: bool) -> "list[int]":
     """The command, from its code on. Raises `ValueError` with the key that is out of range."""
     words = {"index": index, "x_um": x_um, "y_um": y_um, "flags": codes.NODE_MORE * more}
-    for key, kind, carrier, allowed, _ in layouts.NODE_KEYS:
+    for key, kind, carrier, allowed in KEYS:
         value = keys.get(key)
         if value is None:
             continue
@@ -30,9 +29,9 @@ def encode(index: int, x_um: int, y_um: int, keys: "Mapping[str, Any]", more: bo
         parts = value if kind == layouts.ROOM else (value,)
         for at, name in enumerate(carrier.split()):
             words[name] = _word(key.split(".")[-1], kind, parts[at], allowed)
-    command = [words.get(name, UNSET) for name in _NAMES]
+    command = [words.get(name, UNSET) for name in WORDS.split()]
     # A dense route streams faster in short frames.
-    while len(command) > layouts.REQUIRED_COMMAND_WORDS[codes.NODE] and command[-1] == UNSET:
+    while len(command) > REQUIRED_WORDS and command[-1] == UNSET:
         command.pop()
     command.insert(0, codes.NODE)
     return command
@@ -41,7 +40,7 @@ def encode(index: int, x_um: int, y_um: int, keys: "Mapping[str, Any]", more: bo
 def decode(words: "Mapping[str, int]") -> "dict[str, Any]":
     """The keys that a command states, from its words by name."""
     keys: dict[str, Any] = {}
-    for key, kind, carrier, allowed, _ in layouts.NODE_KEYS:
+    for key, kind, carrier, allowed in KEYS:
         if kind == layouts.FLAG:
             keys[key] = bool(words["flags"] & carrier) != allowed
             continue
@@ -58,7 +57,7 @@ def urad(degrees: float) -> int:
     return round((radians - 2 * math.pi * round(radians / (2 * math.pi))) * MICRO)
 
 
-def _word(name: str, kind: str, value: "Any", allowed: "Any") -> int:
+def _word(name: str, kind: int, value: "Any", allowed: "Any") -> int:
     if kind == layouts.CHOICE:
         if value not in allowed:
             raise ValueError(name + " must be " + ", ".join(allowed[:-1]) + " or " + allowed[-1])
@@ -78,7 +77,7 @@ def _word(name: str, kind: str, value: "Any", allowed: "Any") -> int:
     return round(float(value) * MICRO)
 
 
-def _value(kind: str, word: int, allowed: "Any") -> "Any":
+def _value(kind: int, word: int, allowed: "Any") -> "Any":
     if kind == layouts.CHOICE:
         return allowed[word] if 0 <= word < len(allowed) else None
     if kind == layouts.DEGREES:

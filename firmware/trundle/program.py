@@ -1,21 +1,23 @@
 """For a program on the board that drives with no host. Units are metres, degrees and seconds.
 
-`drive` and `step` allocate nothing, so the collector cannot run while they move the robot.
+Where the tick runs in an interrupt, the program may allocate, sleep and block while the robot
+drives. Elsewhere `step` makes each tick, and allocates nothing so that the collector cannot run.
 A host can still watch, stop the robot, resume it and clear a fault.
 """
 
 import math
-from array import array
 
-from trundle import codes, layouts
+from trundle import codes
+from trundle.board import TIMING_INTERRUPT
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, ONE_Q
+from trundle.generated.names import FAULTS, REFUSALS, STATES
 from trundle.loop import Loop
+from trundle.mailbox import FIRST_FIX_SLOT, JOG_SLOT, ORDER_SLOT, SLOT_WORDS, SLOTS
 from trundle.node_codec import urad
-from trundle.outbox import refusal_in
 from trundle.program_route import Node as Node
-from trundle.program_route import RouteSender, micro
+from trundle.program_route import micro, node_commands
 from trundle.source_names import source_word
 
 if TYPE_CHECKING:
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
 
 _CLEAR_MS = const(2000)
 _LONGEST_CLEAR_S = const(1_000_000)
-_STATES = layouts.names("STATE_")
+_CANCEL = (codes.CANCEL,)
+# A node is refused with these when the cause is not the node, but that its route has ended.
+_ENDED = (codes.ACCEPTED, codes.REFUSED_FAULTED, codes.REFUSED_NO_ROUTE)
 
 
 class Stopped(Exception):
@@ -38,28 +42,33 @@ class Program:
 
     def __init__(self, board: "BaseBoard") -> None:
         self.loop = Loop(board)
-        self.loop.piloted = True
         if self.loop.core is None:
             raise Stopped("not_configured")
         self.core: Core = self.loop.core
-        self.passed = -1  # the index of the last node that the latest route has passed
-        self._route: RouteSender | None = None
-        self._jog = array("i", [0, 0, 0])  # each waits for a step while its code is set
-        self._fixes: list[array[int]] = []  # The newest of each source waits here.
-        self._cancel = array("i", [codes.CANCEL])
-        self._jogging = self._fix_went_last = False
+        self._mailbox = self.loop.open_mailbox()
+        self._slots = self._mailbox.slots
+        self._following = self._jogging = False
         self._resume_after(None)
 
     @property
     def pose(self) -> "tuple[float, float, float]":
         """x and y in metres, and the heading in degrees."""
-        core = self.core
-        return core.x_um / MICRO, core.y_um / MICRO, math.degrees(core.heading_urad / MICRO)
+        core, mailbox = self.core, self._mailbox
+        while True:  # A tick between the three reads would mix two poses.
+            ticks = mailbox.ticks
+            x_um, y_um, heading_urad = core.x_um, core.y_um, core.heading_urad
+            if ticks == mailbox.ticks:
+                return x_um / MICRO, y_um / MICRO, math.degrees(heading_urad / MICRO)
+
+    @property
+    def passed(self) -> int:
+        """The index of the last node that the latest route has passed."""
+        return self._mailbox.passed
 
     @property
     def activity(self) -> str:
         """Such as "driving", "arrived", "paused", "protective_stop" or "fault"."""
-        return _STATES[self.core.state]
+        return STATES[self.core.state]
 
     def drive(
         self, nodes: "Sequence[Node | tuple[float, float]]", clear_s: "float | None" = None
@@ -80,49 +89,43 @@ class Program:
                  `resume`
         """
         if nodes:
-            route = RouteSender(nodes)
+            commands = node_commands(nodes)
             self._resume_after(clear_s)
             self._run([codes.ROUTE])
-            self._route, self.passed, self._jogging, self._jog[0] = route, -1, False, 0
-            self._tick(array("i", [codes.GO]))  # refused while a stop holds
+            self._following, self._jogging = True, False
+            self._order((codes.GO,))  # It is refused while a stop holds.
+            self.loop.make_room_for_nodes(len(commands))
+            room = self._mailbox.nodes
+            for index, word in enumerate(commands):
+                room[index] = word
+            self._mailbox.nodes_end = len(commands)
 
     def step(self) -> bool:
-        """Wait for the next tick, and make it. False once there is no route or jog left to drive.
+        """Wait for the next tick. False once there is no route or jog left to drive.
 
         Raises `Stopped` once it is at rest, if a fault, a refusal or a cancel has ended either.
         """
-        core, route = self.core, self._route
-        node = None if route is None else route.next_node(self.passed + core.config.queue_nodes)
-        self._fix_went_last = len(self._fixes) > 0 and not self._fix_went_last
-        if self._fixes and (self._fix_went_last or not (node or self._jog[0])):
-            self._tick(self._fixes.pop(0))
-        elif self._jog[0]:
-            self._tick(self._jog)  # refused while a stop holds
-            self._jog[0] = 0
-        elif route is not None and node is not None:
-            route.answered(self._tick(node))
-        else:
-            self._tick(None)
-        if route is not None:
-            return self._follow(route)
-        if self._jogging and core.at_rest and not self._jog[0]:
+        self._next_tick()
+        if self._following:
+            return self._is_under_way()
+        core = self.core
+        if self._jogging and not self._slots[JOG_SLOT * SLOT_WORDS] and core.at_rest:
             self._jogging = False
             if core.faults:
                 self._raise_for(codes.REFUSED_FAULTED)
         return self._jogging
 
     def jog(self, v_m_s: float, w_deg_s: float) -> None:
-        """From the next step, drive without a route. Unless it is repeated, the robot brakes.
+        """From the next tick, drive without a route. Unless it is repeated, the robot brakes.
 
         v_m_s    the speed, forwards
         w_deg_s  the turn rate, counter-clockwise
         """
         if not (abs(v_m_s) <= 30 and abs(w_deg_s) <= 1700):
             raise ValueError("a speed or turn rate is out of range")
-        if self._route is not None:
+        if self._following:
             self._raise_for(codes.REFUSED_ROUTE_HELD)
-        jog = self._jog
-        jog[0], jog[1], jog[2] = codes.JOG, micro(v_m_s), micro(math.radians(w_deg_s))
+        self._post(JOG_SLOT, (codes.JOG, micro(v_m_s), micro(math.radians(w_deg_s))))
         self._jogging = True
 
     def fix(
@@ -137,7 +140,7 @@ class Program:
         sigma_deg: "float | None" = None,
         source: "str | None" = None,
     ) -> None:
-        """Say where the robot was. A later step takes it, unless its source first sends another.
+        """Say where the robot was. A later tick takes it, unless its source first sends another.
 
         x, y, heading_deg   the pose of the sensor. Leave out a heading that it does not measure
         age_s               how long before the latest tick it was there
@@ -160,8 +163,7 @@ class Program:
         words.append(micro(sigma_m))
         words.append(UNSET if sigma_deg is None else micro(math.radians(sigma_deg)))
         words.append(UNSET if source is None else source_word(source))
-        others = [each for each in self._fixes if each[-1] != words[-1]]
-        self._fixes = others + [array("i", words)]  # noqa: RUF005
+        self._post(self._fix_slot(words[-1]), words)
 
     def pause(self) -> None:
         """Brake along the path, and stand until `resume`. Go on stepping meanwhile."""
@@ -177,10 +179,10 @@ class Program:
 
     def cancel(self) -> None:
         """Brake along the path and drop the route, or end a jog. It returns at rest."""
-        self._route, self._jogging, self._jog[0] = None, False, 0
-        self._tick(self._cancel)
+        self._following = self._jogging = False
+        self._order(_CANCEL)
         while not self.core.at_rest:
-            self._tick(None)
+            self._next_tick()
 
     def set_pose(self, x: float, y: float, heading_deg: float) -> None:
         """Say that the robot is at `x`, `y`, facing `heading_deg`."""
@@ -191,27 +193,32 @@ class Program:
         self._run([codes.CLEAR])
 
     def sleep(self, seconds: float) -> None:
-        """Step for `seconds`, so that the odometry, the stop inputs and the host are served."""
-        ticks = self._ticks(seconds)
+        """Step for `seconds`. A fault on a route raises, as it does in `step`."""
+        ticks = round(seconds * MICRO / self.loop.period_us)
         self._keep_time()
-        for _ in range(ticks):
+        while ticks > 0:
+            before = self._mailbox.ticks
             self.step()
+            ticks -= (self._mailbox.ticks - before) & LARGEST
 
     def __enter__(self) -> "Program":
+        # Only a `with` is sure to stop the timer again, however the program ends.
+        self.loop.start_timer()
         return self
 
     def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> None:
         self.loop.__exit__(kind, error, traceback)
 
-    def _follow(self, route: RouteSender) -> bool:
-        core = self.core
-        if core.state == codes.STATE_ARRIVED and route.all_sent:
-            self._route = None
-        elif core.faults or route.refusal or core.state == codes.STATE_IDLE:
+    def _is_under_way(self) -> bool:
+        core, mailbox = self.core, self._mailbox
+        refusal = mailbox.node_refusal
+        if mailbox.nodes_at == mailbox.nodes_end and core.state == codes.STATE_ARRIVED:
+            self._following = False
+        elif core.faults or refusal or core.state == codes.STATE_IDLE:
             self.cancel()
             fault = codes.REFUSED_FAULTED if core.faults else codes.REFUSED_NO_ROUTE
-            self._raise_for(route.refusal or fault)
-        return self._route is not None
+            self._raise_for(fault if refusal in _ENDED else refusal)
+        return self._following
 
     def _resume_after(self, clear_s: "float | None") -> None:
         after_ms = self.core.config.auto_resume_ms
@@ -222,42 +229,50 @@ class Program:
         if after_ms != self.core.stop_latches.resume_after_ms:
             self._run([codes.AUTO_RESUME, after_ms])
 
-    def _run(self, words: "list[int]") -> None:
+    def _run(self, words: "Sequence[int]") -> None:
         self._keep_time()
-        self._raise_for(self._tick(array("i", words)))
+        self._raise_for(self._order(words))
 
-    def _tick(self, words: "array[int] | None") -> int:
-        """With a command, it waits for a tick that the host does not need. Returns its refusal."""
-        loop = self.loop
-        loop.wait()
-        if words is not None:
-            while loop.inbox.request:
-                self._make_tick()
-                loop.wait()
-            for index in range(len(words)):
-                loop.command[index] = words[index]
-            loop.length = len(words)
-        self._make_tick()
-        return codes.ACCEPTED if words is None else refusal_in(self.core.outbox)
+    def _order(self, words: "Sequence[int]") -> int:
+        """Give the core a command, and wait for the tick that takes it. Returns its refusal."""
+        self._post(ORDER_SLOT, words)
+        while self._slots[ORDER_SLOT * SLOT_WORDS]:
+            self._next_tick()
+        return self._mailbox.order_refusal
 
-    def _make_tick(self) -> None:
+    def _post(self, slot: int, words: "Sequence[int]") -> None:
+        """A tick may come at any moment, so the slot is marked as empty while it is written."""
+        slots, start = self._slots, slot * SLOT_WORDS
+        slots[start] = 0
+        for index in range(len(words)):
+            slots[start + 1 + index] = words[index]
+        slots[start] = len(words)
+
+    def _fix_slot(self, source: int) -> int:
+        """The slot of this source's last fix, or else an empty one. The source is the last word."""
+        found = SLOTS - 1
+        for slot in range(FIRST_FIX_SLOT, SLOTS):
+            if self._slots[(slot + 1) * SLOT_WORDS - 1] == source:
+                return slot
+            if not self._slots[slot * SLOT_WORDS]:
+                found = slot
+        return found
+
+    def _next_tick(self) -> None:
+        self.loop.wait()
         self.loop.tick()
-        if self._route is not None:
-            self.passed = self.core.pilot.route.passed
 
     def _keep_time(self) -> None:
-        if self.core.at_rest:
+        """A polled loop stands still between calls, which is no overrun while the robot rests."""
+        if self.loop.timing != TIMING_INTERRUPT and self.core.at_rest:
             self.loop.keep_time()
-
-    def _ticks(self, seconds: float) -> int:
-        return round(seconds * MICRO / self.loop.period_us)
 
     def _raise_for(self, refusal: int) -> None:
         if refusal == codes.REFUSED_FAULTED:
-            faults = layouts.names("FAULT_")
-            raise Stopped(*[faults[bit] for bit in sorted(faults) if bit & self.core.faults])
+            faults = self.core.faults
+            raise Stopped(*[name for bit, name in enumerate(FAULTS.split()) if faults >> bit & 1])
         if refusal:
-            raise Stopped(layouts.names("REFUSED_")[refusal])
+            raise Stopped(REFUSALS.split()[refusal])
 
 
 Robot = Program  # the manual offers both names

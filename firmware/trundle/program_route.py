@@ -2,9 +2,10 @@
 
 from array import array
 
-from trundle import codes, layouts, node_codec
+from trundle import codes, node_codec
 from trundle.compat import TYPE_CHECKING
 from trundle.fixed import MICRO
+from trundle.generated.node_keys import KEYS
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -17,7 +18,7 @@ class Node:
     """
 
     def __init__(self, x: float, y: float, **keys: "float | str | None") -> None:
-        known = [row[0] for row in layouts.NODE_KEYS]
+        known = [row[0] for row in KEYS]
         self.x_um = micro(x)
         self.y_um = micro(y)
         self.keys = {}
@@ -32,28 +33,15 @@ class Node:
         return array("i", node_codec.encode(index, self.x_um, self.y_um, self.keys, more))
 
 
-class RouteSender:
-    """It converts every node at the start, since floats allocate."""
-
-    def __init__(self, nodes: "Sequence[Node | tuple[float, float]]") -> None:
-        self._commands = [
-            (node if isinstance(node, Node) else Node(*node)).command(index, index + 1 < len(nodes))
-            for index, node in enumerate(nodes)
-        ]
-        self._sent = 0
-        self.all_sent = False
-        self.refusal = codes.ACCEPTED
-
-    def next_node(self, room_up_to: int) -> "array[int] | None":
-        """None unless the core has room for it, which it has up to that index."""
-        return None if self.all_sent or self._sent > room_up_to else self._commands[self._sent]
-
-    def answered(self, refusal: int) -> None:
-        if not refusal:
-            self._sent += 1
-            self.all_sent = self._sent == len(self._commands)
-        elif refusal != codes.REFUSED_QUEUE_FULL:
-            self.refusal = refusal
+def node_commands(nodes: "Sequence[Node | tuple[float, float]]") -> "array[int]":
+    """The NODE commands of a route, each led by its length."""
+    words = array("i")
+    for index, node in enumerate(nodes):
+        given = node if isinstance(node, Node) else Node(*node)
+        command = given.command(index, index + 1 < len(nodes))
+        words.append(len(command))
+        words.extend(command)
+    return words
 
 
 def micro(value: "float | None") -> int:

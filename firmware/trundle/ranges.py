@@ -7,7 +7,7 @@ from trundle.codes import MODE_PREVIEW, UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.correction import EDGE_UM
 from trundle.generated.settings import LEAST, MOST, OPTIONAL
-from trundle.long_ints import count_parts
+from trundle.long_ints import count_parts, gains_speed_in_a_tick, stops_within_400_m
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -15,15 +15,12 @@ if TYPE_CHECKING:
     from trundle.config import Config
 
 _K = const(1000)
-_M = const(1_000_000)
 _TURN_URAD = const(6_283_186)
 
 
 def fits(config: "Config") -> bool:
     """Needs the heap."""
     for index, value in enumerate(config.values()):
-        if type(value) is not int:
-            return False
         if not (LEAST[index] <= value <= MOST[index] or (value == UNSET and index in OPTIONAL)):
             return False
     for diameter_nm in (config.diameter_left_nm, config.diameter_right_nm):
@@ -34,10 +31,12 @@ def fits(config: "Config") -> bool:
         encoders * config.motor_sign_left * config.motor_sign_right * config.gyro_sign != 0
         and not 0 < config.counter_modulus < 16
         and (config.front_um == UNSET) == (config.back_um == UNSET) == (config.width_um == UNSET)
-        and (config.jerk_um_s3 == UNSET or config.jerk_um_s3 * config.period_us**2 >= _M * _M)
+        and (
+            config.jerk_um_s3 == UNSET or gains_speed_in_a_tick(config.jerk_um_s3, config.period_us)
+        )
         and (config.kv_left_ppm == UNSET) == (config.kv_right_ppm == UNSET)
         and config.brake_um_s2 <= config.hard_brake_um_s2
-        and config.speed_um_s**2 <= 801 * _M * config.brake_um_s2  # it stops within 400 m
+        and stops_within_400_m(config.speed_um_s, config.brake_um_s2)
     )
 
 

@@ -4,14 +4,13 @@ All of it needs the heap, and so a robot at rest.
 """
 
 import gc
+import sys
 
 from trundle import stored
-from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING
-from trundle.config import GYROS, Config
-from trundle.ranges import fits, may_begin
+from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, forget
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
     from typing import Any
 
     from trundle.board import BaseBoard, Encoders, Gyro
@@ -44,14 +43,28 @@ def attempt(
         return if_error
 
 
-def is_in_range(begin: "Sequence[int]", settings: "Sequence[int]") -> bool:
-    return fits(Config(settings)) and may_begin(begin)
+def load_file(path: str) -> stored.Stored:
+    file = stored.load(path)
+    if "trundle.core" not in sys.modules:  # The tick is compiled, and has the settings' names.
+        forget("trundle.config", "trundle.generated.settings")
+    return file
+
+
+def refuse_file() -> None:
+    """Compiled code cannot raise an exception of its own."""
+    raise stored.ConfigError(stored.TROUBLE_DAMAGED)
+
+
+def open_io(board: "BaseBoard") -> "BaseBoard":
+    """What a tick reads its clock and its pins from, and what opens its ports.
+
+    The code that runs in the interrupt is compiled with `RegisterIo` in place of this.
+    """
+    return board
 
 
 def open_motor(board: "BaseBoard", file: stored.Stored) -> "Any":
     """What the file's driver writes to."""
-    if (file.driver == "pwm") != bool(file.config.wheel_loop):
-        raise stored.ConfigError(stored.TROUBLE_DAMAGED)  # Speeds would be taken for duties.
     return board.open_bridge(file.bridge) if file.driver == "pwm" else board.open_motor(file.baud)
 
 
@@ -60,6 +73,8 @@ def open_encoders(board: "BaseBoard") -> "Encoders | None":
 
 
 def open_gyro(board: "BaseBoard", number: int) -> "Gyro | None":
+    from trundle.config import GYROS
+
     return board.open_gyro(GYROS[number])
 
 

@@ -1,14 +1,19 @@
 """The configuration file on the board: a line with its version and checksum, then JSON.
 
-Errors are raised without `from`, which makes MicroPython print a warning.
+Errors are raised without `from`, which makes MicroPython print a warning. The settings' names are
+imported late, so that a board with a compiled tick need not keep them in RAM.
 """
 
 import json
 
-from trundle.compat import const
-from trundle.config import FIELDS, Config, config_from
+from trundle.compat import TYPE_CHECKING, const
 from trundle.crc import crc16
-from trundle.ranges import fits
+from trundle.fixed import LARGEST
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from trundle.config import Config
 
 TROUBLE_NONE = const(0)
 TROUBLE_MISSING = const(1)
@@ -27,22 +32,30 @@ class ConfigError(Exception):
 class Stored:
     def __init__(
         self,
-        config: Config,
+        words: "list[int]",
         driver: str,
         baud: int,
         address: int,
         counts_from: str,
         bridge: str = "",
     ) -> None:
-        self.config = config
+        self.words = words  # The core's settings, in their order on the wire.
         self.driver = driver
         self.baud = baud
         self.address = address
         self.counts_from = counts_from  # "pins" or "controller"
         self.bridge = bridge  # only for `pwm`
 
+    @property
+    def config(self) -> "Config":
+        from trundle.config import Config
+
+        return Config(self.words)
+
     def encode(self) -> bytes:
-        core = {name: getattr(self.config, name) for name in FIELDS.split()}
+        from trundle.config import FIELDS
+
+        core = {name: self.words[index] for index, name in enumerate(FIELDS.split())}
         motor = [self.driver, self.baud, self.address, self.counts_from]
         if self.bridge:
             motor.append(self.bridge)
@@ -59,12 +72,7 @@ def decode(data: bytes) -> Stored:
         raise ConfigError(TROUBLE_VERSION)
     try:
         document = json.loads(body)
-        config = config_from(document["core"])
-        if set(document["core"]) - set(FIELDS.split()):
-            raise ConfigError(TROUBLE_VERSION)  # a setting that this firmware would not obey
-        if not fits(config):
-            raise ConfigError(TROUBLE_DAMAGED)
-        return Stored(config, *document["motor"])
+        return Stored(_words_of(document["core"]), *document["motor"])
     except KeyError:
         raise ConfigError(TROUBLE_VERSION)  # noqa: B904
     except (TypeError, ValueError):
@@ -78,6 +86,17 @@ def load(path: str) -> Stored:
     except OSError:
         raise ConfigError(TROUBLE_MISSING)  # noqa: B904
     return decode(data)
+
+
+def _words_of(named: "Mapping[str, int]") -> "list[int]":
+    from trundle.config import FIELDS, words_from
+
+    words = words_from(named)
+    if set(named) - set(FIELDS.split()):
+        raise ConfigError(TROUBLE_VERSION)  # It has a setting that this firmware would not obey.
+    if not all(type(word) is int and -LARGEST <= word <= LARGEST for word in words):
+        raise ConfigError(TROUBLE_DAMAGED)
+    return words
 
 
 def _checksum(body: bytes) -> bytes:

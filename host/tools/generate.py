@@ -28,6 +28,8 @@ def generated(root: Path) -> dict[Path, str]:
         folder / "settings.py": _settings(),
         folder / "commands.py": _commands(),
         folder / "events.py": _events(),
+        folder / "node_keys.py": _node_keys(),
+        folder / "names.py": _names(),
         root / "host/trundle_host/model/node_fields.py": _node_fields(),
         root / "firmware/trundle/link/packing.py": _records(),
         root / "docs/settings.md": _reference((root / "docs/settings.md").read_text("utf-8")),
@@ -46,11 +48,15 @@ def _wrapped(items: Iterable[object], indent: int = 4) -> str:
     return "\n".join(" " * indent + line.replace("\0", " ") for line in lines)
 
 
+def _text(words: str) -> str:
+    """One string, which costs a board far less RAM than one for each word."""
+    return "(\n" + "\n".join(f'    "{line} "' for line in textwrap.wrap(words, 92))[:-2] + '"\n)'
+
+
 def _settings() -> str:
     if [row.slot.index for row in CORE_ROWS] != list(range(len(CORE_ROWS))):
         raise ValueError("the settings' slots must run from 0, with none twice and none left out")
     names = [row.slot.name for row in CORE_ROWS]
-    lines = textwrap.wrap(" ".join(names), 92)
     least, most = zip(*(row.bounds() for row in CORE_ROWS), strict=True)
     defaults = to_words({row.name: row.default for row in ROWS})
     optional = [
@@ -59,7 +65,7 @@ def _settings() -> str:
     return _module(
         "The core's settings, in their order on the wire.",
         "the host's settings/sections.py",
-        "FIELDS = (\n" + "\n".join(f'    "{line} "' for line in lines)[:-2] + '"\n)',
+        f"FIELDS = {_text(' '.join(names))}",
         f"DEFAULTS = (\n{_wrapped(defaults)}\n)",
         f"LEAST = (\n{_wrapped(least)}\n)",
         f"MOST = (\n{_wrapped(most)}\n)",
@@ -102,6 +108,37 @@ def _events() -> str:
         + "from trundle.compat import TYPE_CHECKING\n",
         "if TYPE_CHECKING:\n    from trundle.outbox import Outbox",
         body,
+    )
+
+
+def _node_keys() -> str:
+    rows = "".join(f"    {row[:4]!r},\n" for row in layouts.NODE_KEYS).replace("'", '"')
+    return _module(
+        "`layouts.NODE_KEYS` without the meanings, and the words of a NODE command.",
+        _LAYOUTS,
+        "from trundle.compat import TYPE_CHECKING, const\n",
+        "if TYPE_CHECKING:\n    from typing import Any\n",
+        f'KEYS: "tuple[tuple[str, int, Any, Any], ...]" = (\n{rows})',
+        f"WORDS = {_text(layouts.COMMANDS[codes.NODE])}",
+        f"REQUIRED_WORDS = const({layouts.REQUIRED_COMMAND_WORDS[codes.NODE]})",
+    )
+
+
+def _names() -> str:
+    def in_order(prefix: str, numbers: Iterable[int]) -> list[str]:
+        return [layouts.names(prefix).get(number, "-") for number in numbers]
+
+    states = in_order("STATE_", range(max(layouts.names("STATE_")) + 1))
+    faults = in_order(
+        "FAULT_", (1 << at for at in range(max(layouts.names("FAULT_")).bit_length()))
+    )
+    refusals = in_order("REFUSED_", range(max(layouts.names("REFUSED_")) + 1))
+    return _module(
+        "The names of the states and the refusals by their codes, and of the faults by their bits.",
+        "codes.py",
+        f"STATES = (\n{_wrapped(map(json.dumps, states))}\n)",
+        f"FAULTS = {_text(' '.join(faults))}",
+        f"REFUSALS = {_text(' '.join(refusals))}",
     )
 
 

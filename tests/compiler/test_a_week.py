@@ -74,7 +74,7 @@ def test_seven_days_with_a_gyro_and_the_filter_and_overflow_trapped(monkeypatch,
     monkeypatch.chdir(tmp_path)
     script = importlib.import_module("day")
     Path("trundle.cfg").write_bytes(config_file(load_settings(None, SETTINGS)))
-    tick = firmware.source("trundle", trap_overflow=True)
+    tick = firmware.source(firmware.Options("trundle", trap_overflow=True))
     stand_ins = {
         Loop: LoopStages,
         setup.open_gyro: open_gyro,

@@ -20,6 +20,7 @@ from trundle.poses.track import Track
 from trundle.ranges import fits
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.compiler.build import build_tick
+from trundle_host.board.compiler.firmware import Options
 from trundle_host.client import Faulted, FixJudged, Node, Pose, Refused, connect
 from trundle_host.driving.simulation import simulate
 from trundle_host.errors import FirmwareStopped
@@ -86,7 +87,7 @@ def test_the_pico_2s_code_under_qemu(tmp_path):
     if not shutil.which("qemu-arm"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("qemu-arm is not installed")
     worlds = (world for world in map(faults.run, range(100)) if world.motor_driver == "trundle")
-    board = QemuBoard(build_tick("armv7emsp", "trundle"), tmp_path)
+    board = QemuBoard(build_tick("armv7emsp", Options("trundle")), tmp_path)
     try:
         for _, world in zip(range(3), worlds, strict=False):
             assert played(world, loop_class(board.stages)) == world.digests()

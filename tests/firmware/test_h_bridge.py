@@ -25,7 +25,7 @@ def machine(monkeypatch):
     def pin(number, mode=None, pull=None, value=None):
         def use(level=None):
             if level is not None:
-                module.levels[number] = level
+                module.levels[number] = level if level <= 1 else 1  # A `Pin` takes its truth.
             return module.levels.get(number, 1)
 
         use(value)
@@ -62,6 +62,7 @@ def driving(name, folder):
     loop = Loop(
         type("Board", (wiring,), stand_ins | {"emergency_stop": None, "protective_stop": None})()
     )
+    loop.start_watchdog()
     loop.command[0], loop.command[1], loop.command[2] = codes.DUTY, 3000, 3000
     loop.give_command(3)
     loop.tick()
@@ -86,10 +87,20 @@ def test_the_pins_of_each_kind_of_bridge(machine, kind, levels):
 
 
 def test_the_watchdog_is_short_exactly_while_a_motor_is_powered(machine):
-    bridge = load_board("xrp").wiring().open_bridge("two_pwm")
+    board = load_board("xrp").wiring()
+    board.start_watchdog()
+    bridge = board.open_bridge("two_pwm")
     for duty in (0, 100, 200, 0, 0):
         bridge.send(0, duty)
-    assert machine.watchdog == [250, FEED, FEED, 3000]
+    assert machine.watchdog == [3000, 250, FEED, FEED, 3000]
+
+
+def test_a_watchdog_that_was_off_is_off_again_with_the_motors(machine):
+    bridge = load_board("xrp").wiring().open_bridge("two_pwm")
+    bridge.send(0, 100)
+    machine.mem32.__setitem__.assert_not_called()
+    bridge.stop()
+    machine.mem32.__setitem__.assert_called_once_with(0x4005_8000 + 0x3000, 1 << 30)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit, MemoryError])
@@ -121,7 +132,7 @@ def test_the_motors_are_off_while_a_core_is_built(machine, tmp_path):
 @pytest.mark.parametrize(("name", "half_mv"), [("xrp", 7000), ("3pi_2040", 18_150)])
 def test_a_kit_reads_its_battery_and_its_button_stops_it(machine, name, half_mv, tmp_path):
     loop = driving(name, tmp_path)
-    assert (loop.driver.battery_mv, loop.core.faults) == (half_mv, 0)
+    assert (loop.board.battery_mv(), loop.core.faults) == (half_mv, 0)
     machine.levels[loop.board.stop_button] = 0
     loop.tick()
     assert loop.core.faults == codes.FAULT_EMERGENCY_STOP

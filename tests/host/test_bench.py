@@ -17,8 +17,7 @@ from trundle_host.settings.sources import config_file
 
 def ticks(subject):
     while True:
-        for index, (_, stage) in enumerate(subject.stages):
-            subject.prepare(index)
+        for _, stage in subject.stages:
             stage()
         yield
         if not subject.finish_tick():

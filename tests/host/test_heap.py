@@ -11,7 +11,7 @@ from support.repl import unix_program
 from trundle import stored
 from trundle_host.board.deploy.bundle import MAIN, load_board
 from trundle_host.board.deploy.cautions import cautions
-from trundle_host.board.deploy.heap import SPARE_BYTES, fit_rings, start_on
+from trundle_host.board.deploy.heap import PROGRAM_BYTES, SPARE_BYTES, fit_rings, start_on
 from trundle_host.client import connect
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes.cpython import InProcess
@@ -51,6 +51,10 @@ def test_rings_are_halved_only_as_far_as_they_must_be(fit):
     assert fit(100_000) == (512, 16_384, 32)
     poses, trail_bytes, nodes = fit(SPARE_BYTES - 2000)
     assert 64 <= poses < 512 and (trail_bytes, nodes) == (32 * poses, 32)
+
+
+def test_a_shorter_history_makes_room_for_a_program(fit):
+    assert fit(PROGRAM_BYTES - 2000) == (256, 8192, 32)
 
 
 def test_the_queue_is_shortened_last(fit):

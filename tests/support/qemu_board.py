@@ -86,7 +86,8 @@ class QemuBoard:
         self.receive(16)
         self.call(CODE | 1, 0, 0)
         (self.entry,) = struct.unpack("<I", self.peek(self.globals["enter"] + 8, 4))
-        self.stages = Bridge(self.enter, build.layouts.__getitem__).root(build.methods)
+        bridge = Bridge(self.enter, build.layouts.__getitem__, build.sites.__getitem__)
+        self.stages = bridge.root(build.methods)
 
     def close(self):
         self.process.communicate(timeout=30)

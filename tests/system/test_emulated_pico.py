@@ -8,6 +8,7 @@ import pytest
 
 from support.links import whole
 from support.repl import mpremote
+from trundle.board import TIMING_INTERRUPT
 from trundle.codes import GYRO_HEARD
 from trundle.fixed import wrap_diff
 from trundle_host.analysis.check import check_log
@@ -46,6 +47,7 @@ def test_drives_a_corner_that_replays_on_cpython(overrides, tmp_path):
         assert simulate(CORNER, settings, log, on=runtime).arrived
         assert math.dist(runtime.controller.robot.pose[:2], (0.35, 0.35)) < 0.003
     assert check_log(log).passed
+    assert whole(log).statuses[-1].words["timing"] == TIMING_INTERRUPT
     assert verify(open_log(log), "cpython").identical
 
 
@@ -53,7 +55,9 @@ ZLAC = ["motor.driver=zlac8015d", "robot.counts_per_rev=16384", "robot.motor_lag
 HOVERBOARD = ["motor.driver=hoverboard", "robot.counts_per_rev=90", "robot.motor_lag_s=0.12"]
 
 
-@pytest.mark.parametrize(("drive", "gyro"), [(ZLAC, "bno085"), (HOVERBOARD, "mpu6050")])
+@pytest.mark.parametrize(
+    ("drive", "gyro"), [(ZLAC, "bno085"), (HOVERBOARD, "mpu6050"), (ZLAC, "lsm6dso")]
+)
 def test_a_drive_and_a_gyro_from_the_bytes_on_their_wires(drive, gyro, tmp_path):
     settings = load_settings(None, [*drive, f"gyro.driver={gyro}"])
     log = tmp_path / "run.mcap"
@@ -62,6 +66,7 @@ def test_a_drive_and_a_gyro_from_the_bytes_on_their_wires(drive, gyro, tmp_path)
         assert simulate(CORNER, settings, log, on=runtime).arrived
         pose = runtime.controller.robot.pose
     ticks = whole(log).ticks
+    assert whole(log).statuses[-1].words["timing"] == TIMING_INTERRUPT
     assert math.dist(pose[:2], (0.35, 0.35)) < 0.025
     assert (ticks["flags"] & GYRO_HEARD != 0).mean() > 0.98
     turned_urad = wrap_diff(int(ticks["gyro_urad"][-1]), int(ticks["gyro_urad"][0]))
@@ -186,7 +191,9 @@ def test_ctrl_c_and_a_hang_turn_bare_motors_off():
 
         # At the prompt, a program powers the motors and then hangs.
         seconds_until(lambda: b">>> " in chip.output, 5)
-        chip.write(b"\x03import time; loop.board._bridge.send(4000, 4000); time.sleep(9)\r")
+        chip.write(
+            b"\x03import time; loop.board.open_bridge('two_pwm').send(4000, 4000); time.sleep(9)\r"
+        )
         seconds_until(lambda: motors.duties != (0, 0), 1)
         hung_s = seconds_until(lambda: motors.duties == (0, 0), 0.255)
         assert chip.resets == 1

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import pytest
 
 from support import faults, shifts
+from support.interrupts import drive_while_interrupted
 from support.shifts.referee import Breach
 from trundle.commands import Commands
 from trundle.estimate.filter import Filter
 from trundle.link.inbox import Inbox
+from trundle.loop_interrupt import InterruptStages
 from trundle.motion.guard import Guard
 from trundle.motion.limiter import Limiter
 from trundle.motion.progress import Progress
@@ -80,6 +82,11 @@ MISTAKES = {
         "self._guard.faults & _WHEEL_FAULTS",
         "False",
         "it has gone|not come to rest",
+    ),
+    "the interrupt does not wait for the background's hold": Mistake(
+        *(InterruptStages, "interrupt", "self._missed = self._holds != 0", "self._missed = False"),
+        "the record is damaged",
+        simulate=drive_while_interrupted,
     ),
 }
 

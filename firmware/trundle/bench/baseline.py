@@ -66,7 +66,6 @@ class Baseline:
         self.speeds = (0, 0)
         self.frame = b""
         self.arrived = self.locks_heap = False
-        self.asleep_us = 0
         self.stages = (
             ("odometry", self.integrate),
             ("fix", self.correct),
@@ -74,8 +73,8 @@ class Baseline:
             ("frame", self.encode),
         )
 
-    def prepare(self, stage: int) -> None:
-        pass
+    def busy_us(self, stage: int, elapsed_us: int) -> int:
+        return elapsed_us
 
     def finish_tick(self) -> bool:
         pose = self.pose

@@ -41,7 +41,9 @@ def trundle(settings: "Sequence[int]", laps: int, file: "bytes | None", interpre
     from trundle.bench.loop_benchmark import LoopBenchmark
 
     with loop:
-        result = measure(LoopBenchmark(loop, settings, laps), ram_bytes)
+        subject = LoopBenchmark(loop, settings, laps)
+        result = measure(subject, ram_bytes)
+        result.update(subject.finish())
     result["compiled"] = hasattr(loop, "_address")  # as only a view of a compiled object has
     _answer(result)
 
@@ -49,15 +51,15 @@ def trundle(settings: "Sequence[int]", laps: int, file: "bytes | None", interpre
 def _start_with_rings_of(settings: "Sequence[int]") -> None:
     """And not with those that were flashed, so that RAM is weighed with known ones."""
     from trundle import stored
-    from trundle.config import Config
 
     load = stored.load
 
     def load_once(path: str) -> stored.Stored:
         stored.load = load
-        file, wanted = load(path), Config(settings)
+        file = load(path)
+        names = sys.modules["trundle.config"].FIELDS.split()
         for name in ("recent_poses", "trail_bytes", "queue_nodes"):
-            setattr(file.config, name, getattr(wanted, name))
+            file.words[names.index(name)] = settings[names.index(name)]
         return file
 
     stored.load = load_once

@@ -5,42 +5,35 @@ given zero speeds, so the motors stand still. This also plays the host: it write
 to the port, whose other end sends them back for the loop to listen to.
 """
 
+import gc
 from struct import pack_into
 
 from trundle import codes
 from trundle.bench import course
 from trundle.bench.meter import clock_us
-from trundle.compat import TYPE_CHECKING, const, micropython
+from trundle.board import TIMING_INTERRUPT
+from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.link import wire
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from trundle.loop import Loop
 
 _AHEAD = const(3)  # nodes sent beyond the last one passed, so that the route streams
-_LISTEN = const(0)
-_CONTROL = const(2)
-_WRITE = const(3)
 _GREETING_TICKS = const(10)
 _ANSWER_TICKS = const(50)
-_FLAGS = codes.COUNTS_VALID | codes.MOTOR_HEARD | codes.HOST_HEARD | codes.GYRO_HEARD
+_COLLECT_EVERY = const(100)  # ticks; the garbage is this module's own
+_COLLECTIONS = const(20)  # while the jitter is measured
 
 
 class LoopBenchmark:
     def __init__(self, loop: "Loop", settings: "Sequence[int]", laps: int) -> None:
         self.loop = loop
         self.robot = course.RobotModel()
-        self.locks_heap = True
-        self.asleep_us = 0
-        self.stages = (
-            ("listen", loop.wait),
-            ("read", loop.read),
-            ("control", loop.control),
-            ("write", loop.write),
-        )
+        self._inputs = loop.bench_inputs
         self._stream = loop.stream
         self._port = loop.port
         self._frame = bytearray(wire.HEAD_SIZE + 1 + 4 * wire.COMMAND_WORDS + wire.CRC_SIZE)
@@ -48,27 +41,26 @@ class LoopBenchmark:
         self._sequence = 0
         self._goal = laps * len(course.LAP)
         self._sent = -3  # ROUTE and RESUME come before node 0
-        self._speeds = (0, 0)
+        self._asleep_us = self._listening_us = self._ticks = 0
         board: Any = loop.board
         # A board spins through much of a `sleep_us`, which an emulator takes long over.
         self._sleep_ms = getattr(board, "sleep_ms", None) or __import__("time").sleep_ms
-        board.sleep_us = self._sleep
+        self._exact_sleep, board.sleep_us = board.sleep_us, self._sleep
+        self._roll(0, 0)
+        loop.start_timer()
+        self._timed: Any = loop if loop.timing == TIMING_INTERRUPT else None
+        self.locks_heap = self._timed is None  # An interrupt always does.
+        self.stages: Sequence[tuple[str, Callable[[], object]]] = (("tick", loop.wait),)
+        if self._timed is None:
+            self.stages = ("listen", loop.wait), ("tick", loop.tick)
         self._begin(settings)
         self._route = self.core.pilot.route
 
-    def prepare(self, stage: int) -> None:
-        if stage == _LISTEN:
-            self.asleep_us = 0
-        elif stage == _CONTROL:
-            loop, robot = self.loop, self.robot
-            loop.now_us = robot.now_us()
-            loop.left, loop.right = robot.counts
-            loop.gyro_urad = robot.gyro_urad
-            loop.flags = _FLAGS
-        elif stage == _WRITE:
-            core = self.core
-            self._speeds = core.left_counts_s, core.right_counts_s
-            core.left_counts_s = core.right_counts_s = 0
+    def busy_us(self, stage: int, elapsed_us: int) -> int:
+        if self._timed is not None:
+            return self.loop.tick_us
+        asleep_us, self._asleep_us = self._asleep_us, 0
+        return elapsed_us - asleep_us
 
     def finish_tick(self) -> bool:
         core, robot = self.core, self.robot
@@ -77,42 +69,86 @@ class LoopBenchmark:
             if core.faults:
                 raise RuntimeError(f"the robot faulted on the course: {core.faults}")
             robot.film(core.x_um, core.y_um, core.heading_urad)
-        robot.roll(*self._speeds)
+        self._roll(core.left_counts_s, core.right_counts_s)
+        self._ticks += 1
+        if self._timed is not None and self._ticks % _COLLECT_EVERY == 0:
+            self._collect()
         if passed < self._goal:
             self._send(wire.COMMAND, self._command(passed))
             return True
-        self._drain()
         if self.loop.telemetry.lost_ticks:
             raise RuntimeError("the host link lost ticks, so not all of the telemetry was timed")
         return False
 
+    def finish(self) -> "dict[str, Any]":
+        """After the course: the figures that are not the times of its ticks."""
+        timed = self._timed
+        listening_us = 0 if timed is None else timed.listening_us
+        return {
+            "interrupt": timed is not None,
+            "background_share": listening_us / (self._ticks * course.PERIOD_US),
+            "jitter_us": self._jitter_us(),
+        }
+
+    def _jitter_us(self) -> int:
+        """The most that a tick's start is off, beside a program that makes garbage."""
+        loop = self.loop
+        board: Any = loop.board
+        board.sleep_us = self._exact_sleep
+        self._pass_tick()
+        self._pass_tick()
+        loop.health.jitter_us = 0
+        for count in range(_COLLECTIONS):
+            self._garbage = [[each / 3] for each in range(5 * count)]
+            gc.collect()
+            self._pass_tick()
+        jitter_us = loop.health.jitter_us
+        self._drain()
+        return jitter_us
+
+    def _collect(self) -> None:
+        """The model cannot follow the ticks during a collection, so they wait for it."""
+        self._timed.hold()
+        gc.collect()
+        self.loop.keep_time()
+        self._timed.release()
+
+    def _roll(self, left_counts_s: int, right_counts_s: int) -> None:
+        robot, inputs = self.robot, self._inputs
+        robot.roll(left_counts_s, right_counts_s)
+        inputs[0] = robot.now_us()
+        inputs[1], inputs[2] = robot.counts
+        inputs[3] = robot.gyro_urad
+
+    def _pass_tick(self) -> None:
+        self.loop.wait()
+        self.loop.tick()
+
     def _sleep(self, span_us: int) -> None:
         start_us = clock_us()
         self._sleep_ms((span_us + 999) // 1000)
-        self.asleep_us += (clock_us() - start_us) & LARGEST
+        self._asleep_us += (clock_us() - start_us) & LARGEST
 
     def _begin(self, settings: "Sequence[int]") -> None:
-        """As a host starts a run. No stage drives the motors before the course's first tick."""
+        """As a host starts a run."""
         loop = self.loop
         cores = loop.cores
         self._send(wire.HELLO, ())
         for tick in range(_ANSWER_TICKS):
-            loop.wait()
-            micropython.heap_lock()
-            loop.read()
-            micropython.heap_unlock()
+            self._pass_tick()
+            self._roll(0, 0)
             if loop.cores != cores:
                 break
-            loop.write()
             begin = (codes.BEGIN, 0, 0, 0, 0, 0) + tuple(settings)  # noqa: RUF005
             self._send(wire.COMMAND, begin if tick == _GREETING_TICKS else ())
         else:
             raise RuntimeError("the board refused the reference robot's settings")
         assert loop.core is not None
         self.core = loop.core
-        for stage in range(_CONTROL, len(self.stages)):
-            self.prepare(stage)
-            self.stages[stage][1]()
+        if self._timed is not None:
+            self._collect()
+            self._timed.listening_us = 0
+        self._asleep_us = 0
 
     def _command(self, passed: int) -> "tuple[int, ...]":
         unset = codes.UNSET
@@ -151,6 +187,7 @@ class LoopBenchmark:
 
     def _drain(self) -> None:
         """Or the REPL would take the last frames for commands."""
+        self.loop.stop_motors()  # That ends the ticks, and so the background.
         self._sleep_ms(_ANSWER_TICKS)
         while self._port.any():
             self._port.readinto(self._out, min(self._port.any(), len(self._out)))

@@ -15,18 +15,14 @@ if TYPE_CHECKING:
     class Subject(Protocol):
         locks_heap: bool
 
-        @property
-        def asleep_us(self) -> int:
-            """Of the last tick's first stage. It does not count."""
+        def busy_us(self, stage: int, elapsed_us: int) -> int:
+            """How much of the time that a stage has just taken was work, and not waiting."""
 
         @property
         def stages(self) -> "Sequence[tuple[str, Callable[[], object]]]": ...
 
-        def prepare(self, stage: int) -> None:
-            """Play the world before a stage. Not timed."""
-
         def finish_tick(self) -> bool:
-            """Likewise after the last. False once the route is driven."""
+            """Play the world after a tick, which is not timed. False once the route is driven."""
 
 
 _WEIGH_EVERY = const(53)  # ticks; reading the heap's size is slow. A prime misses no kind of tick
@@ -61,36 +57,36 @@ def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
     times = array("i", [0] * len(stages))
     totals = [0] * len(stages)
     worsts = [0] * len(stages)
-    ticks = timed = weighed = garbage = 0
+    ticks = weighed = garbage = least_us = 0
     while True:
         ticks += 1
-        if ticks % _WEIGH_EVERY == 0:
-            garbage += _weigh_tick(subject)
-            weighed += 1
-        elif ticks % _WEIGH_EVERY == 1:
-            _time_tick(subject, times)  # not counted: the slow weighing left a backlog in the ports
-        else:
+        if ticks % _WEIGH_EVERY:
             _time_tick(subject, times)
-            for index in range(len(stages)):
-                totals[index] += times[index]
-                if times[index] > worsts[index]:
-                    worsts[index] = times[index]
-            timed += 1
-            least_us = min(slowest)  # a sort here would make the next tick late
-            if sum(times) > least_us:
-                slowest[slowest.index(least_us)] = sum(times)
+        else:
+            before = _start_weighing(False)
+            _time_tick(subject, times)
+            garbage += max(_stop_weighing(before, True), 0)
+            weighed += 1
+        for index in range(len(stages)):
+            totals[index] += times[index]
+            if times[index] > worsts[index]:
+                worsts[index] = times[index]
+        tick_us = sum(times)
+        if tick_us > least_us:
+            slowest[slowest.index(least_us)] = tick_us
+            least_us = min(slowest)  # A sort here would make the next tick late.
         if not subject.finish_tick():
             break
     slowest.sort()
     return {
         "ticks": ticks,
-        "mean_us": sum(totals) / timed,
-        "p999_us": slowest[-1 - min(timed // 1000, _KEPT - 1)],
+        "mean_us": sum(totals) / ticks,
+        "p999_us": slowest[-1 - min(ticks // 1000, _KEPT - 1)],
         "worst_us": slowest[-1],
         "bytes_per_tick": garbage / weighed,
         "ram_bytes": ram_bytes,
         "stages": [
-            {"name": name, "mean_us": totals[index] / timed, "worst_us": worsts[index]}
+            {"name": name, "mean_us": totals[index] / ticks, "worst_us": worsts[index]}
             for index, (name, _) in enumerate(stages)
         ],
     }
@@ -98,9 +94,8 @@ def measure(subject: "Subject", ram_bytes: int) -> "dict[str, Any]":
 
 def _time_tick(subject: "Subject", times: "array[int]") -> None:
     for index in range(len(times)):
-        subject.prepare(index)
-        times[index] = _time_us(subject.stages[index][1], subject.locks_heap)
-    times[0] -= subject.asleep_us
+        elapsed_us = _time_us(subject.stages[index][1], subject.locks_heap)
+        times[index] = subject.busy_us(index, elapsed_us)
 
 
 def _time_us(stage: "Callable[[], object]", locked: bool) -> int:
@@ -113,16 +108,6 @@ def _time_us(stage: "Callable[[], object]", locked: bool) -> int:
     if locked:
         micropython.heap_unlock()
     return (end_us - start_us) & 0x3FFF_FFFF
-
-
-def _weigh_tick(subject: "Subject") -> int:
-    garbage = 0
-    for index, (_, stage) in enumerate(subject.stages):
-        subject.prepare(index)
-        before = _start_weighing(False)
-        _time_us(stage, subject.locks_heap)
-        garbage += max(_stop_weighing(before, True), 0)
-    return garbage
 
 
 def _start_weighing(collect: bool = True) -> int:

@@ -48,5 +48,8 @@ class UnwiredBoard(BaseBoard):
     def now_us(self) -> int:
         return ((clock_us() & LARGEST) - LARGEST - 1 + self._slept_us) & LARGEST
 
+    def sleep_us(self, span_us: int) -> None:
+        self._slept_us = (self._slept_us - LARGEST - 1 + span_us) & LARGEST
+
     def sleep_ms(self, span_ms: int) -> None:
-        self._slept_us = (self._slept_us - LARGEST - 1 + 1000 * span_ms) & LARGEST
+        UnwiredBoard.sleep_us(self, 1000 * span_ms)  # The benchmark replaces that method.

@@ -25,7 +25,10 @@ class Receiver:
         """Of what has piled up in a late tick it keeps the newest: the rest would pass for new."""
         for _ in range(_MOST_READS):
             size = self._uart.any()
-            if size:
+            if size and self.at == self.end:  # Nothing is left to keep, which saves a copy.
+                size = self.end = self._uart.readinto(self.data, min(size, _READ_BYTES)) or 0
+                self.at = 0
+            elif size:
                 size = self._uart.readinto(self._more, min(size, _READ_BYTES)) or 0
                 kept = min(self.end - self.at, len(self.data) - _READ_BYTES)
                 copy(self.data, 0, self.data, self.end - kept, kept)

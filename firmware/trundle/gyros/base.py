@@ -12,6 +12,8 @@ _MUTE_US = const(250_000)
 
 
 class BaseGyro:
+    UART_BAUD = 0  # 0 for a chip on I2C.
+
     def __init__(self, clock: "Callable[[], int]") -> None:
         self.angle_urad = 0
         self._clock = clock

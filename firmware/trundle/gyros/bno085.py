@@ -38,6 +38,8 @@ def _is_frame(buffer: object, at: int) -> bool:
 
 
 class Gyro(BaseGyro):
+    UART_BAUD = BAUD
+
     def __init__(self, uart: "Uart", clock: "Callable[[], int]") -> None:
         super().__init__(clock)
         self._receiver = Receiver(uart, _FRAME_BYTES)

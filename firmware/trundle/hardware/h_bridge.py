@@ -1,90 +1,69 @@
-"""The pins of two H-bridges, and the battery that feeds them.
+"""The pins of two H-bridges.
 
 At zero duty both pins of a motor are low. That is off on every kind of bridge, so a wrong
 `motor.bridge` cannot move a robot at rest. It is also the state of the pins after a reset.
 """
 
-from trundle.board import DRIVEN_HANG_MS
 from trundle.codes import FULL_DUTY, MOTOR_HEARD
 from trundle.compat import TYPE_CHECKING, const
 from trundle.drivers.base import BaseDriver
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Protocol
 
-    from trundle.hardware.wired import WiredBoard
-
-_PWM_HZ = const(20_000)  # Above hearing, and within what small bridges can switch.
-_HIGH = const(0xFFFF)
-_BATTERY_EVERY = const(16)  # ticks
-
-
-def _open_pwm(number: int) -> "Any":
-    from machine import PWM, Pin
-
-    return PWM(Pin(number), freq=_PWM_HZ, duty_u16=0).duty_u16
+    class BridgeIo(Protocol):
+        def open_output(self, number: int, is_pwm: bool) -> Callable[[int], object]: ...
+        def shorten_watchdog(self) -> None: ...
+        def restore_watchdog(self) -> None: ...
 
 
-class DirectionAndPwm:
-    """The first pin is high for backwards, and the second has the duty."""
+HIGH = const(0xFFFF)  # The level of an output that is high all the time.
 
-    def __init__(self, pins: "tuple[int, int]") -> None:
-        from machine import Pin
 
-        self._power = _open_pwm(pins[1])
-        self._backwards = Pin(pins[0], Pin.OUT, value=0)
+class Motor:
+    def __init__(self, io: "BridgeIo", first: int, second: int, two_pwm: bool) -> None:
+        self._second = io.open_output(second, True)
+        self._first = io.open_output(first, two_pwm)
+        self._two_pwm = two_pwm
 
     def drive(self, duty: int) -> None:
-        self._power(abs(duty) * _HIGH // FULL_DUTY)
-        self._backwards(duty < 0)
-
-
-class TwoPwm:
-    """The first pin is high for forwards. Between pulses both are high, which brakes the motor.
-
-    Coasting between pulses would make the speed depend far more on the load than on the duty.
-    """
-
-    def __init__(self, pins: "tuple[int, int]") -> None:
-        self._first, self._second = _open_pwm(pins[0]), _open_pwm(pins[1])
-
-    def drive(self, duty: int) -> None:
-        level = _HIGH - abs(duty) * _HIGH // FULL_DUTY if duty else 0
-        self._first(_HIGH if duty > 0 else level)
-        self._second(_HIGH if duty < 0 else level)
+        level = abs(duty) * HIGH // FULL_DUTY
+        if self._two_pwm:
+            # The first pin is high for forwards. Between pulses both are high, which brakes the
+            # motor. Coasting would make the speed depend far more on the load than on the duty.
+            other = HIGH - level if duty else 0
+            self._first(HIGH if duty > 0 else other)
+            self._second(HIGH if duty < 0 else other)
+        else:
+            # The first pin is high for backwards, and the second has the duty.
+            self._second(level)
+            self._first(HIGH if duty < 0 else 0)
 
 
 class HBridge(BaseDriver):
     """Nothing outside the board stops these motors, so the watchdog is short while they run."""
 
-    def __init__(self, board: "WiredBoard", kind: str) -> None:
-        from machine import ADC, Pin
-
+    def __init__(
+        self, io: "BridgeIo", left: "tuple[int, int]", right: "tuple[int, int]", kind: str
+    ) -> None:
         self.left = self.right = self.battery_mv = 0
-        self._board = board
-        motor = TwoPwm if kind == "two_pwm" else DirectionAndPwm
-        self._left, self._right = motor(board.left_motor), motor(board.right_motor)
-        self._battery = None if board.battery is None else ADC(Pin(board.battery))
-        self._until_battery = 0
+        self._io = io
+        self._left = Motor(io, left[0], left[1], kind == "two_pwm")
+        self._right = Motor(io, right[0], right[1], kind == "two_pwm")
         self._powered = False
 
     def poll(self) -> int:
-        if self._battery is not None and not self._until_battery:
-            reading = self._battery.read_u16() >> 4
-            self.battery_mv = max(reading * self._board.battery_full_mv >> 12, 1)  # 0 is "unknown".
-        self._until_battery = (self._until_battery + 1) % _BATTERY_EVERY
         return MOTOR_HEARD
 
     def send(self, left_duty: int, right_duty: int) -> None:
-        board = self._board
+        io = self._io
         powered = left_duty != 0 or right_duty != 0
-        if powered and not self._powered:
+        if powered:
             self._powered = True
-            board.set_watchdog(DRIVEN_HANG_MS)
+            io.shorten_watchdog()
         self._left.drive(left_duty)
         self._right.drive(right_duty)
-        if powered:
-            board.feed_watchdog()
-        elif self._powered:
+        if self._powered and not powered:
             self._powered = False
-            board.set_watchdog(board.watchdog_ms)
+            io.restore_watchdog()

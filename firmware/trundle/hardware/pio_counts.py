@@ -7,8 +7,12 @@ from trundle.compat import TYPE_CHECKING, const
 if TYPE_CHECKING:
     from rp2 import StateMachine
 
-_FIFO_WORDS = const(4)
+FIFO_WORDS = const(4)
 _TO_QUARTER = b"\x03\x01\x00\x02"  # XOR for pins BA = 00, 01, 10, 11: quarters 3, 0, 2, 1
+
+
+def to_count(word: int) -> int:
+    return word ^ _TO_QUARTER[word & 3]
 
 
 class PioCounts:
@@ -17,14 +21,12 @@ class PioCounts:
         self.right = 0
         self.left_machine = left_machine
         self.right_machine = right_machine
-        self._words = array("i", [0] * (_FIFO_WORDS + 1))
+        self._words = array("i", [0] * (FIFO_WORDS + 1))
 
     def read(self) -> None:
         # The FIFO filled just after the last read, so only the word behind it is fresh.
         words = self._words
         self.left_machine.get(words)
-        word = words[_FIFO_WORDS]
-        self.left = word ^ _TO_QUARTER[word & 3]
+        self.left = to_count(words[FIFO_WORDS])
         self.right_machine.get(words)
-        word = words[_FIFO_WORDS]
-        self.right = word ^ _TO_QUARTER[word & 3]
+        self.right = to_count(words[FIFO_WORDS])

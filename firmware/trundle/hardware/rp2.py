@@ -2,16 +2,20 @@
 
 import time
 
-from trundle.board import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
+from trundle.board import DRIVEN_HANG_MS, RESET_POWER, RESET_SOFT, RESET_WATCHDOG
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const
-from trundle.hardware.watchdog import rp2_watchdog_address
+from trundle.hardware.watchdog import RP2_CLEAR_BITS, RP2_ENABLE, RP2_WATCHDOG
 from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from trundle.board import Encoders
     from trundle.drivers.base import BaseDriver
     from trundle.gyros.i2c_chip import I2c
 
+_PWM_HZ = const(20_000)  # This is above hearing, and within what small bridges can switch.
 _REASON = const(8)  # the watchdog's register, and its bits
 _TIMED_OUT = const(1)
 _FORCED = const(2)
@@ -21,21 +25,24 @@ class Rp2Board(WiredBoard):
     platform = "rp2"
     usb_ids: "tuple[tuple[int, int], ...]" = ((0x2E8A, 0x0005),)
     kit: "str | None" = None  # `trundle flash` gives it to `robot.kit`.
+    tick_in_interrupt = True  # With False, `trundle flash` deploys the polled loop.
 
     if not TYPE_CHECKING and ON_MICROPYTHON:  # a tick calls these ten times, so it goes direct
         now_us = time.ticks_us
         sleep_us = time.sleep_us
 
     def __init__(self) -> None:
-        from machine import mem32
+        from machine import ADC, Pin, mem32
 
         super().__init__()
-        self._bridge: BaseDriver | None = None
+        self._battery = None if self.battery is None else ADC(Pin(self.battery))
+        self._short_watchdog: Any = None
+        self._registers = mem32  # A tick may need them, and cannot import.
         # The loop uses these often, and finds them sooner here than three classes up.
         for name in ("burst_bytes", "writable", "feed_watchdog"):
             setattr(self, name, getattr(self, name))
         # `machine.reset_cause` blames the watchdog for a reset that was asked for, too.
-        reason = mem32[rp2_watchdog_address() + _REASON]
+        reason = mem32[RP2_WATCHDOG + _REASON]
         if reason & _TIMED_OUT:
             self.reset_cause = RESET_WATCHDOG
         else:
@@ -44,15 +51,38 @@ class Rp2Board(WiredBoard):
     def open_bridge(self, kind: str) -> "BaseDriver":
         from trundle.hardware.h_bridge import HBridge
 
-        self._bridge = HBridge(self, kind)
-        return self._bridge
+        return HBridge(self, self.left_motor, self.right_motor, kind)
 
-    def close(self) -> None:
-        # A second Ctrl-C may have cut the loop's own stop short. If another cuts this one short,
-        # the watchdog stays armed, and ends the duties.
-        if self._bridge is not None:
-            self._bridge.stop()
-        super().close()
+    def open_output(self, number: int, is_pwm: bool) -> "Callable[[int], object]":
+        """A pin that starts low. What it returns sets the level, from 0 to 65,535."""
+        from machine import PWM, Pin
+
+        set_level: Callable[[int], object]
+        if is_pwm:
+            set_level = PWM(Pin(number), freq=_PWM_HZ, duty_u16=0).duty_u16
+        else:
+            set_level = Pin(number, Pin.OUT, value=0)
+        return set_level
+
+    def shorten_watchdog(self) -> None:
+        """Call it in each tick that powers a bare motor."""
+        if self._short_watchdog is None:
+            self._short_watchdog = self._open_watchdog(timeout=DRIVEN_HANG_MS)
+        self._short_watchdog.feed()
+
+    def restore_watchdog(self) -> None:
+        """The motors are off again, so the watchdog is as it was before: long, or off."""
+        self._short_watchdog = None
+        if self._watchdog:
+            self.start_watchdog()
+        else:
+            self._registers[RP2_CLEAR_BITS] = RP2_ENABLE
+
+    def battery_mv(self) -> int:
+        if self._battery is None:
+            return 0
+        reading: int = self._battery.read_u16() >> 4
+        return max(reading * self.battery_full_mv >> 12, 1)  # 0 would mean "not measured".
 
     def open_encoders(self) -> "Encoders":
         from trundle.hardware.pio_encoders import PioEncoders

@@ -98,10 +98,7 @@ class WiredBoard(BaseBoard):
         return i2c
 
     def start_watchdog(self) -> None:
-        self.set_watchdog(self.watchdog_ms)
-
-    def set_watchdog(self, timeout_ms: int) -> None:
-        self._watchdog = self._open_watchdog(timeout=timeout_ms)
+        self._watchdog = self._open_watchdog(timeout=self.watchdog_ms)
 
     def feed_watchdog(self) -> None:
         if self._watchdog:

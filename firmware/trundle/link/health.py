@@ -43,6 +43,8 @@ class Health:
         self.run_open = False  # likewise: the program that gave the settings has not said goodbye
         self.overruns = 0
         self.worst_tick_us = 0
+        self.jitter_us = 0  # The most that an interval has differed from the period.
+        self._battery_mv = int(state.board.battery_mv())
 
     def note_start(self, trouble: int) -> None:
         """The loop has read the board's file, and built a core from it unless there is trouble."""
@@ -58,10 +60,15 @@ class Health:
         self.origin_x_m = x_m
         self.origin_y_m = y_m
 
-    def count_overrun(self) -> None:
-        self.overruns = wrap_add(self.overruns, 1)
+    def note_interval(self, interval_us: int) -> None:
+        """The time from the start of one tick to the start of the next."""
+        period_us = self._state.period_us
+        self.jitter_us = max(self.jitter_us, abs(interval_us - period_us))
+        if interval_us > period_us * 3 // 2:
+            self.overruns = wrap_add(self.overruns, 1)
 
-    def beat(self) -> None:
+    def beat(self) -> bool:
+        """Set the LED and read the battery. Returns whether it is time for a `report`."""
         core = self._state.core
         if self.trouble or core is None:
             pattern = _UNCONFIGURED
@@ -74,8 +81,8 @@ class Health:
         if lit != self._lit:
             self._lit = lit
             self._state.board.show(lit)
-        if not self._beat and self._state.replayer is None:
-            self.report()
+        self._battery_mv = int(self._state.board.battery_mv())
+        return not self._beat and self._state.replayer is None
 
     def greet(self) -> None:
         telemetry = self._telemetry
@@ -96,7 +103,8 @@ class Health:
         status.reset_cause = state.board.reset_cause
         status.trouble = self.trouble
         status.ulab = self._ulab
-        status.program = state.piloted
+        status.program = state.program is not None
+        status.timing = state.timing
         status.run_open = self.run_open
         if state.core is not None:
             pilot = state.core.pilot
@@ -116,7 +124,7 @@ class Health:
         if state.driver is not None:
             status.motor_status = state.driver.status
             status.motor_warnings = state.driver.warnings
-            status.battery_mv = state.driver.battery_mv
+            status.battery_mv = self._battery_mv or state.driver.battery_mv
             status.top_counts_s = state.driver.top_counts_s
         if state.flashed_driver is not None:
             status.motor_driver = state.flashed_driver.CODE

@@ -28,7 +28,7 @@ class Inbox:
         self.size = 0
         self.request = 0  # HELLO, COMMAND or REPLAY
         self.sequence = 0  # of the latest request
-        self.session = NO_SESSION
+        self.session = NO_SESSION  # Its low 16 bits are the offset at which its stream starts.
         self._heard = False
         self._relayed = False  # the host has sent RELAY
         self.bad_frames = 0
@@ -113,7 +113,7 @@ class Inbox:
         self._relayed = False
         self.sequence = sequence
         self.request = wire.HELLO
-        self._stream.restart(offset)
+        self._stream.fall_silent()
 
     def _is_new(self, sequence: int) -> bool:
         """A repeat is not, and neither is a request that a later one has overtaken."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trundle.loop_state import LoopState
 
 TICK_SIZE = const(95)
-STATUS_COUNT = const(33)
+STATUS_COUNT = const(34)
 
 
 def pack_tick(
@@ -68,16 +68,17 @@ class Status:
         self.front_um = 0
         self.back_um = 0
         self.width_um = 0
+        self.timing = 0
 
 
 def pack_status(ring: bytearray, at: int, status: Status) -> None:
     pack_into(
-        "<33i", ring, at, status.session, status.core_revision, status.frame_bytes,
+        "<34i", ring, at, status.session, status.core_revision, status.frame_bytes,
         status.reset_cause, status.trouble, status.ulab, status.program, status.pose_known,
         status.origin_x_m, status.origin_y_m, status.motor_status, status.motor_warnings,
         status.battery_mv, status.top_counts_s, status.bad_frames, status.resends,
         status.lost_ticks, status.overruns, status.worst_tick_us, status.boot_id, status.cores,
         status.motor_driver, status.motor_setup, status.run_open, status.expects_fixes,
         status.speed_limit_um_s, status.accel_um_s2, status.brake_um_s2, status.lateral_um_s2,
-        status.footprint_um, status.front_um, status.back_um, status.width_um,
+        status.footprint_um, status.front_um, status.back_um, status.width_um, status.timing,
     )

@@ -47,7 +47,7 @@ class Replayer:
         inputs = self._inputs
         at = BODY
         self.played = 0
-        while at < end and telemetry.stream.room >= ROUTINE_RESERVE + LONGEST_RECORD:
+        while at < end and telemetry.stream.room() >= ROUTINE_RESERVE + LONGEST_RECORD:
             length = frame[at + 1]
             count = 4 if frame[at] & codes.GYRO_HEARD else 3
             size = _INPUT_HEAD + 4 * count

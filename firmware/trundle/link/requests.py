@@ -11,6 +11,7 @@ from trundle.link.inbox import BODY
 from trundle.link.queries import Queries
 from trundle.link.recall import recall
 from trundle.link.telemetry import UNASKED
+from trundle.ranges import fits, may_begin
 
 if TYPE_CHECKING:
     from trundle.link.health import Health
@@ -61,10 +62,9 @@ class Requests:
         self._words[count] = status
         self._telemetry.words(wire.RECORD_REPLY, self._inbox.sequence, self._words, count + 1)
 
-    def answer(self) -> None:
-        """Record a tick in which the core had a command."""
+    def record_tick(self) -> None:
+        """The record of a tick that took the host's command is also the answer to it."""
         state = self._state
-        assert state.core is not None
         self._telemetry.tick(state, self._sequence)
         state.give_command(0)
         self._sequence = UNASKED
@@ -85,15 +85,14 @@ class Requests:
         state = self._state
         words = state.command
         settings = array("i", [words[at] for at in range(BEGIN_HEAD, self._begin_length)])
-        if not setup.is_in_range(words, settings):
-            return codes.REFUSED_OUT_OF_RANGE
         config = Config(settings)
+        if not (fits(config) and may_begin(words)):
+            return codes.REFUSED_OUT_OF_RANGE
         driving = state.replayer is None
         if driving:
             driver = state.flashed_driver
             assert driver is not None
-            assert state.stored is not None
-            if config.wheel_loop != int(state.stored.config.wheel_loop):
+            if (config.wheel_loop != 0) != state.has_wheel_loop:
                 return wire.REFUSED_OTHER_DRIVER
             if not state.baud_allows(config.period_us):
                 return wire.REFUSED_SLOW_BAUD
@@ -138,7 +137,7 @@ class Requests:
 
     def _why_busy(self) -> int:
         state = self._state
-        if state.piloted:
+        if state.program is not None:
             return wire.REFUSED_PROGRAM_RUNNING
         return codes.ACCEPTED if state.core is None or state.core.at_rest else codes.REFUSED_MOVING
 
@@ -178,6 +177,7 @@ class Requests:
 
     def _greet(self) -> None:
         self.in_command = False
+        self._telemetry.stream.restart(self._inbox.session & wire.OFFSET_MASK)
         self._state.end_replay()
         self._telemetry.restart()
         self._health.greet()

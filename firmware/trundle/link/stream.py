@@ -23,7 +23,11 @@ _LOW_CREDIT = const(112)  # too little to count on for another tick's record
 
 
 class Stream:
-    """Offsets count the session's bytes modulo 2^16, and run `_acked` ≤ `sent` ≤ `_head`."""
+    """Offsets count the session's bytes modulo 2^16, and run `_acked` ≤ `sent` ≤ `_head`.
+
+    A tick may interrupt the sender. That is safe because only `commit` moves `_head`, and only
+    the sender moves the other two. `restart` moves all three, so no tick may run during it.
+    """
 
     def __init__(self, board: "BaseBoard", port: "Uart") -> None:
         self._board = board
@@ -40,12 +44,19 @@ class Stream:
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False
         self.at = 0  # where in `ring` the next record goes
-        self.room = 0  # nothing is kept until a host has said hello
+        self._capacity = 0  # Nothing is kept until a host has said hello.
+
+    def room(self) -> int:
+        return self._capacity - ((self._head - self._acked) & OFFSET_MASK)
+
+    def fall_silent(self) -> None:
+        """Send nothing until `restart`, because what the ring holds is for an earlier host."""
+        self._credit = 0
 
     def restart(self, offset: int) -> None:
         self._head = self._acked = offset
         self.at = offset % self._size
-        self.room = self._size
+        self._capacity = self._size
         self.rewind()
 
     def commit(self, size: int) -> None:
@@ -55,12 +66,11 @@ class Stream:
             end -= self._size
             copy(self.ring, 0, self.ring, self._size, end)
         self.at = end
-        self.room -= size
         self._head = (self._head + size) & OFFSET_MASK
 
     def acknowledge(self, offset: int) -> None:
         freed = (offset - self._acked) & OFFSET_MASK
-        if not freed or freed > self._size - self.room:
+        if not freed or freed > (self._head - self._acked) & OFFSET_MASK:
             return
         if freed >= (self.sent - self._acked) & OFFSET_MASK:
             self.sent = offset
@@ -69,7 +79,6 @@ class Stream:
         elif not self._probing:
             self._credit += freed
         self._acked = offset
-        self.room += freed
 
     def rewind(self) -> None:
         """Send again all that is unacknowledged, starting with a probe."""

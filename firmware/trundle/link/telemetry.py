@@ -48,7 +48,7 @@ class Telemetry:
             reserve = _HOLE_SIZE
         else:
             reserve = _EVENT_RESERVE if rest else ROUTINE_RESERVE
-        if stream.room < TICK_SIZE + rest + reserve:
+        if stream.room() < TICK_SIZE + rest + reserve:
             if self.lost_ticks < LARGEST:
                 self.lost_ticks += 1
                 self._hole += 1
@@ -67,7 +67,7 @@ class Telemetry:
     def status(self, status: "Status", name: bytes) -> None:
         stream = self.stream
         at = stream.at + wire.RECORD_HEAD_SIZE
-        if stream.room >= wire.RECORD_HEAD_SIZE + 4 * STATUS_COUNT + len(name) + _EVENT_RESERVE:
+        if stream.room() >= wire.RECORD_HEAD_SIZE + 4 * STATUS_COUNT + len(name) + _EVENT_RESERVE:
             pack_status(stream.ring, at, status)
             at += 4 * STATUS_COUNT
             self._close(wire.RECORD_STATUS, UNASKED, copy(stream.ring, at, name, 0, len(name)))
@@ -76,7 +76,7 @@ class Telemetry:
         """Any other record."""
         stream = self.stream
         size = wire.RECORD_HEAD_SIZE + 4 * count
-        if stream.room >= size + (_EVENT_RESERVE if sequence == UNASKED else 0):
+        if stream.room() >= size + (_EVENT_RESERVE if sequence == UNASKED else 0):
             end = write_words(stream.ring, stream.at + wire.RECORD_HEAD_SIZE, words, count)
             self._close(kind, sequence, end)
 

@@ -31,8 +31,8 @@ _FOLDER = f"{LIBRARY}/bench"
 # On this computer, the module that `trundle flash` would have written.
 _NATIVE = """
 import sys, types
-from trundle_host.board.compiler import build, host
-stages = host.load(build.build_tick(build.HOST, "trundle"))
+from trundle_host.board.compiler import build, firmware, host
+stages = host.load(build.build_tick(build.HOST, firmware.Options("trundle")))
 sys.modules["trundle.compiled"] = types.SimpleNamespace(LoopStages=stages)
 sys.modules.pop("trundle.loop", None)
 """

@@ -5,6 +5,7 @@ from trundle_host.client import Robot
 from trundle_host.doctor.controller import examine_controller
 from trundle_host.doctor.findings import Findings
 from trundle_host.doctor.probe import listen
+from trundle_host.owner.events import WRONG_REGISTERS
 
 _LISTEN_S = 2.0  # for a RoboClaw's speed loops to be read, and then reported
 
@@ -17,6 +18,8 @@ def examine_board(robot: Robot, config: Config, findings: Findings) -> bool:
 
     if health.reset_cause == "watchdog":
         findings.note("the last reset was by the watchdog")
+    if health.timing == "wrong_registers":
+        findings.note(WRONG_REGISTERS)
     if state.faults:
         findings.note(f"latched faults: {', '.join(state.faults)}")
     for name in state.stop_inputs:

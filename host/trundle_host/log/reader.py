@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from trundle import layouts
-from trundle.config import Config, config_from
+from trundle.config import Config, words_from
 from trundle_host.common.file_uses import note_input
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import container, model
@@ -126,7 +126,8 @@ class Log:
                 f"({model.FORMAT}): upgrade it"
             )
         self.meta = _META.validate_python(document)
-        self.config = config_from({name: int(word) for name, word in document["config"].items()})
+        named = {name: int(word) for name, word in document["config"].items()}
+        self.config = Config(words_from(named))
         self.columns = tuple(document["columns"])
         self._stored = np.dtype([(name, "<i4") for name in self.columns])
         if not set(self.columns) >= _REQUIRED_COLUMNS:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import codes, layouts, stored
+from trundle import board, codes, layouts, stored
 from trundle.drivers import driver_class
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
@@ -27,6 +27,14 @@ from trundle_host.wire.session import RESET_CAUSES
 
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
+_TIMINGS = {
+    board.TIMING_POLLED: "polled",
+    board.TIMING_INTERRUPT: "interrupt",
+    board.TIMING_WRONG_REGISTERS: "wrong_registers",
+}
+WRONG_REGISTERS = (
+    "the chip's registers failed their check, so the tick is polled, and not an interrupt"
+)
 _DRIVERS = {
     driver_class(name).CODE: name
     for name in ("trundle", "roboclaw", "zlac8015d", "hoverboard", "pwm")
@@ -165,6 +173,7 @@ class Health:
     brake_m_s2: float | None = None
     lateral_m_s2: float | None = None
     footprint: Footprint | None = None  # with the four sizes that `set_footprint` has given it
+    timing: str = "polled"  # what starts a tick: interrupt, polled, or wrong_registers (polled too)
 
     @classmethod
     def of(cls, status: Status) -> Self:
@@ -197,6 +206,7 @@ class Health:
             brake_m_s2,
             lateral_m_s2,
             Footprint.of_load(words),
+            _TIMINGS[words.get("timing", board.TIMING_POLLED)],
         )
 
     def require_configured(self, where: str) -> None:

@@ -7,19 +7,21 @@ from trundle.link import wire
 from trundle.link.inbox import BODY
 from trundle.loop import Loop
 from trundle_host.board.compiler.build import HOST, build_tick
+from trundle_host.board.compiler.firmware import DRIVERS, Options
 from trundle_host.board.compiler.host import load
 from trundle_host.runtimes.cpython import InProcess
 
 
 def loop_class(stages: Any) -> type[Loop]:
     """`Loop`, on compiled stages in place of the interpreted ones."""
-    members = {name: vars(Loop)[name] for name in ("run", "__enter__", "__exit__")}
+    members = {name: vars(Loop)[name] for name in ("run", "start_timer", "__enter__", "__exit__")}
     return type("Loop", (stages,), members)
 
 
 def compiled_loop(board: BaseBoard, driver: str | None, trap_overflow: bool = False) -> Loop:
     """`Loop(board)` on machine code. `driver` is what the board's file names, or None for any."""
-    return loop_class(load(build_tick(HOST, driver, None, trap_overflow)))(board)
+    options = Options(driver if driver in DRIVERS else None, trap_overflow=trap_overflow)
+    return loop_class(load(build_tick(HOST, options)))(board)
 
 
 class Native(InProcess):
@@ -36,8 +38,8 @@ class Native(InProcess):
         inbox, stream = self.loop.inbox, self.loop.stream
         inbox.frame[BODY : BODY + len(batch)] = batch
         inbox.size, inbox.request = BODY + len(batch), wire.REPLAY
-        stream.at, stream.room = 0, self.board.ring_bytes
-        self.loop.read()
+        stream.restart(0)
+        self.loop.serve()
         data = bytes(stream.ring[: stream.at])
         found = []
         at = 0

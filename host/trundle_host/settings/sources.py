@@ -31,6 +31,11 @@ def config_file(settings: Settings) -> bytes:
     motor = settings.motor
     bridge = motor.bridge if motor.driver == "pwm" else ""
     stored = Stored(
-        settings.config(), motor.driver, motor.baud, motor.address, motor.counts_from, bridge
+        settings.config().values(),
+        motor.driver,
+        motor.baud,
+        motor.address,
+        motor.counts_from,
+        bridge,
     )
     return stored.encode()

@@ -10,9 +10,14 @@ from trundle_host.board.compiler.translator import OutsideSubset, translate
 def refusals() -> list[str]:
     """Each is `file:line: reason`."""
     found: dict[str, None] = {}
-    for driver, gyro in zip_longest((*firmware.DRIVERS, None), firmware.GYROS):
+    # The polled loop differs from the interrupt's only in its I/O, which one build of it covers.
+    builds = [firmware.Options(None, "mpu6050", pio=True)] + [
+        firmware.Options(driver, gyro, pio=True, interrupt=True)
+        for driver, gyro in zip_longest(firmware.DRIVERS, firmware.GYROS)
+    ]
+    for options in builds:
         try:
-            translate(firmware.source(driver, gyro, pio=gyro is not None))
+            translate(firmware.source(options, "armv6m"))
         except OutsideSubset as error:
             found |= dict.fromkeys(str(error).splitlines())
     return list(found)

@@ -18,7 +18,7 @@ from trundle_host.board.compiler.translator import Source, translate
 from trundle_host.settings.sources import package_dir
 
 if TYPE_CHECKING:
-    from trundle.bridge import Layout
+    from trundle.bridge import Layout, Site
 
 HOST = "host"
 _KEPT_BUILDS = 64
@@ -30,6 +30,7 @@ class Build:
     names: list[str]
     methods: list[tuple[str, int]]
     layouts: "list[Layout]"
+    sites: "list[Site]"
 
 
 def compile_source(source: Source, architecture: str) -> Build:
@@ -42,25 +43,16 @@ def compile_source(source: Source, architecture: str) -> Build:
         target = machine.BOARDS[architecture]
         image = mpy.link(machine.object_file(found.ir, target, last_name=len(names) - 1))
         code = mpy.native_module(image, names, architecture)
-    return Build(code, found.names, found.methods, found.layouts)
+    return Build(code, found.names, found.methods, found.layouts, found.sites)
 
 
 @cache
-def build_tick(
-    architecture: str,
-    driver: str | None,
-    gyro: str | None = None,
-    trap_overflow: bool = False,
-    pio: bool = False,
-) -> Build:
-    """`firmware.source` describes the arguments."""
-    driver = driver if driver in firmware.DRIVERS else None
-    options = architecture, driver, gyro, trap_overflow, pio
-    path = user_cache_path("trundle") / f"{_fingerprint(options)}.tick"
+def build_tick(architecture: str, options: firmware.Options) -> Build:
+    """`architecture` is as for `compile_source`."""
+    path = user_cache_path("trundle") / f"{_fingerprint((architecture, options))}.tick"
     if (kept := _read(path)) is not None:
         return kept
-    wheel_loop = driver == "pwm" or architecture == HOST  # A host may replay any robot's log.
-    source = firmware.source(driver, gyro, trap_overflow, pio, wheel_loop)
+    source = firmware.source(options, None if architecture == HOST else architecture)
     build = compile_source(source, architecture)
     with suppress(OSError):  # a cache that cannot be written only costs time
         _write(path, build)
@@ -84,9 +76,7 @@ def _read(path: Path) -> Build | None:
     if checksum != hashlib.sha256(body).hexdigest().encode():
         return None
     fields, _, code = body.partition(b"\n")
-    names, methods, layouts = json.loads(fields)
-    layouts = [(*layout[:3], tuple(layout[3])) for layout in layouts]
-    return Build(code, names, [*map(tuple, methods)], layouts)
+    return Build(code, *json.loads(fields))
 
 
 def _write(path: Path, build: Build) -> None:

@@ -24,7 +24,8 @@ _LARGEST_INT = 1 << 60
 
 def load(build: Build) -> Any:
     """The root class of a build for the host. Its memory is freed when it and its objects are."""
-    return Bridge(_Process(build).enter, build.layouts.__getitem__).root(build.methods)
+    bridge = Bridge(_Process(build).enter, build.layouts.__getitem__, build.sites.__getitem__)
+    return bridge.root(build.methods)
 
 
 class _Process:

@@ -24,9 +24,8 @@ class Target:
 def _board(triple: str, cpu: str, divide: str) -> Target:
     # A board keeps its code in RAM, so small code comes first. Without movt, an address is one
     # word that MicroPython's loader can relocate.
-    return Target(
-        triple, cpu, "+no-movt,+strict-align", ("micropython", divide), 32, "minsize optsize"
-    )
+    runtime = "micropython", "interrupt", divide
+    return Target(triple, cpu, "+no-movt,+strict-align", runtime, 32, "minsize optsize")
 
 
 # By MicroPython's name for the architecture.

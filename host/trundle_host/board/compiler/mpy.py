@@ -16,7 +16,10 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
 from trundle_host.errors import TrundleError
 
 # As micropython.ll has them.
-EXPORTS = ("enter", "open_console", "console_any", "console_writable", "console_readinto")
+EXPORTS = (
+    *("timer_handler", "raise_failure", "enter"),
+    *("open_console", "console_any", "console_writable", "console_readinto"),
+)
 
 _ARCHITECTURES = {"armv6m": 4, "armv7emsp": 7}
 _VIPER = 2

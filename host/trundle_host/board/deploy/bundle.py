@@ -11,7 +11,7 @@ from pathlib import Path
 import mpy_cross
 
 from trundle.board import BaseBoard
-from trundle_host.board.deploy.compiled import LAYOUTS, can_compile_for, compiled_modules
+from trundle_host.board.deploy.compiled import can_compile_for, compiled_files
 from trundle_host.board.deploy.fold import fold
 from trundle_host.common.text import quote, suggest
 from trundle_host.errors import TrundleError
@@ -21,7 +21,6 @@ from trundle_host.settings.sources import boards_dir, config_file, firmware_dir,
 LIBRARY = "lib/trundle"
 MAIN = "main.py"
 BOARD = "lib/trundle_board.mpy"
-COMPILED = f"{LIBRARY}/compiled_code.mpy"
 _BENCH = "bench"
 STAMP = b"# Written by `trundle flash`, which keeps a copy if you change it. "
 
@@ -62,11 +61,7 @@ def bundle(
         if path.parent != package / _BENCH:
             files |= _module(path, architecture)
     if not interpreted and can_compile_for(board.wiring, architecture):
-        files[COMPILED], files[LAYOUTS], loader = compiled_modules(
-            board.wiring, architecture, settings
-        )
-        target = f"{LIBRARY}/compiled.mpy"
-        files[target] = _compile(loader.encode(), Path(target), target, architecture)
+        files |= compiled_files(board.wiring, architecture, settings)
     files[BOARD] = _compile(board.path.read_bytes(), board.path, BOARD, architecture)
     files[board.wiring.config_path] = config_file(settings)
     main = (firmware_dir() / MAIN).read_bytes()

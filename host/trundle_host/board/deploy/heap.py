@@ -9,6 +9,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.settings import RINGS, Settings
 
 SPARE_BYTES = 8192  # for code that is loaded when it is first used
+PROGRAM_BYTES = 24_576  # for a small program on the board, if a shorter history makes the room
 _SMALLEST = {"recent_poses": 64, "trail_bytes": 2048}
 _SHORTEST_QUEUE = {"queue_nodes": 8}  # the last resort, as it slows a robot on a dense route
 _POSE_BYTES = 20
@@ -56,11 +57,13 @@ def start_on(execute: Callable[[str], str], main: str) -> Trial:
 
 def fit_rings(start_with: Callable[[Settings], Trial], settings: Settings, port: str) -> Settings:
     """These settings, with the rings that they leave to Trundle halved until the firmware fits."""
+    unset_history = [key for key in _SMALLEST if key in settings.unset_rings()]
     for tried in _ever_smaller(settings):
         trial = start_with(tried)
         if trial.error:
             raise TrundleError(f"{port}: the firmware does not start: {trial.error}")
-        if trial.fits:
+        can_shrink = any(getattr(tried.config(), key) > _SMALLEST[key] for key in unset_history)
+        if (trial.free_bytes or 0) >= (PROGRAM_BYTES if can_shrink else SPARE_BYTES):
             free_kb, heap_kb = _kb(trial.free_bytes or 0), _kb(trial.heap_bytes)
             feedback.say(f"The firmware leaves {free_kb} of the heap's {heap_kb} free.")
             if tried is not settings:

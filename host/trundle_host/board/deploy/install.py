@@ -9,15 +9,8 @@ from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 
-from trundle_host.board.deploy.bundle import (
-    BOARD,
-    COMPILED,
-    LIBRARY,
-    MAIN,
-    BoardFile,
-    bundle,
-    digest,
-)
+from trundle_host.board.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.board.deploy.compiled import POLLED, why_polled
 from trundle_host.board.deploy.heap import Trial, fit_rings, start_on
 from trundle_host.board.deploy.remote import Remote
 from trundle_host.board.deploy.survey import (
@@ -47,7 +40,12 @@ def install(
     found = survey(remote)
     feedback.say(f"{remote.port}: {found}")
     files = bundle(board, require_fit(found, board, remote.port), settings, interpreted)
-    feedback.say(f"The tick is {'compiled' if COMPILED in files else 'interpreted'}.")
+    if POLLED not in files:
+        feedback.say("The tick is interpreted.")
+    elif why := why_polled(board.wiring, settings):
+        feedback.say(f"The tick is compiled. It is polled, and not an interrupt, as {why}.")
+    else:
+        feedback.say("The tick is compiled, and runs in a timer's interrupt.")
     require_same_format(found, files[f"{LIBRARY}/fixed.mpy"], remote.port)
     files[_NEW_MAIN] = files.pop(MAIN)
     changed = _differing(files, found)
@@ -106,7 +104,7 @@ def _is_stale(path: str, files: Mapping[str, bytes]) -> bool:
     """A module of an older firmware, or a source file that would be imported in place of ours."""
     if not path.startswith(LIBRARY + "/"):
         return False
-    if path.endswith(".mpy"):
+    if path.endswith((".mpy", ".jsonl")):
         return path not in files
     return path.endswith(".py") and path.removesuffix(".py") + ".mpy" in files
 

@@ -13,6 +13,8 @@ _FIGURES = (
     ("mean tick, µs", "mean_us"),
     ("99.9th percentile, µs", "p999_us"),
     ("worst tick, µs", "worst_us"),
+    ("jitter beside garbage, µs", "jitter_us"),
+    ("background, % of the time", "background_share"),
     ("allocated per tick, B", "bytes_per_tick"),
     ("RAM after start-up, B", "ram_bytes"),
     ("ticks", "ticks"),
@@ -42,6 +44,12 @@ def run(
         _print(on, results)
 
 
+def _figure(result: dict[str, Any], name: str) -> str:
+    if name not in result:  # The baseline keeps no time of its own, and has no link.
+        return ""
+    return f"{100 * result[name]:.1f}" if name == "background_share" else f"{result[name]:,.0f}"
+
+
 def _print(on: str, results: dict[str, Any]) -> None:
     terminal.say(f"Ran on {on}" + (", in emulated time." if on == "pico-emu" else "."))
     columns = {"baseline": "baseline"}
@@ -53,10 +61,10 @@ def _print(on: str, results: dict[str, Any]) -> None:
     shown = [key for key in columns if key in results]
     terminal.print_table(
         ["", *(columns[key] for key in shown)],
-        [[label, *(f"{results[key][name]:,.0f}" for key in shown)] for label, name in _FIGURES],
+        [[label, *(_figure(results[key], name) for key in shown)] for label, name in _FIGURES],
         right=(1, 2, 3, 4),
     )
-    for key in (key for key in shown if key != "long_route"):
+    for key in (key for key in shown if key != "long_route" and len(results[key]["stages"]) > 1):
         terminal.say()
         terminal.print_table(
             [f"{columns[key]}, by stage", "mean µs", "worst µs"],

@@ -15,6 +15,7 @@ from trundle_host.cli import options, terminal
 from trundle_host.client import Health, Pose
 from trundle_host.errors import FirmwareStopped, LinkError, TrundleError
 from trundle_host.log.model import Status
+from trundle_host.owner.events import WRONG_REGISTERS
 from trundle_host.runtimes import SIMULATED
 from trundle_host.runtimes.find import has_terminals
 from trundle_host.runtimes.pico_emu import PicoEmu
@@ -81,6 +82,8 @@ def run(
         status = await_greeting(on)
     if trouble := Health.of(status).trouble:
         raise TrundleError(f"{on}: the firmware runs but stands still, as {trouble}")
+    if Health.of(status).timing == "wrong_registers":
+        terminal.warn(f"{on}: {WRONG_REGISTERS}")
     # An emulated chip does not outlive its command.
     next_step = "" if on.lower() == "pico-emu" else f" Next: trundle doctor --on {on}"
     terminal.say(f"Trundle is running on the {status.board}.{next_step}")

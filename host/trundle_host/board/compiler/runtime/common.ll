@@ -1,8 +1,9 @@
 ; What compiled code calls on every target. $word is an integer as wide as a pointer.
 ;
 ; An object of the interpreter's is one word: null for None, 2n + 1 for the int n, and otherwise
-; whatever the target makes of it. A site is the word from which the bridge names a failed check.
-; A target defines @allocate, @attribute, @invoke, @name, @box_array, @raised, @failed and @divide.
+; whatever the target makes of it. A site is the number from which the bridge names a failed check.
+; A target defines @allocate, @attribute, @invoke, @name, @box_array, @raised, @failed, @divide and
+; @leave_interrupt.
 
 @bridge = internal global ptr null
 
@@ -78,10 +79,9 @@ define internal ptr @ask(i32 %method, i32 %count, ptr %first, ptr %second) noinl
 }
 
 define internal void @fail(i32 %site) cold noinline #0 {
-  %file = lshr i32 %site, 16
-  %module = call ptr @name(i32 %file)
+  call void @leave_interrupt(i32 %site)
   %boxed = call ptr @box_int(i32 %site)
-  call ptr @ask(i32 0, i32 2, ptr %module, ptr %boxed)
+  call ptr @ask(i32 0, i32 1, ptr %boxed, ptr null)
   call void @raised()
   ret void
 }
@@ -141,7 +141,7 @@ int:
   ret i32 %number
 }
 
-define internal ptr @box_int(i32 %number) #0 {
+define internal ptr @box_int(i32 %number) noinline #0 {
   %wide = sext i32 %number to i64
   %double = shl i64 %wide, 1
   %tagged = or i64 %double, 1
@@ -252,7 +252,7 @@ define internal ptr @put_2(ptr %place, i32 %value) #0 {
   ret ptr %next
 }
 
-define internal ptr @put_4(ptr %place, i32 %value) #0 {
+define internal ptr @put_4(ptr %place, i32 %value) noinline #0 {
   store i32 %value, ptr %place, align 1
   %next = getelementptr i8, ptr %place, i32 4
   ret ptr %next

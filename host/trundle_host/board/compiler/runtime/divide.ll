@@ -10,3 +10,12 @@ divide:
   %quotient = sdiv i32 %a, %b
   ret i32 %quotient
 }
+
+; The instruction has no state that an interrupt would have to keep.
+define internal void @save_divider(ptr %saved) alwaysinline #0 {
+  ret void
+}
+
+define internal void @restore_divider(ptr %saved) alwaysinline #0 {
+  ret void
+}

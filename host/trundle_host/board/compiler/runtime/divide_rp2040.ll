@@ -34,3 +34,49 @@ wait:
 ready:
   ret void
 }
+
+; The tick's interrupt may come in the middle of a division. `saved` has room for five words.
+define internal void @save_divider(ptr %saved) alwaysinline #0 {
+  %status = load volatile i32, ptr inttoptr (i32 u0xD0000078 to ptr)
+  %dirty = and i32 %status, 2  ; A result has yet to be read.
+  store i32 %dirty, ptr %saved
+  %is_dirty = icmp ne i32 %dirty, 0
+  br i1 %is_dirty, label %save, label %done
+save:
+  call void @await_divider()
+  call void @copy_divider(ptr %saved, i1 true)
+  br label %done
+done:
+  ret void
+}
+
+; Writing the results also ends the division that the operands have just started.
+define internal void @restore_divider(ptr %saved) alwaysinline #0 {
+  %dirty = load i32, ptr %saved
+  %is_dirty = icmp ne i32 %dirty, 0
+  br i1 %is_dirty, label %restore, label %done
+restore:
+  call void @copy_divider(ptr %saved, i1 false)
+  br label %done
+done:
+  ret void
+}
+
+; Both operands, the remainder and the quotient, in that order.
+define internal void @copy_divider(ptr %saved, i1 %is_saving) alwaysinline #0 {
+  call void @copy_register(i32 u0xD0000060, ptr %saved, i32 1, i1 %is_saving)
+  call void @copy_register(i32 u0xD0000064, ptr %saved, i32 2, i1 %is_saving)
+  call void @copy_register(i32 u0xD0000074, ptr %saved, i32 3, i1 %is_saving)
+  call void @copy_register(i32 u0xD0000070, ptr %saved, i32 4, i1 %is_saving)
+  ret void
+}
+
+define internal void @copy_register(i32 %address, ptr %saved, i32 %index, i1 %is_saving) alwaysinline #0 {
+  %register = inttoptr i32 %address to ptr
+  %place = getelementptr i32, ptr %saved, i32 %index
+  %from = select i1 %is_saving, ptr %register, ptr %place
+  %to = select i1 %is_saving, ptr %place, ptr %register
+  %word = load volatile i32, ptr %from
+  store volatile i32 %word, ptr %to
+  ret void
+}

@@ -21,6 +21,10 @@ define internal void @raised() alwaysinline #0 {
   ret void
 }
 
+define internal void @leave_interrupt(i32 %site) alwaysinline #0 {
+  ret void
+}
+
 define internal ptr @allocate(i32 %size) #0 {
   %callback = load ptr, ptr @host
   store i32 1, ptr @has_failed

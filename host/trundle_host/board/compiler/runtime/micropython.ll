@@ -18,8 +18,10 @@
 @writable_object = internal global {ptr, i32, ptr} {ptr null, i32 0, ptr @console_writable}
 @read_object = internal global {ptr, i32, ptr} {ptr null, i32 u0x40004, ptr @console_readinto}
 
-; The module's body. The names that it defines are the last five of the table.
+; The module's body. The names that it defines are the last seven of the table.
 define ptr @import() #0 {
+  call void @export(i32 $last_name, i32 6, ptr @timer_handler_object)
+  call void @export(i32 $last_name, i32 5, ptr @raise_failure_object)
   call void @export(i32 $last_name, i32 4, ptr @enter_object)
   call void @export(i32 $last_name, i32 3, ptr @open_object)
   call void @export(i32 $last_name, i32 2, ptr @any_object)

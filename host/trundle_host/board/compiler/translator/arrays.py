@@ -64,7 +64,9 @@ def new(frame: Frame, kind: Array, count: Value) -> Value:
     """Filled with zeros."""
     size = f"ptrtoint (ptr getelementptr ({_item_type(kind)}, ptr null, i32 1) to i32)"
     arguments = count.typed, f"i32 {size}", frame.site(bridge.BAD_VALUE)
-    return Value(kind, frame.call("ptr", "new_array", *arguments))
+    made = frame.call("ptr", "new_array", *arguments)
+    frame.keep_alive(made)
+    return Value(kind, made)
 
 
 def length(frame: Frame, sequence: Value) -> Value:

@@ -19,8 +19,10 @@ from trundle_host.board.compiler.translator import (
 from trundle_host.board.compiler.translator.frame import Frame
 from trundle_host.board.compiler.translator.kinds import (
     BYTES,
+    INT,
     NONE,
     PYTHON,
+    Array,
     Constant,
     Instance,
     Method,
@@ -77,6 +79,9 @@ def apply(frame: Frame, target: Value, positional: list[Value], named: dict[Any,
         return _call_function(frame, target.kind.function, [instance, *positional], named)
     thing = target.kind.value if isinstance(target.kind, Constant) else None
     thing = program.source.substitutes.get(thing, thing)
+    if (symbol := program.source.intrinsics.get(thing)) is not None:
+        words = ", ".join(frame.as_int(value).typed for value in positional)
+        return Value(INT, frame.compute(f"call i32 @{symbol}({words})"))
     if target.kind == PYTHON or program.is_interpreted(thing):
         if named:
             raise Refusal("interpreted code cannot be given keyword arguments")
@@ -113,6 +118,8 @@ def _call_function(
     if kind is None:
         frame.jump("failed")
         raise Unreachable
+    if symbol in frame.program.needs_interpreter and isinstance(kind, Array | Instance | Method):
+        frame.keep_alive(result)
     return Value(kind) if isinstance(kind, Constant) else Value(kind, result)
 
 

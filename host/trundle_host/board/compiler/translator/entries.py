@@ -29,16 +29,16 @@ def translate_all(program: Program) -> str:
     root = program.source.root
     for name in ("__init__", *program.source.methods):
         program.entry(getattr(root, name), root)
+    # Translating an entry may add more: the methods that it gives to the interpreter. The newest
+    # goes first. So constructors come early, and what follows knows which attributes they assign.
+    done: set[int] = set()
+    index = 0
+    while index >= 0:
+        _translate_entry(program, index)
+        done.add(index)
+        index = max(set(range(len(program.entries))) - done, default=-1)
     cases, blocks = [], []
-    # Translating an entry may add more: the methods that it gives to the interpreter.
-    for number, (method, cls) in enumerate(program.entries, bridge.FIRST_METHOD):
-        frame = Frame(program, method, ("entry", method, cls), evaluate)
-        try:
-            with suppress(Unreachable):
-                frame.leave(_enter(frame, method, cls))
-        except Refusal as refusal:
-            frame.refuse(refusal)
-        frame.finish(f"entry{number}", ["ptr %given"])
+    for number in range(bridge.FIRST_METHOD, bridge.FIRST_METHOD + len(done)):
         cases.append(f"i32 {number}, label %b{number}")
         call = f"%r{number} = call ptr @entry{number}(ptr %given) noinline"
         blocks.append(f"b{number}:\n  {call}\n  ret ptr %r{number}")
@@ -69,6 +69,20 @@ def layouts(program: Program) -> "list[bridge.Layout]":
         codes = tuple(_code(program, program.kinds[cls, name]) for name in names)
         found.append((cls.__module__, cls.__name__, " ".join(names), codes))
     return found
+
+
+def _translate_entry(program: Program, index: int) -> None:
+    method, cls = program.entries[index]
+    frame = Frame(program, method, ("entry", method, cls), evaluate)
+    try:
+        with suppress(Unreachable):
+            frame.leave(_enter(frame, method, cls))
+    except Refusal as refusal:
+        frame.refuse(refusal)
+    frame.finish(f"entry{bridge.FIRST_METHOD + index}", ["ptr %given"])
+    if frame.needs_interpreter and method.__name__ in program.source.interrupts:
+        why = "an interrupt reaches this, so it may not allocate or call the interpreter"
+        program.refusals[f"{frame.needs_interpreter}: {why}"] = None
 
 
 def _enter(frame: Frame, method: FunctionType, cls: type) -> Value:

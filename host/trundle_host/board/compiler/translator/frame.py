@@ -49,6 +49,10 @@ class Frame:
         self.bound: dict[str, Value] = {}  # variables of comprehensions and of unrolled loops
         self.most_arguments = 0  # of any call into the interpreter
         self.refused = False
+        self.is_fresh = (
+            False  # This statement is a constructor's own, on memory that began as zeros.
+        )
+        self.needs_interpreter = ""  # where it first does, or a function that it calls does
         self.viper = False  # what is worth viper to the interpreter is worth larger code here
         self._evaluate = evaluate
         self._lines: list[str] = []
@@ -64,7 +68,7 @@ class Frame:
         """Note it, and go on as if the statement were not there."""
         found = self.program.missing if isinstance(refusal, Missing) else self.program.refusals
         if refusal.args:
-            found[f"{self.function.__code__.co_filename}:{self.line}: {refusal}"] = None
+            found[f"{self._where()}: {refusal}"] = None
         self.open = self.refused = True
 
     def emit(self, instruction: str) -> None:
@@ -78,10 +82,21 @@ class Frame:
     def call(self, returns: str, symbol: str, *arguments: str) -> str:
         """Call something that may fail, and leave at once if it did."""
         result = self.compute(f"call {returns} @{symbol}({', '.join(arguments)})")
+        if (where := self.program.needs_interpreter.get(symbol)) is not None:
+            self.needs_interpreter = self.needs_interpreter or where or self._where()
         going_on = self.label()
         self.branch(self.compute("call i1 @failed()"), "failed", going_on)
         self.start(going_on)
         return result
+
+    def keep_alive(self, pointer: str) -> None:
+        """Keep the start of a new object on the stack until this function returns.
+
+        LLVM may keep only a pointer into an object's middle, which MicroPython's collector ignores.
+        """
+        slot = f"kept {next(self._numbers)}"
+        self._slots[slot] = None
+        self.emit(f'store volatile ptr {pointer}, ptr %"{slot}."')
 
     def label(self) -> str:
         return f"b{next(self._numbers)}"
@@ -122,9 +137,8 @@ class Frame:
             self.repeats -= not unrolled
 
     def site(self, error: int) -> str:
-        """The word from which the bridge learns what failed, and where."""
-        file = self.program.name(self.function.__module__)
-        return f"i32 {file << bridge.FILE_SHIFT | self.line << bridge.LINE_SHIFT | error}"
+        """The number from which the bridge learns what failed, and where."""
+        return f"i32 {self.program.site(self.function.__module__, self.line, error)}"
 
     def fail(self, error: int) -> NoReturn:
         self.emit(f"call void @fail({self.site(error)})")
@@ -203,6 +217,8 @@ class Frame:
         returns = ir_type(result.kind) if result else "ptr"
         if result:
             self.emit(f"ret {result.typed}")
+        if self.needs_interpreter:
+            self.program.needs_interpreter[symbol] = self.needs_interpreter
         slots = [f'  %"{name}." = alloca ptr' for name in self._slots]
         self.program.definitions += [
             f"define internal {returns} @{symbol}({', '.join(parameters)}) #{self.viper:d} {{",
@@ -212,6 +228,9 @@ class Frame:
             f"failed:\n  ret {returns} zeroinitializer\n}}",
         ]
         return result.kind if result else None
+
+    def _where(self) -> str:
+        return f"{self.function.__code__.co_filename}:{self.line}"
 
     def _end(self, instruction: str, *labels: str) -> None:
         self.emit(instruction)

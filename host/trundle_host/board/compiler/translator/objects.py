@@ -57,7 +57,9 @@ def named(frame: Frame, name: str) -> Value:
 def new(frame: Frame, cls: type) -> Value:
     words = len(frame.program.fields(cls)) or 1
     size = f"i32 ptrtoint (ptr getelementptr (ptr, ptr null, i32 {words}) to i32)"
-    return Value(Instance(cls), frame.call("ptr", "allocate", size))
+    made = frame.call("ptr", "allocate", size)
+    frame.keep_alive(made)
+    return Value(Instance(cls), made)
 
 
 def load(frame: Frame, owner: Value, name: str) -> Value:
@@ -99,7 +101,11 @@ def store(frame: Frame, owner: Value, name: str, value: Value) -> None:
     if hasattr(cls, name):
         raise Refusal(f"{name} belongs to the class {cls.__name__}, so it cannot be assigned")
     value = frame.convert(value, frame.program.widen((cls, name), value.kind))
-    frame.emit(f"store {value.typed}, {_place(frame, owner, cls, name)}")
+    place = _place(frame, owner, cls, name)
+    is_zero_already = frame.is_fresh and (cls, name) not in frame.program.assigned
+    frame.program.assigned.add((cls, name))
+    if not (is_zero_already and value.ir in ("0", "null")):
+        frame.emit(f"store {value.typed}, {place}")
 
 
 def _place(frame: Frame, owner: Value, cls: type, name: str) -> str:

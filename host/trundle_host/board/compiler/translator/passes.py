@@ -37,6 +37,7 @@ class Translation:
     names: list[str]  # the strings that the IR refers to by number
     methods: list[tuple[str, int]]  # the root's, each with its number of arguments
     layouts: "list[bridge.Layout]"  # by the number of a class; the root is 0
+    sites: "list[bridge.Site]"  # by the number that a failed check gives
 
 
 def translate(source: Source) -> Translation:
@@ -49,10 +50,11 @@ def translate(source: Source) -> Translation:
         ir = entries.translate_all(program)
         if kinds == before:
             break
+        program.order_fields()
     if refusals := program.refusals or program.missing:
         raise OutsideSubset("\n".join(refusals))
     methods = [(name, entries.arguments_of(getattr(source.root, name))) for name in source.methods]
-    return Translation(ir, program.names, methods, entries.layouts(program))
+    return Translation(ir, program.names, methods, entries.layouts(program), program.sites)
 
 
 def _function(

@@ -1,6 +1,7 @@
 """What one pass has found of the whole program."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -15,6 +16,12 @@ from trundle_host.board.compiler.translator.kinds import (
 
 Translated = tuple[str, Kind | None] | Refusal
 
+_NEAR_WORDS = 32
+_RUNTIME_THAT_NEEDS_INTERPRETER = (
+    *("allocate", "new_array"),
+    *("attribute", "invoke", "imported", "truth"),
+)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -26,6 +33,8 @@ class Source:
     interpreted: tuple[object, ...] = ()  # module names and functions in those that are only called
     substitutes: Mapping[Any, Any] = field(default_factory=dict)  # called in another's place
     trap_overflow: bool = False  # raise where a result does not fit 32 bits
+    intrinsics: Mapping[Any, str] = field(default_factory=dict)  # on ints; each names the runtime's
+    interrupts: Sequence[str] = ()  # the methods that may not allocate or call the interpreter
 
 
 class Program:
@@ -42,12 +51,17 @@ class Program:
         self.kinds = kinds  # by (class, attribute) and by (a function's key, variable)
         self.definitions: list[str] = []
         self.initialised: set[tuple[type, str]] = set()
+        self.assigned: set[tuple[type, str]] = set()
+        self.uses: Counter[tuple[type, str]] = Counter()
+        self.sites: list[bridge.Site] = []
         self.refusals: dict[str, None] = {}
         self.missing: dict[str, None] = {}
         self.names = list(bridge.RUNTIME_NAMES)
         self.classes = [source.root]
         self.entries: list[tuple[FunctionType, type]] = []
         self.aliases: list[str] = []
+        # By symbol, where a function first needs the heap or the interpreter, as `file:line`.
+        self.needs_interpreter = dict.fromkeys(_RUNTIME_THAT_NEEDS_INTERPRETER, "")
         self._slots = slots
         self._translate = translate
         self._data: list[Hashable] = []
@@ -69,7 +83,17 @@ class Program:
         return self._slots.setdefault(cls, [])
 
     def slot(self, cls: type, name: str) -> int:
+        self.uses[cls, name] += 1
         return _number(self.fields(cls), name)
+
+    def order_fields(self) -> None:
+        """For the next pass. One Thumb instruction reaches only the first 32 words of an object."""
+        for cls, names in self._slots.items():
+            if len(names) > _NEAR_WORDS:
+                names.sort(key=lambda name: -self.uses[cls, name])
+
+    def site(self, module: str, line: int, error: int) -> int:
+        return _number(self.sites, (module, line, error))
 
     def name(self, text: str) -> int:
         return _number(self.names, text)

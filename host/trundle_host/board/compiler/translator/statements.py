@@ -31,6 +31,7 @@ def run(frame: Frame, body: Sequence[ast.stmt], initialising: bool = False) -> N
         if not frame.open:
             return
         frame.line = statement.lineno
+        frame.is_fresh = initialising and _assigns_only_its_own(frame, statement)
         try:
             _run(frame, statement)
         except Unreachable:
@@ -174,12 +175,28 @@ def _loop_over(frame: Frame, loop: ast.For) -> None:
         run(frame, loop.body)
 
 
+def _assigns_only_its_own(frame: Frame, statement: ast.stmt) -> bool:
+    own = frame.function.__code__.co_varnames[0]
+    targets = _targets(statement)
+    return bool(targets) and all(
+        isinstance(target, ast.Attribute) and ast.unparse(target.value) == own for target in targets
+    )
+
+
+def _targets(statement: ast.stmt) -> list[ast.expr]:
+    match statement:
+        case ast.Assign(targets):
+            return targets
+        case ast.AnnAssign(target, _, ast.expr()):
+            return [target]
+    return []
+
+
 def _note_initialised(frame: Frame, statement: ast.stmt) -> None:
     """What is translated after this need not check that these attributes have been assigned."""
     own = frame.function.__code__.co_varnames[0]
     kind = frame.program.kinds[frame.key, own]
-    for target in getattr(statement, "targets", None) or [getattr(statement, "target", None)]:
+    for target in _targets(statement):
         match target, kind:
             case ast.Attribute(ast.Name(name), field), Instance(cls) if name == own:
-                if getattr(statement, "value", None) is not None:
-                    frame.program.initialised.add((cls, field))
+                frame.program.initialised.add((cls, field))
