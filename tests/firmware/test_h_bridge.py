@@ -86,6 +86,20 @@ def test_the_pins_of_each_kind_of_bridge(machine, kind, levels):
     assert motor_levels(machine, board) == [0] * 4
 
 
+@pytest.mark.parametrize("has_radio", [False, True])
+def test_an_led_on_the_radio_chip_is_left_alone(machine, has_radio):
+    machine.Pin.board = SimpleNamespace(**{"WL_GPIO0": 0} if has_radio else {})
+    load_board("pico2").wiring().show(1)
+    assert machine.levels.get("LED") == (None if has_radio else 1)
+
+
+def test_the_i2c_bus_is_clocked_free_before_it_is_used(machine):
+    board = load_board("pico").wiring()
+    board.open_i2c()
+    lows = [each for each in machine.Pin.call_args_list if each.kwargs.get("value") == 0]
+    assert sum(each.args[0] == board.gyro_scl for each in lows) == 9  # A byte and its answer.
+
+
 def test_the_watchdog_is_short_exactly_while_a_motor_is_powered(machine):
     board = load_board("xrp").wiring()
     board.start_watchdog()

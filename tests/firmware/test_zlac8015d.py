@@ -187,6 +187,16 @@ def test_its_own_emergency_stop_is_named_and_ends_only_at_zero_speed(link):
     assert link.driver.setup_errors == 0 and link.robot.v_m_s > 0
 
 
+def test_a_drive_that_has_released_its_motors_is_enabled_again_but_only_at_zero_speed(link):
+    link.run(30, 1000, 1000)
+    link.controller.release()
+    link.run(120, 1000, 1000)
+    assert link.robot.v_m_s == pytest.approx(0, abs=1e-6)
+    link.run(120)
+    link.run(4, 1000, 1000)
+    assert link.robot.v_m_s > 0.001
+
+
 def test_a_mode_that_something_else_changed_is_set_again(link):
     link.run(30)
     link.controller.registers[MODE] = 1

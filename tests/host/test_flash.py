@@ -19,6 +19,7 @@ from trundle_host.board.deploy.survey import Survey, require_fit, require_same_f
 from trundle_host.cli.verbs.flash import await_greeting
 from trundle_host.errors import TrundleError
 from trundle_host.runtimes.virtual import VirtualBoard
+from trundle_host.settings.sources import package_dir
 
 PICO = Survey("rp2", [1, 28, 0], 4870, None, 4096, 350, {}, False)
 
@@ -81,14 +82,17 @@ def test_a_second_flash_copies_what_differs_and_removes_what_is_stale(flashed):
     folder = flashed.folder
     for name in ("retired.mpy", "fixed.py", "my_notes.txt", "crc.mpy"):
         (folder / "lib/trundle" / name).write_text("old")
+    (folder / "lib/trundle/core.py").write_bytes((package_dir() / "core.py").read_bytes())
     before = files_in(folder)
     result = flashed.flash("--set", "robot.track_m=0.41")
     after = files_in(folder)
     assert result.code == 0 and "MicroPython 1." in result.out and "no ulab" in result.out
     assert "Copied 3 of" in result.out
-    assert before.keys() - after.keys() == {"lib/trundle/retired.mpy", "lib/trundle/fixed.py"}
+    gone = {f"lib/trundle/{name}" for name in ("retired.mpy", "fixed.py", "core.py")}
+    assert before.keys() - after.keys() == gone
+    assert after["lib/trundle/fixed_saved_1.py"] == b"old"  # Someone may have edited it.
     changed = {path for path in after if after[path] != before.get(path)}
-    assert changed == {"trundle.cfg", "lib/trundle/crc.mpy"}
+    assert changed == {"trundle.cfg", "lib/trundle/crc.mpy", "lib/trundle/fixed_saved_1.py"}
     assert stored.decode(after["trundle.cfg"]).config.track_um == 410_000
 
 

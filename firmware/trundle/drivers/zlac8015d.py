@@ -38,7 +38,8 @@ _FAULTS = const(0x20A5)  # left and right, and then the two counts
 
 _SPEED_MODE = const(3)
 _ENABLE = const(8)
-_EMERGENCY_STOPPED = const(0x80)  # in the top two bits of each motor's status byte
+_RELEASED = const(0x00)  # These two are in the top two bits of each motor's status byte.
+_EMERGENCY_STOPPED = const(0x80)
 _RAMP_MS = const(10)  # the core ramps the speeds; the factory's 500 ms would only be lag
 _TOP_RPM = const(3000)
 
@@ -217,10 +218,13 @@ class Driver(BaseDriver):
         elif register == _VOLTAGE:
             self.battery_mv = 10 * read_half(received, at)
             self.setup_errors &= ~SETUP_STOPPED
-            if (received[at + 2] | received[at + 3]) & 0xC0 == _EMERGENCY_STOPPED:
+            left, right = received[at + 2] & 0xC0, received[at + 3] & 0xC0
+            is_stopped = left | right == _EMERGENCY_STOPPED
+            if is_stopped:
                 self.setup_errors |= SETUP_STOPPED
-                if not self._moving:  # it stays stopped until it is enabled again
-                    self._setup_done = len(self._setup) - 1
+            # It stays stopped or released until it is enabled again, which waits for zero speeds.
+            if (is_stopped or left == _RELEASED or right == _RELEASED) and not self._moving:
+                self._setup_done = min(self._setup_done, len(self._setup) - 1)
         elif register == _MODE and self._sent.frame[1] == _READ:  # noqa: SIM102
             if read_half(received, at) != _SPEED_MODE:
                 self._set_up_again()

@@ -34,6 +34,10 @@ class Rp2Board(WiredBoard):
     def __init__(self) -> None:
         from machine import ADC, Pin, mem32
 
+        if self.led == "LED" and hasattr(Pin.board, "WL_GPIO0"):
+            self.led = (
+                None  # It is on the radio chip, whose answers the loop would have to wait for.
+            )
         super().__init__()
         self._battery = None if self.battery is None else ADC(Pin(self.battery))
         self._short_watchdog: Any = None

@@ -67,6 +67,11 @@ class Zlac8015dController(Controller):
             self.robot.command(0, 0)
         super().advance(dt_us)
 
+    def release(self) -> None:
+        """Let go of both shafts, as its own tool or another master can make it."""
+        self._state = _RELEASED
+        self.robot.command(0, 0)
+
     def _power_up(self) -> None:
         self._state = _RELEASED
         self.timeout_us = 1_000_000

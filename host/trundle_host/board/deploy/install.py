@@ -9,7 +9,7 @@ from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 
-from trundle_host.board.deploy.bundle import BOARD, LIBRARY, MAIN, BoardFile, bundle, digest
+from trundle_host.board.deploy.bundle import LIBRARY, MAIN, BoardFile, bundle, digest
 from trundle_host.board.deploy.compiled import POLLED, why_polled
 from trundle_host.board.deploy.heap import Trial, fit_rings, start_on
 from trundle_host.board.deploy.remote import Remote
@@ -23,10 +23,9 @@ from trundle_host.board.deploy.survey import (
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
-from trundle_host.settings.sources import config_file
+from trundle_host.settings.sources import config_file, package_dir
 
 _NEW_MAIN = "trundle_main.new"
-_BOARD_SOURCE = BOARD.removesuffix(".mpy") + ".py"  # it would be imported in place of ours
 _BATCH_BYTES = 16_000  # a step of the progress bar
 
 
@@ -88,25 +87,32 @@ def _clear_the_way(remote: Remote, found: Survey, files: Mapping[str, bytes]) ->
     steps = ["import os"]
     if found.our_main:
         steps.append(f"os.remove({MAIN!r})")
-    for path in (_BOARD_SOURCE,) if found.our_main else (MAIN, _BOARD_SOURCE):
-        if path in found.files:
+    for path in found.files:
+        if _is_stale(path, found.files[path], files):
+            steps.append(f"os.remove({path!r})")
+        elif (path == MAIN and not found.our_main) or _hides_ours(path, files):
             names = (f"{path.removesuffix('.py')}_saved_{number}.py" for number in count(1))
             saved_as = next(name for name in names if name not in found.files)
             steps.append(f"os.rename({path!r}, {saved_as!r})")
             feedback.say(f"The board's {path} is not ours, so it is kept as {saved_as}.")
-    steps += [f"os.remove({path!r})" for path in found.files if _is_stale(path, files)]
     folders = {str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]}
     steps += [f"os.mkdir({folder!r})" for folder in sorted(folders - found.files.keys())]
     remote.execute("\n".join(steps))
 
 
-def _is_stale(path: str, files: Mapping[str, bytes]) -> bool:
-    """A module of an older firmware, or a source file that would be imported in place of ours."""
+def _hides_ours(path: str, files: Mapping[str, bytes]) -> bool:
+    """MicroPython imports a source file in place of the .mpy beside it."""
+    return path.endswith(".py") and path.removesuffix(".py") + ".mpy" in files
+
+
+def _is_stale(path: str, its_digest: str, files: Mapping[str, bytes]) -> bool:
+    """A file of an older firmware, or this one's own source as `mip` installs it."""
     if not path.startswith(LIBRARY + "/"):
         return False
-    if path.endswith((".mpy", ".jsonl")):
-        return path not in files
-    return path.endswith(".py") and path.removesuffix(".py") + ".mpy" in files
+    if _hides_ours(path, files):
+        source = package_dir() / path.removeprefix(LIBRARY + "/")
+        return source.is_file() and digest(source.read_bytes()) == its_digest
+    return path.endswith((".mpy", ".jsonl")) and path not in files
 
 
 def _copy(remote: Remote, files: Mapping[str, bytes]) -> None:

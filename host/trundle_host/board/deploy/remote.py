@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from serial.tools.list_ports import comports
@@ -13,6 +14,12 @@ from trundle_host.errors import TrundleError
 from trundle_host.settings.sources import package_dir
 
 _BREAK_IN_TRIES = 3
+
+
+def _resume() -> list[str]:
+    """What keeps mpremote from a soft reset. From 1.30 on it makes none, and needs no such word."""
+    major, minor = version("mpremote").split(".")[:2]
+    return ["resume"] if (int(major), int(minor)) < (1, 30) else []
 
 
 class Remote:
@@ -53,7 +60,7 @@ class Remote:
 
     def _run(self, arguments: Sequence[str], timeout_s: float) -> str:
         timeout_s *= self.patience
-        command = [sys.executable, "-m", "mpremote", "connect", f"port:{self.port}", "resume"]
+        command = [sys.executable, "-m", "mpremote", "connect", f"port:{self.port}", *_resume()]
         try:
             done = subprocess.run(
                 [*command, *arguments],
