@@ -138,6 +138,16 @@ def test_wheels_that_move_with_no_command():
     assert first_fault(rig, 0.25) == codes.FAULT_UNCOMMANDED_MOTION
 
 
+def test_wheels_that_are_quicker_than_their_stated_lag_are_not_taken_for_frozen():
+    rig = Rig("robot.motor_lag_s=0.3", "limits.accel_m_s2=2", "limits.brake_m_s2=3")
+    for ticks in range(20, 40):
+        for _ in range(ticks):
+            rig.tick((codes.JOG, 400_000, 0))
+        rig.tick((codes.JOG, 0, 0))
+        rig.wait(1.5)
+    assert rig.robot.x_m > 1 and not rig.core.faults
+
+
 def test_a_small_push_does_not_become_a_fault_when_the_robot_sets_off():
     rig = Rig()
     for wheel in (rig.robot.left, rig.robot.right):

@@ -13,6 +13,12 @@ from trundle_host.model.route import Node
 APEX = [(-3, 0), (0, 0)]
 
 
+def test_a_queue_that_repeated_nodes_fill_does_not_wait_for_a_further_node():
+    route = [(0, 0), (0.3, 0), (0.3, 0), (0.6, -0.3), (1, -0.3)]
+    rig = Rig.driving(route, "loop.queue_nodes=4")
+    rig.until(lambda: rig.core.v_um_s, 0.3).finish()
+
+
 def sweep_extension(turn_deg, every, *settings):
     turn = math.radians(turn_deg)
     clearance = "corner.clearance_m=0.9"

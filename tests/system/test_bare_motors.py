@@ -97,6 +97,20 @@ def test_a_wheel_that_does_not_answer_is_not_given_full_duty_for_long(name, harm
     assert states[-1].motor_outputs == (0, 0)
 
 
+def test_encoders_that_die_in_a_stop_do_not_speed_the_robot_up():
+    with connect("cpython", tuned("rover")) as robot:
+        robot.follow([Node(0, 0), Node(5, 0)])
+        robot.sleep(0.6)
+        robot.protective_stop()
+        body = robot.runtime.controller.robot
+        body.left.frozen = body.right.frozen = True
+        before_m_s, speeds_m_s = body.v_m_s, []
+        for _ in range(60):
+            robot.sleep(0.01)
+            speeds_m_s.append(body.v_m_s)
+    assert max(speeds_m_s) < before_m_s + 0.02 and abs(speeds_m_s[-1]) < 0.02
+
+
 @pytest.mark.parametrize("push_s", [0.08, 1])
 def test_a_wheel_that_is_forced_away_is_a_fault_and_is_then_let_go(push_s):
     with connect("cpython", tuned("xrp")) as robot:
