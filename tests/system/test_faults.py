@@ -24,15 +24,15 @@ def test_a_quick_batch():
     """It goes on until it has met all that it must, as any change of the core redraws the runs."""
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}
     rare |= {name for name in FAULTS if name.startswith("marker_")}
+    often = "last trips that had to arrive", "curves", "runs of pwm", "moving ticks of a docking"
     batch = Batch(partial(faults.play, compiled=False)).run(range(70))
     for first in range(70, 500, 10):
-        if unmet(batch, FAULTS - rare):
+        if unmet(batch, FAULTS - rare) or min(batch.tally[name] for name in often) < 10:
             batch.run(range(first, first + 10))
     assert not unmet(batch, FAULTS - rare)
     tally = batch.tally
     assert tally["moving ticks that excuse a wheel"] < tally["moving ticks"] / 3
-    assert tally["last trips that had to arrive"] >= 10
-    assert min(tally["curves"], tally["runs of pwm"], tally["moving ticks of a docking"]) >= 10
+    assert min(tally[name] for name in often) >= 10
 
 
 @pytest.mark.soak
