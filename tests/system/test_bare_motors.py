@@ -97,6 +97,19 @@ def test_a_wheel_that_does_not_answer_is_not_given_full_duty_for_long(name, harm
     assert states[-1].motor_outputs == (0, 0)
 
 
+def test_after_a_very_late_tick_the_robot_stops_and_does_not_drive_back():
+    with connect("cpython", tuned("rover", "limits.accel_m_s2=2", "limits.brake_m_s2=2")) as robot:
+        robot.follow([Node(0, 0), Node(5, 0)])
+        while robot.state.v_m_s < 0.15:
+            robot.sleep(0.01)
+        robot.runtime.period_us = 240_000
+        robot.sleep(0.01)
+        robot.runtime.period_us = 10_000
+        places_m = [state.pose.x_m for state in ticks(robot, 1)]
+        assert robot.state.faults == ("overrun",)
+    assert places_m[-1] > max(places_m) - 0.005
+
+
 def test_encoders_that_die_in_a_stop_do_not_speed_the_robot_up():
     with connect("cpython", tuned("rover")) as robot:
         robot.follow([Node(0, 0), Node(5, 0)])

@@ -21,6 +21,7 @@ _STANDING_UM_S = const(300)  # The lagged speed never reaches zero by itself.
 _STEEPEST_UM_S2 = const(10_000_000)
 _LONGEST_STEP_UM = const(300_000)
 _SETTLE_US = const(100_000)
+_LATE_PERIODS = const(3)
 _SLACK_UM = const(2000)  # At rest, pushing against a smaller error would make stiction hunt.
 
 
@@ -80,6 +81,8 @@ class Servo:
         if not counted:
             return
         behind_um = clamp(due_um - moved_um, -_LONGEST_STEP_UM, _LONGEST_STEP_UM)
+        if dt_us > _LATE_PERIODS * self._lag.period_us:
+            behind_um = 0  # To make up for a duty that was held so long, it might drive backwards.
         most_um = self._most_error_um
         self._error_um = clamp(self._error_um + behind_um, -most_um, most_um)
         span_us = dt_us + _RATE_FILTER_US
