@@ -206,7 +206,7 @@ class Smoother:
         claim_um = 0
         if node.next is not route.tail:
             claim_um = fillet.claim_um(node) if node.tangent_um else 0
-        elif route.awaits_node and (node.tangent_um or route.has_room()) and not self._is_near():
+        elif route.awaits_node and self._may_wait() and not self._is_near():
             # The promised node may change this corner: its arc, or the leg to a goal beside it.
             return False
         short_in = codes.REASON_OVERLAP if self.taken_um else codes.REASON_SHORT_LEG
@@ -230,6 +230,19 @@ class Smoother:
         else:
             approach.ahead_um = max(self.path.ahead_um(), 0)
             approach.speed_um_s = speed_um_s
+
+    def _may_wait(self) -> bool:
+        """Whether the queue has room for the promised node, or will have for a corner's sake.
+
+        Nodes that share a slot may fill it. The robot then makes room only by passing a node, and
+        it passes the one before this corner only once the leg from there is laid.
+        """
+        route = self.route
+        node = self.node
+        if route.has_room():
+            return True
+        makes_room = self.line is not None or route.passed < node.previous.first - 1
+        return node.tangent_um != 0 and makes_room
 
     def _is_near(self) -> bool:
         """Whether the robot is too near the corner to wait for a further node."""
