@@ -203,7 +203,8 @@ class Operator:
         chance, world = self.chance, self.world
         if self.robot.state.at_rest:
             x_m, y_m, heading_rad = world.robot.pose
-            way = complex(_MARKER.x_m + chance.uniform(0, 0.6), chance.gauss(0, 0.01))
+            # The nearer the dock is, the less room there is to steer onto its axis.
+            way = _MARKER.x_m + chance.uniform(0, 0.6) * complex(1, chance.gauss(0, 0.02))
             place = complex(x_m, y_m) + way * cmath.rect(1, heading_rad)
             world.marker_sensor.marker = Pose(place.real, place.imag, heading_rad)
         self.robot.dock(_MARKER)
