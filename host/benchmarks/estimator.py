@@ -13,7 +13,9 @@ from trundle_host.cli import terminal
 _WPILIB_DEFAULT = 0.1
 _WPILIB_SIGMAS = (0.001, 0.01, 0.03, _WPILIB_DEFAULT, 0.3)
 
-Seeds = Annotated[int, typer.Option(min=1, help="How many drives are simulated.")]
+Seeds = Annotated[
+    int, typer.Option(min=1, help="How many drives, or draws of noise for each recording.")
+]
 Data = Annotated[
     Path | None,
     typer.Option(envvar="TRUNDLE_DATA", file_okay=False, help="The folder of public recordings."),
@@ -50,7 +52,7 @@ def main(seeds: Seeds = 8, data: Data = None) -> None:
             if not case.recordings:
                 rows.append(_row(case, simulated, has_wpilib))
             elif data and (recorded := case.recordings(data)):
-                rows.append(_row(case, recorded, has_wpilib))
+                rows.append(_row(case, recorded * seeds, has_wpilib))
             done(count)
     headings = ("fixes", "error, mm", "Trundle", "within 2σ", "WPILib", "WPILib, tuned")
     terminal.print_table(headings, rows, right=range(2, 6))
