@@ -72,7 +72,7 @@ def test_the_deployed_modules_run_and_the_users_files_are_kept(flashed):
         "import trundle_board as b, trundle.loop as l; port = b.Port('/dev/null'); "
         "print(l.Loop(b.Board('trundle.cfg', port, port)).core.config.track_um, l.__file__)"
     )
-    assert mpremote(flashed.port, "resume", "exec", script).split() == [
+    assert mpremote(flashed.port, *remote._resume(), "exec", script).split() == [
         "300000",
         "lib/trundle/loop.mpy",
     ]
@@ -177,16 +177,16 @@ def test_the_wrong_board_is_left_untouched(board, cli):
 
 def test_mip_installs_the_library(board):
     package = Path(__file__).resolve().parents[2] / "package.json"
-    mpremote(board.port, "resume", "mip", "--target", "lib", "install", package)
+    mpremote(board.port, *remote._resume(), "mip", "--target", "lib", "install", package)
     script = "from trundle.core import Core; from trundle.fixed import hypot; print(hypot(30, 40))"
-    assert mpremote(board.port, "resume", "exec", script).strip() == "50"
+    assert mpremote(board.port, *remote._resume(), "exec", script).strip() == "50"
 
 
 @pytest.mark.parametrize("library", ["corners", "poses"])
 def test_mip_installs_one_library_by_itself(board, library):
     package = Path(__file__).resolve().parents[2] / "firmware" / f"{library}.json"
-    mpremote(board.port, "resume", "mip", "--target", "lib", "install", package)
-    printed = mpremote(board.port, "resume", "exec", examples(GUIDES[library])[0])
+    mpremote(board.port, *remote._resume(), "mip", "--target", "lib", "install", package)
+    printed = mpremote(board.port, *remote._resume(), "exec", examples(GUIDES[library])[0])
     assert printed.startswith({"corners": "7.14", "poses": "interpolated"}[library])
     assert "lib/trundle/core.py" not in files_in(board.folder)
 

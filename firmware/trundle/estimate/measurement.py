@@ -30,8 +30,10 @@ class MeasurementQueue:
     """The first `count` of `waiting` are in use, oldest first. `spare` is the next to be filled."""
 
     def __init__(self) -> None:
-        self.waiting = [Measurement() for _ in range(_CAPACITY)]
-        self.spare = Measurement()
+        # A tick may shuffle `waiting` while the collector reads it. This list keeps them all alive.
+        self._all = [Measurement() for _ in range(_CAPACITY + 1)]
+        self.waiting = [self._all[index] for index in range(_CAPACITY)]
+        self.spare = self._all[_CAPACITY]
         self.count = 0
 
     def add_spare(self) -> None:

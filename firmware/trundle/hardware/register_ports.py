@@ -60,6 +60,16 @@ def _receive(base: int, buffer: object, at: int, end: int) -> int:
     return at
 
 
+@micropython.viper
+def _transmit(base: int, buffer: object, at: int, end: int) -> int:
+    """Move buffer[at:end] into a UART's FIFO, as far as it has room. Returns where it stopped."""
+    data = ptr8(buffer)
+    while at < end and not int(peek(base + UARTFR)) & _TX_FULL:
+        poke(base + UARTDR, data[at])
+        at += 1
+    return at
+
+
 class Uart:
     def __init__(self, number: int, baud: int) -> None:
         self._base = chip().UART1 if number else chip().UART0
@@ -85,12 +95,10 @@ class Uart:
 
     def write(self, buffer: bytearray, size: int) -> int:
         """A tick's frame fits the FIFO. Only a stop that follows one at once has to wait."""
-        base = self._base
-        for index in range(size):
-            if peek(base + UARTFR) & _TX_FULL and not self._await_room():
-                return index
-            poke(base + UARTDR, buffer[index])
-        return size
+        sent = _transmit(self._base, buffer, 0, size)
+        while sent < size and self._await_room():
+            sent = _transmit(self._base, buffer, sent, size)
+        return sent
 
     def _await_room(self) -> bool:
         started_us = now_us()
