@@ -58,7 +58,7 @@ def lines_of(text: io.TextIOWrapper) -> Iterator[str]:
 
 
 @contextmanager
-def read_lines(path: Path, limit_bytes: int, note: Note = feedback.warn) -> Iterator[Iterator[str]]:
+def read_lines(path: Path, limit_bytes: int, note: Note) -> Iterator[Iterator[str]]:
     """Stream the lines of a long file of numbers, and show a progress bar."""
     with (
         _opened(path, limit_bytes) as file,

@@ -68,9 +68,9 @@ def redrive(
     routes: Sequence[RecordedRoute],
     settings: Settings,
     output: Path,
-    on: str | None = None,
-    on_note: Callable[[str], None] = lambda note: None,
-    on_done: Callable[[int], None] = lambda count: None,
+    on: str | None,
+    on_note: Callable[[str], None],
+    on_done: Callable[[int], None],
 ) -> Outcome:
     """Until the last route has ended, or a fault stops the robot.
 

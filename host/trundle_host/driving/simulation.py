@@ -103,7 +103,7 @@ def drive_route(
     robot: Robot,
     nodes: Sequence[Node],
     on_event: Callable[[Event], None],
-    on_wait: Callable[[], None] = lambda: None,
+    on_wait: Callable[[], None],
     *,
     simplify_m: float | None = None,
     join: str = "auto",

@@ -35,7 +35,7 @@ class Gap(NamedTuple):
     wall: complex  # the nearest blocked place
 
 
-def gap(floor: Floor, footprint: Footprint, move: Move, far_m: float = FAR_M) -> Gap:
+def gap(floor: Floor, footprint: Footprint, move: Move, far_m: float) -> Gap:
     """The least distance between the floor that the robot sweeps in a move and any blocked cell."""
     track = move.at(np.linspace(0, 1, 17 if move.turn_rad else 2))
     if floor.is_blocked(track[:1])[0]:

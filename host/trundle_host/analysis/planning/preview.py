@@ -18,7 +18,7 @@ class Preview(NamedTuple):
 
 
 def preview(
-    nodes: Sequence[Node], settings: Settings, start: Pose | None = None, on: str | None = None
+    nodes: Sequence[Node], settings: Settings, start: Pose | None, on: str | None
 ) -> Preview:
     """Plan in this process. With `on`, replay the same commands there, and take its events."""
     planner = DirectCore.previewing(nodes, start, settings.config())

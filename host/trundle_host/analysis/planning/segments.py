@@ -49,7 +49,7 @@ class SpeedProfile:
 
 
 def speed_profiles(
-    segments: Sequence[Segment], config: Config, nodes: Sequence[Node] = ()
+    segments: Sequence[Segment], config: Config, nodes: Sequence[Node]
 ) -> list[SpeedProfile]:
     """The fastest way along the segments, from rest to rest, by a pass each way."""
     speeds = Speeds(config)

@@ -5,7 +5,7 @@ from trundle_host.model.corners import Corner
 from trundle_host.ui.explorer.scene import Scene
 
 
-def case_of(asked: Corner, room_m: float = -1) -> str | None:
+def case_of(asked: Corner, room_m: float) -> str | None:
     """The case from A to D. It is None where the clearance decides, or there is no corner.
 
     `room_m` is the way from the start to the entry tangent.
@@ -23,7 +23,7 @@ def sentence(
     fillet: Corner,
     chosen: Corner,
     allowance_m: float | None,
-    speed_m_s: float = 0,
+    speed_m_s: float,
 ) -> str:
     """`asked` is the corner under `stop`, and `fillet` the same with nothing in its way."""
     text = _decision(scene, asked, fillet, chosen, allowance_m, speed_m_s)

@@ -50,7 +50,7 @@ def floor_plan(
     graph: Iterable[Sequence[float]],
     routes: Sequence[Sequence[Node]],
     config: Config,
-    floor: Json | None = None,
+    floor: Json | None,
 ) -> Json:
     """What the page draws under the robot.
 

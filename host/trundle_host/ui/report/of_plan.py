@@ -22,7 +22,7 @@ def write_plan_report(
     config: Config,
     title: str,
     out: Path,
-    floor: Json | None = None,
+    floor: Json | None,
 ) -> None:
     """`floor` is the map to draw underneath, as a log holds it."""
     step_s = max(0.02, plan.duration_s / MOST_SAMPLES)
