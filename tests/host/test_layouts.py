@@ -242,6 +242,22 @@ def test_lifs_rules_on_turns_and_loads(public_data):
         read_layout(public_data / "lif/example_08.json")
 
 
+def test_odd_values_are_refused_by_name_or_do_no_harm(tmp_path):
+    document, path = json.loads(site().as_text("lif")), tmp_path / "site.json"
+    edges = [each["vehicleTypeEdgeProperties"][0] for each in document["layouts"][0]["edges"]]
+    document["metaInformation"] = ["ours"]
+    edges[0]["vehicleOrientation"] = 1e308
+    path.write_text(json.dumps(document))
+    assert json.loads(read_layout(path).as_text("lif"))["metaInformation"]["creator"] == "Trundle"
+    knots = edges[2]["trajectory"]["knotVector"]
+    knots[knots.count(0)] = 1e-320
+    path.write_text(json.dumps(document))
+    with pytest.raises(TrundleError, match="knots that are too close"):
+        read_layout(path)
+    with pytest.raises(TrundleError, match="'A' is too far out"):
+        Layout.from_json({"nodes": {"A": {"id": "A", "x": 1e308, "y": 0}}})
+
+
 def test_an_edge_for_a_misspelt_vehicle_type_is_noted(tmp_path, caplog):
     document, path = json.loads(site().as_text("lif")), tmp_path / "site.json"
     document["layouts"][0]["edges"][0]["vehicleTypeEdgeProperties"][0]["vehicleTypeId"] = "trundel"

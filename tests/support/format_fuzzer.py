@@ -68,7 +68,8 @@ def bag(chance, folder):
         run = read_bag(path, Settings().robot)
         assert (np.diff(run.t_us) > 0).all() and len(run.left) == len(run.t_us)
         assert run.gyro_rad_s is None or not np.isinf(run.gyro_rad_s).any()
-        assert np.isfinite(read_bag_fixes(path, "amcl_pose")[1]).all()
+        fixes = read_bag_fixes(path, "amcl_pose")[1]
+        assert np.isfinite(fixes[:, :2]).all() and not np.isinf(fixes).any()  # NaN is no heading.
     finally:
         shutil.rmtree(place)
 

@@ -12,7 +12,8 @@ from trundle_host.errors import TrundleError
 
 MOST_POINTS = 10_000
 HIGHEST_DEGREE = 15
-_FARTHEST_M = 1e8
+FARTHEST_M = 1e8  # This is beyond any map projection of the Earth.
+_WIDEST_SPAN = 1e30  # Between two knots. The evaluation divides by each span.
 _LARGEST_WEIGHT = 1e6
 
 
@@ -94,7 +95,7 @@ class Curve:
             return f"has more than the limit of {MOST_POINTS} points"
         if count <= self.degree:
             return f"has {count} points, and its degree needs at least {self.degree + 1}"
-        if not all(abs(part) <= _FARTHEST_M for point in self.points for part in point):
+        if not all(abs(part) <= FARTHEST_M for point in self.points for part in point):
             return "has a point that is not a number, or is too far out"
         if self.weights and len(self.weights) != count:
             return f"has {len(self.weights)} weights for {count} points"
@@ -108,6 +109,8 @@ class Curve:
             return f"has {len(knots)} knots, and needs {needed}, which is points + degree + 1"
         if not all(map(math.isfinite, knots)) or any(b < a for a, b in pairwise(knots)):
             return "has knots that decrease, or are not numbers"
+        if any(a != b and not 1 / _WIDEST_SPAN < b - a < _WIDEST_SPAN for a, b in pairwise(knots)):
+            return "has knots that are too close together, or too far apart"
         first, last = knots[self.degree], knots[-self.degree - 1]
         if first == last:
             return "has knots that leave it no length"

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
+from trundle_host.model.curve import FARTHEST_M
 from trundle_host.model.polyline import place
 from trundle_host.model.route import Edge, Node, Point
 
@@ -149,6 +150,8 @@ class LayoutData:
         for name, node in self.nodes.items():
             if node.id != name:
                 raise TrundleError(f"{self.name}: node {quote(name)} has the id {quote(node.id)}")
+            if not (abs(node.x) <= FARTHEST_M and abs(node.y) <= FARTHEST_M):
+                raise TrundleError(f"{self.name}: node {quote(name)} is too far out")
         for name, station in self.stations.items():
             if not station.nodes:
                 raise TrundleError(f"{self.name}: station {quote(name)} has no node")

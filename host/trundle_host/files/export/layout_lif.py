@@ -56,8 +56,9 @@ def lif_document(layout: LayoutData, was: LayoutData, document: Json | None) -> 
     document = _conforming(document or {"layouts": [{}]})
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.00Z")
     meta = {"projectIdentification": "", "creator": "Trundle", "exportTimestamp": now}
+    stated = document.get("metaInformation")  # The reader ignores it, so it may be anything.
     document["metaInformation"] = (
-        meta | {"lifVersion": "1.0.0"} | document.get("metaInformation", {})
+        meta | {"lifVersion": "1.0.0"} | (stated if isinstance(stated, dict) else {})
     )
     for at, part in enumerate(document["layouts"], 1):
         required: Json = {"layoutId": f"layout_{at}", "layoutVersion": "1"}

@@ -18,13 +18,12 @@ from trundle import layouts
 from trundle_host.common.keys import Flag, Model, Number, Word, checked
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
-from trundle_host.model.curve import Curve
+from trundle_host.model.curve import FARTHEST_M, Curve
 from trundle_host.model.route import Edge, Node
 from trundle_host.settings.sections import Radius
 
 MOST_NODES = 200_000
 MOST_EDGES = 800_000
-_FARTHEST_M = 1e8  # beyond any map projection of the Earth
 _LONGEST_ID = 200
 _PLAIN_EDGE = Edge()
 _PLACE_KEYS = {"x", "y", "id"}
@@ -49,7 +48,7 @@ def _or_zero(value: object, in_range: Callable[[object], float]) -> float:
 
 
 _NUMBER: TypeAdapter[float] = TypeAdapter(Number, config=ConfigDict(defer_build=True))
-Coordinate = Annotated[Number, Field(ge=-_FARTHEST_M, le=_FARTHEST_M)]
+Coordinate = Annotated[Number, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
 
 
 def _keys_of(owner: str) -> type[Model]:
@@ -106,7 +105,7 @@ def make_node(keys: Any, place: str, default_id: str) -> Node:
 
 
 def _is_place(*parts: Any) -> bool:
-    return all(type(part) in (int, float) and abs(part) <= _FARTHEST_M for part in parts)
+    return all(type(part) in (int, float) and abs(part) <= FARTHEST_M for part in parts)
 
 
 def make_edge(keys: Any, place: str) -> Edge:

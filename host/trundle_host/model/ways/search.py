@@ -30,7 +30,7 @@ class Search:
         self._edges, count = edges, len(self._names)
         starts = np.array([self._numbers[edge.start] for edge in edges], np.int64)
         ends = np.array([self._numbers[edge.end] for edge in edges], np.int64)
-        weights = np.maximum(np.rint(np.array(costs) * 1e6), 1)
+        weights = np.rint(np.clip(costs, 1e-6, 1e100) * 1e6)
         # Of several edges between the same two nodes, only the cheapest counts.
         by_weight = np.argsort(weights, kind="stable")
         self._pairs, first = np.unique((starts * count + ends)[by_weight], return_index=True)
