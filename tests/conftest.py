@@ -13,6 +13,8 @@ from trundle_host.cli import main
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.runtimes.native import Native
 
+gc.set_threshold(50_000)  # Collecting the tests makes many objects, and frees few.
+
 # Each thread of NumPy's BLAS would spin in every process that a test starts, and reserve memory.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -28,7 +30,6 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_modifyitems(items):
     gc.freeze()  # or every collection walks all the tests and all that they import
-    gc.set_threshold(50_000)
     for item in items:
         if item.get_closest_marker("soak"):
             item.add_marker(pytest.mark.timeout(0))

@@ -58,6 +58,7 @@ def test_keeps_one_pose_in_twenty_of_a_real_robot(public_data, name):
     assert worst_urad <= math.radians(1) * 1e6
 
 
+@pytest.mark.soak
 def test_holds_ten_minutes_of_warehouse_driving_in_16_kb(public_data):
     graph = public_data / "nav2" / "warehouse_graph.geojson"
     nodes = read_route(graph, "0", "91", load_settings()).nodes

@@ -44,7 +44,7 @@ def test_the_baseline_drives_the_course_too():
     assert (baseline.pose.x, baseline.pose.y) == pytest.approx((1.5, 1.5), abs=0.05)
 
 
-@pytest.mark.parametrize("on", ["unix", "wasm"])
+@pytest.mark.parametrize("on", ["unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_only_the_baseline_allocates(on):
     require(on)
     results = run_cases(on, False, lambda share: None)

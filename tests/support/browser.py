@@ -7,7 +7,8 @@ import pytest
 TABLET = (1024, 768)
 PHONE = (360, 740)
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell has no windows or toolbars to make, and takes half the time.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="module")

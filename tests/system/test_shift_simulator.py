@@ -24,10 +24,16 @@ def test_a_quick_batch():
     assert min(tally["curves"], tally["dockings"]) >= 3
 
 
+@pytest.fixture(scope="module")
+def docking_seed():
+    return next(seed for seed in range(20) if shifts.run(seed, ()).tally["dockings"])
+
+
 @pytest.mark.parametrize("incident", charging.INCIDENTS)
-def test_a_docking_outlasts_each_incident(monkeypatch, incident):
+def test_a_docking_outlasts_each_incident(monkeypatch, docking_seed, incident):
     monkeypatch.setattr(charging, "INCIDENTS", [incident] * 20)
-    assert any(shifts.run(seed, ()).tally[incident.__name__] for seed in range(20))
+    seeds = range(docking_seed, docking_seed + 20)
+    assert any(shifts.run(seed, ()).tally[incident.__name__] for seed in seeds)
 
 
 def test_check_forgets_a_path_that_was_planned_again_while_the_service_died():

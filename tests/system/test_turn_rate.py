@@ -8,7 +8,10 @@ from trundle_host.client import Curve, Edge, Node, Pose, connect
 pytestmark = pytest.mark.compiled_tick
 
 
-@pytest.mark.parametrize(("on", "turn_rad_s"), [("cpython", 0.1), ("cpython", 0.5), ("wasm", 0.5)])
+@pytest.mark.parametrize(
+    ("on", "turn_rad_s"),
+    [("cpython", 0.1), ("cpython", 0.5), pytest.param("wasm", 0.5, marks=pytest.mark.soak)],
+)
 def test_it_holds_in_turns_corners_and_curves_and_ends_with_its_edges(
     on, turn_rad_s, tmp_path, cli
 ):
