@@ -7,7 +7,6 @@ import pytest
 
 from support import faults
 from support.batch import Batch
-from support.scripts import MICROPYTHONS
 from support.taped import played_on
 from trundle import layouts
 
@@ -47,7 +46,7 @@ def test_one_seed_goes_the_same_way_twice(seed):
     assert faults.run(seed).steps == faults.run(seed).steps
 
 
-@pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.parametrize("kind", ["unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_micropython_writes_the_same_bytes_with_its_heap_locked(kind):
-    worlds = [faults.run(seed) for seed in (range(4) if kind == "unix" else [2])]
+    worlds = [faults.run(seed) for seed in range(4)]
     assert played_on(kind, worlds) == [world.digests() for world in worlds]

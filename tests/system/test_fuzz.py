@@ -74,8 +74,10 @@ def test_nothing_that_a_host_sends_ends_the_loop_or_breaks_a_limit(count):
     assert moving_ticks > 50 * seed
 
 
-@pytest.mark.parametrize("count", sizes(1, 100))
-@pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [("unix", 1), *(pytest.param(kind, 100, marks=pytest.mark.soak) for kind in MICROPYTHONS)],
+)
 def test_nor_does_it_allocate_or_overflow_31_bits(kind, count):
     for first in range(0, count, 20):
         boards = [Fuzzer(seed).run() for seed in range(first, min(first + 20, count))]
