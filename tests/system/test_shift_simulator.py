@@ -64,6 +64,10 @@ def test_the_service_replays_a_markers_fault_as_the_board_raised_it():
     assert batch([5816])["shifts"] == 1
 
 
+def test_a_long_robot_that_was_stopped_inside_a_corner_takes_its_route_again():
+    assert batch([5124])["shifts"] == 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 5000])
 def test_10_000_shifts_in_two_halves(first):

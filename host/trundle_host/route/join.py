@@ -60,6 +60,20 @@ def joined(
     return [(index, start), *rest]
 
 
+def from_here(selection: Selection, pose: Pose, config: Config) -> Selection | None:
+    """The same route, but its first edge begins where the robot stands beside it.
+
+    None if that would skip work, or move a clearance that is stated for the edge.
+    """
+    (index, start), *rest = selection
+    if not rest or not start.is_plain or config.clearance_um != UNSET:
+        return None
+    end = rest[0][1]
+    if end.edge.clearance_m is not None or approach_m([start, end], pose) > 2 * ON_EDGE_M:
+        return None
+    return [(index, moved(start, complex(*pose[:2]))), *rest]
+
+
 def edge_under(nodes: Sequence[Node], pose: Pose, config: Config, under_way: bool = False) -> int:
     """The index of the node at which the robot's edge begins, or 0 if it stands on no edge.
 

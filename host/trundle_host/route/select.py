@@ -1,6 +1,7 @@
 """From a route as it was given to the nodes that the board gets."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from trundle_host.model.polyline import Selection
 from trundle_host.model.route import Node, Pose, name_of
 from trundle_host.model.segments import path_of
 from trundle_host.route.curves import with_bends
-from trundle_host.route.join import edge_under, joined
+from trundle_host.route.join import edge_under, from_here, joined
 from trundle_host.route.speed_zones import with_slowed_approach, with_zones
 from trundle_host.wire.direct_core import DirectCore
 
@@ -51,7 +52,15 @@ def select(
         first = edge_under(route, pose, config, under_way) if join == "auto" else 0
         selection = joined(selection, pose, config, first, floor is not None)
         selection = with_slowed_approach(selection, pose, floor, config)
-    return fitted(selection, pose, config, floor)
+    try:
+        return fitted(selection, pose, config, floor)
+    except TrundleError:
+        # A long robot that was stopped inside a corner may need more room to turn than the board
+        # can infer beside the edge. The map can show that there is room where it stands.
+        if pose and floor and under_way and (direct := from_here(selection, pose, config)):
+            with suppress(TrundleError):
+                return fitted(direct, pose, config, floor)
+        raise
 
 
 def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:
