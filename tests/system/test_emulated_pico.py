@@ -68,7 +68,8 @@ def test_a_drive_and_a_gyro_from_the_bytes_on_their_wires(drive, gyro, tmp_path)
     ticks = whole(log).ticks
     assert whole(log).statuses[-1].words["timing"] == TIMING_INTERRUPT
     assert math.dist(pose[:2], (0.35, 0.35)) < 0.025
-    assert (ticks["flags"] & GYRO_HEARD != 0).mean() > 0.98
+    # Building the core takes so long that the gyro's driver starts afresh, in 0.25 s.
+    assert (ticks["flags"][30:] & GYRO_HEARD != 0).mean() > 0.98
     turned_urad = wrap_diff(int(ticks["gyro_urad"][-1]), int(ticks["gyro_urad"][0]))
     assert turned_urad / 1e6 == pytest.approx(pose.heading_rad, abs=0.005)
     assert verify(open_log(log), "cpython").identical
