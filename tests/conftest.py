@@ -10,8 +10,10 @@ import pytest
 from hypothesis import settings
 
 from trundle_host.cli import main
+from trundle_host.errors import TrundleError
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.runtimes.native import Native
+from trundle_host.sim.emulator import find_image
 
 gc.set_threshold(50_000)  # Collecting the tests makes many objects, and frees few.
 
@@ -49,6 +51,14 @@ class Result:
         assert self.code == 2, self
         assert len(self.err.splitlines()) == 1, self.err
         return self.err.strip()
+
+
+@pytest.fixture
+def pico_image():
+    try:
+        find_image()
+    except TrundleError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,8 @@ RAISED = const(7)
 
 _WHOLE = (int, bool)
 
-RUNTIME_NAMES = ("fail", "imported", "truth", "heap_is_full")  # which it calls by number
+# The runtime calls these methods of the bridge by number.
+RUNTIME_NAMES = ("fail", "imported", "truth", "heap_is_full", "allow_ctrl_c")
 
 
 class Bridge:
@@ -116,6 +117,11 @@ class Bridge:
 
     def heap_is_full(self) -> None:
         raise MemoryError
+
+    def allow_ctrl_c(self) -> None:
+        """MicroPython raises a Ctrl-C that it has received at the next jump in bytecode."""
+        if self:
+            return
 
     def new_list(self) -> "list[object]":
         return []

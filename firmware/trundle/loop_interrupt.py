@@ -192,16 +192,17 @@ class InterruptStages(LoopStages):
         return heard
 
     def _start_timer(self) -> None:
-        """The next tick comes one period from now."""
+        """A tick is due now, and so the core sees a long pause before the host's next command."""
         timer = self._timer
         assert timer is not None
         calls = (self.period_us + _LONGEST_TIMER_US - 1) // _LONGEST_TIMER_US
         self._timer_us = self.period_us // calls
         timer.start(self._timer_us)
         self._calls_a_tick = self._calls_left = calls
-        self._missed = False
-        self.now_us = self._clock()
-        self._due_us = wrap_add(self.now_us, self._timer_us)
+        self._missed = True
+        now_us = self._clock()
+        self._due_us = wrap_add(now_us, self._timer_us)
+        self.now_us = wrap_add(now_us, -self.period_us)  # The pause was meant, and is no overrun.
 
     def _make_tick(self, now_us: int) -> None:
         self._started_us = now_us

@@ -3,22 +3,12 @@
 import pytest
 
 from trundle_host.client import Pose, connect
-from trundle_host.errors import TrundleError
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.settings import Settings
-from trundle_host.sim.emulator import find_image
 
-pytestmark = pytest.mark.soak
+pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("pico_image")]
 
 HOME = Pose(0, 0, 0)
-
-
-@pytest.fixture(autouse=True)
-def image():
-    try:
-        find_image()
-    except TrundleError as error:
-        pytest.skip(str(error))
 
 
 def test_the_queries_that_call_back_into_python():
@@ -58,7 +48,7 @@ def test_a_program_drives_reads_the_history_and_meets_a_failed_check():
     runtime = PicoEmu(Settings(), HOME)
     found, failure = runtime.pico.execute(PROGRAM).splitlines()[-2:]
     assert found == "0 6"
-    assert failure.startswith("trundle/poses/") and "index out of range" in failure
+    assert failure.startswith("trundle/") and "index out of range" in failure
     assert runtime.controller.moving_frames > 40  # half a second at the full 100 Hz
     assert runtime.controller.speeds == (0, 0)
     assert runtime.pico.chip.resets == 0

@@ -34,6 +34,7 @@ def make(monkeypatch, tmp_path):
 def drive_the_corner(board, log, corner=CORNER):
     """Returns the log, which is whole and replays."""
     board.start().block(300_000)  # A gyro needs this long to start.
+    board.chip.motor_uart.lost = board.chip.gyro_uart.lost = 0  # Those came before the first tick.
     with connect(board, start=HOME, log=log) as robot:
         robot.follow(corner)
         robot.wait()
@@ -85,6 +86,16 @@ def test_a_tick_may_come_at_any_line_of_the_background(seed):
     assert len(drive_while_interrupted(seed).ticks) > 100
 
 
+def test_a_long_job_at_rest_is_no_overrun_for_the_command_that_follows_it(make, monkeypatch):
+    board = make().start()
+    robot = connect(board, start=HOME)
+    monkeypatch.setattr(board.loop, "before_long_job", lambda: board.block(200_000))
+    robot.history.track("lift", capacity=8)
+    robot.jog(0.2, 0)
+    robot.sleep(0.1)
+    assert robot.state.faults == () and min(board.controller.speeds) > 0
+
+
 def test_a_stop_pin_acts_within_a_tick_while_the_background_is_stuck(make):
     board = make().start()
     robot = connect(board, start=HOME)
@@ -108,7 +119,7 @@ def test_a_stuck_background_brakes_the_robot_and_then_resets_the_board(make):
 
 def test_a_stop_gets_whole_into_a_fifo_that_is_nearly_full(make):
     board = make(*ROBOCLAW).start()
-    board.block(5000)
+    board.block(9000)
     frames = board.controller.speed_frames
     for _ in range(4):
         board.loop.stop_motors()

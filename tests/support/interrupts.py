@@ -93,6 +93,7 @@ class InterruptedBoard(Runtime):
         """As `Loop.run` begins."""
         self.loop = self._make_loop(self.board)
         assert self.loop.failure is None
+        self.block(50_000)  # A board takes at least this long to build its core.
         self.loop.start_watchdog()
         self.loop.start_timer()
         return self

@@ -14,13 +14,11 @@ from trundle_host.board.deploy.bundle import MAIN, bundle, load_board
 from trundle_host.board.deploy.heap import fit_rings, start_on
 from trundle_host.client import Node, connect
 from trundle_host.driving.simulation import simulate
-from trundle_host.errors import TrundleError
 from trundle_host.log import open_log
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.settings import Settings, load_settings
-from trundle_host.sim.emulator import find_image
 
-pytestmark = pytest.mark.soak
+pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("pico_image")]
 
 BRISK = ["limits.accel_m_s2=1.5", "limits.brake_m_s2=1.5", "limits.lateral_m_s2=1.5"]
 CORNER = [Node(0, 0), Node(0.2, 0, radius_m=0.15), Node(0.2, 0.2)]
@@ -39,14 +37,6 @@ with Program(Board()) as robot:
     time.sleep(0.3)
     print("under way")
 """
-
-
-@pytest.fixture(autouse=True)
-def image():
-    try:
-        find_image()
-    except TrundleError as error:
-        pytest.skip(str(error))
 
 
 def running(main, settings=None, board="pico"):

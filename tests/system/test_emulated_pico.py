@@ -22,19 +22,10 @@ from trundle_host.log import open_log
 from trundle_host.runtimes import open_runtime
 from trundle_host.runtimes.pico_emu import PicoEmu
 from trundle_host.settings import Settings, load_settings
-from trundle_host.sim.emulator import find_image
 
-pytestmark = pytest.mark.soak
+pytestmark = [pytest.mark.soak, pytest.mark.usefixtures("pico_image")]
 
 CORNER = [Node(0, 0), Node(0.35, 0, radius_m=0.25), Node(0.35, 0.35)]
-
-
-@pytest.fixture(autouse=True)
-def image():
-    try:
-        find_image()
-    except TrundleError as error:
-        pytest.skip(str(error))
 
 
 @pytest.mark.parametrize(
@@ -100,6 +91,11 @@ def test_mpremote_gets_in_while_it_drives():
     assert controller.speeds == (0, 0)
     chip.run(4e6)  # longer than the watchdog
     assert chip.resets == 0 and abs(controller.robot.v_m_s) < 0.001
+
+
+def test_what_follows_ctrl_c_at_once_reaches_the_repl():
+    pico = open_runtime("pico-emu").pico
+    assert b"raw REPL" in pico.exchange(b"\r\x03\r\x01", 500_000)
 
 
 def test_the_stop_pins_and_the_watchdog():

@@ -41,7 +41,8 @@ class LoopBenchmark:
         self._sequence = 0
         self._goal = laps * len(course.LAP)
         self._sent = -3  # ROUTE and RESUME come before node 0
-        self._asleep_us = self._listening_us = self._ticks = 0
+        self._asleep_us = self._ticks = 0
+        self._is_tick_made = False
         board: Any = loop.board
         # A board spins through much of a `sleep_us`, which an emulator takes long over.
         self._sleep_ms = getattr(board, "sleep_ms", None) or __import__("time").sleep_ms
@@ -50,7 +51,7 @@ class LoopBenchmark:
         loop.start_timer()
         self._timed: Any = loop if loop.timing == TIMING_INTERRUPT else None
         self.locks_heap = self._timed is None  # An interrupt always does.
-        self.stages: Sequence[tuple[str, Callable[[], object]]] = (("tick", loop.wait),)
+        self.stages: Sequence[tuple[str, Callable[[], object]]] = (("tick", self._await_tick),)
         if self._timed is None:
             self.stages = ("listen", loop.wait), ("tick", loop.tick)
         self._begin(settings)
@@ -111,7 +112,13 @@ class LoopBenchmark:
         self._timed.hold()
         gc.collect()
         self.loop.keep_time()
-        self._timed.release()
+        self._timed.release()  # This makes the tick that has waited.
+        self._is_tick_made = True
+
+    def _await_tick(self) -> None:
+        if not self._is_tick_made:
+            self.loop.wait()
+        self._is_tick_made = False
 
     def _roll(self, left_counts_s: int, right_counts_s: int) -> None:
         robot, inputs = self.robot, self._inputs

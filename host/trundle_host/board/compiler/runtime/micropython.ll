@@ -232,8 +232,14 @@ define internal ptr @console_writable() #0 {
   ret ptr %result
 }
 
+; The poll may have met a Ctrl-C. What follows one is for the REPL, and must not be read here.
 define internal ptr @console_any() #0 {
   %is_readable = call i1 @is_ready(i32 1)
+  br i1 %is_readable, label %check, label %answer
+check:
+  call ptr @ask(i32 4, i32 0, ptr null, ptr null)
+  br label %answer
+answer:
   %most = select i1 %is_readable, i32 64, i32 0  ; a USB packet
   %result = call ptr @box_int(i32 %most)
   ret ptr %result
