@@ -34,9 +34,10 @@ class InterruptStages(LoopStages):
 
     def __init__(self, board: "BaseBoard") -> None:
         self._timer: TickTimer | None = None
-        self._timer_us = 0  # The timer's period; 0 where it must be started again.
+        self._timer_us = 0  # The timer's period.
+        self._has_paused = False  # This hold is for a long job, at rest.
         self._calls_a_tick = self._calls_left = 1
-        self._ticks = 0
+        self.ticks = 0
         self._holds = 0
         self._missed = False  # A tick was due during a hold.
         self._listening = self._waiting = self._woken = False
@@ -47,10 +48,11 @@ class InterruptStages(LoopStages):
     def use_timer(self, timer: "TickTimer") -> None:
         self._timer = timer
         self.io.favour_timer()
-        self.hold()
-        self.timing = TIMING_INTERRUPT
         self.keep_time()
-        self.release()
+        self._has_paused = False
+        self._start_timer()
+        fence()
+        self.timing = TIMING_INTERRUPT
 
     # The runtime calls these three from the timer: `interrupt`, `halt` if that fails a check, and
     # `wake`, whose failure it ignores. The first two may neither allocate nor call the interpreter.
@@ -96,7 +98,7 @@ class InterruptStages(LoopStages):
         if timer is None:
             super().wait()
             return
-        ticks, started_us = self._ticks, self._clock()
+        ticks, started_us = self.ticks, self._clock()
         self._waiting = True
         if self._listening:  # The program has caught an exception that ended the last round.
             self._listening = False
@@ -104,7 +106,7 @@ class InterruptStages(LoopStages):
         while self.timing == TIMING_INTERRUPT:
             busy = self._listen()
             fence()
-            if self._ticks != ticks or (self._clock() - started_us) & LARGEST > BEAT_US:
+            if self.ticks != ticks or (self._clock() - started_us) & LARGEST > BEAT_US:
                 self._waiting = False
                 return
             if not busy:
@@ -138,8 +140,11 @@ class InterruptStages(LoopStages):
 
     def release(self) -> None:
         """If the hold has outlasted the time that there was, the tick is made now."""
-        if self._holds == 1 and not self._timer_us and self.timing == TIMING_INTERRUPT:
-            self._start_timer()
+        if self._has_paused and self._holds == 1 and self.timing == TIMING_INTERRUPT:
+            self._has_paused = False
+            # A whole period must follow a late tick, or the motors' reply would be missed.
+            if self._missed or self._timer_us != self.period_us // self._calls_needed():
+                self._start_timer()
         fence()
         self._holds -= 1
         fence()
@@ -153,9 +158,9 @@ class InterruptStages(LoopStages):
             self._holds = 0
 
     def keep_time(self) -> None:
-        """With the timer, call it during a hold. The timer starts afresh as that ends."""
+        """With the timer, call it during a hold."""
         super().keep_time()
-        self._timer_us = 0
+        self._has_paused = True
 
     def stop_motors(self) -> None:
         self.timing = TIMING_POLLED
@@ -191,24 +196,25 @@ class InterruptStages(LoopStages):
         self.listening_us = (self.listening_us + self._clock() - started_us) & LARGEST
         return heard
 
+    def _calls_needed(self) -> int:
+        return (self.period_us + _LONGEST_TIMER_US - 1) // _LONGEST_TIMER_US
+
     def _start_timer(self) -> None:
-        """A tick is due now, and so the core sees a long pause before the host's next command."""
+        """Its next tick comes one period from now."""
         timer = self._timer
         assert timer is not None
-        calls = (self.period_us + _LONGEST_TIMER_US - 1) // _LONGEST_TIMER_US
+        calls = self._calls_needed()
         self._timer_us = self.period_us // calls
         timer.start(self._timer_us)
         self._calls_a_tick = self._calls_left = calls
-        self._missed = True
-        now_us = self._clock()
-        self._due_us = wrap_add(now_us, self._timer_us)
-        self.now_us = wrap_add(now_us, -self.period_us)  # The pause was meant, and is no overrun.
+        self.now_us = self._clock()
+        self._due_us = wrap_add(self.now_us, self._timer_us)
 
     def _make_tick(self, now_us: int) -> None:
         self._started_us = now_us
         self._drive()
         self._note_duration()
-        self._ticks = wrap_add(self._ticks, 1)
+        self.ticks = wrap_add(self.ticks, 1)
 
     def _is_program_alive(self) -> bool:
         """A background that is stuck cannot hear a host's stop, so the robot must not drive on."""

@@ -110,10 +110,11 @@ class LoopBenchmark:
     def _collect(self) -> None:
         """The model cannot follow the ticks during a collection, so they wait for it."""
         self._timed.hold()
+        ticks = self._timed.ticks
         gc.collect()
         self.loop.keep_time()
-        self._timed.release()  # This makes the tick that has waited.
-        self._is_tick_made = True
+        self._timed.release()
+        self._is_tick_made = self._timed.ticks != ticks  # `release` makes one that has waited.
 
     def _await_tick(self) -> None:
         if not self._is_tick_made:
