@@ -49,8 +49,12 @@ def larger_size(a: int, b: int) -> int:
 @micropython.viper
 def mul_micro(a: int, b: int) -> int:
     """a × b / 10^6, rounded down: speed × time, curvature × length. For |a|, |b| ≤ 10^9."""
-    if -0x8000 < a < 0x8000 and -0x8000 < b < 0x8000:  # One division will do, in place of four.
-        return a * b // MICRO
+    if -0x8000 < b < 0x8000:  # Such a factor, as a tick's time is, needs no splitting.
+        if -0x8000 < a < 0x8000:
+            return a * b // MICRO
+        if -0x100_0000 < a < 0x100_0000:
+            a_high = a // 1000
+            return (a_high * b + (a - a_high * 1000) * b // 1000) // 1000
     a_high = a // 1000
     b_high = b // 1000
     a_low = a - a_high * 1000
@@ -156,12 +160,12 @@ def sqrt_product(a: int, b: int) -> int:
     if dropped & 1:
         square >>= 1
         dropped += 1
-    root = 0
-    bit = 1 << 14
-    while bit:
-        if (root | bit) * (root | bit) <= square:
-            root |= bit
-        bit >>= 1
+    root = 1 << 15  # Newton's steps come down to the root from a start that is not too small.
+    while (root >> 1) * (root >> 1) > square:
+        root >>= 1
+    root = (root + square // root) >> 1
+    while root * root > square:
+        root = (root + square // root) >> 1
     return root << (dropped >> 1)
 
 

@@ -48,6 +48,11 @@ def test_micro_is_exact(a, b):
     assert fixed.mul_micro(a, b) == a * b // 10**6
 
 
+@given(st.integers(-(2**24) - 1, 2**24 + 1), st.integers(-(2**15) - 1, 2**15 + 1))
+def test_micro_is_exact_with_a_small_factor_too(a, b):
+    assert fixed.mul_micro(a, b) == a * b // 10**6
+
+
 @given(st.integers(-LARGEST, LARGEST), natural, natural | st.integers(0, 2**22))
 @example(2**21 - 2, LARGEST, 2**21 - 1)
 @example(5, 5, 0)

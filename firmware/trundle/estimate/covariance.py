@@ -195,10 +195,17 @@ class Covariance:
             shortfall = ((1 << 28) - cosine * cosine - sine * sine) >> 4
             cosine_q = cosine * 0x8000 + (cosine * shortfall >> 10)
             sine_q = sine * 0x8000 + (sine * shortfall >> 10)
-        for at in range(_WIDTH * first, _WIDTH * end, _WIDTH):
+        for row in range(first, end):
+            at = _WIDTH * row
             a = cells[at + keep]
             b = cells[at + clear]
-            if a or b:
+            if a and b:
                 cells[at + keep] = dot(a, b, cosine_q, sine_q)
                 cells[at + clear] = dot(b, a, cosine_q, -sine_q)
+            elif a:  # Many rows have one zero, and so need only half of those products.
+                cells[at + keep] = mul(a, cosine_q)
+                cells[at + clear] = mul(a, -sine_q)
+            elif b:
+                cells[at + keep] = mul(b, sine_q)
+                cells[at + clear] = mul(b, cosine_q)
         cells[_WIDTH * pivot + clear] = 0
