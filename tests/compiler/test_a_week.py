@@ -33,6 +33,17 @@ def nothing():
     pass
 
 
+# The interpreter would hand back objects that compiled code can call only through it.
+
+
+def open_io(board):
+    return board
+
+
+def open_motor(board, file):
+    return board.open_motor(0)
+
+
 def open_gyro(board, number):
     return board.open_gyro(None)
 
@@ -77,6 +88,8 @@ def test_seven_days_with_a_gyro_and_the_filter_and_overflow_trapped(monkeypatch,
     tick = firmware.source(firmware.Options("trundle", trap_overflow=True))
     stand_ins = {
         Loop: LoopStages,
+        setup.open_io: open_io,
+        setup.open_motor: open_motor,
         setup.open_gyro: open_gyro,
         micropython.heap_lock: nothing,
         micropython.heap_unlock: nothing,
