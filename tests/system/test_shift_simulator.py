@@ -68,6 +68,10 @@ def test_a_long_robot_that_was_stopped_inside_a_corner_takes_its_route_again():
     assert batch([5124])["shifts"] == 1
 
 
+def test_a_short_burst_in_a_slow_loop_is_not_taken_for_a_long_motor_lag():
+    assert batch([2001])["shifts"] == 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 5000])
 def test_10_000_shifts_in_two_halves(first):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from trundle.estimate.record import Estimate
 
 _MEASURE_US = const(1_500_000)
+_SMOOTHINGS = const(4)  # A measurement lasts at least so many of the speedometer's time constants.
 _SLOWEST_UM_S = const(80_000)  # Below this speed, a dead band would be mistaken for lag.
 _MARGIN_US = const(25_000)
 _LONGEST_US = const(500_000)
@@ -68,8 +69,10 @@ class LagMeter:
         self.remaining_us = max(self.remaining_us - dt_us, 1)
         # Conclude only in a tick with new counts, as a missing reply would be mistaken for lag.
         if moved_um and (self.remaining_us == 1 or 16 * commanded_um_s < 15 * fastest_um_s):
+            # Until the smoothed speed has caught up with the wheels, the lag would seem too long.
+            if _MEASURE_US - self.remaining_us >= _SMOOTHINGS * 1000 * estimate.turn_smoothing_ms:
+                self._conclude()
             self.remaining_us = 0
-            self._conclude()
 
     def abandon(self) -> None:
         """A drive that has fallen silent or was cut off would be mistaken for a very slow one."""
