@@ -195,3 +195,12 @@ def test_check_finds_no_false_error_on_the_path_that_follows_a_hole(run, x_m):
     run.robot.sleep(0.5)
     failed = {result.rule for result in check_log(run.site.logs).failures}
     assert failed <= {"record", "faults"}
+
+
+@pytest.mark.parametrize("x_m", [0.1, 1.4])
+def test_a_hold_that_both_routes_share_is_reported_by_its_new_id(run, x_m):
+    run.robot.follow([A, HOLD, C])
+    run.until_x(x_m)
+    run.robot.reroute([A, replace(HOLD, id="pick"), ABOVE_B])
+    run.through_the_hold()
+    assert run.arrive() == ["a", "pick", "above b"]

@@ -72,6 +72,10 @@ def test_a_short_burst_in_a_slow_loop_is_not_taken_for_a_long_motor_lag():
     assert batch([2001])["shifts"] == 1
 
 
+def test_a_hold_that_a_new_route_calls_by_another_id_is_reported_by_that_id():
+    assert batch([7128])["shifts"] == 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 5000])
 def test_10_000_shifts_in_two_halves(first):

@@ -199,6 +199,22 @@ class RouteState:
         kept.append(Node(*point, BRANCH_ID, edge=leg.edge))
         self.legs[slot] = Leg(leg.first_index, tuple(kept), end, before.along_m + length_m)
 
+    def take_ids(self, last: int, nodes: Sequence[Node]) -> None:
+        """Give the nodes ahead, up to the slot `last`, the ids of the `nodes` they stand in for.
+
+        Only nodes that ask for something are matched. A place may be visited twice, so both lists
+        are read from their ends.
+        """
+        left = [node for node in nodes if not node.is_plain]
+        for slot in range(last, self.passed, -1):
+            leg = self.leg(slot)
+            same = [at for at, node in enumerate(left) if place(node) == leg.end]
+            if same and slot in self.nodes and not leg.given[-1].is_plain:
+                name, left = left[same[-1]].id, left[: same[-1]]
+                self.nodes[slot] = replace(self.nodes[slot], id=name)
+                given = (*leg.given[:-1], replace(leg.given[-1], id=name))
+                self.legs[slot] = leg._replace(given=given)
+
     def pass_slot(self, slot: int) -> list[Passing]:
         if slot <= self.passed:
             return []

@@ -109,7 +109,7 @@ class Splicer:
     def _branch(
         self, route: RouteState, slot: int, branch: Branch, nodes: list[Node], given: GivenRoute
     ) -> None:
-        nodes = nodes[branch.first :]
+        stood_in_for, nodes = nodes[: branch.first], nodes[branch.first :]
         chosen = [(index - branch.first, node) for index, node in branch.selection]
         point = branch.point
         # The old route reports the nodes that it leads past, and none may be reported twice.
@@ -132,6 +132,7 @@ class Splicer:
 
         def commit() -> None:
             change()
+            route.take_ids(slot, stood_in_for)
             if route.given:
                 given.succeed(route.given)
             given.offset = route.leg(route.end).last_index - (len(given.nodes) - 1)
