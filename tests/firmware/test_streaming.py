@@ -13,8 +13,9 @@ from trundle_host.model.route import Node
 APEX = [(-3, 0), (0, 0)]
 
 
-def test_a_queue_that_repeated_nodes_fill_does_not_wait_for_a_further_node():
-    route = [(0, 0), (0.3, 0), (0.3, 0), (0.6, -0.3), (1, -0.3)]
+@pytest.mark.parametrize("repeats", [2, 3, 7])
+def test_a_queue_that_repeated_nodes_fill_does_not_wait_for_a_further_node(repeats):
+    route = [(0, 0), *[(0.3, 0)] * repeats, (0.6, -0.3), (1, -0.3)]
     rig = Rig.driving(route, "loop.queue_nodes=4")
     rig.until(lambda: rig.core.v_um_s, 0.3).finish()
 

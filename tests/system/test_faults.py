@@ -34,6 +34,11 @@ def test_a_quick_batch():
     assert min(tally[name] for name in often) >= 10
 
 
+@pytest.mark.parametrize("seed", [1916, 16_637])
+def test_the_points_of_a_tiny_curve_may_fill_the_shortest_queue(seed):
+    assert faults.run(seed).tally["curves"]
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 15_000])
 def test_30_000_runs_in_two_halves(first):

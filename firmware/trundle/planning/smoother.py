@@ -197,7 +197,7 @@ class Smoother:
         if self._measure():
             return True
         if node is route.tail:
-            if self.line is not None or route.awaits_node:
+            if self.line is not None or (route.awaits_node and self._expects_room()):
                 return False
             self.corner.kind = UNDECIDED
             self.job = _LEG
@@ -232,17 +232,19 @@ class Smoother:
             approach.speed_um_s = speed_um_s
 
     def _may_wait(self) -> bool:
-        """Whether the queue has room for the promised node, or will have for a corner's sake.
+        """Whether the queue has room for the promised node, or will have for a corner's sake."""
+        return self.route.has_room() or (self.node.tangent_um != 0 and self._expects_room())
+
+    def _expects_room(self) -> bool:
+        """Whether the queue has room, or will get some while nothing more is laid.
 
         Nodes that share a slot may fill it. The robot then makes room only by passing a node, and
-        it passes the one before this corner only once the leg from there is laid.
+        it passes the one before `node` only once the leg from there is laid.
         """
         route = self.route
-        node = self.node
-        if route.has_room():
+        if route.has_room() or self.line is not None:
             return True
-        makes_room = self.line is not None or route.passed < node.previous.first - 1
-        return node.tangent_um != 0 and makes_room
+        return route.passed < self.node.previous.first - 1
 
     def _is_near(self) -> bool:
         """Whether the robot is too near the corner to wait for a further node."""

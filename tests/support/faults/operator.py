@@ -243,7 +243,8 @@ class Operator:
                 self.route[after + 1 :] = nodes
             except TrundleError as error:
                 # A fault that cuts `follow` short leaves the user unsure which route is held.
-                if not re.search("not on the route|a number means an index|left out", str(error)):
+                unsure = "not on the route|a number means an index|left out|the curve begins"
+                if not re.search(unsure, str(error)):
                     raise
 
     def beyond(self, index):
