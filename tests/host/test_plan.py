@@ -109,3 +109,8 @@ def test_plan_starts_without_the_slow_libraries(plan, tmp_path):
     loaded = set(subprocess.check_output(command, text=True).split())
     assert "trundle.planning.smoother" in loaded
     assert not loaded & {"numpy", "scipy", "mcap", "networkx"}
+
+
+def test_a_start_that_is_repeated_may_fill_the_queue():
+    nodes = [*[Node(0, 0)] * 5, Node(1, 0)]
+    assert plan_route(nodes, load_settings(None, ["loop.queue_nodes=4"])).length_m == near(1)

@@ -101,7 +101,8 @@ class Smoother:
             self._measure()
         elif job == _JOIN:
             route = self.route
-            if route.tail is route.start or (route.tail is self.node and route.awaits_node):
+            waits = route.tail is self.node and route.awaits_node and route.has_room()
+            if route.tail is route.start or waits:
                 return False
             self.blocked = not join(route)
             self.job = _JOIN if self.blocked else _NEXT
