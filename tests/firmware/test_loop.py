@@ -191,6 +191,21 @@ def test_a_core_that_does_not_fit_leaves_the_old_one(monkeypatch):
     assert robot.state.pose == (1, 2, 0.5)
 
 
+def test_a_heap_that_is_full_only_at_the_first_attempt_takes_the_new_core(monkeypatch):
+    robot = connect(small_board(), start=Pose(1, 2, 0.5))
+    core, failures = loop_state.Core, [MemoryError]
+
+    def full_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return core(*arguments)
+
+    monkeypatch.setattr(loop_state, "Core", full_once)
+    robot.begin(start=HOME)
+    robot.sleep(0.1)
+    assert robot.state.pose == HOME
+
+
 def test_the_second_drive_of_a_boot_replays_with_its_pose_and_faults(tmp_path):
     board = small_board(clock_us=LARGEST - 9_000_000)
     with connect(board, start=HOME) as robot:

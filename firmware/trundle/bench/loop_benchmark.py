@@ -145,7 +145,8 @@ class LoopBenchmark:
         for tick in range(_ANSWER_TICKS):
             self._pass_tick()
             self._roll(0, 0)
-            if loop.cores != cores:
+            # After a refusal the board makes the old core again, which has no pose.
+            if loop.cores != cores and loop.core is not None and loop.core.estimate.pose_known:
                 break
             begin = (codes.BEGIN, 0, 0, 0, 0, 0) + tuple(settings)  # noqa: RUF005
             self._send(wire.COMMAND, begin if tick == _GREETING_TICKS else ())

@@ -73,9 +73,12 @@ class Requests:
         """Make the core that the BEGIN in `state.command` describes. Returns why not, or 0."""
         self._begin_length = length
         micropython.heap_unlock()
-        refusal = setup.attempt(
-            self._build, wire.REFUSED_NO_MEMORY, Exception, codes.REFUSED_MALFORMED
-        )
+        # MicroPython keeps whatever a stale word points at, which may be a ring of the old core.
+        # So a first attempt can find the heap full where a second does not.
+        refusal = wire.REFUSED_NO_MEMORY
+        for _ in range(2):
+            if refusal == wire.REFUSED_NO_MEMORY:
+                refusal = setup.attempt(self._build, refusal, Exception, codes.REFUSED_MALFORMED)
         micropython.heap_lock()
         if refusal == wire.REFUSED_NO_MEMORY:
             self._state.restore(None)  # a core must not run with a driver for other settings
