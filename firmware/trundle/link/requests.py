@@ -73,16 +73,20 @@ class Requests:
         """Make the core that the BEGIN in `state.command` describes. Returns why not, or 0."""
         self._begin_length = length
         micropython.heap_unlock()
-        # MicroPython keeps whatever a stale word points at, which may be a ring of the old core.
-        # So a first attempt can find the heap full where a second does not.
-        refusal = wire.REFUSED_NO_MEMORY
-        for _ in range(2):
-            if refusal == wire.REFUSED_NO_MEMORY:
-                refusal = setup.attempt(self._build, refusal, Exception, codes.REFUSED_MALFORMED)
+        refusal = self._attempt_build()
+        if refusal == wire.REFUSED_NO_MEMORY:
+            # Ticks leave words on the stack that point into the old core, and a collection that is
+            # made deep in the stack keeps all that they point at. From here it sees fewer of them.
+            setup.collect()
+            refusal = self._attempt_build()
         micropython.heap_lock()
         if refusal == wire.REFUSED_NO_MEMORY:
             self._state.restore(None)  # a core must not run with a driver for other settings
         return refusal
+
+    def _attempt_build(self) -> int:
+        full = wire.REFUSED_NO_MEMORY
+        return setup.attempt(self._build, full, Exception, codes.REFUSED_MALFORMED)
 
     def _build(self) -> int:
         state = self._state
