@@ -160,6 +160,20 @@ def test_the_collision_monitor_passes_slows_and_stops_a_goal(robot):
     assert trip.outcome.error_code == NO_PROGRESS and robot.health.speed_limit_m_s is None
 
 
+def test_the_collision_monitors_late_answer_is_not_driven_but_a_later_velocity_is(robot):
+    rig = Rig(robot, monitored=True)
+    rig.answer = lambda *asked: asked
+    trip = rig.give(0.3, is_goal=True)
+    while not trip.outcome:
+        rig.run(0.05)
+    rig.driver.take_velocity(0.15, 0)
+    rig.run(2)
+    assert rig.x_m == pytest.approx(0.3, abs=0.002)
+    rig.driver.take_velocity(0.15, 0)
+    rig.run(0.2)
+    assert robot.state.v_m_s > 0
+
+
 @pytest.mark.parametrize("load_m", [None, 0.6])
 def test_the_collision_monitor_slows_a_turn_on_the_spot(robot, load_m):
     robot.set_footprint(load_m)

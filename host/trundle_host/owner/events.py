@@ -206,7 +206,7 @@ class Health:
             brake_m_s2,
             lateral_m_s2,
             Footprint.of_load(words),
-            _TIMINGS[words.get("timing", board.TIMING_POLLED)],
+            _TIMINGS.get(words.get("timing", board.TIMING_POLLED), "unknown"),
         )
 
     def require_configured(self, where: str) -> None:

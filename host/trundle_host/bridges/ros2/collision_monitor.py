@@ -13,6 +13,7 @@ from trundle_host.settings import Settings
 # the question does not keep the robot from gaining speed.
 _LEAD_S = 0.3
 _SPEED_STEP_M_S = 0.01
+_LATEST_ANSWER_S = 1.0  # An answer may come this long after its question has timed out.
 
 
 class CollisionMonitor:
@@ -27,6 +28,7 @@ class CollisionMonitor:
         self._half_track_m = settings.robot.track_m / 2
         self._timeout_s = settings.safety.jog_timeout_s
         self._patience_s = patience_s
+        self._asked_s = -math.inf
         self.restart()
 
     def restart(self) -> None:
@@ -37,6 +39,7 @@ class CollisionMonitor:
 
     def question(self, state: State) -> tuple[float, float]:
         """The speed and the turn rate to publish. Both zero would come back as a stop."""
+        self._asked_s = self._robot.monotonic()
         if state.w_rad_s and not state.v_m_s:
             rate_rad_s = min(abs(state.w_rad_s) + self._lead_rad_s, self._top_rad_s)
             return 0.0, math.copysign(rate_rad_s, state.w_rad_s)
@@ -50,6 +53,11 @@ class CollisionMonitor:
             speed_m_s = abs(v_m_s) or abs(w_rad_s) * self._turning_m()
             # Rounding saves a command for each small change. A very low limit is kept as it is.
             self.speed_m_s = round(speed_m_s / _SPEED_STEP_M_S) * _SPEED_STEP_M_S or speed_m_s
+
+    @property
+    def may_still_answer(self) -> bool:
+        """Whether a velocity that comes now may be the node's own last question, passed on."""
+        return self._robot.monotonic() < self._asked_s + self._timeout_s + _LATEST_ANSWER_S
 
     @property
     def allows_driving(self) -> bool:

@@ -110,7 +110,9 @@ class Driver:
             if not is_zero:
                 self.allow_paths()
             if not self.has_path:
-                self._velocity = v_m_s, w_rad_s
+                # A late answer about a path that has ended must not set the robot off again.
+                if is_zero or not (self._monitor and self._monitor.may_still_answer):
+                    self._velocity = v_m_s, w_rad_s
             elif self._monitor:
                 self._monitor.take_answer(v_m_s, w_rad_s)
             elif is_zero:
