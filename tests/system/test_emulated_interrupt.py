@@ -188,7 +188,14 @@ def test_a_chip_that_answers_wrongly_is_polled_and_says_so(tmp_path):
         robot.follow(CORNER)
         robot.wait()
         assert robot.health.timing == "wrong_registers"
-    tick_us = whole(tmp_path / "run.mcap").ticks["tick_us"][2:]
+    assert math.dist(runtime.controller.robot.pose[:2], (0.2, 0.2)) < 0.005
+    run = whole(tmp_path / "run.mcap")
+    assert np.diff(run.ticks["now_us"]).max() <= 1.5e6 / settings.loop.rate_hz
+    assert run.statuses[-1].words["lost_ticks"] == 0
+    # The tick before the run may be late: MicroPython takes over 1 ms to receive the settings.
+    assert run.statuses[-1].words["overruns"] <= 1
+    assert verify(open_log(tmp_path / "run.mcap"), "cpython").identical
+    tick_us = run.ticks["tick_us"][2:]
     print(f"polled: mean tick {tick_us.mean():.0f} µs, worst {tick_us.max()} µs")
 
 
