@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.bare_motors import built
 from support.scripts import require
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.driving.simulation import simulate
@@ -114,3 +115,15 @@ def test_plan_starts_without_the_slow_libraries(plan, tmp_path):
 def test_a_start_that_is_repeated_may_fill_the_queue():
     nodes = [*[Node(0, 0)] * 5, Node(1, 0)]
     assert plan_route(nodes, load_settings(None, ["loop.queue_nodes=4"])).length_m == near(1)
+
+
+def test_bare_motors_that_cannot_reach_the_limits_set_the_time():
+    model = {"ks_left": 0.14, "kv_left": 2.22, "ka_left": 0.08, "kx": 0.016}
+    model |= {"ks_right": 0.23, "kv_right": 2.45, "ka_right": 0.09}
+    fast = ["limits.speed_m_s=1", "limits.turn_rad_s=6", "limits.turn_accel_rad_s2=20"]
+    settings = load_settings(None, [*built("xrp"), *fast, *(f"pwm.{k}={model[k]}" for k in model)])
+    route = [Node(0, 0), Node(0.5, 0, radius_m=0.2), Node(0.5, 0.4, heading_deg=-80)]
+    plan = plan_route(route, settings)
+    assert plan.limit == "the motors' top speed"
+    driven = simulate(route, settings, None, on="cpython")
+    assert driven.arrived and plan.arrival_s == pytest.approx(driven.duration_s, rel=0.04)

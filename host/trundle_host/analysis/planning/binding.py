@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from trundle.codes import UNSET
 from trundle.config import Config
+from trundle_host.analysis.planning.motors import reachable_m_s, top_rate
 from trundle_host.analysis.planning.segments import SpeedProfile
 from trundle_host.model.route import Node
 from trundle_host.model.segments import Segment
@@ -21,6 +22,7 @@ def binding_limit(
 ) -> str:
     """The name of the setting that holds the robot back for longest."""
     edge_speeds_m_s = {node.edge.speed_m_s for node in nodes if node.edge.speed_m_s}
+    wheel_m_s = reachable_m_s(config)
     held_s: dict[str, float] = defaultdict(float)
     for segment, profile in zip(segments, profiles, strict=True):
         if segment.kind == "spin":
@@ -28,7 +30,10 @@ def binding_limit(
         else:
             held_s[_ramp("accel", config.accel_um_s2, profile.peak, config)] += profile.up_s
             held_s[_ramp("brake", config.brake_um_s2, profile.peak, config)] += profile.down_s
-        held_s[_level(segment, profile.peak, config, edge_speeds_m_s)] += profile.level_s
+        if math.isclose(profile.peak, top_rate(segment, wheel_m_s, config)):
+            held_s["the motors' top speed"] += profile.level_s
+        else:
+            held_s[_level(segment, profile.peak, config, edge_speeds_m_s)] += profile.level_s
     return max(held_s, key=held_s.__getitem__, default="")
 
 

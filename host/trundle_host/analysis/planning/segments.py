@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from trundle.config import Config
 from trundle.planning.speeds import Speeds
 from trundle_host.analysis.planning.easing import Ramps, eased_ramps
+from trundle_host.analysis.planning.motors import reachable_m_s, top_rate
 from trundle_host.model.route import Node, turn_limit_rad_s
 from trundle_host.model.segments import Segment
 
@@ -54,7 +55,9 @@ def speed_profiles(
     """The fastest way along the segments, from rest to rest, by a pass each way."""
     speeds = Speeds(config)
     accel, brake = speeds.most_accel_um_s2 / 1e6, speeds.brake_um_s2 / 1e6
-    tops = _streamed_tops(segments, nodes, config, brake)
+    wheel_m_s = reachable_m_s(config)
+    by_motors = [top_rate(segment, wheel_m_s, config) for segment in segments]
+    tops = list(map(min, _streamed_tops(segments, nodes, config, brake), by_motors))
     caps = [0.0] * (len(segments) + 1)  # on the speed from each segment into the next
     for index, (before, after) in enumerate(pairwise(segments), 1):
         if "spin" not in (before.kind, after.kind):
@@ -74,7 +77,8 @@ def speed_profiles(
     by_index = dict(enumerate(nodes))
 
     def spin(segment: Segment) -> SpeedProfile:
-        top_rad_s = min(spin_rad_s, turn_limit_rad_s(by_index, segment.node))
+        edge_rad_s = turn_limit_rad_s(by_index, segment.node)
+        top_rad_s = min(spin_rad_s, edge_rad_s, top_rate(segment, wheel_m_s, config))
         return _profile(abs(segment.turn_rad), 0, top_rad_s, 0, spin_accel, spin_accel)
 
     profiles = [
