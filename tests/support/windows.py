@@ -47,6 +47,14 @@ def hide_posix():
     for module, names in NAMES.items():
         for name in names:
             delattr(module, name)
+    open_file = os.open
+
+    def open_no_folder(path, flags, *more, **options):
+        if flags == os.O_RDONLY and os.path.isdir(path):
+            raise PermissionError(13, "Permission denied")
+        return open_file(path, flags, *more, **options)
+
+    os.open = open_no_folder
     monotonic, wait = time.monotonic, select.select
 
     def ours():

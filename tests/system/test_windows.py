@@ -71,6 +71,19 @@ def test_the_verbs_that_talk_to_a_board(board, tmp_path):
     assert board.controller.robot.pose.x_m > 0.12
 
 
+def test_a_second_service_on_one_folder_is_refused(tmp_path):
+    hide = f"import runpy; runpy.run_path({str(SCRIPT)!r})['hide_posix']()"
+    claims = f"""
+from pathlib import Path
+from trundle_host.service.folder import Folder, Rotation
+first, second = (Folder(Path({str(tmp_path)!r}), Rotation()) for _ in "12")
+with first.claimed(), second.claimed():
+    pass
+"""
+    done = subprocess.run([sys.executable, "-c", hide + claims], capture_output=True, text=True)
+    assert "another service is recording there" in done.stderr
+
+
 def test_jog_at_a_console(board):
     left_arrow, quit_key = "e04b ", "71"
     statuses, said = on_windows(["jog", "--on", board.port], keys=left_arrow * 15 + quit_key)

@@ -1,21 +1,23 @@
 """A folder of logs that never outgrows its cap, and knows its oldest files without a clock."""
 
-import os
 import re
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from trundle_host.common.locks import is_locked, lock
+from filelock import FileLock, Timeout
+
+from trundle_host.common.locks import is_locked
 from trundle_host.errors import TrundleError, cause_of
 from trundle_host.log import Log, Meta, open_log
 
 _OWN_NAME = re.compile(r"trundle-\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}-\d{4,}\.mcap")
+_LOCK_NAME = ".trundle.lock"
 # At least this many files fit within the cap, so that deleting one never loses most of the record.
 _FILES_AT_LEAST = 4
 _UNNUMBERED = (0, 0)  # Files without a number count as the oldest, in the order of their names.
@@ -52,12 +54,11 @@ class Folder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keep other services out. Each would delete the other's files to stay within its cap."""
-        with ExitStack() as stack:
-            with suppress(PermissionError):  # Windows cannot open a folder, and so cannot lock it.
-                descriptor = os.open(self.path, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                if not lock(descriptor):
-                    raise TrundleError(f"{self.path}: another service is recording there")
+        try:
+            claim = FileLock(self.path / _LOCK_NAME).acquire(blocking=False)
+        except Timeout:
+            raise TrundleError(f"{self.path}: another service is recording there") from None
+        with claim:
             yield
 
     def new_series_number(self) -> int:
