@@ -78,7 +78,7 @@ def memory_over(hours: float, rate_hz: int, on: str, samples: int = 8) -> Iterat
         address = Address("loopback", logs / "robot.key")
         service = stack.enter_context(Service(owner, folder, start=ORIGIN))
         stack.enter_context(Server(owner, address))
-        threading.Thread(target=service.run, daemon=True).start()
+        threading.Thread(target=service.run, args=[lambda: True], daemon=True).start()
         stack.callback(service.stop)
         missions = 0
         for sample in range(1, samples + 1):

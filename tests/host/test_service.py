@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from socket import SO_SNDBUF, SOL_SOCKET
@@ -468,6 +469,28 @@ def test_after_a_reset_of_the_board_it_records_again_and_wants_a_pose(tmp_path):
         robot.follow([(0.2, 0)])
         robot.resume()
         assert robot.wait()
+
+
+def test_checkpoints_come_again_after_a_start_in_mid_run_once_nobody_uses_the_robot(tmp_path):
+    def series():
+        return len({file.name.split("-")[2] for file in tmp_path.iterdir()})
+
+    board = small_board(*BRISK)
+    with connect(board, start=Pose(0, 0, 0)) as robot:
+        robot.emergency_stop()
+    with serving(tmp_path, board, start=None, rotation=Rotation(file_s=0.5)) as served:
+        until(series)
+        served.service.renew_core()
+        with watch(served) as robot:
+            assert robot.state.faults == ("emergency_stop",)
+            robot.clear()
+            time.sleep(0.2)
+            assert series() == 1, "a client's odometry must not start anew under it"
+        until(lambda: series() == 2)
+        files = len(list(tmp_path.iterdir()))
+        until(lambda: len(list(tmp_path.iterdir())) > files)
+    last = open_log(max(tmp_path.iterdir()))
+    assert last.meta.checkpoint and verify(last).identical
 
 
 def test_ending_the_service_brakes_the_robot_and_closes_the_log(tmp_path):

@@ -47,7 +47,7 @@ def serving(
         folder = Folder(logs, rotation or Rotation())
         service = stack.enter_context(Service(owner, folder, start=start))
         server = stack.enter_context(Server(owner, address))
-        thread = threading.Thread(target=service.run)
+        thread = threading.Thread(target=service.run, args=[lambda: server.hub.peers])
         thread.start()
         stack.callback(thread.join)
         stack.callback(service.stop)

@@ -28,6 +28,7 @@ class Archive:
         self._writer: SeriesWriter | None = None
         self._zero_us = 0
         self._mid_run = False
+        self.began_mid_run = False  # Such a series has no checkpoints, and cannot be replayed.
         self._status = owner.link.session.status
         self._boot_id, self._cores = (self._status.words[name] for name in ("boot_id", "cores"))
         self._last_series = LastSeries.of_core(folder, self._boot_id, self._cores)
@@ -59,8 +60,10 @@ class Archive:
             self._boot_id, self._cores = status.words["boot_id"], status.words["cores"]
         if update.begins_core:
             self._cores += 1  # the next status may be a second away
+            self.began_mid_run = False
             self._start(update, self._new_series(), Carry())
         elif self._mid_run and self._owner.ready:
+            self.began_mid_run = True
             self._start_mid_run(update)
         writer, tick = self._writer, self._owner.feed.tick
         if writer and tick and writer.zero_unix_s is not None:

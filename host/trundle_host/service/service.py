@@ -1,6 +1,7 @@
 """Owns a board all day: it records it, and looks after it when its port comes back."""
 
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -56,10 +57,12 @@ class Service(Closing):
             self._start_recording(start, has_settings=config is not None)
             self._stack = stack.pop_all()
 
-    def run(self) -> None:
+    def run(self, has_clients: Callable[[], object]) -> None:
         """Until `stop`, or an interrupt. Raises if the link fails in a way that cannot pass."""
         while not self._stopping.wait(_CHECK_EVERY_S):
             self.check()
+            if not has_clients():
+                self.renew_core()
 
     def check(self) -> None:
         """Report a change of the link, and record again once the board is back."""
@@ -73,6 +76,17 @@ class Service(Closing):
             with suppress(LinkError):
                 self._start_recording(None, has_settings=False)
 
+    def renew_core(self) -> None:
+        """End a series that began in mid-run, as soon as the robot is idle.
+
+        Only a fresh core can be replayed and have checkpoints. It starts the odometry and the
+        history anew, so call this only while no client is connected.
+        """
+        with suppress(LinkError):
+            is_ready = self.robot.connected and not self.robot.health.trouble
+            if self._archive.began_mid_run and is_ready and not self._is_in_use():
+                self._start_recording(None, has_settings=False)
+
     def stop(self) -> None:
         """From any thread: make `run` return."""
         self._stopping.set()
@@ -81,19 +95,22 @@ class Service(Closing):
         with self._stack:
             brake_as_relay(self.owner)
 
-    def _start_recording(self, start: Pose | None, has_settings: bool) -> None:
-        """Begin a fresh core, unless that would lose a route or the history of a fault."""
+    def _is_in_use(self) -> bool:
+        """Whether a fresh core would lose a task, or the history of a fault."""
         robot, owner = self.robot, self.owner
-        state, board = robot.state, owner.feed.board
         # A program that is still running may yet extend a route that has been driven to its end.
-        has_route = robot.route or (board.run_open and owner.dispatcher.route)
-        has_task = has_route or owner.watcher.dock.under_way
-        in_use = state.faults or has_task or not state.at_rest or robot.health.program_running
-        if start and board.health.pose_known and (has_route or board.run_open):
+        has_route = robot.route or (owner.feed.board.run_open and owner.dispatcher.route)
+        has_task = has_route or owner.watcher.dock.under_way or robot.health.program_running
+        return bool(has_task or robot.state.faults or not robot.state.at_rest)
+
+    def _start_recording(self, start: Pose | None, has_settings: bool) -> None:
+        """Begin a fresh core. One that is in use is recorded as it is."""
+        robot, owner, board = self.robot, self.owner, self.owner.feed.board
+        if start and board.health.pose_known and (robot.route or board.run_open):
             feedback.warn(f"{robot.where}: is in use and knows its pose, so the start is not used")
             start = None
         new_settings = has_settings and not board.run_open and board.running != board.default
-        if in_use and not (start or new_settings):
+        if self._is_in_use() and not (start or new_settings):
             return self._archive.start_mid_run()
         caller = Caller(owner, name="the service")
         try:
@@ -103,7 +120,7 @@ class Service(Closing):
                 origin_m = board.origin_m if start is None else origin_for([start[:2]])
                 for note in takeover.notes_on(owner, config.values(), False):
                     feedback.warn(f"{robot.where}: {note}")
-                if not self._archive.is_recording:
+                if self._archive.began_mid_run or not self._archive.is_recording:
                     ask = partial(caller.ask, "taking over")
                     takeover.begin(owner, ask, config, start, origin_m, MODE_DRIVE, board.run_open)
         except TrundleError as error:

@@ -73,7 +73,7 @@ def run(
         owner, config = stack.enter_context(owned_board(on, setup, pose))
         address.require_free()
         service = stack.enter_context(Service(owner, folder, config, pose))
-        stack.enter_context(Server(owner, address))
+        server = stack.enter_context(Server(owner, address))
         notes = [f"Serving {service.robot.where}, and recording in {logs}."]
         if foxglove is not None:
             from trundle_host.service.foxglove import FoxgloveStream  # Most services need none.
@@ -85,7 +85,7 @@ def run(
         print(address, flush=True)
         for note in notes:
             terminal.errors.print(safe(note))
-        service.run()
+        service.run(lambda: server.hub.peers)
     return 0
 
 
