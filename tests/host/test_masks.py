@@ -1,6 +1,7 @@
 """Several maps of one floor, speed masks, and maps as people have them."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,9 +9,9 @@ import pytest
 from support.floors import room, write_map
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.cli import main
-from trundle_host.client import Node, NodePassed, Pose, connect
+from trundle_host.client import LinkError, Node, NodePassed, Pose, TrundleError, connect
 from trundle_host.files.readers.maps import read_map
-from trundle_host.layouts import read_layout
+from trundle_host.layouts import Layout, LayoutEdge, read_layout
 from trundle_host.settings import Settings
 
 SCALE = {"mode": "scale", "free_thresh": 0, "occupied_thresh": 1}
@@ -111,3 +112,40 @@ def test_an_image_that_is_named_by_its_path_on_the_robot(tmp_path, caplog, folde
     path.write_text(path.read_text().replace("map.pgm", f"{folder}map.pgm"))
     assert read_map(path).blocked.shape == (20, 20)
     assert "read the one beside it" in caplog.text
+
+
+@pytest.fixture
+def two_ways(write, tmp_path):
+    """From A to B through a gap of 0.6 m, or round by C and D."""
+    places = {"A": (1, 1), "B": (5, 1), "C": (1, 3), "D": (5, 3)}
+    layout = Layout({name: Node(x, y, name) for name, (x, y) in places.items()})
+    layout.edges += [LayoutEdge(*ends) for ends in ("AB", "AC", "CD", "DB")]
+    layout.save(tmp_path / "site.lif")
+    return layout, write("floor", room(6, 4, (3, 0, 3.1, 0.7), (3, 1.3, 3.1, 2)))
+
+
+def test_a_way_goes_round_what_the_robot_with_its_load_does_not_fit_through(two_ways, caplog):
+    layout, floor = two_ways
+
+    def way(start="A"):
+        return "".join(node.id for node in layout.way(start, "B", check=robot.check))
+
+    with connect("cpython", start=Pose(1, 1, 0), floor=read_map(floor)) as robot:
+        assert way() == "AB" and not caplog.messages
+        robot.set_footprint(radius_m=0.35)
+        assert way() == way(robot.state.pose) == "ACDB"
+        assert "goes round the edge from 'A' to 'B': blocked at (3." in caplog.text
+        with pytest.raises(TrundleError, match=r"the robot is on the edge .* blocked at \(3"):
+            way(Pose(2, 1, 0))
+        del layout.edges[2]
+        with pytest.raises(TrundleError, match=r"no way .* from 'A' to 'B': blocked at \(3"):
+            way()
+    with pytest.raises(LinkError, match=r"^gone$"):
+        layout.way("A", "B", check=Mock(side_effect=LinkError("gone")))
+
+
+@pytest.mark.parametrize(("radius_m", "way"), [(0.2, "AB"), (0.35, "ACDB")])
+def test_the_commands_find_a_way_that_fits_the_map(two_ways, cli, tmp_path, radius_m, way):
+    options = f"--map={two_ways[1]}", f"--set=robot.footprint_radius_m={radius_m}", "--json"
+    planned = cli("plan", tmp_path / "site.lif", "--from=A", "--to=B", *options).json()
+    assert "".join(node["id"] for node in planned["nodes"]) == way

@@ -1,15 +1,17 @@
 """The options with which `plan`, `sim` and `drive` choose a route, and what those load."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Argument, Option
 
 from trundle_host.cli.options import OptionGroup
-from trundle_host.errors import TrundleError
+from trundle_host.errors import TrundleError, located
 from trundle_host.files.readers.routes import read_route
 from trundle_host.model.route import Node, Pose
+from trundle_host.route.select import check_route
 from trundle_host.settings import Settings
 
 if TYPE_CHECKING:
@@ -122,6 +124,7 @@ class RouteOptions(SiteOptions):
 
     def load(self, file: Path, settings: Settings, pose: Pose | None) -> RouteOnMap:
         """The settings and the pose are arguments because `drive` may take them from the board."""
+        floor = self.floor()
         route = read_route(
             file,
             pose if self.from_id is None else self.from_id,
@@ -133,5 +136,14 @@ class RouteOptions(SiteOptions):
             loaded=self.loaded,
             vehicle_type=self.vehicle_type,
             level=self.level,
+            check=partial(check_route, start=None, config=settings.config(), floor=floor),
         )
-        return RouteOnMap(route.nodes, route.edges, self.floor())
+        return RouteOnMap(route.nodes, route.edges, floor)
+
+    def check(self, file: Path, route: RouteOnMap, settings: Settings, pose: Pose | None) -> float:
+        """As `check_route`. Call it before anything is started or overwritten."""
+        with located(file):
+            return check_route(
+                route.nodes, pose, settings.config(),
+                simplify_m=self.simplify_m, join=self.join, floor=route.floor,
+            )  # fmt: skip

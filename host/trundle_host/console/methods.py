@@ -5,6 +5,7 @@ Each public method of `ConsoleMethods` is offered as `console.NAME`, beside the 
 
 import threading
 from dataclasses import asdict
+from functools import partial
 
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.client import Robot
@@ -14,6 +15,7 @@ from trundle_host.console.layout_file import LayoutFile, layout_from_page
 from trundle_host.console.route_watcher import RouteWatcher, outline_of, running_config
 from trundle_host.layouts.problems import LayoutSurvey, PlannerResults
 from trundle_host.model.floor import Floor
+from trundle_host.route.select import check_route
 from trundle_host.settings import Settings, load_settings
 
 
@@ -28,10 +30,8 @@ class ConsoleMethods:
         self._file = file
         self._route_watcher = RouteWatcher(robot)
         self._surveying = threading.Lock()
-        self._trials: tuple[list[int], PlannerResults] = (
-            [],
-            {},
-        )  # with the settings that they are of
+        # The last survey's results are kept, with the settings for which they hold.
+        self._trials: tuple[list[int], PlannerResults] = [], {}
         self.floor_meta = floor.as_meta() if floor else None
 
     def site(self) -> Json:
@@ -43,8 +43,10 @@ class ConsoleMethods:
     def way(self, layout: Json, to: str) -> Json:
         """The nodes for `follow`, and the path and the time that the firmware plans for them."""
         pose = self._robot.state.pose
+        config = running_config(self._robot)
+        check = partial(check_route, start=None, config=config, floor=self._floor)
         with feedback.collecting() as warnings:
-            nodes = layout_from_page(layout).way(pose, to)
+            nodes = layout_from_page(layout).way(pose, to, check=check)
             plan = plan_route(nodes, self._present_settings(), pose, floor=self._floor)
         return {
             "nodes": [asdict(node) for node in nodes],

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from trundle_host.client import Arrived, Event, Faulted, Node, Pose, Robot, connect
 from trundle_host.client.connect import begin
 from trundle_host.common import feedback
-from trundle_host.errors import TrundleError, located
+from trundle_host.errors import TrundleError
 from trundle_host.model.floor import Floor
-from trundle_host.route.join import approach_m
-from trundle_host.route.select import select, simplified
+from trundle_host.route.select import simplified
 from trundle_host.runtimes import Runtime
 from trundle_host.settings import Settings
-from trundle_host.wire.words import default_start, origin_for, require_nodes
+from trundle_host.wire.words import default_start
 
 _STUCK_S = 120.0
 _FAR_OFF_M = 0.1
@@ -72,31 +71,6 @@ def simulate(
                     "goal; `trundle check` on its log says why"
                 )
         return outcome
-
-
-def check_route(
-    path: Path,
-    nodes: Sequence[Node],
-    start: Pose | None,
-    settings: Settings,
-    *,
-    simplify_m: float | None = None,
-    join: str = "auto",
-    floor: Floor | None = None,
-) -> float:
-    """Raises for a route that the board would refuse, before anything is started or overwritten.
-
-    Returns how far the robot has to drive off the graph, to get onto it.
-    """
-    config = settings.config()
-    with located(path):
-        chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
-        nodes = [node for _, node in chosen]
-        start = start or default_start(nodes)
-        origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
-        require_nodes(nodes, 0, Node(*start[:2], "start"), config, origin_m)
-
-    return approach_m(nodes, start)
 
 
 def drive_route(

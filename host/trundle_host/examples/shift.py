@@ -29,12 +29,12 @@ def blocked_after(node: str) -> list[str]:
 
 def go_to(robot: Robot, layout: Layout, station: str, closed: list[str]) -> None:
     """Drive to a station, and take another way whenever an aisle turns out to be blocked."""
-    robot.follow(layout.way(robot.state.pose, station, avoid=closed))
+    robot.follow(layout.way(robot.state.pose, station, avoid=closed, check=robot.check))
     for event in robot.events():
         if isinstance(event, NodePassed) and set(blocked_after(event.node)) - set(closed):
             closed += blocked_after(event.node)
             print(f"An aisle is blocked after node {event.node}.")
-            robot.reroute(layout.way(robot.state.pose, station, avoid=closed))
+            robot.reroute(layout.way(robot.state.pose, station, avoid=closed, check=robot.check))
     robot.wait()  # It raises if a fault has stopped the robot.
     print(f"At {station} after {robot.now():.0f} s.")
 
@@ -47,9 +47,7 @@ def work_a_shift(depot: Path) -> None:
     layout.stations["pick"] = Station(["8"], heading_deg=90, wait_s=2)
     layout.stations["drop"] = Station(["27"], heading_deg=0, wait_s=2)
     layout.stations["charger"] = Station(["4"], heading_deg=180)
-    # The keep-out mask closes some of the graph's edges for good.
-    problems = layout.problems(settings, floor)
-    closed = [":".join(each.ids) for each in problems if each.kind == "edge"]
+    closed: list[str] = []
 
     with connect("cpython", settings, start=START, floor=floor, log="shift.mcap") as robot:
         go_to(robot, layout, "pick", closed)

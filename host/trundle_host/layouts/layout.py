@@ -1,6 +1,6 @@
 """The layout as programs use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -51,6 +51,7 @@ class Layout(LayoutData):
         avoid: Sequence[str | int | tuple[str | int, str | int]] = (),
         loaded: bool | None = None,
         hold: bool = False,
+        check: Callable[[list[Node]], object] | None = None,
     ) -> list[Node]:
         """A route for `follow` or `reroute`. It stops at each station that it names.
 
@@ -61,10 +62,11 @@ class Layout(LayoutData):
         avoid     ids of nodes, stations or edges, and edges as (from, to) or "from:to"
         loaded    whether the robot carries a load, for the edges that ask
         hold      wait for `release` at each station before the goal
+        check     give `robot.check`, to go round the edges that this robot cannot drive
         """
         from trundle_host.model.ways.finder import WayFinder  # SciPy is slow to import
 
-        return WayFinder(self, avoid, loaded).way(from_id, [*via, to_id], route_by, hold)
+        return WayFinder(self, avoid, loaded, check).way(from_id, [*via, to_id], route_by, hold)
 
     def problems(
         self, settings: Settings | None = None, floor: "Floor | None" = None

@@ -59,7 +59,7 @@ class LayoutSurvey:
         found, drivable = list(layout.left_out), []
         with feedback.progress("Checking the layout", 2 * len(layout.edges)) as done:
             for count, edge in enumerate(layout.edges):
-                if cause := self._trial(self._route(edge)).verdict:
+                if cause := self._trial(layout.route_along([edge])).verdict:
                     found.append(edge_problem(layout, edge, cause))
                 else:
                     drivable.append(edge)
@@ -72,21 +72,12 @@ class LayoutSurvey:
                 done(count)
         return [*found, *self._stations(drivable), *self._lone_nodes()]
 
-    def _route(self, *edges: LayoutEdge) -> list[Node]:
-        first, *rest = (
-            self._layout.nodes[name] for name in (edges[0].start, *(e.end for e in edges))
-        )
-        inner = [replace(node, edge=edge.edge) for node, edge in zip(rest, edges, strict=True)]
-        # What the two ends ask for belongs to other corners.
-        last = Node(inner[-1].x, inner[-1].y, inner[-1].id, edge=inner[-1].edge)
-        return [Node(first.x, first.y, first.id), *inner[:-1], last]
-
     def _corners(self, arriving: LayoutEdge, leaving: list[LayoutEdge]) -> Iterator[Problem]:
         node = self._layout.nodes[arriving.end]
         for edge in leaving:
             if edge.end == arriving.start and len(leaving) > 1:
                 continue  # A way turns back only at a dead end or a station.
-            route = self._route(arriving, edge)
+            route = self._layout.route_along([arriving, edge])
             if not may_turn(self._layout, arriving, edge, asked_deg=node.heading_deg):
                 route[1] = replace(route[1], turn_on_spot=False)
             ids = arriving.start, node.id, edge.end
@@ -166,7 +157,7 @@ class LayoutSurvey:
         layout, station, cause = self._layout, self._layout.stations[name], ""
         for arriving in (edge for edge in edges if edge.end in entries):
             for leaving in (edge for edge in edges if edge.start == arriving.end):
-                route = self._route(arriving, leaving)
+                route = layout.route_along([arriving, leaving])
                 headings = station.heading_deg, layout.headings_deg.get(arriving.end)
                 asked = next((each for each in headings if each is not None), route[1].heading_deg)
                 turns = route[1].turn_on_spot and may_turn(layout, arriving, leaving, None, asked)

@@ -1,15 +1,15 @@
 """A site's nodes, one-way edges and stations."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, get_args
 
 from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.model.curve import FARTHEST_M
-from trundle_host.model.polyline import place
+from trundle_host.model.polyline import moved, place
 from trundle_host.model.route import Edge, Node, Point
 
 Turns = Literal["both", "none", "ccw", "cw"]
@@ -135,6 +135,15 @@ class LayoutData:
         from trundle_host.model.curve_fit import sketch  # NumPy is slow to import
 
         return sketch(edge.edge.curve)
+
+    def route_along(self, edges: Sequence[LayoutEdge]) -> list[Node]:
+        """The nodes of some edges that follow each other, without the work at the two ends.
+
+        edges  one or more of `edges`
+        """
+        first = self.nodes[edges[0].start]
+        *inner, last = (replace(self.nodes[edge.end], edge=edge.edge) for edge in edges)
+        return [moved(first, place(first)), *inner, moved(last, place(last))]
 
     def lines(self) -> list[tuple[float, float, float, float]]:
         """All edges as lines from x, y to x, y. An edge that runs both ways is there once."""

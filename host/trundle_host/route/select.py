@@ -13,9 +13,10 @@ from trundle_host.model.polyline import Selection
 from trundle_host.model.route import Node, Pose, name_of
 from trundle_host.model.segments import path_of
 from trundle_host.route.curves import with_bends
-from trundle_host.route.join import edge_under, from_here, joined
+from trundle_host.route.join import approach_m, edge_under, from_here, joined
 from trundle_host.route.speed_zones import with_slowed_approach, with_zones
 from trundle_host.wire.direct_core import DirectCore
+from trundle_host.wire.words import default_start, origin_for, require_nodes
 
 if TYPE_CHECKING:
     from trundle_host.model.floor import Floor
@@ -61,6 +62,27 @@ def select(
             with suppress(TrundleError):
                 return fitted(direct, pose, config, floor)
         raise
+
+
+def check_route(
+    nodes: Sequence[Node],
+    start: Pose | None,
+    config: Config,
+    *,
+    simplify_m: float | None = None,
+    join: str = "auto",
+    floor: "Floor | None" = None,
+) -> float:
+    """Raise for a route that the board would refuse. The arguments are those of `select`.
+
+    Returns how far the robot has to drive off the graph, to get onto it.
+    """
+    chosen = select(nodes, start, config, simplify_m=simplify_m, join=join, floor=floor)
+    nodes = [node for _, node in chosen]
+    start = start or default_start(nodes)
+    origin_m = origin_for([start[:2], *((node.x, node.y) for node in nodes)])
+    require_nodes(nodes, 0, Node(*start[:2], "start"), config, origin_m)
+    return approach_m(nodes, start)
 
 
 def require_route(nodes: Sequence[Node], simplify_m: float | None) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ from trundle_host.cli.route_options import RouteArgument, RouteOptions
 from trundle_host.client import CornerDecided, Drift, Event, Fault, FixJudged, NodePassed, Robot
 from trundle_host.client.connect import begin
 from trundle_host.common.escaping import safe
-from trundle_host.driving.simulation import check_route, drive_route
+from trundle_host.driving.simulation import drive_route
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 
@@ -60,10 +59,7 @@ def run(
         known = pose or (robot.state.pose if robot.health.pose_known and not sources else None)
         route = routing.load(file, settings, known)
         simplify_m, join = routing.simplify_m, routing.join
-        check = partial(
-            check_route, file, route.nodes, simplify_m=simplify_m, join=join, floor=route.floor
-        )
-        approach_m = check(known, settings)
+        approach_m = routing.check(file, route, settings, known)
         require_no_faults(robot)
         if pose is None and not sources and not robot.health.pose_known:
             raise TrundleError(
@@ -78,7 +74,7 @@ def run(
         if sources:
             stack.enter_context(taking_fixes(robot, sources, pose is not None, say))
             if pose is None:
-                approach_m = check(robot.state.pose, settings)
+                approach_m = routing.check(file, route, settings, robot.state.pose)
 
         tables.print_approach(approach_m, say)
         say(f"Driving {len(route.nodes)} nodes on {robot.where}.")

@@ -10,7 +10,7 @@ from trundle_host.cli.route_options import RouteOptions
 from trundle_host.cli.sim_log import drive_again
 from trundle_host.client import Event, NodePassed
 from trundle_host.common.text import suggest
-from trundle_host.driving.simulation import check_route, simulate
+from trundle_host.driving.simulation import simulate
 from trundle_host.errors import TrundleError
 from trundle_host.files.outputs import guard_output
 from trundle_host.log import is_log
@@ -50,17 +50,7 @@ def run(
     settings = setup.settings()
     route = routing.load(file, settings, setup.pose)
     guard_output(output, force)
-    tables.print_approach(
-        check_route(
-            file,
-            route.nodes,
-            setup.pose,
-            settings,
-            simplify_m=routing.simplify_m,
-            join=routing.join,
-            floor=route.floor,
-        )
-    )
+    tables.print_approach(routing.check(file, route, settings, setup.pose))
     with terminal.progress("Driving", len(route.nodes)) as done:
 
         def on_event(event: Event) -> None:

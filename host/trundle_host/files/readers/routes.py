@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -62,6 +62,7 @@ def read_route(
     loaded: bool | None = None,
     vehicle_type: str | None = None,
     level: str | None = None,
+    check: Callable[[list[Node]], object] | None = None,
 ) -> LoadedRoute:
     """A route, or a way through a layout. Guesses, and what is ignored, are warnings.
 
@@ -75,6 +76,7 @@ def read_route(
     loaded        in a layout, whether the robot carries a load
     vehicle_type  in LIF, the `vehicleTypeId` to read, if the file has several
     level         in LIF, the `layoutId` or `mapId` to read; by default all
+    check         in a layout, as for `Layout.way`
     """
     path = Path(path)
     read, notes = read_nodes_or_layout(path, settings, vehicle_type, level)
@@ -97,7 +99,8 @@ def read_route(
     else:
         from trundle_host.model.ways.finder import WayFinder  # SciPy is slow to import
 
-        way = WayFinder(read, avoid, loaded).way(from_id, [*via, to_id], route_by, hold=False)
+        finder = WayFinder(read, avoid, loaded, check)
+        way = finder.way(from_id, [*via, to_id], route_by, hold=False)
         route = LoadedRoute(way, read.lines())
     for note in notes:
         feedback.warn(note)

@@ -1,7 +1,7 @@
 """Finds the nodes of a route through a layout, given the places that a mission names."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,13 +11,14 @@ import shapely
 from trundle_host.common import feedback
 from trundle_host.common.names import find_node, listed
 from trundle_host.common.text import quote
-from trundle_host.errors import TrundleError
+from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.layout import LayoutData, LayoutEdge, Station
 from trundle_host.model.route import Node, Pose
 from trundle_host.model.ways.search import Search, Walk
 from trundle_host.model.ways.turns import may_turn
 
 Avoided = str | int | tuple[str | int, str | int]
+Check = Callable[[list[Node]], object]  # It raises for a route that the robot cannot drive.
 
 _AT_NODE_M = 0.05
 _AS_NEAR_M = 0.02  # Edges whose distances from the robot differ by less are equally near.
@@ -30,7 +31,13 @@ class _Stop(NamedTuple):
 
 
 class WayFinder:
-    def __init__(self, layout: LayoutData, avoid: Sequence[Avoided], loaded: bool | None) -> None:
+    def __init__(
+        self,
+        layout: LayoutData,
+        avoid: Sequence[Avoided],
+        loaded: bool | None,
+        check: Check | None = None,
+    ) -> None:
         layout.require_whole()
         self._layout = layout
         self._avoided_nodes: set[str] = set()
@@ -43,6 +50,8 @@ class WayFinder:
             self._edges = [edge for edge in layout.edges if self._is_open(edge, loaded)]
         self._lengths_m = [layout.length_m(edge) for edge in self._edges]
         self._loaded = loaded
+        self._check = check
+        self._refusals: list[str] = []  # why `check` has closed each edge
 
     def way(
         self, start: str | int | Pose, places: Sequence[str | int], route_by: str, hold: bool
@@ -52,11 +61,15 @@ class WayFinder:
         origin = Pose(*start) if isinstance(start, tuple) else self._stop(start, "--from")
         stops = [self._stop(each, "--via") for each in places[:-1]]
         stops.append(self._stop(places[-1], "--to"))
-        costs = [
-            length_m if edge.cost is None else edge.cost
-            for edge, length_m in zip(self._edges, self._lengths_m, strict=True)
-        ]
-        walk = self._cheapest(origin, stops, self._lengths_m if route_by == "length" else costs)
+        # Checking an edge is slow, so only the edges of the best way so far are checked.
+        while True:
+            costs = [
+                length_m if edge.cost is None else edge.cost
+                for edge, length_m in zip(self._edges, self._lengths_m, strict=True)
+            ]
+            walk = self._cheapest(origin, stops, self._lengths_m if route_by == "length" else costs)
+            if not self._close_refused(walk.edges):
+                break
         if route_by == "length" and costs != self._lengths_m:
             self._compare(walk, self._cheapest(origin, stops, costs))
         nodes = self._nodes(walk, stops, origin if isinstance(origin, Pose) else None, hold)
@@ -117,6 +130,28 @@ class WayFinder:
             and edge.id not in self._avoided_ids
         )
 
+    def _close_refused(self, edges: Sequence[LayoutEdge]) -> bool:
+        """Close those of these edges that the robot cannot drive. Returns whether there was one."""
+        if not edges or not self._refusal(edges):
+            return False
+        refused = {id(edge): cause for edge in edges if (cause := self._refusal([edge]))}
+        self._refusals += refused.values()
+        kept = [at for at, edge in enumerate(self._edges) if id(edge) not in refused]
+        self._edges = [self._edges[at] for at in kept]
+        self._lengths_m = [self._lengths_m[at] for at in kept]
+        return bool(refused)
+
+    def _refusal(self, edges: Sequence[LayoutEdge]) -> str:
+        """Why `check` refuses a route along these edges. It is empty if it does not."""
+        try:
+            if self._check:
+                self._check(self._layout.route_along(edges))
+        except LinkError:
+            raise
+        except TrundleError as error:
+            return f"{edges[0]}: {str(error).partition(': ')[2] or error}"
+        return ""
+
     def _cheapest(self, origin: _Stop | Pose, stops: list[_Stop], costs: list[float]) -> Walk:
         search = Search(self._layout, self._edges, costs)
         if isinstance(origin, Pose):
@@ -132,6 +167,8 @@ class WayFinder:
         return min(walks, key=lambda walk: walk.cost)
 
     def _why_not(self, search: Search, start: str, goal: str) -> str:
+        if self._refusals:
+            return f" without the {self._refusals[0]}"
         if len(self._edges) < len(self._layout.edges):
             return " by the edges that are open to it"
         if search.are_joined(start, goal):
@@ -173,6 +210,7 @@ class WayFinder:
             raise TrundleError(
                 f"{layout.name}: the robot is on the {edges[nearest[0]]}, which is closed to it, "
                 "and no open edge leads away from there"
+                + "".join(f"; {refusal}" for refusal in self._refusals[-1:])
             )
         return walks
 
@@ -220,6 +258,9 @@ class WayFinder:
                     f"{edge}: is not for {'an unloaded' if edge.loaded else 'a loaded'} robot; "
                     "say which this is, with --loaded or --unloaded"
                 )
+        if self._refusals:
+            more = f"; and {len(self._refusals) - 1} more" if self._refusals[1:] else ""
+            remarks.append(f"the way goes round the {self._refusals[0]}{more}")
         for remark in dict.fromkeys(remarks):
             feedback.warn(f"{self._layout.name}: {remark}")
 
