@@ -148,3 +148,8 @@ def test_set_changes_one_key_of_a_recorded_robot():
     recorded = load_settings(None, ["loop.rate_hz=1000", "motor.baud=921600"]).config()
     config = load_settings(None, ["limits.brake_m_s2=2"], base=recorded).config()
     assert (config.period_us, config.brake_um_s2, config.hard_brake_um_s2) == (1000, 2e6, 4e6)
+
+
+def test_zeros_that_a_power_cut_has_left_at_the_end_are_left_out(tmp_path):
+    (tmp_path / "robot.toml").write_bytes(b"[robot]\ntrack_m = 0.41\n" + bytes(50))
+    assert load_settings(tmp_path / "robot.toml").robot.track_m == 0.41

@@ -46,7 +46,13 @@ def open_text(path: Path, limit_bytes: int, note: Note = feedback.warn) -> io.Te
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
-    return open_text(path, limit_bytes).read().rstrip("\x1a")
+    return whole_text(open_text(path, limit_bytes))
+
+
+def whole_text(text: io.TextIOWrapper) -> str:
+    """Read to the end and close it. What a power cut or an old editor has added is left out."""
+    with text:
+        return text.read().rstrip("\0\x1a")
 
 
 def lines_of(text: io.TextIOWrapper) -> Iterator[str]:

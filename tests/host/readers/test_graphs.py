@@ -6,8 +6,10 @@ import pytest
 
 from support.graphs import graph
 from trundle_host.errors import TrundleError
+from trundle_host.files.readers.routes import read_route
 from trundle_host.layouts import read_layout
 from trundle_host.model.route import Edge
+from trundle_host.settings.sources import EXAMPLES
 
 # From A to C it is 2 m by B, and 2.83 m by D.
 POINTS = {"A": [0, 0], "B": [1, 0], "C": [2, 0], "D": [1, 1]}
@@ -135,3 +137,16 @@ def test_a_graph_that_is_read_once_gives_many_ways(tmp_path):
 def test_nav2s_own_graphs_get_no_remark(public_data, caplog, name):
     assert len(read_layout(public_data / f"nav2/{name}_graph.geojson").nodes) > 30
     assert not caplog.messages
+
+
+def test_an_edges_id_that_was_saved_with_a_point_can_be_avoided(tmp_path):
+    text = (EXAMPLES / "site.geojson").read_text("utf-8").replace('"id": 9,', '"id": 9.0,')
+    (tmp_path / "site.geojson").write_text(text, "utf-8")
+    way = read_route(tmp_path / "site.geojson", "dock", "A", avoid=["9"]).nodes
+    assert way[1].id == "packing"
+
+
+def test_a_lif_file_with_text_before_its_json_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "site.lif").write_text('```json\n{"layouts": []}\n```\n')
+    with pytest.raises(TrundleError, match=r"line 1, column 1: not JSON: .* at '```json'"):
+        read_route(tmp_path / "site.lif", "A", "B")

@@ -46,6 +46,10 @@ SAME = {
     "micros since boot": (table("t,l,r", T_US + 1_700_000_000, LEFT, RIGHT), {}),
     "unit given": (table("t,l,r", T_US, LEFT, RIGHT), {"time_unit": "us"}),
     "dates": (table("t,l,r", np.datetime64("2024-12-31T23:59:59.000000") + T_US, LEFT, RIGHT), {}),
+    "dates with slashes": (
+        table("t,l,r", [f"2026/03/14 10:00:{t_us / 1e6:05.2f}" for t_us in T_US], LEFT, RIGHT),
+        {},
+    ),
     "start anywhere": (table("t,l,r", T_US / 1e6, LEFT + 120_000.0, RIGHT - 2**40), {}),
     "16 bits": (table("t,l,r", T_US / 1e6, (LEFT + 65_000) % 2**16, RIGHT % 2**16), {}),
     "signed 16 bits": (table("t,l,r", T_US / 1e6, (LEFT + 30_000).astype("i2"), RIGHT), {}),
@@ -108,6 +112,8 @@ def test_truth_has_units_and_may_drop_out(read):
         (CLEAN.replace(",450,", ",900000,"), {}, "line 5: left: jumps"),
         (SAME["any modulus"][0], {}, "line 9: left: jumps .* set robot.counter_modulus"),
         (DELTAS + "\n1.95,150,-170", {"deltas": True}, "line 42: repeats the stamp"),
+        ("t,l,r\n03/04/2026 10:00:00,1,2\n", {}, "line 2: t: .* is a date; write it as 2026-"),
+        ("t,l,r\n2026-03-04 10:00:00,1,\n", {}, "line 2: right: a number is missing"),
         ("t,left,right\n" * 2, {}, "no rows"),
     ],
 )

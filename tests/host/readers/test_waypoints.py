@@ -22,7 +22,9 @@ NAMED = """waypoints:
 """
 
 
-@pytest.mark.parametrize("text", [LIST, RVIZ, NAMED])
+@pytest.mark.parametrize(
+    "text", [LIST, RVIZ, NAMED, LIST.replace(": ", ":\u00a0"), LIST + "\0" * 9]
+)
 def test_yaml_is_a_route_that_stops_only_at_its_goal(route, text):
     read = route(text)
     assert (read.each("x"), read.each("y")) == ([0, 2], [0, 1.5])
@@ -34,6 +36,7 @@ def test_yaml_is_a_route_that_stops_only_at_its_goal(route, text):
     ("text", "cause"),
     [
         (LIST.replace("1.5707963", "90"), "not in radians"),
+        (LIST.replace("1.5707963", ""), "'1': yaw: a number is missing"),
         (RVIZ.replace("waypoint1", "waypoint0"), "a key is repeated"),
         ("- a: &a [1, 1]\n- b: &b [*a, *a]\n- c: [*b, *b]\n", "an alias is nested"),
         ("0,0,0\n2,1,1.57\n", "such as x,y,yaw"),

@@ -4,7 +4,6 @@ A layout that came from a file of the same format is saved by changing that file
 only where the layout differs from what that file says. So the keys that Trundle ignores are kept.
 """
 
-import io
 import json
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ def layout_text(layout: LayoutData, format: Any) -> str:
     layout.require_whole()
     source, document, was = layout.source, None, LayoutData()
     if source and source.format == format:
-        document, was = _parsed(layout.name, source), _read(layout.name, source)
+        document, was = parse_json(Path(layout.name), source.text), _read(layout.name, source)
     elif source:
         feedback.warn(
             f"{layout.name}: in another format, only what Trundle reads of it is written; keep "
@@ -43,10 +42,5 @@ def layout_text(layout: LayoutData, format: Any) -> str:
     return text
 
 
-def _parsed(name: str, source: Source) -> Any:
-    text = io.TextIOWrapper(io.BytesIO(source.text.encode(errors="replace")), "utf-8")
-    return parse_json(Path(name), text)
-
-
 def _read(name: str, source: Source) -> LayoutData:
-    return layout_of(Path(name), _parsed(name, source), source)[0]
+    return layout_of(Path(name), parse_json(Path(name), source.text), source)[0]

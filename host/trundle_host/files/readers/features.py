@@ -7,6 +7,7 @@ from trundle_host.common.keys import key_name
 from trundle_host.common.text import number
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.json_text import parse_embedded
+from trundle_host.files.readers.nodes import node_id
 
 NESTS = ("metadata", "edge")
 _ENVELOPE = ("type", "id", "properties", "geometry", "bbox")
@@ -36,6 +37,14 @@ class Feature:
         value = self.keys.get(key)
         try:
             return number(str(value)) if value else 0.0
+        except ValueError as error:
+            raise self.error(f"{key}: {error}") from None
+
+    def id(self, key: str) -> str:
+        """The id under a key, or nothing if the key is left out."""
+        value = self.keys.get(key)
+        try:
+            return "" if value is None else node_id(value)
         except ValueError as error:
             raise self.error(f"{key}: {error}") from None
 

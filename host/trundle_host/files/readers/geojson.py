@@ -18,7 +18,6 @@ from trundle_host.files.readers.nodes import (
     NodeKeys,
     make_edge,
     make_node,
-    node_id,
 )
 from trundle_host.files.readers.notes import Notes
 from trundle_host.files.readers.stations import WORK, make_station
@@ -147,10 +146,7 @@ class GraphReader:
 
     def _add_edge(self, index: int, feature: Feature, top_speed_m_s: float) -> None:
         start, end = self._end(feature, "startid"), self._end(feature, "endid")
-        name = feature.keys["id"]
-        edge = LayoutEdge(
-            start.id, end.id, id="" if name is None else str(name), source_index=index
-        )
+        edge = LayoutEdge(start.id, end.id, id=feature.id("id"), source_index=index)
         if not _PLAIN_LINE.issuperset(feature.keys):
             self._read_keys(feature, edge, top_speed_m_s)
         if start is end and not edge.edge.curve:
@@ -218,11 +214,7 @@ class GraphReader:
     def _end(self, feature: Feature, key: str) -> Node:
         if key not in feature.keys:
             raise feature.error(f"{key}: is missing")
-        try:
-            name = node_id(feature.keys[key])
-        except ValueError as error:
-            raise feature.error(f"{key}: {error}") from None
-        if name not in self._nodes:
+        if (name := feature.id(key)) not in self._nodes:
             raise feature.error(f"{key}: there is no node {quote(name)}")
         return self._nodes[name]
 

@@ -2,8 +2,6 @@
 
 import gc
 import re
-from functools import partial
-from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from trundle_host.errors import TrundleError
 DEEPEST = 32
 MOST_VALUES = 3_000_000  # as many as the longest route has
 _MORE_FOR_A_FEATURE = 20
+_OF_A_FEATURE = ('"geometry"', '"vehicletypeid"')  # A layout has one for each node and each edge.
 
 
 class _TwoValues(Exception):
@@ -42,19 +41,14 @@ def has_comments(data: bytes) -> bool:
     return b"/" in re.sub(rb'"(?:[^"\\]|\\.)*+"', b"", data.replace(b"\0", b""))
 
 
-def parse_json(path: Path, text: TextIOWrapper) -> Any:
-    """Parse `text`, which must be at its start, and close it. `path` is only for messages."""
+def parse_json(path: Path, whole: str) -> Any:
+    """Parse the text of a file. `path` is only for messages."""
     # A value costs up to fifty times its text in memory, so they are counted before they are made.
-    values = features = 0
-    for piece in iter(partial(text.read, MEGABYTE), ""):
-        values += sum(map(piece.count, ",[{"))
-        features += sum(map(piece.lower().count, ('"geometry"', '"vehicletypeid"')))
-    if values > MOST_VALUES + _MORE_FOR_A_FEATURE * features:
+    pieces = (whole[at : at + MEGABYTE].lower() for at in range(0, len(whole), MEGABYTE))
+    features = sum(piece.count(key) for piece in pieces for key in _OF_A_FEATURE)
+    if sum(map(whole.count, ",[{")) > MOST_VALUES + _MORE_FOR_A_FEATURE * features:
         raise TrundleError(f"{path}: more than the limit of {MOST_VALUES} values")
-    text.seek(0)
-    with text:  # closing it frees the bytes
-        whole = text.read()
-    whole = whole.rstrip("\0\x1a").replace("\t", " ")  # JSON forbids a tab in a name
+    whole = whole.replace("\t", " ")  # JSON forbids a tab in a name
     try:
         data = _decode(whole)
         _limit_depth(data)
@@ -86,7 +80,9 @@ def _placed(message: str, text: str) -> str:
     if not text.isascii():
         at = len(text.encode()[:at].decode(errors="ignore"))
     line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-    return f"line {line}, column {column}: not JSON: {found[2].lower()}"
+    rest = text[at : at + 80].partition("\n")[0].strip()
+    near = f", at {quote(rest)}" if rest else ""
+    return f"line {line}, column {column}: not JSON: {found[2].lower()}{near}"
 
 
 def _limit_depth(data: Any) -> None:

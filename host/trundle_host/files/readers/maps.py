@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from trundle_host.common import feedback
-from trundle_host.common.keys import Flag, Model, Number, Word, first_problem, key_name
+from trundle_host.common.keys import Flag, Model, Number, Word, checked, key_name
 from trundle_host.common.text import MEGABYTE, quote, read_bytes, read_text, suggest
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.nodes import Coordinate
@@ -115,7 +115,7 @@ def _read_floor(path: Path) -> Floor:
 def _read_keys(path: Path) -> MapKeys:
     if path.suffix.casefold() in (".pgm", ".png", ".bmp"):
         raise TrundleError(f"{path}: is an image; give the map's YAML file, which names it")
-    given = parse_yaml(path, read_text(path, _LARGEST_YAML).expandtabs(1))
+    given = parse_yaml(path, read_text(path, _LARGEST_YAML))
     if not isinstance(given, dict):
         raise TrundleError(f"{path}: is not a map; that has image, resolution, origin and so on")
     known = {key: value for key, value in given.items() if key_name(key) in MapKeys.model_fields}
@@ -128,11 +128,7 @@ def _read_keys(path: Path) -> MapKeys:
         if key_name(key) == "origin" and parts[2].casefold().lstrip("+-.") == "nan":
             feedback.warn(f"{path}: {key}: the yaw is not a number, and was taken to be 0")
             parts[2] = "0"
-    try:
-        keys = MapKeys.model_validate(known)
-    except ValidationError as error:
-        place, cause = first_problem(error)
-        raise TrundleError(f"{path}: {place[0]}: {cause}") from None
+    keys = checked(MapKeys, known, str(path))
     if abs(keys.origin[2]) > _NO_YAW_RAD:
         feedback.warn(
             f"{path}: origin: the map is turned by its yaw of {keys.origin[2]:g} rad, which Nav2's "

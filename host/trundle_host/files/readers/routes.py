@@ -12,7 +12,7 @@ from typing import Any
 from trundle_host.common import feedback
 from trundle_host.common.keys import key_name
 from trundle_host.common.names import find_node, listed
-from trundle_host.common.text import MEGABYTE, lines_of, open_text, quote, suggest
+from trundle_host.common.text import MEGABYTE, lines_of, open_text, quote, suggest, whole_text
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers import waypoints
 from trundle_host.files.readers.geojson import GraphReader
@@ -119,15 +119,13 @@ def read_nodes_or_layout(
         if not start.strip() and len(start) < MEGABYTE:
             raise TrundleError(f"{path}: is empty")
         text.seek(0)
-        is_json = path.suffix.casefold().endswith("json") or _JSON.match(start)
+        is_json = path.suffix.casefold().endswith(("json", ".lif")) or _JSON.match(start)
         if not is_json and waypoints.is_yaml(path, start):
-            read = waypoints.read_waypoints(path, text.read(waypoints.LIMIT_BYTES + 1), notes)
+            read = waypoints.read_waypoints(path, whole_text(text), notes)
         elif not is_json:
             read = read_nodes(path, lines_of(text), notes)
         else:
-            whole = text.read()
-            text.seek(0)
-            data = parse_json(path, text)
+            data = parse_json(path, whole := whole_text(text))
             top = _top(data)
             if "features" in top or "layouts" in top:
                 top_m_s = (settings or Settings()).limits.speed_m_s

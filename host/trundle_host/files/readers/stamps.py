@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
+from trundle_host.common.text import quote
 from trundle_host.errors import TrundleError
 from trundle_host.files.readers.columns import SECONDS, Column
 from trundle_host.files.readers.table import Table
@@ -25,6 +26,7 @@ _LATEST_S = 1e10  # the year 2286, as a Unix time
 _USUAL_STEP_S = 2
 _AMBIGUOUS_STEP_S = 0.5  # rows this far apart may as well be in milliseconds
 _DAY_S = 86_400
+_OTHER_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b")
 _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?) ?([ap]m)?", re.A | re.I)
 
 
@@ -81,8 +83,11 @@ class Stamps:
         if clock := _TIME_OF_DAY.fullmatch(cell):
             return self._since_midnight(clock)
         try:
-            moment = datetime.fromisoformat(cell)
+            moment = datetime.fromisoformat(re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", cell))
         except ValueError:
+            if _OTHER_DATE.match(cell):  # Its day and its month may be in either order.
+                advice = "write it as 2026-03-14 10:00:00.25, or in seconds"
+                raise self._table.error(f"t: {quote(cell)} is a date; {advice}") from None
             raise error from None
         if moment.tzinfo is None:
             self._table.notes.add("the stamps name no time zone, and were taken to be in UTC")

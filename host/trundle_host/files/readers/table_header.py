@@ -35,10 +35,13 @@ class TableHeader:
         self.notes = Notes(path)
         self.vocabulary = Vocabulary(known)
         self._needed = needed
+        self._header_delimiter = ""
         self._rest = numbered_lines(lines, self.error)
         sample = list(islice(self._rest, _SAMPLE_LINES))
         self._sample = sample[self._find_header(sample, needed) :]
         self._delimiter = max(DELIMITERS, key=self._numeric_rows)
+        if self.header and self._numeric_rows(self._delimiter) == 1:
+            self._delimiter = self._header_delimiter  # No row is sound, so the rows cannot tell.
         rows = ((n, self._split(t)) for n, t in self._sample if not self._is_comment(t))
         self._rows = [(n, cells) for n, cells in rows if cells not in ([], self.header)]
         self._drop_comment_mark()
@@ -78,6 +81,7 @@ class TableHeader:
                         self.header, self.found = cells, self.vocabulary.match(cells, strict=True)
                     except ValueError as twice:
                         raise self.error(f"two columns are called {quote(twice)}") from None
+                    self._header_delimiter = delimiter
                     self._note_titles(line for line, t in sample[:index] if not COMMENT.match(t))
                     return index + 1
         return 0

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle_host.common.text import MEGABYTE, number, read_lines
+from trundle_host.common.text import MEGABYTE, number, plural, read_lines
 from trundle_host.files.readers.columns import METRES, Column, of_a_pose
 from trundle_host.files.readers.stamps import REPLACED, TIME, Stamps
 from trundle_host.files.readers.table import Table
@@ -111,7 +111,7 @@ def parse_tum_line(line: str, or_positions: bool = False) -> list[float] | None:
     if not words:
         return None
     if len(words) != len(_NAMES) and not (or_positions and len(words) == len(_POSITION_NAMES)):
-        raise ValueError(f"{len(words)} values, but {_FORM}")
+        raise ValueError(f"{plural(len(words), 'value')}, but {_FORM}")
     t_s, *pose = (number(word) for word in words)
     return [t_s, *_pose(pose)]
 

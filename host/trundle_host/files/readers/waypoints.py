@@ -91,7 +91,7 @@ class _Loader(yaml.BaseLoader):
 def _load(path: Path, text: str) -> Any:
     if len(text) > LIMIT_BYTES:
         raise TrundleError(f"{path}: YAML is limited to {LIMIT_BYTES // MEGABYTE} MB; use a CSV")
-    return parse_yaml(path, text.rstrip("\x1a").expandtabs(2), _Loader)
+    return parse_yaml(path, text, _Loader)
 
 
 def _flat(item: Any, depth: int = 0) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _heading_deg(keys: dict[str, Any], notes: Notes) -> float | None:
     """Remove the yaw or the orientation from `keys`, and return it as a heading."""
     for key in filter(keys.__contains__, _YAWS):
         notes.add(f"{key} was taken to be in radians")
-        return _yaw_deg(number(str(keys.pop(key))))
+        return _yaw_deg(_number(key, keys.pop(key)))
     given = keys.pop("orientation", None)
     if given is None:
         return None
@@ -124,7 +124,14 @@ def _heading_deg(keys: dict[str, Any], notes: Notes) -> float | None:
     parts = {key_name(key): part for key, part in given.items()} if isinstance(given, dict) else {}
     if not parts or not parts.keys() <= {*"wxyz"}:
         raise ValueError("orientation: must have w, x, y and z")
-    return _quaternion_deg(*(number(str(parts.get(axis, 0))) for axis in "xyzw"))
+    return _quaternion_deg(*(_number(f"orientation.{axis}", parts.get(axis, 0)) for axis in "xyzw"))
+
+
+def _number(key: str, value: object) -> float:
+    try:
+        return number(str(value))
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
 
 
 def _yaw_deg(yaw_rad: float) -> float:
