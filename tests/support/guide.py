@@ -21,8 +21,6 @@ _STEP = re.compile(
 _DECIMAL = re.compile(r"(\d+\.\d+)")
 # These verbs run until they are ended.
 _SERVERS = ("fleet", "vda5050", "ros2", "serve")
-# These need a board or a keyboard, and have tests of their own.
-_SKIPPED = ("flash", "jog")
 
 
 def section(page, title):
@@ -66,7 +64,7 @@ class Reader(ExitStack):
             self.output = subprocess.check_output(command, text=True, timeout=PATIENCE_S)
         elif arguments[0] in _SERVERS:
             self._start(arguments)
-        elif arguments[0] not in _SKIPPED:
+        else:
             result = self._cli(*arguments)
             assert result.code in (0, 1), (arguments, result)
             self.failed += [arguments[0]] * result.code

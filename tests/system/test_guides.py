@@ -4,15 +4,22 @@ The libraries' guide is run by firmware/test_libraries.py, and the steps with RO
 bridges/test_ros2.py.
 """
 
-import io
+import re
 import socket
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from support.guide import DOCS, Reader, save_files, section
 from support.peers import require_peer
 from trundle_host.bridges.vda5050.fleet import find_mosquitto
+from trundle_host.cli.verbs import flash
+from trundle_host.client import Pose
+from trundle_host.runtimes.cpython import InProcess
+from trundle_host.wire.session import Session
+
+PORT = "/dev/ttyACM0"
 
 
 @pytest.fixture
@@ -23,24 +30,55 @@ def reader(cli, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def rehearse(reader, monkeypatch):
+def flashed(monkeypatch):
+    """The settings of each flash. The firmware starts with them here, and no file is copied."""
+    settings = []
+
+    def install(remote, board, chosen, interpreted):
+        settings.append(chosen)
+        return Mock(platform="rp2")
+
+    def greet(port):
+        return Session(InProcess(settings[-1], Pose(0, 0, 0))).greet()
+
+    monkeypatch.setattr(flash, "find_port", lambda *board: PORT)
+    monkeypatch.setattr(flash, "SerialPort", Mock())
+    monkeypatch.setattr(flash, "Remote", Mock())
+    monkeypatch.setattr(flash, "install", install)
+    monkeypatch.setattr(flash, "await_greeting", greet)
+    return settings
+
+
+@pytest.fixture
+def rehearse(reader, flashed, monkeypatch):
     """Follows a text with a simulated robot in place of the port, as the guide offers."""
     monkeypatch.setattr("trundle_host.cli.live.Paced", lambda simulation: simulation)
-    monkeypatch.setattr("sys.stdin", io.StringIO("y\n" * 10))
-    return lambda text, robot: reader.follow(
-        text.replace("--on /dev/ttyACM0", f"--on cpython --robot {robot}")
-    )
+
+    def follow(text, robot, typed="y\n" * 10):
+        Path("typed").write_text(typed)
+        with open("typed") as keyboard:
+            monkeypatch.setattr("sys.stdin", keyboard)
+            reader.follow(text.replace(f"--on {PORT}", f"--on cpython --robot {robot}"))
+
+    return follow
 
 
-def test_a_first_robot(reader, rehearse):
+def test_a_first_robot(reader, rehearse, flashed):
     text = (DOCS / "first-robot.md").read_text("utf-8").partition("## With a kit")[0]
-    rehearse(text, "robot.toml")
+    flashing, checking, jogging, driving = re.split(r"## 5\.|## 6\.|Now give it a route", text)
+    rehearse(flashing, "robot.toml")
+    assert [settings.limits.speed_m_s for settings in flashed] == [0.3]
+    assert PORT in reader.output.splitlines()[-1]
+    rehearse(checking, "robot.toml")
+    rehearse(jogging, "robot.toml", typed="\x1b[A")  # one tap of the up arrow
+    assert re.search(r"^x +0\.1\d+ m .* idle$", reader.output, re.MULTILINE)
+    rehearse(driving, "robot.toml")
     assert reader.failed == [] and "Passed" in reader.output
     assert Path("first.html").is_file()
 
 
 @pytest.mark.parametrize("kit", ["xrp", pytest.param("3pi_2040", marks=pytest.mark.soak)])
-def test_a_kit_gets_from_the_box_to_its_first_route(kit, reader, rehearse, cli):
+def test_a_kit_gets_from_the_box_to_its_first_route(kit, reader, rehearse, flashed, cli):
     save_files(section("first-robot.md", "6. Drive"))
     text = section("first-robot.md", "With a kit").replace("xrp", kit)
     until_tuned, driving = text.split("Add the `[pwm]` section")
@@ -50,6 +88,8 @@ def test_a_kit_gets_from_the_box_to_its_first_route(kit, reader, rehearse, cli):
     rehearse(driving, "kit.toml")
     assert reader.failed == [] and "Arrived" in reader.output
     assert cli("check", "kit.mcap").code == 0
+    untuned, tuned = flashed
+    assert tuned.robot == untuned.robot and tuned.pwm != untuned.pwm
 
 
 def test_a_layout_and_a_shift(reader):
