@@ -7,6 +7,7 @@ import pytest
 
 from support.bare_motors import built
 from support.scripts import require
+from trundle_host.analysis.check.review import check_log
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.driving.simulation import simulate
 from trundle_host.model.route import Edge, Node, Pose
@@ -117,11 +118,25 @@ def test_a_start_that_is_repeated_may_fill_the_queue():
     assert plan_route(nodes, load_settings(None, ["loop.queue_nodes=4"])).length_m == near(1)
 
 
-def test_bare_motors_that_cannot_reach_the_limits_set_the_time():
+def weak_motors(*overrides):
+    """A tuned kit whose limits are far beyond its motors."""
     model = {"ks_left": 0.14, "kv_left": 2.22, "ka_left": 0.08, "kx": 0.016}
     model |= {"ks_right": 0.23, "kv_right": 2.45, "ka_right": 0.09}
     fast = ["limits.speed_m_s=1", "limits.turn_rad_s=6", "limits.turn_accel_rad_s2=20"]
-    settings = load_settings(None, [*built("xrp"), *fast, *(f"pwm.{k}={model[k]}" for k in model)])
+    tuned = [f"pwm.{key}={value}" for key, value in model.items()]
+    return load_settings(None, [*built("xrp"), *fast, *tuned, *overrides])
+
+
+@pytest.mark.parametrize(("battery", "length_m", "status"), [(1, 3, "pass"), (0.45, 0.6, "fail")])
+def test_check_expects_the_pace_of_the_motors_as_tuned(battery, length_m, status, tmp_path):
+    settings = weak_motors(f"sim.battery_share={battery}", "limits.accel_m_s2=2")
+    simulate([Node(0, 0), Node(length_m, 0)], settings, tmp_path / "run.mcap", on="cpython")
+    results = check_log(tmp_path / "run.mcap").results
+    assert [each.status for each in results if each.rule == "progress"] == [status]
+
+
+def test_bare_motors_that_cannot_reach_the_limits_set_the_time():
+    settings = weak_motors()
     route = [Node(0, 0), Node(0.5, 0, radius_m=0.2), Node(0.5, 0.4, heading_deg=-80)]
     plan = plan_route(route, settings)
     assert plan.limit == "the motors' top speed"

@@ -16,6 +16,7 @@ from trundle_host.analysis.check.following import FollowedSegments
 from trundle_host.analysis.check.geometry import along_segment
 from trundle_host.analysis.check.lowered import LoweredLimits
 from trundle_host.analysis.check.results import Gauge, Result
+from trundle_host.analysis.planning.motors import reachable_m_s, top_rate
 from trundle_host.log import Chunk
 from trundle_host.log.signals import Signals
 from trundle_host.log.summary import RunSummary
@@ -46,7 +47,9 @@ class ProgressRule:
         self._accel = self._brake = self._lateral = self._allowed_s = 0.0  # of the latest chunk
         self._jerk = None if config.jerk_um_s3 == codes.UNSET else max(config.jerk_um_s3, 1) / 1e6
         self._turn_accel = max(config.turn_accel_urad_s2, 1) / 1e6
-        rim_rad_s = 2 * config.wheel_speed_um_s / max(config.track_um, 1)
+        self._motors_m_s = reachable_m_s(config)
+        rim_um_s = min(config.wheel_speed_um_s, self._motors_m_s * 1e6)
+        rim_rad_s = 2 * rim_um_s / max(config.track_um, 1)
         self._spin_rad_s = max(min(config.turn_urad_s / 1e6, rim_rad_s), 1e-6)
         self._turning_m = 1.0  # the radius that the footprint sweeps on the present stretch
         self._gauge = Gauge("progress", "s", "no route was driven")
@@ -185,7 +188,8 @@ class ProgressRule:
                 reach = np.minimum(reach, np.cbrt(self._jerk * from_rest**2))
             if segment.radius_m and self._lateral < self._config.lateral_um_s2 / 1e6:
                 reach = np.minimum(reach, math.sqrt(self._lateral * segment.radius_m))
-            speed = np.minimum(reach, np.minimum(top_m_s, segment.speed_m_s))
+            most_m_s = min(segment.speed_m_s, top_rate(segment, self._motors_m_s, self._config))
+            speed = np.minimum(reach, np.minimum(top_m_s, most_m_s))
         planned_s: Floats = np.diff(marks) / np.maximum(speed, 1e-4)
         return planned_s
 

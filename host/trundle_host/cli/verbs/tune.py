@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from trundle_host.analysis.planning.motors import cruising_m_s
 from trundle_host.cli import options, terminal
 from trundle_host.client import connect
-from trundle_host.client.tuning.fit import top_speed_m_s
 from trundle_host.client.tuning.run import FLOOR_M, TOP_M_S
 from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
@@ -38,7 +38,8 @@ def run(
         if setup.changes_settings and robot.runtime.real_robot:
             robot.begin(settings.config_on(robot.default_config))
         tuned = robot.tune()
-    top_m_s = math.floor(100 * top_speed_m_s(tuned)) / 100
+    motors = [(tuned[f"pwm.ks_{side}"], tuned[f"pwm.kv_{side}"]) for side in ("left", "right")]
+    top_m_s = math.floor(100 * min(cruising_m_s(*motor) for motor in motors)) / 100
     terminal.say(f"It can hold a top speed of {top_m_s:g} m/s, and slows by itself where it must.")
     terminal.say("Put these in robot.toml, and run `trundle flash` again:")
     terminal.say("[pwm]", style="bold")

@@ -4,14 +4,13 @@ Every signal is first averaged over a triangular window. The equation still hold
 averages, and the encoders' steps no longer swamp the accelerations.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from trundle.config import Config
 from trundle.fixed import wrap_diff
-from trundle.motion.servo import CRUISING_PPM
 from trundle_host.client.tuning.run import LIFTED, TuningFailed, TuningLeg
 from trundle_host.model.reckoning import Floats
 
@@ -55,14 +54,6 @@ def fit_motors(legs: Sequence[TuningLeg], config: Config) -> dict[str, float]:
     if turn_share is None and 2 * abs(found["kx"]) < _LEAST_COUPLING * ka and ka < _ROTOR_S * kv:
         raise TuningFailed("the wheels carry no weight; the robot is lifted off the floor")
     return {f"pwm.{name}": round(value, 4) for name, value in found.items()}
-
-
-def top_speed_m_s(tuned: Mapping[str, float]) -> float:
-    """The speed that the weaker motor can hold, with the battery and the load of the run."""
-    return min(
-        (CRUISING_PPM / 1e6 - tuned[f"pwm.ks_{side}"]) / tuned[f"pwm.kv_{side}"]
-        for side in ("left", "right")
-    )
 
 
 def _windows(leg: TuningLeg, wheel: int, period_s: float) -> Floats:
