@@ -157,7 +157,7 @@ def test_a_log_keeps_each_fix_as_it_was_given(cli, straight, tmp_path):
     settings = load_settings(None, ["fixes.sigma_m=0.5"])
     with open_runtime("cpython") as runtime:
         run = read_encoder_csv(straight, settings.robot)
-        replay_run(run, straight, log, runtime, settings, fixes=given)
+        replay_run(run, straight, log, runtime, settings, fixes=[given])
     stated = [list(fix.words.values())[-4:-1] for fix in read(log)[0].commands[1:]]
     unset = codes.UNSET
     assert stated == [[unset, 20_000, 10_000], [unset] * 3, [unset, 10_000_000, 10_000]]

@@ -17,7 +17,7 @@ from trundle_host.errors import TrundleError
 from trundle_host.files.readers.tum import read_tum
 from trundle_host.log import Chunk, Log, is_log
 from trundle_host.log.shift import open_shift
-from trundle_host.log.signals import Signals
+from trundle_host.log.signals import read_signals
 from trundle_host.log.summary import EARLIEST_UNIX_S
 from trundle_host.model.reckoning import Floats, heading_of
 
@@ -133,14 +133,11 @@ def _on_own_clock(t_s: float, chunk: Chunk) -> float:
 
 def _rows(log: Log) -> Iterator[tuple[Chunk, Floats]]:
     """Each chunk, and its poses as TUM rows."""
-    with feedback.progress("Reading", log.size) as done:
-        for chunk in log.chunks():
-            at = Signals.of(chunk, log.run_of(chunk).meta.origin_m)
-            rows = np.zeros((len(chunk), 8))
-            rows[:, 0], rows[:, 1:3] = at.t_s, at.pose[:, :2]
-            rows[:, 6], rows[:, 7] = np.sin(at.pose[:, 2] / 2), np.cos(at.pose[:, 2] / 2)
-            done(log.position)
-            yield chunk, rows
+    for chunk, at in read_signals(log):
+        rows = np.zeros((len(chunk), 8))
+        rows[:, 0], rows[:, 1:3] = at.t_s, at.pose[:, :2]
+        rows[:, 6], rows[:, 7] = np.sin(at.pose[:, 2] / 2), np.cos(at.pose[:, 2] / 2)
+        yield chunk, rows
 
 
 def _between(rows: Floats, t_s: float, max_gap_s: float) -> Lookup:

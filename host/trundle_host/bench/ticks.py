@@ -50,10 +50,9 @@ Exchange = Callable[[bytes], bytes]
 def run_cases(on: str, long: bool, done: Callable[[float], None]) -> dict[str, Any]:
     """Always for the reference robot with a gyro, so that figures from different boards compare.
 
-    Args:
-        on: A simulated runtime, or the port of a board that has been flashed.
-        long: Drive the tenfold route too.
-        done: Called with the share of the cases that have run.
+    on    a simulated runtime, or the port of a board that has been flashed
+    long  drives the tenfold route too
+    done  is called with the share of the cases that have run
     """
     settings = load_settings(None, [_GYRO])
     config = settings.config()

@@ -107,7 +107,8 @@ class Console(Closing):
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets the request become a WebSocket."""
-        host, origin = (", ".join(request.headers.get_all(name)) for name in ("Host", "Origin"))
+        host = ", ".join(request.headers.get_all("Host"))
+        origin = ", ".join(request.headers.get_all("Origin"))
         if not self._access.knows_host(host):
             return connection.respond(HTTPStatus.FORBIDDEN, "Use the address that was printed.\n")
         if request.path == "/rpc":

@@ -10,10 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from trundle import codes
-from trundle_host.common import feedback
 from trundle_host.log import Entry, Log
 from trundle_host.log.carry import in_order
-from trundle_host.log.signals import Signals
+from trundle_host.log.signals import read_signals
 from trundle_host.log.summary import RunSummary
 from trundle_host.log.trips import Trip
 from trundle_host.model.entries import speed_cap_m_s
@@ -84,19 +83,14 @@ def recorded_routes(log: Log) -> tuple[list[RecordedRoute], RunSummary]:
     summary = RunSummary(log)
     commands: list[_PlacedCommand] = []
     first: Pose | None = None
-    with feedback.progress(f"Reading {log.path.name}", log.size) as done:
-        for chunk in log.chunks():
-            summary.add(chunk)
-            at = Signals.of(chunk, log.meta.origin_m)
-            first = first or at.poses(0)[0]
-            commands += [
-                _PlacedCommand(
-                    chunk.time_of(entry), at.poses(entry.tick - chunk.first_tick)[0], entry
-                )
-                for entry, is_event in in_order(chunk)
-                if not is_event and entry.code in _KEPT
-            ]
-            done(log.position)
+    for chunk, at in read_signals(log):
+        summary.add(chunk)
+        first = first or at.poses(0)[0]
+        commands += [
+            _PlacedCommand(chunk.time_of(entry), at.poses(entry.tick - chunk.first_tick)[0], entry)
+            for entry, is_event in in_order(chunk)
+            if not is_event and entry.code in _KEPT
+        ]
     routes = []
     times_s = [each.t_s for each in commands]
     starts = [bisect_right(times_s, trip.started_s - 1e-9) for trip in summary.trips]

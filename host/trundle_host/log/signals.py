@@ -1,11 +1,13 @@
 """A chunk's ticks as floats in SI units, on the map."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from trundle_host.log import Chunk
+from trundle_host.common import feedback
+from trundle_host.log import Chunk, Log
 from trundle_host.model.reckoning import Floats
 from trundle_host.model.route import Point, Pose
 
@@ -38,3 +40,11 @@ class Signals:
         pose, truth = self.poses(row)
         x_m, y_m, _ = truth or pose
         return round(x_m, 4), round(y_m, 4)
+
+
+def read_signals(log: Log) -> Iterator[tuple[Chunk, Signals]]:
+    """Each chunk of a log and its signals, while a progress bar is shown."""
+    with feedback.progress(f"Reading {log.path.name}", log.size) as done:
+        for chunk in log.chunks():
+            yield chunk, Signals.of(chunk, log.run_of(chunk).meta.origin_m)
+            done(log.position)

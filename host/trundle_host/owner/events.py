@@ -9,11 +9,8 @@ from trundle.drivers import driver_class
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
-from trundle_host.model.entries import (  # noqa: F401
-    FAULTS,
-    FIX_STATUSES,
+from trundle_host.model.entries import (
     bit_names,
-    drift_names,
     fault_names,
     held_names,
     warning_names,

@@ -16,10 +16,7 @@ from trundle_host.owner.events import Outlook
 from trundle_host.owner.route_maker import RouteMaker
 from trundle_host.owner.splicer import REROUTE, Splicer
 from trundle_host.route.resend import Remainder
-from trundle_host.wire.words import (
-    footprint_command,
-    load_footprint,
-)
+from trundle_host.wire.words import footprint_command, load_footprint
 
 _OUTLOOK_NODES = 100
 _FOOTPRINT = "the footprint"

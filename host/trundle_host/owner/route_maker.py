@@ -16,9 +16,7 @@ from trundle_host.owner.caller import Caller
 from trundle_host.route.curves import with_bends
 from trundle_host.route.resend import Remainder, remainder
 from trundle_host.route.select import continued, require_route, select
-from trundle_host.wire.words import (
-    require_nodes,
-)
+from trundle_host.wire.words import require_nodes
 
 
 class RouteMaker:

@@ -16,10 +16,7 @@ from trundle_host.owner.route_maker import RouteMaker
 from trundle_host.route.branch import Branch, branches
 from trundle_host.route.resend import Remainder
 from trundle_host.wire.errors import Refused
-from trundle_host.wire.words import (
-    pose_words,
-    to_micro,
-)
+from trundle_host.wire.words import pose_words, to_micro
 
 REROUTE = "the new path"
 _HERE_M = 0.3  # A robot that is not rolling halts for a new path that leaves the old within this.

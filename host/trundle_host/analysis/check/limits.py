@@ -112,9 +112,7 @@ class LimitRules:
         self._gauges["jerk"].add(at, jerk, limit, uneven / over_s + _RELATIVE_ROUNDING * limit)
 
     def _fastest_wheel(self, chunk: Chunk, at: Signals) -> Floats:
-        """The faster wheel's speed, by the command or by what the motors were sent, if that is
-        more.
-        """
+        """The faster wheel's speed: the greater of what was commanded and what was sent."""
         fastest: Floats = np.abs(at.v_m_s) + np.abs(at.w_rad_s) * self._config.track_um / 2e6
         if self._config.wheel_loop:
             return fastest  # Bare motors are sent duties.

@@ -15,11 +15,10 @@ from trundle_host.analysis.check.results import Result, worst_of
 from trundle_host.analysis.check.run_rules import RunDriven, RunRules
 from trundle_host.analysis.check.symptoms import Symptoms
 from trundle_host.analysis.check.tracking import Tracking
-from trundle_host.common import feedback
 from trundle_host.errors import TrundleError
 from trundle_host.log import Chunk, Log
 from trundle_host.log.shift import open_shift
-from trundle_host.log.signals import Signals
+from trundle_host.log.signals import Signals, read_signals
 from trundle_host.log.summary import RunSummary
 
 _AFTER_THE_REST = {"arrival": 1, "docking": 2, "approach": 3, "tick_interval": 4, "tick_time": 5}
@@ -109,11 +108,8 @@ def check_log(
         raise TrundleError(f"--tolerance {tolerance_m:g}: must be above 0 and at most 100 metres")
     log = open_shift(path, salvage=salvage)
     review = Review(log, tolerance_m)
-    with feedback.progress(f"Reading {path.name}", log.size) as done:
-        for chunk in log.chunks():
-            signals = Signals.of(chunk, log.run_of(chunk).meta.origin_m)
-            review.add(chunk, signals)
-            if watch:
-                watch(review, chunk, signals)
-            done(log.position)
+    for chunk, signals in read_signals(log):
+        review.add(chunk, signals)
+        if watch:
+            watch(review, chunk, signals)
     return review

@@ -87,9 +87,7 @@ class Tracking:
         return [gauge.result() for gauge in gauges]
 
     def _trails_unknown_path(self, at: Signals) -> NDArray[np.bool_]:
-        """The ticks at which the robot, which lags, may still be on a segment that a hole has
-        hidden.
-        """
+        """The ticks at which a lagging robot may still be on a segment that the log lacks."""
         blind_s = np.where(self._following.blind, at.t_s, self._last_blind_s)
         blind_s = np.maximum.accumulate(blind_s)
         self._last_blind_s = float(blind_s[-1])

@@ -1,6 +1,6 @@
 """Other people's encoder logs, with or without fixes, run through the firmware into a log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,24 +48,23 @@ def replay_run(
     runtime: Runtime,
     settings: Settings,
     *,
-    fixes: Path | GivenFixes | list[Path | GivenFixes] | None = None,
+    fixes: Sequence[Path | GivenFixes] = (),
     fix_delay_s: float = 0.0,
     start: Pose | None = None,
 ) -> ReplaySummary:
     """Replay each row as one tick, and write the log.
 
-    Without `start`, the run is placed by its truth, or else by its first fixes. In a list of fixes,
-    each item is a source of its own.
+    Without `start`, the run is placed by its truth, or else by its first fixes. Each item of
+    `fixes` is a source of its own.
     """
-    sources = [] if fixes is None else fixes if isinstance(fixes, list) else [fixes]
     if not 0 <= fix_delay_s <= 500:
         raise TrundleError("--fix-delay: must be 0 to 500 seconds")
-    if fix_delay_s and not sources:
+    if fix_delay_s and not fixes:
         raise TrundleError("--fix-delay: there are no fixes to delay; add --fixes FILE.tum")
     config = _config_for(run, settings, path)
     timed = [
         within(read_fixes(each), run, each) if isinstance(each, Path) else within(each, run, path)
-        for each in sources
+        for each in fixes
     ]
 
     first = np.array(start) if start else _find_start(run, config, timed)

@@ -49,9 +49,7 @@ class Driver:
     def __init__(
         self, robot: Robot, simplify_m: float, monitor: CollisionMonitor | None = None
     ) -> None:
-        self.request: PathRequest | None = (
-            None  # The latest request is wanted until it has an outcome.
-        )
+        self.request: PathRequest | None = None  # the latest, which is driven until it ends
         self.speed_cap = SpeedCap(robot)
         self.command = CommandHolder(robot)
         self.wake = threading.Event()  # It is set when `step` has something new to do.

@@ -101,9 +101,7 @@ class Geometry:
         return repeat
 
     def check_start(self, first: Waypoint, second: Waypoint, pose: Pose) -> None:
-        """A wide deviation lets a robot start far from the first node, so check it against the
-        first edge.
-        """
+        """Checks the robot against the first edge, as a wide deviation lets it start far off."""
         edge, course_rad = second.edge, second.first_course_rad
         away_m = first.distance_m(pose)
         if not edge or course_rad is None or away_m <= self._half_width_m:
@@ -134,9 +132,7 @@ class Geometry:
             )
 
     def radius_m(self, at: Waypoint, after: Waypoint) -> float:
-        """The largest radius, up to the robot's own, that keeps within the node's deviation. 0 is a
-        stop.
-        """
+        """The largest radius within the node's deviation and the robot's setting. 0 is a stop."""
         corner = self._settings.corner
         turn_rad, theta_rad = at.turn_rad(after), at.position.theta
         if theta_rad is not None and after.first_course_rad is not None:

@@ -12,13 +12,7 @@ from trundle_host.files.readers.drawn_lines import NEAR_M, drawn_curve, drawn_po
 from trundle_host.files.readers.features import Feature
 from trundle_host.files.readers.json_object import JsonObject
 from trundle_host.files.readers.json_text import parse_embedded
-from trundle_host.files.readers.nodes import (
-    MOST_NODES,
-    EdgeKeys,
-    NodeKeys,
-    make_edge,
-    make_node,
-)
+from trundle_host.files.readers.nodes import MOST_NODES, EdgeKeys, NodeKeys, make_edge, make_node
 from trundle_host.files.readers.notes import Notes
 from trundle_host.files.readers.stations import WORK, make_station
 from trundle_host.model.layout import TURNS, LayoutData, LayoutEdge
