@@ -3,17 +3,6 @@
 /** A point that is some pixels from another, for a label. */
 const nudged = (pen, [x, y], right, down) => [x + right / pen.map.scale, y - down / pen.map.scale];
 
-/** An arrowhead halfway from one point to the next. */
-function arrowhead(pen, from, to, colour) {
-  const heading = Math.atan2(to[1] - from[1], to[0] - from[0]);
-  const tip = [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2];
-  const barb = (side) => {
-    const length = 10 / pen.map.scale;
-    return [tip[0] - length * Math.cos(heading + side), tip[1] - length * Math.sin(heading + side)];
-  };
-  pen.lines([[barb(0.6), tip, barb(-0.6)]], colour, 2);
-}
-
 function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance_m, allowance_m }) {
   const { corner, path } = plans[fallback];
   const chord = plans.chord.corner;
@@ -24,10 +13,8 @@ function diagramLayers({ graph, fillet, hook, rejoin, plans, fallback, clearance
     ...layer(clearance_m !== null, "clearance", "clearance", "band", (pen, colour) => pen.band(graph, clearance_m, colour)),
     ...layer(allowance_m > 0, "room for the centre", "corridor", "band", (pen, colour) => pen.band(graph, allowance_m, colour)),
     ...layer(hook, "hook, if refitted", "hook", "band", (pen, colour) => {
-      const middle = hook.length >> 1;
       pen.lines([hook], colour, 9);
-      arrowhead(pen, hook[0], hook[1], "fail");
-      arrowhead(pen, hook[middle], hook[middle + 1], "fail");
+      pen.arrows([hook.slice(0, 2), hook], "fail", 2);
     }),
     ...layer(true, "graph edges", "route", "", (pen, colour) => {
       pen.lines([graph], colour, 2);

@@ -2,6 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const placeOf = ({ x, y }) => [x, y];
 
 /** The value of a variable in base.css. */
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -14,10 +15,23 @@ function element(tag, className, ...children) {
   return made;
 }
 
+function button(text, action) {
+  const made = element("button", "", text);
+  made.addEventListener("click", action);
+  return made;
+}
+
 function swatch(colour, shape = "") {
   const made = element("span", `swatch ${shape}`);
   made.style.setProperty("--colour", `var(--${colour})`);
   return made;
+}
+
+function unpack(base64, Type = Float32Array) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Type(bytes.buffer);
 }
 
 /** Clears a canvas and gives its context, sharp on any screen and measured in CSS pixels. */

@@ -1,5 +1,9 @@
 // A floor plan that pans and zooms. It knows shapes in metres, and nothing of logs or plans.
 
+/** A list of one layer that calls `draw(pen, items, colour)`, or an empty list if there are no items. */
+const layerOf = (name, colour, shape, items, draw) =>
+  items.length ? [{ name, colour, shape, draw: (pen) => draw(pen, items, colour) }] : [];
+
 /**
  * Layers are `{ name, colour, shape, draw(pen) }`, and are drawn only when the view changes.
  * What moves goes on a canvas of its own, through `animate`.
@@ -147,15 +151,11 @@ class MapView {
 
   listen() {
     const { container } = this;
-    const button = (text, title, action) => {
-      const made = Object.assign(element("button", "", text), { title, ariaLabel: title });
-      made.addEventListener("click", action);
-      return made;
-    };
+    const tool = (text, title, action) => Object.assign(button(text, action), { title, ariaLabel: title });
     this.tools.append(
-      button("+", "Zoom the map in", () => this.zoom(2)),
-      button("−", "Zoom the map out", () => this.zoom(0.5)),
-      button("Fit", "Fit the map", () => this.home()),
+      tool("+", "Zoom the map in", () => this.zoom(2)),
+      tool("−", "Zoom the map out", () => this.zoom(0.5)),
+      tool("Fit", "Fit the map", () => this.home()),
     );
     container.addEventListener("dblclick", (event) => event.target.closest("button") || this.home());
     onGesture(container, ({ x, y, right, down, spread }) => {

@@ -11,9 +11,9 @@ function labelLines(text) {
   return lines.length > LABEL_LINES ? [...lines.slice(0, LABEL_LINES - 2), "…", lines.at(-1)] : lines;
 }
 
-/** The mask of an occupancy map, from a PNG that is white where the floor is free. */
+/** The mask of an occupancy map, from a PNG in base64 that is white where the floor is free. */
 async function floorMask(png) {
-  const image = await createImageBitmap(new Blob([png]));
+  const image = await createImageBitmap(new Blob([unpack(png, Uint8Array)]));
   const mask = Object.assign(element("canvas"), { width: image.width, height: image.height });
   const context = mask.getContext("2d");
   context.drawImage(image, 0, 0);

@@ -4,13 +4,6 @@
 const data = JSON.parse(byId("data").textContent);
 const CLOSE_UP_S = 60;
 
-function unpack(base64, Type = Float32Array) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  return new Type(bytes.buffer);
-}
-
 /** Rows of x, y and heading. They come measured from the origin, to fit 32 bits. */
 function unpackPoses(text) {
   const values = unpack(text ?? "");
@@ -28,7 +21,7 @@ const runs = data.runs.map((run) => ({
   truth: unpackPoses(run.truth),
   states: unpack(run.states, Uint8Array),
 }));
-const mask = data.map.floor && (await floorMask(unpack(data.map.floor.png, Uint8Array)));
+const mask = data.map.floor && (await floorMask(data.map.floor.png));
 
 function poseAt(poses, t) {
   const index = indexAt(times, t);
@@ -41,48 +34,45 @@ function poseAt(poses, t) {
 
 function layers() {
   const { floor, graph, routes, clearances, planned, undriven, corners, fixes, refused_fixes: refused } = data.map;
-  const layer = (name, colour, shape, items, draw) =>
-    items.length ? [{ name, colour, shape, draw: (pen) => draw(pen, items, colour) }] : [];
   const lines = (width, dash) => (pen, items, colour) => pen.lines(items, colour, width, dash);
   const dots = (radius) => (pen, items, colour) => pen.dots(items, colour, radius);
-  const at = ({ x, y }) => [x, y];
   const given = (points) => points.filter((point) => !point.added);
   const named = given([...routes.flatMap((route) => [route[0], route.at(-1)]), ...corners, ...routes.flat()]);
-  const reached = (kind) => corners.filter((corner) => corner.reached && corner.kind === kind).map(at);
-  const unreached = corners.filter((corner) => !corner.reached).map(at);
+  const reached = (kind) => corners.filter((corner) => corner.reached && corner.kind === kind).map(placeOf);
+  const unreached = corners.filter((corner) => !corner.reached).map(placeOf);
   return [
-    ...layer("clearance", "clearance", "band", clearances, (pen, items, colour) => {
+    ...layerOf("clearance", "clearance", "band", clearances, (pen, items, colour) => {
       for (const [line, halfWidth] of items) pen.band(line, halfWidth, colour);
     }),
-    ...layer("map", "wall", "band", mask ? [mask] : [], (pen, _, colour) => pen.floor(mask, floor, colour)),
-    ...layer("simulated wall", "wall", "band", data.map.walls_x_m, (pen, items, colour) => {
+    ...layerOf("map", "wall", "band", mask ? [mask] : [], (pen, _, colour) => pen.floor(mask, floor, colour)),
+    ...layerOf("simulated wall", "wall", "band", data.map.walls_x_m, (pen, items, colour) => {
       const [top, bottom] = [0, map.height].map((y) => map.toFloor([0, y])[1]);
       pen.lines(items.map((x) => [[x, top], [x, bottom]]), colour, 5);
     }),
-    ...layer("graph", "graph", "", graph, lines(1)),
-    ...layer("route", "route", "", routes, (pen, items, colour) => {
-      pen.lines(items.map((route) => route.map(at)), colour, 1);
-      pen.dots(given(items.flat()).map(at), colour, 2.5);
+    ...layerOf("graph", "graph", "", graph, lines(1)),
+    ...layerOf("route", "route", "", routes, (pen, items, colour) => {
+      pen.lines(items.map((route) => route.map(placeOf)), colour, 1);
+      pen.dots(given(items.flat()).map(placeOf), colour, 2.5);
     }),
-    ...layer("planned", "planned", "", planned, lines(7)),
-    ...layer("planned, not driven", "route", "dashed", undriven, lines(2.5, [5, 6])),
-    ...layer("fixes", "fix", "dot", fixes, dots(2)),
+    ...layerOf("planned", "planned", "", planned, lines(7)),
+    ...layerOf("planned, not driven", "route", "dashed", undriven, lines(2.5, [5, 6])),
+    ...layerOf("fixes", "fix", "dot", fixes, dots(2)),
     ...runs.flatMap(({ name, colour, poses, truth }, index) => [
-      ...layer(name, colour, "", [poses], lines(index || runs.length === 1 ? 2 : 4)),
-      ...layer("truth", "truth", "", truth.length ? [truth] : [], lines(1.5, [2, 4])),
+      ...layerOf(name, colour, "", [poses], lines(index || runs.length === 1 ? 2 : 4)),
+      ...layerOf("truth", "truth", "", truth.length ? [truth] : [], lines(1.5, [2, 4])),
     ]),
-    ...layer("refused fixes", "fail", "dot", refused, dots(2.5)),
-    ...["arc", "chord", "stop"].flatMap((kind) => layer(kind, kind, "dot", reached(kind), dots(4.5))),
-    ...layer("not reached", "route", "dot ring", unreached, (pen, items, colour) => pen.rings(items, colour, 5)),
-    ...layer("failure began", "fail", "dot ring", data.marks, (pen, items, colour) => {
-      pen.rings(items.map(at), colour, 8, 2.5);
-      for (const mark of items) pen.label(at(mark), mark.text, colour);
+    ...layerOf("refused fixes", "fail", "dot", refused, dots(2.5)),
+    ...["arc", "chord", "stop"].flatMap((kind) => layerOf(kind, kind, "dot", reached(kind), dots(4.5))),
+    ...layerOf("not reached", "route", "dot ring", unreached, (pen, items, colour) => pen.rings(items, colour, 5)),
+    ...layerOf("failure began", "fail", "dot ring", data.marks, (pen, items, colour) => {
+      pen.rings(items.map(placeOf), colour, 8, 2.5);
+      for (const mark of items) pen.label(placeOf(mark), mark.text, colour);
     }),
-    ...layer("names", "muted", "dot", named, (pen, items) => {
+    ...layerOf("names", "muted", "dot", named, (pen, items) => {
       const done = new Set();
       for (const node of items) {
         const key = `${node.x} ${node.y} ${node.id}`;
-        if (!done.has(key)) pen.label(at(node), node.id);
+        if (!done.has(key)) pen.label(placeOf(node), node.id);
         done.add(key);
       }
     }),
@@ -91,7 +81,7 @@ function layers() {
 
 const map = new MapView(byId("map"), byId("legend"));
 map.setLayers(layers());
-map.fit([...runs.flatMap((run) => [run.poses, run.truth]).flat(), ...data.map.routes.flat().map(({ x, y }) => [x, y])]);
+map.fit([...runs.flatMap((run) => [run.poses, run.truth]).flat(), ...data.map.routes.flat().map(placeOf)]);
 
 const charts = data.charts.map((chart) => ({
   ...chart,

@@ -28,10 +28,7 @@ async function loadSite() {
   const site = await link.call("console.site");
   setText("robot", site.robot);
   document.title = `${site.robot} · Trundle console`;
-  if (site.floor) {
-    const png = Uint8Array.from(atob(site.floor.png), (char) => char.charCodeAt(0));
-    floor = { ...site.floor, mask: await floorMask(png) };
-  }
+  if (site.floor) floor = { ...site.floor, mask: await floorMask(site.floor.png) };
   await draft.load();
   showPanel(drive);
   const places = [...[...draft.drawing.nodes.values()].map(placeOf), ...(floor ? floorCorners(floor) : [])];

@@ -5,7 +5,6 @@ const TAP_PX = 6; // A pointer that goes further is dragging.
 
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 const degrees = (angle) => (angle * 180) / Math.PI;
-const placeOf = ({ x, y }) => [x, y];
 const between = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
 
 function setText(id, text) {
@@ -14,12 +13,6 @@ function setText(id, text) {
 
 function onClick(id, action) {
   byId(id).addEventListener("click", action);
-}
-
-function button(text, action) {
-  const made = element("button", "", text);
-  made.addEventListener("click", action);
-  return made;
 }
 
 let noticeTimer = null;
