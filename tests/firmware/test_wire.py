@@ -16,7 +16,7 @@ from trundle.link.stream import LONGEST_RECORD, Stream
 from trundle_host.model.entries import COMMAND_NAMES, EVENT_NAMES
 from trundle_host.runtimes.cpython import MemoryBoard
 from trundle_host.wire import records
-from trundle_host.wire.channel import seal
+from trundle_host.wire.channel import seal, unseal
 
 
 def greeted_inbox():
@@ -81,6 +81,20 @@ def test_the_crc_is_the_catalogued_one():
     frame = bytearray(b"123456789" + bytes(2))
     wire.encode(frame, 9, bytearray(30))
     assert frame[9:] == b"\xd6\x4e"
+
+
+AWKWARD = st.lists(st.sampled_from(b"\x00\x03\x20\x5d\x7d\x7e"), max_size=6).map(bytes)
+
+
+@given(st.binary(max_size=40) | AWKWARD, st.integers(0, 50), st.integers(0, 2), AWKWARD)
+def test_the_host_opens_a_frame_as_the_board_does(body, at, lost, added):
+    sound = seal(wire.DATA, 0x7D03, body)[1:-1]
+    assert unseal(sound)[wire.HEAD_SIZE :] == body
+    damaged = sound[:at] + added + sound[at + lost :]
+    for sealed in damaged, sound.replace(b"\x7d", b"\x7d\x7d"), sound + b"\x7d", added:
+        frame = bytearray(sealed)
+        size = wire.decode(frame, len(frame))
+        assert unseal(sealed) == frame[:size]
 
 
 def test_repeats_and_overtaken_requests_are_dropped_across_the_wrap():

@@ -4,12 +4,16 @@ It puts the stream in order, and tracks what to acknowledge.
 """
 
 import struct
+from binascii import crc_hqx
 
 from trundle.link import wire
 from trundle_host.errors import LinkError
 from trundle_host.wire.records import OWN_LAYOUT, RecordLayout, is_whole, words_of
 
 _END = bytes([wire.END])
+_ESCAPE = bytes([wire.ESCAPE])
+_FLIPPED = [bytes([byte ^ 0x20]) for byte in range(256)]
+_ONES = 0xFFFF  # The CRC starts as this, and is sent inverted.
 _LONGEST_FRAME = 1 << 16
 _KEPT_NOISE = 4096
 
@@ -19,6 +23,19 @@ def seal(kind: int, offset: int, body: bytes = b"", version: int = wire.VERSION)
     frame = bytearray(struct.pack("<BH", version << 4 | kind, offset) + body + bytes(wire.CRC_SIZE))
     out = bytearray(2 * len(frame) + 2)
     return bytes(out[: wire.encode(frame, len(frame) - wire.CRC_SIZE, out)])
+
+
+def unseal(sealed: bytes) -> bytes:
+    """What came between two delimiters, without its checksum. It is empty if that is wrong.
+
+    `wire.decode` does the same a byte at a time, which is slow on CPython.
+    """
+    frame, *escaped = sealed.split(_ESCAPE)
+    if escaped:
+        frame += b"".join([_FLIPPED[part[0]] + part[1:] for part in escaped if part])
+    frame, crc = frame[: -wire.CRC_SIZE], frame[-wire.CRC_SIZE :]
+    is_sound = crc_hqx(frame, _ONES) ^ _ONES == int.from_bytes(crc, "big")
+    return frame if is_sound and len(frame) >= wire.HEAD_SIZE else b""
 
 
 class Channel:
@@ -42,7 +59,7 @@ class Channel:
         self._partial = partial[-_LONGEST_FRAME:]
         for frame in frames:
             if frame:
-                self._open(bytearray(frame))
+                self._open(frame)
         stream = self._stream
         records = []
         at = 0
@@ -66,12 +83,11 @@ class Channel:
     def text(self) -> str:
         return (self.noise + self._partial).decode(errors="replace")
 
-    def _open(self, frame: bytearray) -> None:
-        raw = bytes(frame)
-        size = wire.decode(frame, len(frame))
-        if not size:
+    def _open(self, sealed: bytes) -> None:
+        frame = unseal(sealed)
+        if not frame:
             self.bad_frames += 1
-            self.noise = (self.noise + raw)[-_KEPT_NOISE:]
+            self.noise = (self.noise + sealed)[-_KEPT_NOISE:]
             return
         version, kind = divmod(frame[0], 16)
         if version != wire.VERSION:
@@ -79,7 +95,7 @@ class Channel:
                 f"{self._where}: the board speaks protocol {version}, and this Trundle speaks "
                 f"{wire.VERSION}; run `trundle flash`"
             )
-        body = frame[wire.HEAD_SIZE : size]
+        body = frame[wire.HEAD_SIZE :]
         if kind == wire.CRASH:
             self.crash = body.decode(errors="replace")
         elif kind == wire.STRANGER:
@@ -87,7 +103,7 @@ class Channel:
         elif kind in (wire.DATA, wire.DATA_URGENT):
             self._take(frame[1] | frame[2] << 8, body, kind == wire.DATA_URGENT)
 
-    def _take(self, offset: int, body: bytearray, urgent: bool) -> None:
+    def _take(self, offset: int, body: bytes, urgent: bool) -> None:
         known = (self.offset - offset) & wire.OFFSET_MASK
         if known > wire.OFFSET_MASK // 2 + 1:
             self.gap = True
