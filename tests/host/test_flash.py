@@ -29,13 +29,6 @@ def files_in(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def compile_once():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bundle, "_compile", functools.cache(bundle._compile))
-        yield
-
-
 @pytest.fixture
 def board(tmp_path, cli):
     folder = tmp_path / "board"
@@ -207,8 +200,9 @@ def test_a_board_that_does_not_fit_is_refused(name, change, cause):
         require_fit(dataclasses.replace(PICO, **change), load_board(name), "PORT")
 
 
-def test_another_mpy_format_or_a_full_flash_is_refused():
-    files = bundle.bundle(load_board("pico"), "armv6m", bundle.Settings())
+@pytest.mark.parametrize("interpreted", [True, pytest.param(False, marks=pytest.mark.soak)])
+def test_another_mpy_format_or_a_full_flash_is_refused(interpreted):
+    files = bundle.bundle(load_board("pico"), "armv6m", bundle.Settings(), interpreted)
     compiled = files["lib/trundle/fixed.mpy"]
     require_same_format(PICO, compiled, "PORT")
     with pytest.raises(TrundleError, match=r"loads \.mpy 6\.2, but mpy-cross makes 6\.3"):
