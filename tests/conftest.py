@@ -9,8 +9,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.builds import in_turn
+from support.trapping import CompiledCore, trapping_loop
+from trundle_host.board.compiler import build
 from trundle_host.cli import main
 from trundle_host.errors import TrundleError
+from trundle_host.runtimes import native
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.runtimes.native import Native
 from trundle_host.sim.emulator import find_image
@@ -23,6 +27,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile("repeatable", derandomize=True, deadline=None)
 settings.load_profile("repeatable")
+
+build.build_tick = native.build_tick = in_turn(build.build_tick)
+
+# These make a core with no loop round it.
+_LONE_CORES = ("support.rig", "trundle_host.wire.direct_core")
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -74,19 +83,23 @@ def public_data():
 def compiled_tick(request):
     """Tests of the host run `cpython` boards on the compiled tick, which takes half the time.
 
-    tests/compiler holds that both write the same bytes. Other modules may ask by a mark.
+    tests/compiler holds that both write the same bytes. Other modules may ask by a mark, which
+    also compiles their lone cores.
     """
     module = request.node
     is_of_the_host = not {"host", "bridges"}.isdisjoint(module.nodeid.split("/"))
-    interpreted = InProcess.make_loop
+    is_marked = module.get_closest_marker("compiled_tick")
 
     def make_loop(board):
-        # Each other driver would need a build of its own.
-        return (Native.make_loop if board.motor_driver == "trundle" else interpreted)(board)
+        if board.motor_driver == "trundle":
+            return Native.make_loop(board)
+        return trapping_loop(board.board)  # Each compiled driver would need a build of its own.
 
     with pytest.MonkeyPatch.context() as patch:
-        if is_of_the_host or module.get_closest_marker("compiled_tick"):
+        if is_of_the_host or is_marked:
             patch.setattr(InProcess, "make_loop", make_loop)
+        for name in _LONE_CORES if is_marked else ():
+            patch.setattr(f"{name}.Core", CompiledCore)
         yield
 
 

@@ -12,6 +12,7 @@ from support import faults
 from support.compiling import played, played_compiled
 from support.qemu_board import QemuBoard
 from support.taped import TapedBoard
+from support.trapping import trapping_loop
 from trundle.config import FIELDS, Config
 from trundle.generated.settings import DEFAULTS, LEAST, MOST
 from trundle.poses.pose import EXACT
@@ -37,7 +38,7 @@ class Trapping(Native):
     """With any driver, which it leaves interpreted."""
 
     def make_loop(self):
-        return compiled_loop(self.board, None, trap_overflow=True)
+        return trapping_loop(self.board)
 
 
 def random_route(seed):
@@ -64,10 +65,7 @@ def test_a_seeded_route_replays_both_ways(seed, tmp_path):
 def test_the_fault_simulators_runs_with_overflow_trapped(runs):
     troubles = set()
     for world in map(faults.run, range(runs)):
-        assert (
-            played(world, partial(compiled_loop, driver=None, trap_overflow=True))
-            == world.digests()
-        )
+        assert played(world, trapping_loop) == world.digests()
         if world.motor_driver == "trundle":
             assert played(world, partial(compiled_loop, driver="trundle")) == world.digests()
         troubles |= {name for _, name in world.plan}

@@ -11,6 +11,8 @@ from trundle import codes
 from trundle.motion.wheels import Wheel
 from trundle_host.model.route import Node
 
+pytestmark = pytest.mark.compiled_tick
+
 LINE = [(0, 0), (2, 0)]
 
 

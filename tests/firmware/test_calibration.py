@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from statistics import mean, median
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from benchmarks import estimator
 from benchmarks.estimator_runs import CASES, Localiser, by_trundle, simulated_drive
 from support.float_filter import FloatFilter
+from support.trapping import CompiledCore
 from trundle import codes
 from trundle.fixed import LARGEST
 from trundle_host.settings import load_settings
@@ -16,6 +18,7 @@ from trundle_host.settings import load_settings
 TARGETS_MM = {"tags": 35, "jumps": 18, "stamps": 18, "frozen": 18, "sparse": 28, "position": 65}
 
 
+@patch("benchmarks.estimator_runs.Core", CompiledCore)
 def figures(case, drives):
     runs = [(d, by_trundle(d, case.localiser.fixes(d, seed))) for seed, d in enumerate(drives)]
     figure_mm = 1e3 * median(case.figure_m(*run) for run in runs)

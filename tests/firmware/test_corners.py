@@ -9,6 +9,8 @@ from support.rig import Rig
 from trundle import codes
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 REFERENCE = [(-4, 0), (0, 0), (0, 4)]
 SHORT_LEG = [(-4, 0), (0, 0), (0, 1)]
 R2 = "corner.radius_m=2"

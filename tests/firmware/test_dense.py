@@ -8,6 +8,8 @@ from support import judge
 from support.rig import Rig
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 
 def bend(turn_rad, leg_m=2.5, **keys):
     return [

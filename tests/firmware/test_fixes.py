@@ -13,6 +13,8 @@ from trundle.estimate import drift
 from trundle.fixed import ONE_Q
 from trundle_host.settings import load_settings
 
+pytestmark = pytest.mark.compiled_tick
+
 SQUARE = [(0, 0), (15, 0), (15, 10), (0, 10)]
 
 

@@ -9,6 +9,8 @@ from support.rig import Rig
 from trundle import codes
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 BEND = [(0, 0), (3, 0), (3, 3)]
 
 

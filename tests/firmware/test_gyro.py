@@ -12,6 +12,8 @@ from trundle_host.model.route import ORIGIN, Node
 from trundle_host.settings import load_settings
 from trundle_host.sim import SimulatedRobot
 
+pytestmark = pytest.mark.compiled_tick
+
 BEND = [Node(0, 0), Node(3, 0), Node(3, 3)]
 
 

@@ -11,6 +11,8 @@ from trundle import codes
 from trundle.codes import UNSET
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 AISLES = [(0, 0), (3, 0), (3, 2), Node(1, 2, edge=Edge(0.3)), Node(2, 2, edge=Edge(reverse=True))]
 
 

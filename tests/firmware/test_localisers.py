@@ -16,6 +16,8 @@ from trundle_host.model.fixes import sigma_m_of
 from trundle_host.model.route import ORIGIN, Node
 from trundle_host.settings import load_settings
 
+pytestmark = pytest.mark.compiled_tick
+
 AISLE = [(0, 0), (15, 0)]
 BENDS = [(0, 0), (3, 0), (3, 3), Node(0, 3, stop=True), (0, 6), (3, 6)]
 WRONG_WHEELS = "sim.diameter_left_m=0.101", "sim.diameter_right_m=0.0995", "sim.track_m=0.304"

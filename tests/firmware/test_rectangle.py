@@ -13,6 +13,8 @@ from support.rig import Rig
 from trundle import codes
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 AISLE = "corner.clearance_m=0.5"
 AXLE_AT_THE_BACK = ("robot.footprint_front_m=0.8", "robot.footprint_back_m=0.1", RECTANGLE[2])
 BACK = Edge(reverse=True)

@@ -14,6 +14,8 @@ from trundle_host.files.readers.routes import read_route
 from trundle_host.model.route import Edge, Node
 from trundle_host.settings import Settings
 
+pytestmark = pytest.mark.compiled_tick
+
 turns = st.one_of(
     st.floats(-math.pi, math.pi), st.floats(-0.01, 0.01), st.sampled_from([math.pi, math.pi / 2])
 )

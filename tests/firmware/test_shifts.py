@@ -10,6 +10,8 @@ from support.rig import Rig
 from trundle import codes
 from trundle_host.model.route import Edge, Node
 
+pytestmark = pytest.mark.compiled_tick
+
 
 def onward(choose, start, count):
     nodes, x, y = [], start.x, start.y

@@ -10,6 +10,8 @@ from support.rig import Rig, node_command
 from trundle import codes
 from trundle_host.model.route import Node
 
+pytestmark = pytest.mark.compiled_tick
+
 APEX = [(-3, 0), (0, 0)]
 
 

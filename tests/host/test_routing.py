@@ -23,6 +23,8 @@ from trundle_host.log import open_log
 from trundle_host.route.select import select
 from trundle_host.settings import Settings, load_settings
 
+pytestmark = pytest.mark.compiled_tick
+
 CONFIG = Settings().config()
 HOME = Pose(0, 0, 0)
 ZIGZAG = [(0, 0), (4, 0), (4, 3), (8, 3), (8, 6)]

@@ -16,6 +16,8 @@ from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import Settings, load_settings
 from trundle_host.sim import make_robot
 
+pytestmark = pytest.mark.compiled_tick
+
 START = Pose(0, 0, 0)
 CORNER = [Node(0, 0), Node(0.4, 0), Node(0.4, 0.3)]
 

@@ -14,6 +14,8 @@ from trundle_host.model.route import ORIGIN, Edge, Node
 from trundle_host.settings import load_settings
 from trundle_host.settings.conversion import CORE_ROWS
 
+pytestmark = pytest.mark.compiled_tick
+
 _NUMBERS = [row for row in CORE_ROWS if row.declared.least is not None]
 ENDS = [f"{row.name}={end}" for row in _NUMBERS for end in (row.declared.least, row.declared.most)]
 

@@ -19,6 +19,8 @@ from trundle_host.client import Pose
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.wire.session import Session
 
+pytestmark = pytest.mark.compiled_tick
+
 PORT = "/dev/ttyACM0"
 
 

@@ -20,6 +20,8 @@ from trundle_host.runtimes.virtual import VirtualBoard
 from trundle_host.settings import load_settings
 from trundle_host.sim.rigid import DESIGNS, make_plant
 
+pytestmark = pytest.mark.compiled_tick
+
 CORNER = [Node(0, 0), Node(2, 0), Node(2, 2)]
 WHEELS = ["robot.diameter_left_m=0.165", "robot.diameter_right_m=0.165", "robot.track_m=0.4"]
 MIRRORED = ["robot.motor_sign_right=-1", "robot.encoder_sign_right=-1"]

@@ -15,6 +15,8 @@ from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
 from trundle_host.sim import make_controller
 
+pytestmark = pytest.mark.compiled_tick
+
 CORNER = [Node(0, 0), Node(1, 0), Node(1, 1)]
 COUNT_M = math.pi * 0.1 / 4096
 
