@@ -34,6 +34,21 @@ def test_wrong_wheels_and_imperfect_fixes(name, seeds):
     assert within_two_sigmas >= 0.9
 
 
+@pytest.mark.parametrize(("before_s", "after_s"), [(0.2, 0), (0, 0.15)])
+def test_the_time_offset_is_learnt_again_when_the_localisers_clock_is_set(before_s, after_s):
+    drive = simulated_drive(0, 30)
+    set_at_s = drive.t_s[-1] / 3
+    before, after = (
+        Localiser(0.005, 0.3, late_s=0.3, stamps_off_s=off_s).fixes(drive, 0)
+        for off_s in (before_s, after_s)
+    )
+    fixes = [
+        old if old.arrives_s < set_at_s else new for old, new in zip(before, after, strict=True)
+    ]
+    errors_m = np.hypot(*(by_trundle(drive, fixes)[:, :2] - drive.truth[:, :2]).T)
+    assert errors_m[drive.t_s > set_at_s + 20].max() < 0.02
+
+
 def test_a_jump_among_the_first_fixes_teaches_the_calibration_nothing():
     case, drive = CASES["sparse"], simulated_drive(4)
     assert case.figure_m(drive, by_trundle(drive, case.localiser.fixes(drive, 4))) < 0.035

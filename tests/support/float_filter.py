@@ -34,7 +34,7 @@ class FloatFilter:
         self.wheels_share, self.turn_variance = 1.0, 0.0
         self.worst_m = self.worst_sigma_share = 0.0
         self._kalman = kalman
-        for name in ("compare_gyro", "move", "add_walk", "take"):
+        for name in ("compare_gyro", "move", "add_walk", "take", "forget_time_offset"):
             self._shadow(name)
         self._shadow("widen", unless_within="add_walk")
 
@@ -90,6 +90,11 @@ class FloatFilter:
 
     def widen(self, sigma_um, sigma_urad):
         self.p += np.diag([0] * 6 + [sigma_urad**2, sigma_um**2, sigma_um**2]) / 1e12
+
+    def forget_time_offset(self):
+        if self.p[OFFSET, OFFSET] < (self.first[OFFSET] / 2) ** 2:
+            self.x[OFFSET] = 0
+            self.p[OFFSET, OFFSET] += self.first[OFFSET] ** 2
 
     def compare_gyro(self, step, rest_rate_urad_s):
         if not self.steps:

@@ -39,6 +39,15 @@ def test_the_points_of_a_tiny_curve_may_fill_the_shortest_queue(seed):
     assert faults.run(seed).tally["curves"]
 
 
+@pytest.mark.parametrize("seed", [1972, 17_857])
+def test_a_sluggish_robot_slows_down_to_steer_into_a_tight_goal(seed):
+    assert faults.run(seed).tally["last trips that had to arrive"]
+
+
+def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
+    assert faults.run(18_399).tally["last trips that had to arrive"]
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("first", [0, 15_000])
 def test_30_000_runs_in_two_halves(first):

@@ -134,6 +134,13 @@ class Filter:
         covariance.add_noise(Y, min(sigma_um, WIDEST_UM))
         covariance.saturate()
 
+    def forget_time_offset(self) -> None:
+        """Slip can teach a wrong offset, and a clock can be set. Either shows later as a shift."""
+        first_sigma = self._first_sigmas[TIME_OFFSET]
+        if self.covariance.sigma(TIME_OFFSET) < first_sigma // 2:
+            self.calibration[TIME_OFFSET] = 0
+            self.covariance.add_noise(TIME_OFFSET, first_sigma)
+
     def reckon(self, odometry: Pose) -> None:
         """Predict the pose at another time, from the calibrated odometry since our own."""
         self._measure_motion(odometry)

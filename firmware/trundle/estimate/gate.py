@@ -334,6 +334,8 @@ class FixGate:
         if not shifted:
             return not unlikely
         source.agree()
+        if unlikely and not harmless:
+            fusion.filter.forget_time_offset()
         if fix.heading_urad == UNSET:  # A wrong heading may be what has moved the position.
             off_urad = min(off_um, self._config.gate_urad) // 4
         times = 4 if unlikely else 2  # A shift that only the mean shows is not taken from one fix.

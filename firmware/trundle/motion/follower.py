@@ -8,7 +8,6 @@ formed only by `sqrt_product`.
 
 from trundle.codes import SEGMENT_SPIN, UNSET
 from trundle.compat import TYPE_CHECKING, const
-from trundle.config import GOAL_TOLERANCE_UM
 from trundle.fixed import PI_URAD, mul_micro, muldiv, sqrt_product, wrap_angle
 from trundle.motion.cursor import Cursor
 from trundle.motion.steering import Steering
@@ -52,8 +51,6 @@ class Follower:
         self.reached_um = max(_REACHED_UM, estimate.count_um // 4)
         self.reached_urad = max(_REACHED_URAD, estimate.count_urad // 2)
         self.turn_first_urad = _TURN_FIRST_URAD + estimate.count_urad
-        # A path error beyond this, at a stop, would use up half of the default tolerance.
-        self.beside_um = GOAL_TOLERANCE_UM // 2 + estimate.count_um
         self.turn_to_urad = self.turn_remaining_urad = 0
         self.clear()
 
@@ -111,8 +108,13 @@ class Follower:
             # As at the robot's own limit, the speed gives way so that it stays on its path.
             steer_urad_s = head.top_urad_s if steer_urad_s > 0 else -head.top_urad_s
             cap_um_s = 0
-        if abs(cursor.across_um) > self.beside_um + self.estimate.jitter_um:
-            # The robot must not stop beside its node. A slower one needs less way to steer back.
+        estimate = self.estimate
+        if (
+            abs(cursor.across_um)
+            > self.route.finest_um // 2 + estimate.count_um + estimate.jitter_um
+        ):
+            # At a stop this error would use up half of the tolerance. A slower robot needs less
+            # way to steer back.
             cap_um_s = min(self.steering.closing_um_s(path.to_stop_um()), cap_um_s)
         run_um -= step_um // 2 + _AIM_SHORT_UM
         if limiter.jerk_limited:

@@ -128,6 +128,7 @@ class NodeQueue:
         # A last node that is too near to be worth a turn shares the tail's slot. This is the way
         # from the tail to where that node really is.
         self.off_x_um = self.off_y_um = 0
+        self.finest_um = 0  # The smallest tolerance that the route has asked for so far.
 
     def clear(self, x_um: int, y_um: int, heading_urad: int) -> None:
         start = self.start = self.reached = self.tail
@@ -137,6 +138,7 @@ class NodeQueue:
         start.heading_urad = heading_urad
         start.reverse = False
         self.off_x_um = self.off_y_um = 0
+        self.finest_um = min(self.tolerance_um(UNSET), GOAL_TOLERANCE_UM)
         self.awaits_node = self.promised = True
 
     def add(self, words: "Sequence[int]", merge_um: int = 0) -> int:
@@ -215,6 +217,7 @@ class NodeQueue:
             tail.fallback = fallback
         if tolerance_um != UNSET:
             tail.tolerance_um = tolerance_um
+            self.finest_um = min(self.finest_um, tolerance_um)
         self.awaits_node = self.promised = bool(flags & codes.NODE_MORE)
         return codes.ACCEPTED
 

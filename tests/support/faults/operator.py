@@ -26,7 +26,6 @@ _HINDRANCES = (
     {"unfiltered noise"},
     {"weighted stale fixes"},
     {"tight goal", "noisy fixes"},
-    {"tight goal", "curve"},  # The robot may leave a sharp one further off than 5 mm.
     {"tight goal", "reversed gyro"},  # It steers the robot aside until it is found out.
 )
 
@@ -118,7 +117,6 @@ class Operator:
         x_m, y_m, heading_rad = robot.state.pose
         nodes = [Node(x_m, y_m), *self.onward(Node(x_m, y_m), heading_rad, most=2, longest_m=0.6)]
         world.referee.begin_afresh()
-        world.referee.troubles.update("curve" for node in nodes if node.edge.curve)
         self.fixes_until_s = math.inf
         # Each leg may need a half turn and a stop, and a missed goal a second try.
         # `no_progress` takes up to 20 s more: 10 s, two full turns and half a metre.
