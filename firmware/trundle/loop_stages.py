@@ -11,7 +11,6 @@ from trundle.codes import COUNTS_VALID, GYRO_HEARD, HOST_HEARD, MODE_DRIVE, MOTO
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.config import Config
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
-from trundle.link import wire
 from trundle.link.health import BEAT_US, Health
 from trundle.link.inbox import NO_SESSION, Inbox
 from trundle.link.requests import Requests
@@ -34,7 +33,7 @@ class LoopStages(LoopState):
     """The polled loop: its owner calls `wait` and `tick` in turn, or a simulator calls `step`."""
 
     def __init__(self, board: "BaseBoard") -> None:
-        super().__init__(board, wire.COMMAND_WORDS)
+        super().__init__(board)
         # Looked up once: a board's methods are several base classes away.
         self._clock = self.io.now_us
         self._stop_pins = self.io.stop_pins

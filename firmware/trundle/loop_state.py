@@ -9,6 +9,7 @@ from trundle.core import Core
 from trundle.drivers import make_driver, slowest_baud
 from trundle.fixed import MICRO, wrap_add
 from trundle.handover import CoreSnapshot, Handover
+from trundle.link.wire import COMMAND_WORDS
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -32,7 +33,7 @@ _DEFAULT_PERIOD_US = const(10_000)
 class LoopState:
     """The part of the loop that the host link reads, and changes through these methods."""
 
-    def __init__(self, board: "BaseBoard", command_words: int) -> None:
+    def __init__(self, board: "BaseBoard") -> None:
         self.board = board
         self.io = setup.open_io(board)
         self.timing = int(board.timing)
@@ -54,7 +55,7 @@ class LoopState:
 
         # The inputs of the present tick.
         self.now_us = self.left = self.right = self.flags = self.gyro_urad = 0
-        self.command = array("i", [0] * command_words)
+        self.command = array("i", [0] * COMMAND_WORDS)
         self.length = 0
 
         self.tick_us = 0  # how long the last tick took

@@ -9,6 +9,7 @@ import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from trundle import bridge
 from trundle_host.board.compiler.translator import interpreter
@@ -36,7 +37,7 @@ _FORMAT = re.compile(r"[<>](\d*[bBhHiI])*")
 def table(frame: Frame, items: "bytes | array[int] | tuple[int, ...]") -> Value:
     """A sequence that is known while translating."""
     code = "B" if isinstance(items, bytes) else getattr(items, "typecode", "i")
-    kind = typed_array(code)
+    kind = replace(typed_array(code), least=len(items))
     item = _item_type(kind)
     words = ", ".join(f"{item} {literal(word).ir}" for word in items)
     body = f"[{len(items)} x {item}]"
@@ -53,7 +54,9 @@ def typed_array(typecode: object) -> Array:
 
 def holding(item: Kind) -> Array:
     """The kind of a list or a tuple."""
-    if isinstance(item, Instance | Array):
+    if isinstance(item, Array):
+        return Array(replace(item, least=0))  # An item may be replaced by a shorter one.
+    if isinstance(item, Instance):
         return Array(item)
     if item not in (INT, PYTHON):
         raise Refusal(f"a sequence cannot hold {describe(item)} or None")
@@ -66,7 +69,7 @@ def new(frame: Frame, kind: Array, count: Value) -> Value:
     arguments = count.typed, f"i32 {size}", frame.site(bridge.BAD_VALUE)
     made = frame.call("ptr", "new_array", *arguments)
     frame.keep_alive(made)
-    return Value(kind, made)
+    return Value(replace(kind, least=count.known or 0), made)
 
 
 def length(frame: Frame, sequence: Value) -> Value:
@@ -192,6 +195,7 @@ def _locate(frame: Frame, sequence: Value, index: Value, checked: bool) -> tuple
     kind = sequence.kind
     assert isinstance(kind, Array)
     item, at = _item_type(kind), index.ir
+    checked = checked and not (index.known is not None and 0 <= index.known < kind.least)
     if checked and frame.viper:  # its pointers do not count from the end
         inside = frame.compute(f"icmp ult {index.typed}, {length(frame, sequence).ir}")
         frame.check(inside, bridge.BAD_INDEX)

@@ -1,7 +1,7 @@
 """What the translator knows about a value: its kind, which is a type that is inferred."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
@@ -32,6 +32,9 @@ class Array:
 
     item: "str | Instance | Array"
     optional: bool = False
+    # It has at least so many items, so a smaller constant index needs no check. Sequences that
+    # differ only in this are of one kind, and share the functions that they are given to.
+    least: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,9 @@ def ir_type(kind: Kind) -> str:
 
 def join(a: Kind, b: Kind) -> Kind:
     """The kind of a place that holds values of both."""
+    if isinstance(a, Array) and isinstance(b, Array):
+        least = min(a.least, b.least)
+        a, b = replace(a, least=least), replace(b, least=least)
     if a == b:
         return a
     for one, other in (a, b), (b, a):

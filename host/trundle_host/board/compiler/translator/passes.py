@@ -45,10 +45,9 @@ def translate(source: Source) -> Translation:
     kinds: dict[Any, Kind] = {}
     slots: dict[type, list[str]] = {}
     while True:
-        before = dict(kinds)
         program = Program(source, kinds, slots, _function)
         ir = entries.translate_all(program)
-        if kinds == before:
+        if not program.has_widened:
             break
         program.order_fields()
     if refusals := program.refusals or program.missing:

@@ -49,6 +49,7 @@ class Program:
     ) -> None:
         self.source = source
         self.kinds = kinds  # by (class, attribute) and by (a function's key, variable)
+        self.has_widened = False
         self.definitions: list[str] = []
         self.initialised: set[tuple[type, str]] = set()
         self.assigned: set[tuple[type, str]] = set()
@@ -76,7 +77,9 @@ class Program:
         return module.startswith(tuple(f"{package}." for package in self.source.compiled))
 
     def widen(self, place: Hashable, kind: Kind) -> Kind:
-        joined = self.kinds[place] = join(self.kinds.get(place, kind), kind)
+        old = self.kinds.get(place)
+        joined = self.kinds[place] = join(old or kind, kind)
+        self.has_widened |= joined != old or getattr(joined, "least", 0) < getattr(old, "least", 0)
         return joined
 
     def fields(self, cls: type) -> list[str]:
@@ -118,6 +121,7 @@ class Program:
     def function(self, function: FunctionType, kinds: tuple[Kind, ...]) -> tuple[str, Kind | None]:
         """Its symbol for these kinds of arguments, and its result's kind if it ever returns."""
         key = function, kinds
+        kinds = tuple(self.widen((key, place), kind) for place, kind in enumerate(kinds))
         if key not in self._functions:
             symbol = re.sub(r"\W", "_", function.__qualname__) + f".{len(self._functions)}"
             self._functions[key] = Refusal("recursion is not compiled: it could fill the stack")

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from trundle_host.board.compiler.translator import arithmetic, arrays, objects
@@ -123,7 +123,8 @@ def _collect(
     with arrays.counting(frame, source.count) as index:
         item = source.item(index)
         if kind is None:
-            made = Value(arrays.holding(frame.program.widen(place, item.kind)), made.ir)
+            holder = arrays.holding(frame.program.widen(place, item.kind))
+            made = Value(replace(holder, least=source.count.known or 0), made.ir)
         if item.known != 0:
             arrays.store(frame, made, index, item, checked=False)
     return made
