@@ -11,9 +11,10 @@ import select
 import sys
 from array import array
 
-from trundle.board import RESET_POWER, BaseBoard
+from trundle.board import BaseBoard
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add, wrap_diff
+from trundle.link.wire import RESET_POWER
 from trundle.loop import Loop
 
 if TYPE_CHECKING:

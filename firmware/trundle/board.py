@@ -5,6 +5,7 @@ import time
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
+from trundle.link.wire import RESET_UNKNOWN, TIMING_POLLED
 
 if TYPE_CHECKING:
     from typing import Any, Protocol
@@ -25,18 +26,6 @@ if TYPE_CHECKING:
             """Bring the angle up to date. Returns GYRO_HEARD and GYRO_SATURATED, as they apply."""
 
 
-RESET_UNKNOWN = const(0)
-RESET_POWER = const(1)
-RESET_PIN = const(2)
-RESET_WATCHDOG = const(3)
-RESET_SOFT = const(4)
-RESET_SLEEP = const(5)
-
-# What starts each tick.
-TIMING_POLLED = const(0)
-TIMING_INTERRUPT = const(1)
-TIMING_WRONG_REGISTERS = const(2)  # It is polled, because the registers failed their check.
-
 DRIVEN_HANG_MS = const(250)  # A loop that hangs leaves bare motors powered for this long.
 NAP_US = const(2000)  # between two looks at a host's port that needs watching
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
@@ -56,6 +45,7 @@ class BaseBoard:
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
     burst_bytes = LARGEST  # the most that it takes in one tick, where the port is slow
     frame_bytes = 448  # the longest frame from the host: a replayed tick with the longest command
+    read_bytes = LARGEST  # the most that one read of the host's port gives
 
     def open_host(self) -> "Uart":
         return Console()

@@ -9,6 +9,7 @@ import os
 import sys
 
 from trundle.compat import TYPE_CHECKING, forget
+from trundle.link.wire import TIMING_WRONG_REGISTERS
 
 if TYPE_CHECKING:
     from typing import Any
@@ -21,7 +22,7 @@ def _choose_build() -> str:
         os.stat(_FOLDER + "compiled_interrupt.mpy")
     except OSError:
         return "compiled_polled"
-    from trundle.board import TIMING_WRONG_REGISTERS, BaseBoard
+    from trundle.board import BaseBoard
     from trundle.hardware.register_check import registers_answer
 
     they_answer = registers_answer()
@@ -36,7 +37,7 @@ def _described(number: int) -> "Any":
     """One line of the file that describes the code, which would take much RAM if it were kept.
 
     Its first line says where each of the others starts, in six characters for each. They are the
-    number of classes with the root's methods, the classes' layouts, and the checks' sites.
+    line of each error's first site with the root's methods, the classes' layouts, and the sites.
     """
     with open(_FOLDER + _BUILD + ".jsonl", "rb") as file:
         file.seek(6 * number)
@@ -55,16 +56,20 @@ def _load() -> "Any":
     # The console needs a poll before every byte, which the interpreter does too slowly.
     console: Any = board.Console
     code.open_console(sys.stdin.buffer)
+    del console.__init__
     console.any = code.console_any
     console.readinto = code.console_readinto
     console.writable = code.console_writable
     console.write = sys.stdout.buffer.write
     console.longest_nap_us = 1_000_000
-    classes, methods = _described(0)
+    first_sites, methods = _described(0)
     bridge = Bridge(
-        code.enter, lambda at: _described(1 + at), lambda at: _described(1 + classes + at)
+        code.enter,
+        lambda number: _described(1 + number),
+        lambda error, number: _described(first_sites[error] + number),
     )
     return bridge.root(methods)
 
 
 LoopStages = _load()
+del _choose_build, _load  # A board keeps a function in RAM for as long as it has a name.

@@ -1,5 +1,7 @@
 """The robot's settings, as the integers that the core uses."""
 
+from array import array
+
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.generated.settings import DEFAULTS, Fields
@@ -28,7 +30,9 @@ class Config(Fields):
         """Settings that are newer than whoever wrote `values` take their defaults."""
         if not RELEASED_FIELDS <= len(values) <= len(DEFAULTS):
             raise ValueError("configuration has the wrong number of fields")
-        words = [values[at] if at < len(values) else DEFAULTS[at] for at in range(len(DEFAULTS))]
+        words = self.words = array("i", DEFAULTS)  # as given, even if an attribute changes
+        for index, value in enumerate(values):
+            words[index] = value
         for index, name in enumerate(FIELDS.split()):
             setattr(self, name, words[index])
 

@@ -35,11 +35,11 @@ class Loop(LoopStages):
 
     def start_timer(self) -> None:
         """Leave the ticks to an interrupt, where the board has one. `wait` then waits for them."""
-        use_timer = getattr(self, "use_timer", None)
-        if use_timer is not None and self.failure is None:
+        use_timer = getattr(type(self), "use_timer", None)
+        if use_timer is not None:
             from trundle.hardware.tick_timer import TickTimer
 
-            use_timer(TickTimer(self, sys.modules["trundle.compiled"].code))
+            use_timer(self, TickTimer(self, sys.modules["trundle.compiled"].code))
 
     def __enter__(self) -> "Loop":
         return self

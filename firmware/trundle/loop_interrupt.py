@@ -8,11 +8,11 @@ instructions of the background, so the two share their state by three rules:
 - All else that both touch has one writer: see `Stream`, `Mailbox` and `Inbox.take_heard`.
 """
 
-from trundle.board import TIMING_INTERRUPT, TIMING_POLLED
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
 from trundle.hardware.processor import fence, wait_for_event
 from trundle.link.health import BEAT_US
+from trundle.link.wire import TIMING_INTERRUPT, TIMING_POLLED
 from trundle.loop_stages import LoopStages
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class InterruptStages(LoopStages):
         super().__init__(board)
 
     def use_timer(self, timer: "TickTimer") -> None:
+        if self.failure is not None:
+            return  # The robot can only stand, and may have no driver or period for a timer.
         self._timer = timer
         self.io.favour_timer()
         self.keep_time()

@@ -40,7 +40,7 @@ class LoopStages(LoopState):
         port = self.port = board.open_host()
         self._nap_us = int(board.longest_nap_us(port))
         self.stream = Stream(board, port)
-        self.inbox = Inbox(port, self.stream, board.frame_bytes)
+        self.inbox = Inbox(board, port, self.stream)
         self.telemetry = Telemetry(self.stream)
         self.health = Health(self, self.inbox, self.telemetry)
         self.requests = Requests(self, self.inbox, self.telemetry, self.health)
@@ -206,13 +206,12 @@ class LoopStages(LoopState):
             self.stream.send_last_words(bytes(last_words))
 
     def _configure(self) -> None:
-        file = self.stored = setup.load_file(self.board.config_path)
+        file = setup.load_file(self.board.config_path)
         config = Config(array("i", file.words))
-        self.flashed_period_us, self.has_wheel_loop = config.period_us, config.wheel_loop != 0
         # With the wrong driver, speeds would be taken for duties.
-        if not fits(config) or (file.driver == "pwm") != self.has_wheel_loop:
+        if not fits(config) or (file.driver == "pwm") != (config.wheel_loop != 0):
             setup.refuse_file()
-        self.fit_driver(config)
+        self.open_motor(file, config)
         assert self.driver is not None
         self.driver.stop()
         if file.counts_from == "pins":

@@ -41,9 +41,9 @@ class LoopState:
         self.driver: BaseDriver | None = None
         # The same, unless a program has put an object of its own in that one's place.
         self.flashed_driver: BaseDriver | None = None
-        self.stored: Stored | None = None  # the board's file
-        self.flashed_period_us = 0  # These two are from that file.
-        self.has_wheel_loop = False
+        self.has_wheel_loop = False  # This and the next four are from the board's file.
+        self._driver_name: str | None = None
+        self._flashed_period_us = self._baud = self._motor_address = 0
         self.running = array("i")  # the present core's configuration
         self.cores = 0  # how many have been built since the reset
         self.handover = Handover()
@@ -88,7 +88,7 @@ class LoopState:
         self.core = None
         setup.collect()
         self.core = Core(config, mode, x_um, y_um, heading_urad, latches)
-        self.running = array("i", config.values())
+        self.running = config.words
         self.cores = wrap_add(self.cores, 1)
         self.period_us = config.period_us
         self.keep_time()
@@ -97,12 +97,18 @@ class LoopState:
         if self.flashed_driver is not None:
             self.flashed_driver.before_long_job()
 
+    def open_motor(self, file: "Stored", config: "Config") -> None:
+        """`config` is the file's. The file itself is not kept, as it takes much RAM."""
+        self._driver_name, self._baud, self._motor_address = file.driver, file.baud, file.address
+        self._flashed_period_us, self.has_wheel_loop = config.period_us, config.wheel_loop != 0
+        self._motor = setup.open_motor(self.io, file)
+        self.fit_driver(config)
+
     def baud_allows(self, period_us: int) -> bool:
         """Whether the motor link can keep up with such ticks. Needs the heap."""
-        file = self.stored
-        assert file is not None
-        return period_us >= self.flashed_period_us or file.baud >= slowest_baud(
-            file.driver, MICRO // period_us
+        assert self._driver_name is not None
+        return period_us >= self._flashed_period_us or self._baud >= slowest_baud(
+            self._driver_name, MICRO // period_us
         )
 
     def fit_driver(self, config: "Config") -> None:
@@ -115,12 +121,9 @@ class LoopState:
             and counts == self._driver_counts
         ):
             return
-        file = self.stored
-        assert file is not None
-        if self._motor is None:
-            self._motor = setup.open_motor(self.io, file)
+        assert self._driver_name is not None and self._motor is not None
         self.driver = self.flashed_driver = make_driver(
-            file.driver, self._motor, period_us, timeout_us, file.address, counts
+            self._driver_name, self._motor, period_us, timeout_us, self._motor_address, counts
         )
         self._driver_period_us, self._driver_timeout_us = period_us, timeout_us
         self._driver_counts = counts

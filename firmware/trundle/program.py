@@ -8,11 +8,11 @@ A host can still watch, stop the robot, resume it and clear a fault.
 import math
 
 from trundle import codes
-from trundle.board import TIMING_INTERRUPT
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, ONE_Q
 from trundle.generated.names import FAULTS, REFUSALS, STATES
+from trundle.link.wire import TIMING_INTERRUPT
 from trundle.loop import Loop
 from trundle.mailbox import FIRST_FIX_SLOT, JOG_SLOT, ORDER_SLOT, SLOT_WORDS, SLOTS
 from trundle.node_codec import urad

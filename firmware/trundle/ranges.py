@@ -20,7 +20,7 @@ _TURN_URAD = const(6_283_186)
 
 def fits(config: "Config") -> bool:
     """Needs the heap."""
-    for index, value in enumerate(config.values()):
+    for index, value in enumerate(config.words):
         if not (LEAST[index] <= value <= MOST[index] or (value == UNSET and index in OPTIONAL)):
             return False
     for diameter_nm in (config.diameter_left_nm, config.diameter_right_nm):

@@ -6,14 +6,15 @@ All of it needs the heap, and so a robot at rest.
 import gc
 import sys
 
-from trundle import stored
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, forget
+from trundle.link.wire import TROUBLE_DAMAGED, TROUBLE_NONE, TROUBLE_UNUSABLE
 
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
     from trundle.board import BaseBoard, Encoders, Gyro
+    from trundle.stored import Stored
 
 
 def failure_of(action: "Callable[[], None]") -> "Exception | None":
@@ -25,10 +26,11 @@ def failure_of(action: "Callable[[], None]") -> "Exception | None":
 
 
 def trouble_of(failure: "Exception | None") -> int:
-    if isinstance(failure, stored.ConfigError):
-        trouble: int = failure.args[0]
-        return trouble
-    return stored.TROUBLE_NONE if failure is None else stored.TROUBLE_UNUSABLE
+    if failure is None:
+        return TROUBLE_NONE
+    from trundle.stored import ConfigError
+
+    return int(failure.args[0]) if isinstance(failure, ConfigError) else TROUBLE_UNUSABLE
 
 
 def attempt(
@@ -43,16 +45,21 @@ def attempt(
         return if_error
 
 
-def load_file(path: str) -> stored.Stored:
+def load_file(path: str) -> "Stored":
+    from trundle import stored
+
     file = stored.load(path)
-    if "trundle.core" not in sys.modules:  # The tick is compiled, and has the settings' names.
-        forget("trundle.config", "trundle.generated.settings")
+    if "trundle.core" not in sys.modules:  # The tick is compiled, and needs none of these.
+        forget("trundle.stored", "trundle.crc", "trundle.config", "trundle.generated.settings")
+        forget("trundle.generated")
     return file
 
 
 def refuse_file() -> None:
     """Compiled code cannot raise an exception of its own."""
-    raise stored.ConfigError(stored.TROUBLE_DAMAGED)
+    from trundle.stored import ConfigError
+
+    raise ConfigError(TROUBLE_DAMAGED)
 
 
 def open_io(board: "BaseBoard") -> "BaseBoard":
@@ -63,7 +70,7 @@ def open_io(board: "BaseBoard") -> "BaseBoard":
     return board
 
 
-def open_motor(board: "BaseBoard", file: stored.Stored) -> "Any":
+def open_motor(board: "BaseBoard", file: "Stored") -> "Any":
     """What the file's driver writes to."""
     return board.open_bridge(file.bridge) if file.driver == "pwm" else board.open_motor(file.baud)
 

@@ -6,20 +6,15 @@ imported late, so that a board with a compiled tick need not keep them in RAM.
 
 import json
 
-from trundle.compat import TYPE_CHECKING, const
+from trundle.compat import TYPE_CHECKING
 from trundle.crc import crc16
 from trundle.fixed import LARGEST
+from trundle.link.wire import TROUBLE_DAMAGED, TROUBLE_MISSING, TROUBLE_VERSION
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from trundle.config import Config
-
-TROUBLE_NONE = const(0)
-TROUBLE_MISSING = const(1)
-TROUBLE_DAMAGED = const(2)
-TROUBLE_VERSION = const(3)
-TROUBLE_UNUSABLE = const(4)  # valid, but the board lacks the memory or the driver for it
 
 _NAME = b"trundle-config"
 _VERSION = b"1"

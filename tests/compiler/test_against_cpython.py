@@ -283,3 +283,38 @@ def test_a_viper_pointer_reaches_nothing_outside_its_buffer(tmp_path):
     compiled = both(tmp_path, VIPER)[1]()
     found = [outcome(compiled.item, index) for index in range(-1, 4)]
     assert found == [(IndexError, 5), *b"abc", (IndexError, 5)]
+
+
+LENGTHS = """
+def third(items):
+    return items[2]
+
+class Root:
+    def __init__(self):
+        self.long = self.changing = [1, 2, 3]
+        self.rows = [[1, 2, 3], [4, 5, 6]]
+    def of_the_long(self):
+        return third(self.long) + self.long[2]
+    def beyond(self):
+        return self.long[3]
+    def of_a_short(self):
+        return third([1, 2])
+    def of_the_changing(self):
+        return self.changing[2]
+    def of_a_row(self):
+        return self.rows[1][2]
+    def shorten(self):
+        self.changing = self.rows[1] = [7]
+"""
+
+
+def test_a_constant_index_is_checked_wherever_a_shorter_sequence_can_come(tmp_path):
+    calls = (
+        "of_the_long beyond of_a_short of_the_changing of_a_row shorten of_the_changing of_a_row"
+    )
+    expected, found = (
+        [outcome(getattr(root, name)) for name in calls.split()]
+        for root in (cls() for cls in both(tmp_path, LENGTHS))
+    )
+    assert found == expected
+    assert sum(isinstance(each, tuple) and each[0] is IndexError for each in found) == 4

@@ -6,7 +6,7 @@ from array import array
 import pytest
 
 from support.compiling import source_of
-from trundle import bridge
+from trundle import abi
 from trundle.core import Core
 from trundle_host.board.compiler import firmware
 from trundle_host.board.compiler.build import build_tick
@@ -37,7 +37,7 @@ def pointers_that_the_interrupt_changes(ir):
     """For each, the class whose method does it, and the attribute; "[ptr]" for a list's item."""
     bodies = dict(re.findall(r"define internal \S+ @([\w.]+)\((.*?)\n\}", ir, re.DOTALL))
     places = dict(re.findall(r'!(\d+) = !\{!"(.*?)", !0\}', ir))
-    reached, waiting = set(), [f"entry{bridge.FIRST_METHOD + 1}"]
+    reached, waiting = set(), [f"entry{abi.FIRST_METHOD + 1}"]
     while waiting:
         if (name := waiting.pop()) in bodies and name not in reached:
             reached.add(name)

@@ -12,6 +12,7 @@ from trundle.fixed import LARGEST, wrap_diff
 pytest.importorskip("rp2040py", reason="the emulator extra is not installed")
 
 from support.pio import board_modules
+from trundle.hardware.pio_counts import PioCounts
 from trundle_host.sim.emulator.chip import OnDemandPio
 from trundle_host.sim.emulator.wires import EncoderPins
 
@@ -27,7 +28,7 @@ class Bench:
         self.left.turn_to(start)
         with patch.dict(sys.modules, modules):
             self.module = runpy.run_module("trundle.hardware.pio_encoders")
-        self.encoders = self.module["PioEncoders"](LEFT, RIGHT)
+        self.encoders = PioCounts(self.module["start"](0, LEFT), self.module["start"](1, RIGHT))
         self.clock(100)
         self.zero = self.read()
 
@@ -89,4 +90,4 @@ def test_a_chattering_edge_adds_nothing(start):
 
 def test_pins_must_be_neighbours():
     with pytest.raises(ValueError, match="pin after"):
-        Bench().module["PioEncoders"]((2, 9), RIGHT)
+        Bench().module["start"](0, (2, 9))

@@ -7,7 +7,7 @@ import pytest
 from support.board_fuzzer import any_settings
 from support.links import small_board
 from trundle import codes, ranges
-from trundle.config import FIELDS
+from trundle.config import FIELDS, Config
 from trundle_host.client import Refused, connect
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
@@ -22,8 +22,9 @@ def test_all_that_the_host_allows_fits():
 def test_what_fits_the_host_allows(field):
     """But for timeouts of under two ticks, which can only stop the robot sooner."""
     for value in (-(2**30), -2, -1, 0, 1, 2, 3, 15, *(3 * 10**n for n in range(2, 9)), 2**30 - 1):
-        config = Settings().config()
-        setattr(config, field, value)
+        words = Settings().config().values()
+        words[FIELDS.split().index(field)] = value
+        config = Config(words)
         try:
             Settings.from_config(config)
         except TrundleError as error:

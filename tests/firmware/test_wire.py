@@ -21,7 +21,7 @@ from trundle_host.wire.channel import seal, unseal
 
 def greeted_inbox():
     board = MemoryBoard()
-    inbox = Inbox(board.host, Stream(board, board.host), board.frame_bytes)
+    inbox = Inbox(board, board.host, Stream(board, board.host))
     assert requests(inbox, seal(wire.HELLO, 0, b"\0")) == [b""]
     return inbox
 
@@ -111,7 +111,7 @@ def test_the_parser_recovers_from_any_noise(noise, piece):
 
 def test_a_board_does_not_answer_the_echo_of_its_own_frames():
     board = MemoryBoard()
-    inbox = Inbox(board.host, Stream(board, board.host), board.frame_bytes)
+    inbox = Inbox(board, board.host, Stream(board, board.host))
     requests(inbox, seal(wire.ACK, 0))
     answer = board.host.take()
     assert answer == seal(wire.STRANGER, 0)

@@ -66,7 +66,7 @@ class Board(MemoryBoard):
     def feed_watchdog(self):
         self.chip.watchdog_due_us = self.chip.time_us + 1000 * self.watchdog_ms
 
-    shorten_watchdog = restore_watchdog = open_i2c
+    start_encoders = shorten_watchdog = restore_watchdog = open_i2c
 
 
 class InterruptedBoard(Runtime):

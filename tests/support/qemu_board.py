@@ -86,7 +86,7 @@ class QemuBoard:
         self.receive(16)
         self.call(CODE | 1, 0, 0)
         (self.entry,) = struct.unpack("<I", self.peek(self.globals["enter"] + 8, 4))
-        bridge = Bridge(self.enter, build.layouts.__getitem__, build.sites.__getitem__)
+        bridge = Bridge(self.enter, build.layouts.__getitem__, build.site)
         self.stages = bridge.root(build.methods)
 
     def close(self):

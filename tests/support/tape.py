@@ -7,10 +7,10 @@ allocated, which on wasm is slow.
 
 from array import array
 
-from trundle.board import RESET_POWER, RESET_WATCHDOG, BaseBoard
+from trundle.board import BaseBoard
 from trundle.buffers import copy
 from trundle.compat import micropython
-from trundle.link.wire import read_words
+from trundle.link.wire import RESET_POWER, RESET_WATCHDOG, read_words
 from trundle.loop import Loop
 
 

@@ -223,8 +223,32 @@ def test_a_small_program_fits_a_heap_the_size_of_a_pico_ws(board):
     runtime = running(ballast + IMPORTS + SMALL_PROGRAM, settings, board)
     poses, free_bytes = map(int, await_text(runtime, "result").split()[:2])
     print(f"{board}: with {poses} recent poses, {free_bytes} bytes are free")
-    assert free_bytes > 4096
+    assert free_bytes > 4096 and poses == settings.history.recent_poses
     assert math.dist(runtime.controller.robot.pose[:2], (0.1, 0.1)) < 0.005
+
+
+WEIGHING = """
+import gc
+gc.collect()
+before = gc.mem_alloc()
+exec(open("trial.py").read(), scope := {"__name__": "trial"})
+gc.collect()
+started = gc.mem_alloc() - before
+scope["loop"].start_timer()
+scope["loop"].stop_motors()
+gc.collect()
+print(started, gc.mem_alloc() - before, scope["loop"].failure)
+"""
+
+
+def test_the_ram_after_start_up():
+    """This counts the timer too, and the few modules that the benchmark shares with the loop."""
+    settings = load_settings(None, ["gyro.driver=bno085"])
+    files = bundle(load_board("pico"), "armv6m", settings)
+    files["trial.py"] = files.pop(MAIN)
+    started, timed, failure = PicoEmu(settings, HOME, files).pico.execute(WEIGHING).split()
+    print(f"{started} bytes after start-up, and {timed} with the timer")
+    assert int(timed) <= 163 * 1024 and failure == "None"
 
 
 COLLECTING = """

@@ -11,10 +11,10 @@ from struct import pack_into
 from trundle import codes
 from trundle.bench import course
 from trundle.bench.meter import clock_us
-from trundle.board import TIMING_INTERRUPT
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.link import wire
+from trundle.link.wire import TIMING_INTERRUPT
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence

@@ -11,7 +11,7 @@ from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.correction import Correction
 from trundle.fixed import MICRO, PI_URAD, TURN_URAD, clamp, hypot, muldiv, wrap_angle
 from trundle.generated import events
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 from trundle.poses.ring import FIX_HEADING, FIX_X, FIX_Y, HEADING, Ring, X, Y
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Drift:
         self.fixes = Ring(_STORED, FIX_HEADING + 1)
         self._config = config
         self._reckoning = Correction()  # Dead reckoning from the fix that began the stretch.
-        self._reckoned = Pose()
+        self._reckoned = PlanarPose()
         self._apart_um = 0
         self._stretch_um = 0
         self._driven_um = 0
@@ -52,7 +52,7 @@ class Drift:
         """The robot was put somewhere else, so later fixes cannot be compared with earlier."""
         self.fixes.count = 0
 
-    def add(self, odom: Pose, fix: Pose, driven_um: int) -> bool:
+    def add(self, odom: PlanarPose, fix: PlanarPose, driven_um: int) -> bool:
         """Take an accepted fix, odometry at its stamp, and the distance since the fix before.
 
         It is stored if it is far enough from the last. True if `measure` is then due.

@@ -42,7 +42,7 @@ from trundle.fixed import (
     sqrt_product,
     wrap_angle,
 )
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -84,12 +84,12 @@ class Filter:
     def __init__(self, config: "Config", count_urad: int) -> None:
         self.covariance = Covariance()
         self.calibration = array("i", [0] * HEADING)
-        self.pose = Pose()  # The pose on the map.
-        self.predicted = Pose()  # The result of `reckon` and `predict`.
+        self.pose = PlanarPose()  # The pose on the map.
+        self.predicted = PlanarPose()  # The result of `reckon` and `predict`.
         self.gyro_in_use = False  # The gyro measured the last step.
         self._config = config
         self._count_urad = count_urad
-        self._odometry = Pose()  # Odometry's pose at the same time as `pose`.
+        self._odometry = PlanarPose()  # Odometry's pose at the same time as `pose`.
         self._correction = Correction()
         self._first_sigmas = array("i", [from_millionths(each) for each in _FIRST_SIGMAS])
         self._bounds = array("i", [from_millionths(each) for each in _BOUNDS])
@@ -106,7 +106,7 @@ class Filter:
         self._next_walk = WHEEL_SCALE
         self._speed_x_um_s = self._speed_y_um_s = 0  # The sensor's, in the last prediction.
 
-    def place(self, odometry: Pose, correction: Correction) -> None:
+    def place(self, odometry: PlanarPose, correction: Correction) -> None:
         """Put the robot where `correction` says that it is when odometry reads so."""
         correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self.pose)
         self._odometry.copy_planar(odometry)
@@ -141,7 +141,7 @@ class Filter:
             self.calibration[TIME_OFFSET] = 0
             self.covariance.add_noise(TIME_OFFSET, first_sigma)
 
-    def reckon(self, odometry: Pose) -> None:
+    def reckon(self, odometry: PlanarPose) -> None:
         """Predict the pose at another time, from the calibrated odometry since our own."""
         self._measure_motion(odometry)
         if self.gyro_in_use:
@@ -363,7 +363,7 @@ class Filter:
         turn_urad = pose.heading_urad - odometry.heading_urad
         self._correction.anchor(odometry.x_um, odometry.y_um, pose.x_um, pose.y_um, turn_urad)
 
-    def _measure_motion(self, odometry: Pose) -> None:
+    def _measure_motion(self, odometry: PlanarPose) -> None:
         """Find the uncalibrated motion from the filter's time to `odometry`, on the map's axes."""
         pose = self.pose
         predicted = self.predicted

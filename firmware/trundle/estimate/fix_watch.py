@@ -12,7 +12,7 @@ from trundle.fixed import clamp, larger_size, mul_micro, muldiv, wrap_angle
 
 if TYPE_CHECKING:
     from trundle.estimate.odometry import Odometry
-    from trundle.poses.pose import Pose
+    from trundle.poses.pose import PlanarPose
 
 LEARN_WITHIN_UM = const(500_000)  # Fixes that are further apart show drift, and not noise.
 _MEMORY = const(32)  # The noise is a mean over so many fixes.
@@ -129,7 +129,9 @@ class FixWatch:
         self._slip.restart()
         self._turn_slip.restart()
 
-    def take(self, x_um: int, y_um: int, off_urad: int, last: "Pose", believed: "Pose") -> None:
+    def take(
+        self, x_um: int, y_um: int, off_urad: int, last: "PlanarPose", believed: "PlanarPose"
+    ) -> None:
         """Find a fix's miss: its residual, less the one that the `last` fix has by now."""
         self._miss_x_um = between_um(between_um(x_um, 0), between_um(last.x_um, believed.x_um))
         self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))

@@ -23,7 +23,7 @@ from trundle.estimate.source import Sources
 from trundle.estimate.steps import STEP_US, Step, StepQueue
 from trundle.fixed import MICRO, ONE_Q, clamp, mul_micro, sqrt_product, wrap_angle, wrap_diff
 from trundle.generated import events
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -64,15 +64,15 @@ class Fusion:
         self._correction = correction
         self._estimate = estimate
         self._step = Step()
-        self._present = Pose()
+        self._present = PlanarPose()
         self._lag_us = 0
         self._wider = MICRO  # The σ of the present fix is multiplied by so many millionths.
         self._steps_unreported = 0
         # An exact fix is followed exactly, though the filter averages it with others. These are
         # odometry and the fix at its stamp, and then what the fix adds to the filter's pose.
-        self._exact_odometry = Pose()
-        self._exact = Pose()
-        self._extra = Pose()
+        self._exact_odometry = PlanarPose()
+        self._exact = PlanarPose()
+        self._extra = PlanarPose()
         self._exact_waits = False
         self._job = _CHOOSE
 
@@ -98,7 +98,7 @@ class Fusion:
         self.informed = True
         self._anticipate_fixes()
 
-    def follow_exact(self, odometry: Pose, fix: Pose) -> None:
+    def follow_exact(self, odometry: PlanarPose, fix: PlanarPose) -> None:
         """The correction has been moved to this fix. Keep it there while the filter catches up."""
         self._exact_odometry.copy_planar(odometry)
         self._exact.copy_planar(fix)

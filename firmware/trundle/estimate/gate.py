@@ -23,7 +23,7 @@ from trundle.fixed import (
     wrap_angle,
     wrap_diff,
 )
-from trundle.poses.pose import Pose, elapsed_us
+from trundle.poses.pose import PlanarPose, elapsed_us
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -69,8 +69,8 @@ class FixGate:
     def __init__(
         self, config: "Config", fusion: "Fusion", correction: Correction, estimate: "Estimate"
     ) -> None:
-        self.believed = Pose()  # The axle's pose at the last fix's stamp, by the correction
-        self.seen = Pose()  # and by the fix.
+        self.believed = PlanarPose()  # The axle's pose at the last fix's stamp, by the correction
+        self.seen = PlanarPose()  # and by the fix.
         self.off_x_um = self.off_y_um = self.off_urad = 0  # The second less the first.
         self.noise_um = self.noise_urad = 0  # The fix's σ, as it was stated or has been seen.
         self.is_newest = False  # No fix with a later stamp has come.
@@ -79,8 +79,8 @@ class FixGate:
         self._fusion = fusion
         self._correction = correction
         self._estimate = estimate
-        self._before = Pose()
-        self._newest = Pose()
+        self._before = PlanarPose()
+        self._newest = PlanarPose()
         self._suspect = Correction()  # This is what the last outlier would make the correction.
         self._outlier_sigma_um = 0
         self._odometer_um = 0
@@ -110,7 +110,7 @@ class FixGate:
         if not 0 <= wrap_diff(now_us, self._disagreed_at_us) < _SILENT_US:
             self._estimate.shift_unconfirmed = False
 
-    def judge(self, fix: "Measurement", then: Pose, now_us: int, weighted: bool) -> int:
+    def judge(self, fix: "Measurement", then: PlanarPose, now_us: int, weighted: bool) -> int:
         """`then` is odometry at the stamp. A σ of the fix that is UNSET is filled in."""
         source = self._fusion.sources.slots[fix.source]
         self._compare(fix, then)
@@ -157,7 +157,7 @@ class FixGate:
             seen.x_um = moved_um(fix.x_um, -dot(ahead_um, left_um, cosine_q, -sine_q))
             seen.y_um = moved_um(fix.y_um, -dot(ahead_um, left_um, sine_q, cosine_q))
 
-    def _compare(self, fix: "Measurement", then: Pose) -> None:
+    def _compare(self, fix: "Measurement", then: PlanarPose) -> None:
         believed = self.believed
         seen = self.seen
         self._correction.apply(then.x_um, then.y_um, then.heading_urad, believed)
@@ -174,7 +174,12 @@ class FixGate:
             newest.copy_planar(then)
 
     def _watch(
-        self, fix: "Measurement", source: "Source", then: Pose, same_place: bool, same_heading: bool
+        self,
+        fix: "Measurement",
+        source: "Source",
+        then: PlanarPose,
+        same_place: bool,
+        same_heading: bool,
     ) -> None:
         """Compare the fix with its source's last one, for noise and for slip."""
         last = source.odometry
@@ -369,7 +374,7 @@ class FixGate:
             disagrees = disagrees or source.disagreements > 0
         return disagrees
 
-    def _count_outlier(self, then: Pose, source: "Source") -> None:
+    def _count_outlier(self, then: PlanarPose, source: "Source") -> None:
         """Outliers that agree with each other say that the robot, or its localiser, has moved."""
         seen = self.seen
         suspect = self._before

@@ -24,7 +24,7 @@ from trundle.fixed import (
     wrap_angle,
     wrap_diff,
 )
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -63,10 +63,10 @@ class MarkerTracker:
         self._odometry = odometry
         self._filter = MarkerFilter()
         self._x_um = self._y_um = self._facing_urad = 0  # The marker as a docked robot sees it,
-        self._goal = Pose()  # and as it then lies from the axle.
-        self._seen = Pose()  # The latest sighting, as it lies from the axle.
-        self._then = Pose()  # Odometry at the last sighting that was accepted.
-        self._last = Pose()  # Odometry at the last sighting of any kind.
+        self._goal = PlanarPose()  # and as it then lies from the axle.
+        self._seen = PlanarPose()  # The latest sighting, as it lies from the axle.
+        self._then = PlanarPose()  # Odometry at the last sighting that was accepted.
+        self._last = PlanarPose()  # Odometry at the last sighting of any kind.
         # The docked pose, measured from `_then` along the axes of the odometry frame.
         self._dock_x_um = self._dock_y_um = self._dock_urad = self._sin_q = 0
         self._cos_q = ONE_Q
@@ -124,7 +124,9 @@ class MarkerTracker:
         dock.y_um = dot(x_um, y_um, -self._sin_q, self._cos_q)
         dock.heading_urad = wrap_angle(odometry.heading_urad - self._dock_urad)
 
-    def sight(self, words: "Sequence[int]", then: Pose, age_us: int, may_restart: bool) -> int:
+    def sight(
+        self, words: "Sequence[int]", then: PlanarPose, age_us: int, may_restart: bool
+    ) -> int:
         """Take the words of a SIGHT command, and return what became of the sighting.
 
         `then` is odometry at its stamp. With `may_restart`, a few outliers in a row replace the
@@ -176,7 +178,7 @@ class MarkerTracker:
         self.follow(0)
         return codes.SIGHTING_ACCEPTED
 
-    def _mount(self, x_um: int, y_um: int, facing_urad: int, pose: Pose) -> None:
+    def _mount(self, x_um: int, y_um: int, facing_urad: int, pose: PlanarPose) -> None:
         """Set `pose` to where something that the sensor sees lies from the axle."""
         config = self._config
         cosine_q = cos_q(config.sensor_urad)
@@ -185,7 +187,7 @@ class MarkerTracker:
         pose.y_um = config.sensor_y_um + dot(x_um, y_um, sine_q, cosine_q)
         pose.heading_urad = wrap_angle(facing_urad + config.sensor_urad)
 
-    def _is_stale(self, words: "Sequence[int]", then: Pose) -> bool:
+    def _is_stale(self, words: "Sequence[int]", then: PlanarPose) -> bool:
         """Read the sighting into `_seen`. True if it only repeats the one before.
 
         A sensor that has frozen sends the same values again, although the robot has moved.

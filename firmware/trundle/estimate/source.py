@@ -7,7 +7,7 @@ from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.fix_watch import FixWatch
 from trundle.fixed import MICRO, clamp, mul_micro, muldiv, sqrt_product, wrap_diff
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 
 if TYPE_CHECKING:
     from trundle.estimate.odometry import Odometry
@@ -24,8 +24,8 @@ class Source:
     def __init__(self, odometry: "Odometry", track_um: int) -> None:
         self.watch = FixWatch(odometry, track_um)
         # Its newest fix: odometry at the stamp, the axle's pose by the fix, and the fix as given.
-        self.odometry = Pose()
-        self.seen = Pose()
+        self.odometry = PlanarPose()
+        self.seen = PlanarPose()
         self.x_um = self.y_um = self.heading_urad = self.w_urad_s = 0
         # The odometer's reading at that fix, and at the last one that was accepted.
         self.odometer_um = self.accepted_odometer_um = 0

@@ -8,7 +8,7 @@ from array import array
 from trundle.compat import TYPE_CHECKING, const
 from trundle.estimate.covariance import WIDEST_UM
 from trundle.fixed import wrap_diff
-from trundle.poses.pose import Pose
+from trundle.poses.pose import PlanarPose
 
 if TYPE_CHECKING:
     from trundle.estimate.odometry import Odometry
@@ -26,7 +26,7 @@ _WIDTH = const(9)
 
 class Step:
     def __init__(self) -> None:
-        self.end = Pose()  # Odometry's pose at the end of the step.
+        self.end = PlanarPose()  # Odometry's pose at the end of the step.
         self.motion = STOOD
         self.travel_um = 0
         self.gyro_us = 0  # The time that the gyro measured; 0 if it did not measure the whole step.

@@ -13,7 +13,6 @@ import rp2
 from machine import Pin
 
 from trundle.compat import const
-from trundle.hardware.pio_counts import PioCounts
 
 _CLOCK_HZ = const(12_500_000)  # a sample takes at most 12 cycles: a million counts a second
 
@@ -50,14 +49,8 @@ def quadrature() -> None:
     push(noblock)
 
 
-class PioEncoders(PioCounts):
-    """Takes state machines 0 and 1."""
-
-    def __init__(self, left_pins: "tuple[int, int]", right_pins: "tuple[int, int]") -> None:
-        super().__init__(_start(0, left_pins), _start(1, right_pins))
-
-
-def _start(number: int, pin_numbers: "tuple[int, int]") -> "rp2.StateMachine":
+def start(number: int, pin_numbers: "tuple[int, int]") -> "rp2.StateMachine":
+    """Count on these pins with the state machine of this number. `PioCounts` reads it."""
     a, b = pin_numbers
     if b != a + 1:
         raise ValueError("an encoder's B must be on the pin after its A")

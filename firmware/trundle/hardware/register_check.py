@@ -11,9 +11,14 @@ if TYPE_CHECKING:
 
 _CHIP_ID = 0x4000_0000
 _TIMERAWL = const(0x28)
-_UARTPERIPHID0, _PL011 = const(0xFE0), const(0x11)
-_IC_COMP_TYPE, _DESIGNWARE = const(0xFC), 0x4457_0140
-_DBG_CFGINFO, _FOUR_MACHINES_OF_FOUR_WORDS = const(0x44), const(0x0404)
+
+# Each register that says what its block is, and then what it must say.
+_UARTPERIPHID0 = const(0xFE0)
+_PL011 = const(0x11)
+_IC_COMP_TYPE = const(0xFC)
+_DESIGNWARE = 0x4457_0140
+_DBG_CFGINFO = const(0x44)
+_FOUR_MACHINES_OF_FOUR_WORDS = const(0x0404)
 
 _time: "Any" = time
 

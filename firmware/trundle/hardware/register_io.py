@@ -20,6 +20,7 @@ WATCHDOG_LOAD = const(0x04)
 WATCHDOG_ENABLE = 0x4000_0000
 _LARGEST_LOAD = const(0xFF_FFFF)
 _NO_PIN = const(-1)
+_LEAST_BUFFER_BYTES = const(32)
 TICK_STACK_BYTES = const(1280)
 
 
@@ -28,6 +29,7 @@ class RegisterIo:
 
     def __init__(self, board: "Rp2Board") -> None:
         self._board = board
+        board.uart_buffer_bytes = _LEAST_BUFFER_BYTES  # The UARTs' bytes will bypass MicroPython.
         self._emergency = _pin(board.emergency_stop)
         self._protective = _pin(board.protective_stop)
         self._warning = _pin(board.warning_field)
@@ -80,7 +82,7 @@ class RegisterIo:
         return Output(number, is_pwm).set
 
     def open_encoders(self) -> Encoders:
-        self._opened.append(self._board.open_encoders())
+        self._board.start_encoders()
         return Encoders()
 
     def open_gyro(self, driver: "Any") -> "Any":

@@ -2,10 +2,11 @@
 
 import time
 
-from trundle.board import DRIVEN_HANG_MS, RESET_POWER, RESET_SOFT, RESET_WATCHDOG
+from trundle.board import DRIVEN_HANG_MS
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const
 from trundle.hardware.watchdog import RP2_CLEAR_BITS, RP2_ENABLE, RP2_WATCHDOG
 from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
+from trundle.link.wire import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -25,6 +26,7 @@ class Rp2Board(WiredBoard):
     platform = "rp2"
     usb_ids: "tuple[tuple[int, int], ...]" = ((0x2E8A, 0x0005),)
     kit: "str | None" = None  # `trundle flash` gives it to `robot.kit`.
+    read_bytes = 64  # a USB packet
     tick_in_interrupt = True  # With False, `trundle flash` deploys the polled loop.
 
     if not TYPE_CHECKING and ON_MICROPYTHON:  # a tick calls these ten times, so it goes direct
@@ -89,9 +91,15 @@ class Rp2Board(WiredBoard):
         return max(reading * self.battery_full_mv >> 12, 1)  # 0 would mean "not measured".
 
     def open_encoders(self) -> "Encoders":
-        from trundle.hardware.pio_encoders import PioEncoders
+        from trundle.hardware.pio_counts import PioCounts
 
-        return PioEncoders(self.left_encoder, self.right_encoder)
+        return PioCounts(*self.start_encoders())
+
+    def start_encoders(self) -> "tuple[Any, Any]":
+        """The state machines that count, which are PIO's first two."""
+        from trundle.hardware.pio_encoders import start
+
+        return start(0, self.left_encoder), start(1, self.right_encoder)
 
     def open_i2c(self) -> "I2c":
         from machine import I2C, Pin

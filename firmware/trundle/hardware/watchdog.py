@@ -11,7 +11,6 @@ RP2_WATCHDOG = (
 
 RP2_CLEAR_BITS = RP2_WATCHDOG + 0x3000  # A write here clears the bits that it names.
 RP2_ENABLE = 1 << 30
-_A_DAY_MS = 86_400_000
 
 
 def disarm_watchdog() -> None:
@@ -21,4 +20,4 @@ def disarm_watchdog() -> None:
     if platform == "rp2":
         machine.mem32[RP2_CLEAR_BITS] = RP2_ENABLE
     elif platform == "esp32":
-        machine.WDT(timeout=_A_DAY_MS)  # it cannot be stopped, only put off
+        machine.WDT(timeout=86_400_000)  # It cannot be stopped, so it is put off for a day.

@@ -47,6 +47,7 @@ class WiredBoard(BaseBoard):
 
     # The motor controller stops by itself long before this, so it leaves time to rebuild the core.
     watchdog_ms = 3000
+    uart_buffer_bytes = 256  # for each direction, in MicroPython's driver
 
     def __init__(self) -> None:
         from machine import WDT, Pin
@@ -62,10 +63,7 @@ class WiredBoard(BaseBoard):
         self._watchdog: Any = None
 
     def open_motor(self, baud: int) -> "Uart":
-        from machine import UART, Pin
-
-        uart: Uart = UART(self.motor_uart, baud, tx=Pin(self.motor_tx), rx=Pin(self.motor_rx))
-        return uart
+        return self._open_uart(self.motor_uart, baud, self.motor_tx, self.motor_rx)
 
     def open_bridge(self, kind: str) -> "BaseDriver":
         raise NotImplementedError
@@ -84,9 +82,13 @@ class WiredBoard(BaseBoard):
         return bno085.Gyro(self.open_gyro_uart(bno085.BAUD), self.now_us)
 
     def open_gyro_uart(self, baud: int) -> "Uart":
+        return self._open_uart(self.gyro_uart, baud, self.gyro_tx, self.gyro_rx)
+
+    def _open_uart(self, number: int, baud: int, tx: int, rx: int) -> "Uart":
         from machine import UART, Pin
 
-        uart: Uart = UART(self.gyro_uart, baud, tx=Pin(self.gyro_tx), rx=Pin(self.gyro_rx))
+        size = self.uart_buffer_bytes
+        uart: Uart = UART(number, baud, tx=Pin(tx), rx=Pin(rx), txbuf=size, rxbuf=size)
         return uart
 
     def open_i2c(self) -> "I2c":

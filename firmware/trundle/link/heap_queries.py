@@ -7,11 +7,13 @@ needs ulab on a board without it raises ImportError.
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO
+from trundle.link import queries
 from trundle.poses.pose import EXACT, INTERPOLATED
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from trundle.estimate.estimator import Estimator
     from trundle.poses.history import History
     from trundle.poses.ring import Ring
     from trundle.poses.track import Track
@@ -21,7 +23,21 @@ if TYPE_CHECKING:
 MOST_TRACKS = const(8)
 
 
-def open_track(tracks: "list[Track]", words: "Sequence[int]", most_poses: int) -> "Answer":
+def answer(estimator: "Estimator", request: "Sequence[int]", length: int) -> "Answer":
+    code = request[0]
+    words = [request[at] for at in range(1, length)]
+    if code == queries.OPEN:
+        return open_track(estimator.tracks, words)
+    if code == queries.MEASURE:
+        return measure(estimator.history, words)
+    if code == queries.RESAMPLE:
+        return resample(estimator.history, words)
+    if code == queries.SET_RELATIVE:
+        return set_relative(estimator.tracks, words)
+    return fit_drift(estimator.drift.fixes)
+
+
+def open_track(tracks: "list[Track]", words: "Sequence[int]") -> "Answer":
     from trundle.poses.track import Track
 
     capacity, gap_us = words[0], words[1]
@@ -33,7 +49,7 @@ def open_track(tracks: "list[Track]", words: "Sequence[int]", most_poses: int) -
     for number, track in enumerate(tracks):
         if track.name == name:
             return EXACT, [number]
-    if not name or not 0 < capacity <= most_poses or gap_us < 0:
+    if not name or not 0 < capacity <= queries.MOST_TRACK_POSES or gap_us < 0:
         return None
     if len(tracks) >= MOST_TRACKS:
         raise MemoryError
@@ -63,13 +79,13 @@ def measure(history: "History", words: "Sequence[int]") -> "Answer":
     return EXACT, [piece.span_us, _micro(piece.length_m()), _micro(piece.top_speed_m_s())]
 
 
-def resample(history: "History", words: "Sequence[int]", most_poses: int) -> "Answer":
+def resample(history: "History", words: "Sequence[int]") -> "Answer":
     from trundle.poses.analysis import Piece
 
     from_us, from_lap, step_us, count = words
     if step_us <= 0 or count <= 0:
         return None
-    count = min(count, most_poses, 1 + LARGEST // step_us)
+    count = min(count, (queries.MOST_WORDS - queries.HEAD) // 3, 1 + LARGEST // step_us)
     to_us = (from_us - LARGEST - 1 + (count - 1) * step_us) & LARGEST
     piece = Piece(history, from_us, from_lap, to_us, from_lap + (to_us < from_us))
     if piece.status > INTERPOLATED:  # a later request reports what is wrong further on

@@ -1,12 +1,12 @@
 """The host's half of the host link: frames in, and at most one request held for the loop."""
 
-from trundle.buffers import copy
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add
 from trundle.link import wire
-from trundle.link.wire import decode, find_end
+from trundle.link.wire import checked_size, find_end, unstuff
 
 if TYPE_CHECKING:
+    from trundle.board import BaseBoard
     from trundle.drivers.base import Uart
     from trundle.link.stream import Stream
 
@@ -17,14 +17,15 @@ BODY = const(4)  # where a request starts in its frame: after the head and the r
 class Inbox:
     """While `request` is set, `frame[BODY:size]` is its body and nothing more is read."""
 
-    def __init__(self, port: "Uart", stream: "Stream", frame_bytes: int) -> None:
+    def __init__(self, board: "BaseBoard", port: "Uart", stream: "Stream") -> None:
         self._port = port
         self._any = port.any  # looked up once, as it is called several times a tick
         self._stream = stream
-        self._chunk = bytearray(frame_bytes)
+        self._chunk = bytearray(min(board.frame_bytes, board.read_bytes))
         self._at = self._end = 0  # what is unread of the chunk
-        self.frame = bytearray(2 * frame_bytes)  # each byte may come escaped
+        self.frame = bytearray(int(board.frame_bytes))
         self._filled = 0
+        self._last_byte = 0  # A read may end between an escape and its byte.
         self.size = 0
         self.request = 0  # HELLO, COMMAND or REPLAY
         self.sequence = 0  # of the latest request
@@ -65,21 +66,19 @@ class Inbox:
             end = self._end = self._port.readinto(chunk, min(waiting, len(chunk))) or 0
         while at < end and not self.request:
             stop = find_end(chunk, at, end)
-            filled = self._filled + stop - at
-            if filled <= len(self.frame):
-                copy(self.frame, self._filled, chunk, at, stop - at)
+            frame = self.frame
+            filled = unstuff(frame, self._filled, len(frame), chunk, at, stop, self._last_byte)
+            self._last_byte = chunk[min(stop, end - 1)]
+            self._filled = filled if stop == end else 0
             if stop < end and filled:
-                self._filled = 0
                 self._open(filled)
-            else:
-                self._filled = min(filled, len(self.frame) + 1)
             at = stop + 1
         self._at = at
         return True
 
     def _open(self, filled: int) -> None:
         frame = self.frame
-        size = decode(frame, filled) if filled <= len(frame) else 0
+        size = checked_size(frame, filled)
         version = frame[0] >> 4
         kind = frame[0] & 0x0F
         if not size:

@@ -51,7 +51,6 @@ _LENGTHS = bytes((1, 3, 4, 3, 6, 4, 2, 11, 4, 3 + NAME_WORDS, 5, 5, 1, 3))
 _STAMPS = bytes((0, 2, 4, 0, 20, 4, 0, 4, 4, 0, 10, 2, 0, 0))  # a bit for each word that is a stamp
 _FRAMES_AT_REST = const(7)  # in a reply; each costs a lookup
 _FRAMES_MOVING = const(2)
-_MOST_RESAMPLED = const((MOST_WORDS - HEAD) // 3)
 _FURTHEST_LAP = const(1 << 28)
 
 
@@ -140,19 +139,7 @@ class Queries:
 
         estimator = self._estimator
         assert estimator is not None
-        request = self._request
-        code = request[0]
-        words = [request[at] for at in range(1, _LENGTHS[code])]
-        if code == OPEN:
-            answer = heap_queries.open_track(estimator.tracks, words, MOST_TRACK_POSES)
-        elif code == MEASURE:
-            answer = heap_queries.measure(estimator.history, words)
-        elif code == RESAMPLE:
-            answer = heap_queries.resample(estimator.history, words, _MOST_RESAMPLED)
-        elif code == SET_RELATIVE:
-            answer = heap_queries.set_relative(estimator.tracks, words)
-        else:
-            answer = heap_queries.fit_drift(estimator.drift.fixes)
+        answer = heap_queries.answer(estimator, self._request, _LENGTHS[self._request[0]])
         if answer is None:
             return MALFORMED
         status, body = answer

@@ -37,9 +37,10 @@ class Stream:
         # A record is packed in one piece, and what overhangs the ring is then moved to its start.
         self.ring = bytearray(self._size + LONGEST_RECORD)
         self._frame = bytearray(HEAD_SIZE + wire.CRC_SIZE)  # its body stays in the ring
-        self._out = bytearray(2 * board.frame_bytes)
         self._byte = bytearray(1)
         self._window = int(board.window_bytes)
+        # No frame is longer than the credit, which is at most the window, before it is escaped.
+        self._out = bytearray(2 * min(board.frame_bytes, self._window))
         self._burst = int(board.burst_bytes)
         self._head = self.sent = self._acked = self._credit = 0
         self._probing = False

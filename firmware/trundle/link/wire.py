@@ -1,8 +1,6 @@
 """The bytes of the host link, for both of its ends. docs/protocol.md describes them."""
 
-from array import array
-
-from trundle.compat import const, micropython, ptr8, ptr16, ptr32
+from trundle.compat import const, micropython, ptr8, ptr32
 from trundle.crc import crc16
 from trundle.link.packing import TICK_SIZE as TICK_SIZE
 
@@ -65,10 +63,25 @@ REFUSED_SLOW_BAUD = const(68)
 REFUSED_SHORT_TIMEOUT = const(69)
 REFUSED_OTHER_DRIVER = const(70)  # only one of the settings and the board is for bare motors
 
+# The rest is for the status record. Why the board last started.
+RESET_UNKNOWN = const(0)
+RESET_POWER = const(1)
+RESET_PIN = const(2)
+RESET_WATCHDOG = const(3)
+RESET_SOFT = const(4)
+RESET_SLEEP = const(5)
 
-# By the value of a byte. `seal` passes over every byte of the telemetry, so it looks both up.
-_CRCS = array("H", (crc16(bytes((byte,)), 0, 1, 0) for byte in range(256)))
-_ESCAPED = bytes(byte in (END, ESCAPE, _INTERRUPT) for byte in range(256))
+# What starts each tick.
+TIMING_POLLED = const(0)
+TIMING_INTERRUPT = const(1)
+TIMING_WRONG_REGISTERS = const(2)  # It is polled, because the registers failed their check.
+
+# What is wrong with the board's file.
+TROUBLE_NONE = const(0)
+TROUBLE_MISSING = const(1)
+TROUBLE_DAMAGED = const(2)
+TROUBLE_VERSION = const(3)
+TROUBLE_UNUSABLE = const(4)  # valid, but the board lacks the memory or the driver for it
 
 
 def encode(frame: bytearray, size: int, out: bytearray) -> int:
@@ -78,62 +91,67 @@ def encode(frame: bytearray, size: int, out: bytearray) -> int:
 
 def decode(frame: bytearray, size: int) -> int:
     """Open, in place, what came between two ENDs. Returns its size without the CRC, or 0."""
-    size = _unstuff(frame, size)
-    if size < HEAD_SIZE + CRC_SIZE or crc16(frame, 0, size, _ONES) != _SOUND:
+    return checked_size(frame, unstuff(frame, 0, size, frame, 0, size, 0))
+
+
+def checked_size(frame: bytearray, size: int) -> int:
+    """The size without the CRC of a frame that `unstuff` has filled, or 0 if it is not sound."""
+    if not HEAD_SIZE + CRC_SIZE <= size <= len(frame) or crc16(frame, 0, size, _ONES) != _SOUND:
         return 0
     return size - CRC_SIZE
 
 
-@micropython.viper
-def seal(head: object, size: int, body: object, start: int, end: int, out: object) -> int:
+def seal(
+    head: bytearray, size: int, body: "bytes | bytearray", start: int, end: int, out: bytearray
+) -> int:
     """`encode` for head[:size] + body[start:end], so that the body need not be copied first."""
-    crcs = ptr16(_CRCS)
-    escaped = ptr8(_ESCAPED)
-    target = ptr8(out)
-    target[0] = END
-    at = 1
-    crc = _ONES
-    source = ptr8(head)
-    index = 0
-    stop = size
-    for part in range(3):
-        if part == 1:
-            source = ptr8(body)
-            index = start
-            stop = end
-        elif part == 2:
-            source = ptr8(head)
-            source[size] = (crc ^ _ONES) >> 8
-            source[size + 1] = (crc ^ _ONES) & 0xFF
-            index = size
-            stop = size + CRC_SIZE
-        while index < stop:
-            byte = source[index]
-            index += 1
-            crc = (crc & 0xFF) << 8 ^ crcs[crc >> 8 ^ byte]
-            if escaped[byte]:
-                target[at] = ESCAPE
-                at += 1
-                byte ^= _FLIP
-            target[at] = byte
-            at += 1
-    target[at] = END
+    crc = crc16(body, start, end, crc16(head, 0, size, _ONES)) ^ _ONES
+    head[size] = crc >> 8
+    head[size + 1] = crc & 0xFF
+    out[0] = END
+    at = _stuff(out, 1, head, 0, size)
+    at = _stuff(out, at, body, start, end)
+    at = _stuff(out, at, head, size, size + CRC_SIZE)
+    out[at] = END
     return at + 1
 
 
 @micropython.viper
-def _unstuff(frame: object, size: int) -> int:
-    data = ptr8(frame)
-    at = 0
-    flip = 0
-    for index in range(size):
-        byte = data[index]
-        if byte == ESCAPE:
-            flip = _FLIP
-        else:
-            data[at] = byte ^ flip
+def _stuff(out: object, at: int, data: object, start: int, end: int) -> int:
+    """Escape data[start:end] into `out`. Returns the index in `out` after it."""
+    target = ptr8(out)
+    source = ptr8(data)
+    while start < end:
+        byte = source[start]
+        start += 1
+        if byte == END or byte == ESCAPE or byte == _INTERRUPT:  # noqa: SIM109
+            target[at] = ESCAPE
             at += 1
-            flip = 0
+            byte ^= _FLIP
+        target[at] = byte
+        at += 1
+    return at
+
+
+@micropython.viper
+def unstuff(
+    frame: object, at: int, room: int, data: object, start: int, end: int, last: int
+) -> int:
+    """Add data[start:end] to frame[:at], without its escapes. `last` is the byte that came before.
+
+    Returns the frame's new size, which is `room` + 1 if the frame is too long.
+    """
+    target = ptr8(frame)
+    source = ptr8(data)
+    while start < end:
+        byte = source[start]
+        start += 1
+        if byte != ESCAPE:
+            if at >= room:
+                return room + 1
+            target[at] = byte ^ _FLIP if last == ESCAPE else byte
+            at += 1
+        last = byte
     return at
 
 

@@ -22,10 +22,8 @@ _PLAN_SLICE = const(8)  # One tick revises the speeds of at most this many segme
 class Segment:
     """A line, an arc or a spin, which is a turn on the spot."""
 
-    next: "Segment"
-    previous: "Segment"
-
     def __init__(self) -> None:
+        self.next = self.previous = self  # The path links its segments into a ring.
         self.serial = 0
         self.kind = SEGMENT_LINE
         self.node = -1  # The index of the last node that is passed at its end.

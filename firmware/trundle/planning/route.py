@@ -29,10 +29,8 @@ _LONGEST_WAIT_MS = const(86_400_000)
 class QueuedNode:
     """A slot of the queue: a node, the leg to it, and the fillet that it asks for."""
 
-    next: "QueuedNode"
-    previous: "QueuedNode"
-
     def __init__(self) -> None:
+        self.next = self.previous = self  # The queue links its slots into a ring.
         self.first = self.last = -1  # Its indices on the route. Repeats of a node share a slot.
         self.x_um = self.y_um = 0
         self.stop = False

@@ -59,19 +59,34 @@ def nearest_lap(stamp_us: int, near_us: int, near_lap: int) -> int:
     return near_lap
 
 
-class Pose:
-    """Make one and hand it to every lookup, which fills it in and so allocates nothing.
-
-    The orientation is there both as a heading and as a unit quaternion.
-    """
+class PlanarPose:
+    """A time, and a pose on the floor."""
 
     def __init__(self) -> None:
         self.stamp_us = 0
         self.lap = 0
         self.x_um = 0
         self.y_um = 0
-        self.z_um = 0
         self.heading_urad = 0
+
+    def copy_planar(self, other: "PlanarPose") -> None:
+        """Take the time, x, y and heading of another pose."""
+        self.stamp_us = other.stamp_us
+        self.lap = other.lap
+        self.x_um = other.x_um
+        self.y_um = other.y_um
+        self.heading_urad = other.heading_urad
+
+
+class Pose(PlanarPose):
+    """Make one and hand it to every lookup, which fills it in and so allocates nothing.
+
+    The orientation is there both as a heading and as a unit quaternion.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.z_um = 0
         self.qx_q = 0
         self.qy_q = 0
         self.qz_q = 0
@@ -85,14 +100,6 @@ class Pose:
         self.z_um = self.qx_q = self.qy_q = 0
         self.qz_q = sin_q(heading_urad // 2)
         self.qw_q = cos_q(heading_urad // 2)
-
-    def copy_planar(self, other: "Pose") -> None:
-        """Take the time, x, y and heading of another pose."""
-        self.stamp_us = other.stamp_us
-        self.lap = other.lap
-        self.x_um = other.x_um
-        self.y_um = other.y_um
-        self.heading_urad = other.heading_urad
 
     def slide(self, x_um: int, y_um: int, heading_urad: int, fraction_q: int) -> None:
         """Move x, y and heading part of the way to others: on the floor, that is SLERP."""

@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trundle.board import RESET_POWER, BaseBoard
+from trundle.board import BaseBoard
+from trundle.link.wire import RESET_POWER
 from trundle.loop import Loop
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import CPYTHON

@@ -18,7 +18,7 @@ from trundle_host.board.compiler.translator import Source, translate
 from trundle_host.settings.sources import package_dir
 
 if TYPE_CHECKING:
-    from trundle.bridge import Layout, Site
+    from trundle.abi import Layout, Site
 
 HOST = "host"
 _KEPT_BUILDS = 64
@@ -30,7 +30,10 @@ class Build:
     names: list[str]
     methods: list[tuple[str, int]]
     layouts: "list[Layout]"
-    sites: "list[Site]"
+    sites: "list[list[Site]]"
+
+    def site(self, error: int, number: int) -> "Site":
+        return self.sites[error][number]
 
 
 def compile_source(source: Source, architecture: str) -> Build:

@@ -22,7 +22,7 @@ CHIPS: dict[str, Any] = {"armv6m": chips.Rp2040, "armv7emsp": chips.Rp2350}
 
 # `Loop`, programs on the board and the benchmark call these.
 _METHODS = (
-    *("wait", "tick", "step", "serve", "keep_time", "start_watchdog", "stop_motors", "close"),
+    *("wait", "tick", "step", "keep_time", "start_watchdog", "stop_motors", "close"),
     *("rebuild_again", "open_mailbox", "make_room_for_nodes"),
 )
 # runtime/interrupt.ll knows the first three by their places.
@@ -38,7 +38,7 @@ class Options:
 
     driver: str | None  # The motor driver. With None, the loop calls an interpreted one.
     gyro: str | None = None  # With None, the polled loop asks the board for a gyro.
-    pio: bool = False  # The board's encoders are Trundle's `PioEncoders`.
+    pio: bool = False  # The board's encoders are counted by Trundle's program for PIO.
     interrupt: bool = False  # The tick runs from a timer. It needs one of our drivers, and `pio`.
     trap_overflow: bool = False  # Raise where a result does not fit 32 bits. This is for tests.
 
@@ -55,7 +55,9 @@ def source(options: Options, architecture: str | None = None) -> Source:
     if architecture is not None and options.driver != "pwm":
         substitutes[core.make_wheel_loop] = _no_wheel_loop
     packages = "trundle", __name__
-    polled = Source(LoopStages, _METHODS, packages, interpreted, {}, options.trap_overflow)
+    # Only a simulated board serves a request without making a tick.
+    methods = _METHODS if architecture else (*_METHODS, "serve")
+    polled = Source(LoopStages, methods, packages, interpreted, {}, options.trap_overflow)
     if not options.interrupt:
         return replace(polled, substitutes=substitutes | _through_micropython(options))
     assert architecture is not None
@@ -98,8 +100,8 @@ def _through_micropython(options: Options) -> dict[Any, Any]:
     gyro = GYROS.get(options.gyro or "")
 
     def open_encoders(board: Any) -> PioCounts:
-        encoders = board.open_encoders()
-        return PioCounts(encoders.left_machine, encoders.right_machine)
+        left_machine, right_machine = board.start_encoders()
+        return PioCounts(left_machine, right_machine)
 
     def open_gyro(board: Any, number: int) -> Any:
         assert gyro is not None

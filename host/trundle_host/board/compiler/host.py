@@ -24,7 +24,7 @@ _LARGEST_INT = 1 << 60
 
 def load(build: Build) -> Any:
     """The root class of a build for the host. Its memory is freed when it and its objects are."""
-    bridge = Bridge(_Process(build).enter, build.layouts.__getitem__, build.sites.__getitem__)
+    bridge = Bridge(_Process(build).enter, build.layouts.__getitem__, build.site)
     return bridge.root(build.methods)
 
 

@@ -37,6 +37,15 @@ BOARDS = {
 HOST = Target(llvm.get_process_triple(), "", "", ("host", "divide"), 64, "optsize", effort=1)
 
 
+# Together these make a board's code about 2% smaller. LLVM has them only for a whole process.
+for _option in (
+    *("-disable-block-placement", "-disable-machine-cse", "-split-spill-mode=size"),
+    *("-enable-pre=false", "-enable-load-pre=false", "-two-entry-phi-node-folding-threshold=0"),
+    *("-inline-call-penalty=0", "-greedy-reverse-local-assignment"),
+):
+    llvm.set_option("trundle", _option)
+
+
 def target_machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()

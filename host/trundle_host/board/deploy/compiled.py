@@ -1,7 +1,7 @@
 """The files that put the compiled tick in the interpreted one's place; see trundle/compiled.py."""
 
 import json
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from trundle.board import BaseBoard
 from trundle.hardware.rp2 import Rp2Board
@@ -60,7 +60,8 @@ def compiled_files(
             first = str(error).splitlines()[0]
             raise TrundleError(f"{first}; change that, or flash with --interpreted") from None
         files[path] = build.code
-        described = ([len(build.layouts), build.methods], *build.layouts, *build.sites)
+        first_sites = list(accumulate(map(len, build.sites), initial=1 + len(build.layouts)))
+        described = ([first_sites, build.methods], *build.layouts, *chain(*build.sites))
         files[path.replace(".mpy", ".jsonl")] = _indexed([json.dumps(each) for each in described])
     return files
 

@@ -58,8 +58,8 @@ def _constants_of(module: str) -> dict[str, int]:
         match statement:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("const"), [formula])):
                 constants[name] = eval(ast.unparse(formula), {}, constants)
-            case ast.Assign([ast.Name("TYPE_CHECKING")]):
-                constants["TYPE_CHECKING"] = False
+            case ast.Assign([ast.Name("TYPE_CHECKING" | "ON_MICROPYTHON" as name)]):
+                constants[name] = name == "ON_MICROPYTHON"
     return constants
 
 

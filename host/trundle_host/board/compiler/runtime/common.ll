@@ -1,13 +1,14 @@
 ; What compiled code calls on every target. $word is an integer as wide as a pointer.
 ;
 ; An object of the interpreter's is one word: null for None, 2n + 1 for the int n, and otherwise
-; whatever the target makes of it. A site is the number from which the bridge names a failed check.
+; whatever the target makes of it. From a site and an error, as trundle/abi.py has them, the bridge
+; names a failed check.
 ; A target defines @allocate, @attribute, @invoke, @name, @box_array, @raised, @failed, @divide and
 ; @leave_interrupt.
 
 @bridge = internal global ptr null
 
-; The numbers here are those of trundle/bridge.py: ATTACH, PEEK and POKE, and a layout's codes.
+; The numbers here are those of trundle/abi.py: ATTACH, PEEK and POKE, and a layout's codes.
 define internal ptr @enter(ptr %words) #0 {
   %boxed = load ptr, ptr %words
   %number = call i32 @small(ptr %boxed)
@@ -66,7 +67,7 @@ instance:
   ret ptr %address
 }
 
-; Call one of the bridge's RUNTIME_NAMES.
+; Call the bridge's method with this place in RUNTIME_NAMES.
 define internal ptr @ask(i32 %method, i32 %count, ptr %first, ptr %second) noinline #0 {
   %arguments = alloca [4 x ptr]
   %first_at = getelementptr ptr, ptr %arguments, i32 2
@@ -78,19 +79,26 @@ define internal ptr @ask(i32 %method, i32 %count, ptr %first, ptr %second) noinl
   ret ptr %result
 }
 
-define internal void @fail(i32 %site) cold noinline #0 {
-  call void @leave_interrupt(i32 %site)
-  %boxed = call ptr @box_int(i32 %site)
+define internal void @fail(i32 %site, i32 %error) cold noinline #0 {
+  %first = mul i32 %site, 8
+  %failure = add i32 %first, %error
+  call void @leave_interrupt(i32 %failure)
+  %boxed = call ptr @box_int(i32 %failure)
   call ptr @ask(i32 0, i32 1, ptr %boxed, ptr null)
   call void @raised()
   ret void
 }
 
-define internal ptr @imported(ptr %cache, i32 %module, i32 %name) noinline #0 {
+; The object is kept in `cache` once it is known. The numbers of its module and its name follow it.
+define internal ptr @imported(ptr %cache) noinline #0 {
   %known = load ptr, ptr %cache
   %is_new = icmp eq ptr %known, null
   br i1 %is_new, label %import, label %done
 import:
+  %numbers_at = getelementptr ptr, ptr %cache, i32 1
+  %numbers = load i32, ptr %numbers_at
+  %module = and i32 %numbers, 65535
+  %name = lshr i32 %numbers, 16
   %boxed_module = call ptr @name(i32 %module)
   %boxed_name = call ptr @name(i32 %name)
   %found = call ptr @ask(i32 1, i32 2, ptr %boxed_module, ptr %boxed_name)
@@ -100,6 +108,17 @@ import:
   ret ptr %found
 done:
   ret ptr %known
+}
+
+define internal ptr @call_imported(ptr %cache, i32 %count, ptr %arguments) noinline #0 {
+  %function = call ptr @imported(ptr %cache)
+  %failed = call i1 @failed()
+  br i1 %failed, label %done, label %call
+call:
+  %result = call ptr @invoke(ptr %function, i32 -1, i32 %count, ptr %arguments)
+  ret ptr %result
+done:
+  ret ptr null
 }
 
 define internal i32 @truth(ptr %object) noinline #0 {
@@ -134,7 +153,7 @@ define internal i32 @unbox_int(ptr %object, i32 %site) noinline #0 {
   %is_int = call i1 @is_small(ptr %object)
   br i1 %is_int, label %int, label %other
 other:
-  call void @fail(i32 %site)
+  call void @fail(i32 %site, i32 5)  ; NO_INT
   br label %int
 int:
   %number = call i32 @small(ptr %object)
@@ -169,7 +188,7 @@ define internal ptr @new_array(i32 %count, i32 %item_bytes, i32 %site) noinline 
   %is_sane = icmp ult i32 %count, 67108864
   br i1 %is_sane, label %allocate, label %refuse
 refuse:
-  call void @fail(i32 %site)
+  call void @fail(i32 %site, i32 4)  ; BAD_VALUE
   ret ptr null
 allocate:
   %items = mul i32 %count, %item_bytes
@@ -201,7 +220,7 @@ define internal i32 @from_end(i32 %index, i32 %length, i32 %site) cold noinline 
   %is_inside = icmp ult i32 %wrapped, %length
   br i1 %is_inside, label %inside, label %outside
 outside:
-  call void @fail(i32 %site)
+  call void @fail(i32 %site, i32 0)  ; BAD_INDEX
   br label %inside
 inside:
   ret i32 %wrapped
@@ -229,7 +248,7 @@ define internal ptr @span(ptr %array, i32 %offset, i32 %size, i32 %site) noinlin
   %is_inside = and i1 %starts_inside, %ends_inside
   br i1 %is_inside, label %inside, label %outside
 outside:
-  call void @fail(i32 %site)
+  call void @fail(i32 %site, i32 0)  ; BAD_INDEX
   br label %inside
 inside:
   %items = getelementptr i8, ptr %array, i32 16
@@ -285,7 +304,7 @@ define internal i32 @narrow(i64 %exact, i32 %site) #0 {
   %fits = icmp eq i64 %again, %exact
   br i1 %fits, label %done, label %overflow
 overflow:
-  call void @fail(i32 %site)
+  call void @fail(i32 %site, i32 6)  ; OVERFLOW
   br label %done
 done:
   ret i32 %word

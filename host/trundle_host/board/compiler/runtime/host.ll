@@ -21,7 +21,7 @@ define internal void @raised() alwaysinline #0 {
   ret void
 }
 
-define internal void @leave_interrupt(i32 %site) alwaysinline #0 {
+define internal void @leave_interrupt(i32 %failure) alwaysinline #0 {
   ret void
 }
 

@@ -1,12 +1,12 @@
 ; The tick's interrupt on a board, and the functions of trundle/hardware/processor.py.
 ;
 ; The interrupt may have come in the middle of a garbage collection. So a check that fails there
-; only notes its site and unwinds. The background raises the exception later.
+; only notes its failure and unwinds. The background raises the exception later.
 
 @timed_root = internal global ptr null  ; its address, as a small int
 @unwinder = internal global ptr null  ; an exception that was made beforehand
 @in_interrupt = internal global i32 0
-@failed_site = internal global i32 -1
+@failure = internal global i32 -1
 
 @timer_handler_object = internal global {ptr, i32, ptr} {ptr null, i32 u0x40004, ptr @timer_handler}
 @raise_failure_object = internal global {ptr, i32, ptr} {ptr null, i32 0, ptr @raise_failure}
@@ -19,7 +19,7 @@ define internal ptr @timer_handler(i32 %count, ptr %arguments) #0 {
   %exception = load ptr, ptr %exception_at
   store ptr %root, ptr @timed_root
   store ptr %exception, ptr @unwinder
-  store i32 -1, ptr @failed_site
+  store i32 -1, ptr @failure
   %type = call ptr @entry(i32 81)  ; type_fun_builtin_var
   store ptr %type, ptr @on_timer_object
   ret ptr @on_timer_object
@@ -59,15 +59,15 @@ caught:
   ret i1 false
 }
 
-define internal void @leave_interrupt(i32 %site) #0 {
+define internal void @leave_interrupt(i32 %new) #0 {
   %flag = load volatile i32, ptr @in_interrupt
   %is_inside = icmp ne i32 %flag, 0
   br i1 %is_inside, label %unwind, label %done
 unwind:
-  %earlier = load volatile i32, ptr @failed_site
+  %earlier = load volatile i32, ptr @failure
   %is_first = icmp slt i32 %earlier, 0
-  %first = select i1 %is_first, i32 %site, i32 %earlier
-  store volatile i32 %first, ptr @failed_site
+  %first = select i1 %is_first, i32 %new, i32 %earlier
+  store volatile i32 %first, ptr @failure
   %exception = load ptr, ptr @unwinder
   %raise = call ptr @entry(i32 34)
   call void %raise(ptr %exception)
@@ -78,11 +78,11 @@ done:
 
 ; It returns only if no check has failed in the interrupt.
 define internal ptr @raise_failure() #0 {
-  %site = load volatile i32, ptr @failed_site
-  %has_failed = icmp sge i32 %site, 0
+  %noted = load volatile i32, ptr @failure
+  %has_failed = icmp sge i32 %noted, 0
   br i1 %has_failed, label %raise, label %done
 raise:
-  call void @fail(i32 %site)
+  call void @fail(i32 0, i32 %noted)  ; Its site is already part of it.
   br label %done
 done:
   %none = call ptr @entry(i32 0)

@@ -4,7 +4,7 @@ import ast
 import operator
 from collections.abc import Callable
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator.frame import Frame
 from trundle_host.board.compiler.translator.kinds import INT, Refusal, Value, literal
 
@@ -40,9 +40,9 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     left, right = frame.as_int(left), frame.as_int(right)
     known = right.known
     if op in (ast.FloorDiv, ast.Mod) and not known:
-        frame.check(compare(frame, ast.NotEq, right, literal(0)), bridge.ZERO_DIVISOR)
+        frame.check(compare(frame, ast.NotEq, right, literal(0)), abi.ZERO_DIVISOR)
     elif op in (ast.LShift, ast.RShift) and not (known is not None and 0 <= known < 32):
-        frame.check(compare(frame, ast.GtE, right, literal(0)), bridge.BAD_VALUE)
+        frame.check(compare(frame, ast.GtE, right, literal(0)), abi.BAD_VALUE)
         right = extreme(frame, ast.Lt, right, literal(31))  # beyond that, only the sign is left
     if left.known is not None and right.known is not None and (op != ast.Pow or known >= 0):
         return literal(function(left.known, right.known))
@@ -56,7 +56,7 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if frame.program.source.trap_overflow and name in ("add", "sub", "mul", "shl"):
         wide = [frame.compute(f"sext {value.typed} to i64") for value in (left, right)]
         exact = frame.compute(f"{name} i64 {wide[0]}, {wide[1]}")
-        return Value(INT, frame.call("i32", "narrow", f"i64 {exact}", frame.site(bridge.OVERFLOW)))
+        return Value(INT, frame.call("i32", "narrow", f"i64 {exact}", frame.site(abi.OVERFLOW)))
     return Value(INT, frame.compute(f"{name} {left.typed}, {right.ir}"))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import interpreter
 from trundle_host.board.compiler.translator.frame import Frame
 from trundle_host.board.compiler.translator.kinds import (
@@ -66,7 +66,7 @@ def holding(item: Kind) -> Array:
 def new(frame: Frame, kind: Array, count: Value) -> Value:
     """Filled with zeros."""
     size = f"ptrtoint (ptr getelementptr ({_item_type(kind)}, ptr null, i32 1) to i32)"
-    arguments = count.typed, f"i32 {size}", frame.site(bridge.BAD_VALUE)
+    arguments = count.typed, f"i32 {size}", frame.site(abi.BAD_VALUE)
     made = frame.call("ptr", "new_array", *arguments)
     frame.keep_alive(made)
     return Value(replace(kind, least=count.known or 0), made)
@@ -172,7 +172,7 @@ def pack(
     target = _require_array(frame, target or new(frame, BYTES, literal(sum(sizes))))
     if target.kind != BYTES or target.known is not None:
         raise Refusal("pack_into needs a bytearray")
-    span = frame.as_int(offset).typed, f"i32 {sum(sizes)}", frame.site(bridge.BAD_INDEX)
+    span = frame.as_int(offset).typed, f"i32 {sum(sizes)}", frame.site(abi.BAD_INDEX)
     place = frame.call("ptr", "span", target.typed, *span)
     for size, word in zip(sizes, words, strict=True):
         bits = word.ir
@@ -198,12 +198,12 @@ def _locate(frame: Frame, sequence: Value, index: Value, checked: bool) -> tuple
     checked = checked and not (index.known is not None and 0 <= index.known < kind.least)
     if checked and frame.viper:  # its pointers do not count from the end
         inside = frame.compute(f"icmp ult {index.typed}, {length(frame, sequence).ir}")
-        frame.check(inside, bridge.BAD_INDEX)
+        frame.check(inside, abi.BAD_INDEX)
     elif checked and item == "i32" and not frame.repeats:  # a call is shorter, and hardly slower
-        arguments = sequence.typed, index.typed, frame.site(bridge.BAD_INDEX)
+        arguments = sequence.typed, index.typed, frame.site(abi.BAD_INDEX)
         return kind, frame.call("ptr", "word_at", *arguments)
     elif checked:
-        arguments = index.typed, length(frame, sequence).typed, frame.site(bridge.BAD_INDEX)
+        arguments = index.typed, length(frame, sequence).typed, frame.site(abi.BAD_INDEX)
         at = frame.call("i32", "index", *arguments)
     items = frame.compute(f"getelementptr i8, {sequence.typed}, i32 {_HEADER}")
     return kind, frame.compute(f"getelementptr {item}, ptr {items}, i32 {at}")

@@ -85,7 +85,7 @@ def apply(frame: Frame, target: Value, positional: list[Value], named: dict[Any,
     if target.kind == PYTHON or program.is_interpreted(thing):
         if named:
             raise Refusal("interpreted code cannot be given keyword arguments")
-        return interpreter.invoke(frame, interpreter.box(frame, target), None, positional)
+        return interpreter.invoke(frame, target, None, positional)
     if program.is_compiled(thing) and isinstance(thing, FunctionType):
         return _call_function(frame, thing, positional, named)
     if program.is_compiled(thing) and isinstance(thing, type):

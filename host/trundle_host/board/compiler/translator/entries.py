@@ -4,7 +4,7 @@ import inspect
 from contextlib import suppress
 from types import FunctionType
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import calls, interpreter
 from trundle_host.board.compiler.translator.expressions import evaluate
 from trundle_host.board.compiler.translator.frame import Frame
@@ -38,7 +38,7 @@ def translate_all(program: Program) -> str:
         done.add(index)
         index = max(set(range(len(program.entries))) - done, default=-1)
     cases, blocks = [], []
-    for number in range(bridge.FIRST_METHOD, bridge.FIRST_METHOD + len(done)):
+    for number in range(abi.FIRST_METHOD, abi.FIRST_METHOD + len(done)):
         cases.append(f"i32 {number}, label %b{number}")
         call = f"%r{number} = call ptr @entry{number}(ptr %given) noinline"
         blocks.append(f"b{number}:\n  {call}\n  ret ptr %r{number}")
@@ -62,7 +62,7 @@ def arguments_of(method: FunctionType) -> int:
     return len(inspect.signature(method).parameters) - 1
 
 
-def layouts(program: Program) -> "list[bridge.Layout]":
+def layouts(program: Program) -> "list[abi.Layout]":
     found = []
     for cls in program.classes:  # which grows, as the attributes name more classes
         names = program.fields(cls)
@@ -79,7 +79,7 @@ def _translate_entry(program: Program, index: int) -> None:
             frame.leave(_enter(frame, method, cls))
     except Refusal as refusal:
         frame.refuse(refusal)
-    frame.finish(f"entry{bridge.FIRST_METHOD + index}", ["ptr %given"])
+    frame.finish(f"entry{abi.FIRST_METHOD + index}", ["ptr %given"])
     if frame.needs_interpreter and method.__name__ in program.source.interrupts:
         why = "an interrupt reaches this, so it may not allocate or call the interpreter"
         program.refusals[f"{frame.needs_interpreter}: {why}"] = None
@@ -87,8 +87,8 @@ def _translate_entry(program: Program, index: int) -> None:
 
 def _enter(frame: Frame, method: FunctionType, cls: type) -> Value:
     """It is given the instance's address, and then the arguments."""
-    if arguments_of(method) > bridge.MOST_ARGUMENTS:
-        raise Refusal(f"the interpreter can pass {bridge.MOST_ARGUMENTS} arguments at most")
+    if arguments_of(method) > abi.MOST_ARGUMENTS:
+        raise Refusal(f"the interpreter can pass {abi.MOST_ARGUMENTS} arguments at most")
     given = []
     for index in range(1 + arguments_of(method)):
         place = frame.compute(f"getelementptr ptr, ptr %given, i32 {index}")
@@ -103,9 +103,9 @@ def _enter(frame: Frame, method: FunctionType, cls: type) -> Value:
 def _code(program: Program, kind: Kind) -> int:
     match kind:
         case Int():
-            return bridge.INT
+            return abi.INT
         case Array(str(typecode)):
             return ord(typecode)
         case Instance(cls):
-            return bridge.FIRST_CLASS + program.number(cls)
-    return {PYTHON: bridge.OBJECT, NONE: bridge.NOTHING}.get(kind, bridge.HIDDEN)
+            return abi.FIRST_CLASS + program.number(cls)
+    return {PYTHON: abi.OBJECT, NONE: abi.NOTHING}.get(kind, abi.HIDDEN)

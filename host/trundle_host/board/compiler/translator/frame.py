@@ -8,7 +8,7 @@ from itertools import count
 from types import FunctionType
 from typing import NoReturn
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import kinds
 from trundle_host.board.compiler.translator.kinds import (
     INT,
@@ -137,11 +137,11 @@ class Frame:
             self.repeats -= not unrolled
 
     def site(self, error: int) -> str:
-        """The number from which the bridge learns what failed, and where."""
+        """The number from which the bridge learns where this error happened."""
         return f"i32 {self.program.site(self.function.__module__, self.line, error)}"
 
     def fail(self, error: int) -> NoReturn:
-        self.emit(f"call void @fail({self.site(error)})")
+        self.emit(f"call void @fail({self.site(error)}, i32 {error})")
         self.jump("failed")
         raise Unreachable
 
@@ -149,7 +149,7 @@ class Frame:
         good, bad = self.label(), self.label()
         self.branch(condition, good, bad)
         if self.start(bad):
-            self.emit(f"call void @fail({self.site(error)})")
+            self.emit(f"call void @fail({self.site(error)}, i32 {error})")
             self.jump("failed")
         if not self.start(good):
             raise Unreachable
@@ -166,14 +166,14 @@ class Frame:
     def require(self, value: Value) -> Value:
         """The same value, checked not to be None. The interpreter checks its own objects."""
         if value.kind != PYTHON:
-            self.check(self.is_set(value), bridge.IS_NONE)
+            self.check(self.is_set(value), abi.IS_NONE)
         if isinstance(value.kind, Int | Instance | Array):
             return replace(value, kind=replace(value.kind, optional=False))
         return value
 
     def as_int(self, value: Value) -> Value:
         if value.kind == PYTHON:
-            return Value(INT, self.call("i32", "unbox_int", value.typed, self.site(bridge.NO_INT)))
+            return Value(INT, self.call("i32", "unbox_int", value.typed, self.site(abi.NO_INT)))
         value = self.require(value)
         if value.kind != INT:
             raise Refusal(f"{kinds.describe(value.kind)} is used as an int")

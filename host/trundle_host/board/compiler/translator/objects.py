@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Hashable
 from types import FunctionType
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import arrays, interpreter
 from trundle_host.board.compiler.translator.frame import Frame
 from trundle_host.board.compiler.translator.kinds import (
@@ -86,7 +86,7 @@ def load(frame: Frame, owner: Value, name: str) -> Value:
     word = frame.compute(f"load {ir_type(kind)}, {_place(frame, owner, cls, name)}")
     may_be_unset = (cls, name) not in program.initialised and not getattr(kind, "optional", False)
     if may_be_unset and isinstance(kind, Instance | Array | Method):
-        frame.check(frame.compute(f"icmp ne ptr {word}, null"), bridge.IS_NONE)
+        frame.check(frame.compute(f"icmp ne ptr {word}, null"), abi.IS_NONE)
     return Value(kind, word)
 
 

@@ -13,7 +13,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import entries, statements
 from trundle_host.board.compiler.translator.expressions import evaluate
 from trundle_host.board.compiler.translator.frame import Frame
@@ -36,8 +36,8 @@ class Translation:
     ir: str
     names: list[str]  # the strings that the IR refers to by number
     methods: list[tuple[str, int]]  # the root's, each with its number of arguments
-    layouts: "list[bridge.Layout]"  # by the number of a class; the root is 0
-    sites: "list[bridge.Site]"  # by the number that a failed check gives
+    layouts: "list[abi.Layout]"  # by the number of a class; the root is 0
+    sites: "list[list[abi.Site]]"  # by the error and the number that a failed check gives
 
 
 def translate(source: Source) -> Translation:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator.kinds import (
     Kind,
     Refusal,
@@ -17,9 +17,19 @@ from trundle_host.board.compiler.translator.kinds import (
 Translated = tuple[str, Kind | None] | Refusal
 
 _NEAR_WORDS = 32
+_ERRORS = {
+    abi.BAD_INDEX: (IndexError, "index out of range"),
+    abi.IS_NONE: (AttributeError, "a value is None, or was never assigned"),
+    abi.ZERO_DIVISOR: (ZeroDivisionError, "division by zero"),
+    abi.ASSERTION: (AssertionError, "an assertion does not hold"),
+    abi.BAD_VALUE: (ValueError, "a value is out of range"),
+    abi.NO_INT: (TypeError, "interpreted code gave something other than a small int"),
+    abi.OVERFLOW: (OverflowError, "a result does not fit 32 bits"),
+    abi.RAISED: (RuntimeError, "an exception was raised"),
+}
 _RUNTIME_THAT_NEEDS_INTERPRETER = (
     *("allocate", "new_array"),
-    *("attribute", "invoke", "imported", "truth"),
+    *("attribute", "invoke", "imported", "call_imported", "truth"),
 )
 
 
@@ -54,10 +64,10 @@ class Program:
         self.initialised: set[tuple[type, str]] = set()
         self.assigned: set[tuple[type, str]] = set()
         self.uses: Counter[tuple[type, str]] = Counter()
-        self.sites: list[bridge.Site] = []
+        self.sites: list[list[abi.Site]] = [[] for _ in range(abi.ERRORS)]
         self.refusals: dict[str, None] = {}
         self.missing: dict[str, None] = {}
-        self.names = list(bridge.RUNTIME_NAMES)
+        self.names = list(abi.RUNTIME_NAMES)
         self.classes = [source.root]
         self.entries: list[tuple[FunctionType, type]] = []
         self.aliases: list[str] = []
@@ -96,7 +106,9 @@ class Program:
                 names.sort(key=lambda name: -self.uses[cls, name])
 
     def site(self, module: str, line: int, error: int) -> int:
-        return _number(self.sites, (module, line, error))
+        exception, text = _ERRORS[error]
+        message = f"{module.replace('.', '/')}.py, line {line}: {text}"
+        return _number(self.sites[error], (exception.__name__, message))
 
     def name(self, text: str) -> int:
         return _number(self.names, text)
@@ -105,7 +117,7 @@ class Program:
         return _number(self.classes, cls)
 
     def entry(self, method: FunctionType, cls: type) -> int:
-        return bridge.FIRST_METHOD + _number(self.entries, (method, cls))
+        return abi.FIRST_METHOD + _number(self.entries, (method, cls))
 
     def alias(self, place: str) -> str:
         """Tells LLVM that accesses with different tags never touch the same memory."""

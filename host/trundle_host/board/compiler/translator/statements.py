@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from contextlib import suppress
 
-from trundle import bridge
+from trundle import abi
 from trundle_host.board.compiler.translator import arrays, objects, sequences
 from trundle_host.board.compiler.translator.arithmetic import compare
 from trundle_host.board.compiler.translator.calls import attribute
@@ -91,12 +91,12 @@ def _run(frame: Frame, statement: ast.stmt) -> None:
             branch_on(frame, test, good, bad)
             if frame.start(bad):
                 with suppress(Unreachable):
-                    frame.fail(bridge.ASSERTION)
+                    frame.fail(abi.ASSERTION)
             frame.start(good)
         case ast.Raise(ast.Call(ast.Name("ValueError"))):
-            frame.fail(bridge.BAD_VALUE)
+            frame.fail(abi.BAD_VALUE)
         case ast.Raise():
-            frame.fail(bridge.RAISED)
+            frame.fail(abi.RAISED)
         case ast.ImportFrom(str(module), names, 0):
             for alias in names:
                 thing = getattr(__import__(module, fromlist=[alias.name]), alias.name)
@@ -117,9 +117,7 @@ def _assign(frame: Frame, target: ast.expr, value: Value) -> None:
             arrays.store(frame, evaluate(frame, sequence), evaluate(frame, index), value)
         case ast.Tuple(targets):
             count = literal(len(targets))
-            frame.check(
-                compare(frame, ast.Eq, arrays.length(frame, value), count), bridge.BAD_VALUE
-            )
+            frame.check(compare(frame, ast.Eq, arrays.length(frame, value), count), abi.BAD_VALUE)
             values = [arrays.load(frame, value, literal(i), False) for i in range(len(targets))]
             for inner, item in zip(targets, values, strict=True):
                 _assign(frame, inner, item)
