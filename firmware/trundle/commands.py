@@ -201,7 +201,7 @@ class Commands:
         return ACCEPTED
 
     def _auto_resume(self, after_ms: int) -> int:
-        if not 0 <= after_ms <= _LONGEST_RESUME_MS:
+        if not is_within(after_ms, 0, _LONGEST_RESUME_MS):
             return REFUSED_OUT_OF_RANGE
         self.stops.resume_after_ms = after_ms
         return ACCEPTED

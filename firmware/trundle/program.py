@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from trundle.board import BaseBoard
     from trundle.core import Core
 
-_CLEAR_MS = const(2000)
 _LONGEST_CLEAR_S = const(1_000_000)
 _CANCEL = (codes.CANCEL,)
 # A node is refused with these when the cause is not the node, but that its route has ended.
@@ -48,7 +47,6 @@ class Program:
         self._mailbox = self.loop.open_mailbox()
         self._slots = self._mailbox.slots
         self._following = self._jogging = False
-        self._resume_after(None)
 
     @property
     def pose(self) -> "tuple[float, float, float]":
@@ -85,8 +83,8 @@ class Program:
 
         nodes    each a `Node` or a point (x, y)
         clear_s  after a stop by the protective input, it goes on once that has been closed this
-                 long: by default `safety.auto_resume_s`, or else 2 s. Any other stop holds until
-                 `resume`
+                 long. The default is `safety.auto_resume_s`. Without either, that stop holds
+                 until `resume`, as every other does
         """
         if nodes:
             commands = node_commands(nodes)
@@ -224,8 +222,6 @@ class Program:
         after_ms = self.core.config.auto_resume_ms
         if clear_s is not None:
             after_ms = round(1000 * min(max(clear_s, 0), _LONGEST_CLEAR_S))
-        elif after_ms == UNSET:
-            after_ms = _CLEAR_MS
         if after_ms != self.core.stop_latches.resume_after_ms:
             self._run([codes.AUTO_RESUME, after_ms])
 

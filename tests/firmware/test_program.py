@@ -97,6 +97,20 @@ def test_it_goes_on_once_the_aisle_has_been_clear_for_a_while(tmp_path):
     assert duration_s(3) - duration_s(1) == pytest.approx(2, abs=0.05)
 
 
+def test_by_default_it_waits_for_a_resume_even_after_a_route_that_did_not(tmp_path):
+    board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (4 < t_s < 5))
+    with placed(board) as robot:
+        robot.drive([(0, 0), (0.2, 0)], clear_s=0.5)
+        robot.follow([(0.2, 0), (4, 0)])
+        while board.clock_us < 12e6:
+            assert robot.step()
+        assert board.controller.robot.pose.x_m < 3
+        robot.resume()
+        while robot.step():
+            pass
+    assert board.controller.robot.pose.x_m == pytest.approx(4, abs=0.005)
+
+
 def test_a_fault_is_raised_at_rest_and_can_be_cleared(tmp_path):
     board = Board(tmp_path, lambda t_s: codes.EMERGENCY_PIN * (1 < t_s < 2))
     with placed(board) as robot:
