@@ -43,7 +43,7 @@ def test_constants_are_written_in_and_their_imports_go():
         ("from trundle.fixed import MICRO", "def f(): MICRO = 1; return MICRO"),
         ("from trundle.fixed import MICRO", "x = f'{MICRO}'"),
         ("from trundle.fixed import *", "x = MICRO"),
-        ("from trundle.compat import ON_MICROPYTHON", "x = ON_MICROPYTHON"),
+        ("from trundle.hardware.watchdog import RP2_WATCHDOG", "x = RP2_WATCHDOG"),
         ("from trundle.link.wire import TICK_FORMAT", "x = TICK_FORMAT"),
         ("from trundle.fixed import clamp as clamp",),
         ("from errno import EIO", "x = EIO"),

@@ -44,6 +44,13 @@ def test_a_sluggish_robot_slows_down_to_steer_into_a_tight_goal(seed):
     assert faults.run(seed).tally["last trips that had to arrive"]
 
 
+@pytest.mark.parametrize("seed", [1983, 2988])
+def test_long_pulses_get_through_a_drive_that_smooths_before_its_dead_band(seed):
+    world = faults.run(seed)
+    assert world.settings.motor.driver == "hoverboard" and world.settings.sim.dead_band_m_s
+    assert world.tally["moving ticks"]
+
+
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
     assert faults.run(18_399).tally["last trips that had to arrive"]
 

@@ -22,7 +22,6 @@ _CURVED_SHARE = 0.1
 _HINDRANCES = (
     {"wall"},
     {"misled gyro"},
-    {"smoothed pulses"},  # The wheels really stall, a few millimetres short of a stop.
     {"unfiltered noise"},
     {"weighted stale fixes"},
     {"tight goal", "noisy fixes"},

@@ -31,7 +31,7 @@ _CAUSES = {
     "emergency_stop": {"emergency_pin", "stop"},
     "motor_silent": _UNSTEADY,
     "overrun": {"late_ticks"},
-    "encoder_frozen": _WHEELS | {"smoothed pulses"},
+    "encoder_frozen": _WHEELS,
     "position_lost": {"fixes"},
     "fix_outliers": _ASTRAY,
     "path_error": _ASTRAY,
@@ -69,8 +69,6 @@ class Referee:
         traits = {
             "wall": settings.sim.wall_x_m,
             "tight goal": settings.goal.tolerance_m,
-            # Its filter smooths the pulses, so a slow wheel really stands still.
-            "smoothed pulses": settings.motor.driver == "hoverboard" and settings.sim.dead_band_m_s,
             # A reversed encoder may have vouched for it, until a sharp turn shows otherwise.
             "misled gyro": settings.sim.gyro_reversed and bool(self.troubles & _MISLEADING),
             "reversed gyro": settings.sim.gyro_reversed,
