@@ -227,6 +227,23 @@ def test_a_small_program_fits_a_heap_the_size_of_a_pico_ws(board):
     assert math.dist(runtime.controller.robot.pose[:2], (0.1, 0.1)) < 0.005
 
 
+@pytest.mark.parametrize("layout", range(6))
+def test_one_core_after_another_fits_a_heap_the_size_of_a_pico_ws(layout):
+    """There is no room for two. A word that a tick has left on the stack must not keep the old."""
+    settings = load_settings(None, [*BRISK, "gyro.driver=bno085"])
+    main = bundle(load_board("pico_w"), "armv6m", settings)[MAIN].decode()
+    ballast = f"ballast = bytearray({PICO_W_HAS_LESS_BYTES + 272 * layout})\n"
+    with connect(running(ballast + main, settings, "pico_w"), start=HOME) as robot:
+        for _ in range(4):
+            robot.fix(HOME, robot.now() - 0.01)
+            robot.jog(0.1, 0)
+            robot.sleep(0.1)
+            robot.cancel()
+            robot.wait_for_rest()
+            robot.begin(start=HOME)
+        assert robot.health.pose_known and not robot.state.faults
+
+
 WEIGHING = """
 import gc
 gc.collect()
