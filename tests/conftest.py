@@ -41,6 +41,8 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_modifyitems(items):
     gc.freeze()  # or every collection walks all the tests and all that they import
+    # A long test that began last would leave the other workers idle.
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
     for item in items:
         if item.get_closest_marker("soak"):
             item.add_marker(pytest.mark.timeout(0))

@@ -22,6 +22,8 @@ RELEASE = "229170e"
 _NOT_RUN = re.compile(r"trundle_board|input\(")
 _NEEDS = {"sim.rigid": "mujoco", "vda5050": "paho"}
 
+pytestmark = pytest.mark.compiled_tick
+
 
 def _released_manual():
     command = ["git", "archive", RELEASE, "README.md", "docs"]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.signal import step
 
 from support.links import whole
 from support.scripts import require
@@ -52,6 +51,8 @@ def sim(cli, tmp_path):
 
 
 def test_a_second_order_drive_answers_a_step_as_its_transfer_function_does():
+    from scipy.signal import step  # Every worker would spend half a second on this import.
+
     lag_s, integral_s = 0.05, 0.1
     _, speeds = step_response(1, wheel_lag_s=lag_s, wheel_integral_s=integral_s)
     loop = [integral_s, 1], [lag_s * integral_s, integral_s, 1]

@@ -9,6 +9,8 @@ PHONE = (360, 740)
 
 # The headless shell has no windows or toolbars to make, and takes half the time.
 _NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+# The pages need no WebGL, and each process that is spared makes a new page cheaper.
+_LIGHT = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +21,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=path, args=_LIGHT)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ def unmet(batch, faults):
     return faults - set(batch.tally) | slack
 
 
+@pytest.mark.long
 def test_a_quick_batch():
     """It goes on until it has met all that it must, as any change of the core redraws the runs."""
     rare = {"clearance", "path_error", "goal_missed", "slip", "no_progress", "route_blocked"}

@@ -17,6 +17,7 @@ def batch(seeds):
     return Batch(shifts.play).run(seeds).tally
 
 
+@pytest.mark.long
 def test_a_quick_batch():
     tally = batch(range(30))
     assert {incident.__name__ for incident in INCIDENTS} <= set(tally)
