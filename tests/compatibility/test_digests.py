@@ -9,7 +9,7 @@ from compatibility.scenarios import SCENARIOS
 from trundle.codes import CORE_REVISION
 
 RECORDED = json.loads(STORED.read_text("utf-8"))
-_QUICK_SEEDS = 12
+_QUICK_SEEDS = 5
 
 
 def test_the_digests_are_of_this_revision_and_these_scenarios():

@@ -61,7 +61,7 @@ def test_a_seeded_route_replays_both_ways(seed, tmp_path):
         assert verdict.identical and verdict.ticks > 200
 
 
-@pytest.mark.parametrize("runs", [16, soak(500)])
+@pytest.mark.parametrize("runs", [10, soak(500)])
 def test_the_fault_simulators_runs_with_overflow_trapped(runs):
     troubles = set()
     for world in map(faults.run, range(runs)):
@@ -81,6 +81,7 @@ def test_each_compiled_driver_with_overflow_trapped(driver):
     assert played_compiled(board) == board.digests()
 
 
+@pytest.mark.long
 def test_the_pico_2s_code_under_qemu(tmp_path):
     if not shutil.which("qemu-arm"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("qemu-arm is not installed")

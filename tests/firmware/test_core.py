@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from support.rig import Rig, micro
-from support.scripts import MICROPYTHONS, run_script
+from support.scripts import run_script
 from trundle import codes, layouts
 from trundle.generated.commands import MOST_WORDS
 from trundle_host.model.polyline import seen_from
@@ -81,7 +81,7 @@ def recorded():
     return [(rig.config.values(), rig.begin, rig.inputs) for rig in recordings()]
 
 
-@pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.parametrize("kind", [pytest.param("unix", marks=pytest.mark.soak), "wasm"])
 def test_the_same_bits_with_no_allocation(kind, recorded):
     assert run_script(kind, SCRIPT, recorded) == run_script("cpython", SCRIPT, recorded)
 

@@ -66,7 +66,9 @@ def test_each_drive_and_gyro_in_closed_loop(make, monkeypatch, tmp_path, overrid
     assert verify(open_log(tmp_path / "run.mcap"), "cpython").identical
 
 
-@pytest.mark.parametrize("kit", ["xrp", "xrp_beta", "3pi_2040"])
+@pytest.mark.parametrize(
+    "kit", ["xrp", pytest.param("xrp_beta", marks=pytest.mark.soak), "3pi_2040"]
+)
 def test_each_kit_drives_its_own_pins(make, tmp_path, kit):
     board = make(*tuned(kit), board=kit)
     corner = [Node(0, 0), Node(0.12, 0, radius_m=0.1), Node(0.12, 0.12)]

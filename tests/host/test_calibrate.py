@@ -70,7 +70,7 @@ def worst_end_m(paths, sizes):
     "name",
     [
         "square/231220200048",
-        "free/020120212354",
+        pytest.param("free/020120212354", marks=pytest.mark.soak),
         pytest.param("square/230620202042", marks=pytest.mark.soak),
         pytest.param("free/030120210006", marks=pytest.mark.soak),
     ],

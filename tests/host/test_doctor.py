@@ -59,7 +59,13 @@ def mends(result):
     return tomllib.loads(result.out.partition("`trundle flash` again:")[2])
 
 
-@pytest.mark.parametrize("wiring", EVERY_WIRING)
+def quick_or_soak(number):
+    """A bit of the number is set for each mistake. Every third wiring mixes them in many ways."""
+    is_quick = number.bit_count() <= 1 or number % 3 == 0
+    return pytest.param(EVERY_WIRING[number], marks=() if is_quick else pytest.mark.soak)
+
+
+@pytest.mark.parametrize("wiring", [*map(quick_or_soak, range(len(EVERY_WIRING)))])
 def test_the_printed_lines_are_exactly_what_is_wrong(doctor, wiring):
     runtime = board(wired=overrides(wiring))
     result = doctor(runtime)

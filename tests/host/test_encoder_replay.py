@@ -85,7 +85,7 @@ def test_late_fixes_do_as_well_as_wpilib_and_shrug_off_outliers(
     assert spoilt_m < clean_m + 0.001
 
 
-@pytest.mark.parametrize("kind", [pytest.param("unix", marks=pytest.mark.soak), "wasm"])
+@pytest.mark.parametrize("kind", ["unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_a_run_with_fixes_replays_bit_for_bit(cli, public_data, tmp_path, kind):
     require(kind)
     with_fixes(cli, public_data, tmp_path, "square/231220200048", 1)

@@ -100,7 +100,7 @@ def test_a_swept_slider_ends_on_its_last_value_with_few_requests(page):
     assert len(asked) <= 3
 
 
-@pytest.mark.parametrize("turn", ["0", "179", "180"])
+@pytest.mark.parametrize("turn", ["0", pytest.param("179", marks=pytest.mark.soak), "180"])
 def test_the_extreme_turns_are_drawn_and_driven(page, turn):
     page.fill("#turn_deg", turn)
     assert table(settled(page), "costs")["stop"][0] == ("straight" if turn == "0" else "stop")

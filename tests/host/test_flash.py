@@ -168,6 +168,7 @@ def test_the_wrong_board_is_left_untouched(board, cli):
     assert files_in(board.folder) == {"main.py": b"mine"}
 
 
+@pytest.mark.soak
 def test_mip_installs_the_library(board):
     package = Path(__file__).resolve().parents[2] / "package.json"
     mpremote(board.port, *remote._resume(), "mip", "--target", "lib", "install", package)

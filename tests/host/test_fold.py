@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from support.scripts import MICROPYTHONS, require
+from support.scripts import require
 from trundle_host.board.deploy.fold import fold
 from trundle_host.runtimes import launch
 from trundle_host.settings.sources import package_dir
@@ -62,7 +62,7 @@ def test_every_statement_keeps_its_line():
         assert lines(fold(path.read_bytes())) == lines(path.read_bytes()), path
 
 
-@pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.parametrize("kind", ["unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_the_folded_firmware_replays_a_log_identically(kind, cli, tmp_path, monkeypatch):
     require(kind)
     log, package = tmp_path / "run.mcap", tmp_path / "trundle"

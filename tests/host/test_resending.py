@@ -126,7 +126,10 @@ DEAD_END = [
 ]
 
 
-@pytest.mark.parametrize("cancel_s", [0.3 + step * 0.83 for step in range(22)])
+@pytest.mark.parametrize(
+    "cancel_s",
+    [pytest.param(0.3 + step * 0.83, marks=[pytest.mark.soak] * (step % 2)) for step in range(22)],
+)
 def test_cancelled_at_any_moment_and_sent_again_it_does_everything_once(cancel_s):
     with robot_at() as robot:
         robot.follow(DEAD_END)

@@ -232,7 +232,7 @@ def test_ctrl_c_in_a_tuning_stops_the_motors():
         assert robot.state.motor_outputs == (0, 0)
 
 
-@pytest.mark.parametrize("on", ["unix", "wasm", soak("native")])
+@pytest.mark.parametrize("on", [soak("unix"), "wasm", soak("native")])
 def test_the_duties_replay_identically(on, tmp_path, cli):
     if on != "native":
         require(on)

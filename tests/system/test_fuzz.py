@@ -21,9 +21,9 @@ from trundle_host.wire.session import Request, Session
 QUICK = {
     "file": {"text": 1000},
     "format": {"bag": 12, "occupancy_map": 100, "saved_history": 60},
-    "parser": {"host_link": 100, "configuration": 100, "log": 100},
+    "parser": {"host_link": 50, "configuration": 100, "log": 50},
     "document": {
-        "layout": 100,
+        "layout": 50,
         **dict.fromkeys(["order", "service_call", "console_call", "saved_route", "checkpoint"], 25),
     },
 }
@@ -50,6 +50,7 @@ def sizes(quick, full):
         ),
     ],
 )
+@pytest.mark.long
 def test_nonsense_is_read_or_refused_in_one_line(tmp_path, fuzzer, counts):
     if fuzzer == "format":
         pytest.importorskip("rosbags", reason="needs the bags extra")

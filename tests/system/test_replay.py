@@ -54,7 +54,7 @@ def test_micropython_drives_the_same_run_with_its_heap_locked(cli, route, log, t
     assert [e.words["kind"] for e in there.events if e.name == "corner"] == [1, 2, 3]
 
 
-@pytest.mark.parametrize("on", RUNTIMES)
+@pytest.mark.parametrize("on", ["cpython", "unix", pytest.param("wasm", marks=pytest.mark.soak)])
 def test_a_log_replays_identically(cli, log, on):
     require(on)
     result = cli("replay", log, "--on", on)
