@@ -14,8 +14,8 @@ from array import array
 from trundle.board import BaseBoard
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add, wrap_diff
-from trundle.link.wire import RESET_POWER
 from trundle.loop import Loop
+from trundle.status_codes import RESET_POWER
 
 if TYPE_CHECKING:
     from typing import Any

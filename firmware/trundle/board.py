@@ -5,7 +5,7 @@ import time
 
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
-from trundle.link.wire import RESET_UNKNOWN, TIMING_POLLED
+from trundle.status_codes import RESET_UNKNOWN, TIMING_POLLED
 
 if TYPE_CHECKING:
     from typing import Any, Protocol

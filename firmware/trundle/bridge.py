@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from trundle.abi import Layout, Site
-    from trundle.view import View
 
 
 class Bridge:
@@ -97,7 +96,7 @@ class Bridge:
     def equal(self, a: object, b: object) -> bool:
         return a == b
 
-    def view(self, address: int, number: int) -> "View | None":
+    def view(self, address: int, number: int) -> "Any":
         make: Any = self.imported("trundle.view", "View")
         return make(self, number, address) if address else None
 
@@ -111,7 +110,7 @@ class Root:
 
     _bridge: Bridge
     _address: int
-    _view: "View | None" = None
+    _view: "Any" = None
 
     def __getattr__(self, name: str) -> "Any":
         view = self._own_view()

@@ -9,6 +9,7 @@ from trundle.compat import const
 CORE_REVISION = const(3)
 
 UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
+COMMAND_WORDS = const(104)  # the most that a command has, with its code
 
 # A tick's `sigma_100um` is in its own unit up to 6.5 m. Each unit beyond that stands for 0.25 m.
 FINE_SIGMAS = const(65_000)

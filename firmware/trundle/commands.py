@@ -116,7 +116,7 @@ class Commands:
                 return codes.REFUSED_MOVING
             if not pilot.estimate.pose_known:
                 return codes.REFUSED_NO_POSE
-            if pilot.docker.stage == codes.DOCK_DOCKED:
+            if pilot.docker.is_inside:
                 return codes.REFUSED_DOCKED  # A route may begin with a turn on the spot.
             pilot.start_route(words[1] == 1)
             return ACCEPTED
@@ -203,7 +203,7 @@ class Commands:
     def _auto_resume(self, after_ms: int) -> int:
         if not is_within(after_ms, 0, _LONGEST_RESUME_MS):
             return REFUSED_OUT_OF_RANGE
-        self.stops.resume_after_ms = after_ms
+        self.stops.resume_after(after_ms)
         return ACCEPTED
 
     def _clear(self, stops_seen: int, flags: int) -> int:

@@ -9,7 +9,7 @@ import os
 import sys
 
 from trundle.compat import TYPE_CHECKING, forget
-from trundle.link.wire import TIMING_WRONG_REGISTERS
+from trundle.status_codes import TIMING_WRONG_REGISTERS
 
 if TYPE_CHECKING:
     from typing import Any

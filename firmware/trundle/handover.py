@@ -34,7 +34,7 @@ class CoreSnapshot:
         pilot = core.pilot
         self.more_faults = core.faults & ~codes.FIRST_FAULTS
         self.dock_side = pilot.docker.side
-        self.docked = pilot.docker.stage == codes.DOCK_DOCKED
+        self.docked = pilot.docker.is_inside
         footprint = pilot.route.footprint
         self.footprint = array(
             "i", (footprint.radius_um, footprint.front_um, footprint.back_um, footprint.width_um)

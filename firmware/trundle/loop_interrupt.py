@@ -12,8 +12,8 @@ from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.fixed import LARGEST, wrap_add, wrap_diff
 from trundle.hardware.processor import fence, wait_for_event
 from trundle.link.health import BEAT_US
-from trundle.link.wire import TIMING_INTERRUPT, TIMING_POLLED
 from trundle.loop_stages import LoopStages
+from trundle.status_codes import TIMING_INTERRUPT, TIMING_POLLED
 
 if TYPE_CHECKING:
     from trundle.board import BaseBoard

@@ -3,13 +3,12 @@
 from array import array
 
 from trundle import setup
-from trundle.codes import BEGIN
+from trundle.codes import BEGIN, COMMAND_WORDS
 from trundle.compat import TYPE_CHECKING, const, micropython
 from trundle.core import Core
 from trundle.drivers import make_driver, slowest_baud
 from trundle.fixed import MICRO, wrap_add
 from trundle.handover import CoreSnapshot, Handover
-from trundle.link.wire import COMMAND_WORDS
 
 if TYPE_CHECKING:
     from typing import Protocol

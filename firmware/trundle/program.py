@@ -12,13 +12,13 @@ from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO, ONE_Q
 from trundle.generated.names import FAULTS, REFUSALS, STATES
-from trundle.link.wire import TIMING_INTERRUPT
 from trundle.loop import Loop
 from trundle.mailbox import FIRST_FIX_SLOT, JOG_SLOT, ORDER_SLOT, SLOT_WORDS, SLOTS
 from trundle.node_codec import urad
 from trundle.program_route import Node as Node
 from trundle.program_route import micro, node_commands
 from trundle.source_names import source_word
+from trundle.status_codes import TIMING_INTERRUPT
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

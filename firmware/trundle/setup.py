@@ -7,7 +7,7 @@ import gc
 import sys
 
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, forget
-from trundle.link.wire import TROUBLE_DAMAGED, TROUBLE_NONE, TROUBLE_UNUSABLE
+from trundle.status_codes import TROUBLE_DAMAGED, TROUBLE_NONE, TROUBLE_UNUSABLE
 
 if TYPE_CHECKING:
     from collections.abc import Callable

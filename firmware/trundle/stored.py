@@ -9,7 +9,7 @@ import json
 from trundle.compat import TYPE_CHECKING
 from trundle.crc import crc16
 from trundle.fixed import LARGEST
-from trundle.link.wire import TROUBLE_DAMAGED, TROUBLE_MISSING, TROUBLE_VERSION
+from trundle.status_codes import TROUBLE_DAMAGED, TROUBLE_MISSING, TROUBLE_VERSION
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -10,7 +10,7 @@ import pytest
 
 from support.scripts import run_script
 from trundle import poses
-from trundle.link import queries
+from trundle.link import query_codes
 from trundle.poses import analysis, columns
 from trundle.poses.ring import Ring
 from trundle_host.client.history import BoardHistory
@@ -79,9 +79,9 @@ def test_real_ulab_answers_as_numpy_does():
 
 
 def test_a_board_without_ulab_says_so(monkeypatch):
-    requests = [[queries.FIT_DRIFT], [queries.MEASURE, 0, 1, 9, 1]]
+    requests = [[query_codes.FIT_DRIFT], [query_codes.MEASURE, 0, 1, 9, 1]]
     replies = run_script("unix", SCRIPT, {"config": CONFIG, "requests": requests})
-    assert [reply[0] for reply in replies] == [queries.NO_ULAB] * 2
+    assert [reply[0] for reply in replies] == [query_codes.NO_ULAB] * 2
 
     monkeypatch.delattr(poses, "analysis")
     monkeypatch.setitem(sys.modules, "trundle.poses.analysis", None)
@@ -91,13 +91,13 @@ def test_a_board_without_ulab_says_so(monkeypatch):
 
 def test_only_a_bad_request_is_called_malformed(monkeypatch):
     link = Link()
-    not_utf8 = [queries.OPEN, 8, 0, 0xFF, *[0] * (queries.NAME_WORDS - 1)]
-    for request in (not_utf8, [queries.RESAMPLE, 0, 1, 0, 1]):
-        assert link.query(request)[0] == queries.MALFORMED
+    not_utf8 = [query_codes.OPEN, 8, 0, 0xFF, *[0] * (query_codes.NAME_WORDS - 1)]
+    for request in (not_utf8, [query_codes.RESAMPLE, 0, 1, 0, 1]):
+        assert link.query(request)[0] == query_codes.MALFORMED
 
     monkeypatch.setattr(analysis, "fit_drift", lambda fixes: int("our own mistake"))
     with pytest.raises(ValueError, match="our own mistake"):
-        link.query([queries.FIT_DRIFT])
+        link.query([query_codes.FIT_DRIFT])
 
 
 def test_a_stretch_with_no_pose_in_part_of_it_is_refused():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.links import CORNER, HOME, Lossy, small_board, whole
-from trundle import codes, loop_state, stored
+from trundle import codes, loop_state, status_codes, stored
 from trundle.fixed import LARGEST
 from trundle.link import wire
 from trundle_host.analysis.replay.verify import verify
@@ -93,7 +93,7 @@ def test_an_exception_stops_the_motors_first_and_then_tells_the_host(error):
 def test_after_a_reset_the_robot_stands_and_the_host_says_why():
     board = small_board()
     robot = driving(board)
-    board.board.reset_cause = wire.RESET_WATCHDOG
+    board.board.reset_cause = status_codes.RESET_WATCHDOG
     board.reset()
     with pytest.raises(LinkError, match=r"restarted \(cause: watchdog\)"):
         robot.sleep(1)

@@ -111,6 +111,17 @@ def test_by_default_it_waits_for_a_resume_even_after_a_route_that_did_not(tmp_pa
     assert board.controller.robot.pose.x_m == pytest.approx(4, abs=0.005)
 
 
+def test_a_route_without_clear_s_that_begins_during_a_stop_waits_for_a_resume(tmp_path):
+    board = Board(tmp_path, lambda t_s: codes.PROTECTIVE_PIN * (1 < t_s < 4))
+    with placed(board) as robot:
+        robot.follow([(0, 0), (4, 0)], clear_s=2)
+        robot.sleep(3)
+        stopped_m = board.controller.robot.pose.x_m
+        robot.follow([(stopped_m, 0), (4, 0)])
+        robot.sleep(6)
+    assert board.controller.robot.pose.x_m == pytest.approx(stopped_m, abs=0.001)
+
+
 def test_a_fault_is_raised_at_rest_and_can_be_cleared(tmp_path):
     board = Board(tmp_path, lambda t_s: codes.EMERGENCY_PIN * (1 < t_s < 2))
     with placed(board) as robot:

@@ -7,10 +7,11 @@ import pytest
 from support.board_fuzzer import any_settings
 from support.links import small_board
 from trundle import codes, ranges
-from trundle.config import FIELDS, Config
+from trundle.config import FIELDS, RELEASED_FIELDS, Config
 from trundle_host.client import Refused, connect
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings
+from trundle_host.wire import records
 
 
 def test_all_that_the_host_allows_fits():
@@ -42,3 +43,11 @@ def test_a_begin_out_of_range_is_refused_and_the_old_core_stays(at, word):
     with pytest.raises(Refused, match="out of range"):
         robot.backend.caller.ask("taking over", [codes.BEGIN, *words])
     assert board.loop.core is core
+
+
+def test_a_begin_without_the_newer_settings_is_recorded_with_the_flashed_ones():
+    board = small_board("dock.speed_m_s=0.07")
+    robot, flashed = connect(board, take_over=False), board.loop.core.config.values()
+    begin = [codes.BEGIN, codes.MODE_DRIVE, 0, 0, 0, 0]
+    request = robot.backend.caller.ask("taking over", begin + flashed[:RELEASED_FIELDS])
+    assert list(records.command_of(request.answer))[len(begin) :] == flashed

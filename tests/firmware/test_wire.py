@@ -148,5 +148,5 @@ def test_the_manual_has_every_command_event_and_status_word():
 def test_a_tick_carries_every_input_and_output_of_the_core():
     assert set(records.TICK_WORDS.split()) >= {*layouts.INPUTS.split(), *layouts.OUTPUTS.split()}
     assert struct.calcsize(records.TICK_FORMAT) == wire.TICK_SIZE
-    assert wire.TICK_SIZE + 4 * wire.COMMAND_WORDS + outbox.CAPACITY <= LONGEST_RECORD
-    assert 1 + len(layouts.COMMANDS[codes.BEGIN].split()) <= wire.COMMAND_WORDS
+    assert wire.TICK_SIZE + 4 * codes.COMMAND_WORDS + outbox.CAPACITY <= LONGEST_RECORD
+    assert 1 + len(layouts.COMMANDS[codes.BEGIN].split()) <= codes.COMMAND_WORDS

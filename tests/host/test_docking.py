@@ -305,6 +305,25 @@ def test_the_way_out_outlives_a_take_over_and_is_never_guessed():
         assert truth(robot).x_m == pytest.approx(-0.3, abs=0.003)
 
 
+@pytest.mark.parametrize("takes_over", [False, True])
+def test_a_robot_that_has_not_finished_undocking_refuses_routes(takes_over):
+    with connect(small_board(QUICK, "sim.marker_x_m=0.8")) as robot:
+        robot.dock(MARKER)
+        robot.wait(30)
+        robot.undock(0.3)
+        robot.sleep(0.3)
+        robot.cancel()
+        robot.wait_for_rest()
+        if takes_over:
+            robot.begin()
+        with pytest.raises(Refused, match="call `undock`"):
+            robot.follow([(0.5, 1)])
+        robot.undock(0.3)
+        robot.wait(10)
+        robot.follow([(0, 0)])
+        assert isinstance(robot.wait(20), Arrived)
+
+
 def test_a_markers_fault_outlives_a_take_over(tmp_path):
     board = small_board(QUICK)
     with connect(board, log=tmp_path / "first.mcap") as robot:

@@ -13,7 +13,7 @@ from support.file_fuzzer import CPU_S_EACH, out_of_time
 from support.limits import Limits
 from support.taped import WRAP, TapedBoard
 from trundle import codes, layouts
-from trundle.link import queries, wire
+from trundle.link import query_codes, wire
 from trundle_host.errors import TrundleError
 from trundle_host.settings import Settings, load_settings
 from trundle_host.wire.channel import seal
@@ -232,12 +232,12 @@ class Fuzzer(TapedBoard):
     def query_words(self, query, stamp):
         chance, lap = self.chance, self.loop.core.estimator.lap
         words = [chance.choice([-1, 0, 0]), stamp, lap, self.loop.now_us, lap]
-        if query == queries.OPEN:
+        if query == query_codes.OPEN:
             words = [chance.choice([1, 2, 9]), abs(self.word()), chance.choice([65, 66]), *[0] * 7]
-        elif query in (queries.FRAMES, queries.MEASURE):
+        elif query in (query_codes.FRAMES, query_codes.MEASURE):
             words = words[1:]
-        elif query in (queries.PUSH, queries.RESAMPLE):
-            words = words[query == queries.RESAMPLE : 3] + [self.word() for _ in range(7)]
+        elif query in (query_codes.PUSH, query_codes.RESAMPLE):
+            words = words[query == query_codes.RESAMPLE : 3] + [self.word() for _ in range(7)]
         return [self.word() if chance.random() < 0.1 else w for w in words[: _QUERY_WORDS[query]]]
 
     def exchange(self, data):

@@ -119,6 +119,7 @@ class FloatFilter:
         if not self.has_gyro:
             self.wheels_share = 1
             self.turn_variance = self._wheels_variance(step.travel_um / 1e6, wheels)
+            self.turn_variance += (step.wheels_urad / 1e6) ** 2
         share = self.wheels_share
         extra = share * by_wheels + (1 - share) * by_gyro - turn
         self.x[HEADING:] = self._pose_after(motion, turn, extra)

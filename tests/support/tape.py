@@ -10,8 +10,9 @@ from array import array
 from trundle.board import BaseBoard
 from trundle.buffers import copy
 from trundle.compat import micropython
-from trundle.link.wire import RESET_POWER, RESET_WATCHDOG, read_words
+from trundle.link.wire import read_words
 from trundle.loop import Loop
+from trundle.status_codes import RESET_POWER, RESET_WATCHDOG
 
 
 def digest(data, size, before):

@@ -6,7 +6,7 @@ from struct import Struct
 
 from support import tape
 from support.scripts import require
-from trundle.link.wire import RESET_WATCHDOG
+from trundle.status_codes import RESET_WATCHDOG
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.cpython import InProcess, MemoryBoard
 from trundle_host.runtimes.launch import run_source

@@ -12,9 +12,9 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from support.builds import one_at_a_time
+from trundle.codes import COMMAND_WORDS
 from trundle.config import Config
 from trundle.core import Core
-from trundle.link.wire import COMMAND_WORDS
 from trundle.loop_stages import LoopStages
 from trundle_host.board.compiler import build, firmware
 from trundle_host.board.compiler.host import load

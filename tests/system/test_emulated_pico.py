@@ -10,7 +10,7 @@ from support.links import whole
 from support.repl import mpremote
 from trundle.codes import GYRO_HEARD
 from trundle.fixed import wrap_diff
-from trundle.link.wire import TIMING_INTERRUPT
+from trundle.status_codes import TIMING_INTERRUPT
 from trundle_host.analysis.check import check_log
 from trundle_host.analysis.replay.verify import verify
 from trundle_host.board.deploy.bundle import bundle, load_board

@@ -52,6 +52,14 @@ def test_long_pulses_get_through_a_drive_that_smooths_before_its_dead_band(seed)
     assert world.tally["moving ticks"]
 
 
+def test_fixes_are_believed_again_when_a_reversed_gyros_turn_is_taken_back():
+    assert faults.run(7694).tally["last trips that had to arrive"]
+
+
+def test_a_push_among_the_gyros_first_samples_is_not_taken_for_its_bias():
+    assert not faults.run(8098).tally["slip"]
+
+
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
     assert faults.run(18_399).tally["last trips that had to arrive"]
 

@@ -14,7 +14,7 @@ from trundle.bench.meter import clock_us
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST
 from trundle.link import wire
-from trundle.link.wire import TIMING_INTERRUPT
+from trundle.status_codes import TIMING_INTERRUPT
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -36,7 +36,7 @@ class LoopBenchmark:
         self._inputs = loop.bench_inputs
         self._stream = loop.stream
         self._port = loop.port
-        self._frame = bytearray(wire.HEAD_SIZE + 1 + 4 * wire.COMMAND_WORDS + wire.CRC_SIZE)
+        self._frame = bytearray(wire.HEAD_SIZE + 1 + 4 * codes.COMMAND_WORDS + wire.CRC_SIZE)
         self._out = bytearray(2 * len(self._frame) + 2)
         self._sequence = 0
         self._goal = laps * len(course.LAP)

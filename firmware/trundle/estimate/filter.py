@@ -243,7 +243,9 @@ class Filter:
         wheels_urad = self._wheels_turn_urad(step)
         if not self.gyro_in_use:
             self._wheels_share_q = ONE_Q
-            self._turn_noise_urad = self.drift_urad(step.travel_um, wheels_urad)
+            # A reversed gyro's turn is taken back, but fixes may already have corrected for it.
+            drift_urad = self.drift_urad(step.travel_um, wheels_urad)
+            self._turn_noise_urad = combine(drift_urad, step.wheels_urad)
         wheels_q = self._wheels_share_q
         gyro_q = ONE_Q - wheels_q
         by_wheels_urad = wheels_urad + self._wheels_error_urad(wheels_urad)

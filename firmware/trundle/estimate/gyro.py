@@ -62,6 +62,11 @@ class Bias:
         self._carried_nrad = bias_nrad % 1000
         return step_urad - bias_nrad // 1000
 
+    def note_push(self) -> None:
+        """The wheels have moved in a rest. The gyro may have seen that before the encoders did."""
+        if self.resting and not self._blocks:
+            self.urad_s = 0
+
     def _learn(self, step_urad: int, dt_us: int) -> None:
         self._sum_urad = _limited(self._sum_urad + step_urad)
         self._sum_us += dt_us
@@ -161,7 +166,9 @@ class Gyro:
 
     def turn(self, wheels_urad: int, moved: bool) -> int:
         """The robot's turn, given the wheels'. Between samples, it is the wheels' own."""
-        self._still = self._still and not moved
+        if moved:
+            self._still = False
+            self.bias.note_push()
         if not self._sampled:
             if not self._skip:
                 self._wheels_urad = _limited(self._wheels_urad + wheels_urad)

@@ -2,12 +2,12 @@
 
 import sys
 
+from trundle import status_codes
 from trundle.board import Console
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import wrap_add
 from trundle.hardware.paced_port import PacedPort
 from trundle.hardware.wired import WiredBoard
-from trundle.link import wire
 
 if TYPE_CHECKING:
     from typing import Any
@@ -41,12 +41,12 @@ class Esp32Board(WiredBoard):
             self.window_bytes = WiredBoard.window_bytes  # an S2 or S3 also writes to its own USB
         self._console: PacedPort | None = None
         self.reset_cause = {
-            machine.PWRON_RESET: wire.RESET_POWER,
-            machine.HARD_RESET: wire.RESET_SOFT,  # what `machine.reset()` and a panic give
-            machine.WDT_RESET: wire.RESET_WATCHDOG,
-            machine.SOFT_RESET: wire.RESET_SOFT,
-            machine.DEEPSLEEP_RESET: wire.RESET_SLEEP,
-        }.get(machine.reset_cause(), wire.RESET_UNKNOWN)
+            machine.PWRON_RESET: status_codes.RESET_POWER,
+            machine.HARD_RESET: status_codes.RESET_SOFT,  # what `machine.reset()` and a panic give
+            machine.WDT_RESET: status_codes.RESET_WATCHDOG,
+            machine.SOFT_RESET: status_codes.RESET_SOFT,
+            machine.DEEPSLEEP_RESET: status_codes.RESET_SLEEP,
+        }.get(machine.reset_cause(), status_codes.RESET_UNKNOWN)
 
     def open_host(self) -> PacedPort:
         self._console = PacedPort(Console(), self, self.console_baud, _FIFO_BYTES)

@@ -6,7 +6,7 @@ from trundle.board import DRIVEN_HANG_MS
 from trundle.compat import ON_MICROPYTHON, TYPE_CHECKING, const
 from trundle.hardware.watchdog import RP2_CLEAR_BITS, RP2_ENABLE, RP2_WATCHDOG
 from trundle.hardware.wired import I2C_HZ, I2C_TIMEOUT_US, WiredBoard
-from trundle.link.wire import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
+from trundle.status_codes import RESET_POWER, RESET_SOFT, RESET_WATCHDOG
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -7,7 +7,15 @@ needs ulab on a board without it raises ImportError.
 from trundle.codes import UNSET
 from trundle.compat import TYPE_CHECKING, const
 from trundle.fixed import LARGEST, MICRO
-from trundle.link import queries
+from trundle.link.query_codes import (
+    HEAD,
+    MEASURE,
+    MOST_TRACK_POSES,
+    MOST_WORDS,
+    OPEN,
+    RESAMPLE,
+    SET_RELATIVE,
+)
 from trundle.poses.pose import EXACT, INTERPOLATED
 
 if TYPE_CHECKING:
@@ -26,13 +34,13 @@ MOST_TRACKS = const(8)
 def answer(estimator: "Estimator", request: "Sequence[int]", length: int) -> "Answer":
     code = request[0]
     words = [request[at] for at in range(1, length)]
-    if code == queries.OPEN:
+    if code == OPEN:
         return open_track(estimator.tracks, words)
-    if code == queries.MEASURE:
+    if code == MEASURE:
         return measure(estimator.history, words)
-    if code == queries.RESAMPLE:
+    if code == RESAMPLE:
         return resample(estimator.history, words)
-    if code == queries.SET_RELATIVE:
+    if code == SET_RELATIVE:
         return set_relative(estimator.tracks, words)
     return fit_drift(estimator.drift.fixes)
 
@@ -49,7 +57,7 @@ def open_track(tracks: "list[Track]", words: "Sequence[int]") -> "Answer":
     for number, track in enumerate(tracks):
         if track.name == name:
             return EXACT, [number]
-    if not name or not 0 < capacity <= queries.MOST_TRACK_POSES or gap_us < 0:
+    if not name or not 0 < capacity <= MOST_TRACK_POSES or gap_us < 0:
         return None
     if len(tracks) >= MOST_TRACKS:
         raise MemoryError
@@ -85,7 +93,7 @@ def resample(history: "History", words: "Sequence[int]") -> "Answer":
     from_us, from_lap, step_us, count = words
     if step_us <= 0 or count <= 0:
         return None
-    count = min(count, (queries.MOST_WORDS - queries.HEAD) // 3, 1 + LARGEST // step_us)
+    count = min(count, (MOST_WORDS - HEAD) // 3, 1 + LARGEST // step_us)
     to_us = (from_us - LARGEST - 1 + (count - 1) * step_us) & LARGEST
     piece = Piece(history, from_us, from_lap, to_us, from_lap + (to_us < from_us))
     if piece.status > INTERPOLATED:  # a later request reports what is wrong further on

@@ -52,7 +52,7 @@ class Replayer:
             count = 4 if frame[at] & codes.GYRO_HEARD else 3
             size = _INPUT_HEAD + 4 * count
             after = at + size + 4 * length
-            if after > end or length > wire.COMMAND_WORDS:
+            if after > end or length > codes.COMMAND_WORDS:
                 return codes.REFUSED_MALFORMED
             if not read_words(inputs, count, frame, at + _INPUT_HEAD):
                 return codes.REFUSED_OUT_OF_RANGE

@@ -50,7 +50,7 @@ class Requests:
             self._replay()
         else:
             length = (inbox.size - BODY) // 4
-            if inbox.size - BODY != 4 * length or length > wire.COMMAND_WORDS:
+            if inbox.size - BODY != 4 * length or length > codes.COMMAND_WORDS:
                 self.reply(codes.REFUSED_MALFORMED)
             elif not wire.read_words(state.command, length, inbox.frame, BODY):
                 self.reply(codes.REFUSED_OUT_OF_RANGE)
@@ -135,6 +135,7 @@ class Requests:
             return
         elif code == codes.BEGIN:
             refusal = self._why_busy() or self._begin(length)
+            length = self._begin_length  # with the settings that the board has filled in
         if refusal:
             self.reply(refusal)
         else:

@@ -52,7 +52,6 @@ QUERY = const(64)
 SET_ORIGIN = const(65)
 RECALL = const(66)
 RELAY = const(67)  # this host passes on the commands of others, so only BEAT is a heartbeat
-COMMAND_WORDS = const(104)  # the most, with the code
 
 # Why the loop refused a request, beyond the core's reasons.
 REFUSED_NOT_CONFIGURED = const(64)
@@ -62,26 +61,6 @@ REFUSED_REPLAYING = const(67)
 REFUSED_SLOW_BAUD = const(68)
 REFUSED_SHORT_TIMEOUT = const(69)
 REFUSED_OTHER_DRIVER = const(70)  # only one of the settings and the board is for bare motors
-
-# The rest is for the status record. Why the board last started.
-RESET_UNKNOWN = const(0)
-RESET_POWER = const(1)
-RESET_PIN = const(2)
-RESET_WATCHDOG = const(3)
-RESET_SOFT = const(4)
-RESET_SLEEP = const(5)
-
-# What starts each tick.
-TIMING_POLLED = const(0)
-TIMING_INTERRUPT = const(1)
-TIMING_WRONG_REGISTERS = const(2)  # It is polled, because the registers failed their check.
-
-# What is wrong with the board's file.
-TROUBLE_NONE = const(0)
-TROUBLE_MISSING = const(1)
-TROUBLE_DAMAGED = const(2)
-TROUBLE_VERSION = const(3)
-TROUBLE_UNUSABLE = const(4)  # valid, but the board lacks the memory or the driver for it
 
 
 def encode(frame: bytearray, size: int, out: bytearray) -> int:

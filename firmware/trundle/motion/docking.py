@@ -61,6 +61,7 @@ class Docker:
     ) -> None:
         self.stage = DOCK_NONE
         self.under_way = False  # The stage is DOCK_ENTERING or DOCK_LEAVING.
+        self.is_inside = False  # It has docked, and has not nearly finished leaving since.
         self.side = 0  # 1 if the dock is ahead of the robot, -1 if it is behind, and 0 if unknown.
         self.fault = self.fault_detail = 0  # The fault that the last step has raised, if any.
         self.distance_um = self.error_urad = 0  # How far the robot is from the end of its way.
@@ -99,6 +100,7 @@ class Docker:
 
     def restore(self, side: int, docked: bool) -> None:
         self.side = side
+        self.is_inside = docked
         self.stage = DOCK_DOCKED if docked else DOCK_NONE
 
     def drop(self) -> None:
@@ -123,6 +125,8 @@ class Docker:
         if dock.sightings:
             self.distance_um = hypot(dock.x_um - self._goal_um(), dock.y_um)
             self.error_urad = dock.heading_urad
+        if self.stage == DOCK_LEAVING and self.distance_um <= _NEAR_UM:
+            self.is_inside = False
         if not cap_um_s:
             self._rest.restart()
         elif self.stage == DOCK_ENTERING:
@@ -288,6 +292,7 @@ class Docker:
 
     def _finish(self, stage: int) -> bool:
         self.stage = stage
+        self.is_inside = stage == DOCK_DOCKED
         self.under_way = False
         return True
 

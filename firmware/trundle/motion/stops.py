@@ -42,6 +42,11 @@ class Stops:
         self.held = 0
         self.ends_by_itself = False
 
+    def resume_after(self, after_ms: int) -> None:
+        """With UNSET, even the stop that holds now waits for a resume."""
+        self.resume_after_ms = after_ms
+        self.ends_by_itself = self.ends_by_itself and after_ms != UNSET
+
     def watch_pins(self, flags: int) -> None:
         pins = flags & (EMERGENCY_PIN | PROTECTIVE_PIN)
         if pins & ~self._pins:

@@ -49,9 +49,9 @@ class Wheel:
     def turn(self, speed_um_s: int, moved_um: int, dt_us: int) -> None:
         """`moved_um` is what the encoder saw in the `dt_us` that have just gone by."""
         self._crept_um += moved_um
-        # A stall ends only with a quarter of the commanded travel, beyond the encoder's flicker.
+        # A stall ends only with a quarter of the commanded travel, and more than a flicker.
         # A command of zero proves nothing, as a jerk limit puts zeros between the steps of a creep.
-        if abs(self._crept_um) > self._flicker_um + self._still_um // 4:
+        if abs(self._crept_um) > max(self._flicker_um, self._still_um // 4):
             self._still_um = self._still_us = self._crept_um = 0
         elif speed_um_s and -_FASTEST_PULSE_UM_S < speed_um_s < _FASTEST_PULSE_UM_S:
             self._watch_stall(abs(speed_um_s), dt_us)

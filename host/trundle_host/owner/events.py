@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from trundle import codes, layouts
+from trundle import codes, layouts, status_codes
 from trundle.drivers import driver_class
-from trundle.link import wire
 from trundle_host.errors import TrundleError
 from trundle_host.log import Status
 from trundle_host.model.corners import Corner
@@ -26,9 +25,9 @@ from trundle_host.wire.session import RESET_CAUSES
 _STATES = layouts.names("STATE_")
 _STOP_INPUTS = {codes.EMERGENCY_PIN: "emergency", codes.PROTECTIVE_PIN: "protective"}
 _TIMINGS = {
-    wire.TIMING_POLLED: "polled",
-    wire.TIMING_INTERRUPT: "interrupt",
-    wire.TIMING_WRONG_REGISTERS: "wrong_registers",
+    status_codes.TIMING_POLLED: "polled",
+    status_codes.TIMING_INTERRUPT: "interrupt",
+    status_codes.TIMING_WRONG_REGISTERS: "wrong_registers",
 }
 WRONG_REGISTERS = (
     "the chip's registers failed their check, so the tick is polled, and not an interrupt"
@@ -49,10 +48,10 @@ _DOCK_STAGES = layouts.names("DOCK_") | {codes.DOCK_NONE: None}
 _LIMITS = ("speed_limit_um_s", "accel_um_s2", "brake_um_s2", "lateral_um_s2")
 _NO_ROUTE = Progress()
 _TROUBLES = {
-    wire.TROUBLE_MISSING: "its configuration is missing",
-    wire.TROUBLE_DAMAGED: "its configuration is damaged",
-    wire.TROUBLE_VERSION: "its configuration is for another version of Trundle",
-    wire.TROUBLE_UNUSABLE: "its configuration asks for more memory or hardware than it has",
+    status_codes.TROUBLE_MISSING: "its configuration is missing",
+    status_codes.TROUBLE_DAMAGED: "its configuration is damaged",
+    status_codes.TROUBLE_VERSION: "its configuration is for another version of Trundle",
+    status_codes.TROUBLE_UNUSABLE: "its configuration asks for more memory or hardware than it has",
 }
 
 
@@ -204,7 +203,7 @@ class Health:
             brake_m_s2,
             lateral_m_s2,
             Footprint.of_load(words),
-            _TIMINGS.get(words.get("timing", wire.TIMING_POLLED), "unknown"),
+            _TIMINGS.get(words.get("timing", status_codes.TIMING_POLLED), "unknown"),
         )
 
     def require_configured(self, where: str) -> None:

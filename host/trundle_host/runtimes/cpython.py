@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trundle.board import BaseBoard
-from trundle.link.wire import RESET_POWER
 from trundle.loop import Loop
+from trundle.status_codes import RESET_POWER
 from trundle_host.model.route import Pose
 from trundle_host.runtimes.base import CPYTHON
 from trundle_host.runtimes.lockstep import LockStep

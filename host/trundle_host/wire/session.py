@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from trundle import codes
+from trundle import codes, status_codes
 from trundle.config import FIELDS, RELEASED_FIELDS, Config
 from trundle.generated.settings import DEFAULTS
 from trundle.link import wire
@@ -22,8 +22,8 @@ GREETING_S = 5.0  # a board that was reset by opening its port has to start firs
 SILENCE_S = 5.0  # longer than a board's watchdog, so that a reset is reported as one
 
 RESET_CAUSES = {
-    getattr(wire, name): name.removeprefix("RESET_").lower()
-    for name in dir(wire)
+    getattr(status_codes, name): name.removeprefix("RESET_").lower()
+    for name in dir(status_codes)
     if name.startswith("RESET_")
 }
 

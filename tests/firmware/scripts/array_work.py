@@ -6,7 +6,7 @@ from array import array
 from trundle.config import Config
 from trundle.estimate.estimator import Estimator
 from trundle.fixed import LARGEST, ONE_Q
-from trundle.link import queries
+from trundle.link import queries, query_codes
 from trundle.outbox import Outbox
 
 START_US = LARGEST + 1 - 38_000_000
@@ -39,7 +39,7 @@ class Board:
                 estimator.fix(now_us, pose[0], pose[1], pose[2], ONE_Q, outbox)
 
     def query(self, words):
-        reply = array("i", [0] * queries.MOST_WORDS)
+        reply = array("i", [0] * query_codes.MOST_WORDS)
         size = queries.Queries().answer(self, array("i", words), len(words), reply, True)
         return list(reply[:size])
 

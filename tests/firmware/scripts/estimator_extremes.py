@@ -7,7 +7,7 @@ from trundle.compat import micropython
 from trundle.config import Config
 from trundle.estimate.estimator import Estimator
 from trundle.fixed import LARGEST, ONE_Q, clamp, wrap_add
-from trundle.link import queries
+from trundle.link import queries, query_codes
 from trundle.outbox import Outbox
 from trundle.poses.track import Track
 
@@ -43,7 +43,7 @@ class Board:
         self.outbox = Outbox()
         self.queries = queries.Queries()
         self.request = array("i", [0] * 16)
-        self.reply = array("i", [0] * queries.MOST_WORDS)
+        self.reply = array("i", [0] * query_codes.MOST_WORDS)
         self.statuses = array("i", [0] * 12)
         self.fates = array("i", [0] * 6)
 
@@ -101,17 +101,17 @@ class Board:
 
     def ask(self, now_us):
         dice, request = self.dice, self.request
-        request[0] = code = dice.below(queries.OPEN + 1)
+        request[0] = code = dice.below(query_codes.OPEN + 1)
         for index in range(1, 11):
             request[index] = dice.any()
         if dice.below(8):
-            first = 1 if code == queries.FRAMES else 2
+            first = 1 if code == query_codes.FRAMES else 2
             request[1] = dice.below(2) - 1
             for index in range(2):
                 at = first + 2 * index
                 request[at] = wrap_add(now_us, -abs(dice.any(29 if dice.below(2) else 21)))
                 request[at + 1] = self.estimator.lap - (request[at] > now_us)
-            if code == queries.PUSH:
+            if code == query_codes.PUSH:
                 request[2], request[3] = now_us, self.estimator.lap
                 for index in range(4, 7):
                     request[index] = clamp(dice.any(), -500_000_000, 500_000_000)

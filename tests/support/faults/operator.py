@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from support.faults.ledger import AuditedSession
 from support.faults.localiser import Localiser
 from support.faults.world import BUSY_S, HostKilled
-from trundle.link import queries
+from trundle.link import query_codes
 from trundle_host.client import Faulted, LinkError, Refused, Robot, TrundleError
 from trundle_host.client.backend import LocalBackend
 from trundle_host.model.curve import Curve
@@ -187,7 +187,7 @@ class Operator:
         self.world.referee.on_mended("stop")  # One that is not answered may be made again later.
 
     def look(self):
-        self.robot.query([queries.SUMMARY])
+        self.robot.query([query_codes.SUMMARY])
 
     def limit(self):
         self.robot.limit_speed(self.chance.choice([None, 0.2, 0.6]))

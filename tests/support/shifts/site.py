@@ -5,7 +5,7 @@ from functools import cache
 
 from support.shifts.referee import Referee
 from support.shifts.warehouse import HOME
-from trundle.link.wire import RESET_WATCHDOG
+from trundle.status_codes import RESET_WATCHDOG
 from trundle_host.client import LinkError, Robot
 from trundle_host.client.remote import rpc
 from trundle_host.client.remote.service_link import ServiceLink

@@ -102,7 +102,7 @@ class Host:
     """Also the board's host port. It acknowledges everything, unread."""
 
     def __init__(self):
-        self.words = array("i", [0] * wire.COMMAND_WORDS)
+        self.words = array("i", [0] * codes.COMMAND_WORDS)
         self.frame, self.out = bytearray(512), bytearray(1024)
         self.size = self.requests = 0
 

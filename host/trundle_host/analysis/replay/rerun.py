@@ -80,7 +80,7 @@ def _pack(chunk: Chunk) -> tuple[bytes, NDArray[np.int64]]:
         rows[name] = chunk.ticks[name]
     for command in chunk.commands:
         row = command.tick - chunk.first_tick
-        if rows["length"][row] or len(command.words) >= wire.COMMAND_WORDS:
+        if rows["length"][row] or len(command.words) >= codes.COMMAND_WORDS:
             raise TrundleError(f"tick {command.tick}: more commands or words than a tick can take")
         rows["length"][row] = 1 + len(command.words)
     # The gyro's word is the last, and comes only with its flag.

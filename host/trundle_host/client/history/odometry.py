@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from trundle.link import queries
+from trundle.link import query_codes
 from trundle.poses.frames import Frames
 from trundle.poses.pose import INTERPOLATED, STATUS_NAMES
 from trundle.poses.pose import Pose as BoardPose
@@ -51,7 +51,7 @@ class BoardHistory(Store):
     """The robot's odometry: its recent poses, and the trail behind them."""
 
     def __init__(self, link: Queryable) -> None:
-        super().__init__(QueryClient(link), queries.ODOMETRY)
+        super().__init__(QueryClient(link), query_codes.ODOMETRY)
         self._in_frames: set[str] = set()
 
     @cached_property
@@ -85,11 +85,11 @@ class BoardHistory(Store):
 
     def poses_now(self) -> tuple[Pose, Pose]:
         """The robot in the odometry frame and on the map, at one tick."""
-        words = self._client.ask(queries.SUMMARY)[1]
+        words = self._client.ask(query_codes.SUMMARY)[1]
         return self._planar(words[:3]), self._planar(words[3:6])
 
     def drift(self) -> DriftEstimate:
-        um_per_m, urad_per_turn, warning = self._client.ask(queries.SUMMARY)[1][6:9]
+        um_per_m, urad_per_turn, warning = self._client.ask(query_codes.SUMMARY)[1][6:9]
         names = drift_names(warning)
         return DriftEstimate(um_per_m / 1e6, urad_per_turn / 1e6, names)
 
@@ -102,11 +102,13 @@ class BoardHistory(Store):
         gap_s     poses further apart than this have no pose between them
         parent    the frame that its poses are in, such as `base_link`. It then hangs in `frames`
         """
-        if not (0 < capacity <= queries.MOST_TRACK_POSES and 0 <= gap_s <= 1000):
-            raise ValueError(f"a track holds 1 to {queries.MOST_TRACK_POSES} poses, ≤ 1000 s apart")
+        if not (0 < capacity <= query_codes.MOST_TRACK_POSES and 0 <= gap_s <= 1000):
+            raise ValueError(
+                f"a track holds 1 to {query_codes.MOST_TRACK_POSES} poses, ≤ 1000 s apart"
+            )
         self._check_parent(name, parent)
         _, (number,) = self._client.ask(
-            queries.OPEN, capacity, round(gap_s * 1e6), *_name_words(name)
+            query_codes.OPEN, capacity, round(gap_s * 1e6), *_name_words(name)
         )
         return self._opened(number, name, parent)
 
@@ -120,7 +122,7 @@ class BoardHistory(Store):
         self._check_parent(name, parent)
         # The board looks for the name before it finds that no track can have a capacity of 0.
         _, found = self._client.ask(
-            queries.OPEN, 0, 0, *_name_words(name), expected=queries.MALFORMED
+            query_codes.OPEN, 0, 0, *_name_words(name), expected=query_codes.MALFORMED
         )
         return self._opened(found[0], name, parent) if found else None
 
@@ -131,7 +133,7 @@ class BoardHistory(Store):
         (stamp_us, lap), end = self._client.moment(from_s), self._client.moment(to_s)
         length_um = top_um_s = 0
         while (lap, stamp_us) < end[::-1]:
-            span_us, piece_um, speed_um_s = self._piece(queries.MEASURE, stamp_us, lap, *end)
+            span_us, piece_um, speed_um_s = self._piece(query_codes.MEASURE, stamp_us, lap, *end)
             lap, stamp_us = divmod(lap * LAP_US + stamp_us + span_us, LAP_US)
             length_um, top_um_s = length_um + piece_um, max(top_um_s, speed_um_s)
         return Travel(length_um / 1e6, length_um / 1e6 / (to_s - from_s), top_um_s / 1e6)
@@ -146,18 +148,18 @@ class BoardHistory(Store):
         poses: list[Pose] = []
         while len(poses) < count:
             laps, stamp_us = divmod(first_us + len(poses) * step_us, LAP_US)
-            wanted = min(count - len(poses), queries.MOST_WORDS)
-            words = self._piece(queries.RESAMPLE, stamp_us, first_lap + laps, step_us, wanted)
+            wanted = min(count - len(poses), query_codes.MOST_WORDS)
+            words = self._piece(query_codes.RESAMPLE, stamp_us, first_lap + laps, step_us, wanted)
             poses += [self._planar(words[at : at + 3]) for at in range(0, len(words), 3)]
         return [(from_s + index * step_us / 1e6, pose) for index, pose in enumerate(poses)]
 
     def fit_drift(self) -> DriftFit:
         """Only at rest, and with ulab."""
-        words = self._client.ask(queries.FIT_DRIFT)[1]
+        words = self._client.ask(query_codes.FIT_DRIFT)[1]
         return DriftFit(*map(from_micro, words))
 
     def _key_frames(self) -> Iterator[Lookup]:
-        for record in self._pages((queries.FRAMES,), _KEY_FRAME_WORDS, LONG_AGO_S, None):
+        for record in self._pages((query_codes.FRAMES,), _KEY_FRAME_WORDS, LONG_AGO_S, None):
             yield self._lookup(INTERPOLATED, self._unpacked(record))
 
     def _check_parent(self, name: str, parent: str | None) -> None:
@@ -172,7 +174,7 @@ class BoardHistory(Store):
             self.frames.remove(name)  # a new drive may have given it another number
         track = BoardTrack(self._client, number)
         if parent is not None:
-            self._client.ask(queries.SET_RELATIVE, number, int(parent not in _ON_THE_MAP))
+            self._client.ask(query_codes.SET_RELATIVE, number, int(parent not in _ON_THE_MAP))
             self.frames.hang(name, parent, OnBoard(track))
             self._in_frames.add(name)
         return track
@@ -196,7 +198,7 @@ class BoardHistory(Store):
 
 
 def _name_words(name: str) -> list[int]:
-    data, most = name.encode(), 3 * queries.NAME_WORDS
+    data, most = name.encode(), 3 * query_codes.NAME_WORDS
     if not 0 < len(data) <= most or b"\0" in data:
         raise ValueError(f"a track's name takes 1 to {most} bytes")
     return [int.from_bytes(data[at : at + 3], "little") for at in range(0, most, 3)]

@@ -5,16 +5,18 @@ import time
 from collections.abc import Sequence
 from typing import Protocol
 
-from trundle.link import queries
+from trundle.link import query_codes
 from trundle_host.analysis.lookup import LAP_US
 from trundle_host.errors import TrundleError
 
 _REFUSALS = {
-    queries.MALFORMED: "the board did not understand the request",
-    queries.MOVING: "the board does this only at rest",
-    queries.NO_ULAB: "the board's MicroPython has no ulab; docs/history.md says where to get one",
-    queries.NO_ROOM: "the board has no room for it",
-    queries.NO_TRACK: "the board no longer has that track: a new drive begins without tracks",
+    query_codes.MALFORMED: "the board did not understand the request",
+    query_codes.MOVING: "the board does this only at rest",
+    query_codes.NO_ULAB: (
+        "the board's MicroPython has no ulab; docs/history.md says where to get one"
+    ),
+    query_codes.NO_ROOM: "the board has no room for it",
+    query_codes.NO_TRACK: "the board no longer has that track: a new drive begins without tracks",
 }
 _CLOCK_SLACK_S = 0.001
 _FRESH_S = 10  # In this time, crystals that differ by 100 ppm use up that slack.
@@ -35,9 +37,9 @@ class QueryClient:
         self.link = link
         self.zero_s = math.inf  # the host's time at stamp 0 of lap 0
         self.now_s = 0.0
-        self.ask(queries.SUMMARY)
+        self.ask(query_codes.SUMMARY)
 
-    def ask(self, *words: int, expected: int = queries.OK) -> tuple[int, Sequence[int]]:
+    def ask(self, *words: int, expected: int = query_codes.OK) -> tuple[int, Sequence[int]]:
         """The status and the body. Raises for a refusal, unless it is the `expected` one."""
         status, stamp_us, lap, *body = self.link.query(words)
         if status in _REFUSALS and status != expected:
@@ -56,7 +58,7 @@ class QueryClient:
         if not math.isfinite(t_s):
             raise ValueError("a time must be a finite number of seconds")
         if time.monotonic() - self._asked_s > _FRESH_S:
-            self.ask(queries.SUMMARY)
+            self.ask(query_codes.SUMMARY)
         since_s = max(-_FURTHEST_S, min(t_s - self.zero_s, _FURTHEST_S))
         lap, stamp_us = divmod(round(since_s * 1e6), LAP_US)
         return stamp_us, lap

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trundle.fixed import LARGEST
-from trundle.link import queries
+from trundle.link import query_codes
 from trundle.poses import si
 from trundle.poses.pose import INTERPOLATED
 from trundle.poses.pose import Pose as BoardPose
@@ -61,26 +61,28 @@ class Store:
     def get(self, index: int) -> Lookup:
         """A sample by index: 0 is the oldest, -1 the newest."""
         index = max(-LARGEST, min(index, LARGEST))
-        return self._lookup(*self._client.ask(queries.GET, self._number, index))
+        return self._lookup(*self._client.ask(query_codes.GET, self._number, index))
 
     def at(self, t_s: float) -> Lookup:
-        return self._lookup(*self._client.ask(queries.AT, self._number, *self._client.moment(t_s)))
+        return self._lookup(
+            *self._client.ask(query_codes.AT, self._number, *self._client.moment(t_s))
+        )
 
     def motion(self, from_s: float, to_s: float) -> Lookup:
         """The pose at `to_s` as seen from the pose at `from_s`."""
         moments = (*self._client.moment(from_s), *self._client.moment(to_s))
         return self._lookup(
-            *self._client.ask(queries.MOTION, self._number, *moments), relative=True
+            *self._client.ask(query_codes.MOTION, self._number, *moments), relative=True
         )
 
     def between(self, from_s: float = LONG_AGO_S, to_s: float | None = None) -> list[Lookup]:
         """The samples from one time to another: by default, all up to now."""
         width = self._describe().record_words
-        records = self._pages((queries.PAGE, self._number), width, from_s, to_s)
+        records = self._pages((query_codes.PAGE, self._number), width, from_s, to_s)
         return [self._lookup(0, self._unpacked(record)) for record in records]
 
     def _describe(self) -> Description:
-        _, words = self._client.ask(queries.DESCRIBE, self._number)
+        _, words = self._client.ask(query_codes.DESCRIBE, self._number)
         return Description(*words[: len(Description._fields)])
 
     def _pages(
@@ -139,10 +141,12 @@ class BoardTrack(Store):
         local_m = [a - b for a, b in zip(position_m, self._origin_m(), strict=True)]
         words = si.pose_words(local_m, quaternion_xyzw, euler_rad, matrix)
         moment = self._client.moment(t_s)
-        return self._client.ask(queries.PUSH, self._number, *moment, *words)[0] == queries.OK
+        return (
+            self._client.ask(query_codes.PUSH, self._number, *moment, *words)[0] == query_codes.OK
+        )
 
     def purge(self, age_s: float) -> None:
         """Forget what is older than this."""
-        self._client.ask(queries.SUMMARY)
+        self._client.ask(query_codes.SUMMARY)
         moment = self._client.moment(self._client.now_s - age_s - 1e-6)
-        self._client.ask(queries.FORGET, self._number, *moment)
+        self._client.ask(query_codes.FORGET, self._number, *moment)
