@@ -13,7 +13,7 @@ class Board(Rp2Board):
     left_encoder = (12, 13)
     right_encoder = (8, 9)
     emergency_stop = protective_stop = None
-    stop_button = 0  # C. The pins of A and B also serve the LED and the flash.
+    stop_button = 0  # Button C. The pins of buttons A and B also serve the LED and the flash.
     led = 25
     led_inverted = True
     gyro_sda = 4

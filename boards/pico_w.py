@@ -16,7 +16,7 @@ class Board(Rp2Board):
     right_encoder = (4, 5)
     emergency_stop = 6
     protective_stop = 7
-    led = 15  # its own LED is on the radio chip, whose answers a tick would have to wait for
+    led = 15  # The built-in LED is on the radio chip, which is too slow for a tick.
     gyro_uart = 1
     gyro_tx = gyro_sda = 8
     gyro_rx = gyro_scl = 9

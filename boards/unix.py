@@ -4,7 +4,8 @@
 
 Each port is a path, or the number of an open file. With a CLOCK alone the board runs in lock step:
 it makes a tick whenever the simulator says, and is told the time. With a GYRO too it runs in real
-time, and tells the simulator the time. GYRO is the port of a BNO085, which stands for either gyro.
+time, and tells the simulator the time. GYRO is the port of a BNO085, which is used whichever gyro
+the settings name.
 """
 
 import select
@@ -53,7 +54,7 @@ class Port:
 
 
 class CountedPort:
-    """A file that blocks. Both ends are told how much was sent, so a run always goes the same."""
+    """A blocking file, as a UART. Each end is told the byte counts, so runs are repeatable."""
 
     def __init__(self, port: str) -> None:
         self._file = _open(port)
@@ -94,7 +95,7 @@ class Board(BaseBoard):
 
 
 class RealTimeBoard(Board):
-    """Its clock stops while a busy computer keeps it or the simulator waiting, and then catches up.
+    """A board in real time. Its clock pauses while the computer is busy, and then catches up.
 
     The simulated robot goes by this clock, so such a wait never looks like a fault of the robot.
     The board is its own motor port, as it hands the time to the simulator with each frame.
@@ -143,7 +144,7 @@ class RealTimeBoard(Board):
 
 
 class SteppedBoard(Board):
-    """It is its own gyro, whose readings come with the time."""
+    """A board in lock step. It also acts as the gyro, whose readings arrive with the time."""
 
     window_bytes = 32_768  # the simulator reads while the board writes
     frame_bytes = 4096

@@ -14,7 +14,7 @@ class Board(Rp2Board):
     right_encoder = (24, 25)
     emergency_stop = protective_stop = None
     stop_button = 36  # USER
-    led = None  # It is on the radio chip, whose answers a tick would have to wait for.
+    led = None  # The built-in LED is on the radio chip, which is too slow for a tick.
     gyro_sda = 38
     gyro_scl = 39
     battery = 46

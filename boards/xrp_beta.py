@@ -13,7 +13,7 @@ class Board(Rp2Board):
     right_encoder = (12, 13)
     emergency_stop = protective_stop = None
     stop_button = 22  # USER
-    led = None  # It is on the radio chip, whose answers a tick would have to wait for.
+    led = None  # The built-in LED is on the radio chip, which is too slow for a tick.
     gyro_sda = 18
     gyro_scl = 19
     battery = 28

@@ -1,4 +1,4 @@
-"""Trundle's start-up. To drive with no host, see docs/client.md."""
+"""Trundle's start-up. To drive with no host, see docs/program.md."""
 
 import gc
 

@@ -23,8 +23,9 @@ NOTHING = const(2)
 HIDDEN = const(3)
 FIRST_CLASS = const(128)
 
-# What a check has found. The sites of each are numbered from 0, since a Thumb instruction holds
-# only a number below 256. A failure is reported as its site × ERRORS + its error.
+# The errors that a check in compiled code can find. A site is the place of such a check. The sites
+# of each error are numbered from 0, since a Thumb instruction holds only a number below 256. A
+# failure is reported as site × ERRORS + error.
 BAD_INDEX = const(0)
 IS_NONE = const(1)
 ZERO_DIVISOR = const(2)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 DRIVEN_HANG_MS = const(250)  # A loop that hangs leaves bare motors powered for this long.
-NAP_US = const(2000)  # between two looks at a host's port that needs watching
+NAP_US = const(2000)  # The longest sleep while the host's port must be polled.
 _CONSOLE_SLICE = const(16)  # bytes read at one go, so that listening never delays a tick by much
 
 _time: "Any" = time  # MicroPython's, which has the ticks functions
@@ -41,9 +41,9 @@ class BaseBoard:
     reset_cause = RESET_UNKNOWN
     timing = TIMING_POLLED  # This holds until the timer starts.
 
-    window_bytes = 256  # what the host port takes without blocking while nobody reads it
+    window_bytes = 256  # Bytes that the host's port accepts without blocking, if nobody reads.
     ring_bytes = 8192  # unacknowledged telemetry; a power of two, at most 32,768
-    burst_bytes = LARGEST  # the most that it takes in one tick, where the port is slow
+    burst_bytes = LARGEST  # The most bytes sent to the host in one tick, for a slow port.
     frame_bytes = 448  # the longest frame from the host: a replayed tick with the longest command
     read_bytes = LARGEST  # the most that one read of the host's port gives
 
@@ -110,10 +110,10 @@ class BaseBoard:
 class Console:
     """The port of the REPL, as a UART that never waits for input.
 
-    Its reads block until they are filled and a poll vouches for one byte, so it reads singly.
+    A read blocks until its buffer is full, and a poll promises only one byte, so it reads singly.
     """
 
-    longest_nap_us = NAP_US  # with the compiled tick, it reads fast enough to need no naps
+    longest_nap_us = NAP_US  # compiled.py raises this, as compiled code reads much faster.
 
     def __init__(self) -> None:
         import select

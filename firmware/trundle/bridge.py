@@ -41,7 +41,7 @@ class Bridge:
         def method(number: int, arguments: int) -> "Any":
             if arguments:
                 return lambda root, *given: enter(number, root._address, *given)
-            return lambda root: enter(number, root._address)  # a star would allocate
+            return lambda root: enter(number, root._address)  # `*given` would allocate.
 
         members = {"__init__": construct, "_bridge": self}
         for index, (name, arguments) in enumerate(methods):
@@ -80,7 +80,7 @@ class Bridge:
         raise MemoryError
 
     def allow_ctrl_c(self) -> None:
-        """MicroPython raises a Ctrl-C that it has received at the next jump in bytecode."""
+        """Make one jump in bytecode, which is where MicroPython raises a pending Ctrl-C."""
         if self:
             return
 
@@ -101,7 +101,7 @@ class Bridge:
         return make(self, number, address) if address else None
 
     def method(self, address: int, number: int) -> "Any":
-        """Only for the length of the call that is given it, which keeps the instance alive."""
+        """A compiled method as a callback. It is valid only during the call that receives it."""
         return lambda *arguments: self.enter(number, address, *arguments)
 
 
@@ -114,7 +114,7 @@ class Root:
 
     def __getattr__(self, name: str) -> "Any":
         view = self._own_view()
-        if view._find(name) < 0:  # The root's class would bring the whole tick into RAM again.
+        if view._find(name) < 0:  # Looking in the class would import the whole tick.
             raise AttributeError(name)
         return getattr(view, name)
 

@@ -5,7 +5,7 @@
 
 from trundle.compat import const
 
-# Raised whenever some inputs would give other outputs. Replay promises identity within one.
+# Raise this whenever the same inputs give other outputs. A replay is exact only within a revision.
 CORE_REVISION = const(3)
 
 UNSET = const(-0x3FFF_FFFF)  # an optional word that was left out
@@ -22,7 +22,7 @@ HOST_HEARD = const(4)
 EMERGENCY_PIN = const(8)
 PROTECTIVE_PIN = const(16)
 GYRO_HEARD = const(32)  # a new sample is in the gyro's angle
-GYRO_SATURATED = const(64)  # and it was at the end of the gyro's range
+GYRO_SATURATED = const(64)  # That sample was at the limit of the gyro's range.
 SLOW_PIN = const(128)  # a scanner's warning field is broken
 
 # Commands.
@@ -46,11 +46,11 @@ LIMIT_ACCELERATION = const(17)  # lower limits, as for a load
 RELEASE = const(18)  # end a node's hold, and nothing else
 EXPECT_FIXES = const(19)  # say whether the robot relies on fixes
 RESTORE_ESTIMATE = const(20)  # tell a new core how uncertain the one before it was
-RESTORE_CALIBRATION = const(21)  # and what it had learnt of the robot
+RESTORE_CALIBRATION = const(21)  # tell a new core the calibration that the last one learnt
 DOCK = const(22)
 SIGHT = const(23)  # where the dock's marker was seen
 UNDOCK = const(24)
-SET_FOOTPRINT = const(25)  # a larger one, as for a load
+SET_FOOTPRINT = const(25)  # set a larger footprint, as for a load
 AUTO_RESUME = const(26)  # go on by itself, this long after the protective input has cleared
 RESTORE_LATCHES = const(27)  # tell a new core what the word of BEGIN has no room for
 DUTY = const(28)  # as a jog, but with the duties of bare motors, in open loop
@@ -132,7 +132,7 @@ REFUSED_WRONG_MODE = const(11)
 REFUSED_ROUTE_HELD = const(12)
 REFUSED_OVERTAKEN = const(13)  # by a stop that came after it was asked for
 REFUSED_NO_POSE = const(14)
-REFUSED_NO_DOCK = const(15)  # it does not know on which side the dock is
+REFUSED_NO_DOCK = const(15)  # the robot does not know on which side the dock is
 REFUSED_UNTUNED = const(16)
 REFUSED_DOCKED = const(17)
 

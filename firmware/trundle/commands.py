@@ -252,7 +252,7 @@ class Commands:
         return self._resume(stops_seen, flags, False)
 
     def _resume(self, stops_seen: int, flags: int, may_release: bool) -> int:
-        """It ends the stops and the pause after a fault. Only without those does it end a hold."""
+        """End the stops and any pause. A node's hold ends only if there was neither of those."""
         pilot = self.pilot
         stops = self.stops
         if self.guard.faults:

@@ -19,7 +19,7 @@ def const(value: int) -> int:
 
 
 def ptr8(buffer: "Any") -> "Any":
-    """Outside viper a buffer indexes itself, so give each cast a buffer of its own width."""
+    """Outside viper this does not cast, so the buffer's items must already have this width."""
     return buffer
 
 
@@ -55,7 +55,7 @@ def forget(*modules: str) -> None:
 
 
 def unlock_heap() -> int:
-    """After an exception, which may have left it locked. Returns how many times it was."""
+    """Unlock the heap fully, as after an exception. Returns how many locks were held."""
     micropython.heap_lock()
     depth = 0
     while micropython.heap_unlock():

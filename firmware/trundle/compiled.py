@@ -36,8 +36,8 @@ def _choose_build() -> str:
 def _described(number: int) -> "Any":
     """One line of the file that describes the code, which would take much RAM if it were kept.
 
-    Its first line says where each of the others starts, in six characters for each. They are the
-    line of each error's first site with the root's methods, the classes' layouts, and the sites.
+    Its first line says where each of the others starts, in six characters for each. Line 0 has the
+    root's methods, and where each error's sites begin. The layouts and the sites follow it.
     """
     with open(_FOLDER + _BUILD + ".jsonl", "rb") as file:
         file.seek(6 * number)

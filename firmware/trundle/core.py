@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_DEFERRED_TICKS = const(2)
 _US_FOR_EACH_JOB = const(10_000)  # A slower loop does more of the filter's jobs in each tick.
-_NOTABLE_LAG_US = const(50_000)  # A lag that exceeds the setting by more than this is a warning.
+_NOTABLE_LAG_US = const(50_000)  # A lag this far above the setting gives a warning.
 _LONGEST_TICK_US = const(1_000_000)
 
 
@@ -213,7 +213,7 @@ class Core:
             self.left.turn(v_um_s - limiter.rim_um_s, estimate.left_um, dt_us)
             self.right.turn(v_um_s + limiter.rim_um_s, estimate.right_um, dt_us)
             left, right = self.left.counts_s, self.right.counts_s
-        else:  # The fields of the wheels' speeds carry their duties.
+        else:  # With bare motors, the outputs for the wheels' speeds carry duties instead.
             if self.mode == MODE_DRIVE:
                 wheel_loop.turn(bool(self.faults or self.held & codes.HELD_PROTECTIVE), dt_us)
             left = wheel_loop.left_duty * self.config.motor_sign_left

@@ -7,8 +7,8 @@ Units end every name:
 
 Range budget: a board's small int holds -2^30 to 2^30 - 1, and anything larger allocates. Arguments,
 results and every intermediate here stay inside that, so viper on ARM, viper on x64, bytecode and
-CPython agree. Wide products are formed from halves. Helpers are written flat, because a call from
-viper costs as much as a hundred of its operations.
+CPython agree. Wide products are formed from halves. These functions avoid calling each other,
+because a call from viper costs as much as a hundred of its operations.
 """
 
 from trundle.compat import const, micropython, ptr32
@@ -88,8 +88,8 @@ def dot(x: int, y: int, x_q: int, y_q: int) -> int:
 def muldiv(a: int, b: int, divisor: int) -> int:
     """a × b / divisor, exact and rounded towards zero. Saturates at ±LARGEST, as does ÷ 0.
 
-    For b, divisor ≥ 0. A divisor over 2^21 takes a step for each bit of b, so pass the smaller
-    factor there.
+    For b, divisor ≥ 0. With a divisor over 2^21 it takes one step for each bit of b, so pass the
+    smaller factor as b.
     """
     sign = 1
     if a < 0:
@@ -200,7 +200,7 @@ def sin_q(angle_urad: int) -> int:
     bend = rise - (sines[index + 2] - sines[index + 1])
     slope = rise + (bend * ((1 << _SINE_STEP_BITS) - past) >> (_SINE_STEP_BITS + 1))
     sine: int = sines[index] + ((slope >> 6) * past >> (_SINE_STEP_BITS - 6))
-    if sine > ONE_Q - 64:  # within the table's error of 1, and axis-aligned aisles want it exact
+    if sine > ONE_Q - 64:  # Round to exactly 1, so that travel along an axis has no error.
         sine = ONE_Q
     return sign * sine
 

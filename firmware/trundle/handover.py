@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from trundle.core import Core
 
 _MOST_WORDS = const(48)
-_KNOWN_BIAS_URAD_S = const(200)  # With a larger σ, the new core does better to rest and look.
+_KNOWN_BIAS_URAD_S = const(200)  # A bias with a larger σ is not kept. It is measured again at rest.
 
 
 class CoreSnapshot:

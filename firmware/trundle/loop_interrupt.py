@@ -126,7 +126,7 @@ class InterruptStages(LoopStages):
             self.wait()
 
     def run_background(self) -> None:
-        """What `wake` has asked for."""
+        """Serve the host link. MicroPython calls this after `wake` has scheduled it."""
         self._woken = False
         while self.timing == TIMING_INTERRUPT and self._listen():
             fence()
@@ -141,7 +141,7 @@ class InterruptStages(LoopStages):
         fence()
 
     def release(self) -> None:
-        """If the hold has outlasted the time that there was, the tick is made now."""
+        """End a hold. If a tick became due during it, that tick is made now."""
         if self._has_paused and self._holds == 1 and self.timing == TIMING_INTERRUPT:
             self._has_paused = False
             # A whole period must follow a late tick, or the motors' reply would be missed.
@@ -153,7 +153,7 @@ class InterruptStages(LoopStages):
         if self._missed and not self._holds and self.timing == TIMING_INTERRUPT:
             self._holds = 1
             fence()
-            if self._missed:  # The next interrupt may have come just before that hold.
+            if self._missed:  # The next interrupt may have made the tick just before that hold.
                 self._missed = False
                 self._make_tick(self._clock())
             fence()
@@ -178,7 +178,7 @@ class InterruptStages(LoopStages):
 
     def _listen(self) -> bool:
         """One round of the host link. Returns whether the host had sent anything."""
-        if self._listening or self._holds:  # MicroPython has scheduled it inside one of those.
+        if self._listening or self._holds:  # MicroPython has run this inside a round or a hold.
             return False
         started_us = self._clock()
         self._listening = self._background_ran = True
@@ -219,7 +219,7 @@ class InterruptStages(LoopStages):
         self.ticks = wrap_add(self.ticks, 1)
 
     def _is_program_alive(self) -> bool:
-        """A background that is stuck cannot hear a host's stop, so the robot must not drive on."""
+        """False if the background has not run since the last tick: it could miss a host's stop."""
         ran = self._background_ran or self._timer is None
         self._background_ran = False
         return ran and self.program is not None

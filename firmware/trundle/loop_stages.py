@@ -76,7 +76,8 @@ class LoopStages(LoopState):
         if 0 < early_us <= margin_us:
             self.board.sleep_us(early_us)
         elif abs(early_us) > self.period_us // 4:
-            self._due_us = self._clock()  # too late to catch up: short ticks would miss replies
+            # It is too late to catch up, as shortened ticks would miss the motors' replies.
+            self._due_us = self._clock()
         self._due_us = wrap_add(self._due_us, self.period_us)
         micropython.heap_unlock()
 
@@ -149,13 +150,13 @@ class LoopStages(LoopState):
         if gyro is not None:
             flags |= gyro.poll()
             self.gyro_urad = gyro.angle_urad
-        # A host that only watches cannot stand in for the one that has gone silent.
+        # A host that only watches is no heartbeat for the one that gave the commands.
         if (self.requests.in_command and self.inbox.take_heard()) or self._is_program_alive():
             flags |= HOST_HEARD
         self.flags = flags | self._stop_pins()
 
     def _is_program_alive(self) -> bool:
-        """In this loop it is the program that makes the tick."""
+        """In the polled loop the program makes each tick, so a tick shows that it is alive."""
         return self.program is not None
 
     def _beat(self) -> bool:
@@ -195,7 +196,8 @@ class LoopStages(LoopState):
             self.driver.stop()
         driver = self.flashed_driver
         if driver is not None and driver.FRAME_GAP_US:
-            self.board.sleep_us(driver.FRAME_GAP_US)  # that stop may have run into the last frame
+            # The controller may have ignored that stop, if it came too soon after the last frame.
+            self.board.sleep_us(driver.FRAME_GAP_US)
             driver.stop()
 
     def close(self, last_words: "bytes | None") -> None:

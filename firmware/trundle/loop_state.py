@@ -38,7 +38,7 @@ class LoopState:
         self.timing = int(board.timing)
         self.core: Core | None = None
         self.driver: BaseDriver | None = None
-        # The same, unless a program has put an object of its own in that one's place.
+        # This is `driver` too, unless a program has replaced that with an object of its own.
         self.flashed_driver: BaseDriver | None = None
         self.has_wheel_loop = False  # This and the next four are from the board's file.
         self._driver_name: str | None = None
@@ -74,7 +74,7 @@ class LoopState:
         assert core is not None
         length = self.length
         if length and self.command[0] == BEGIN:
-            length = 0  # it has made this core, and is only here to be recorded
+            length = 0  # BEGIN has already built this core. It is here only to be recorded.
         core.tick(
             self.now_us, self.left, self.right, self.flags, self.command, length, self.gyro_urad
         )
@@ -158,7 +158,7 @@ class LoopState:
             self.replayer = None
 
     def keep_time(self) -> None:
-        """After a pause that was meant, and is no overrun."""
+        """Restart the timing after a deliberate pause, so that it is not seen as an overrun."""
         self.now_us = self._started_us = self.io.now_us()
         self._due_us = wrap_add(self.now_us, self.period_us)
         self.io.feed_watchdog()

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _LONGEST_CLEAR_S = const(1_000_000)
 _CANCEL = (codes.CANCEL,)
-# A node is refused with these when the cause is not the node, but that its route has ended.
+# These refusals of a node mean that its route has ended, and not that the node is wrong.
 _ENDED = (codes.ACCEPTED, codes.REFUSED_FAULTED, codes.REFUSED_NO_ROUTE)
 
 
@@ -259,7 +259,7 @@ class Program:
         self.loop.tick()
 
     def _keep_time(self) -> None:
-        """A polled loop stands still between calls, which is no overrun while the robot rests."""
+        """A polled loop makes no ticks between calls. At rest, that is not an overrun."""
         if self.loop.timing != TIMING_INTERRUPT and self.core.at_rest:
             self.loop.keep_time()
 

@@ -1,6 +1,6 @@
 """What the core's range budgets assume of its settings, checked on the board before it is built.
 
-The host refuses the same values with better words. This is for every other client.
+Trundle's host refuses the same values with clearer messages. This check is for other clients.
 """
 
 from trundle.codes import MODE_PREVIEW, UNSET

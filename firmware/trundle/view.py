@@ -18,7 +18,7 @@ class View:
     _bridge: "Bridge"
     _address: int
     _number: int
-    _attributes: "dict[str, int]"  # Of those that have been used: the place × 256 + the code.
+    _attributes: "dict[str, int]"  # For each name used so far: its place × 256 + its code.
     _layout: "tuple[str, bytes] | None"  # All the names and their codes, once one has been used.
     _views: "dict[str, View | None]"
 
@@ -107,5 +107,5 @@ class View:
 
 
 def _is_small(value: object) -> bool:
-    """On MicroPython a bool is no int."""
+    """Whether it is a small int or a bool. On MicroPython, bool is no subclass of int."""
     return isinstance(value, _WHOLE) and -0x3FFF_FFFF - 1 <= value <= 0x3FFF_FFFF

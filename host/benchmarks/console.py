@@ -110,7 +110,7 @@ def memory(nav2: Path, hours: float = 1, samples: int = 6) -> None:
     with ExitStack() as stack:
         address = Address("loopback", Path(stack.enter_context(tempfile.TemporaryDirectory()), "k"))
         runtime = stack.enter_context(Unpaced(open_runtime("native", settings, start), 5))
-        runtime.idle_nap_s = 0.02  # Only a page in command holds it to a pace that it can follow.
+        runtime.idle_nap_s = 0.02  # Without this, an idle simulation would outrun the page.
         owner = own(runtime, relay=True)
         runtime.expects_beats = lambda: owner.commander is not None
         stack.enter_context(serving(owner, address, settings.config(), start))

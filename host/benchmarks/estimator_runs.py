@@ -34,7 +34,7 @@ class Drive:
 
     @property
     def travel_m(self) -> Floats:
-        """By the wheels, as the noise of a measured truth would add up."""
+        """The distance by the wheels. Summing a measured truth would add up its noise too."""
         steps_m = np.diff(self.counts, axis=0, prepend=self.counts[:1])
         steps_m = steps_m * metres_per_count(self.settings.config())
         return np.cumsum(np.abs(steps_m.mean(axis=1)))

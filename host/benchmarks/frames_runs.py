@@ -85,7 +85,7 @@ def measure(subject: str, history_s: float) -> dict[str, float]:
     """Processor time in µs and memory in KB, for "Frames", "trail" or "tf2"."""
     needs_tf2 = subject == "tf2"  # The others need NumPy, which the system's Python may lack.
     timed = run_beside_tf2(__file__, (subject, history_s), "pymalloc", needs_tf2)
-    # Only so does the C library's count include Python's objects, but it slows them.
+    # glibc counts Python's objects only with `malloc`. That is slower, so it has a run of its own.
     weighed = run_beside_tf2(__file__, (subject, history_s), "malloc", needs_tf2)
     return {**timed, "memory_kb": weighed["memory_kb"]}
 

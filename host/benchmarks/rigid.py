@@ -23,7 +23,7 @@ from trundle_host.sim.rigid import DESIGNS
 CASES = ("empty", "loaded", "loaded+gyro", "dead_band", "localiser", "loaded+localiser", "wall")
 
 _RIVALLED = ("empty", "loaded", "localiser", "loaded+localiser")
-_TUNING_SEEDS = (1000, 1001)  # none of those that are reported
+_TUNING_SEEDS = (1000, 1001)  # These differ from the seeds whose results are reported.
 
 Row = tuple[str, ...]
 

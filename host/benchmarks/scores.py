@@ -14,7 +14,7 @@ from trundle_host.model.route import Node
 from trundle_host.settings import Settings
 
 _THERE_M = 0.005
-_WINDOW_S = 0.1  # for accelerations: one count's jitter between two ticks should not decide them
+_WINDOW_S = 0.1  # Accelerations are averaged over this time, to hide the jitter of one count.
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Score:
     off_graph_m: float
     goal_m: float
     limit: str  # the one that the commands use most
-    limit_share: float  # over 1 breaks it
+    limit_share: float  # Above 1, the limit is exceeded.
 
 
 def score(

@@ -101,7 +101,8 @@ def _mission(on: str, number: int) -> None:
             if state.faults or state.activity == "arrived":
                 break
             if not tick % _BEAT_EVERY_TICKS:
-                robot.host_s(0)  # any call is a heartbeat, and the client's own keep to real time
+                # Any call is a heartbeat. The client's own come in real time, too slowly.
+                robot.host_s(0)
         robot.wait()
 
 

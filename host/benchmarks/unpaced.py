@@ -32,6 +32,7 @@ class Unpaced(SelfRunning):
             time.sleep(_WAIT_S)
             return b""
         if self._nap_s or not self.expects_beats():
-            time.sleep(self._nap_s or self.idle_nap_s)  # or hours would pass unused
+            # Otherwise simulated hours would pass between two missions.
+            time.sleep(self._nap_s or self.idle_nap_s)
         data, self._unsent = self._unsent, b""
         return self._simulation.exchange(data)

@@ -106,7 +106,7 @@ class Drivetrain:
         self._left_count_m, self._right_count_m = metres_per_count(settings.config())
         accels = [settings.limits.accel_m_s2, settings.limits.turn_accel_rad_s2]
         self._steps, self._command = np.multiply(accels, tuning.slew * dt_s), np.zeros(2)
-        self.rows: list[tuple[float, ...]] = []  # for a `Track`
+        self.rows: list[tuple[float, ...]] = []  # for a `DrivenTrack`
         self.estimates: list[Point] = []
 
     def follow(self, trajectory: Trajectory, settle_s: float = 0) -> None:

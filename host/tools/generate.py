@@ -22,7 +22,7 @@ _LAYOUTS = "layouts.py"
 
 
 def generated(root: Path) -> dict[Path, str]:
-    """Each file as it should be. The package list is read from disk, so it comes last."""
+    """The text that each generated file should have, by its path."""
     folder = root / "firmware/trundle/generated"
     return {
         folder / "settings.py": _settings(),

@@ -21,7 +21,7 @@ def trundle(settings: "Sequence[int]", laps: int, file: "bytes | None", interpre
     """With a `file` of settings, it runs on a board that has no ports and no pins."""
     if interpreted:
         modules: Any = sys.modules
-        modules["trundle.compiled"] = sys  # it has no stages, so the loop takes the bytecode
+        modules["trundle.compiled"] = sys  # This makes the import fail, so the loop is interpreted.
 
     def start() -> "Loop":
         if file is None:
@@ -44,12 +44,12 @@ def trundle(settings: "Sequence[int]", laps: int, file: "bytes | None", interpre
         subject = LoopBenchmark(loop, settings, laps)
         result = measure(subject, ram_bytes)
         result.update(subject.finish())
-    result["compiled"] = hasattr(loop, "_address")  # as only a view of a compiled object has
+    result["compiled"] = hasattr(loop, "_address")  # Only a compiled loop has this attribute.
     _answer(result)
 
 
 def _start_with_rings_of(settings: "Sequence[int]") -> None:
-    """And not with those that were flashed, so that RAM is weighed with known ones."""
+    """Start with these ring sizes and not the flashed ones, so that RAM figures are comparable."""
     from trundle import stored
 
     load = stored.load

@@ -8,7 +8,8 @@ PERIOD_US = const(10_000)
 FIX_EVERY = const(20)  # ticks
 FIX_DELAY = const(15)
 _WOBBLE = const(10_000)  # µm and µrad: enough for the filter to learn a σ, and to weigh each fix
-_NRAD_PER_CENTICOUNT = const(2557)  # between the wheels of the reference robot
+# The reference robot's turn for each 1/100 count between its wheels.
+_NRAD_PER_CENTICOUNT = const(2557)
 
 # x and y in mm, and what the node asks. A lap ends as it began, LAP_MM further along both axes.
 PLAIN = const(0)
@@ -63,7 +64,7 @@ class RobotModel:
         return self.ticks % FIX_EVERY == 0
 
     def film(self, x_um: int, y_um: int, heading_urad: int) -> None:
-        """Called with the pose that a tick gave, after each one that is filmed."""
+        """Take a camera frame of this pose. Call it after each tick for which `is_filmed` holds."""
         wobble = _WOBBLE if self.ticks // FIX_EVERY & 1 else -_WOBBLE
         self.seen = array("i", (self.now_us(), x_um + wobble, y_um, heading_urad + wobble))
         self.seen[0] += PERIOD_US // 10  # between two samples, as a camera's stamps are

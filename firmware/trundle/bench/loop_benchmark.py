@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _AHEAD = const(3)  # nodes sent beyond the last one passed, so that the route streams
 _GREETING_TICKS = const(10)
 _ANSWER_TICKS = const(50)
-_COLLECT_EVERY = const(100)  # ticks; the garbage is this module's own
+_COLLECT_EVERY = const(100)  # In ticks. The garbage comes from this module, and not from the loop.
 _COLLECTIONS = const(20)  # while the jitter is measured
 
 
@@ -44,7 +44,7 @@ class LoopBenchmark:
         self._asleep_us = self._ticks = 0
         self._is_tick_made = False
         board: Any = loop.board
-        # A board spins through much of a `sleep_us`, which an emulator takes long over.
+        # A board busy-waits for much of a `sleep_us`, and an emulator is slow to run that.
         self._sleep_ms = getattr(board, "sleep_ms", None) or __import__("time").sleep_ms
         self._exact_sleep, board.sleep_us = board.sleep_us, self._sleep
         self._roll(0, 0)
@@ -92,7 +92,7 @@ class LoopBenchmark:
         }
 
     def _jitter_us(self) -> int:
-        """The most that a tick's start is off, beside a program that makes garbage."""
+        """The largest error in a tick's start time, while a program makes garbage."""
         loop = self.loop
         board: Any = loop.board
         board.sleep_us = self._exact_sleep
@@ -108,7 +108,7 @@ class LoopBenchmark:
         return jitter_us
 
     def _collect(self) -> None:
-        """The model cannot follow the ticks during a collection, so they wait for it."""
+        """Collect garbage with the ticks held back, as the robot model cannot keep up meanwhile."""
         self._timed.hold()
         ticks = self._timed.ticks
         gc.collect()
@@ -138,7 +138,7 @@ class LoopBenchmark:
         self._asleep_us += (clock_us() - start_us) & LARGEST
 
     def _begin(self, settings: "Sequence[int]") -> None:
-        """As a host starts a run."""
+        """Start a run as a host does, with a HELLO and then a BEGIN."""
         loop = self.loop
         cores = loop.cores
         self._send(wire.HELLO, ())
@@ -195,7 +195,7 @@ class LoopBenchmark:
         self._port.write(self._out, wire.encode(frame, size, self._out))
 
     def _drain(self) -> None:
-        """Or the REPL would take the last frames for commands."""
+        """Discard the frames that are still in the port, or the REPL would read them as input."""
         self.loop.stop_motors()  # That ends the ticks, and so the background.
         self._sleep_ms(_ANSWER_TICKS)
         while self._port.any():

@@ -1,4 +1,4 @@
-"""Times a subject's ticks, stage by stage, and weighs it."""
+"""Times a subject's ticks, stage by stage, and measures the memory that it uses."""
 
 import gc
 import time
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
         def stages(self) -> "Sequence[tuple[str, Callable[[], object]]]": ...
 
         def finish_tick(self) -> bool:
-            """Play the world after a tick, which is not timed. False once the route is driven."""
+            """Advance the simulated robot after a tick, untimed. False once the route is driven."""
 
 
-_WEIGH_EVERY = const(53)  # ticks; reading the heap's size is slow. A prime misses no kind of tick
+# Reading the heap's size is slow, so it is done only once in this many ticks. The number is prime,
+# so that the samples cover every kind of tick.
+_WEIGH_EVERY = const(53)
 _KEPT = const(64)  # of the slowest ticks: enough for the 99.9th percentile of 64,000
 _gc: "Any" = gc
 _time: "Any" = time
@@ -121,7 +123,7 @@ def _start_weighing(collect: bool = True) -> int:
 
 
 def _stop_weighing(before: int, peak: bool) -> int:
-    """CPython frees as it goes, so there the most that was held at once stands for the garbage."""
+    """CPython frees objects at once, so there the peak use stands for the garbage."""
     if ON_MICROPYTHON:
         used: int = _gc.mem_alloc()
         return used - before

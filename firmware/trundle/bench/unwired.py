@@ -30,7 +30,7 @@ class EchoPort:
 
 
 class UnwiredBoard(BaseBoard):
-    """Its clock jumps where another would sleep."""
+    """It never sleeps. It moves its clock forward by that time instead."""
 
     config_path = "bench.cfg"
 

@@ -47,7 +47,7 @@ def config_for(
 
 
 class Route:
-    """The points and the start, about an origin from which the planner reaches them all."""
+    """The points and the start, relative to an origin that puts them all within the map."""
 
     def __init__(
         self, points: "Iterable[Any]", start: "Sequence[float] | None", stops: bool

@@ -1,7 +1,8 @@
 """Feeds a route of any length through the firmware's planner, and collects what it reports.
 
-It keeps the pace of the core's preview, which `trundle plan` uses: in each step the planner gets
-one node if it has room, and then does one job, or else the path's first segment is dropped.
+It takes the same steps as the core's preview, so that its result equals that of `trundle plan`. In
+each step the planner gets one node if it has room, and then does one job, or else the path's first
+segment is dropped.
 """
 
 from struct import unpack_from

@@ -245,7 +245,7 @@ def ideal_length_m(
         # Node 0's corner is where a robot that starts off the route joins it.
         apex = places[index] if index else first.point(1)
         if corner.kind == "straight" and abs(corner.turn_deg) < 1e-3:
-            continue  # it may lie inside a neighbour's cut
+            continue  # This node may lie on a stretch that a neighbouring corner cuts off.
         enter, leave, across_m = corner.crossing(apex)
         length_m += _distance_m(here, enter) + across_m
         here = leave

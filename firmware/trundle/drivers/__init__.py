@@ -28,7 +28,7 @@ def make_driver(
 
 
 def slowest_baud(name: str, rate_hz: int) -> int:
-    """The rate at which an exchange fills four fifths of a tick; the core needs the rest."""
+    """The lowest baud rate at which a request and its reply take at most 80% of a tick."""
     driver = driver_class(name)
     free_us = 800_000 - driver.EXCHANGE_US * rate_hz  # of each second
     return muldiv(10_000_000, driver.EXCHANGE_BYTES * rate_hz, max(free_us, 1))

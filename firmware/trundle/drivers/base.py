@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = const(-1)
 
-# Which driver a board runs. These two families are in its status, for `trundle doctor`.
+# The board's status reports a DRIVER code and the SETUP bits, for `trundle doctor`.
 DRIVER_OTHER = const(0)
 DRIVER_TRUNDLE = const(1)
 DRIVER_ROBOCLAW = const(2)
@@ -25,9 +25,9 @@ DRIVER_PWM = const(5)
 # What a driver has found wrong with a controller that does answer, one bit each.
 SETUP_REFUSED = const(1)  # it does not acknowledge its stop-on-silence, or another setting
 SETUP_FACTORY_GAINS = const(2)
-SETUP_NO_COUNTS = const(4)  # it sends none, or one of them is still zero
+SETUP_NO_COUNTS = const(4)  # It sends no counts, or one of the two is still zero.
 SETUP_NO_ECHO = const(8)  # it talks, but does not repeat our commands
-SETUP_STOPPED = const(16)  # by an emergency stop of its own
+SETUP_STOPPED = const(16)  # The controller's own emergency stop is active.
 
 
 class BaseDriver:

@@ -28,8 +28,8 @@ _COMMAND_BYTES = const(8)
 _PLAIN_BYTES = const(18)
 _COUNTED_BYTES = const(22)
 _MODULUS = const(9000)
-_TOP_RPM = const(500)  # so that steer, the difference of two, stays within its ±1000
-_ECHO_US = const(40_000)  # the longest that an echo takes, beyond a tick
+_TOP_RPM = const(500)  # Steer is the difference of the two speeds, and must be within ±1000.
+_ECHO_US = const(40_000)  # The echo of a command comes within this time plus one tick.
 _DEAF_FRAMES = const(5)
 
 
@@ -44,7 +44,8 @@ def _feedback_size(buffer: object, at: int) -> int:
         check ^= data[index] | data[index + 1] << 8
     at += _PLAIN_BYTES
     after = data[at] | data[at + 1] << 8
-    # The first 18 bytes of a long frame can pass the check, but then no new frame follows them.
+    # The first 18 bytes of a 22-byte frame can pass the check by chance. So a frame counts as a
+    # short one only if the next frame starts right after it.
     if check == 0 and after == _START:
         return _PLAIN_BYTES
     return _COUNTED_BYTES if check ^ after == data[at + 2] | data[at + 3] << 8 else 0

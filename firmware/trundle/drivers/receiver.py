@@ -11,7 +11,7 @@ _MOST_READS = const(8)  # enough to empty a UART's buffer; a flood must not hold
 
 
 class Receiver:
-    """`data[at:end]` is unread. Between fills, move `at` to less than a frame from the end."""
+    """`data[at:end]` is unread. Before the next `fill`, move `at` past every whole frame."""
 
     def __init__(self, uart: "Uart", frame_bytes: int) -> None:
         self._uart = uart
@@ -22,7 +22,7 @@ class Receiver:
         self.end = 0
 
     def fill(self) -> None:
-        """Of what has piled up in a late tick it keeps the newest: the rest would pass for new."""
+        """Read what has arrived. After a late tick, old bytes are dropped so as not to seem new."""
         for _ in range(_MOST_READS):
             size = self._uart.any()
             if size and self.at == self.end:  # Nothing is left to keep, which saves a copy.

@@ -1,8 +1,9 @@
 """Basicmicro's RoboClaw, by packet serial. M1 is the left wheel and M2 the right.
 
-A tick writes at once: at most one chore, the speeds, and a request for the counts. Replies have no
-framing, but come in that order, so they are read from the end of whatever has arrived. That way
-one lost or late byte costs one tick and never shifts the next.
+A tick makes one write, with at most one chore, then the speeds, and then a request for the counts.
+A chore is an occasional command, such as reading the battery or setting the timeout. Replies have
+no framing, but come in the order of the requests, so they are read from the end of whatever has
+arrived. That way one lost or late byte costs one tick and never shifts the next.
 """
 
 from struct import pack
@@ -40,7 +41,7 @@ _GAP_US = const(10_000)  # the silence after which a RoboClaw drops a partial pa
 _CHORE_US = const(100_000)
 _MISSES_BEFORE_GAP = const(3)
 _TIMEOUT_STEP_US = const(100_000)
-_REFUSALS = const(5)  # so many in a row are no noise
+_REFUSALS = const(5)  # This many refusals in a row cannot be noise on the wire.
 
 
 class _Request:
@@ -126,7 +127,8 @@ class Driver(BaseDriver):
             self._refusals = 0
             self.setup_errors &= ~SETUP_REFUSED
             return COUNTS_VALID | MOTOR_HEARD if acknowledged else COUNTS_VALID
-        # A controller that will not promise to stop by itself is as good as silent.
+        # The controller has not acknowledged its timeout, so it might not stop by itself. It is
+        # therefore reported as silent.
         if self._refusals < _REFUSALS:
             self._refusals += 1
         else:
@@ -139,8 +141,8 @@ class Driver(BaseDriver):
                 self._quiet_ticks -= 1
                 return
             if self._misses == _MISSES_BEFORE_GAP and not (left_counts_s or right_counts_s):
-                # Older firmware may drop all that follows a command that it does not know. Asking
-                # without arming tells such a controller from a broken wire.
+                # Older firmware may drop all that follows a command that it does not know. One
+                # request without the timeout command tells that case from a broken wire.
                 request = self._plain
             else:
                 request = self._arm
@@ -159,7 +161,7 @@ class Driver(BaseDriver):
         self.send(0, 0)
 
     def _missed(self) -> None:
-        """It may have restarted, and so be unarmed; or be stuck in a packet, and need a gap."""
+        """After a miss, set the timeout again. After several, pause to end a partial packet."""
         self._armed = False
         if not self._quiet_ticks:
             self._misses += 1

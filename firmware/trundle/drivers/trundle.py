@@ -3,7 +3,7 @@
     command  A5 01  timeout u16 (ms)  left i32  right i32 (counts/s)                  CRC u16
     reply    5A 01  left u32  right u32 (counts)    warnings, errors, battery (mV) u16  CRC u16
 
-Every command carries the stop-on-silence time, so a controller that restarts is never unarmed.
+Every command carries the stop-on-silence time, so a controller that restarts still has it.
 """
 
 from struct import pack_into

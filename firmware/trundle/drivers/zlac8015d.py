@@ -1,8 +1,9 @@
 """ZLTECH's ZLAC8015D hub-motor drive, by Modbus RTU on RS-485.
 
 The bus is half duplex, so a tick has one request. Every second one reads the counts. The others
-write the speeds, or now and then do a chore. Any frame keeps the drive from stopping by itself,
-so after a missed reply nothing but speeds is sent until they are acknowledged.
+write the speeds, or now and then do a chore, such as reading the voltage. Any frame keeps the drive
+from stopping by itself, so after a missed reply nothing but speeds is sent until they are
+acknowledged.
 """
 
 from struct import pack, pack_into
@@ -46,7 +47,7 @@ _TOP_RPM = const(3000)
 _READ_BYTES = const(96)
 _TRIES = const(3)
 _CHORE_US = const(100_000)
-_RESTART_US = const(100_000)  # a silence in which it may have restarted
+_RESTART_US = const(100_000)  # After a silence this long, the drive may have restarted.
 
 
 @micropython.viper
@@ -135,13 +136,15 @@ class Driver(BaseDriver):
         self._right_rpm = RpmRounder(_TOP_RPM)
         self._steps_per_rpm = 1
         self._moving = False  # by the speeds that were last written
-        self._setup_done = 0  # of its requests
-        self._tries = 0  # of the next one
+        self._setup_done = 0  # How many of the set-up's requests have succeeded.
+        self._tries = 0  # How often the next of them has been tried.
         self._next_chore = 0
         self._chore_turns = max(_CHORE_US // (2 * period_us), 1)
         self._until_chore = 0
         self._restart_misses = max(min(timeout_us, _RESTART_US) // period_us, 2)
-        self._misses = 1  # in a row. The drive may be moving, so the first request is speeds
+        # Missed replies in a row. It starts at 1 so that the first request writes speeds, as the
+        # drive may still be moving.
+        self._misses = 1
 
     def poll(self) -> int:
         size = self.uart.any()
@@ -183,7 +186,7 @@ class Driver(BaseDriver):
 
     def _note_setup_reply(self, answered: bool) -> None:
         self._tries = min(self._tries + 1, _TRIES)
-        # Older drives have no steps to ask for, and take whole rpm.
+        # Older drives lack the register for steps per rpm. They take whole rpm.
         if answered or (self._tries == _TRIES and self._sent.register == _STEPS_PER_RPM):
             self._setup_done += 1
             self._tries = 0

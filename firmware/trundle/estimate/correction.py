@@ -1,7 +1,7 @@
 """The map-from-odometry transform, kept as one pose that is known in both frames.
 
-Turning about that anchor, and not about a far origin, keeps the error of a sine from growing with
-the distance to it.
+That pose is the anchor, and it stays near the robot. Rotating about a far origin would multiply the
+rounding error of a sine by the distance to that origin.
 
 Range budget: the anchor follows the robot to within 2^23 µm, so the odometry frame may wrap. It
 saturates at ±10^9 µm, and the corrected position at ±2^29 µm.
@@ -45,7 +45,7 @@ class Correction:
         self._settle(0, 0, 0, 0)
 
     def anchor(self, odom_x_um: int, odom_y_um: int, x_um: int, y_um: int, turn_urad: int) -> None:
-        """This place in the odometry frame is that on the map, where headings are `turn` more."""
+        """Tie a place in the odometry frame to one on the map. `turn_urad` is added to headings."""
         self._turn_urad = turn_urad = wrap_angle(turn_urad)
         self._cos_q = cos_q(turn_urad)
         self._sin_q = sin_q(turn_urad)
@@ -83,7 +83,7 @@ class Correction:
         self._odom_y_um = odom_y_um
         self._map_x_um = x_um
         self._map_y_um = y_um
-        # Near the edge there is no reach, so that every pose goes through `_follow` and its clamp.
+        # Near the map's edge the reach is 0, so that every pose goes through `_follow` and a clamp.
         self._reach_um = (
             _REACH_UM if -_INNER_UM < x_um < _INNER_UM and -_INNER_UM < y_um < _INNER_UM else 0
         )

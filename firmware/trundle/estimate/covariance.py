@@ -1,9 +1,9 @@
 """The covariance P of the filter's nine states, kept as its square root: P = S·Sᵀ.
 
 The entries of S have the states' own units, and not their squares, so they fit small integers. S is
-lower triangular. The calibration comes first, so motion, which adds earlier rows to later ones,
-keeps it so. A spare row and column hold the noise or the measurement that is being rotated into S.
-This is the array form of the Kalman filter:
+lower triangular. The calibration states come first. Motion only adds earlier rows to later ones, so
+S stays triangular. A spare row and column hold the noise or the measurement that is being rotated
+into S. This is the array form of the Kalman filter:
 
     | S    0 |  becomes  | S'  k |    where s is the residual's standard deviation,
     | H·S  σ |           | 0   s |    and k / s is the gain
@@ -50,7 +50,8 @@ def combine(a: int, b: int) -> int:
         b >>= 1
         dropped += 1
     square = a * a + b * b
-    root = a + (b >> 1) if a > b else b + (a >> 1)  # never too small, so Newton's steps go down
+    # This first guess is never too small, so Newton's steps only go down.
+    root = a + (b >> 1) if a > b else b + (a >> 1)
     while root * root > square:
         root = (root + square // root) >> 1
     return root << dropped
@@ -58,7 +59,7 @@ def combine(a: int, b: int) -> int:
 
 @micropython.viper
 def _scaled(part: int, largest: int) -> int:
-    """`part`, rounded at the scale where `largest`, which is positive, has 14 bits."""
+    """Scale `part` by the power of two that gives `largest`, which is positive, 14 bits."""
     shift = 0
     while largest >> (shift + 14):
         shift += 1
@@ -99,7 +100,7 @@ class Covariance:
         return unit_um * sqrt_product((xx + yy) // 2 + combine((xx - yy) // 2, xy), 1)
 
     def shift_with(self, row: int, state: int, sigma: int, normalised: int) -> int:
-        """How far a later row would move, were `state` known to be off by so many σ millionths."""
+        """How far `row` moves if the earlier `state` moves by `normalised` millionths of its σ."""
         cells = self._cells
         shift = 0
         for column in range(state + 1):
@@ -108,7 +109,7 @@ class Covariance:
         return mul_micro(clamp(shift, -WIDEST_UM, WIDEST_UM), normalised)
 
     def set_sigma(self, row: int, sigma: int) -> None:
-        """Make a state independent of those before it. Set those after it too."""
+        """Set a state's σ, with no correlation to earlier states. Set the later ones after it."""
         self.clear(row)
         self._cells[_WIDTH * row + row] = sigma
 
@@ -144,7 +145,7 @@ class Covariance:
                 cells[at] = clamp(cells[at], -most, most)
 
     def add_noise(self, row: int, sigma: int) -> None:
-        """One state gains an independent error."""
+        """Add independent process noise with this σ to one state."""
         cells = self._cells
         self._clear_spare_column()
         cells[_WIDTH * row + _SPARE] = sigma
@@ -152,7 +153,7 @@ class Covariance:
             self._rotate(later, later, _SPARE, later, STATES)
 
     def observe(self, sigma: int) -> None:
-        """Take the measurement in the row MEASURED. `correction` then gives what it changes."""
+        """Update S by the measurement in the row MEASURED. `correction` then gives the changes."""
         self._clear_spare_column()
         self._cells[_WIDTH * MEASURED + _SPARE] = sigma
         for column in range(STATES - 1, -1, -1):

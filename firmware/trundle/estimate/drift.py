@@ -53,7 +53,7 @@ class Drift:
         self.fixes.count = 0
 
     def add(self, odom: PlanarPose, fix: PlanarPose, driven_um: int) -> bool:
-        """Take an accepted fix, odometry at its stamp, and the distance since the fix before.
+        """Take an accepted fix, odometry at its stamp, and the distance since the previous fix.
 
         It is stored if it is far enough from the last. True if `measure` is then due.
         """
@@ -93,7 +93,8 @@ class Drift:
     def measure(self, outbox: "Outbox", sigma_um: int = 0, sigma_urad: int = 0) -> None:
         """Close the stretch or the half turn that the newest stored fix completed, and report.
 
-        The error that fixes with these σ would show even with perfect wheels is taken off.
+        Fixes with these σ would show some error even with perfect wheels, so that much is
+        subtracted.
         """
         if self._bend_urad >= PI_URAD:
             error_urad = self._error_urad - clamp(self._error_urad, -3 * sigma_urad, 3 * sigma_urad)
@@ -112,7 +113,7 @@ class Drift:
                 clamp(words[slot + FIX_Y] - reckoned.y_um, -_WORST_UM, _WORST_UM),
             )
             self._error_um += missed_um - self._error_um // 4
-            # A µrad of heading is a µm aside for each metre.
+            # A heading error of 1 µrad moves the robot sideways by 1 µm for each metre.
             noise_um_per_m = hypot(muldiv(2 * sigma_um, MICRO, self._stretch_um), sigma_urad)
             noise_um_per_m += noise_um_per_m // 4
             self.um_per_m = max(muldiv(self._error_um, MICRO, self._driven_um) - noise_um_per_m, 0)

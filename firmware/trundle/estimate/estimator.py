@@ -49,12 +49,12 @@ if TYPE_CHECKING:
 _FURTHEST_FIX_UM = const(536_000_000)
 _BLINDEST_UM = const(900_000_000)
 _SHORTEST_GAP_US = const(250_000)
-_PUSHED_UM_S = const(2_000_000)  # Even a slow robot may be pushed this fast.
+_PUSHED_UM_S = const(2_000_000)  # Even a slow robot may be pushed this fast by hand.
 _LONGEST_WAIT_US = const(60_000_000)
 _SPEED_SPAN_US = const(60_000)
 _FASTEST = const(30_000_000)  # in µm/s and in µrad/s
 _VAGUE = const(4)  # A fix whose σ is so many times `safety.max_sigma_m` is as bad as none.
-_SLIP_URAD = const(800_000)  # Wheels that have turned this much more or less than the gyro slip.
+_SLIP_URAD = const(800_000)  # The wheels slip if their turn and the gyro's differ by this much.
 
 # The bits of `_due`, which is the work on drift that a fix has left for later ticks.
 _ADD = const(1)
@@ -74,7 +74,7 @@ _FATES = bytes(
 
 
 def gap_us(config: "Config") -> int:
-    """Counts further apart than this say nothing of the poses between them."""
+    """The longest time between two poses across which the history still interpolates."""
     return max(_SHORTEST_GAP_US, config.overrun_us, config.motor_timeout_us)
 
 
@@ -117,7 +117,7 @@ class Estimator:
         gyro.listen(flags, angle_urad, dt_us, still)
         self.estimate.gyro_in_use = gyro.in_use
         self.estimate.warnings = gyro.warnings
-        # Fixes teach the bias on the way, so a robot that has them need not wait.
+        # The filter learns the bias from fixes, so a robot that gets them need not wait at rest.
         self.estimate.needs_rest = gyro.rest_wanted_us > 0 and not self.estimate.expects_fixes
 
     def wait(self, now_us: int) -> None:
@@ -195,7 +195,7 @@ class Estimator:
         self._correct()
 
     def restore(self, pose_known: bool, blind_um: int, sigma_um: int, sigma_urad: int) -> None:
-        """Be as uncertain as the core before this one was."""
+        """Take over the uncertainty that the previous core had."""
         self.estimate.pose_known = pose_known
         self.estimate.blind_um = min(blind_um, _BLINDEST_UM)
         self.fusion.restart(self.now_us, sigma_um, sigma_urad)
@@ -375,8 +375,8 @@ class Estimator:
     def _recall(self, stamp_us: int, pose: Pose) -> int:
         """Look up odometry's pose at a fix's stamp.
 
-        The trail is too coarse for that. It is used only in a gap of the recent poses, which they
-        have while they are preserved after a fault.
+        The trail's key frames are too coarse for this, so they are used only in a gap between the
+        recent poses. Such a gap arises while those are preserved after a fault.
         """
         history = self.history
         lap = nearest_lap(stamp_us, self.now_us, self.lap)

@@ -107,7 +107,7 @@ class Filter:
         self._speed_x_um_s = self._speed_y_um_s = 0  # The sensor's, in the last prediction.
 
     def place(self, odometry: PlanarPose, correction: Correction) -> None:
-        """Put the robot where `correction` says that it is when odometry reads so."""
+        """Set the pose to the place on the map that `correction` gives for this odometry pose."""
         correction.apply(odometry.x_um, odometry.y_um, odometry.heading_urad, self.pose)
         self._odometry.copy_planar(odometry)
         self._anchor()
@@ -127,7 +127,7 @@ class Filter:
         self.covariance.set_sigma(state, sigma)
 
     def widen(self, sigma_um: int, sigma_urad: int) -> None:
-        """The pose alone becomes less certain, so that a shift does not teach the calibration."""
+        """Add process noise to the pose alone, so that a shift does not change the calibration."""
         covariance = self.covariance
         covariance.add_noise(HEADING, min(sigma_urad, MICRO))
         covariance.add_noise(X, min(sigma_um, WIDEST_UM))
@@ -135,7 +135,7 @@ class Filter:
         covariance.saturate()
 
     def forget_time_offset(self) -> None:
-        """Slip can teach a wrong offset, and a clock can be set. Either shows later as a shift."""
+        """Reset the learnt time offset, as slip or a clock that was set may have made it wrong."""
         first_sigma = self._first_sigmas[TIME_OFFSET]
         if self.covariance.sigma(TIME_OFFSET) < first_sigma // 2:
             self.calibration[TIME_OFFSET] = 0
@@ -150,10 +150,11 @@ class Filter:
             self._calibrate_motion(self._wheels_error_urad(self._turn_urad))
 
     def discount_time_offset(self) -> None:
-        """Move the prediction to where it would be with no time offset, until that is certain.
+        """Undo the effect of the learnt time offset on the prediction, while it is uncertain.
 
         Most clocks are right, and at a steady speed an offset looks just like a position error. So
-        an offset that may be noise would only add to the error. It counts half at 2.5σ.
+        an offset that may be noise would only add to the error. Half of its effect is kept when the
+        offset is 2.5 times its σ.
         """
         covariance = self.covariance
         sigma = covariance.sigma(TIME_OFFSET)
@@ -185,7 +186,7 @@ class Filter:
     # A step is these three calls, in this order.
 
     def compare_gyro(self, step: "Step", rest_rate_urad_s: int) -> None:
-        """The gyro's turn less the wheels' measures the calibration of both."""
+        """Update the calibration of the gyro and the wheels from the difference of their turns."""
         covariance = self.covariance
         calibration = self.calibration
         self._measure_motion(step.end)
@@ -207,8 +208,8 @@ class Filter:
             fastest_urad = larger_size(self._turn_urad, self._last_turn_urad)
             sampling_urad = combine(self._count_urad, fastest_urad // 4)
 
-        # Both scales are measured against the mean turn. Against a sensor's own turn, its noise
-        # would pass for an error of its scale.
+        # Both scale errors are measured against the mean of the two turns. If a sensor's own turn
+        # were used, its noise would be mistaken for an error of its scale.
         turn_q = 2 * (wheels_urad + self._turn_urad)
         covariance.clear(MEASURED)
         covariance.add_row(MEASURED, TURN_PER_METRE, 4 * self._ahead_um)

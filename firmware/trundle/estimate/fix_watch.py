@@ -1,6 +1,7 @@
-"""What one fix after another says, with odometry between them: the fixes' noise, and slip.
+"""Compares each fix with the one before, to learn the fixes' noise and to detect wheel slip.
 
-A *step* is how far odometry moved between two fixes. Its *miss* is how much further the fixes did.
+A *step* is how far odometry moved between two fixes. Its *miss* is the fixes' own movement minus
+that step.
 
 Range budget: steps and misses arrive within ±100 m, and a window of them is restarted at that size.
 """
@@ -41,13 +42,13 @@ class Noise:
         self.skip()
 
     def skip(self) -> None:
-        """The last miss was no evidence."""
+        """Discard the last miss, so that the next one is not paired with it."""
         self._least = self._most = -1
 
     def learn(self, least: int, most: int) -> None:
-        """Take a miss of which between `least` and `most` is noise.
+        """Take a miss, whose noise is known to be between `least` and `most`.
 
-        Of two in a row only the smaller counts, since a single one is a real jump.
+        Only the smaller of two misses in a row counts, since a single large one is a real jump.
         """
         least = max(least, 0)
         if self._least >= 0:
@@ -132,7 +133,7 @@ class FixWatch:
     def take(
         self, x_um: int, y_um: int, off_urad: int, last: "PlanarPose", believed: "PlanarPose"
     ) -> None:
-        """Find a fix's miss: its residual, less the one that the `last` fix has by now."""
+        """Find a fix's miss, which is its residual minus the present residual of the `last` fix."""
         self._miss_x_um = between_um(between_um(x_um, 0), between_um(last.x_um, believed.x_um))
         self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))
         self._miss_urad = wrap_angle(off_urad - last.heading_urad + believed.heading_urad)
@@ -168,8 +169,8 @@ class FixWatch:
             self._noise_urad.skip()
             return
         if has_heading:
-            # Only a source that may be exact gets the benefit of the doubt. Behind the slack of a
-            # coarse encoder, a noisy one would be trusted several times too much.
+            # Part of the miss is blamed on odometry only while the source may be exact. With a
+            # coarse encoder that part is large, and would hide most of a noisy source's noise.
             slack_urad = 0
             if not self.is_noisy():
                 slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad + skew_urad

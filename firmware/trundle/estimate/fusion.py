@@ -68,8 +68,8 @@ class Fusion:
         self._lag_us = 0
         self._wider = MICRO  # The σ of the present fix is multiplied by so many millionths.
         self._steps_unreported = 0
-        # An exact fix is followed exactly, though the filter averages it with others. These are
-        # odometry and the fix at its stamp, and then what the fix adds to the filter's pose.
+        # The pose follows an exact fix exactly, although the filter averages that fix with others.
+        # These three are odometry at the fix's stamp, the fix, and the fix minus the filter's pose.
         self._exact_odometry = PlanarPose()
         self._exact = PlanarPose()
         self._extra = PlanarPose()
@@ -178,7 +178,7 @@ class Fusion:
     def _begin_fix(self) -> None:
         fix = self.fixes.waiting[0]
         self._wider = self.sources.slots[fix.source].correlation_factor(fix.stamp_us)
-        if fix.overstated:  # Its σ already allows for much of what its fixes have in common.
+        if fix.overstated:  # Its stated σ is so large that it covers much of the correlation.
             self._wider = sqrt_product(self._wider, MICRO)
         self._job = _TAKE_X if fix.heading_urad == UNSET else _TAKE_HEADING
         if fix.widen_um or fix.widen_urad:
@@ -233,13 +233,13 @@ class Fusion:
         self._anticipate_fixes()
 
     def _anticipate_fixes(self) -> None:
-        """A robot is not lost in the few ticks for which a good fix waits for the filter."""
+        """Let queued fixes lower σ at once, so that the robot is not reported lost meanwhile."""
         estimate = self._estimate
         for index in range(self.fixes.count):
             estimate.sigma_um = min(estimate.sigma_um, 2 * self.fixes.waiting[index].sigma_um)
 
     def sigma_after_um(self, travel_um: int) -> int:
-        """The σ of a position that is reckoned so far from the filter's."""
+        """The position's σ after dead reckoning for this distance from the filter's pose."""
         drift_um = combine(self.filter.drift_um(travel_um), mul_micro(travel_um, self.sigma_urad))
         drift_um += travel_um // 100
         return min(combine(self.sigma_um, drift_um), WIDEST_UM)

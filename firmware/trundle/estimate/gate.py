@@ -45,11 +45,11 @@ _SHIFTED_MEAN = const(2500)
 _CERTAIN_MEAN = const(3000)
 _FINEST = const(200)  # in µm and µrad. No σ is less.
 _EXACT_URAD = const(3000)  # An exact source's headings scatter by less than this.
-_HIDDEN_UM = const(5000)  # So much noise may hide behind the drift between two fixes.
+_HIDDEN_UM = const(5000)  # A learnt σ is at least this, as less noise cannot be told from drift.
 _HIDDEN_URAD = const(9000)
 _HARMLESS_UM = const(20_000)  # A residual within these is never held back.
 _HARMLESS_URAD = const(35_000)
-_SETTLED = const(5)  # After so many fixes, a source is known well enough to hold one back.
+_SETTLED = const(5)  # A source's fixes are held back only after it has sent this many.
 _CONFIRM_US = const(600_000)  # Fixes that disagree for longer are right, and the pose is wrong.
 _OUTLASTS_WANDER_US = const(2_000_000)  # A smaller shift needs this long.
 _SILENT_US = const(1_000_000)
@@ -69,9 +69,9 @@ class FixGate:
     def __init__(
         self, config: "Config", fusion: "Fusion", correction: Correction, estimate: "Estimate"
     ) -> None:
-        self.believed = PlanarPose()  # The axle's pose at the last fix's stamp, by the correction
-        self.seen = PlanarPose()  # and by the fix.
-        self.off_x_um = self.off_y_um = self.off_urad = 0  # The second less the first.
+        self.believed = PlanarPose()  # The axle's pose at the last fix's stamp, as estimated.
+        self.seen = PlanarPose()  # The axle's pose at that stamp, by the fix itself.
+        self.off_x_um = self.off_y_um = self.off_urad = 0  # The residual: `seen` - `believed`.
         self.noise_um = self.noise_urad = 0  # The fix's σ, as it was stated or has been seen.
         self.is_newest = False  # No fix with a later stamp has come.
         self.slip_um = 0
@@ -258,17 +258,19 @@ class FixGate:
         fix.widen_um = fix.widen_urad = 0
         is_untried = learns and not watch.knows_noise() and self._driven_um <= LEARN_WITHIN_UM
         if is_untried or not self._trusts_pose:
-            # A pose that was set by hand may be off by as much as the gate, and so may a source
-            # whose noise is about to be seen. The fix moves the pose, and teaches nothing else.
+            # A pose that was set by hand may be off by as much as the gate. So may a source whose
+            # noise is not known yet. With a wide σ, the fix moves the pose and not the calibration.
             sigmas = 1 if exact else _SIGMAS
             fix.widen_um = self._config.gate_um // sigmas
             fix.widen_urad = self._config.gate_urad // sigmas
         elif learns and watch.is_learning_noise():
-            # The first fixes were trusted before their noise was seen, so that trust is undone.
+            # The first fixes were trusted too much, as their noise was unknown. Add uncertainty to
+            # make up for that.
             fix.widen_um = 3 * self.noise_um
             fix.widen_urad = 3 * self.noise_urad
         elif source.fixes == 2 and 0 < self._since_us < MICRO:
-            # The first fix was trusted as if it stood alone, but it is one of a quick series.
+            # The first fix was weighed as an independent one. This second one came soon after, so
+            # the two share much of their error, and the filter has become too certain.
             fusion = self._fusion
             if fix.sigma_um <= 2 * fusion.sigma_um:
                 fix.widen_um = 3 * fix.sigma_um
@@ -289,8 +291,8 @@ class FixGate:
             return True
         if not source.watch.knows_noise() or source.fixes <= 2:
             return False
-        # A stated σ is no permission to jump. The source's own scatter, and odometry's drift since
-        # its last accepted fix, must explain the change in the residual.
+        # A large stated σ does not excuse a jump. The source's measured scatter, and odometry's
+        # drift since its last accepted fix, must explain the change in the residual.
         blind_um = min(abs(wrap_diff(self._odometer_um, source.accepted_odometer_um)), WIDEST_UM)
         drift_um = min(mul_micro(blind_um, estimate.sigma_urad) + blind_um // 50, estimate.sigma_um)
         spread_um = _SIGMAS * combine(2 * min(source.watch.sigma_um(), NOISIEST_UM), drift_um)
@@ -299,7 +301,7 @@ class FixGate:
         return not within(x_um, y_um, max(spread_um, gate_um))
 
     def _is_likely(self, fix: "Measurement", source: "Source", exact: bool) -> bool:
-        """Test the fix against the filter. One that confirms a shift is told to widen the pose."""
+        """Test the fix against the filter. If it confirms a shift, the pose's σ is widened."""
         self._trusts_pose = True
         fusion = self._fusion
         fusion.filter.predict(fix)
@@ -343,7 +345,8 @@ class FixGate:
             fusion.filter.forget_time_offset()
         if fix.heading_urad == UNSET:  # A wrong heading may be what has moved the position.
             off_urad = min(off_um, self._config.gate_urad) // 4
-        times = 4 if unlikely else 2  # A shift that only the mean shows is not taken from one fix.
+        # If only the mean shows the shift, widen less, so that this one fix does not decide it.
+        times = 4 if unlikely else 2
         fix.widen_um = max(fix.widen_um, times * min(off_um, WIDEST_UM))
         fix.widen_urad = max(fix.widen_urad, times * off_urad)
         return True
@@ -354,7 +357,8 @@ class FixGate:
             source.disagreements = source.disagreed_us = 0
             return False
         if not unlikely and mean < _SHIFTED_MEAN:
-            # Noise that wanders often goes this far. An arrival waits, but it is no evidence yet.
+            # Slowly changing noise often gets this large. It delays an arrival, but does not count
+            # towards confirming a shift.
             source.disagreements = 1
             source.disagreed_us = 0
             return False

@@ -1,8 +1,9 @@
 """Takes the turn from a gyro in place of the wheels', for as long as the gyro can be believed.
 
-This is odometry's use of it, which no fix may change, so it removes only the bias that it has seen
-at rest. The filter is told what was removed and added, and works from the raw readings. The sign is
-checked in the first turn. If the gyro goes against the wheels then, what it added is taken back.
+Odometry must not depend on fixes, so here only the bias that was measured at rest is removed. The
+filter is told what was removed and added, and works from the raw readings. The gyro's sign is
+checked in the first turn. If it turns against the wheels, what it has added to the heading is taken
+back.
 
 Range budget: a step is at most 3 rad and a bias 0.5 rad/s. Every sum fades, restarts or saturates.
 """
@@ -81,7 +82,8 @@ class Bias:
                 return
             self._last_urad_s = urad_s
         steady = self._in_a_row > 0 and abs(urad_s - self._last_urad_s) < _STEADY_URAD_S
-        # Ten seconds of a steady rate are a new bias, and not a turntable.
+        # A different rate at rest is first taken for real motion, as on a turntable. If it stays
+        # steady for ten seconds, it is taken for a new bias.
         known = self._blocks > 2 and self._in_a_row < _BLOCKS
         self.resting = steady and not (known and abs(urad_s - self.urad_s) > _STEADY_URAD_S)
         if self.resting:
@@ -201,7 +203,7 @@ class Gyro:
         against = 2 * abs(gyro_urad + wheels_urad) < size_urad
         if against and size_urad > (_CERTAIN_URAD if self._proved else _AGAINST_URAD):
             self._distrust = codes.WARNING_GYRO_REVERSED
-            if self._proved:  # That proof was false, and came from a faulty encoder.
+            if self._proved:  # The earlier agreement must have come from a faulty encoder.
                 self._proved = False
                 self._unproved_urad = -self.slip_urad
         elif size_urad > _AGREES_URAD and 2 * apart_urad < size_urad:

@@ -49,7 +49,7 @@ _MEMORY = const(24)  # and the mean is over this many at most.
 _GATE_UM = const(10_000)
 _GATE_SHARE = const(20_000)
 _GATE_URAD = const(90_000)
-_SPOILT_SHARE = const(8)  # Wrong wheels or stamps may spoil one part in so many of a step.
+_SPOILT_SHARE = const(8)  # Errors of wheels or stamps may be up to 1/8 of a step.
 _RESTART_OUTLIERS = const(3)
 
 
@@ -233,7 +233,7 @@ class MarkerTracker:
         return clamp(scatter + (sample - scatter) // self._weight, _LEAST_SCATTER, _MOST_SCATTER)
 
     def _is_outlier(self, range_um: int, step_um: int, turn_urad: int) -> bool:
-        """The gate goes by the scatter. A large stated σ is no permission to jump."""
+        """The gate depends on the measured scatter, so a large stated σ does not excuse a jump."""
         kalman = self._filter
         spoilt_urad = (turn_urad + step_um) // _SPOILT_SHARE + self._odometry.count_urad
         gate_urad = max(5 * self._scatter_urad, _GATE_URAD)

@@ -30,14 +30,15 @@ class MeasurementQueue:
     """The first `count` of `waiting` are in use, oldest first. `spare` is the next to be filled."""
 
     def __init__(self) -> None:
-        # A tick may shuffle `waiting` while the collector reads it. This list keeps them all alive.
+        # A tick may reorder `waiting` during a garbage collection, which could then miss an item.
+        # This list never changes, so it keeps them all alive.
         self._all = [Measurement() for _ in range(_CAPACITY + 1)]
         self.waiting = [self._all[index] for index in range(_CAPACITY)]
         self.spare = self._all[_CAPACITY]
         self.count = 0
 
     def add_spare(self) -> None:
-        """A source that outruns the filter has its newest waiting fix replaced."""
+        """Queue `spare`. In a full queue it replaces its source's newest fix, or else the last."""
         waiting = self.waiting
         new = self.spare
         at = self.count

@@ -77,7 +77,8 @@ class Odometry:
         self.left_um = self.right_um = 0  # Each wheel's travel in the last update.
         self.ahead_um = self.turn_urad = 0  # The robot's motion in that update.
         self.travel_um = 0  # The distance that it adds, without an encoder's flicker.
-        self.moved = False  # A wheel has gone further than a flicker.
+        # A wheel has moved by more than the one count by which encoders flicker.
+        self.moved = False
         self.jumped = False
 
         counts = config.counts_per_1000_revs

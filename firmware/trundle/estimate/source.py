@@ -33,7 +33,7 @@ class Source:
         self.adopt(UNSET)
 
     def adopt(self, name: int) -> None:
-        """Stand for another source from now on."""
+        """Reuse this slot for another source."""
         self.name = name
         self.last_use = 0
         self.watch.forget_noise()
@@ -53,7 +53,7 @@ class Source:
         self.disagreements = self.disagreed_us = 0
 
     def add_to_mean(self, x_um: int, y_um: int, off_urad: int, since_us: int) -> None:
-        """Average the residuals, so that a shift shows which one fix's noise would hide."""
+        """Average the residuals, which reveals a shift that is smaller than one fix's noise."""
         share = muldiv(since_us, MICRO, since_us + _MEAN_US)
         self.mean_x_um += mul_micro(x_um - self.mean_x_um, share)
         self.mean_y_um += mul_micro(y_um - self.mean_y_um, share)
@@ -62,8 +62,8 @@ class Source:
     def correlation_factor(self, stamp_us: int) -> int:
         """By how many millionths to multiply the σ of a fix that the filter is about to take.
 
-        The faster the fixes come, the less each says that is new. The rate is a running mean, so
-        that their order does not matter.
+        Fixes that are close in time have correlated errors, so a faster source gets a larger
+        factor. The rate is a running mean, so that their order does not matter.
         """
         since_us = 0 if self._taken_us == UNSET else wrap_diff(stamp_us, self._taken_us)
         if since_us >= 0:

@@ -1,4 +1,4 @@
-"""What the gyro drivers share. They only add up turns: the core has the sign and the bias."""
+"""What the gyro drivers share. They only sum the turns. The core corrects the sign and bias."""
 
 from trundle.codes import GYRO_HEARD
 from trundle.compat import TYPE_CHECKING, const
@@ -23,7 +23,7 @@ class BaseGyro:
         self._lost_us = 0
 
     def _turn(self, step_urad: int, now_us: int) -> int:
-        """Add a sample. Returns GYRO_HEARD, unless the core must still see that some were lost."""
+        """Add a sample. Returns GYRO_HEARD, or 0 for a short time after samples were lost."""
         self.angle_urad = wrap_add(self.angle_urad, step_urad)
         self._tracking = True
         self._sampled_us = now_us
@@ -33,7 +33,7 @@ class BaseGyro:
         return GYRO_HEARD
 
     def _lose_track(self, now_us: int) -> None:
-        """Stay silent for so long that the core goes by the wheels, and then starts afresh."""
+        """Samples were lost. Report none for a while, so that the core uses the wheels instead."""
         if self._tracking:
             self._tracking = False
             self._muted = True

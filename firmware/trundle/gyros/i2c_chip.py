@@ -25,7 +25,7 @@ class I2cChip:
         return True
 
     def write(self, register_and_values: bytearray) -> bool:
-        """In one buffer, because on rp2 `writeto_mem` allocates."""
+        """The register and its values share one buffer, because on rp2 `writeto_mem` allocates."""
         try:
             self._i2c.writeto(self._address, register_and_values)
         except OSError:

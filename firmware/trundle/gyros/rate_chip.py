@@ -1,7 +1,7 @@
 """A gyro on I2C that gives turn rates. A poll reads the one about z, or takes one step of set-up.
 
-Its identity is not asked for, because many modules carry a clone that gives another. That it keeps
-the range that it was given is the proof that it is there.
+The chip's ID is not checked, because many modules carry a clone with another ID. Instead, the range
+is read back after it is set, which shows that the chip is there.
 
 Range budget: full scale is at most 1.001 × 10^7 µrad/s, which over the longest gap is
 1.001 × 10^9 nanoradians.
@@ -36,7 +36,8 @@ class RateChip(BaseGyro):
     ) -> None:
         """`setup` has four registers, each with its value: first the reset, and last the range.
 
-        `high_byte` is that byte's place in the rate. The last is one count, in µrad per 50 s.
+        `high_byte` is the index of the rate's high byte. `count_urad_50_s` is the turn that a
+        reading of 1 gives in 50 s.
         """
         super().__init__(clock)
         self._chip = I2cChip(i2c, address)
@@ -103,7 +104,7 @@ class RateChip(BaseGyro):
         return bool(self._chip.read(setup[-2], self._byte)) and self._byte[0] == setup[-1]
 
     def _start_again(self, now_us: int) -> None:
-        """After a wait, so that a dead bus does not cost every tick its timeout."""
+        """Set the chip up again after a pause, so that a dead bus does not delay every tick."""
         self._lose_track(now_us)
         self._step = 0
         self._wait_us = _SETTLE_US

@@ -76,7 +76,7 @@ class PulseEncoders:
         self._right = _start(1, right_pins)
 
     def read(self) -> None:
-        # Taken and zeroed in one step: a running total would outgrow a small int, and allocate.
+        # Read and zero each counter in one step. A running total would outgrow a small int.
         self.left = wrap_add(self.left, self._left.value(0))
         self.right = wrap_add(self.right, self._right.value(0))
 

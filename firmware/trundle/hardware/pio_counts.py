@@ -24,7 +24,7 @@ class PioCounts:
         self._words = array("i", [0] * (FIFO_WORDS + 1))
 
     def read(self) -> None:
-        # The FIFO filled just after the last read, so only the word behind it is fresh.
+        # The FIFO filled up just after the last read, so its words are old. The next one is new.
         words = self._words
         self.left_machine.get(words)
         self.left = to_count(words[FIFO_WORDS])

@@ -1,4 +1,4 @@
-"""What Python has no words for. The compiler puts an instruction in the place of each call."""
+"""Processor instructions that Python lacks. The compiler replaces each call with one."""
 
 
 def peek(address: int) -> int:

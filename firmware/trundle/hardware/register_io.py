@@ -72,7 +72,7 @@ class RegisterIo:
 
     def open_bridge(self, kind: str) -> HBridge:
         board = self._board
-        # This has MicroPython choose what the watchdog resets, and leaves it on or off as it was.
+        # These calls make MicroPython set what the watchdog resets. It stays on or off as it was.
         board.shorten_watchdog()
         board.restore_watchdog()
         return HBridge(self, board.left_motor, board.right_motor, kind)
@@ -109,7 +109,7 @@ class RegisterIo:
             poke(chip().WATCHDOG + CLEAR_BITS, WATCHDOG_ENABLE)
 
     def feed_watchdog(self) -> None:
-        """The background feeds the long watchdog, so one that is stuck resets the board."""
+        """Only the background feeds the long watchdog, so the board resets if that hangs."""
         if not self._is_watchdog_short:
             self._board.feed_watchdog()
 

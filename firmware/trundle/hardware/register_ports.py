@@ -90,11 +90,11 @@ class Uart:
         return _receive(self._base, buffer, taken, size)
 
     def empty_fifo(self) -> None:
-        """Into memory, for the next `readinto`."""
+        """Move the FIFO's bytes into memory, where the next `readinto` finds them."""
         self._size = _receive(self._base, self._kept, self._size, _KEPT_BYTES)
 
     def write(self, buffer: bytearray, size: int) -> int:
-        """A tick's frame fits the FIFO. Only a stop that follows one at once has to wait."""
+        """A tick's frame fits the FIFO. Only a stop that is sent right after it has to wait."""
         sent = _transmit(self._base, buffer, 0, size)
         while sent < size and self._await_room():
             sent = _transmit(self._base, buffer, sent, size)

@@ -29,7 +29,7 @@ class Rp2Board(WiredBoard):
     read_bytes = 64  # a USB packet
     tick_in_interrupt = True  # With False, `trundle flash` deploys the polled loop.
 
-    if not TYPE_CHECKING and ON_MICROPYTHON:  # a tick calls these ten times, so it goes direct
+    if not TYPE_CHECKING and ON_MICROPYTHON:  # Bound directly, as a tick calls them often.
         now_us = time.ticks_us
         sleep_us = time.sleep_us
 
@@ -37,17 +37,15 @@ class Rp2Board(WiredBoard):
         from machine import ADC, Pin, mem32
 
         if self.led == "LED" and hasattr(Pin.board, "WL_GPIO0"):
-            self.led = (
-                None  # It is on the radio chip, whose answers the loop would have to wait for.
-            )
+            self.led = None  # The LED is on the radio chip, which is too slow for the loop.
         super().__init__()
         self._battery = None if self.battery is None else ADC(Pin(self.battery))
         self._short_watchdog: Any = None
         self._registers = mem32  # A tick may need them, and cannot import.
-        # The loop uses these often, and finds them sooner here than three classes up.
+        # The loop uses these often. MicroPython finds them faster here than in a base class.
         for name in ("burst_bytes", "writable", "feed_watchdog"):
             setattr(self, name, getattr(self, name))
-        # `machine.reset_cause` blames the watchdog for a reset that was asked for, too.
+        # `machine.reset_cause` also reports the watchdog for a deliberate reset, so it is not used.
         reason = mem32[RP2_WATCHDOG + _REASON]
         if reason & _TIMED_OUT:
             self.reset_cause = RESET_WATCHDOG
@@ -104,7 +102,7 @@ class Rp2Board(WiredBoard):
     def open_i2c(self) -> "I2c":
         from machine import I2C, Pin
 
-        # A reset in the middle of a transfer leaves the chip holding SDA, until it gets its clocks.
+        # After a reset during a transfer the gyro may hold SDA low. Nine clock pulses release it.
         for _ in range(9):
             Pin(self.gyro_scl, Pin.OUT, value=0)
             Pin(self.gyro_scl, Pin.IN, Pin.PULL_UP)

@@ -34,7 +34,7 @@ class TickTimer:
         raise self._error or RuntimeError("the loop has ended")
 
     def _run_background(self, _: int) -> None:
-        """MicroPython prints and drops what this raises, even Ctrl-C. So it is kept for later."""
+        """Keep any exception, even Ctrl-C, for later. MicroPython would only print it here."""
         try:
             # MicroPython looks for Ctrl-C at each jump. A `return` leaves the `try` without one.
             return self._loop.run_background()  # type: ignore[no-any-return]

@@ -45,7 +45,7 @@ class WiredBoard(BaseBoard):
     gyro_sda: int  # and these for an MPU-6050 or an LSM6DSO
     gyro_scl: int
 
-    # The motor controller stops by itself long before this, so it leaves time to rebuild the core.
+    # It is long enough to rebuild the core. A motor controller stops by itself much sooner.
     watchdog_ms = 3000
     uart_buffer_bytes = 256  # for each direction, in MicroPython's driver
 

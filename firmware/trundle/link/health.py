@@ -38,9 +38,9 @@ class Health:
         self._ulab = int(setup.has_ulab())
         self.trouble = 0
         self.flashed = array("i")  # the configuration in the board's file
-        self.origin_x_m = 0  # where the host put the board's frame on its map; only kept here
+        self.origin_x_m = 0  # The origin of the board's frame on the host's map. It is only stored.
         self.origin_y_m = 0
-        self.run_open = False  # likewise: the program that gave the settings has not said goodbye
+        self.run_open = False  # The host program that gave the settings has not closed its run.
         self.overruns = 0
         self.worst_tick_us = 0
         self.jitter_us = 0  # The most that an interval has differed from the period.
@@ -91,7 +91,8 @@ class Health:
         telemetry.words(wire.RECORD_CONFIG, UNASKED, self.flashed, len(self.flashed))
         telemetry.words(wire.RECORD_RUNNING, UNASKED, running, len(running))
         if self._boot_id == NO_SESSION:
-            self._boot_id = self._inbox.session  # hosts draw it at random, which a board cannot
+            # A board cannot draw a random number, so it takes the first host's random session.
+            self._boot_id = self._inbox.session
         self.report()
 
     def report(self) -> None:

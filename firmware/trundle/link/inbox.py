@@ -85,7 +85,7 @@ class Inbox:
             self.bad_frames = wrap_add(self.bad_frames, 1)
             return
         if kind >= wire.DATA:
-            return  # a board's own frame, echoed: an answer would echo for ever
+            return  # This is an echo of the board's own frame. Answering it would never end.
         offset = frame[1] | frame[2] << 8
         if version == wire.VERSION and kind == wire.HELLO and size == BODY:
             self._greet(offset, frame[3])
@@ -115,5 +115,5 @@ class Inbox:
         self._stream.fall_silent()
 
     def _is_new(self, sequence: int) -> bool:
-        """A repeat is not, and neither is a request that a later one has overtaken."""
+        """Whether a request is new: neither a repeat, nor older than the latest one."""
         return 0 < (sequence - self.sequence) & 0xFF < 0x80

@@ -76,7 +76,7 @@ class Queries:
             self._request = request
             self._estimator = estimator
             reply[0] = setup.attempt(self._at_rest, NO_ROOM, ImportError, NO_ULAB)
-            self._estimator = None  # or its rings would outlive their core
+            self._estimator = None  # A reference here would keep the rings alive after their core.
         else:
             reply[0] = MOVING
         return self._size
@@ -149,7 +149,8 @@ class Queries:
         width = store.width
         size = HEAD + min(store.count - rank, (MOST_WORDS - HEAD) // width) * width
         words = store.words
-        start = store.slot(rank) - HEAD - len(words)  # from the end, so that it runs on round
+        # A negative index, so that reading wraps round the end of the ring.
+        start = store.slot(rank) - HEAD - len(words)
         reply = self._reply
         for index in range(HEAD, size):
             reply[index] = words[start + index]

@@ -75,8 +75,8 @@ class Requests:
         micropython.heap_unlock()
         refusal = self._attempt_build()
         if refusal == wire.REFUSED_NO_MEMORY:
-            # Ticks leave words on the stack that point into the old core, and a collection that is
-            # made deep in the stack keeps all that they point at. From here it sees fewer of them.
+            # Ticks leave stale pointers to the old core on the stack. A collection from deep in the
+            # stack sees them, and so keeps that core. From here it sees fewer of them.
             setup.collect()
             refusal = self._attempt_build()
         micropython.heap_lock()
@@ -150,7 +150,7 @@ class Requests:
         return codes.ACCEPTED if state.core is None or state.core.at_rest else codes.REFUSED_MOVING
 
     def _begin(self, length: int) -> int:
-        """Fills in what the board knows better, so that what is recorded is what was used."""
+        """Complete a BEGIN with the board's pose, latches and settings, and build its core."""
         state = self._state
         words = state.command
         micropython.heap_unlock()

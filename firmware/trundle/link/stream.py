@@ -1,7 +1,8 @@
 """The board's half of the host link: a ring of bytes that wait until the host has them.
 
-A USB port that is open but unread blocks a write for half a second. So no more is ever written
-than the port is known to have room for, and only an acknowledgement makes that known.
+A USB port that is open but unread blocks a write for half a second. So the board writes only as
+many bytes as the port is known to have room for. That number is the credit, and only an
+acknowledgement from the host restores it.
 """
 
 from struct import pack_into
@@ -19,7 +20,7 @@ LONGEST_RECORD = const(768)  # a tick with the longest command and a full outbox
 
 _OVERHEAD = const(12)  # of a frame on the wire, if every byte of its head and CRC is escaped
 _PROBE = const(24)  # what is offered to a host that has not shown that it reads
-_LOW_CREDIT = const(112)  # too little to count on for another tick's record
+_LOW_CREDIT = const(112)  # With less credit, the next tick's record may not fit.
 
 
 class Stream:
@@ -88,7 +89,7 @@ class Stream:
         self._probing = True
 
     def send_burst(self) -> None:
-        """Once a tick: a slow port takes only so much until the next."""
+        """Call this once a tick. It sends at most `burst_bytes`, which a slow port can take."""
         self._burst = self._board.burst_bytes
         self.send()
 
@@ -123,7 +124,7 @@ class Stream:
         self._offer(encode(self._frame, HEAD_SIZE, self._out))
 
     def send_last_words(self, text: bytes) -> None:
-        """Once the motors are stopped, as this allocates and may block."""
+        """Send a crash report. Stop the motors first, as this allocates and may block."""
         self.send()
         pack_into("<BH", self._frame, 0, wire.VERSION << 4 | wire.CRASH, 0)
         out = bytearray(2 * len(text) + _OVERHEAD)

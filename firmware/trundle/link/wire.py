@@ -8,7 +8,7 @@ VERSION = const(2)
 
 END = const(0x7E)
 ESCAPE = const(0x7D)
-_INTERRUPT = const(0x03)  # Ctrl-C: never on the wire, so that it always means Ctrl-C
+_INTERRUPT = const(0x03)  # It is always escaped, so that MicroPython never sees a Ctrl-C.
 _FLIP = const(0x20)
 
 # A frame is a head byte (version × 16 + kind), a 16-bit stream offset, a body and a CRC.
@@ -19,7 +19,7 @@ OFFSET_MASK = const(0xFFFF)
 # The CRC starts as ones and is sent inverted. Otherwise two frames that had lost the END between
 # them, or a frame with a zero added, would pass for one valid frame.
 _ONES = const(0xFFFF)
-_SOUND = const(0x1D0F)  # what a frame and its CRC then come to
+_SOUND = const(0x1D0F)  # The CRC over a valid frame and its own CRC.
 
 # Frames from the host. Their offset acknowledges the stream up to there.
 HELLO = const(1)
@@ -47,7 +47,7 @@ RECORD_CONFIG = const(6)
 RECORD_LAYOUT = const(7)  # the size of a tick's fixed part, and the number of status words
 RECORD_RUNNING = const(8)  # the configuration of the present core
 
-# Requests that the loop serves itself. Those below are the core's commands.
+# Requests that the loop serves itself. Lower codes are the core's commands.
 QUERY = const(64)
 SET_ORIGIN = const(65)
 RECALL = const(66)
@@ -60,7 +60,7 @@ REFUSED_PROGRAM_RUNNING = const(66)
 REFUSED_REPLAYING = const(67)
 REFUSED_SLOW_BAUD = const(68)
 REFUSED_SHORT_TIMEOUT = const(69)
-REFUSED_OTHER_DRIVER = const(70)  # only one of the settings and the board is for bare motors
+REFUSED_OTHER_DRIVER = const(70)  # The settings and the board disagree about bare motors.
 
 
 def encode(frame: bytearray, size: int, out: bytearray) -> int:
@@ -69,7 +69,7 @@ def encode(frame: bytearray, size: int, out: bytearray) -> int:
 
 
 def decode(frame: bytearray, size: int) -> int:
-    """Open, in place, what came between two ENDs. Returns its size without the CRC, or 0."""
+    """Unescape and check a frame, in place. Returns its size without the CRC, or 0 if bad."""
     return checked_size(frame, unstuff(frame, 0, size, frame, 0, size, 0))
 
 

@@ -68,7 +68,8 @@ class DockSteering:
         off_urad = wrap_angle(aim_urad - self._heading_urad())
         share = muldiv(_STANDING_URAD - abs(off_urad), MICRO, _STANDING_URAD - _FULL_SPEED_URAD)
         share = clamp(share, 0, MICRO)
-        # What it gives up in speed for the sake of the turn must not slow that turn down.
+        # The turn rate is proportional to speed. The robot slows down in order to turn, so use the
+        # speed that it has given up if that is higher.
         pace_um_s = max(limiter.speed_um_s, mul_micro(speed_um_s, MICRO - share))
         spin_urad_s = muldiv(abs(off_urad), 6 * pace_um_s, self._horizon_um(run_um))
         spin_urad_s = min(spin_urad_s, sqrt_product(self._turn_accel_urad_s2, abs(off_urad)))

@@ -159,7 +159,7 @@ class Docker:
     def _begin(self, phase: int, sense: int) -> None:
         self._phase = phase
         self._sense = sense
-        self._reached = False  # This latches, so that a new sighting cannot restart the move.
+        self._reached = False  # It stays set, so that a new sighting cannot restart the move.
         self._budget_um = 2 * (abs(self._dock.x_um - self._end_um) + abs(self._dock.y_um))
         self._budget_um += _BLIND_UM
         self._rest.restart()
@@ -168,7 +168,7 @@ class Docker:
         return self._end_um if self.stage == DOCK_LEAVING else 0
 
     def _needs_marker(self) -> bool:
-        """It does not while it leaves, nor on the last `dock.blind_m` of its way in."""
+        """Sightings are needed only on the way in, and not on its last `dock.blind_m`."""
         if self.stage != DOCK_ENTERING:
             return False
         blind_um = self._config.dock_blind_um
@@ -181,7 +181,8 @@ class Docker:
             self._looked_us = min(self._looked_us + dt_us, _LONG_US)
         self._unseen_us = min(self._unseen_us + dt_us, _LONG_US)
         if dock.sightings != self._sightings or not self._needs_marker():
-            # While it looks, the count starts again whenever the sightings disagree.
+            # While the robot looks, sightings that disagree restart the count. So only a new
+            # highest count is progress, and resets the timeout.
             if dock.sightings > self._sightings or not looking:
                 self._unseen_us = 0
             self._sightings = max(dock.sightings, self._sightings) if looking else dock.sightings

@@ -105,7 +105,7 @@ class Follower:
             # The turn rate already trails what the steering wants. More speed would add to that.
             cap_um_s = max(speed_um_s, 1)
         if abs(steer_urad_s) > head.top_urad_s:
-            # As at the robot's own limit, the speed gives way so that it stays on its path.
+            # The turn rate is at the edge's limit, so the robot slows down to stay on its path.
             steer_urad_s = head.top_urad_s if steer_urad_s > 0 else -head.top_urad_s
             cap_um_s = 0
         estimate = self.estimate
@@ -113,8 +113,8 @@ class Follower:
             abs(cursor.across_um)
             > self.route.finest_um // 2 + estimate.count_um + estimate.jitter_um
         ):
-            # At a stop this error would use up half of the tolerance. A slower robot needs less
-            # way to steer back.
+            # At a stop, this path error would use up half of the tolerance. So slow down, as a
+            # slower robot gets back onto the path in a shorter distance.
             cap_um_s = min(self.steering.closing_um_s(path.to_stop_um()), cap_um_s)
         run_um -= step_um // 2 + _AIM_SHORT_UM
         if limiter.jerk_limited:

@@ -75,7 +75,8 @@ class Limiter:
     def step(self, v_um_s: int, w_urad_s: int, dt_us: int) -> None:
         """Move towards a speed that is itself within the limit, and a turn rate.
 
-        Where the two do not fit together the speed gives way, so that the robot stays on its path.
+        If the two together exceed a limit, the speed is reduced first, so that the robot stays on
+        its path.
         """
         top_urad_s = self.spin_urad_s
         if self.reachable_um_s:
@@ -106,7 +107,7 @@ class Limiter:
             speed_um_s = clamp(self._fastest_um_s(spin_urad_s), slowest_um_s, speed_um_s)
             v_um_s = speed_um_s if v_um_s > 0 else -speed_um_s
             if speed_um_s == slowest_um_s:
-                # Full braking is not enough, so the turn rate gives way too. The last turn rate is
+                # Full braking is not enough, so the turn rate is reduced too. The last turn rate is
                 # always allowed, because it was within the limits at a higher speed.
                 top_urad_s = max(self._sharpest_urad_s(speed_um_s), abs(self.w_urad_s))
                 w_urad_s = clamp(w_urad_s, -top_urad_s, top_urad_s)

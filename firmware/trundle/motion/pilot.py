@@ -62,7 +62,7 @@ class Pilot:
         self.on_route = False  # A route is held. It may be driven, paused or finished.
         self.at_rest = True  # No motion is commanded, and none is about to be.
         self.at_node = AT_NODE_NOTHING
-        self.yields = False  # A stop holds that will end by itself, so nothing is paused for it.
+        self.yields = False  # The present stop will end by itself, so the task is not paused.
         self.warned = False  # A scanner's warning field is broken.
         self.cap_um_s = self.speeds.top_um_s
         # The limits as a command has lowered them, for the next core to keep. Each may be UNSET.

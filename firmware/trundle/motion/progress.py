@@ -56,10 +56,11 @@ class Progress:
         return (-lead_um if node.reverse else lead_um) <= _CAUGHT_UP_UM
 
     def _is_level(self, node: "QueuedNode") -> bool:
-        if is_reversal(node):  # It has no middle, but the robot has turned round once it drives on.
+        # A reversal has no bisector. It is passed once the robot drives the next leg.
+        if is_reversal(node):
             head = self._path.head
             return head.kind == SEGMENT_LINE and head.reverse == node.reverse
-        # The two are equal and opposite on the bisector of the corner.
+        # On the corner's bisector, the distances along the two legs are equal and opposite.
         return self.to_next_um <= -self._short_of_um(node, node.next)
 
     def _short_of_um(self, node: "QueuedNode", leg: "QueuedNode") -> int:

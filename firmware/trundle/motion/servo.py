@@ -22,7 +22,8 @@ _STEEPEST_UM_S2 = const(10_000_000)
 _LONGEST_STEP_UM = const(300_000)
 _SETTLE_US = const(100_000)
 _LATE_PERIODS = const(3)
-_SLACK_UM = const(2000)  # At rest, pushing against a smaller error would make stiction hunt.
+# At rest, a smaller error is ignored, or static friction would make the wheel oscillate.
+_SLACK_UM = const(2000)
 
 
 class Servo:
@@ -41,7 +42,8 @@ class Servo:
         self._kx_ppm = kx_ppm
         self._lag = lag
         self._slack_um = max(_SLACK_UM, 3 * count_um // 2)
-        # The gains suit the lighter of driving ahead and turning, which would ring first.
+        # Driving ahead and turning have different inertias. The gains are set for the smaller one,
+        # because it would oscillate first.
         inertia_ppm = max(ka_ppm - abs(kx_ppm), ka_ppm // 4)
         bandwidth_rad_s = min(_BANDWIDTH_RAD_S, 400_000 // lag.period_us)
         stiffness_ppm = max(kv_ppm, inertia_ppm * bandwidth_rad_s * 2 // 3)
@@ -82,7 +84,7 @@ class Servo:
             return
         behind_um = clamp(due_um - moved_um, -_LONGEST_STEP_UM, _LONGEST_STEP_UM)
         if dt_us > _LATE_PERIODS * self._lag.period_us:
-            behind_um = 0  # To make up for a duty that was held so long, it might drive backwards.
+            behind_um = 0  # After so late a tick, correcting the error might drive backwards.
         most_um = self._most_error_um
         self._error_um = clamp(self._error_um + behind_um, -most_um, most_um)
         span_us = dt_us + _RATE_FILTER_US

@@ -63,8 +63,8 @@ class Steering:
         self.preview_ms = speeds.preview_us // 1000
         # The preview lasts 45% of a ramp of the turn rate, which centres the ramp on its point.
         self.swing_per_ms = config.turn_accel_urad_s2 // 450
-        # A robot whose turn rate changes slowly needs slow feedback, or that limit would make
-        # it weave. It must also come back to the path at a shallow angle.
+        # A robot whose turn rate changes slowly needs slow feedback, or it would weave. It must
+        # also come back to the path at a shallow angle.
         time_ms = sqrt_product(muldiv(MICRO, MICRO, config.turn_accel_urad_s2), MICRO // 2) // 1000
         self.feedback_ms = clamp(time_ms, _QUICKEST_MS, _SLOWEST_MS)
         self.reach_mm = _REACH_TIMES_ACCEL // (config.turn_accel_urad_s2 // 1000)

@@ -24,7 +24,7 @@ class Stops:
         self.held = latches >> SHIFT_HELD & (HELD_PAUSE | HELD_PROTECTIVE)
         self.count = latches >> SHIFT_STOPS & STOPS_MASK
         self.resume_after_ms = resume_after_ms  # It is UNSET if the robot never resumes by itself.
-        self.ends_by_itself = False  # The stop that holds does so.
+        self.ends_by_itself = False  # The present stop will end without a resume.
         self._pins = 0
         self._clear_ms = self._clear_us = 0  # For how long the protective input has been clear.
 

@@ -1,4 +1,4 @@
-"""Notices a wheel that does not give way to a high duty, long before the guard would.
+"""Notices a wheel that does not move under a high duty, long before the guard would.
 
 A position loop answers a stalled wheel, a dead encoder and a reversed one with full duty.
 

@@ -53,7 +53,8 @@ class WheelWatch:
         self._strayed_um += moved_um
 
         fault = 0
-        # Commanded travel is no evidence, or it would add to a small push that came long before.
+        # Judge once the commanded travel, or the travel beyond it, is large enough. The two are not
+        # summed, or a small push long ago plus normal driving would look like a fault.
         if max(self._most_um, abs(self._strayed_um) - self._most_um) >= self.evidence_um:
             if abs(self._strayed_um) > 4 * self._most_um:
                 fault = codes.FAULT_UNCOMMANDED_MOTION

@@ -15,9 +15,7 @@ _STALLED_US = const(200_000)
 _STALLED_UM = const(500)
 _LEAST_PULSE_UM_S = const(12_000)
 _FASTEST_PULSE_UM_S = const(80_000)  # Stalls raise the pulses no further than this.
-_LONG_PULSE_US = const(
-    80_000
-)  # This outlasts the filter with which a drive may smooth its commands.
+_LONG_PULSE_US = const(80_000)  # Longer than a drive's filter on its commands.
 
 
 class Wheel:

@@ -73,8 +73,8 @@ class Approach:
     def _grace_um(self, entry_um_s: int) -> int:
         """How far braking may run on into a curve, while the turn rate is still ramping up.
 
-        It gives back what lag and planning take, so that an arc is granted if the robot could brake
-        for it from where it really was when the node came.
+        This makes up for the distance lost to lag and to planning. So a robot gets its arc if it
+        could have braked for it from where it really was when the node came.
         """
         config = self.speeds.config
         lost_um = mul_micro(

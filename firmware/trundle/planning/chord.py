@@ -164,7 +164,7 @@ class Chord:
         return self.blended
 
     def _retry(self) -> None:
-        """Try a first blend wide enough for the present speed, and then the tightest there is."""
+        """Try a first blend that suits the present speed. If that fails too, try the tightest."""
         self.tries += 1
         self.step = _PLACE
         speed_um_s = self.approach.speed_um_s

@@ -19,7 +19,7 @@ _MERGE_UM = const(300_000)  # A larger offset is closed over this much of the ed
 def join(route: "NodeQueue") -> bool:
     """Move the first node along its edge to where the robot will meet it, never backwards.
 
-    A first node with work to do stays where it is.
+    A first node with a wait, a hold, a heading or a tolerance stays where it is.
 
     The leg from the start to that node is then an ordinary leg, of no length for a robot that is
     on the route already. False if the robot is too far off, or has no room to get onto the edge.

@@ -59,7 +59,8 @@ class Path:
         for index, segment in enumerate(segments):
             segment.previous = segments[index - 1]
             segment.previous.next = segment
-        self._anchor = segments[0]  # No tick moves this, so a collection always finds the ring.
+        # A fixed reference, so that the collector always finds the ring.
+        self._anchor = segments[0]
         self.head = self.tail = segments[0]
         self.serial = 0
         self.along_um = 0  # The follower's cursor, measured from the start of the head.

@@ -117,7 +117,7 @@ class NodeQueue:
         for index, node in enumerate(nodes):
             node.previous = nodes[index - 1]
             node.previous.next = node
-        self._anchor = nodes[0]  # No tick moves this, so a collection always finds the ring.
+        self._anchor = nodes[0]  # A fixed reference, so that the collector always finds the ring.
         self.start = self.tail = nodes[0]
         self.reached = nodes[0]  # The slot of the last node that was passed, or else the start.
         self.passed = -1  # The index of the last node that was passed.

@@ -117,7 +117,7 @@ class Smoother:
         if not node.serial:
             if node is self.node:
                 return short_um <= max(node.length_um - self.held_um, 0)
-            # The corner before it may be counting on its whole leg.
+            # The previous corner may already have been planned with the whole of this leg.
             return short_um <= 0 or node.previous is not self.node or self.job == _NEXT
         path = self.path
         line = path.head
@@ -233,7 +233,7 @@ class Smoother:
             approach.speed_um_s = speed_um_s
 
     def _may_wait(self) -> bool:
-        """Whether the queue has room for the promised node, or will have for a corner's sake."""
+        """Whether the promised node has room in the queue, or soon will and this is a corner."""
         return self.route.has_room() or (self.node.tangent_um != 0 and self._expects_room())
 
     def _expects_room(self) -> bool:

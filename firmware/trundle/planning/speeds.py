@@ -52,7 +52,7 @@ class Speeds:
         # Wheels with a lag τ blur a curve, which puts the robot about a·τ²/2 off it.
         lag_ms = config.motor_lag_us // 1000
         self.unblurred_um_s2 = muldiv(2 * _LAG_ERROR_UM, MICRO, lag_ms * lag_ms)
-        # In a tighter curve than this, a change of speed outruns the turn acceleration.
+        # On a smaller radius, a change of speed would need more turn acceleration than the limit.
         self.tight_um = muldiv(
             max(config.accel_um_s2, config.brake_um_s2), MICRO, config.turn_accel_urad_s2
         )

@@ -57,7 +57,8 @@ class Piece:
             inner, span_us = _frames(trail, start, min(span_us, _since(start, end)))
         end_us = (from_us + span_us) & LARGEST
         end_lap = from_lap + (end_us < from_us)
-        # Both ends come from one store, or the step between the two would pass for speed.
+        # Read both ends from the same store. The trail and the recent poses differ a little, and
+        # that difference would look like speed.
         if trail is None:
             self.status = history.at(end_us, end, end_lap)
         else:
@@ -105,10 +106,11 @@ class Piece:
 
 
 def fit_drift(fixes: "Ring") -> "tuple[float | None, float | None, float | None]":
-    """What odometry misses, by least squares over the steps between the stored fixes.
+    """Fit odometry's errors by least squares, over the steps between the stored fixes.
 
-    Metres for each metre, radians for each metre and radians for each turn, all as the fixes less
-    odometry. What the steps cannot tell, as a circle cannot tell the last two apart, is None.
+    Returns metres for each metre, radians for each metre and radians for each turn, each as the
+    fixes minus odometry. A value that the steps do not determine is None. For example, a drive in
+    one circle cannot separate the last two.
     """
     if fixes.count < 4:
         return None, None, None

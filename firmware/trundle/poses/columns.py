@@ -1,6 +1,6 @@
 """The records of a ring as columns of floats, for ulab or for NumPy.
 
-Boards have 32-bit floats, so a column has its first value taken off while it is still whole.
+Boards have 32-bit floats, so a column's first value is subtracted before precision is lost.
 """
 
 import math
@@ -41,7 +41,7 @@ def views(ring: "Ring", first: int, end: int) -> "list[Any]":
 
 
 def column(blocks: "list[Any]", width: int, word: int) -> "Floats":
-    """One word of every record, less the first, in SI units. ulab has no int32, so by halves."""
+    """One word of each record minus the first, in SI. ulab has no int32, so it reads halves."""
     low = _halves(blocks, np.uint16, 2 * word, 2 * width)
     high = unwrapped(_halves(blocks, np.int16, 2 * word + 1, 2 * width), 1 << 14)
     return (high * 65536 + low) / MICRO

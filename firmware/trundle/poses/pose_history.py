@@ -1,4 +1,4 @@
-"""Where one object has been, in seconds and metres. It is a face on the store that `Frames` uses.
+"""Where one object has been, in seconds and metres. It uses the same store as `Frames`.
 
 It works in floats and allocates, so it is not for the tick, which never imports it.
 """

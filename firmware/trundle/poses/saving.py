@@ -78,7 +78,7 @@ def _read_history(reader: "Reader") -> "History | Track":
 
 
 def _check_block(trail: Trail, slot: int) -> None:
-    """A lookup walks a block by its count and its first time, with no bounds check on a board."""
+    """Refuse a damaged block, because on a board a lookup reads it with no bounds check."""
     frames = STEPS // 3 + 1
     times = slot + trail.width - frames
     if not 1 <= trail.words[times - 1] <= frames or trail.words[times] >> 1:

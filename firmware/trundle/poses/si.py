@@ -1,4 +1,4 @@
-"""The SI edge of a history or a track: floats in, floats out. It allocates, so not for a tick."""
+"""Converts the poses of a history or a track to and from SI floats. It is not for a tick."""
 
 import math
 

@@ -1,8 +1,8 @@
 """Whether a straight line in time still passes close to every sample since a key frame.
 
 This is the swinging-door test. Each sample narrows the slopes that a line from the key frame may
-have, by a door above and a door below on each of x, y and heading. Six doors so stand for any
-number of samples, and a step costs the same however long the line.
+have, by a door above and a door below on each of x, y and heading. So six doors summarise any
+number of samples, and a step takes the same time however long the line is.
 
 Range budget: values are in quanta, within ±2^15, and spans within 2^25 µs. Their products are
 formed from halves of the span, and stay under 2^29. Viper on x64 reads a negative word as unsigned,

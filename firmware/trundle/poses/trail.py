@@ -1,7 +1,8 @@
 """Delta-coded key frames that stay within a stated error of the poses that were pushed.
 
 A record of the ring is a block: one whole pose, and up to 15 more frames of 10 bytes, each a time
-and three 16-bit steps from the frame before. A lookup bisects the blocks and adds up one.
+and three 16-bit steps from the frame before. A lookup finds its block by bisection, and sums the
+steps in it.
 
 Range budget: a step is at most 32,000 quanta of at most 4,096 µm. Frames are at most 2^25 µs apart
 within a block, which so spans under 2^29 µs. Anything longer opens a new block.
@@ -66,7 +67,8 @@ class Trail(Ring):
         super().__init__(max(size_bytes // BLOCK_BYTES, 2), _WIDTH)
         size = STEPS * self.capacity  # As for `words`, a range saves heap, if it fits 16 bits.
         self._steps = array("H", range(size)) if size <= 0xFFFF else array("H", [0] * size)
-        # Rounding a sample and a frame costs one more quantum, and x and y together √2 < 1.43.
+        # Choose the quantum so that the error stays within its bound. Rounding adds one quantum to
+        # SLACK, and the errors of x and y combine to √2 < 1.43 times that.
         self.line = swinging_door.new_line(
             clamp(muldiv(error_um, 100, 143 * (SLACK + 1)), 1, 4096),
             clamp(error_urad // (SLACK + 2), 1, 4096),
@@ -78,7 +80,7 @@ class Trail(Ring):
         self._floor_lap = -1
 
     def bend(self, records: "array[int]", slot: int, gap_us: int) -> None:
-        """Take a sample that `swinging_door.extend` would not, by way of a new key frame."""
+        """Start a new key frame, for a sample that `swinging_door.extend` has refused."""
         self.bent = True
         line = self.line
         if line[SPAN]:
@@ -117,7 +119,7 @@ class Trail(Ring):
         return INTERPOLATED
 
     def after(self, stamp_us: int, lap: int, pose: Pose) -> int:
-        """The first frame after a time, the trail's end last: EXACT, GAP if a gap precedes it."""
+        """The next frame after a time, or the trail's end. Returns GAP if a gap precedes it."""
         if elapsed_us(self._floor_us, self._floor_lap, stamp_us, lap) < 0:
             stamp_us = self._floor_us
             lap = self._floor_lap

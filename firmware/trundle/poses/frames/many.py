@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from trundle.poses.sources import Source
 
-_NO_TURN = [0, 0, 0, 0, 0, 0, ONE_Q]  # It stands in for the samples of a lookup that fails.
+_NO_TURN = [0, 0, 0, 0, 0, 0, ONE_Q]  # A placeholder for the samples of a lookup that fails.
 
 
 class Lookups:

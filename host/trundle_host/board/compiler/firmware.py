@@ -116,7 +116,7 @@ def _only(compiled_name: str) -> Any:
     compiled_class = drivers.driver_class(compiled_name)
 
     def driver_class(name: str) -> "type[BaseDriver]":
-        assert name == compiled_name  # or trundle.cfg was changed without flashing
+        assert name == compiled_name  # This fails if trundle.cfg was changed without flashing.
         return compiled_class
 
     return driver_class

@@ -63,9 +63,10 @@ class _Process:
         return self._object(result)
 
     def _enter_where_signals_come(self, words: object) -> Any:
-        """Python handles a signal as the next callback begins, and so before its `try`.
+        """Enter compiled code on the main thread, without losing a Ctrl-C.
 
-        ctypes would print what the handler raises, and drop it. Here it is kept for `enter`.
+        Python runs a signal's handler as the next callback begins, which is before that callback's
+        `try`. ctypes would print what the handler raises, and drop it. Here it is kept for `enter`.
         """
         usual = sys.unraisablehook
 

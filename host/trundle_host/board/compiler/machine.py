@@ -33,7 +33,7 @@ BOARDS = {
     "armv6m": _board("thumbv6m-unknown-none-eabi", "cortex-m0plus", "divide_rp2040"),
     "armv7emsp": _board("thumbv7em-unknown-none-eabi", "cortex-m3", "divide"),
 }
-# Here the time to compile counts for more than that of a tick.
+# On the host, a short compile time matters more than a fast tick.
 HOST = Target(llvm.get_process_triple(), "", "", ("host", "divide"), 64, "optsize", effort=1)
 
 

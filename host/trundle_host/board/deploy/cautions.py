@@ -16,7 +16,7 @@ _GYRO_PINS = {
     "lsm6dso": _I2C_PINS,
 }
 _FRAMING_BYTES = 14  # around a tick's record, with the usual number of escapes
-_TIGHT_SHARE = 0.6  # of a tick; an interpreted tick can take the rest before it writes
+_TIGHT_SHARE = 0.6  # The share of a tick. An interpreted tick may take the rest before it writes.
 
 
 def require_motor_pins(board: BoardFile, settings: Settings) -> None:

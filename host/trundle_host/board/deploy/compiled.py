@@ -12,7 +12,7 @@ ARCHITECTURES = ("armv6m", "armv7emsp")
 POLLED = "lib/trundle/compiled_polled.mpy"
 INTERRUPT = "lib/trundle/compiled_interrupt.mpy"
 
-# In the interrupt, registers take the place of these. A board with its own is polled.
+# The interrupt uses registers in place of these methods. A board that overrides one is polled.
 _TAKEN_OVER = (
     *("now_us", "stop_pins", "open_motor", "open_bridge", "open_output", "open_encoders"),
     *("open_gyro", "open_gyro_uart", "open_i2c"),

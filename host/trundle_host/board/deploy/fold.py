@@ -51,7 +51,7 @@ def _imported_constants(tree: ast.Module) -> Iterator[_Edit]:
 
 @cache
 def _constants_of(module: str) -> dict[str, int]:
-    """Only what is marked as constant: any other value may be another on the board."""
+    """The values marked with `const`. Any other value may be different on the board."""
     path = package_dir().parent / f"{module.replace('.', '/')}.py"
     constants: dict[str, int] = {}
     for statement in ast.parse(path.read_bytes()).body if path.is_file() else ():
@@ -64,7 +64,7 @@ def _constants_of(module: str) -> dict[str, int]:
 
 
 def _derived_constants(tree: ast.Module) -> Iterator[_Edit]:
-    """The source cannot mark these, since `const` refuses an imported name."""
+    """Mark values that derive from imported constants, which `const` refuses in the source."""
     known: set[str] = set()
 
     def is_known(node: ast.expr) -> bool:

@@ -1,7 +1,7 @@
-"""Copying the firmware so that a cut at any moment is safe.
+"""Copies the firmware to a board, so that an interruption at any moment is safe.
 
-main.py goes first and comes back last, by one rename, once all else is verified. In between the
-board boots to a bare REPL: it moves nothing, arms no watchdog, and can be flashed again.
+main.py is removed first. It is put back last, by one rename, once all else is verified. In between
+the board boots to a bare REPL: it moves nothing, arms no watchdog, and can be flashed again.
 """
 
 from collections.abc import Mapping
@@ -73,7 +73,7 @@ def _differing(files: Mapping[str, bytes], found: Survey) -> dict[str, bytes]:
 
 
 def _require_room(found: Survey, files: Mapping[str, bytes], port: str) -> None:
-    """New files need their blocks; a replaced one needs its own only until it is closed."""
+    """Refuse a board with too little flash. A replaced file needs extra room only for a moment."""
     blocks = {path: len(data) // found.block_bytes + 1 for path, data in files.items()}
     needed = sum(blocks[path] for path in files if path not in found.files) + max(
         blocks.values(), default=0

@@ -1,4 +1,4 @@
-"""A board's REPL, through mpremote. It runs as a process, because it can wait for ever."""
+"""A board's REPL, through mpremote. That can hang, so it runs in a process with a timeout."""
 
 import os
 import subprocess
@@ -29,7 +29,7 @@ class Remote:
         self.patience = patience
 
     def break_in(self) -> None:
-        """Stop whatever runs, and then its watchdog, which may fire first: so try again."""
+        """Stop the program, and then its watchdog. That may fire first, so this retries."""
         source = (package_dir() / "hardware/watchdog.py").read_text(encoding="utf-8")
         for tries_left in reversed(range(_BREAK_IN_TRIES)):
             try:

@@ -19,8 +19,8 @@ _ARCHITECTURES = (
 
 _MARK = "trundle-survey:"
 
-# The board keeps nothing of a file. Small objects among the garbage would leave no room for a
-# long answer, however much of the heap is free.
+# The script prints each file's digest at once, and keeps nothing. Kept objects would fragment the
+# heap, and leave no block large enough for one long answer.
 _SCRIPT = f"""
 import binascii, hashlib, json, os, sys
 def say(*facts):

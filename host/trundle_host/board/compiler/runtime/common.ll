@@ -1,8 +1,8 @@
 ; What compiled code calls on every target. $word is an integer as wide as a pointer.
 ;
 ; An object of the interpreter's is one word: null for None, 2n + 1 for the int n, and otherwise
-; whatever the target makes of it. From a site and an error, as trundle/abi.py has them, the bridge
-; names a failed check.
+; whatever the target makes of it. A failed check passes a site and an error, as in trundle/abi.py,
+; and the bridge turns those into an exception.
 ; A target defines @allocate, @attribute, @invoke, @name, @box_array, @raised, @failed, @divide and
 ; @leave_interrupt.
 

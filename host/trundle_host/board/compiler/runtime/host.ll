@@ -1,7 +1,7 @@
 ; CPython as the interpreter, through the callbacks that ../host.py puts into @host.
 ;
-; An exception cannot unwind compiled code here. So @has_failed is set before each callback, which
-; clears it unless it meets one, and every function returns as soon as it sees it set.
+; An exception cannot unwind compiled code here. So @has_failed is set before each callback, and
+; the callback clears it unless it raises. Every function returns as soon as it sees the flag set.
 
 @host = global [3 x ptr] zeroinitializer
 @has_failed = global i32 0

@@ -43,7 +43,7 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
         frame.check(compare(frame, ast.NotEq, right, literal(0)), abi.ZERO_DIVISOR)
     elif op in (ast.LShift, ast.RShift) and not (known is not None and 0 <= known < 32):
         frame.check(compare(frame, ast.GtE, right, literal(0)), abi.BAD_VALUE)
-        right = extreme(frame, ast.Lt, right, literal(31))  # beyond that, only the sign is left
+        right = extreme(frame, ast.Lt, right, literal(31))  # LLVM does not define longer shifts.
     if left.known is not None and right.known is not None and (op != ast.Pow or known >= 0):
         return literal(function(left.known, right.known))
     if op == ast.Pow:

@@ -196,7 +196,7 @@ def _locate(frame: Frame, sequence: Value, index: Value, checked: bool) -> tuple
     assert isinstance(kind, Array)
     item, at = _item_type(kind), index.ir
     checked = checked and not (index.known is not None and 0 <= index.known < kind.least)
-    if checked and frame.viper:  # its pointers do not count from the end
+    if checked and frame.viper:  # Viper has no negative indices.
         inside = frame.compute(f"icmp ult {index.typed}, {length(frame, sequence).ir}")
         frame.check(inside, abi.BAD_INDEX)
     elif checked and item == "i32" and not frame.repeats:  # a call is shorter, and hardly slower

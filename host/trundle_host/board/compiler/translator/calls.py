@@ -124,7 +124,7 @@ def _call_function(
 
 
 def _as_declared(frame: Frame, value: Value, annotation: object) -> Value:
-    """Holding a caller to the annotation keeps the copies of a function few."""
+    """Convert an argument to its annotated type, so that fewer copies of a function are needed."""
     if annotation in (int, bool):
         return frame.as_int(value)
     if annotation in (object, "Any", inspect.Parameter.empty) or "None" in str(annotation):

@@ -64,7 +64,7 @@ def arguments_of(method: FunctionType) -> int:
 
 def layouts(program: Program) -> "list[abi.Layout]":
     found = []
-    for cls in program.classes:  # which grows, as the attributes name more classes
+    for cls in program.classes:  # This list grows in the loop, as attributes name more classes.
         names = program.fields(cls)
         codes = tuple(_code(program, program.kinds[cls, name]) for name in names)
         found.append((cls.__module__, cls.__name__, " ".join(names), codes))

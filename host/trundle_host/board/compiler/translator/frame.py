@@ -52,20 +52,22 @@ class Frame:
         self.is_fresh = (
             False  # This statement is a constructor's own, on memory that began as zeros.
         )
-        self.needs_interpreter = ""  # where it first does, or a function that it calls does
-        self.viper = False  # what is worth viper to the interpreter is worth larger code here
+        # The `file:line` at which it, or a function that it calls, first needs the interpreter.
+        self.needs_interpreter = ""
+        self.viper = False  # A viper function is time-critical, so it is compiled for speed.
         self._evaluate = evaluate
         self._lines: list[str] = []
         self._numbers = count()
         self._slots: dict[str, None] = {}
-        self._assigned: frozenset[str] = frozenset()  # on every path to here
+        # The variables that are assigned on every path to here.
+        self._assigned: frozenset[str] = frozenset()
         self._reached: dict[str, frozenset[str]] = {}
 
     def evaluate(self, node: ast.expr) -> Value:
         return self._evaluate(self, node)
 
     def refuse(self, refusal: Refusal) -> None:
-        """Note it, and go on as if the statement were not there."""
+        """Record the refusal, and go on as if the statement were not there."""
         found = self.program.missing if isinstance(refusal, Missing) else self.program.refusals
         if refusal.args:
             found[f"{self._where()}: {refusal}"] = None
@@ -121,7 +123,7 @@ class Frame:
 
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
-        """A refusal leaves the line as it is, for the report."""
+        """Set the present line. After a refusal it is not restored, so the report can name it."""
         outer, self.line = self.line, node.lineno
         yield
         self.line = outer
@@ -180,7 +182,7 @@ class Frame:
         return value
 
     def convert(self, value: Value, kind: Kind) -> Value:
-        """To a kind that `join` has made of the value's own."""
+        """Convert a value to `kind`, which `join` has made from the value's own kind."""
         if isinstance(kind, Int) and value.kind == NONE:
             return Value(kind, str(NONE_AS_INT))
         if isinstance(kind, Int) and value.kind == PYTHON:

@@ -38,12 +38,15 @@ class Source:
     """What to translate."""
 
     root: type  # the interpreter makes an instance of this
-    methods: Sequence[str]  # and calls these on it
+    methods: Sequence[str]  # the methods that the interpreter calls on that instance
     compiled: tuple[str, ...]  # the packages whose functions and classes are translated
-    interpreted: tuple[object, ...] = ()  # module names and functions in those that are only called
-    substitutes: Mapping[Any, Any] = field(default_factory=dict)  # called in another's place
+    # Modules and functions of those packages that stay interpreted.
+    interpreted: tuple[object, ...] = ()
+    # For a function or a class, the one that is called in its place.
+    substitutes: Mapping[Any, Any] = field(default_factory=dict)
     trap_overflow: bool = False  # raise where a result does not fit 32 bits
-    intrinsics: Mapping[Any, str] = field(default_factory=dict)  # on ints; each names the runtime's
+    # For a function on ints, the name of the runtime's function that replaces it.
+    intrinsics: Mapping[Any, str] = field(default_factory=dict)
     interrupts: Sequence[str] = ()  # the methods that may not allocate or call the interpreter
 
 
@@ -100,7 +103,7 @@ class Program:
         return _number(self.fields(cls), name)
 
     def order_fields(self) -> None:
-        """For the next pass. One Thumb instruction reaches only the first 32 words of an object."""
+        """Put the most used fields first, as a Thumb instruction reaches only 32 words."""
         for cls, names in self._slots.items():
             if len(names) > _NEAR_WORDS:
                 names.sort(key=lambda name: -self.uses[cls, name])

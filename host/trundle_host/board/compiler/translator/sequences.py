@@ -29,7 +29,7 @@ class Items:
 
 
 def items(frame: Frame, node: ast.expr) -> Items | list[Value]:
-    """A list where each item must be translated by itself: a display, or constants."""
+    """What `node` iterates over. It is a list where each item needs its own translation."""
     match node:
         case ast.Call(ast.Name("range"), bounds, []) if 1 <= len(bounds) <= 3:
             return _range(frame, [frame.as_int(frame.evaluate(b)) for b in bounds])
@@ -115,7 +115,7 @@ def _collect(
         for number, item in enumerate(source):
             arrays.store(frame, made, literal(number), item, checked=False)
         return made
-    # The room is needed before an item has been translated, so its kind is that of the last pass.
+    # The sequence is allocated before an item is translated, so the last pass's kind is used.
     place = frame.key, f"items {node.lineno}:{node.col_offset}"
     made = arrays.new(
         frame, kind or arrays.holding(frame.program.kinds.get(place, INT)), source.count
