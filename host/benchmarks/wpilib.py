@@ -81,7 +81,7 @@ class Tuning(NamedTuple):
     """By default, as WPILib comes."""
 
     stiffness: float = 1  # divides the controller's tolerances
-    doubt: float = 1  # multiplies the estimator's σ for fixes
+    fix_sigma_scale: float = 1  # multiplies the estimator's σ for fixes
     slew: float = math.inf  # the commands may change at this many times the limits
 
 
@@ -101,7 +101,7 @@ class Drivetrain:
         self._estimator = DifferentialDrivePoseEstimator(
             self._kinematics, Rotation2d(), 0, 0, Pose2d(*robot.pose)
         )
-        self._estimator.setVisionMeasurementStdDevs((tuning.doubt * _FIX_SIGMA,) * 3)
+        self._estimator.setVisionMeasurementStdDevs((tuning.fix_sigma_scale * _FIX_SIGMA,) * 3)
         self._gyro, self._localiser = SimulatedGyro(settings), SimulatedLocaliser(settings)
         self._left_count_m, self._right_count_m = metres_per_count(settings.config())
         accels = [settings.limits.accel_m_s2, settings.limits.turn_accel_rad_s2]

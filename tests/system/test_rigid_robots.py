@@ -121,7 +121,7 @@ def test_the_benchmark_sets_wpilib_beside_trundle(capsys, monkeypatch):
     pytest.importorskip("wpimath", reason="robotpy-wpimath is not installed")
     from benchmarks import wpilib
 
-    monkeypatch.setattr(wpilib, "TUNINGS", [wpilib.Tuning(doubt=4)])
+    monkeypatch.setattr(wpilib, "TUNINGS", [wpilib.Tuning(fix_sigma_scale=4)])
     monkeypatch.setenv("COLUMNS", "200")
     rigid.main(["mir100"], ["localiser"], ["line"], seeds=1)
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]

@@ -38,7 +38,7 @@ class Runtime(Closing):
         """The host's steady clock, in seconds: simulated unless `real_time`."""
 
     def known_pose(self) -> Pose | None:
-        """Where a simulated robot is now. After a reset it is as lost as a real one."""
+        """Where a simulated robot is now. None after a reset, as a real one would not know."""
         return None
 
     def truth(self, now_us: int) -> Pose | None:

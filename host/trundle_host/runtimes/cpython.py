@@ -80,7 +80,7 @@ class MemoryBoard(BaseBoard):
 
 
 class RoomyBoard(MemoryBoard):
-    """With the sizes of boards/unix.py in lock step, a simulation goes the same way on both."""
+    """It has the sizes of boards/unix.py in lock step, so both give the same simulation."""
 
     window_bytes = ring_bytes = 32_768
     frame_bytes = 4096

@@ -19,7 +19,7 @@ _HEAP = "8M"  # the longest history that the settings allow needs a few
 _OUTPUT_EVERY_S = 0.05
 _VIPER = re.compile(r"^ *@micropython\.viper$", re.MULTILINE)
 
-# Both launchers start `unix.main`, so this takes the board's place.
+# Both launchers run unix.py, so this replaces that file in order to run another source.
 _RUN_SOURCE = """
 import source
 def main(*ports): pass
@@ -74,7 +74,7 @@ class BoardProcess:
             finally:
                 for end in (host, motor, gyro):
                     if real_time:
-                        stack.callback(os.close, end)  # a hang-up would lose its last words
+                        stack.callback(os.close, end)  # Closing it now would lose the last output.
                     else:
                         os.close(end)
             self._stack = stack.pop_all()

@@ -13,7 +13,7 @@ from trundle_host.sim.localiser import SimulatedLocaliser
 from trundle_host.sim.marker import MarkerSensor
 from trundle_host.sim.sensing import SimulatedFix
 
-_TRUTH_TICKS = 1024  # more than a board's ring can hold back
+_TRUTH_TICKS = 1024  # More ticks than can wait in a board's ring of telemetry.
 
 
 class LockStep(Runtime):

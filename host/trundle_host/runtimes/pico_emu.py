@@ -22,7 +22,7 @@ class PicoEmu(Runtime):
     def __init__(
         self, settings: Settings, start: Pose, files: Mapping[str, bytes] | None = None
     ) -> None:
-        """With `files` in place of the firmware, it is left to boot whatever they are."""
+        """`files` replace the firmware's. With them, it does not wait for the board to start."""
         image = find_image()
         from trundle_host.sim.emulator.pico import Pico
 

@@ -38,7 +38,8 @@ class SteppedProcess(LockStep):
             with theirs:
                 self._board = BoardProcess(kind, config_file(settings), theirs.fileno())
             stack.callback(self._board.close)
-            # pyserial empties a port as it opens it, and the board's first word is a stop.
+            # pyserial empties a port as it opens it, which could lose the board's first motor
+            # frame. So only the host's port is opened with it.
             self._host = stack.enter_context(serial.Serial(self._board.host_path)).fileno()
             self._motor = os.open(self._board.motor_path, os.O_RDWR | os.O_NOCTTY)
             stack.callback(os.close, self._motor)

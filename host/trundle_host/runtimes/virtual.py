@@ -22,7 +22,7 @@ from trundle_host.sim.gyro import SimulatedGyro
 from trundle_host.sim.gyro_chips import Bno085
 
 _STAMP = struct.Struct("=i")
-_COASTING_US = 20_000  # The step of a robot whose board has ended.
+_COASTING_US = 20_000  # The simulation's time step once the board has ended.
 
 
 class VirtualBoard(Closing):
@@ -88,7 +88,7 @@ class VirtualBoard(Closing):
 
 
 def run_behind_a_port(simulation: Runtime, on_port: Callable[[str], None]) -> NoReturn:
-    """The same with the firmware in this process, until it is interrupted."""
+    """Serve a simulation in real time on a pseudo-terminal, until it is interrupted."""
     with ExitStack() as stack:
         port, end = open_terminal(stack)
         stack.callback(os.close, end)

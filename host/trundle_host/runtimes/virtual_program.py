@@ -8,7 +8,7 @@ def Board():
     return unix.RealTimeBoard(*sys.argv[1:])
 """
 
-# It has no pins. An output says when it changes, and an input reads as it is pulled.
+# The virtual board has no pins. An output prints its changes, and an input reads as it is pulled.
 _MACHINE = """
 class Pin:
     IN, OUT, PULL_UP, PULL_DOWN = 0, 1, 1, 2
