@@ -24,7 +24,7 @@ test: dev
 	$(BIN)/pytest -n auto $(ARGS)
 
 soak: dev
-	$(BIN)/pytest -n auto -m soak $(ARGS)
+	$(BIN)/pytest -n auto -m "soak or ci" $(ARGS)
 
 generate: .venv/installed
 	$(BIN)/python -m tools.generate

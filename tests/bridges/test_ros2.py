@@ -101,6 +101,7 @@ def test_another_process_uses_the_action_as_nav2_does(with_ros):
     assert seen["shut_down"][:2] == ["ABORTED", 100]
 
 
+@pytest.mark.ci
 def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tmp_path, cli):
     require_peer(find_mosquitto(), "Mosquitto is not installed")
     logs = tmp_path / "logs"

@@ -22,6 +22,7 @@ PATIENT = [f"--set=safety.{name}_s=2" for name in ("host_timeout", "motor_timeou
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("orders", [5, pytest.param(50, marks=pytest.mark.soak)])
 @pytest.mark.parametrize("kind", [OpenTcs, Isaac])
+@pytest.mark.ci
 def test_no_refusal_cancel_fault_or_restart_deadlocks_or_floods(kind, orders, tmp_path):
     require_peer(find_mosquitto(), "Mosquitto is not installed")
     events = [*islice(cycle(EVENTS), orders)]

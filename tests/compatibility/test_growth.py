@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tools.generate import generated
 from trundle_host.settings.conversion import CORE_ROWS
 
@@ -90,6 +92,7 @@ def copy_of_the_tree(tmp_path):
     return python
 
 
+@pytest.mark.ci
 def test_a_new_setting_tick_field_event_word_and_node_key_break_nothing_of_the_release(tmp_path):
     python = copy_of_the_tree(tmp_path)
     insert(tmp_path / SECTIONS, "    accel_m_s2: Number", ROW)

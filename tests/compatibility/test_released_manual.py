@@ -49,6 +49,7 @@ def examples(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [p for p in MANUAL if MANUAL.commands(p) or MANUAL.blocks(p, "python")]
 )
+@pytest.mark.ci
 def test_its_commands_and_programs_run(page, examples, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "desk"))
     MANUAL.run_commands(page, cli)

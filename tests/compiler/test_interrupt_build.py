@@ -68,6 +68,7 @@ def reachable(core, avoiding=()):
 
 
 @pytest.mark.long
+@pytest.mark.ci
 def test_a_tick_during_a_collection_cannot_hide_an_object_from_it():
     """The collector would miss an object that a tick moves into a place that it has scanned."""
     changed = pointers_that_the_interrupt_changes(

@@ -82,6 +82,7 @@ def test_each_compiled_driver_with_overflow_trapped(driver):
 
 
 @pytest.mark.long
+@pytest.mark.ci
 def test_the_pico_2s_code_under_qemu(tmp_path):
     if not shutil.which("qemu-arm"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("qemu-arm is not installed")

@@ -82,6 +82,7 @@ def recorded():
 
 
 @pytest.mark.parametrize("kind", [pytest.param("unix", marks=pytest.mark.soak), "wasm"])
+@pytest.mark.ci
 def test_the_same_bits_with_no_allocation(kind, recorded):
     assert run_script(kind, SCRIPT, recorded) == run_script("cpython", SCRIPT, recorded)
 

@@ -54,6 +54,7 @@ def test_only_the_baseline_allocates(on):
         assert results[key]["ram_bytes"] > 10_000
 
 
+@pytest.mark.ci
 def test_on_native_both_kinds_of_tick_drive_the_course():
     results = run_cases("native", False, lambda share: None)
     assert (results["trundle"]["compiled"], results["interpreted"]["compiled"]) == (True, False)

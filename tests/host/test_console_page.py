@@ -219,6 +219,7 @@ def test_a_page_without_the_secret_shows_nothing(site, visit):  # noqa: F811
 
 
 @both_hands("mouse")
+@pytest.mark.ci
 def test_a_layout_is_drawn_checked_and_saved_with_nothing_lost(site, touch):
     page, hand = site.open(touch)
     before = read_layout(site.path)

@@ -142,6 +142,7 @@ def test_a_damaged_copy_is_caught_and_the_next_flash_mends_it(flashed, deployed,
     assert files_in(flashed.folder) == files_in(deployed)
 
 
+@pytest.mark.ci
 def test_the_free_heap_is_reported_and_a_board_without_room_is_not_started(flashed, cli):
     bare = Path(__file__).parents[1] / "firmware/scripts/bare_board.py"
     flash = functools.partial(cli, "flash", "--board", bare, "--on", flashed.port)

@@ -49,6 +49,7 @@ def board():
         yield virtual
 
 
+@pytest.mark.ci
 def test_the_verbs_that_talk_to_a_board(board, tmp_path):
     route, log, on = tmp_path / "route.csv", tmp_path / "run.mcap", ("--on", board.port)
     route.write_bytes(b"x,y\r\n0,0\r\n0.1,0\r\n")
