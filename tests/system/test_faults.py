@@ -60,6 +60,10 @@ def test_a_push_among_the_gyros_first_samples_is_not_taken_for_its_bias():
     assert not faults.run(8098).tally["slip"]
 
 
+def test_an_emergency_stop_outlives_a_reset_of_the_board():
+    assert faults.run(19_004).tally["emergency_stop"] >= 2
+
+
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
     assert faults.run(18_399).tally["last trips that had to arrive"]
 

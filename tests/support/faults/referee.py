@@ -61,6 +61,7 @@ class Referee:
         self.sent = {(0, 0)}
         self.time_s = self.host_s = self.motor_s = self.placed_s = 0.0
         self.stop = None
+        self.faults = self.lost_stop = 0
         self.note_reset()
 
     def begin_afresh(self):
@@ -105,6 +106,8 @@ class Referee:
         self.stop_asked = False  # by the user, who has not asked to resume since
         self.limits = Limits(self.world.settings)
         self.gain_m_s2, self.was_hard, self.was_overrun = 0.0, False, False
+        # The host gives the board back an emergency stop that a reset has wiped, however late.
+        self.lost_stop |= self.faults & codes.FAULT_EMERGENCY_STOP
         self.faults = 0
         self.stop = None
         self.sequence = None
@@ -257,7 +260,8 @@ class Referee:
         tally = self.world.tally
         for bit, name in FAULTS.items() if faults != self.faults else ():
             if faults & bit and not self.faults & bit:
-                assert self.excuses(name), f"a false alarm: {name}"
+                assert self.excuses(name) or bit & self.lost_stop, f"a false alarm: {name}"
+                self.lost_stop &= ~bit
                 tally[name] += 1
         self.faults = faults
         if self.may_go:
