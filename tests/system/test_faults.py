@@ -64,6 +64,11 @@ def test_an_emergency_stop_outlives_a_reset_of_the_board():
     assert faults.run(19_004).tally["emergency_stop"] >= 2
 
 
+def test_no_arrival_is_reported_while_the_filter_takes_the_fix_that_shows_a_slip():
+    tally = faults.run(21_695).tally
+    assert tally["last trips that were driven"] and not tally["last trips that arrived"]
+
+
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
     assert faults.run(18_399).tally["last trips that had to arrive"]
 

@@ -233,10 +233,13 @@ class Fusion:
         self._anticipate_fixes()
 
     def _anticipate_fixes(self) -> None:
-        """Let queued fixes lower σ at once, so that the robot is not reported lost meanwhile."""
+        """While a good fix waits for the filter, a robot is not lost and may not have arrived."""
         estimate = self._estimate
+        estimate.shift_waits = False
         for index in range(self.fixes.count):
-            estimate.sigma_um = min(estimate.sigma_um, 2 * self.fixes.waiting[index].sigma_um)
+            fix = self.fixes.waiting[index]
+            estimate.sigma_um = min(estimate.sigma_um, 2 * fix.sigma_um)
+            estimate.shift_waits = estimate.shift_waits or fix.widen_um != 0
 
     def sigma_after_um(self, travel_um: int) -> int:
         """The position's σ after dead reckoning for this distance from the filter's pose."""

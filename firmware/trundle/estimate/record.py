@@ -47,5 +47,6 @@ class Estimate:
         self.blind_um = 0  # The distance driven since the last useful fix, if it expects fixes.
         self.outliers = 0  # The number of rejected fixes in a row that agree with each other.
         self.shift_unconfirmed = False  # The last fixes disagree with the pose; more must decide.
+        self.shift_waits = False  # A fix that may move the pose a long way waits for the filter.
 
         self.dock = DockEstimate()

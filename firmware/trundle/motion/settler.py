@@ -55,7 +55,8 @@ class Settler:
         estimate = self._estimate
         # Rejected fixes that agree with each other say that the robot is somewhere else.
         measured = rests and estimate.outliers < 2
-        if rest.waited_us < REST_TIMEOUT_US and (not measured or estimate.shift_unconfirmed):
+        may_shift = estimate.shift_unconfirmed or estimate.shift_waits
+        if rest.waited_us < REST_TIMEOUT_US and (not measured or may_shift):
             return SETTLING
         if measured and at_end and self._align():
             return SETTLING
