@@ -69,6 +69,10 @@ def test_no_arrival_is_reported_while_the_filter_takes_the_fix_that_shows_a_slip
     assert tally["last trips that were driven"] and not tally["last trips that arrived"]
 
 
+def test_a_frozen_encoder_does_not_keep_a_bare_motor_going_in_a_stop():
+    assert faults.run(23_886).settings.motor.driver == "pwm"
+
+
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
     assert faults.run(18_399).tally["last trips that had to arrive"]
 

@@ -73,6 +73,8 @@ class Servo:
             self._error_um = 0
         if sense * self._rate_um_s > 0:
             self._rate_um_s = 0
+        if sense * self._integral_ppm > 0:  # A frozen encoder may have wound it up.
+            self._integral_ppm = 0
 
     def measure(self, moved_um: int, counted: bool, dt_us: int) -> None:
         """Take in the tick that has gone by. Without counts, the wheel is taken to have kept up."""
