@@ -82,6 +82,7 @@ def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     assert replay.code == 0 and "dentical" in replay.out
 
 
+@pytest.mark.ci
 def test_another_process_uses_the_action_as_nav2_does(with_ros):
     arguments = "--on", "cpython", *RENAMED, "-p", "collision_monitor:=true"
     ran = with_ros(PEERS / "nav2_peer.py", *arguments, nav2=True)
@@ -124,6 +125,7 @@ def test_one_served_robot_takes_fixes_from_ros_and_orders_from_mqtt(with_ros, tm
         pytest.param("Both at once", "At C with box 7", marks=pytest.mark.soak),
     ],
 )
+@pytest.mark.ci
 def test_the_fleets_guide(title, last_output, with_ros, tmp_path):
     require_peer(find_mosquitto(), "Mosquitto is not installed")
     ran = with_ros(PEERS / "guide_reader.py", tmp_path, title, nav2=True)

@@ -89,6 +89,7 @@ def expect_errors(page):
 
 
 @both_hands("mouse")
+@pytest.mark.ci
 def test_a_mission_is_planned_driven_paused_and_released(site, touch):
     layout = read_layout(site.path)
     layout.nodes["B"] = Node(4, 0, "B", hold=True)

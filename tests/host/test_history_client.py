@@ -17,6 +17,7 @@ START = Pose(1000, 0, 0)
 
 
 @pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.ci
 def test_queries_and_tracks_work_while_the_robot_drives(kind):
     require(kind)
     with connect(kind, start=START) as robot:

@@ -43,6 +43,7 @@ def wraps(day):
 
 
 @pytest.mark.parametrize("kind", MICROPYTHONS)
+@pytest.mark.ci
 def test_two_minutes_that_start_just_before_every_wrap(kind):
     day = drive(kind, 120)
     assert min(wraps(day)) >= 1

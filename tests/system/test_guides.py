@@ -95,6 +95,7 @@ def test_a_kit_gets_from_the_box_to_its_first_route(kit, reader, rehearse, flash
 
 
 @pytest.mark.long
+@pytest.mark.ci
 def test_a_layout_and_a_shift(reader):
     reader.follow((DOCS / "guide-shift.md").read_text("utf-8").partition("## 6.")[0])
     assert reader.failed == ["layout"], "only the check with the load finds a problem"
@@ -115,6 +116,7 @@ def test_the_shift_behind_a_service_in_real_time(reader, cli):
 
 
 @pytest.mark.long
+@pytest.mark.ci
 def test_a_vda5050_fleet(reader):
     require_peer(find_mosquitto(), "Mosquitto is not installed")
     with socket.create_server(("127.0.0.1", 0)) as trial:
