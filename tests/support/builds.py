@@ -1,25 +1,15 @@
 """Lets one worker compile each build of the tick, while any other that needs it waits."""
 
 import hashlib
-from contextlib import contextmanager
 from functools import cache
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
-try:
-    import fcntl
-except ImportError:  # On Windows each worker may compile for itself.
-    fcntl = None
 
-
-@contextmanager
 def one_at_a_time(name):
-    folder = user_cache_path("trundle") / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / hashlib.sha256(name.encode()).hexdigest()[:16]).open("w") as file:
-        if fcntl:
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+    digest = hashlib.sha256(name.encode()).hexdigest()[:16]
+    return FileLock(user_cache_path("trundle") / "locks" / digest)
 
 
 def in_turn(build_tick):

@@ -16,6 +16,7 @@ from trundle_host.runtimes.launch import run_source
 from trundle_host.runtimes.port import SerialPort
 from trundle_host.settings import Settings, load_settings
 from trundle_host.settings.sources import config_file
+from trundle_host.wire.channel import unseal
 
 LONG = 10  # times the usual route and ring
 
@@ -143,7 +144,7 @@ def _echoing(exchange: Exchange) -> Exchange:
 
 
 def _is_from_host(frame: bytes) -> bool:
-    return frame[:1] in _HOST_HEADS and wire.decode(bytearray(frame), len(frame)) > 0
+    return frame[:1] in _HOST_HEADS and bool(unseal(frame))
 
 
 def _execute(repl: RawRepl, where: str, source: str) -> str:
