@@ -72,6 +72,7 @@ DOCK_ENTERING = const(1)
 DOCK_DOCKED = const(2)
 DOCK_LEAVING = const(3)
 DOCK_LEFT = const(4)
+DOCK_INSIDE = const(5)  # It had docked, and a move that was cancelled has left it in the dock.
 
 # There is room for 24 faults. On the wire, those beyond the first 16 have a field of their own.
 ALL_FAULTS = const(0xFF_FFFF)

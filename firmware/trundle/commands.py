@@ -178,7 +178,7 @@ class Commands:
         if self.pilot.activity != codes.STATE_IDLE:
             return codes.REFUSED_ROUTE_HELD
         self.guard.restore(words[1])
-        self.pilot.docker.restore(words[2], words[3] != 0)
+        self.pilot.docker.restore(words[2], words[3])
         return ACCEPTED
 
     def _set_footprint(self, words: "Sequence[int]") -> int:

@@ -34,7 +34,7 @@ class CoreSnapshot:
         pilot = core.pilot
         self.more_faults = core.faults & ~codes.FIRST_FAULTS
         self.dock_side = pilot.docker.side
-        self.docked = pilot.docker.is_inside
+        self.docked = pilot.docker.stage * pilot.docker.is_inside
         footprint = pilot.route.footprint
         self.footprint = array(
             "i", (footprint.radius_um, footprint.front_um, footprint.back_um, footprint.width_um)
@@ -88,7 +88,7 @@ class Handover:
             self._begin(codes.RESTORE_LATCHES)
             self._add(before.more_faults)
             self._add(before.dock_side)
-            self._add(int(before.docked))
+            self._add(before.docked)
         if before.footprint[0] != UNSET or before.footprint[3] != UNSET:
             self._begin(codes.SET_FOOTPRINT)
             for size_um in before.footprint:

@@ -46,6 +46,8 @@ class LoopStages(LoopState):
         self.requests = Requests(self, self.inbox, self.telemetry, self.health)
         self.encoders: Encoders | None = None
         self.gyro: Gyro | None = None
+        self._gyro_flags = 0
+        self._counts_are_old = False
         self._beat_in_us = 0
         # The benchmark puts its own time, counts and gyro angle here. The motors then stand still.
         self.bench_inputs = array("i", [-1, 0, 0, 0])
@@ -148,8 +150,16 @@ class LoopStages(LoopState):
             self.right = encoders.right
         gyro = self.gyro
         if gyro is not None:
-            flags |= gyro.poll()
+            # Counts that were asked for in the last tick go with that tick's sample. With a newer
+            # one, each curve would turn too early and leave the pose beside the truth.
             self.gyro_urad = gyro.angle_urad
+            older_flags = self._gyro_flags
+            self._gyro_flags = gyro.poll()
+            if self._counts_are_old:
+                flags |= older_flags
+            else:
+                flags |= self._gyro_flags
+                self.gyro_urad = gyro.angle_urad
         # A host that only watches is no heartbeat for the one that gave the commands.
         if (self.requests.in_command and self.inbox.take_heard()) or self._is_program_alive():
             flags |= HOST_HEARD
@@ -218,6 +228,8 @@ class LoopStages(LoopState):
         self.driver.stop()
         if file.counts_from == "pins":
             self.encoders = setup.open_encoders(self.io)
+        else:
+            self._counts_are_old = file.driver != "hoverboard"  # It sends them without being asked.
         if config.gyro_driver:
             self.gyro = setup.open_gyro(self.io, config.gyro_driver)
         self.rebuild(config, MODE_DRIVE, 0, 0, 0, 0)

@@ -8,6 +8,7 @@ import pytest
 from support import judge
 from support.rig import Rig
 from trundle import codes
+from trundle.motion import arrival
 from trundle.motion.wheels import Wheel
 from trundle_host.model.route import Node
 
@@ -97,6 +98,18 @@ def test_a_stop_on_the_way_is_held_to_its_own_tolerance(y_m, arrives):
     shove(rig.until(lambda: rig.robot.x_m > 1.99), y_m=y_m).wait(8)
     assert rig.core.faults == (0 if arrives else codes.FAULT_GOAL_MISSED)
     assert rig.robot.x_m == pytest.approx(4 if arrives else 2, abs=0.005)
+
+
+def test_noise_widens_only_the_default_tolerance_and_most_of_all_sideways():
+    def verdict(x_mm, y_mm, *settings):
+        pilot = Rig.driving(LINE, *settings).wait(0.1).core.pilot
+        estimate = pilot.estimate
+        estimate.x_um, estimate.y_um, estimate.jitter_um = (2000 + x_mm) * 1000, y_mm * 1000, 15_000
+        return arrival.Arrival(pilot.config, pilot.route, estimate).judge(pilot.route.tail, 0, True)
+
+    assert verdict(39, 0) == verdict(0, -54) == arrival.ARRIVED
+    assert verdict(-42, 0) == verdict(0, 57) == arrival.WRONG_POSITION
+    assert verdict(0, 26, "goal.tolerance_m=0.025") == arrival.WRONG_POSITION
 
 
 def test_the_heading_error_is_the_robots_less_the_goals():

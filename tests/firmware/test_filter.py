@@ -99,6 +99,23 @@ def test_a_brief_jump_is_doubted_and_a_lasting_one_believed():
     assert not rig.wait(0.2).core.faults
 
 
+@pytest.mark.parametrize("count", [3, 4, 5, 8])
+def test_a_jump_among_the_first_fixes_is_doubted_though_the_pose_is_uncertain(count):
+    rig = localised(Rig().wait(0.1), count, 0.014, seed=2)
+    fates = [send_fix(rig.wait(0.09), -5, (0, 0.15, 0)).status for _ in range(3)]
+    assert fates == [codes.FIX_OUTLIER] * 3
+    assert error_m(rig.wait(0.1)) < 0.03
+
+
+def test_a_coarse_encoder_does_not_hide_the_noise():
+    learnt_um = []
+    for seed in range(8):
+        rig = Rig.driving([(0, 0), (9, 0)], "robot.counts_per_rev=60").wait(1)
+        fusion = localised(rig, 30, 0.014, seed).core.estimator.fusion
+        learnt_um.append(fusion.sources.slots[0].watch.sigma_um())
+    assert np.median(learnt_um) == pytest.approx(14_000, rel=0.2)
+
+
 @pytest.mark.parametrize("axis", range(3))
 def test_a_lasting_shift_is_believed_though_every_other_fix_looks_likely(axis):
     rig = localised(Rig().wait(0.1), 50, sigma_m=0.02, sigma_deg=1)

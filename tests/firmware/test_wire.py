@@ -93,7 +93,7 @@ def test_the_host_opens_a_frame_as_the_board_does(body, at, lost, added):
     damaged = sound[:at] + added + sound[at + lost :]
     for sealed in damaged, sound.replace(b"\x7d", b"\x7d\x7d"), sound + b"\x7d", added:
         frame = bytearray(sealed)
-        size = wire.decode(frame, len(frame))
+        size = wire.checked_size(frame, wire.unstuff(frame, 0, len(frame), frame, 0, len(frame), 0))
         assert unseal(sealed) == frame[:size]
 
 

@@ -316,6 +316,7 @@ def test_a_robot_that_has_not_finished_undocking_refuses_routes(takes_over):
         robot.wait_for_rest()
         if takes_over:
             robot.begin()
+        assert robot.state.dock == "inside"
         with pytest.raises(Refused, match="call `undock`"):
             robot.follow([(0.5, 1)])
         robot.undock(0.3)

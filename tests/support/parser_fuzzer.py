@@ -20,7 +20,7 @@ from trundle_host.client import connect
 from trundle_host.errors import TrundleError
 from trundle_host.log import LogWriter
 from trundle_host.settings import Settings
-from trundle_host.wire.channel import seal
+from trundle_host.wire.channel import seal, unseal
 
 _VALUES = [None, True, 0, -1, 1.5, 2**30, 2**64, 1e308, "", "x", "\x1b[2J", [], [1], {}, {"a": 1}]
 
@@ -56,7 +56,7 @@ def host_link(chance, folder):
         frames = [bytearray(frame) for frame in exchange(data).split(bytes([wire.END])) if frame]
         data = b""
         for frame in frames:
-            frame = frame[: wire.decode(frame, len(frame))]
+            frame = bytearray(unseal(bytes(frame)))
             if chance.random() < share:
                 frame = spoil_bytes(frame, chance).ljust(3)
             version, kind = divmod(frame[0], 16)

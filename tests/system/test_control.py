@@ -13,7 +13,7 @@ from trundle_host.client import Node, connect
 from trundle_host.errors import TrundleError
 from trundle_host.model.route import ORIGIN
 from trundle_host.settings import load_settings
-from trundle_host.sim import SimulatedRobot
+from trundle_host.sim import SimulatedRobot, controller_for, make_robot
 from trundle_host.wire.words import pose_words
 
 pytestmark = pytest.mark.compiled_tick
@@ -130,6 +130,25 @@ def test_a_slow_loop_with_a_controllers_counts_arrives(sim):
     assert (
         sim([(0, 0), (2, 0), (2, 2)], "loop.rate_hz=20", "motor.counts_from=controller").code == 0
     )
+
+
+LATE_COUNTS = (
+    *("loop.rate_hz=25", "motor.counts_from=controller", "robot.motor_lag_s=0.1"),
+    *("limits.accel_m_s2=2", "limits.brake_m_s2=1.5", "limits.lateral_m_s2=1.5"),
+)
+
+
+@pytest.mark.parametrize("last", [(0.6, 0.05), (0.9, 0.52)])
+@pytest.mark.parametrize(
+    "sensor", [("sim.fix_rate_hz=10", "sim.fix_delay_s=0.1"), ("gyro.driver=mpu6050",)]
+)
+def test_a_sensor_that_is_ahead_of_a_controllers_counts_does_not_spoil_a_tight_goal(sensor, last):
+    settings = load_settings(None, [*LATE_COUNTS, *sensor, "goal.tolerance_m=0.005"])
+    body = controller_for(make_robot(settings, ORIGIN), settings)
+    with connect("cpython", settings, plant=body) as robot:
+        robot.follow([(0, 0), (0.6, 0), last])
+        robot.wait(10)
+    assert math.dist(body.pose[:2], last) <= 0.005
 
 
 @pytest.mark.parametrize("goal_deg", [90, -90])

@@ -99,4 +99,6 @@ def test_frames_that_run_together_or_gain_a_zero_fail_the_crc():
     for offset in range(300):
         frame = seal(wire.ACK, offset)[1:-1]
         for wrong in (frame + frame, frame + b"\0", b"\0" + frame, frame[:-1]):
-            assert not wire.decode(bytearray(wrong), len(wrong))
+            plain = bytearray(len(wrong))
+            size = wire.unstuff(plain, 0, len(wrong), wrong, 0, len(wrong), 0)
+            assert not wire.checked_size(plain, size)

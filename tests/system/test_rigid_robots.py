@@ -8,6 +8,7 @@ from benchmarks import rigid
 from benchmarks.rigid_runs import ROUTES, Setup, emergency_stop_m, run, run_connected
 from support.limits import Limits
 from support.scripts import require
+from trundle_host.model.route import Node
 from trundle_host.sim.rigid import DESIGNS
 
 pytestmark = pytest.mark.compiled_tick
@@ -76,6 +77,15 @@ def test_a_noisy_localiser(robot):
     assert result.arrival_m <= 0.04
     if robot != "hoverboard":  # Its tyres creep by up to 20 mm/s while its encoders stand still.
         assert result.goal_m <= 0.04
+
+
+@pytest.mark.parametrize("seeds", [(53, 72, 83), pytest.param(range(400), marks=pytest.mark.soak)])
+@pytest.mark.parametrize("robot", ["mir100", "hoverboard"])
+def test_a_short_first_trip_arrives_though_the_localiser_jumps(robot, seeds):
+    trip = [Node(0, 0), Node(2, 0)]
+    results = {seed: run(Setup.of(robot, "localiser", trip, seed), 3) for seed in seeds}
+    assert not {seed: each.end for seed, each in results.items() if not each.trial.arrived}
+    assert max(each.goal_m for each in results.values()) <= 0.075
 
 
 @pytest.mark.soak

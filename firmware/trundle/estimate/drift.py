@@ -115,8 +115,11 @@ class Drift:
             self._error_um += missed_um - self._error_um // 4
             # A heading error of 1 µrad moves the robot sideways by 1 µm for each metre.
             noise_um_per_m = hypot(muldiv(2 * sigma_um, MICRO, self._stretch_um), sigma_urad)
-            noise_um_per_m += noise_um_per_m // 4
-            self.um_per_m = max(muldiv(self._error_um, MICRO, self._driven_um) - noise_um_per_m, 0)
+            noise_um_per_m += noise_um_per_m // 2
+            # Noise and drift add as squares, so noise hardly adds to a drift that is much larger.
+            um_per_m = muldiv(self._error_um, MICRO, self._driven_um)
+            noise_um_per_m = muldiv(noise_um_per_m, noise_um_per_m, max(um_per_m, 1))
+            self.um_per_m = max(um_per_m - noise_um_per_m, 0)
             self._begin_stretch()
         self._report(outbox)
 

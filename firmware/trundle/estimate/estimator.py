@@ -296,7 +296,7 @@ class Estimator:
                 fusion.forget_exact()
             elif gate.is_newest:
                 self._move_towards(fix, ONE_Q)
-                fusion.follow_exact(then, gate.believed)
+                fusion.follow_exact(then, gate.believed, fix)
             fusion.add_fix(wrap_diff(self.now_us, stamp_us), gate.is_newest)
         estimate.jitter_um = min(fusion.sigma_um, gate.noise_um)
         estimate.jitter_urad = min(fusion.sigma_urad, gate.noise_urad)

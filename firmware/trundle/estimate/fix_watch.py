@@ -101,6 +101,7 @@ class FixWatch:
         self._track_um = track_um
         self._miss_x_um = self._miss_y_um = self._miss_urad = 0
         self._was_usable = True
+        self.leap_x_um = self.leap_y_um = 0  # The sum of the misses since the last accepted fix.
 
     def forget_noise(self) -> None:
         self._noise_um.restart()
@@ -137,6 +138,8 @@ class FixWatch:
         self._miss_x_um = between_um(between_um(x_um, 0), between_um(last.x_um, believed.x_um))
         self._miss_y_um = between_um(between_um(y_um, 0), between_um(last.y_um, believed.y_um))
         self._miss_urad = wrap_angle(off_urad - last.heading_urad + believed.heading_urad)
+        self.leap_x_um = between_um(self.leap_x_um, -self._miss_x_um)
+        self.leap_y_um = between_um(self.leap_y_um, -self._miss_y_um)
 
     def look_for_slip(self, x_um: int, y_um: int, sigma_um: int) -> None:
         sigma_um += self._odometry.count_um
@@ -154,13 +157,14 @@ class FixWatch:
         y_um: int,
         driven_um: int,
         turn_urad: int,
+        skew_um: int,
         skew_urad: int,
         usable: bool,
         has_heading: bool,
     ) -> None:
         """Neither slip nor the part of a miss that poor odometry could explain is taken for noise.
 
-        `skew_urad` is the part of the heading's miss that an offset of the clocks could explain.
+        The skews are the parts of the miss that an offset of the clocks could explain.
         """
         both_usable = usable and self._was_usable
         self._was_usable = usable
@@ -168,19 +172,21 @@ class FixWatch:
             self._noise_um.skip()
             self._noise_urad.skip()
             return
+        # Part of the miss is blamed on odometry only while the source may be exact. With a coarse
+        # encoder that part is large, and would hide most of a noisy source's noise.
+        if self.is_noisy():
+            slack_um = slack_urad = skew_um = 0
+        else:
+            slack_um = (driven_um + mul_micro(turn_urad, self._track_um)) // 16
+            slack_um += self._odometry.count_um
+            slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad + skew_urad
         if has_heading:
-            # Part of the miss is blamed on odometry only while the source may be exact. With a
-            # coarse encoder that part is large, and would hide most of a noisy source's noise.
-            slack_urad = 0
-            if not self.is_noisy():
-                slack_urad = (driven_um + turn_urad) // 12 + self._odometry.count_urad + skew_urad
             miss_urad = abs(self._miss_urad)
             self._noise_urad.learn(miss_urad - slack_urad, miss_urad + slack_urad)
 
-        slack_um = (driven_um + mul_micro(turn_urad, self._track_um)) // 16
-        slack_um += self._odometry.count_um
         step_um = combine(x_um, y_um)
         ahead_um = _along_um(self._miss_x_um, self._miss_y_um, x_um, y_um, step_um)
         aside_um = _along_um(self._miss_y_um, -self._miss_x_um, x_um, y_um, step_um)
-        least_um = combine(aside_um, ahead_um - clamp(ahead_um, -step_um, 0)) - slack_um
+        unexplained_um = ahead_um - clamp(ahead_um, -step_um - skew_um, skew_um)
+        least_um = combine(aside_um, unexplained_um) - slack_um
         self._noise_um.learn(least_um, combine(aside_um, ahead_um) + slack_um)

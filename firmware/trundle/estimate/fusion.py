@@ -28,6 +28,7 @@ from trundle.poses.pose import PlanarPose
 if TYPE_CHECKING:
     from trundle.config import Config
     from trundle.estimate.correction import Correction
+    from trundle.estimate.measurement import Measurement
     from trundle.estimate.odometry import Odometry
     from trundle.estimate.record import Estimate
     from trundle.outbox import Outbox
@@ -45,6 +46,7 @@ _LONGEST_LAG_US = const(1_200_000)
 _REPORT_STEPS = const(10)
 _ROOMY_BYTES = const(64)  # An outbox that holds less has room for a report.
 _EXACT_FOR_UM = const(1_000_000)
+_RECENT_STEPS = const(4)
 
 
 class Fusion:
@@ -60,6 +62,7 @@ class Fusion:
         # Until a gyro or a fix has informed the filter, the pose is exactly that of odometry.
         self.informed = odometry.gyro.fitted
         self.knows_bias = False
+        self._period_us = config.period_us
         self._odometry = odometry
         self._correction = correction
         self._estimate = estimate
@@ -74,6 +77,7 @@ class Fusion:
         self._exact = PlanarPose()
         self._extra = PlanarPose()
         self._exact_waits = False
+        self._steps_since_exact = _RECENT_STEPS
         self._job = _CHOOSE
 
     def restart(self, now_us: int, sigma_um: int, sigma_urad: int) -> None:
@@ -98,15 +102,24 @@ class Fusion:
         self.informed = True
         self._anticipate_fixes()
 
-    def follow_exact(self, odometry: PlanarPose, fix: PlanarPose) -> None:
+    def follow_exact(self, odometry: PlanarPose, axle: PlanarPose, fix: "Measurement") -> None:
         """The correction has been moved to this fix. Keep it there while the filter catches up."""
         self._exact_odometry.copy_planar(odometry)
-        self._exact.copy_planar(fix)
+        self._exact.copy_planar(axle)
         self._exact_waits = True
+        # A controller's counts are a tick late, so the fix has added some motion that they have yet
+        # to show. An offset far from one tick has another cause, and so counts less.
+        offset_us = max(self._period_us - abs(fix.offset_us - self._period_us), 0)
+        if self._steps_since_exact == _RECENT_STEPS:  # The amount is stale between sparse fixes.
+            offset_us = 0
+        self._estimate.early_um = mul_micro(fix.v_um_s, offset_us)
+        self._estimate.early_urad = mul_micro(fix.w_urad_s, offset_us)
+        self._steps_since_exact = 0
 
     def forget_exact(self) -> None:
         self._exact_waits = False
         self._extra.x_um = self._extra.y_um = self._extra.heading_urad = 0
+        self._estimate.early_um = self._estimate.early_urad = 0
 
     def follow_weighted(self, weight_q: int) -> None:
         """The correction has been moved by a fix with a weight, which the filter never sees."""
@@ -168,6 +181,10 @@ class Fusion:
     def _move(self) -> None:
         self.filter.move(self._step)
         self._job = _WALK
+        if self._steps_since_exact < _RECENT_STEPS:
+            self._steps_since_exact += 1
+        else:
+            self._estimate.early_um = self._estimate.early_urad = 0
         # With distance from an exact fix, the pose fades back to the filter's own.
         kept = max(_EXACT_FOR_UM - self._step.travel_um, 0)
         extra = self._extra

@@ -49,7 +49,9 @@ _HIDDEN_UM = const(5000)  # A learnt σ is at least this, as less noise cannot b
 _HIDDEN_URAD = const(9000)
 _HARMLESS_UM = const(20_000)  # A residual within these is never held back.
 _HARMLESS_URAD = const(35_000)
-_SETTLED = const(5)  # A source's fixes are held back only after it has sent this many.
+_LEAP_UM = const(80_000)  # A smaller change from fix to fix is left to the filter.
+_KNOWN = const(3)  # After this many fixes, a source's scatter is known well enough to see a leap.
+_SETTLED = const(5)  # Its fixes are held back for other reasons only after this many.
 _CONFIRM_US = const(600_000)  # Fixes that disagree for longer are right, and the pose is wrong.
 _OUTLASTS_WANDER_US = const(2_000_000)  # A smaller shift needs this long.
 _SILENT_US = const(1_000_000)
@@ -60,7 +62,7 @@ def _sigmas(residual: int, spread: int) -> int:
     return min(muldiv(residual, 1000, spread), MICRO)
 
 
-def _limited(residual: int, spread: int) -> int:
+def _within_spread(residual: int, spread: int) -> int:
     most = _SIGMAS * min(spread, WIDEST_UM // _SIGMAS)
     return clamp(residual, -most, most)
 
@@ -132,7 +134,7 @@ class FixGate:
             verdict = REJECTED
         elif weighted or self._is_likely(fix, source, exact):
             verdict = EXACT if exact else TAKEN
-            source.accepted_odometer_um = self._odometer_um
+            source.accept(self._odometer_um)
             if self.noise_um <= 2 * self._outlier_sigma_um + _FINEST:
                 self._estimate.outliers = 0  # A much rougher source cannot overrule a fine one.
         else:
@@ -212,12 +214,17 @@ class FixGate:
             radius_um = max(self._config.gate_um, 2 * _SIGMAS * min(sigma_um, NOISIEST_UM))
             usable = not same_place and within(self.off_x_um, self.off_y_um, radius_um)
             has_heading = has_heading and abs(self.off_urad) <= self._config.gate_urad
-            # If the clocks differ, a change of the turn rate looks like an error of the heading.
-            apart_us = abs(fix.offset_us) + 2 * self._fusion.sigma_us
-            skew_urad = mul_micro(abs(fix.w_urad_s - source.w_urad_s), apart_us)
-            watch.learn_noise(x_um, y_um, driven_um, abs(turn_urad), skew_urad, usable, has_heading)
+            # If the clocks differ, a change of the speed or the turn rate looks like an error.
+            # Position gets less doubt, or a noisy source would pass for exact for too long.
+            offset_us = abs(fix.offset_us)
+            doubt_us = self._fusion.sigma_us
+            skew_um = mul_micro(abs(fix.v_um_s - source.v_um_s), offset_us + doubt_us // 4)
+            skew_urad = mul_micro(abs(fix.w_urad_s - source.w_urad_s), offset_us + 2 * doubt_us)
+            watch.learn_noise(
+                x_um, y_um, driven_um, abs(turn_urad), skew_um, skew_urad, usable, has_heading
+            )
         else:
-            source.accepted_odometer_um = self._odometer_um
+            source.accept(self._odometer_um)
         source.fixes = min(source.fixes + 1, _SETTLED + 1)
         source.odometer_um = self._odometer_um
         last.copy_planar(then)
@@ -225,6 +232,7 @@ class FixGate:
         source.x_um = fix.x_um
         source.y_um = fix.y_um
         source.heading_urad = fix.heading_urad
+        source.v_um_s = fix.v_um_s
         source.w_urad_s = fix.w_urad_s
 
     def _choose_sigmas(self, fix: "Measurement", source: "Source") -> bool:
@@ -289,16 +297,19 @@ class FixGate:
         spread_um = _SIGMAS * combine(estimate.sigma_um, self.noise_um)
         if weighted or not within(self.off_x_um, self.off_y_um, spread_um):
             return True
-        if not source.watch.knows_noise() or source.fixes <= 2:
+        # A large stated σ does not excuse a jump, so this goes by the source's measured scatter.
+        return self._leaps(source, 2 * min(source.watch.sigma_um(), NOISIEST_UM), gate_um)
+
+    def _leaps(self, source: "Source", scatter_um: int, least_um: int) -> bool:
+        """Whether scatter and drift fail to explain the change since the last accepted fix."""
+        watch = source.watch
+        if not watch.knows_noise() or source.fixes <= 2:
             return False
-        # A large stated σ does not excuse a jump. The source's measured scatter, and odometry's
-        # drift since its last accepted fix, must explain the change in the residual.
+        estimate = self._estimate
         blind_um = min(abs(wrap_diff(self._odometer_um, source.accepted_odometer_um)), WIDEST_UM)
         drift_um = min(mul_micro(blind_um, estimate.sigma_urad) + blind_um // 50, estimate.sigma_um)
-        spread_um = _SIGMAS * combine(2 * min(source.watch.sigma_um(), NOISIEST_UM), drift_um)
-        x_um = between_um(self.off_x_um, 0) - source.mean_x_um
-        y_um = between_um(self.off_y_um, 0) - source.mean_y_um
-        return not within(x_um, y_um, max(spread_um, gate_um))
+        spread_um = _SIGMAS * combine(scatter_um, drift_um)
+        return not within(watch.leap_x_um, watch.leap_y_um, max(spread_um, least_um))
 
     def _is_likely(self, fix: "Measurement", source: "Source", exact: bool) -> bool:
         """Test the fix against the filter. If it confirms a shift, the pose's σ is widened."""
@@ -320,24 +331,27 @@ class FixGate:
         spread_urad = combine(fusion.sigma_after_urad(apart_um), spread_urad)
         spread_urad = combine(combine(spread_urad, fix.widen_urad), fix.sigma_urad)
         unlikely = combine(_sigmas(off_um, spread_um), _sigmas(off_urad, spread_urad)) > _UNLIKELY
+        # While the pose is uncertain, the filter would believe a jump. The fixes before it show it.
+        leaps = not exact and self._leaps(source, fix.sigma_um + fix.sigma_um // 3, _LEAP_UM)
+        unlikely = unlikely or leaps
 
         # An unlikely fix that is not held back is taken as a shift, so that it moves the pose and
         # does not teach the calibration.
         harmless = off_um <= _HARMLESS_UM and off_urad <= _HARMLESS_URAD
         shifted = unlikely
-        if exact or source.fixes <= _SETTLED or (unlikely and harmless):
+        if exact or source.fixes <= (_KNOWN if leaps else _SETTLED) or (unlikely and harmless):
             source.agree()
         else:
             source.add_to_mean(
-                _limited(x_um, spread_um),
-                _limited(y_um, spread_um),
-                _limited(turn_urad, spread_urad),
+                _within_spread(x_um, spread_um),
+                _within_spread(y_um, spread_um),
+                _within_spread(turn_urad, spread_urad),
                 self._since_us,
             )
             mean_um = combine(source.mean_x_um, source.mean_y_um) - _HARMLESS_UM // 4
             mean_urad = abs(source.mean_urad) - _HARMLESS_URAD // 4
             mean = max(_sigmas(mean_um, spread_um), _sigmas(mean_urad, spread_urad))
-            shifted = self._confirms_shift(source, unlikely, mean)
+            shifted = self._confirms_shift(source, unlikely, MICRO if leaps else mean)
         if not shifted:
             return not unlikely
         source.agree()

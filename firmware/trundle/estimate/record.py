@@ -32,6 +32,8 @@ class Estimate:
         self.sigma_um = self.sigma_urad = 0
         # The part of those that comes from noisy fixes. It moves the pose of a robot at rest too.
         self.jitter_um = self.jitter_urad = 0
+        # How far exact fixes have put the pose ahead of counts that come late, and how far round.
+        self.early_um = self.early_urad = 0
 
         # The measured speed and turn rate, and the time constant of the turn rate's smoothing.
         self.v_um_s = self.w_urad_s = 0

@@ -26,7 +26,7 @@ class Source:
         # Its newest fix: odometry at the stamp, the axle's pose by the fix, and the fix as given.
         self.odometry = PlanarPose()
         self.seen = PlanarPose()
-        self.x_um = self.y_um = self.heading_urad = self.w_urad_s = 0
+        self.x_um = self.y_um = self.heading_urad = self.v_um_s = self.w_urad_s = 0
         # The odometer's reading at that fix, and at the last one that was accepted.
         self.odometer_um = self.accepted_odometer_um = 0
         self.sigma_um = 0
@@ -47,6 +47,10 @@ class Source:
         self.fixes = 0
         self.watch.forget_slip()
         self.agree()
+
+    def accept(self, odometer_um: int) -> None:
+        self.accepted_odometer_um = odometer_um
+        self.watch.leap_x_um = self.watch.leap_y_um = 0
 
     def agree(self) -> None:
         self.mean_x_um = self.mean_y_um = self.mean_urad = 0

@@ -68,11 +68,6 @@ def encode(frame: bytearray, size: int, out: bytearray) -> int:
     return seal(frame, size, frame, 0, 0, out)
 
 
-def decode(frame: bytearray, size: int) -> int:
-    """Unescape and check a frame, in place. Returns its size without the CRC, or 0 if bad."""
-    return checked_size(frame, unstuff(frame, 0, size, frame, 0, size, 0))
-
-
 def checked_size(frame: bytearray, size: int) -> int:
     """The size without the CRC of a frame that `unstuff` has filled, or 0 if it is not sound."""
     if not HEAD_SIZE + CRC_SIZE <= size <= len(frame) or crc16(frame, 0, size, _ONES) != _SOUND:

@@ -76,8 +76,8 @@ class Cursor:
             mark_um = head.pivot_um
             x_q = head.x_q
             y_q = head.y_q
-        course_urad = estimate.heading_urad + lag.turn_urad
-        lead_um = lag.ahead_um
+        course_urad = estimate.heading_urad + lag.turn_urad - estimate.early_urad
+        lead_um = lag.ahead_um - estimate.early_um  # The lag includes the lateness of the counts.
         if head.reverse:
             course_urad += PI_URAD
             lead_um = -lead_um

@@ -98,21 +98,22 @@ class Docker:
         self.distance_um = distance_um
         self._restart(_BACKING)
 
-    def restore(self, side: int, docked: bool) -> None:
+    def restore(self, side: int, stage: int) -> None:
+        """`stage` is DOCK_NONE unless the robot is inside a dock."""
         self.side = side
-        self.is_inside = docked
-        self.stage = DOCK_DOCKED if docked else DOCK_NONE
+        self.is_inside = stage != DOCK_NONE
+        self.stage = stage
+        self.drop()
 
     def drop(self) -> None:
         """Give up what is under way. A robot that is docked stays so."""
         self.under_way = False
         if self.stage != DOCK_DOCKED:
-            self.stage = DOCK_NONE
+            self.stage = codes.DOCK_INSIDE if self.is_inside else DOCK_NONE
 
     def forget(self) -> None:
         """The robot drives away by other means."""
-        self.drop()
-        self.restore(0, False)
+        self.restore(0, DOCK_NONE)
 
     def is_looking(self) -> bool:
         return self._phase == _LOOKING

@@ -156,7 +156,7 @@ class Follower:
 
     def _heading_urad(self) -> int:
         """The heading that the robot will have once the lagging wheels have caught up."""
-        return self.estimate.heading_urad + self.lag.turn_urad
+        return self.estimate.heading_urad + self.lag.turn_urad - self.estimate.early_urad
 
     def _set_off(self) -> bool:
         """At rest, pass a finished segment and begin any turn that is due. True if it may drive."""

@@ -62,10 +62,10 @@ class Settler:
             return SETTLING
         if measured and estimate.jitter_um and rest.rest_us < _FIXES_US:
             return SETTLING
-        self.error_um = self._arrival.error_um(node)
+        verdict = self._arrival.judge(node, self.error_urad, at_end)
+        self.error_um = self._arrival.error_um
         if not measured:
             return MISSED
-        verdict = self._arrival.judge(node, self.error_um, self.error_urad, at_end)
         if verdict == ARRIVED:
             return SETTLED
         self.rest.restart()

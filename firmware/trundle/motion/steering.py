@@ -30,6 +30,7 @@ _LONGEST_REACH_MM = const(6000)
 _LONGEST_PREVIEW_MS = const(2000)
 _QUICKEST_MS = const(330)
 _SLOWEST_MS = const(700)
+_SLOWEST_DAMPED_US = const(20_000)  # In a slower loop, the turn rate is too stale to feed back.
 # The shortest reach in mm, times the turn acceleration in mrad/s².
 _REACH_TIMES_ACCEL = const(300_000)
 
@@ -123,7 +124,7 @@ class Steering:
         off_urad = wrap_angle(self.model_urad - cursor.course_urad)
         across_um = cursor.across_um - self.model_across_um
         w_urad_s = _steer_urad_s(off_urad, across_um, reach_mm, self.feedback_ms)
-        if estimate.gyro_in_use:
+        if estimate.gyro_in_use and self.lag.period_us <= _SLOWEST_DAMPED_US:
             # Feeding back the turn rate stiffens the drive. Only a gyro gives it cleanly enough.
             late_us = 1000 * estimate.turn_smoothing_ms + self.lag.lag_us
             gap_urad_s = self.model_urad_s + w_urad_s - self.expected_urad_s

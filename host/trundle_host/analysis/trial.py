@@ -89,16 +89,18 @@ def drive(
     outputs = attrgetter(*names)
     events: list[Entry] = []
     rows, ticks = [], []
-    from_controller, older = settings.motor.counts_from == "controller", robot.counts
+    from_controller = settings.motor.counts_from == "controller"
+    older = (*robot.counts, HEALTHY, gyro.angle_urad)
 
     for tick in range(most_ticks):
         now_us, pose = robot.time_us, robot.pose
         if fix := localiser.observe(now_us, pose):
             words = pose_words(fix.pose, (0, 0))
             direct.waiting.append([codes.FIX, fix.time_us & LARGEST, *words, codes.UNSET])
-        # A controller's counts were read when the last command reached it.
-        counts, older = older if from_controller else robot.counts, robot.counts
-        events += direct.step(tick, now_us, *counts, HEALTHY | gyro.poll(), gyro.angle_urad)
+        # A controller read its counts in the last tick, and the loop holds the gyro back to match.
+        fresh = (*robot.counts, HEALTHY | gyro.poll(), gyro.angle_urad)
+        inputs, older = older if from_controller else fresh, fresh
+        events += direct.step(tick, now_us, *inputs)
         rows.append((now_us / 1e6, *pose, core.v_um_s / 1e6, core.w_urad_s / 1e6))
         ticks.append(outputs(core))
         if on_tick:

@@ -89,7 +89,7 @@ class State:
     learnt: Learnt | None = None  # the robot's sizes and more, once fixes or a gyro have taught any
     warning_field: bool = False  # the input for a scanner's warning field is open
     speed_cap_m_s: float | None = None  # from `limit_speed` or that field, whichever is lower
-    dock: str | None = None  # entering, docked, leaving or left, until it drives otherwise
+    dock: str | None = None  # entering, docked, leaving, inside or left, until it drives otherwise
     motor_outputs: tuple[int, int] = (0, 0)  # as sent: counts a second, or duties in 10,000ths
 
     @classmethod

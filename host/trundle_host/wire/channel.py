@@ -28,7 +28,7 @@ def seal(kind: int, offset: int, body: bytes = b"", version: int = wire.VERSION)
 def unseal(sealed: bytes) -> bytes:
     """What came between two delimiters, without its checksum. It is empty if that is wrong.
 
-    `wire.decode` does the same a byte at a time, which is slow on CPython.
+    The board's `wire.unstuff` works a byte at a time, which is slow on CPython.
     """
     frame, *escaped = sealed.split(_ESCAPE)
     if escaped:

@@ -18,6 +18,7 @@ from trundle.link import wire
 from trundle_host.client import Node, connect
 from trundle_host.runtimes.cpython import InProcess
 from trundle_host.settings import load_settings
+from trundle_host.wire.channel import unseal
 
 _TICKS_AT_ONCE = 2  # enough for the board to answer
 _WALL_CLOCK = ("time_s", "monotonic_s")
@@ -63,9 +64,8 @@ class _GatedBoard(InProcess):
 def _commands_in(data):
     """The words of each, without its sequence number."""
     for part in data.split(bytes([wire.END])):
-        frame = bytearray(part)
-        if (size := wire.decode(frame, len(frame))) and frame[0] & 0xF == wire.COMMAND:
-            yield bytes(frame[wire.HEAD_SIZE + 1 : size])
+        if (frame := unseal(part)) and frame[0] & 0xF == wire.COMMAND:
+            yield frame[wire.HEAD_SIZE + 1 :]
 
 
 @contextmanager

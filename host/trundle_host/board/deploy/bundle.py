@@ -86,7 +86,8 @@ def _module(path: Path, architecture: str) -> dict[str, bytes]:
 
 @cache
 def _compile(code: bytes, origin: Path, target: str, architecture: str) -> bytes:
-    shown_as = target.removeprefix("lib/").removesuffix(".mpy") + ".py"  # in tracebacks
+    # Tracebacks show this name. The board keeps the same text as `__file__`, so it takes no RAM.
+    shown_as = f"/{target}"
     with tempfile.TemporaryDirectory() as folder:
         source, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         source.write_bytes(code)

@@ -20,11 +20,12 @@ _MOVING = frozenset(
     ("follow", "reroute", "extend", "replace", "jog", "jog_duties", "dock", "undock")
 )
 _DROPPING_THE_ROUTE = frozenset(("cancel", "set_pose", "begin"))
+_IN_DOCK = ("docked", "inside")
 
 
 def has_task(state: State) -> bool:
     """Whether the board holds a route, or is on its way into a dock or out of it."""
-    return state.distance_left_m is not None and state.dock not in ("docked", "left")
+    return state.distance_left_m is not None and state.dock not in (*_IN_DOCK, "left")
 
 
 class Moves:
@@ -69,7 +70,7 @@ class Moves:
         assert self._robot.config is not None
         limit_approach(away_m, self._robot.config, "the place that the action drove from is")
         # A docked robot knows best which way leads out.
-        self._robot.undock(abs(ahead_m), reverse=None if state.dock == "docked" else ahead_m > 0)
+        self._robot.undock(abs(ahead_m), reverse=None if state.dock in _IN_DOCK else ahead_m > 0)
         return True
 
     def start_for(self, state: State, x_m: float, y_m: float) -> Pose:
@@ -84,7 +85,7 @@ class Moves:
 
     def is_stuck_in_dock(self, state: State, x_m: float, y_m: float) -> bool:
         """Whether an order that begins at that place would have to turn in a dock."""
-        return state.dock == "docked" and not (self.left_from or _before_docking(state, x_m, y_m))
+        return state.dock in _IN_DOCK and not (self.left_from or _before_docking(state, x_m, y_m))
 
     def _permit(self, task: Task) -> None:
         """Raise unless this action may move the robot now. It runs in the action's thread."""
@@ -127,7 +128,7 @@ def _before_docking(state: State, x_m: float, y_m: float) -> State | None:
     This is for a robot that docked before this program began.
     """
     ahead_m = -seen_from(Pose(x_m, y_m, 0), state.pose).x_m
-    if state.dock != "docked" or abs(ahead_m) <= AT_NODE_M:
+    if state.dock not in _IN_DOCK or abs(ahead_m) <= AT_NODE_M:
         return None
 
     def behind(pose: Pose) -> Pose:
