@@ -46,7 +46,7 @@ class LoopStages(LoopState):
         self.requests = Requests(self, self.inbox, self.telemetry, self.health)
         self.encoders: Encoders | None = None
         self.gyro: Gyro | None = None
-        self._gyro_flags = 0
+        self._held_flags = self._held_urad = 0  # The gyro's sample, while it waits for its counts.
         self._counts_are_old = False
         self._beat_in_us = 0
         # The benchmark puts its own time, counts and gyro angle here. The motors then stand still.
@@ -150,15 +150,16 @@ class LoopStages(LoopState):
             self.right = encoders.right
         gyro = self.gyro
         if gyro is not None:
-            # Counts that were asked for in the last tick go with that tick's sample. With a newer
-            # one, each curve would turn too early and leave the pose beside the truth.
-            self.gyro_urad = gyro.angle_urad
-            older_flags = self._gyro_flags
-            self._gyro_flags = gyro.poll()
+            sample_flags = gyro.poll()
             if self._counts_are_old:
-                flags |= older_flags
+                # Counts that were asked for in the last tick go with that tick's sample. With a
+                # newer one, each curve would turn too early and leave the pose beside the truth.
+                flags |= self._held_flags
+                self.gyro_urad = self._held_urad
+                self._held_flags = sample_flags
+                self._held_urad = gyro.angle_urad
             else:
-                flags |= self._gyro_flags
+                flags |= sample_flags
                 self.gyro_urad = gyro.angle_urad
         # A host that only watches is no heartbeat for the one that gave the commands.
         if (self.requests.in_command and self.inbox.take_heard()) or self._is_program_alive():

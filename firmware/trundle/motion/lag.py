@@ -70,21 +70,24 @@ class LagMeter:
         # Conclude only in a tick with new counts, as a missing reply would be mistaken for lag.
         if moved_um and (self.remaining_us == 1 or 16 * commanded_um_s < 15 * fastest_um_s):
             # Until the smoothed speed has caught up with the wheels, the lag would seem too long.
-            if _MEASURE_US - self.remaining_us >= _SMOOTHINGS * 1000 * estimate.turn_smoothing_ms:
-                self._conclude()
+            taken_ms = (_MEASURE_US - self.remaining_us) // 1000
+            if taken_ms >= _SMOOTHINGS * estimate.turn_smoothing_ms:
+                self._conclude(taken_ms)
             self.remaining_us = 0
 
     def abandon(self) -> None:
         """A drive that has fallen silent or was cut off would be mistaken for a very slow one."""
         self.remaining_us = 0
 
-    def _conclude(self) -> None:
+    def _conclude(self, taken_ms: int) -> None:
         config = self.config
         estimate = self.estimate
         speed_um_s = abs(estimate.v_um_s) + mul_micro(abs(estimate.w_urad_s), config.track_um // 2)
         if speed_um_s < max(_SLOWEST_UM_S, self._fastest_um_s // 3):
             return
         lag_us = min(muldiv(self._shortfall_um, MICRO, speed_um_s), _LONGEST_US)
+        # On a ramp from rest, the smoothed speed is still too low by this share.
+        lag_us -= max(lag_us, 0) // taken_ms * estimate.turn_smoothing_ms
         resolution_us = muldiv(2 * estimate.count_um, MICRO, speed_um_s)
         if lag_us < config.motor_lag_us + _MARGIN_US + resolution_us:
             lag_us = config.motor_lag_us
