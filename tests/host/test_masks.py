@@ -9,10 +9,10 @@ import pytest
 from support.floors import room, write_map
 from trundle_host.analysis.planning.plan import plan_route
 from trundle_host.cli import main
-from trundle_host.client import LinkError, Node, NodePassed, Pose, TrundleError, connect
+from trundle_host.client import Edge, LinkError, Node, NodePassed, Pose, TrundleError, connect
 from trundle_host.files.readers.maps import read_map
 from trundle_host.layouts import Layout, LayoutEdge, read_layout
-from trundle_host.settings import Settings
+from trundle_host.settings import Settings, load_settings
 
 SCALE = {"mode": "scale", "free_thresh": 0, "occupied_thresh": 1}
 
@@ -142,6 +142,28 @@ def test_a_way_goes_round_what_the_robot_with_its_load_does_not_fit_through(two_
             way()
     with pytest.raises(LinkError, match=r"^gone$"):
         layout.way("A", "B", check=Mock(side_effect=LinkError("gone")))
+
+
+def test_a_way_goes_round_a_corner_but_still_uses_each_of_its_edges(caplog):
+    """A long robot cannot turn at B, whose edges are narrow. It can pass B, or set off there."""
+    places = {"A": (0, 0), "B": (3, 0), "C": (3, 3), "D": (6, 0), "E": (6, 3)}
+    layout = Layout({name: Node(x, y, name) for name, (x, y) in places.items()})
+    layout.edges += [LayoutEdge(*ends, Edge(clearance_m=0.3)) for ends in ("AB", "BC")]
+    layout.edges += [LayoutEdge(*ends, Edge(clearance_m=1.5)) for ends in ("BD", "DE", "EC")]
+    body = "front_m=0.9", "back_m=0.2", "width_m=0.4"
+    settings = load_settings(None, [f"robot.footprint_{size}" for size in body])
+
+    def way(*places, **options):
+        return "".join(node.id for node in layout.way(*places, **options, check=robot.check))
+
+    with connect("cpython", settings) as robot:
+        assert way("A", "B") + way("B", "C") == "ABBC" and not caplog.messages
+        assert way("A", "C") == way("A", "C", via=["B"]) == way(Pose(1, 0, 0), "C") == "ABDEC"
+        assert "goes round the corner at 'B'" in caplog.text
+        robot.follow(layout.way("A", "C", check=robot.check))
+        assert robot.wait(60).node == "C"
+        with pytest.raises(TrundleError, match=r"no way .* without the corner at 'B'"):
+            way("A", "C", avoid=["D"])
 
 
 @pytest.mark.parametrize(("radius_m", "way"), [(0.2, "AB"), (0.35, "ACDB")])

@@ -62,7 +62,7 @@ class Layout(LayoutData):
         avoid     ids of nodes, stations or edges, and edges as (from, to) or "from:to"
         loaded    whether the robot carries a load, for the edges that ask
         hold      wait for `release` at each station before the goal
-        check     give `robot.check`, to go round the edges that this robot cannot drive
+        check     give `robot.check`, to go round the edges and corners that this robot cannot drive
         """
         from trundle_host.model.ways.finder import WayFinder  # SciPy is slow to import
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from trundle_host.common.text import quote
 from trundle_host.errors import LinkError, TrundleError
 from trundle_host.model.layout import LayoutData, LayoutEdge, Station
 from trundle_host.model.route import Node, Pose
-from trundle_host.model.ways.search import Search, Walk
+from trundle_host.model.ways.search import Corner, Search, Walk
 from trundle_host.model.ways.turns import may_turn
 
 Avoided = str | int | tuple[str | int, str | int]
@@ -51,7 +52,8 @@ class WayFinder:
         self._lengths_m = [layout.length_m(edge) for edge in self._edges]
         self._loaded = loaded
         self._check = check
-        self._refusals: list[str] = []  # why `check` has closed each edge
+        self._refusals: list[str] = []  # why `check` has closed each edge or corner
+        self._closed: list[Corner] = []
 
     def way(
         self, start: str | int | Pose, places: Sequence[str | int], route_by: str, hold: bool
@@ -131,29 +133,40 @@ class WayFinder:
         )
 
     def _close_refused(self, edges: Sequence[LayoutEdge]) -> bool:
-        """Close those of these edges that the robot cannot drive. Returns whether there was one."""
+        """Close the edges, or else the corners, that the robot cannot drive. False if none."""
         if not edges or not self._refusal(edges):
             return False
         refused = {id(edge): cause for edge in edges if (cause := self._refusal([edge]))}
+        if not refused:
+            corners = [(pair, cause) for pair in pairwise(edges) if (cause := self._refusal(pair))]
+            self._closed += [pair for pair, _ in corners]
+            self._refusals += [cause for _, cause in corners]
+            return bool(corners)
         self._refusals += refused.values()
         kept = [at for at, edge in enumerate(self._edges) if id(edge) not in refused]
         self._edges = [self._edges[at] for at in kept]
         self._lengths_m = [self._lengths_m[at] for at in kept]
-        return bool(refused)
+        return True
 
     def _refusal(self, edges: Sequence[LayoutEdge]) -> str:
         """Why `check` refuses a route along these edges. It is empty if it does not."""
+        if not self._check:
+            return ""
+        nodes = self._layout.route_along(edges)
+        for at, pair in enumerate(pairwise(edges), 1):
+            if not may_turn(self._layout, *pair):
+                nodes[at] = replace(nodes[at], turn_on_spot=False)
         try:
-            if self._check:
-                self._check(self._layout.route_along(edges))
+            self._check(nodes)
         except LinkError:
             raise
         except TrundleError as error:
-            return f"{edges[0]}: {str(error).partition(': ')[2] or error}"
+            what = f"corner at {quote(edges[0].end)}" if edges[1:] else edges[0]
+            return f"{what}: {str(error).partition(': ')[2] or error}"
         return ""
 
     def _cheapest(self, origin: _Stop | Pose, stops: list[_Stop], costs: list[float]) -> Walk:
-        search = Search(self._layout, self._edges, costs)
+        search = Search(self._layout, self._edges, costs, self._closed)
         if isinstance(origin, Pose):
             what, walks = "the robot", self._from_pose(origin, stops[0].nodes[0], costs)
         else:
