@@ -108,6 +108,9 @@ class RealTimeBoard(Board):
         self._clock = _open(clock)
         self._stamp = array("i", [0])
         self._behind_us = 0
+        # A program may itself delay a tick, and that must show. Without one, any delay is a stall.
+        self.has_program = True
+        self._expected_us = BaseBoard.now_us(self)  # when the clock should be read next
 
     def open_gyro(self, driver: str) -> "Gyro | None":
         from trundle.gyros import bno085
@@ -115,10 +118,16 @@ class RealTimeBoard(Board):
         return bno085.Gyro(Port(self._gyro_port), self.now_us)
 
     def now_us(self) -> int:
-        return wrap_add(BaseBoard.now_us(self), -self._behind_us)
+        now_us = wrap_add(BaseBoard.now_us(self), -self._behind_us)
+        stalled_us = wrap_diff(now_us, self._expected_us) - _LATEST_US
+        if stalled_us > 0 and not self.has_program:
+            self._behind_us += stalled_us
+            now_us = wrap_add(now_us, -stalled_us)
+        self._expected_us = now_us
+        return now_us
 
     def sleep_us(self, span_us: int) -> None:
-        wake_us = wrap_add(self.now_us(), span_us)
+        wake_us = self._expected_us = wrap_add(self.now_us(), span_us)
         if span_us > self._behind_us:
             BaseBoard.sleep_us(self, span_us - self._behind_us)
         self._hold_clock(wrap_add(wake_us, _LATEST_US))
@@ -187,7 +196,9 @@ class SteppedBoard(Board):
 
 def main(config_path: str, host: str, motor: str, clock: str, gyro: str = "") -> None:
     if gyro:
-        Loop(RealTimeBoard(config_path, host, motor, clock, gyro)).run()
+        alone = RealTimeBoard(config_path, host, motor, clock, gyro)
+        alone.has_program = False
+        Loop(alone).run()
         return
     board = SteppedBoard(config_path, host, motor, clock)
     with Loop(board) as loop:

@@ -198,9 +198,11 @@ def test_a_computer_that_stalls_the_board_or_its_simulator_causes_no_fault():
     with VirtualBoard(settings) as board, connect(board.port, start=HOME) as robot:
         robot.follow([(0, 0), (50, 0)])
         until(lambda: board.controller.robot.v_m_s > 0.9)
-        board.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.3)
-        board.process.send_signal(signal.SIGCONT)
+        for _ in range(6):  # The later stops catch the board at work, as it is catching up.
+            board.process.send_signal(signal.SIGSTOP)
+            time.sleep(0.3)
+            board.process.send_signal(signal.SIGCONT)
+            time.sleep(0.002)
         ctypes.PyDLL(None).usleep(500_000)  # It keeps the GIL, and so stalls the simulator.
         passed_m = board.controller.robot.pose.x_m + 1
         until(lambda: robot.state.faults or robot.state.pose.x_m > passed_m)
