@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MEASURE_US = const(1_500_000)
 _SMOOTHINGS = const(4)  # A measurement lasts at least so many of the speedometer's time constants.
 _SLOWEST_UM_S = const(80_000)  # Below this speed, a dead band would be mistaken for lag.
-_MARGIN_US = const(25_000)
+_MARGIN_US = const(15_000)
 _LONGEST_US = const(500_000)
 
 

@@ -66,9 +66,11 @@ class Servo:
         self._error_um = self._rate_um_s = self._integral_ppm = self._assumed_um = 0
         self._rest_us = 0
 
-    def forget_shortfall(self) -> None:
-        """Let the feedback hold the wheel back, but not push it on."""
+    def only_brake(self, moved_um: int) -> None:
+        """Let the feedback hold the wheel back, but neither push it on nor turn it back."""
         sense = clamp(self.speed_um_s, -1, 1)
+        if sense * moved_um < 0:
+            self.forget_error()
         if sense * self._error_um > 0:
             self._error_um = 0
         if sense * self._rate_um_s > 0:

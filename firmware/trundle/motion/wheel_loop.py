@@ -97,8 +97,8 @@ class WheelLoop:
             right.forget_error()
         elif must_stop:
             # A wheel that seems to fall behind in a stop may have lost its encoder.
-            left.forget_shortfall()
-            right.forget_shortfall()
+            left.only_brake(self._pilot.estimate.left_um)
+            right.only_brake(self._pilot.estimate.right_um)
         left.aim(limiter.v_um_s - limiter.rim_um_s)
         right.aim(limiter.v_um_s + limiter.rim_um_s)
         if left.speed_um_s or right.speed_um_s:
