@@ -40,7 +40,7 @@ def test_the_points_of_a_tiny_curve_may_fill_the_shortest_queue(seed):
     assert faults.run(seed).tally["curves"]
 
 
-@pytest.mark.parametrize("seed", [1972, 13_614, 17_857, 23_748])
+@pytest.mark.parametrize("seed", [1972, 13_614, 17_857, 20_310, 23_748])
 def test_a_sluggish_robot_slows_down_to_steer_into_a_tight_goal(seed):
     assert faults.run(seed).tally["last trips that had to arrive"]
 
@@ -71,6 +71,10 @@ def test_no_arrival_is_reported_while_the_filter_takes_the_fix_that_shows_a_slip
 
 def test_a_frozen_encoder_does_not_keep_a_bare_motor_going_in_a_stop():
     assert faults.run(23_886).settings.motor.driver == "pwm"
+
+
+def test_a_bare_motor_that_has_run_ahead_after_a_push_is_not_turned_back_in_a_stop():
+    assert faults.run(22_236).settings.motor.driver == "pwm"
 
 
 def test_a_time_offset_that_slip_has_taught_does_not_spoil_the_next_trip():
