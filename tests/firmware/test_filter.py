@@ -107,6 +107,15 @@ def test_a_jump_among_the_first_fixes_is_doubted_though_the_pose_is_uncertain(co
     assert error_m(rig.wait(0.1)) < 0.03
 
 
+def test_a_fix_that_comes_out_of_order_does_not_excuse_a_jump():
+    rough = {"sigma_m": 0.5, "sigma_deg": 10}
+    rig = localised(Rig().wait(0.1), 30, 0.005, **rough)
+    jump = 0, 1, 0
+    fixes = [(-5, jump), (-20, (0, 0, 0)), (-5, jump), (-5, (0, 0, 0)), (-20, jump)]
+    taken = [send_fix(rig.wait(0.09), *fix, **rough).status == codes.FIX_ACCEPTED for fix in fixes]
+    assert taken == [False, True, False, True, False]
+
+
 def test_a_coarse_encoder_does_not_hide_the_noise():
     learnt_um = []
     for seed in range(8):

@@ -101,6 +101,9 @@ class FixWatch:
         self._track_um = track_um
         self._miss_x_um = self._miss_y_um = self._miss_urad = 0
         self._was_usable = True
+        self.forget_leap()
+
+    def forget_leap(self) -> None:
         self.leap_x_um = self.leap_y_um = 0  # The sum of the misses since the last accepted fix.
 
     def forget_noise(self) -> None:

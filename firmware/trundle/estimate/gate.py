@@ -134,7 +134,9 @@ class FixGate:
             verdict = REJECTED
         elif weighted or self._is_likely(fix, source, exact):
             verdict = EXACT if exact else TAKEN
-            source.accept(self._odometer_um)
+            source.accepted_odometer_um = self._odometer_um
+            if self._since_us:
+                source.watch.forget_leap()
             if self.noise_um <= 2 * self._outlier_sigma_um + _FINEST:
                 self._estimate.outliers = 0  # A much rougher source cannot overrule a fine one.
         else:
@@ -224,7 +226,8 @@ class FixGate:
                 x_um, y_um, driven_um, abs(turn_urad), skew_um, skew_urad, usable, has_heading
             )
         else:
-            source.accept(self._odometer_um)
+            source.accepted_odometer_um = self._odometer_um
+            source.watch.forget_leap()
         source.fixes = min(source.fixes + 1, _SETTLED + 1)
         source.odometer_um = self._odometer_um
         last.copy_planar(then)
@@ -309,7 +312,12 @@ class FixGate:
         blind_um = min(abs(wrap_diff(self._odometer_um, source.accepted_odometer_um)), WIDEST_UM)
         drift_um = min(mul_micro(blind_um, estimate.sigma_urad) + blind_um // 50, estimate.sigma_um)
         spread_um = _SIGMAS * combine(scatter_um, drift_um)
-        return not within(watch.leap_x_um, watch.leap_y_um, max(spread_um, least_um))
+        x_um = watch.leap_x_um
+        y_um = watch.leap_y_um
+        if not self._since_us:  # A fix that comes out of order has no miss, so its residual serves.
+            x_um = between_um(self.off_x_um, 0)
+            y_um = between_um(self.off_y_um, 0)
+        return not within(x_um, y_um, max(spread_um, least_um))
 
     def _is_likely(self, fix: "Measurement", source: "Source", exact: bool) -> bool:
         """Test the fix against the filter. If it confirms a shift, the pose's σ is widened."""

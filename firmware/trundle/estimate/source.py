@@ -48,10 +48,6 @@ class Source:
         self.watch.forget_slip()
         self.agree()
 
-    def accept(self, odometer_um: int) -> None:
-        self.accepted_odometer_um = odometer_um
-        self.watch.leap_x_um = self.watch.leap_y_um = 0
-
     def agree(self) -> None:
         self.mean_x_um = self.mean_y_um = self.mean_urad = 0
         self.disagreements = self.disagreed_us = 0
