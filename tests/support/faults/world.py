@@ -81,9 +81,11 @@ def _some_robot(chance):
 
 
 def _lag_s(settings):
-    """As the manual has it: a tick more for a controller's counts, and a hoverboard's filter."""
-    tick_s = (settings.motor.counts_from == "controller") / settings.loop.rate_hz
-    return settings.robot.motor_lag_s + tick_s + 0.05 * (settings.motor.driver == "hoverboard")
+    """As the manual has it: more for a controller's counts, and for a hoverboard's filter."""
+    motor = settings.motor
+    ticks = (motor.counts_from == "controller") + (motor.driver == "zlac8015d")
+    lag_s = settings.robot.motor_lag_s + ticks / settings.loop.rate_hz
+    return lag_s + 0.05 * (motor.driver == "hoverboard")
 
 
 class HostKilled(BaseException):
