@@ -40,7 +40,7 @@ def test_the_points_of_a_tiny_curve_may_fill_the_shortest_queue(seed):
     assert faults.run(seed).tally["curves"]
 
 
-@pytest.mark.parametrize("seed", [1972, 2989, 13_614, 17_857, 20_310, 23_748])
+@pytest.mark.parametrize("seed", [1972, 2989, 12_921, 13_614, 17_857, 20_310, 23_748])
 def test_a_sluggish_robot_slows_down_to_steer_into_a_tight_goal(seed):
     assert faults.run(seed).tally["last trips that had to arrive"]
 

@@ -5,8 +5,10 @@ backs up for another approach only where `goal.retries` allows that.
 """
 
 from trundle.compat import TYPE_CHECKING, const
+from trundle.fixed import wrap_angle
 from trundle.motion.arrival import ARRIVED, WRONG_HEADING, Arrival
 from trundle.motion.rest import REST_TIMEOUT_US, RestWatch
+from trundle.planning.footprint import SLIGHT_URAD
 
 if TYPE_CHECKING:
     from trundle.config import Config
@@ -90,7 +92,14 @@ class Settler:
             if verdict == WRONG_HEADING:
                 follower.turn_by(-self.error_urad)
                 return True
-            if follower.drive_on(self._arrival.tolerance_um(node) // 4):
+            tolerance_um = self._arrival.tolerance_um(node)
+            if follower.drive_on(tolerance_um // 4):
+                cursor = follower.cursor
+                if abs(cursor.across_um) > tolerance_um:
+                    # So short a move leaves steering no time, so first point towards the path.
+                    aim_urad = -SLIGHT_URAD if cursor.across_um > 0 else SLIGHT_URAD
+                    follower.turn_by(wrap_angle(cursor.path_urad + aim_urad - cursor.course_urad))
+                    self._aligned = False
                 return True
         if verdict == WRONG_HEADING or self._retries >= self._most_retries:
             return False
