@@ -56,6 +56,7 @@ def with_ros(tmp_path):
     return run
 
 
+@pytest.mark.ci
 def test_another_process_drives_by_cmd_vel_and_by_path(with_ros, tmp_path, cli):
     log = tmp_path / "run.mcap"
     arguments = "--on", "cpython", "--start", "0,0,0", "-o", log, *RENAMED

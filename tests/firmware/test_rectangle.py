@@ -44,6 +44,7 @@ def blocked_at(rig):
     return fault.detail
 
 
+@pytest.mark.ci
 def test_it_drives_and_reverses_in_an_aisle_where_it_cannot_turn():
     rig = Rig.driving([(0, 0), (3, 0), Node(1, 0, edge=BACK)], AISLE, *RECTANGLE).finish()
     assert judge.turned_deg(rig) < 1

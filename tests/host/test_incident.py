@@ -112,6 +112,7 @@ def test_a_changed_setting_shows_in_the_corner_the_time_and_the_path(cli, path, 
     assert "arc of 0.500 m  arc of 1.000 m" in out
 
 
+@pytest.mark.ci
 def test_with_nothing_changed_the_same_imperfect_robot_drives_the_same_way(path, again):
     imperfect = ["sim.diameter_left_m=0.101", "sim.fix_rate_hz=2", "limits.speed_m_s=0.6"]
     simulate(CORNER, load_settings(None, imperfect), path, on="cpython")
